@@ -1,0 +1,43 @@
+# meson's own CUDA language tracks no headers and knows no recent architectures, so nvcc is called directly.
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+cuda = dependency('', required: false)
+if nvcc.found()
+  cuda = dependency('cuda', version: '>= 12', modules: ['cudart', 'cufft'], include_type: 'system',
+    required: get_option('cuda'))
+endif
+summary('CUDA module', cuda.found(), bool_yn: true)
+if not cuda.found()
+  subdir_done()
+endif
+
+architectures = get_option('gpu_architectures')
+nvcc_flags = defines + [
+  '-std=c++20', '-O3', '-lineinfo', '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wextra,-Wno-missing-field-initializers',
+  '-I' + meson.project_source_root() / 'gpu',
+  '-I' + meson.project_source_root() / 'src',
+  '-I' + meson.project_source_root() / 'src/include',
+  '-gencode=arch=compute_@0@,code=compute_@0@'.format(architectures[-1]),
+]
+foreach architecture : architectures
+  nvcc_flags += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
+endforeach
+if get_option('werror')
+  nvcc_flags += ['-Werror=all-warnings', '-Xcompiler=-Werror']
+endif
+compile_cuda = [nvcc, nvcc_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
+
+kernels = []
+foreach name : ['accumulator', 'gain', 'lane', 'limiter']
+  kernels += custom_target(name + '.cu', input: 'kernels' / name + '.cu', output: name + '.cu.o',
+    depfile: name + '.cu.d', command: compile_cuda)
+endforeach
+
+shared_module('warpjack-cuda', 'backend.c', 'fft.c', 'memory.c', 'transfer.c', kernels,
+  name_prefix: '',
+  c_args: '-DWJ_OLDEST_ARCHITECTURE=' + architectures[0],
+  include_directories: includes,
+  link_with: base,
+  link_args: '-lstdc++',
+  dependencies: [cuda, libm],
+  gnu_symbol_visibility: 'hidden',
+)

@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# What the scripts share. It leaves the caller in the root of the checkout.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
+
+say() { printf '%s\n' "$*" >&2; }
+die() {
+    say "$0: $*"
+    exit 1
+}
+
+is_installed() { dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed'; }
+
+# Installs the Debian or Ubuntu packages that are missing. Of "a|b", either will do, and a is installed.
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        say "This is not Debian or Ubuntu, so nothing is installed for you. You need: $*"
+        return
+    fi
+    local wanted missing=() as_root=()
+    for wanted in "$@"; do
+        is_installed "${wanted%|*}" || is_installed "${wanted#*|}" || missing+=("${wanted%|*}")
+    done
+    ((${#missing[@]})) || return 0
+    say "Installing ${missing[*]}"
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Either JACK will do: replacing the one that is there could break the machine's sound.
+install_build_packages() {
+    local jack=('libjack-jackd2-dev|libjack-dev' 'jackd2|jackd1')
+    if is_installed libjack0; then jack=(libjack-dev jackd1); fi
+    install_packages gcc g++ libc6-dev meson ninja-build pkg-config "${jack[@]}" liblo-dev liblo-tools \
+        libfftw3-dev libsndfile1-dev libsoxr-dev libyaml-dev libjansson-dev libpng-dev "$@"
+}
+
+# build FOLDER [OPTION...]: sets the folder up with these meson options and compiles it, quietly unless it fails.
+build() {
+    local folder=$1 again=() log status=0
+    shift
+    say "Building $folder"
+    [[ -f $folder/build.ninja ]] && again=(--reconfigure)
+    log=$(meson setup "${again[@]}" "$folder" "$@" 2>&1 && meson compile -C "$folder" 2>&1) || status=$?
+    ((status == 0)) || say "$log"
+    return "$status"
+}

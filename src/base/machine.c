@@ -1,0 +1,52 @@
+#include "base/machine.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Copies the rest of the first line of FOLDER/NAME that starts with `key`.
+static bool read_field(const char *folder, const char *name, const char *key, char value[PATH_MAX])
+{
+    char line[PATH_MAX + 64];
+    snprintf(line, sizeof line, "%s/%s", folder, name);
+    FILE *file = fopen(line, "re");
+    if (!file)
+        return false;
+    bool found = false;
+    while (!found && fgets(line, sizeof line, file))
+        found = strncmp(line, key, strlen(key)) == 0;
+    fclose(file);
+    if (found)
+        snprintf(value, PATH_MAX, "%.*s", (int)strcspn(line + strlen(key), "\n"), line + strlen(key));
+    return found;
+}
+
+static size_t read_size(const char *folder, const char *name, const char *key, size_t fallback)
+{
+    char value[PATH_MAX], *end = NULL;
+    if (!read_field(folder, name, key, value))
+        return fallback;
+    const size_t size = strtoull(value, &end, 10);
+    return end == value ? fallback : size;
+}
+
+size_t wj_available_memory(void)
+{
+    size_t available = read_size("/proc", "meminfo", "MemAvailable:", SIZE_MAX / 1024) * 1024;
+
+    char group[PATH_MAX], folder[PATH_MAX + 16];
+    if (!read_field("/proc/self", "cgroup", "0::", group))
+        return available;
+    for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
+        *end = '\0';
+        snprintf(folder, sizeof folder, "/sys/fs/cgroup%s", group);
+        const size_t limit = read_size(folder, "memory.max", "", SIZE_MAX);
+        const size_t used = read_size(folder, "memory.stat", "anon ", 0);
+        const size_t left = limit > used ? limit - used : 0;
+        available = left < available ? left : available;
+    }
+    return available;
+}

@@ -1,0 +1,122 @@
+// `check`: builds the graph without running it, and describes it.
+#include "cli/commands.h"
+
+#include "base/message.h"
+
+static void print_wiring(const wj_preset *preset, const wj_wiring *wiring)
+{
+    for (const wj_tap *tap = wiring->taps; tap < wiring->taps + wiring->count; tap++) {
+        printf("%s%s", tap == wiring->taps ? ", from " : " + ",
+               tap->node == WJ_INPUT_NODE ? "in" : preset->nodes[tap->node].name);
+        if (tap->count > 0)
+            printf(".%u", tap->first + 1);
+        if (tap->count > 1)
+            printf("-%u", tap->first + tap->count);
+    }
+}
+
+static void print_shape(const wj_shape *shape)
+{
+    static const char *const elements[] = {
+        [WJ_FLOAT32] = "float32", [WJ_COMPLEX64] = "complex64", [WJ_INT64] = "int64"};
+    printf(": %s ", elements[shape->element]);
+    for (uint32_t i = 0; i < shape->rank; i++)
+        printf("[%zu %s]", shape->axes[i].count, shape->axes[i].name);
+}
+
+static void print_node(const wj_graph *graph, const wj_vertex *vertex)
+{
+    const wj_instance *instance = vertex->instance;
+    printf("  %-12s %s on %s", instance->name, instance->plugin->name, instance->backend->name);
+    print_wiring(graph->preset, &vertex->spec->from);
+    if (instance->plugin->output == WJ_PORT_SIGNAL)
+        printf(": %s", wj_say_count(instance->node.out_channels, "channel").text);
+    if (instance->plugin->output == WJ_PORT_FRAMES)
+        print_shape(&instance->out_shape);
+    if (instance->node.latency_frames > 0)
+        printf(", latency %u", instance->node.latency_frames);
+    puts(vertex->spec->locked ? ", locked" : "");
+}
+
+// Marks the nodes behind a tap, and returns whether the input is among them.
+static bool mark_path(const wj_preset *preset, const wj_tap *tap, bool *on_path)
+{
+    if (tap->node == WJ_INPUT_NODE || on_path[tap->node])
+        return tap->node == WJ_INPUT_NODE;
+    on_path[tap->node] = true;
+    bool from_input = false;
+    const wj_wiring *from = &preset->nodes[tap->node].from;
+    for (size_t i = 0; i < from->count; i++)
+        from_input |= mark_path(preset, &from->taps[i], on_path);
+    return from_input;
+}
+
+static void print_ports(const wj_graph *graph)
+{
+    const wj_preset *preset = graph->preset;
+    uint32_t port = 1;
+    for (const wj_tap *tap = preset->output.taps; port <= graph->output.channels; tap++) {
+        const uint32_t offered = tap->node == WJ_INPUT_NODE
+                                     ? preset->inputs
+                                     : graph->vertices[tap->node].instance->node.out_channels;
+        const uint32_t count = tap->count ? tap->count : offered;
+        printf("  out_%u", port);
+        if (count > 1)
+            printf("-%u", port + count - 1);
+        port += count;
+
+        bool on_path[WJ_MAX_NODES] = {false};
+        const bool from_input = mark_path(preset, tap, on_path);
+        const char *joint = from_input ? " -> " : ": ";
+        printf("%s", from_input ? ": in" : "");
+        for (size_t n = 0; n < preset->node_count; n++) {
+            if (on_path[preset->order[n]]) {
+                printf("%s%s", joint, wj_graph_step(graph, n)->spec->name);
+                joint = " -> ";
+            }
+        }
+        printf(count > 1 ? ".%u-%u\n" : ".%u\n", tap->first + 1, tap->first + count);
+    }
+}
+
+static void describe(const wj_graph *graph)
+{
+    const wj_format format = graph->format;
+    printf("%s: %s and %s, at %.0f Hz with a period of %u\nnodes:\n", graph->preset->path,
+           wj_say_count(graph->preset->inputs, "input").text,
+           wj_say_count(graph->output.channels, "output").text, format.rate_hz, format.period);
+    for (size_t n = 0; n < graph->preset->node_count; n++)
+        print_node(graph, wj_graph_step(graph, n));
+    if (graph->output.channels > 0) {
+        puts("ports:");
+        print_ports(graph);
+    }
+
+    const wj_footprint memory = wj_graph_footprint(graph);
+    printf("latency: %u frames (%.2f ms)\n", graph->output.latency,
+           graph->output.latency / format.rate_hz * 1000);
+    printf("memory: %s on the host", wj_say_bytes((double)memory.host_bytes).text);
+    if (graph->engine->backend->is_device)
+        printf(", %s on the GPU", wj_say_bytes((double)memory.device_bytes).text);
+    puts("");
+}
+
+wj_status wj_command_check(const wj_options *options, wj_error *error)
+{
+    wj_preset *preset = NULL;
+    wj_engine engine;
+    WJ_TRY(wj_load_preset(options, &preset, error));
+    if (wj_choose_engine(options, &engine, error) != WJ_OK) {
+        wj_preset_free(preset);
+        return error->status;
+    }
+    wj_graph *graph = NULL;
+    const wj_status status = wj_build_here(&engine, preset, wj_offline_format(options, 0), &graph, error);
+    if (status == WJ_OK) {
+        wj_announce_engine(options, &engine);
+        describe(graph);
+    }
+    wj_graph_free(graph);
+    wj_engine_close(&engine);
+    return status;
+}

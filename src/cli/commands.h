@@ -1,0 +1,29 @@
+// The commands, and the steps that they share.
+#pragma once
+
+#include "cli/options.h"
+
+wj_status wj_command_run(const wj_options *options, wj_error *error);
+wj_status wj_command_render(const wj_options *options, wj_error *error);
+wj_status wj_command_check(const wj_options *options, wj_error *error);
+wj_status wj_command_plugins(const wj_options *options, wj_error *error);
+wj_status wj_command_bench(const wj_options *options, wj_error *error);
+
+// Loads the preset with its `--set`s, and notes the files that the options name.
+wj_status wj_load_preset(const wj_options *options, wj_preset **preset, wj_error *error);
+// Picks the back end and wakes its driver. On success the caller closes the engine.
+wj_status wj_choose_engine(const wj_options *options, wj_engine *engine, wj_error *error);
+// Says which back end `auto` chose, and why. Call it once the input is known to be good, so that bad input
+// gets only its own message.
+void wj_announce_engine(const wj_options *options, const wj_engine *engine);
+
+// What `render` and `check` run at, given an input's rate or 0.
+wj_format wj_offline_format(const wj_options *options, double input_rate_hz);
+// Plans and builds a graph on the calling thread, opening the engine if need be. It takes over the preset.
+// Whatever the result, the caller frees `*graph`.
+wj_status wj_build_here(wj_engine *engine, wj_preset *preset, wj_format format, wj_graph **graph,
+                        wj_error *error);
+
+// These take over the object, which may be NULL after a failed allocation.
+wj_status wj_save_json(const char *path, json_t *object, wj_error *error);
+wj_status wj_print_json(json_t *object, wj_error *error);

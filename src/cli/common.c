@@ -1,0 +1,72 @@
+#include "cli/commands.h"
+
+#include "base/message.h"
+#include "formats/file.h"
+#include "plugins/builtin.h"
+
+#include <stdlib.h>
+
+enum { JSON_STYLE = JSON_INDENT(2) | JSON_REAL_PRECISION(12) };
+
+static wj_status use_files(const wj_options *options, wj_preset *preset, wj_error *error)
+{
+    if (options->input)
+        WJ_TRY(wj_preset_use_file(preset, options->input, false, "-i", error));
+    if (options->output)
+        WJ_TRY(wj_preset_use_file(preset, options->output, true, "-o", error));
+    return options->stats ? wj_preset_use_file(preset, options->stats, true, "--stats", error) : WJ_OK;
+}
+
+wj_status wj_load_preset(const wj_options *options, wj_preset **preset, wj_error *error)
+{
+    const wj_preset_source source = {.path = options->operand,
+                                     .catalogue = wj_builtin_plugins,
+                                     .settings = options->settings,
+                                     .setting_count = options->setting_count};
+    WJ_TRY(wj_preset_load(&source, preset, error));
+    const wj_status status = use_files(options, *preset, error);
+    if (status != WJ_OK) {
+        wj_preset_free(*preset);
+        *preset = NULL;
+    }
+    return status;
+}
+
+wj_format wj_offline_format(const wj_options *options, double input_rate_hz)
+{
+    return (wj_format){.rate_hz = input_rate_hz > 0      ? input_rate_hz
+                                  : options->rate_hz > 0 ? options->rate_hz
+                                                         : 48000,
+                       .period = options->period > 0 ? (uint32_t)options->period : 1024,
+                       .offline = true};
+}
+
+wj_status wj_build_here(wj_engine *engine, wj_preset *preset, wj_format format, wj_graph **graph,
+                        wj_error *error)
+{
+    WJ_TRY(wj_graph_plan(engine, preset, format, graph, error));
+    if (!engine->is_open)
+        WJ_TRY(wj_engine_open(engine, error));
+    WJ_TRY(wj_engine_attach_loader(engine, error));
+    return wj_graph_build(*graph, error);
+}
+
+wj_status wj_save_json(const char *path, json_t *object, wj_error *error)
+{
+    char *text = json_dumps(object, JSON_STYLE);
+    const wj_status status = text ? wj_output_save_text(path, text, error) : wj_out_of_memory(error);
+    free(text);
+    json_decref(object);
+    return status;
+}
+
+wj_status wj_print_json(json_t *object, wj_error *error)
+{
+    char *text = json_dumps(object, JSON_STYLE);
+    json_decref(object);
+    if (!text)
+        return wj_out_of_memory(error);
+    puts(text);
+    free(text);
+    return WJ_OK;
+}

@@ -1,0 +1,87 @@
+#include "base/message.h"
+#include "cli/commands.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXIT_BAD_INPUT = 2 };
+
+static const struct {
+    const char *name, *operand, *summary;
+    wj_status (*run)(const wj_options *options, wj_error *error);
+} commands[WJ_COMMAND_COUNT] = {
+    [WJ_RUN] = {"run", "PRESET", "plays live, as a JACK client", wj_command_run},
+    [WJ_RENDER] = {"render", "PRESET", "works through files, as fast as it goes", wj_command_render},
+    [WJ_CHECK] = {"check", "PRESET", "validates, and prints paths, latency and memory", wj_command_check},
+    [WJ_PLUGINS] = {"plugins", "[NAME]", "lists the plugins, or describes one", wj_command_plugins},
+};
+
+static void print_usage(FILE *to)
+{
+    fputs("usage: warpjack COMMAND [OPTIONS]\n\n", to);
+    for (int i = 0; i < WJ_COMMAND_COUNT; i++)
+        fprintf(to, "  %-7s %-11s %s\n", commands[i].name, commands[i].operand, commands[i].summary);
+    fputs("\n'warpjack COMMAND --help' lists a command's options.\n", to);
+}
+
+static wj_status run_command(wj_command command, const wj_options *options, wj_error *error)
+{
+    const char *name = commands[command].name, *operand = commands[command].operand;
+    if (options->help) {
+        printf("usage: warpjack %s %s [OPTIONS]\nIt %s.\n\n", name, operand, commands[command].summary);
+        wj_options_print_help(command);
+        return WJ_OK;
+    }
+    if (!options->operand && operand[0] != '[')
+        return wj_fail(error, WJ_BAD_INPUT, "name a preset, as in 'warpjack %s rig.yaml'", name);
+    return commands[command].run(options, error);
+}
+
+static wj_status dispatch(int count, char **arguments, wj_error *error)
+{
+    if (strcmp(arguments[0], "--version") == 0) {
+        puts("warpjack " WJ_VERSION);
+        return WJ_OK;
+    }
+    if (strcmp(arguments[0], "--help") == 0 || strcmp(arguments[0], "-h") == 0 ||
+        strcmp(arguments[0], "help") == 0) {
+        print_usage(stdout);
+        return WJ_OK;
+    }
+    wj_guess guess = {.word = arguments[0]};
+    for (wj_command command = 0; command < WJ_COMMAND_COUNT; command++) {
+        wj_guess_offer(&guess, commands[command].name);
+        if (strcmp(arguments[0], commands[command].name) != 0)
+            continue;
+        wj_options options;
+        wj_status status = wj_options_parse(command, count, arguments, &options, error);
+        if (status == WJ_OK)
+            status = run_command(command, &options, error);
+        free(options.settings);
+        return status;
+    }
+    return wj_fail(error, WJ_BAD_INPUT, "there is no command '%s'%s", arguments[0],
+                   wj_say_guess(&guess).text);
+}
+
+int main(int argc, char **argv)
+{
+    // Have a closed pipe or a file size limit come back as a failed write.
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_BAD_INPUT;
+    }
+
+    wj_error error = {0};
+    wj_status status = dispatch(argc - 1, argv + 1, &error);
+    if (status == WJ_OK && (fflush(stdout) != 0 || ferror(stdout)))
+        status = wj_fail(&error, WJ_FAILED, "cannot write to standard output: %s", strerror(errno));
+    if (status == WJ_OK)
+        return EXIT_SUCCESS;
+    wj_log("%s", error.message);
+    return status == WJ_FAILED ? EXIT_FAILURE : EXIT_BAD_INPUT;
+}

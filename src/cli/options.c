@@ -1,0 +1,161 @@
+#include "cli/options.h"
+
+#include "base/message.h"
+#include "formats/text.h"
+
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    RUN = 1 << WJ_RUN,
+    RENDER = 1 << WJ_RENDER,
+    CHECK = 1 << WJ_CHECK,
+    PLUGINS = 1 << WJ_PLUGINS,
+    BENCH = 1 << WJ_BENCH
+};
+enum { FIRST_LONG_CODE = 256 };
+
+typedef enum kind { FLAG, TEXT, SETTING, WORD, NUMBER, WHOLE, DEADLINE } kind;
+
+typedef struct option_row {
+    const char *name;
+    const char *argument; // for a WORD, its choices
+    unsigned commands;
+    kind kind;
+    size_t offset;
+    const char *help;
+    double min, max;
+    char letter;
+} option_row;
+
+#define AT(field) offsetof(wj_options, field)
+
+// clang-format off
+static const option_row rows[] = {
+    {"input", "FILE", RENDER, TEXT, AT(input), "a sound file, or .npy as [channel][sample]", .letter = 'i'},
+    {"output", "FILE", RENDER, TEXT, AT(output), "a float32 .wav or .npy", .letter = 'o'},
+    {"set", "NODE/KEY=VALUE", RUN | RENDER | CHECK, SETTING, 0, "changes a value of the preset; repeatable"},
+    {"backend", "auto|cuda|cpu", RUN | RENDER | CHECK | BENCH, WORD, AT(backend), "where to compute (auto)"},
+    {"device", "N", RUN | RENDER | CHECK | BENCH, WHOLE, AT(device), "which GPU (0)", 0, 1023},
+    {"name", "NAME", RUN, TEXT, AT(name), "of the JACK client (warpjack)"},
+    {"server", "NAME", RUN | BENCH, TEXT, AT(server), "of the JACK server"},
+    {"osc", "[HOST:]PORT|off", RUN, TEXT, AT(osc), "where to listen (127.0.0.1:9000)"},
+    {"context", "first-call|early", RUN, WORD, AT(context), "when to build the CUDA context (first-call)"},
+    {"deadline", "MS|none", RUN, DEADLINE, AT(deadline_ms), "how long a callback waits (80% of a period)",
+     0.001, 1000},
+    {"pipeline", "PERIODS", RUN, WHOLE, AT(pipeline), "latency to add as slack for the GPU (0)", 0, 64},
+    {"period", "FRAMES", RENDER | CHECK, WHOLE, AT(period), "frames in a block (1024)",
+     WJ_MIN_PERIOD, WJ_MAX_PERIOD},
+    {"rate", "HZ", RENDER | CHECK, WHOLE, AT(rate_hz), "the sample rate (the input's, or 48000)", 1, 1e7},
+    {"duration", "SECONDS", RUN | RENDER | BENCH, NUMBER, AT(duration_s), "stops after this much sound",
+     1e-6, 1e9},
+    {"tail", "SECONDS", RENDER, NUMBER, AT(tail_s), "goes on this long after the input (0)", 0, 1e6},
+    {"stats", "FILE", RUN | RENDER, TEXT, AT(stats), "writes counts and callback times as JSON at exit"},
+    {"json", NULL, PLUGINS | BENCH, FLAG, AT(json), "prints JSON"},
+    {"help", NULL, ~0U, FLAG, AT(help), "prints this", .letter = 'h'},
+};
+// clang-format on
+enum { ROW_COUNT = sizeof rows / sizeof *rows };
+
+static wj_status read_word(const option_row *row, const char *text, int *index, wj_error *error)
+{
+    const char *word = row->argument;
+    for (*index = 0; *word; ++*index) {
+        const size_t length = strcspn(word, "|");
+        if (length == strlen(text) && strncmp(word, text, length) == 0)
+            return WJ_OK;
+        word += length + (word[length] == '|');
+    }
+    return wj_fail(error, WJ_BAD_INPUT, "--%s takes %s, not '%s'", row->name, row->argument, text);
+}
+
+static wj_status read_number(const option_row *row, const char *text, double *number, wj_error *error)
+{
+    if (row->kind == DEADLINE && strcmp(text, "none") == 0)
+        *number = WJ_DEADLINE_NONE;
+    else if (!wj_parse_number(text, number) || *number < row->min || *number > row->max ||
+             (row->kind == WHOLE && *number != floor(*number)))
+        return wj_fail(error, WJ_BAD_INPUT, "--%s takes a %snumber from %.10g to %.10g, not '%s'", row->name,
+                       row->kind == WHOLE ? "whole " : "", row->min, row->max, text);
+    return WJ_OK;
+}
+
+static wj_status apply(const option_row *row, const char *text, wj_options *options, wj_error *error)
+{
+    void *field = (char *)options + row->offset;
+    switch (row->kind) {
+    case FLAG:
+        *(bool *)field = true;
+        return WJ_OK;
+    case TEXT:
+        *(const char **)field = text;
+        return WJ_OK;
+    case SETTING:
+        options->settings[options->setting_count++] = text;
+        return WJ_OK;
+    case WORD:
+        return read_word(row, text, field, error);
+    default:
+        return read_number(row, text, field, error);
+    }
+}
+
+static int code_of(const option_row *row)
+{
+    return row->letter ? row->letter : FIRST_LONG_CODE + (int)(row - rows);
+}
+
+static wj_status refuse_option(wj_command command, const char *typed, wj_error *error)
+{
+    wj_guess guess = {.word = typed + strspn(typed, "-")};
+    for (const option_row *row = rows; row < rows + ROW_COUNT; row++)
+        if (row->commands & 1U << command)
+            wj_guess_offer(&guess, row->name);
+    return wj_fail(error, WJ_BAD_INPUT, "this command has no option '%s'; did you mean --%s?", typed,
+                   guess.best);
+}
+
+wj_status wj_options_parse(wj_command command, int count, char **arguments, wj_options *options,
+                           wj_error *error)
+{
+    *options =
+        (wj_options){.name = "warpjack", .osc = "9000", .settings = calloc((size_t)count, sizeof(char *))};
+    if (!options->settings)
+        return wj_out_of_memory(error);
+    struct option known[ROW_COUNT + 1] = {{0}}, *end = known;
+    for (const option_row *row = rows; row < rows + ROW_COUNT; row++)
+        if (row->commands & 1U << command)
+            *end++ = (struct option){row->name, row->argument ? required_argument : no_argument, NULL,
+                                     code_of(row)};
+
+    for (int code = 0;
+         (code = getopt_long(count, arguments, command == WJ_RENDER ? ":hi:o:" : ":h", known, NULL)) >= 0;) {
+        if (code == ':')
+            return wj_fail(error, WJ_BAD_INPUT, "%s needs a value", arguments[optind - 1]);
+        if (code == '?')
+            return refuse_option(command,
+                                 optopt > 0 && optopt < FIRST_LONG_CODE ? (char[]){'-', (char)optopt, 0}
+                                                                        : arguments[optind - 1],
+                                 error);
+        for (const option_row *row = rows; row < rows + ROW_COUNT; row++)
+            if (code == code_of(row))
+                WJ_TRY(apply(row, optarg, options, error));
+    }
+    options->operand = arguments[optind];
+    if (optind + 1 < count)
+        return wj_fail(error, WJ_BAD_INPUT, "'%s' is one argument too many", arguments[optind + 1]);
+    return WJ_OK;
+}
+
+void wj_options_print_help(wj_command command)
+{
+    for (const option_row *row = rows; row < rows + ROW_COUNT; row++) {
+        if (!(row->commands & 1U << command))
+            continue;
+        char usage[64];
+        snprintf(usage, sizeof usage, "--%s %s", row->name, row->argument ? row->argument : "");
+        printf("  %s %-27s %s\n", row->letter ? (char[]){'-', row->letter, ',', 0} : "   ", usage, row->help);
+    }
+}

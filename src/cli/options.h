@@ -1,0 +1,27 @@
+// The command line.
+#pragma once
+
+#include "engine/live.h"
+
+typedef enum wj_command { WJ_RUN, WJ_RENDER, WJ_CHECK, WJ_PLUGINS, WJ_COMMAND_COUNT, WJ_BENCH } wj_command;
+
+typedef enum wj_backend_choice { WJ_BACKEND_AUTO, WJ_BACKEND_CUDA, WJ_BACKEND_CPU } wj_backend_choice;
+typedef enum wj_context_choice { WJ_CONTEXT_FIRST_CALL, WJ_CONTEXT_EARLY } wj_context_choice;
+
+// A number that was not given is 0, and a text is NULL, unless the option has a default.
+typedef struct wj_options {
+    const char *operand; // the preset, plugin or workload
+    const char **settings;
+    size_t setting_count;
+    int backend, context;
+    double device;
+    const char *name, *server, *osc, *stats;
+    const char *input, *output;
+    double deadline_ms, pipeline, duration_s, tail_s, period, rate_hz;
+    bool json, help;
+} wj_options;
+
+// Reads the arguments after the command's name. Whatever the result, the caller frees `settings`.
+wj_status wj_options_parse(wj_command command, int count, char **arguments, wj_options *options,
+                           wj_error *error);
+void wj_options_print_help(wj_command command);

@@ -1,0 +1,193 @@
+// `render`: the offline clock.
+#include "cli/commands.h"
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "cli/progress.h"
+#include "engine/frame_lane.h"
+#include "formats/sound.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct render {
+    const wj_options *options;
+    wj_engine engine;
+    wj_graph *graph;
+    wj_player player;
+    wj_frame_lane frames;
+    wj_stats stats;
+    wj_sound_reader input;
+    wj_sound_writer output;
+    wj_progress progress;
+    uint64_t input_frames, output_frames;
+} render;
+
+static atomic_bool is_interrupted;
+
+static void on_signal(int number)
+{
+    (void)number;
+    is_interrupted = true;
+}
+
+static wj_status check_interruption(wj_error *error)
+{
+    return is_interrupted ? wj_fail(error, WJ_FAILED, "interrupted; the unfinished files were not written")
+                          : WJ_OK;
+}
+
+static wj_status open_input(render *self, const wj_preset *preset, wj_error *error)
+{
+    const wj_options *options = self->options;
+    wj_sound_reader *input = &self->input;
+    if (!options->input)
+        return WJ_OK;
+    WJ_TRY(wj_sound_open(input, options->input, error));
+    if (input->channels != preset->inputs)
+        return wj_fail(error, WJ_BAD_INPUT, "%s has %s, but %s has %s", options->input,
+                       wj_say_count(input->channels, "channel").text, preset->path,
+                       wj_say_count(preset->inputs, "input").text);
+    if (options->rate_hz > 0 && input->rate_hz > 0 && options->rate_hz != input->rate_hz)
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "--rate is %.0f, but %s is at %.0f Hz, and render does not resample", options->rate_hz,
+                       options->input, input->rate_hz);
+    return WJ_OK;
+}
+
+static wj_status find_length(render *self, wj_error *error)
+{
+    const wj_options *options = self->options;
+    const wj_graph *graph = self->graph;
+    const double rate_hz = graph->format.rate_hz;
+    if (options->output && graph->output.channels == 0)
+        return wj_fail(error, WJ_BAD_INPUT, "%s has no signal output to write to %s", graph->preset->path,
+                       options->output);
+    if (!wj_graph_has_signal_lane(graph))
+        return WJ_OK;
+    if (!options->input && options->duration_s == 0)
+        return wj_fail(error, WJ_BAD_INPUT, "%s would never end; give it %s", graph->preset->path,
+                       graph->preset->inputs ? "an input with -i, or a --duration" : "a --duration");
+
+    const uint64_t wanted =
+        options->duration_s > 0 ? (uint64_t)fmax(1, round(options->duration_s * rate_hz)) : UINT64_MAX;
+    self->input_frames = options->input && self->input.frames < wanted ? self->input.frames : wanted;
+    self->output_frames = self->input_frames + (uint64_t)round(options->tail_s * rate_hz);
+    return WJ_OK;
+}
+
+// How much of the period that starts at `at` lies before `end`.
+static uint32_t frames_before(uint64_t end, uint64_t at, uint32_t period)
+{
+    return end <= at ? 0 : end - at < period ? (uint32_t)(end - at) : period;
+}
+
+static wj_status render_period(render *self, wj_error *error)
+{
+    const wj_graph *graph = self->graph;
+    const uint32_t period = graph->format.period, latency = graph->output.latency;
+    const uint64_t at = self->player.frames_played;
+    if (self->options->input) {
+        const uint32_t frames = frames_before(self->input_frames, at, period);
+        if (frames < period)
+            memset(graph->input, 0, sizeof(float) * graph->preset->inputs * period);
+        WJ_TRY(wj_sound_read(&self->input, graph->input, period, frames, error));
+    }
+
+    const int64_t start_ns = wj_now_ns();
+    WJ_TRY(wj_player_play(&self->player, error));
+    wj_stats_count_period(&self->stats, wj_now_ns() - start_ns, false);
+
+    if (!self->options->output)
+        return WJ_OK;
+    const uint32_t first = frames_before(latency, at, period),
+                   end = frames_before(latency + self->output_frames, at, period);
+    return wj_sound_write(&self->output, graph->output.samples + first, period, end - first, error);
+}
+
+static wj_status render_signals(render *self, wj_error *error)
+{
+    const wj_graph *graph = self->graph;
+    uint32_t latency = 0;
+    for (size_t i = 0; i < graph->preset->node_count; i++)
+        latency = graph->vertices[i].latency > latency ? graph->vertices[i].latency : latency;
+    const uint64_t total = self->output_frames ? self->output_frames + latency : 0;
+
+    self->player = (wj_player){.graph = self->graph, .end_frame = self->output_frames};
+    WJ_TRY(self->engine.backend->attach(WJ_ROLE_SIGNAL, &self->player.stream, error));
+    while (self->player.frames_played < total && !self->frames.failed) {
+        WJ_TRY(check_interruption(error));
+        wj_progress_show(&self->progress, (double)self->player.frames_played / (double)total);
+        WJ_TRY(render_period(self, error));
+    }
+    return self->engine.backend->wait(self->player.stream, error);
+}
+
+static wj_status render_all(render *self, wj_error *error)
+{
+    const wj_options *options = self->options;
+    const wj_graph *graph = self->graph;
+    WJ_TRY(find_length(self, error));
+    signal(SIGINT, on_signal);
+    signal(SIGTERM, on_signal);
+    if (options->output)
+        WJ_TRY(wj_sound_create(&self->output, options->output, graph->output.channels, self->output_frames,
+                               graph->format.rate_hz, error));
+    wj_announce_engine(options, &self->engine);
+    if (!options->output && graph->output.channels > 0)
+        wj_log("warning: without -o, the signal output is not saved");
+
+    self->engine.lossless = true;
+    WJ_TRY(wj_frame_lane_start(&self->frames, self->graph, error));
+    WJ_TRY(render_signals(self, error));
+    while (self->frames.open_sources > 0 && !self->frames.failed) {
+        WJ_TRY(check_interruption(error));
+        wj_progress_show(&self->progress, -1);
+        wj_sleep_us(1000);
+    }
+    WJ_TRY(wj_frame_lane_stop(&self->frames, WJ_LANE_FINISH, error));
+
+    if (options->output)
+        WJ_TRY(wj_sound_commit(&self->output, error));
+    if (options->stats)
+        WJ_TRY(wj_save_json(options->stats,
+                            wj_stats_to_json(&self->stats, &self->engine, graph->output.latency), error));
+    return WJ_OK;
+}
+
+static wj_status load_and_render(render *self, wj_error *error)
+{
+    wj_preset *preset = NULL;
+    WJ_TRY(wj_load_preset(self->options, &preset, error));
+    if (open_input(self, preset, error) != WJ_OK ||
+        wj_choose_engine(self->options, &self->engine, error) != WJ_OK) {
+        wj_preset_free(preset);
+        return error->status;
+    }
+    const wj_format format = wj_offline_format(self->options, self->input.rate_hz);
+    wj_status status = wj_build_here(&self->engine, preset, format, &self->graph, error);
+    if (status == WJ_OK)
+        status = render_all(self, error);
+
+    wj_error already_failed;
+    wj_frame_lane_stop(&self->frames, WJ_LANE_ABANDON, &already_failed);
+    wj_graph_free(self->graph);
+    wj_engine_close(&self->engine);
+    return status;
+}
+
+wj_status wj_command_render(const wj_options *options, wj_error *error)
+{
+    render *self = calloc(1, sizeof *self);
+    if (!self)
+        return wj_out_of_memory(error);
+    self->options = options;
+    const wj_status status = load_and_render(self, error);
+    wj_progress_clear(&self->progress);
+    wj_sound_close(&self->input);
+    wj_sound_discard(&self->output);
+    free(self);
+    return status;
+}

@@ -1,0 +1,143 @@
+#include "control/feedback.h"
+
+#include "base/message.h"
+#include "control/packet.h"
+
+#include <math.h>
+#include <string.h>
+
+static void deliver(const wj_feedback *feedback, const wj_peer *to, const char *address, lo_message message)
+{
+    if (to)
+        wj_packet_send(feedback->fd, to, address, message);
+    for (size_t i = 0; !to && i < feedback->subscriber_count; i++)
+        wj_packet_send(feedback->fd, &feedback->subscribers[i], address, message);
+}
+
+void wj_feedback_send_text(const wj_feedback *feedback, const wj_peer *to, const char *address,
+                           const char *first, const char *second)
+{
+    lo_message message = lo_message_new();
+    if (!message)
+        return;
+    if (lo_message_add_string(message, first) == 0 &&
+        (!second || lo_message_add_string(message, second) == 0))
+        deliver(feedback, to, address, message);
+    lo_message_free(message);
+}
+
+static int add_number(lo_message message, const wj_param *param, double number)
+{
+    if (param->type == WJ_CHOICE)
+        return lo_message_add_string(message, param->choices[(size_t)number]);
+    if (param->type == WJ_NUMBER || fabs(number) > INT32_MAX)
+        return lo_message_add_float(message, (float)number);
+    return lo_message_add_int32(message, (int32_t)number);
+}
+
+static wj_status add_value(lo_message message, const wj_graph *graph, const wj_target *target,
+                           wj_error *error)
+{
+    const wj_param *param = target->param;
+    if (param->type == WJ_RECORD)
+        return wj_fail(error, WJ_BAD_INPUT, "ask for a part of %s, such as %s/%s", param->name, param->name,
+                       param->fields->name);
+    if (!target->value->given && (param->flags & WJ_OPTIONAL || param->type > WJ_CHOICE))
+        return wj_fail(error, WJ_BAD_INPUT, "%s is not set", param->name);
+    if (param->type > WJ_CHOICE)
+        return lo_message_add_string(message, target->value->text) ? wj_out_of_memory(error) : WJ_OK;
+
+    double readout = 0;
+    const double *numbers = NULL;
+    size_t count = 0, alike = 1;
+    WJ_TRY(wj_graph_get(graph, target, &readout, &numbers, &count, error));
+    while (alike < count && numbers[alike] == numbers[0])
+        alike++;
+    if (param->flags & WJ_PER_CHANNEL && alike == count)
+        count = 1;
+    if (count > WJ_MAX_ARGUMENTS)
+        return wj_fail(error, WJ_BAD_INPUT, "%zu values do not fit a packet; ask for one, as in %s/1", count,
+                       param->name);
+    for (size_t i = 0; i < count; i++)
+        if (add_number(message, param, numbers[i]) != 0)
+            return wj_out_of_memory(error);
+    return WJ_OK;
+}
+
+wj_status wj_feedback_send_value(const wj_feedback *feedback, const wj_peer *to, const char *address,
+                                 const wj_graph *graph, const wj_target *target, wj_error *error)
+{
+    if (!to && feedback->subscriber_count == 0)
+        return WJ_OK;
+    lo_message message = lo_message_new();
+    if (!message)
+        return wj_out_of_memory(error);
+    const wj_status status = add_value(message, graph, target, error);
+    if (status == WJ_OK)
+        deliver(feedback, to, address, message);
+    lo_message_free(message);
+    return status;
+}
+
+// Nobody asked for this row by name, so one that has no value to send is passed over.
+static void send_row(const wj_feedback *feedback, const wj_peer *to, const wj_graph *graph, size_t node,
+                     size_t row)
+{
+    const wj_target whole = wj_preset_target(graph->preset, node, row);
+    char address[WJ_MAX_ADDRESS_LENGTH + 1];
+    const int length =
+        snprintf(address, sizeof address, "/%s/%s", graph->preset->nodes[node].name, whole.param->name);
+    wj_error passed_over;
+    wj_feedback_send_value(feedback, to, address, graph, &whole, &passed_over);
+    for (size_t i = 0; whole.value->fields && whole.param->fields[i].name; i++) {
+        const wj_target field = {
+            .node = node, .row = row, .param = &whole.param->fields[i], .value = &whole.value->fields[i]};
+        snprintf(address + length, sizeof address - (size_t)length, "/%s", field.param->name);
+        wj_feedback_send_value(feedback, to, address, graph, &field, &passed_over);
+    }
+}
+
+void wj_feedback_send_all(const wj_feedback *feedback, const wj_peer *to, const wj_graph *graph,
+                          uint32_t flags)
+{
+    for (size_t node = 0; node < graph->preset->node_count; node++) {
+        const wj_node_spec *spec = &graph->preset->nodes[node];
+        for (size_t row = 0; row < spec->rows; row++)
+            if ((spec->plugin->params[row].flags & flags) == flags)
+                send_row(feedback, to, graph, node, row);
+    }
+}
+
+void wj_feedback_announce(const wj_feedback *feedback, const char *address, const wj_graph *graph,
+                          const wj_target *target)
+{
+    wj_error passed_over;
+    wj_feedback_send_value(feedback, NULL, address, graph, target, &passed_over);
+    const wj_node_spec *spec = &graph->preset->nodes[target->node];
+    for (size_t row = 0; row < spec->rows; row++) {
+        const char *leader = spec->plugin->params[row].follows;
+        if (leader && !spec->values[row].given && strcmp(leader, target->param->name) == 0)
+            send_row(feedback, NULL, graph, target->node, row);
+    }
+}
+
+wj_status wj_feedback_subscribe(wj_feedback *feedback, const wj_peer *peer, wj_error *error)
+{
+    wj_feedback_unsubscribe(feedback, peer);
+    if (feedback->subscriber_count == WJ_MAX_SUBSCRIBERS)
+        return wj_fail(error, WJ_BAD_INPUT, "there are already %d subscribers, which is the limit",
+                       WJ_MAX_SUBSCRIBERS);
+    feedback->subscribers[feedback->subscriber_count++] = *peer;
+    return WJ_OK;
+}
+
+bool wj_feedback_unsubscribe(wj_feedback *feedback, const wj_peer *peer)
+{
+    for (size_t i = 0; i < feedback->subscriber_count; i++) {
+        if (wj_peer_equals(&feedback->subscribers[i], peer)) {
+            feedback->subscribers[i] = feedback->subscribers[--feedback->subscriber_count];
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,31 @@
+// What we send over OSC: answers to one sender, and values and readouts to subscribers. Only the types i, f
+// and s are used, since Pure Data reads no others.
+#pragma once
+
+#include "control/socket.h"
+#include "engine/values.h"
+
+enum { WJ_MAX_SUBSCRIBERS = 32 };
+
+typedef struct wj_feedback {
+    int fd;
+    wj_peer subscribers[WJ_MAX_SUBSCRIBERS];
+    size_t subscriber_count;
+} wj_feedback;
+
+// `second` may be NULL.
+void wj_feedback_send_text(const wj_feedback *feedback, const wj_peer *to, const char *address,
+                           const char *first, const char *second);
+// Sends to one peer, or to every subscriber if `to` is NULL.
+wj_status wj_feedback_send_value(const wj_feedback *feedback, const wj_peer *to, const char *address,
+                                 const wj_graph *graph, const wj_target *target, wj_error *error);
+// The same for every row of every node whose flags include `flags`.
+void wj_feedback_send_all(const wj_feedback *feedback, const wj_peer *to, const wj_graph *graph,
+                          uint32_t flags);
+// Tells the subscribers of a change, and of the keys that followed it.
+void wj_feedback_announce(const wj_feedback *feedback, const char *address, const wj_graph *graph,
+                          const wj_target *target);
+
+wj_status wj_feedback_subscribe(wj_feedback *feedback, const wj_peer *peer, wj_error *error);
+// Returns whether the peer was a subscriber.
+bool wj_feedback_unsubscribe(wj_feedback *feedback, const wj_peer *peer);

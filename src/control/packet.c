@@ -1,0 +1,103 @@
+// liblo reads and writes single messages. The framing is checked here first, since liblo follows bundles to
+// any depth and reads past a blob that is cut short.
+#include "control/packet.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+
+enum { MAX_DEPTH = 8, BUNDLE_HEADER_BYTES = 16 };
+
+static size_t padded(size_t string_length)
+{
+    return (string_length + 4) & ~(size_t)3;
+}
+
+// An argument may be only 4-aligned, so it is copied out.
+static bool to_number(char type, const void *argument, double *number)
+{
+    lo_arg value = {0};
+    if (strchr("ifhd", type))
+        memcpy(&value, argument, strchr("if", type) ? 4 : 8);
+    *number = type == 'i'   ? value.i
+              : type == 'h' ? (double)value.h
+              : type == 'f' ? value.f
+              : type == 'd' ? value.d
+                            : type == 'T';
+    return strchr("ihfdTF", type);
+}
+
+static void read_arguments(wj_message *message, lo_message parsed, double *numbers)
+{
+    const char *types = lo_message_get_types(parsed);
+    lo_arg **arguments = lo_message_get_argv(parsed);
+    message->count = strlen(types);
+    message->numbers = numbers;
+    for (size_t i = 0; i < message->count; i++)
+        if (!to_number(types[i], arguments[i], &numbers[i]))
+            message->numbers = NULL;
+    if (types[0] == 's' || types[0] == 'S')
+        message->text = (const char *)arguments[0];
+}
+
+static void read_message(char *bytes, size_t size, wj_message_handler *handler, void *context)
+{
+    double numbers[WJ_MAX_ARGUMENTS];
+    wj_message message = {.address = bytes, .numbers = numbers, .bytes = bytes, .size = size};
+    const size_t tags_at = padded(strlen(bytes));
+    const size_t tag_length = strnlen(bytes + tags_at, size - tags_at);
+    lo_message parsed = NULL;
+    if (tags_at == size)
+        message.count = 0; // the oldest senders leave out an empty type tag
+    else if (tag_length > WJ_MAX_ARGUMENTS + 1)
+        message.fault = "too many arguments";
+    else if (memchr(bytes + tags_at, 'b', tag_length))
+        message.fault = "no address takes a blob";
+    else if ((parsed = lo_message_deserialise(bytes, size, NULL)))
+        read_arguments(&message, parsed, numbers);
+    else
+        message.fault = "the arguments do not match their type tag";
+    handler(context, &message);
+    if (parsed)
+        lo_message_free(parsed);
+}
+
+// With no handler, it only checks the framing.
+static bool walk(char *bytes, size_t size, int depth, wj_message_handler *handler, void *context)
+{
+    if (size == 0 || size % 4 != 0)
+        return false;
+    if (bytes[0] == '/') {
+        const size_t length = strnlen(bytes, size);
+        if (length == size || length > WJ_MAX_ADDRESS_LENGTH)
+            return false;
+        if (handler)
+            read_message(bytes, size, handler, context);
+        return true;
+    }
+    if (depth == MAX_DEPTH || size < BUNDLE_HEADER_BYTES || memcmp(bytes, "#bundle", 8) != 0)
+        return false;
+    for (size_t at = BUNDLE_HEADER_BYTES; at < size;) {
+        uint32_t length = 0;
+        memcpy(&length, bytes + at, sizeof length);
+        length = ntohl(length);
+        at += sizeof length;
+        if (length > size - at || !walk(bytes + at, length, depth + 1, handler, context))
+            return false;
+        at += length;
+    }
+    return true;
+}
+
+bool wj_packet_read(char *bytes, size_t size, wj_message_handler *handler, void *context)
+{
+    return walk(bytes, size, 0, NULL, NULL) && walk(bytes, size, 0, handler, context);
+}
+
+void wj_packet_send(int fd, const wj_peer *to, const char *address, lo_message message)
+{
+    char bytes[WJ_MAX_PACKET_BYTES];
+    size_t size = 0;
+    if (lo_message_length(message, address) <= sizeof bytes &&
+        lo_message_serialise(message, address, bytes, &size))
+        (void)sendto(fd, bytes, size, MSG_DONTWAIT, (const struct sockaddr *)&to->address, to->length);
+}

@@ -1,0 +1,27 @@
+// From the bytes of a datagram to messages, and back.
+#pragma once
+
+#include "control/socket.h"
+
+#include <lo/lo.h>
+
+enum { WJ_MAX_PACKET_BYTES = 65507, WJ_MAX_ADDRESS_LENGTH = 255, WJ_MAX_ARGUMENTS = 8192 };
+
+typedef struct wj_message {
+    const char *address;
+    size_t count;          // of arguments
+    const double *numbers; // one for each argument, or NULL unless all are numbers
+    const char *text;      // the first argument, if it is a string
+    const char *fault;     // why the arguments could not be read, or NULL
+    const char *bytes;     // the message as it came
+    size_t size;
+} wj_message;
+
+typedef void wj_message_handler(void *context, const wj_message *message);
+
+// Calls the handler for each message, those in bundles too. A packet whose framing is broken gives false,
+// and no call at all.
+bool wj_packet_read(char *bytes, size_t size, wj_message_handler *handler, void *context);
+
+// Sends a message without waiting. As ever with UDP, one that cannot go is lost.
+void wj_packet_send(int fd, const wj_peer *to, const char *address, lo_message message);

@@ -1,0 +1,76 @@
+#include "control/socket.h"
+
+#include "formats/text.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <string.h>
+#include <unistd.h>
+
+wj_status wj_peer_parse(const char *text, int family, wj_peer *peer, wj_error *error)
+{
+    const char *colon = strrchr(text, ':'), *port = colon ? colon + 1 : text;
+    char host[256] = "127.0.0.1";
+    if (colon) {
+        const int brackets = text[0] == '[' && colon[-1] == ']';
+        snprintf(host, sizeof host, "%.*s", (int)(colon - text) - 2 * brackets, text + brackets);
+    }
+    size_t number = 0;
+    if (!wj_parse_count(port, strlen(port), 65535, &number))
+        return wj_fail(error, WJ_BAD_INPUT, "'%s' is not [HOST:]PORT with a port from 0 to 65535", text);
+
+    struct addrinfo *found = NULL;
+    const struct addrinfo hints = {
+        .ai_family = family, .ai_socktype = SOCK_DGRAM, .ai_flags = AI_NUMERICSERV | AI_V4MAPPED};
+    const int code = getaddrinfo(host, port, &hints, &found);
+    if (code != 0)
+        return wj_fail(error, WJ_BAD_INPUT, "cannot find the host '%s': %s", host, gai_strerror(code));
+    // Most OSC software speaks only IPv4, so prefer that for a name such as localhost.
+    const struct addrinfo *best = found;
+    for (const struct addrinfo *each = found; each && best->ai_family != AF_INET; each = each->ai_next)
+        best = each->ai_family == AF_INET ? each : best;
+    *peer = (wj_peer){.length = best->ai_addrlen};
+    memcpy(&peer->address, best->ai_addr, best->ai_addrlen);
+    freeaddrinfo(found);
+    return WJ_OK;
+}
+
+wj_peer_name wj_peer_say(const wj_peer *peer)
+{
+    char host[64], port[8];
+    wj_peer_name name = {"?"};
+    if (getnameinfo((const struct sockaddr *)&peer->address, peer->length, host, sizeof host, port,
+                    sizeof port, NI_NUMERICHOST | NI_NUMERICSERV) == 0)
+        snprintf(name.text, sizeof name.text, strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
+    return name;
+}
+
+bool wj_peer_equals(const wj_peer *a, const wj_peer *b)
+{
+    return a->length == b->length && memcmp(&a->address, &b->address, a->length) == 0;
+}
+
+void wj_peer_set_port(wj_peer *peer, int port)
+{
+    if (peer->address.ss_family == AF_INET6)
+        ((struct sockaddr_in6 *)&peer->address)->sin6_port = htons((uint16_t)port);
+    else
+        ((struct sockaddr_in *)&peer->address)->sin_port = htons((uint16_t)port);
+}
+
+wj_status wj_udp_listen(wj_peer *local, int *fd, wj_error *error)
+{
+    struct sockaddr *address = (struct sockaddr *)&local->address;
+    const int buffer_bytes = 1 << 20; // for bursts; the kernel caps it
+    *fd = socket(address->sa_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (*fd >= 0 && setsockopt(*fd, SOL_SOCKET, SO_RCVBUF, &buffer_bytes, sizeof buffer_bytes) == 0 &&
+        bind(*fd, address, local->length) == 0 && getsockname(*fd, address, &local->length) == 0)
+        return WJ_OK;
+    const int cause = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    return wj_fail(error, WJ_FAILED, "cannot listen for OSC on %s: %s", wj_peer_say(local).text,
+                   cause == EADDRINUSE ? "the port is in use; choose another with --osc" : strerror(cause));
+}

@@ -1,0 +1,25 @@
+// UDP endpoints. We own the socket because liblo's server would listen on every interface.
+#pragma once
+
+#include <warpjack/status.h>
+
+#include <stdbool.h>
+#include <sys/socket.h>
+
+typedef struct wj_peer {
+    struct sockaddr_storage address;
+    socklen_t length;
+} wj_peer;
+
+typedef struct wj_peer_name {
+    char text[80];
+} wj_peer_name;
+
+// Reads "[HOST:]PORT"; the host defaults to 127.0.0.1. `family` may be AF_UNSPEC.
+wj_status wj_peer_parse(const char *text, int family, wj_peer *peer, wj_error *error);
+wj_peer_name wj_peer_say(const wj_peer *peer);
+bool wj_peer_equals(const wj_peer *a, const wj_peer *b);
+void wj_peer_set_port(wj_peer *peer, int port);
+
+// Binds a socket that never blocks, and updates `local` with the port that it got.
+wj_status wj_udp_listen(wj_peer *local, int *fd, wj_error *error);

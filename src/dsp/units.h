@@ -1,0 +1,21 @@
+// Small conversions that many plugins need.
+#pragma once
+
+#include <math.h>
+#include <stddef.h>
+
+#define WJ_MIN_GAIN_DB (-144)
+#define WJ_MAX_GAIN_DB 60
+
+static inline double wj_db_to_gain(double db)
+{
+    return pow(10, db / 20);
+}
+
+static inline size_t wj_next_power_of_two(size_t least)
+{
+    size_t power = 1;
+    while (power < least)
+        power *= 2;
+    return power;
+}

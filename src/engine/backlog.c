@@ -1,0 +1,98 @@
+#include "engine/backlog.h"
+
+#include <math.h>
+#include <string.h>
+
+static const double backlog_s = 0.25; // how far the device may fall behind before its input is given up
+static const double decay_s = 0.002;
+static const float inaudible = 1e-9F;
+enum { MIN_PERIODS = 4 };
+
+wj_status wj_backlog_init(wj_backlog *backlog, const wj_graph *graph, uint32_t pipeline, wj_error *error)
+{
+    const wj_format format = graph->format;
+    *backlog = (wj_backlog){
+        .inputs = graph->preset->inputs,
+        .outputs = graph->output.channels,
+        .period = format.period,
+        .pipeline = pipeline,
+        .capacity = pipeline + (uint32_t)fmax(MIN_PERIODS, backlog_s * format.rate_hz / format.period),
+        .decay = (float)exp(-1 / (decay_s * format.rate_hz))};
+    const size_t bytes = format.period * sizeof(float);
+    wj_store *store = &backlog->store;
+    backlog->in = wj_store_take(store, &wj_cpu_backend, 0, backlog->capacity, backlog->inputs * bytes, error);
+    backlog->out = wj_store_take(store, &wj_cpu_backend, 0, pipeline + 1, backlog->outputs * bytes, error);
+    backlog->held = wj_store_take(store, &wj_cpu_backend, 0, backlog->outputs, sizeof(float), error);
+    return error->status;
+}
+
+WJ_REALTIME static float *input_slot(const wj_backlog *backlog, uint64_t number)
+{
+    return backlog->in + number % backlog->capacity * backlog->inputs * backlog->period;
+}
+
+WJ_REALTIME static float *output_slot(const wj_backlog *backlog, uint64_t number)
+{
+    return backlog->out + number % (backlog->pipeline + 1) * backlog->outputs * backlog->period;
+}
+
+WJ_REALTIME void wj_backlog_push_input(wj_backlog *backlog, const float *const *ports)
+{
+    float *slot = input_slot(backlog, backlog->queued++);
+    for (size_t c = 0; c < backlog->inputs; c++)
+        memcpy(slot + c * backlog->period, ports[c], backlog->period * sizeof *slot);
+}
+
+WJ_REALTIME void wj_backlog_peek_input(const wj_backlog *backlog, float *samples)
+{
+    memcpy(samples, input_slot(backlog, backlog->done), sizeof *samples * backlog->inputs * backlog->period);
+}
+
+WJ_REALTIME void wj_backlog_push_output(wj_backlog *backlog, const float *samples)
+{
+    float *slot = output_slot(backlog, backlog->done++);
+    if (backlog->outputs > 0)
+        memcpy(slot, samples, sizeof *samples * backlog->outputs * backlog->period);
+}
+
+WJ_REALTIME void wj_backlog_skip_ahead(wj_backlog *backlog)
+{
+    backlog->done = backlog->resumed = backlog->queued - 1;
+}
+
+WJ_REALTIME static void die_away(const wj_backlog *backlog, float *port, float level)
+{
+    for (uint32_t i = 0; i < backlog->period; i++) {
+        level = fabsf(level) < inaudible ? 0 : level * backlog->decay;
+        port[i] = level;
+    }
+}
+
+// After a gap, the step from the held level to the signal dies away as the held level did.
+WJ_REALTIME static void rejoin(const wj_backlog *backlog, float *port, const float *samples, float level)
+{
+    float weight = 1;
+    for (uint32_t i = 0; i < backlog->period; i++) {
+        weight = fmaxf(0, weight - fmaxf(1 - backlog->decay, 1.0F / (float)backlog->period));
+        port[i] = samples[i] + weight * (level - samples[i]);
+    }
+}
+
+WJ_REALTIME bool wj_backlog_deliver(wj_backlog *backlog, float *const *ports)
+{
+    // While the pipeline fills, the slots that are due have not been written yet, and hold silence.
+    const bool on_time = wj_backlog_has_due_output(backlog) &&
+                         (backlog->resumed == 0 || backlog->queued > backlog->resumed + backlog->pipeline);
+    const float *samples = output_slot(backlog, backlog->queued);
+    for (size_t c = 0; c < backlog->outputs; c++, samples += backlog->period) {
+        if (!on_time)
+            die_away(backlog, ports[c], backlog->held[c]);
+        else if (backlog->is_concealing)
+            rejoin(backlog, ports[c], samples, backlog->held[c]);
+        else
+            memcpy(ports[c], samples, backlog->period * sizeof *samples);
+        backlog->held[c] = ports[c][backlog->period - 1];
+    }
+    backlog->is_concealing = !on_time;
+    return on_time;
+}

@@ -1,0 +1,43 @@
+// The periods between the ports and the player: input that waits for a late device, and output that waits
+// for its turn. Process thread, unless marked.
+#pragma once
+
+#include "engine/graph.h"
+
+typedef struct wj_backlog {
+    uint32_t inputs, outputs, period;
+    uint32_t pipeline; // periods between an input and its output
+    uint32_t capacity; // periods of input
+    uint64_t queued;   // periods that came in
+    uint64_t done;     // periods that were computed or given up
+    uint64_t resumed;  // the first period after the last that was given up
+    float *in, *out;
+    float *held; // for each output: its last sample, which dies away while periods are late
+    float decay; // per sample
+    bool is_concealing;
+    wj_store store;
+} wj_backlog;
+
+// [loader] Whatever the result, the caller frees the backlog's store.
+wj_status wj_backlog_init(wj_backlog *backlog, const wj_graph *graph, uint32_t pipeline, wj_error *error);
+
+static inline bool wj_backlog_is_full(const wj_backlog *backlog)
+{
+    return backlog->queued - backlog->done >= backlog->capacity;
+}
+
+// Whether the output that the ports need now has been computed, or never will be.
+static inline bool wj_backlog_has_due_output(const wj_backlog *backlog)
+{
+    return backlog->done + backlog->pipeline >= backlog->queued;
+}
+
+void wj_backlog_push_input(wj_backlog *backlog, const float *const *ports);
+// Copies the oldest input that is not done.
+void wj_backlog_peek_input(const wj_backlog *backlog, float *samples);
+// Marks that period done, with its output.
+void wj_backlog_push_output(wj_backlog *backlog, const float *samples);
+// Gives up all input but the newest.
+void wj_backlog_skip_ahead(wj_backlog *backlog);
+// Writes the due output, or covers for it and returns false.
+bool wj_backlog_deliver(wj_backlog *backlog, float *const *ports);

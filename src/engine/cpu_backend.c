@@ -1,0 +1,176 @@
+#include "engine/backend.h"
+
+#include "base/machine.h"
+#include "base/message.h"
+
+#include <fftw3.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ALIGNMENT = 64, LARGE_BYTES = 1 << 20 };
+
+struct wj_fft {
+    wj_fft_kind kind;
+    fftwf_plan plan;
+};
+
+static wj_status probe(int device, char *description, size_t size, wj_error *error)
+{
+    (void)device, (void)error;
+    snprintf(description, size, "the CPU");
+    return WJ_OK;
+}
+
+static wj_status open_backend(wj_error *error)
+{
+    (void)error;
+    fftwf_make_planner_thread_safe();
+    return WJ_OK;
+}
+
+static wj_status attach(wj_role role, wj_stream **stream, wj_error *error)
+{
+    (void)role, (void)error;
+    *stream = NULL;
+    return WJ_OK;
+}
+
+static void close_backend(void)
+{
+    fftwf_cleanup();
+}
+
+static const wj_half *find_half(const wj_plugin *plugin)
+{
+    return plugin->cpu;
+}
+
+// Linux grants any request and kills the process later, so we refuse what will not fit. Zeroing touches
+// every page, which keeps page faults off the process thread and the kernel's figure true for the next call.
+static wj_status allocate(bool shared, size_t bytes, void **memory, wj_error *error)
+{
+    (void)shared;
+    const size_t available = bytes < LARGE_BYTES ? bytes : wj_available_memory() / 10 * 9;
+    if (bytes > available)
+        return wj_fail(error, WJ_NO_MEMORY, "not enough memory: %s more is needed, and %s is free",
+                       wj_say_bytes((double)bytes).text, wj_say_bytes((double)available).text);
+    if (posix_memalign(memory, ALIGNMENT, bytes) != 0)
+        return wj_fail(error, WJ_NO_MEMORY, "not enough memory: %s more is needed",
+                       wj_say_bytes((double)bytes).text);
+    memset(*memory, 0, bytes);
+    return WJ_OK;
+}
+
+static void release(bool shared, void *memory)
+{
+    (void)shared;
+    free(memory);
+}
+
+static fftwf_plan make_plan(wj_fft_kind kind, int size, int batch, void *in, void *out)
+{
+    // A measured plan would differ from run to run, and with it the last bits of the output. Buffering
+    // plans allocate while they run.
+    const unsigned flags = FFTW_ESTIMATE | (kind <= WJ_FFT_REAL_INVERSE ? FFTW_NO_BUFFERING : 0);
+    const int bins = size / 2 + 1;
+    if (kind == WJ_FFT_REAL_FORWARD)
+        return fftwf_plan_many_dft_r2c(1, &size, batch, in, NULL, 1, size, out, NULL, 1, bins, flags);
+    if (kind == WJ_FFT_REAL_INVERSE)
+        return fftwf_plan_many_dft_c2r(1, &size, batch, in, NULL, 1, bins, out, NULL, 1, size, flags);
+    return fftwf_plan_many_dft(1, &size, batch, in, NULL, 1, size, out, NULL, 1, size,
+                               kind == WJ_FFT_FORWARD ? FFTW_FORWARD : FFTW_BACKWARD, flags);
+}
+
+static wj_status plan_fft(wj_fft_kind kind, size_t size, size_t batch, wj_fft **fft, wj_error *error)
+{
+    // Estimating looks only at where the arrays start.
+    _Alignas(ALIGNMENT) static float in[1], out[1];
+    *fft = malloc(sizeof **fft);
+    if (!*fft)
+        return wj_out_of_memory(error);
+    **fft = (wj_fft){kind, make_plan(kind, (int)size, (int)batch, in, out)};
+    if ((*fft)->plan)
+        return WJ_OK;
+    free(*fft);
+    return wj_fail(error, WJ_FAILED, "FFTW cannot plan a transform of %zu points", size);
+}
+
+static void free_fft(wj_fft *fft)
+{
+    fftwf_destroy_plan(fft->plan);
+    free(fft);
+}
+
+WJ_REALTIME static wj_status run_fft(wj_stream *stream, wj_fft *fft, void *in, void *out, wj_error *error)
+{
+    (void)stream, (void)error;
+    if (fft->kind == WJ_FFT_REAL_FORWARD)
+        fftwf_execute_dft_r2c(fft->plan, in, out);
+    else if (fft->kind == WJ_FFT_REAL_INVERSE)
+        fftwf_execute_dft_c2r(fft->plan, in, out);
+    else
+        fftwf_execute_dft(fft->plan, in, out);
+    return WJ_OK;
+}
+
+WJ_REALTIME static wj_status copy(wj_stream *stream, void *to, const void *from, size_t bytes,
+                                  wj_error *error)
+{
+    (void)stream, (void)error;
+    memcpy(to, from, bytes);
+    return WJ_OK;
+}
+
+WJ_REALTIME static wj_status zero(wj_stream *stream, void *memory, size_t bytes, wj_error *error)
+{
+    (void)stream, (void)error;
+    memset(memory, 0, bytes);
+    return WJ_OK;
+}
+
+static wj_status wait_for(wj_stream *stream, wj_error *error)
+{
+    (void)stream, (void)error;
+    return WJ_OK;
+}
+
+WJ_REALTIME static wj_status gather(wj_stream *stream, const wj_gather *gather, wj_error *error)
+{
+    (void)stream, (void)error;
+    const uint32_t period = gather->period;
+    for (uint32_t c = 0; c < gather->channels; c++) {
+        const wj_wire *wire = &gather->wires[c];
+        float *out = gather->out + (size_t)c * period;
+        if (wire->delay == 0) {
+            memcpy(out, wire->source, period * sizeof *out);
+            continue;
+        }
+        const uint32_t length = wire->delay + period, at = (uint32_t)(*gather->clock * period % length);
+        for (uint32_t i = 0; i < period; i++)
+            wire->line[(at + i) % length] = wire->source[i];
+        for (uint32_t i = 0; i < period; i++)
+            out[i] = wire->line[(at + period + i) % length];
+    }
+    return WJ_OK;
+}
+
+const wj_backend wj_cpu_backend = {
+    .version = WJ_VERSION,
+    .name = "cpu",
+    .probe = probe,
+    .open = open_backend,
+    .attach = attach,
+    .close = close_backend,
+    .find_half = find_half,
+    .allocate = allocate,
+    .release = release,
+    .plan_fft = plan_fft,
+    .free_fft = free_fft,
+    .upload = copy,
+    .download = copy,
+    .wait = wait_for,
+    .copy = copy,
+    .zero = zero,
+    .run_fft = run_fft,
+    .gather = gather,
+};

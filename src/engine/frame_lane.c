@@ -1,0 +1,161 @@
+#include "engine/frame_lane.h"
+
+#include <string.h>
+
+static bool is_source(const wj_plugin *plugin)
+{
+    return plugin->input == WJ_PORT_NONE && plugin->output == WJ_PORT_FRAMES;
+}
+
+static bool takes_from(const wj_vertex *vertex, size_t index)
+{
+    return vertex->spec->plugin->input == WJ_PORT_FRAMES && vertex->spec->from.taps[0].node == (int)index;
+}
+
+// A failure passes up through every node that emitted toward it. The first report is the one with the cause.
+static wj_status report(wj_frame_lane *lane, wj_instance *instance, wj_status status)
+{
+    return lane->error.status != WJ_OK ? lane->error.status
+                                       : wj_instance_report(instance, status, &lane->error);
+}
+
+wj_status wj_frame_lane_emit(wj_frame_lane *lane, size_t index, const wj_batch *batch)
+{
+    const wj_graph *graph = lane->graph;
+    const wj_vertex *source = &graph->vertices[index];
+    if (batch->count == 0)
+        return WJ_OK;
+    if (source->crossing) {
+        const wj_backend *device = graph->engine->backend;
+        WJ_TRY((source->instance->node.on_device ? device->download : device->upload)(
+            lane->stream, source->crossing, batch->data,
+            batch->count * wj_shape_bytes(&source->instance->out_shape), &lane->error));
+    }
+    const wj_batch crossed = {batch->count, source->crossing, batch->stamps};
+    for (size_t i = 0; i < graph->preset->node_count; i++) {
+        wj_instance *taker = graph->vertices[i].instance;
+        if (takes_from(&graph->vertices[i], index))
+            WJ_TRY(report(lane, taker,
+                          taker->half->consume(
+                              &taker->node, taker->backend == source->instance->backend ? batch : &crossed)));
+    }
+    return WJ_OK;
+}
+
+// Flushes a node and then all that lies behind it.
+static wj_status end_branch(wj_frame_lane *lane, size_t index)
+{
+    const wj_graph *graph = lane->graph;
+    wj_instance *instance = graph->vertices[index].instance;
+    lane->ended[index] = true;
+    if (instance->half->flush)
+        WJ_TRY(report(lane, instance, instance->half->flush(&instance->node)));
+    for (size_t i = 0; i < graph->preset->node_count; i++)
+        if (takes_from(&graph->vertices[i], index))
+            WJ_TRY(end_branch(lane, i));
+    return WJ_OK;
+}
+
+static wj_status pull_source(wj_frame_lane *lane, size_t index)
+{
+    wj_instance *instance = lane->graph->vertices[index].instance;
+    const wj_status status = report(lane, instance, instance->half->produce(&instance->node));
+    if (status != WJ_END)
+        return status;
+    WJ_TRY(end_branch(lane, index));
+    lane->open_sources--;
+    return WJ_OK;
+}
+
+// Moves one batch from each source and ring.
+static wj_status run_round(wj_frame_lane *lane, bool pull_sources, bool *worked)
+{
+    const wj_graph *graph = lane->graph;
+    for (size_t i = 0; i < graph->preset->node_count; i++) {
+        wj_instance *instance = graph->vertices[i].instance;
+        if (wj_makes_frames_from_signal(instance->plugin)) {
+            const wj_batch batch = wj_frame_ring_peek(&instance->ring, instance->out_shape.max_batch);
+            WJ_TRY(wj_frame_lane_emit(lane, i, &batch));
+            wj_frame_ring_pop(&instance->ring, batch.count);
+            *worked |= batch.count > 0;
+        } else if (pull_sources && is_source(instance->plugin) && !lane->ended[i]) {
+            WJ_TRY(pull_source(lane, i));
+            *worked = true;
+        }
+    }
+    // Waiting keeps the device's queue short, and shows its faults soon.
+    return *worked ? graph->engine->backend->wait(lane->stream, &lane->error) : WJ_OK;
+}
+
+static wj_status run(wj_frame_lane *lane)
+{
+    const wj_graph *graph = lane->graph;
+    wj_engine *engine = graph->engine;
+    WJ_TRY(engine->backend->attach(WJ_ROLE_FRAMES, &lane->stream, &lane->error));
+    for (size_t i = 0; i < graph->preset->node_count; i++) {
+        wj_instance *instance = graph->vertices[i].instance;
+        if (instance->node.on_device && !wj_is_in_signal_lane(instance->plugin))
+            instance->node.stream = lane->stream;
+    }
+
+    for (;;) {
+        while (sem_trywait(&engine->frames_waiting) == 0) {
+        }
+        const wj_lane_order order = lane->order;
+        if (order == WJ_LANE_ABANDON)
+            return WJ_OK;
+        bool worked = false;
+        WJ_TRY(run_round(lane, order == WJ_LANE_RUN, &worked));
+        if (!worked && order == WJ_LANE_FINISH)
+            break;
+        if (!worked)
+            sem_wait(&engine->frames_waiting); // an interruption only costs a round
+    }
+
+    for (size_t i = 0; i < graph->preset->node_count; i++) {
+        const wj_plugin *plugin = graph->vertices[i].spec->plugin;
+        if (plugin->output == WJ_PORT_FRAMES && plugin->input != WJ_PORT_FRAMES && !lane->ended[i])
+            WJ_TRY(end_branch(lane, i));
+    }
+    return engine->backend->wait(lane->stream, &lane->error);
+}
+
+static void *run_thread(void *argument)
+{
+    wj_frame_lane *lane = argument;
+    lane->failed = run(lane) != WJ_OK;
+    lane->graph->engine->frame_lane_stopped = true;
+    return NULL;
+}
+
+wj_status wj_frame_lane_start(wj_frame_lane *lane, wj_graph *graph, wj_error *error)
+{
+    *lane = (wj_frame_lane){.graph = graph};
+    bool has_frames = false;
+    for (size_t i = 0; i < graph->preset->node_count; i++) {
+        wj_instance *instance = graph->vertices[i].instance;
+        instance->lane = lane;
+        instance->index = i;
+        has_frames |= instance->plugin->output == WJ_PORT_FRAMES;
+        lane->open_sources += is_source(instance->plugin);
+    }
+    if (!has_frames)
+        return WJ_OK;
+    graph->engine->frame_lane_stopped = false;
+    const int code = pthread_create(&lane->thread, NULL, run_thread, lane);
+    lane->is_running = code == 0;
+    return code ? wj_fail(error, WJ_FAILED, "cannot start the frame thread: %s", strerror(code)) : WJ_OK;
+}
+
+wj_status wj_frame_lane_stop(wj_frame_lane *lane, wj_lane_order order, wj_error *error)
+{
+    if (!lane->is_running)
+        return WJ_OK;
+    lane->order = order;
+    sem_post(&lane->graph->engine->frames_waiting);
+    pthread_join(lane->thread, NULL);
+    lane->is_running = false;
+    if (lane->failed)
+        *error = lane->error;
+    return lane->failed ? error->status : WJ_OK;
+}

@@ -1,0 +1,32 @@
+// The thread that takes frames from sources and rings through the frame nodes.
+#pragma once
+
+#include "engine/graph.h"
+
+#include <pthread.h>
+
+typedef enum wj_lane_order {
+    WJ_LANE_RUN,
+    WJ_LANE_FINISH,  // stop the sources, empty the rings, and flush every node
+    WJ_LANE_ABANDON, // stop, and write nothing more
+} wj_lane_order;
+
+typedef struct wj_frame_lane {
+    wj_graph *graph;
+    pthread_t thread;
+    bool is_running;
+    wj_stream *stream;
+    bool ended[WJ_MAX_NODES];
+    _Atomic wj_lane_order order;
+    atomic_size_t open_sources;
+    atomic_bool failed; // `error` may be read once this is set
+    wj_error error;
+} wj_frame_lane;
+
+// Starts the thread, if the graph has frames at all.
+wj_status wj_frame_lane_start(wj_frame_lane *lane, wj_graph *graph, wj_error *error);
+// Ends the thread, and gives its failure if it had one. Harmless on a lane that is zeroed or stopped.
+wj_status wj_frame_lane_stop(wj_frame_lane *lane, wj_lane_order order, wj_error *error);
+
+// [frame] Passes a node's batch to all that take from it.
+wj_status wj_frame_lane_emit(wj_frame_lane *lane, size_t index, const wj_batch *batch);

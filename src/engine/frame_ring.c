@@ -1,0 +1,49 @@
+#include "engine/frame_ring.h"
+
+#include "base/clock.h"
+
+enum { RING_BYTES = 32 << 20, MIN_FRAMES = 4, MAX_FRAMES = 1 << 14 };
+
+wj_status wj_frame_ring_init(wj_frame_ring *ring, wj_store *store, const wj_shape *shape, wj_error *error)
+{
+    ring->frame_bytes = wj_shape_bytes(shape);
+    const size_t fitting = RING_BYTES / ring->frame_bytes;
+    ring->capacity = fitting < MIN_FRAMES ? MIN_FRAMES : fitting > MAX_FRAMES ? MAX_FRAMES : fitting;
+    ring->frames = wj_store_take(store, &wj_cpu_backend, 0, ring->capacity, ring->frame_bytes, error);
+    ring->stamps = wj_store_take(store, &wj_cpu_backend, 0, ring->capacity, sizeof *ring->stamps, error);
+    return error->status;
+}
+
+WJ_REALTIME void *wj_frame_ring_claim(wj_frame_ring *ring, wj_engine *engine)
+{
+    const size_t written = ring->written;
+    while (written - ring->read == ring->capacity) {
+        if (!engine->lossless || engine->frame_lane_stopped) {
+            engine->frames_dropped++;
+            return NULL;
+        }
+        wj_sleep_us(100);
+    }
+    return ring->frames + written % ring->capacity * ring->frame_bytes;
+}
+
+WJ_REALTIME void wj_frame_ring_commit(wj_frame_ring *ring, wj_engine *engine, wj_stamp stamp)
+{
+    ring->stamps[ring->written % ring->capacity] = stamp;
+    ring->written++;
+    sem_post(&engine->frames_waiting); // can only fail by overflow, when the thread is awake anyway
+}
+
+wj_batch wj_frame_ring_peek(wj_frame_ring *ring, size_t most)
+{
+    const size_t read = ring->read, at = read % ring->capacity;
+    size_t count = ring->written - read;
+    count = count < most ? count : most;
+    count = count < ring->capacity - at ? count : ring->capacity - at;
+    return (wj_batch){count, ring->frames + at * ring->frame_bytes, ring->stamps + at};
+}
+
+void wj_frame_ring_pop(wj_frame_ring *ring, size_t count)
+{
+    ring->read += count;
+}

@@ -1,0 +1,129 @@
+#include "engine/graph.h"
+
+#include "base/message.h"
+#include "engine/feed.h"
+
+#include <stdlib.h>
+
+enum { MAX_LATENCY_FRAMES = 1 << 26 };
+
+static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, wj_error *error)
+{
+    wj_node_spec *spec = vertex->spec;
+    const wj_shape *in_shape = NULL;
+    if (spec->plugin->input == WJ_PORT_FRAMES)
+        in_shape = &graph->vertices[spec->from.taps[0].node].instance->out_shape;
+    else
+        WJ_TRY(wj_feed_plan(graph, &spec->from, &vertex->feed, error));
+    WJ_TRY(wj_instance_configure(graph->engine, graph->format, graph->preset, spec, vertex->feed.channels,
+                                 in_shape, &vertex->instance, error));
+
+    if (vertex->instance->node.latency_frames > MAX_LATENCY_FRAMES - vertex->feed.latency)
+        return wj_fail(error, WJ_BAD_INPUT, "%s: the latency after %s is past the limit of %d frames",
+                       spec->origin, spec->name, MAX_LATENCY_FRAMES);
+    vertex->latency = vertex->feed.latency + vertex->instance->node.latency_frames;
+    return WJ_OK;
+}
+
+static wj_status check_connections(const wj_names *ports, uint32_t channels, const char *side,
+                                   wj_error *error)
+{
+    if (!ports->origin || ports->count == channels)
+        return WJ_OK;
+    return wj_fail(error, WJ_BAD_INPUT, "%s: connect names %s, but the preset has %s", ports->origin,
+                   wj_say_count(ports->count, "port").text, wj_say_count(channels, side).text);
+}
+
+static wj_status plan(wj_graph *graph, wj_error *error)
+{
+    wj_preset *preset = graph->preset;
+    graph->vertices =
+        wj_store_take(&graph->store, &wj_cpu_backend, 0, preset->node_count, sizeof(wj_vertex), error);
+    WJ_TRY(error->status);
+    for (size_t i = 0; i < preset->node_count; i++)
+        graph->vertices[i].spec = &preset->nodes[i];
+    for (size_t n = 0; n < preset->node_count; n++)
+        WJ_TRY(plan_vertex(graph, wj_graph_step(graph, n), error));
+    WJ_TRY(wj_feed_plan(graph, &preset->output, &graph->output, error));
+    WJ_TRY(check_connections(&preset->connect_in, preset->inputs, "input", error));
+    return check_connections(&preset->connect_out, graph->output.channels, "output", error);
+}
+
+wj_status wj_graph_plan(wj_engine *engine, wj_preset *preset, wj_format format, wj_graph **graph,
+                        wj_error *error)
+{
+    *graph = calloc(1, sizeof **graph);
+    if (!*graph) {
+        wj_preset_free(preset);
+        return wj_out_of_memory(error);
+    }
+    **graph = (wj_graph){.engine = engine, .preset = preset, .format = format};
+    const wj_status status = plan(*graph, error);
+    if (status == WJ_OK) {
+        wj_preset_warn_of_unused(preset);
+    } else {
+        wj_graph_free(*graph);
+        *graph = NULL;
+    }
+    return status;
+}
+
+static wj_status build_crossing(wj_graph *graph, const wj_vertex *taker, wj_error *error)
+{
+    wj_vertex *source = &graph->vertices[taker->spec->from.taps[0].node];
+    const wj_shape *shape = &source->instance->out_shape;
+    if (source->instance->backend != taker->instance->backend && !source->crossing)
+        source->crossing = wj_store_take(&graph->store, taker->instance->backend, 0, shape->max_batch,
+                                         wj_shape_bytes(shape), error);
+    return error->status;
+}
+
+static wj_status build_vertex(wj_graph *graph, wj_vertex *vertex, wj_error *error)
+{
+    WJ_TRY(wj_instance_create(vertex->instance, vertex->spec, error));
+    const wj_status status = vertex->spec->plugin->input == WJ_PORT_FRAMES
+                                 ? build_crossing(graph, vertex, error)
+                                 : wj_feed_build(graph, &vertex->feed, vertex->instance->backend, error);
+    return status == WJ_OK ? WJ_OK : wj_within(error, "%s: %s", vertex->spec->origin, vertex->spec->name);
+}
+
+wj_status wj_graph_build(wj_graph *graph, wj_error *error)
+{
+    const wj_preset *preset = graph->preset;
+    graph->input = wj_store_take(&graph->store, graph->engine->backend, WJ_STORE_SHARED, preset->inputs,
+                                 graph->format.period * sizeof(float), error);
+    WJ_TRY(error->status);
+    for (size_t n = 0; n < preset->node_count; n++)
+        WJ_TRY(build_vertex(graph, wj_graph_step(graph, n), error));
+    WJ_TRY(wj_feed_build(graph, &graph->output, &wj_cpu_backend, error));
+    return wj_program_compile(&graph->program, graph, error);
+}
+
+void wj_graph_free(wj_graph *graph)
+{
+    if (!graph)
+        return;
+    wj_program_free(&graph->program, graph->engine->backend);
+    for (size_t i = 0; graph->vertices && i < graph->preset->node_count; i++)
+        wj_instance_free(graph->vertices[i].instance);
+    wj_store_free(&graph->store);
+    wj_preset_free(graph->preset);
+    free(graph);
+}
+
+wj_footprint wj_graph_footprint(const wj_graph *graph)
+{
+    wj_footprint total = {0};
+    wj_store_measure(&graph->store, &total);
+    for (size_t i = 0; i < graph->preset->node_count; i++)
+        wj_store_measure(&graph->vertices[i].instance->store, &total);
+    return total;
+}
+
+bool wj_graph_has_signal_lane(const wj_graph *graph)
+{
+    bool found = graph->output.channels > 0;
+    for (size_t i = 0; i < graph->preset->node_count; i++)
+        found |= wj_is_in_signal_lane(graph->vertices[i].spec->plugin);
+    return found;
+}

@@ -1,0 +1,57 @@
+// A preset made ready to run: its instances, and the buffers and steps that join them.
+#pragma once
+
+#include "engine/instance.h"
+#include "engine/program.h"
+
+// The signal that one node, or the output, takes in.
+typedef struct wj_feed {
+    const wj_wiring *wiring;
+    uint32_t channels;
+    uint32_t latency; // of its slowest source; the others are delayed to match
+    const float *samples;
+    const wj_backend *gatherer; // NULL if `samples` is simply part of a source's buffer
+    wj_gather gather;
+} wj_feed;
+
+typedef struct wj_vertex {
+    wj_node_spec *spec;
+    wj_instance *instance;
+    wj_feed feed;
+    uint32_t latency; // from the graph's input to this node's output
+    void *crossing;   // a batch of its frames, for takers on the other side of the bus
+    bool changed;     // control thread: its values are newer than its coefficients
+    bool posted;      // its staged coefficients are part of the graph's mail
+} wj_vertex;
+
+typedef struct wj_graph {
+    wj_engine *engine;
+    wj_preset *preset;
+    wj_format format;
+    wj_store store;
+    wj_vertex *vertices; // one for each of the preset's nodes
+    float *input;        // [inputs][period]
+    wj_feed output;
+    wj_program program;
+
+    // Set by the control thread once it has staged coefficients; cleared by the process thread once they
+    // have all been taken, which happens between two periods.
+    atomic_bool has_mail;
+} wj_graph;
+
+// [loader] Configures every node, which finds all that is wrong with a preset short of its size. It needs no
+// context. The graph takes over the preset; on failure both are freed.
+wj_status wj_graph_plan(wj_engine *engine, wj_preset *preset, wj_format format, wj_graph **graph,
+                        wj_error *error);
+// [loader] Allocates, loads and captures.
+wj_status wj_graph_build(wj_graph *graph, wj_error *error);
+void wj_graph_free(wj_graph *graph);
+
+wj_footprint wj_graph_footprint(const wj_graph *graph);
+bool wj_graph_has_signal_lane(const wj_graph *graph);
+
+// The nth node in the order of running.
+static inline wj_vertex *wj_graph_step(const wj_graph *graph, size_t n)
+{
+    return &graph->vertices[graph->preset->order[n]];
+}

@@ -1,0 +1,147 @@
+#include "engine/instance.h"
+
+#include "base/message.h"
+#include "preset/params.h"
+
+#include <stdlib.h>
+
+static const double max_frame_elements = 0x1p40;
+
+wj_status wj_instance_report(wj_instance *instance, wj_status status, wj_error *error)
+{
+    if (status == WJ_OK || status == WJ_END)
+        return status;
+    return wj_fail(error, status, "%s: %s", instance->name,
+                   instance->error.message[0] ? instance->error.message
+                                              : "the plugin failed and gave no reason");
+}
+
+// The same while loading, when the message can also point into the preset.
+static wj_status report_at(wj_instance *instance, const wj_node_spec *spec, wj_status status, wj_error *error)
+{
+    if (wj_instance_report(instance, status == WJ_OK ? instance->error.status : status, error) == WJ_OK)
+        return WJ_OK;
+    return wj_within(error, "%s", instance->node.culprit ? instance->node.culprit->origin : spec->origin);
+}
+
+static wj_status check_output(wj_instance *instance)
+{
+    wj_node *node = &instance->node;
+    if (instance->plugin->output != WJ_PORT_SIGNAL)
+        node->out_channels = 0;
+    else if (node->out_channels < 1 || node->out_channels > WJ_MAX_CHANNELS)
+        return wj_fail(node->error, WJ_BAD_INPUT, "it would have %u channels, and can have 1 to %d",
+                       node->out_channels, WJ_MAX_CHANNELS);
+    if (instance->plugin->output != WJ_PORT_FRAMES)
+        return WJ_OK;
+
+    const wj_shape *shape = node->out_shape;
+    double elements = shape->rank <= WJ_MAX_AXES && shape->max_batch > 0;
+    for (uint32_t i = 0; elements > 0 && i < shape->rank; i++)
+        elements *= (double)shape->axes[i].count;
+    if (elements < 1 || elements > max_frame_elements)
+        return wj_fail(node->error, WJ_BAD_INPUT, "its frames would have %.3g values, and can have 1 to %.3g",
+                       elements, max_frame_elements);
+    return WJ_OK;
+}
+
+wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *preset, wj_node_spec *spec,
+                                uint32_t in_channels, const wj_shape *in_shape, wj_instance **instance,
+                                wj_error *error)
+{
+    wj_instance *self = *instance = calloc(1, sizeof *self);
+    if (!self)
+        return wj_out_of_memory(error);
+    snprintf(self->name, sizeof self->name, "%s", spec->name);
+    self->plugin = spec->plugin;
+    self->engine = engine;
+    self->backend = engine->backend->find_half(spec->plugin) ? engine->backend : &wj_cpu_backend;
+    self->half = self->backend->find_half(spec->plugin);
+    if (in_shape)
+        self->in_shape = self->out_shape = *in_shape;
+    self->node = (wj_node){.host = &wj_host_services,
+                           .error = &self->error,
+                           .rate_hz = format.rate_hz,
+                           .period = format.period,
+                           .on_device = self->backend->is_device,
+                           .offline = format.offline,
+                           .in_channels = in_channels,
+                           .in_shape = in_shape ? &self->in_shape : NULL,
+                           .out_channels = in_channels,
+                           .out_shape = &self->out_shape};
+
+    self->preset = preset;
+    const wj_status status = spec->plugin->configure(&self->node, spec->values);
+    self->preset = NULL;
+    WJ_TRY(report_at(self, spec, status == WJ_OK ? check_output(self) : status, error));
+    return wj_spec_spread(preset, spec, self->node.out_channels, error);
+}
+
+static wj_status take_buffers(wj_instance *self, const wj_node_spec *spec)
+{
+    const wj_node *node = &self->node;
+    const wj_backend *shared = self->engine->backend;
+    self->readouts =
+        wj_store_take(&self->store, self->backend, WJ_STORE_SHARED, spec->rows, sizeof(double), node->error);
+    if (node->out_channels > 0)
+        self->output = wj_store_take(&self->store, shared, node->on_device ? 0 : WJ_STORE_SHARED,
+                                     node->out_channels, node->period * sizeof(float), node->error);
+    if (node->coefficient_bytes > 0) {
+        self->coefficients =
+            wj_store_take(&self->store, self->backend, 0, 1, node->coefficient_bytes, node->error);
+        self->staged = wj_store_take(&self->store, self->backend, WJ_STORE_SHARED, 1, node->coefficient_bytes,
+                                     node->error);
+    }
+    if (wj_makes_frames_from_signal(self->plugin))
+        return wj_frame_ring_init(&self->ring, &self->store, node->out_shape, node->error);
+    return node->error->status;
+}
+
+// A kernel's first launch loads its code. Have that happen now, on silence, and then forget the period.
+static wj_status warm_up(wj_instance *self)
+{
+    wj_node *node = &self->node;
+    float *silence = wj_allocate(node, WJ_MEMORY_LOCAL, node->in_channels, node->period * sizeof(float));
+    uint64_t *clock = wj_allocate(node, WJ_MEMORY_LOCAL, 1, sizeof *clock);
+    WJ_TRY(node->error->status);
+    const wj_block block = {silence, self->output, self->coefficients, clock, node->period};
+    WJ_TRY(self->half->process(node, &block));
+    if (self->half->after)
+        WJ_TRY(self->half->after(node, &block));
+    wj_store_release(&self->store, silence);
+    wj_store_release(&self->store, clock);
+    return wj_store_reset(&self->store, node->stream, node->error);
+}
+
+static wj_status create(wj_instance *self, const wj_node_spec *spec)
+{
+    wj_node *node = &self->node;
+    node->stream = node->on_device ? self->engine->loader_stream : NULL;
+    WJ_TRY(take_buffers(self, spec));
+    if (self->half->create)
+        WJ_TRY(self->half->create(node, spec->values));
+    WJ_TRY(node->error->status);
+    if (self->staged) {
+        self->plugin->derive(node, spec->values, self->staged);
+        WJ_TRY(self->backend->copy(node->stream, self->coefficients, self->staged, node->coefficient_bytes,
+                                   node->error));
+    }
+    if (node->on_device && wj_is_in_signal_lane(self->plugin))
+        WJ_TRY(warm_up(self));
+    return self->backend->wait(node->stream, node->error);
+}
+
+wj_status wj_instance_create(wj_instance *instance, const wj_node_spec *spec, wj_error *error)
+{
+    return report_at(instance, spec, create(instance, spec), error);
+}
+
+void wj_instance_free(wj_instance *instance)
+{
+    if (!instance)
+        return;
+    if (instance->plugin->destroy)
+        instance->plugin->destroy(&instance->node);
+    wj_store_free(&instance->store);
+    free(instance);
+}

@@ -1,0 +1,57 @@
+// One running plugin with its memory and state. It knows nothing of its neighbours.
+#pragma once
+
+#include "engine/frame_ring.h"
+#include "preset/preset.h"
+
+// What a graph is built for.
+typedef struct wj_format {
+    double rate_hz;
+    uint32_t period;
+    bool offline;
+} wj_format;
+
+typedef struct wj_instance {
+    wj_node node; // first, so that a service finds its instance
+    char name[WJ_MAX_NAME_LENGTH + 1];
+    const wj_plugin *plugin;
+    const wj_half *half;
+    wj_engine *engine;
+    const wj_backend *backend; // where the half runs
+    wj_store store;
+    wj_error error;
+    wj_shape in_shape, out_shape;
+
+    float *output;      // of a signal node
+    void *coefficients; // local
+    void *staged;       // shared: the next coefficients
+    double *readouts;   // shared: one for each row
+    wj_frame_ring ring; // of a node that makes frames from a signal
+
+    wj_preset *preset;          // while it is being configured
+    struct wj_frame_lane *lane; // while its frames flow
+    size_t index;               // in that lane's graph
+} wj_instance;
+
+extern const wj_host wj_host_services;
+
+// [loader] Runs `configure`, which needs no context. Whatever the result, the caller frees `*instance`.
+wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *preset, wj_node_spec *spec,
+                                uint32_t in_channels, const wj_shape *in_shape, wj_instance **instance,
+                                wj_error *error);
+// [loader] Allocates, loads and warms up.
+wj_status wj_instance_create(wj_instance *instance, const wj_node_spec *spec, wj_error *error);
+void wj_instance_free(wj_instance *instance);
+
+// [any] Passes on the result of a call into the plugin, adding who failed to `error`.
+wj_status wj_instance_report(wj_instance *instance, wj_status status, wj_error *error);
+
+static inline bool wj_makes_frames_from_signal(const wj_plugin *plugin)
+{
+    return plugin->input == WJ_PORT_SIGNAL && plugin->output == WJ_PORT_FRAMES;
+}
+
+static inline bool wj_is_in_signal_lane(const wj_plugin *plugin)
+{
+    return plugin->input == WJ_PORT_SIGNAL || plugin->output == WJ_PORT_SIGNAL;
+}

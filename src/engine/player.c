@@ -1,0 +1,95 @@
+#include "engine/player.h"
+
+#include "base/machine.h"
+
+enum { SPINS_PER_CHECK = 1 << 14 };
+
+WJ_REALTIME wj_status wj_player_begin(wj_player *player, wj_error *error)
+{
+    const wj_graph *graph = player->graph;
+    player->cursor = 0;
+    player->holds_mail = graph->has_mail;
+    for (size_t i = 0; player->holds_mail && i < graph->preset->node_count; i++) {
+        const wj_instance *instance = graph->vertices[i].instance;
+        if (graph->vertices[i].posted)
+            WJ_TRY(instance->backend->copy(player->stream, instance->coefficients, instance->staged,
+                                           instance->node.coefficient_bytes, error));
+    }
+    return WJ_OK;
+}
+
+WJ_REALTIME static wj_status run_on_host(const wj_player *player, const wj_segment *segment, wj_error *error)
+{
+    for (size_t i = 0; i < segment->count; i++) {
+        wj_step step = segment->steps[i];
+        if (step.instance && wj_makes_frames_from_signal(step.instance->plugin) && player->end_frame) {
+            const uint64_t end = player->end_frame + step.latency;
+            const uint64_t left = end > player->frames_played ? end - player->frames_played : 0;
+            step.block.frames = left < step.block.frames ? (uint32_t)left : step.block.frames;
+        }
+        WJ_TRY(wj_step_run(&step, NULL, error));
+    }
+    return WJ_OK;
+}
+
+WJ_REALTIME static wj_status launch(wj_player *player, const wj_segment *segment, wj_error *error)
+{
+    const wj_engine *engine = player->graph->engine;
+    const wj_program *program = &player->graph->program;
+    __atomic_store_n(engine->device_done, 0, __ATOMIC_SEQ_CST);
+    WJ_TRY(engine->backend->replay(player->stream, segment->recording, error));
+    player->awaits_device = true;
+    if (segment == program->last_on_device)
+        WJ_TRY(engine->backend->replay(player->stream, program->device_after.recording, error));
+    return WJ_OK;
+}
+
+WJ_REALTIME wj_status wj_player_advance(wj_player *player, bool *ready, wj_error *error)
+{
+    wj_graph *graph = player->graph;
+    *ready = false;
+    while (!player->awaits_device || __atomic_load_n(graph->engine->device_done, __ATOMIC_ACQUIRE)) {
+        player->awaits_device = false;
+        if (player->cursor == graph->program.segment_count) {
+            if (player->holds_mail)
+                graph->has_mail = player->holds_mail = false;
+            *ready = true;
+            break;
+        }
+        const wj_segment *segment = &graph->program.segments[player->cursor++];
+        WJ_TRY(segment->recording ? launch(player, segment, error) : run_on_host(player, segment, error));
+    }
+    return WJ_OK;
+}
+
+WJ_REALTIME wj_status wj_player_finish(wj_player *player, wj_error *error)
+{
+    wj_graph *graph = player->graph;
+    WJ_TRY(run_on_host(player, &graph->program.host_after, error));
+    graph->engine->host_clock++;
+    player->frames_played += graph->format.period;
+    return WJ_OK;
+}
+
+wj_status wj_player_play(wj_player *player, wj_error *error)
+{
+    WJ_TRY(wj_player_begin(player, error));
+    bool ready = false;
+    for (unsigned spins = 1;; spins++) {
+        WJ_TRY(wj_player_advance(player, &ready, error));
+        if (ready)
+            return wj_player_finish(player, error);
+        if (spins % SPINS_PER_CHECK == 0)
+            WJ_TRY(player->graph->engine->backend->check(player->stream, error));
+        wj_relax();
+    }
+}
+
+WJ_REALTIME wj_status wj_player_reset(wj_player *player, wj_error *error)
+{
+    const wj_graph *graph = player->graph;
+    for (size_t i = 0; i < graph->preset->node_count; i++)
+        if (wj_is_in_signal_lane(graph->vertices[i].spec->plugin))
+            WJ_TRY(wj_store_reset(&graph->vertices[i].instance->store, player->stream, error));
+    return wj_store_reset(&graph->store, player->stream, error);
+}

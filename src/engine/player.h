@@ -1,0 +1,27 @@
+// Runs the signal lane one period at a time, without ever waiting for the device. `run` and `render` are
+// two clocks on this. All of it is for the process thread.
+#pragma once
+
+#include "engine/graph.h"
+
+typedef struct wj_player {
+    wj_graph *graph;
+    wj_stream *stream;
+    uint64_t frames_played;
+    uint64_t end_frame; // where the input ends: nodes that make frames see nothing past it
+    size_t cursor;      // the next segment
+    bool awaits_device;
+    bool holds_mail;
+} wj_player;
+
+// Starts a period on the samples in the graph's input.
+wj_status wj_player_begin(wj_player *player, wj_error *error);
+// Goes as far as it can now. Call it until it sets `*ready`, when the graph's output holds the period.
+wj_status wj_player_advance(wj_player *player, bool *ready, wj_error *error);
+// Does the host's work that the output did not have to wait for.
+wj_status wj_player_finish(wj_player *player, wj_error *error);
+
+// All three, for a caller with no deadline.
+wj_status wj_player_play(wj_player *player, wj_error *error);
+// Between periods: makes every node forget its past.
+wj_status wj_player_reset(wj_player *player, wj_error *error);

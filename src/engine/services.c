@@ -1,0 +1,112 @@
+// The host's side of wj_host.
+#include "base/message.h"
+#include "engine/frame_lane.h"
+#include "engine/instance.h"
+
+static wj_instance *instance_of(wj_node *node)
+{
+    return (wj_instance *)node;
+}
+
+static void *allocate(wj_node *node, wj_memory memory, size_t count, size_t size)
+{
+    wj_instance *self = instance_of(node);
+    if (self->preset && memory != WJ_MEMORY_HOST)
+        wj_fail(node->error, WJ_FAILED, "the plugin asked for local memory in 'configure'");
+    return wj_store_take(&self->store, memory == WJ_MEMORY_HOST ? &wj_cpu_backend : self->backend,
+                         memory == WJ_MEMORY_STATE ? WJ_STORE_STATE : 0, count, size, node->error);
+}
+
+static void release(wj_node *node, void *memory)
+{
+    wj_store_release(&instance_of(node)->store, memory);
+}
+
+static wj_status declare_output(wj_node *node, const char *path)
+{
+    wj_instance *self = instance_of(node);
+    const char *origin = wj_arena_print(&self->preset->arena, "the node %s", self->name);
+    return origin ? wj_preset_use_file(self->preset, path, true, origin, node->error)
+                  : wj_out_of_memory(node->error);
+}
+
+static wj_fft *plan_fft(wj_node *node, wj_fft_kind kind, size_t size, size_t batch)
+{
+    wj_instance *self = instance_of(node);
+    if (size < 1 || batch < 1 || size > INT32_MAX / batch)
+        wj_fail(node->error, WJ_BAD_INPUT, "%zu transforms of %zu points are past the limit of %d points",
+                batch, size, INT32_MAX);
+    return wj_store_plan_fft(&self->store, self->backend, kind, size, batch, node->error);
+}
+
+static double *readout(wj_node *node, size_t row)
+{
+    return &instance_of(node)->readouts[row];
+}
+
+WJ_REALTIME static wj_status run_fft(wj_node *node, wj_fft *fft, void *in, void *out)
+{
+    return instance_of(node)->backend->run_fft(node->stream, fft, in, out, node->error);
+}
+
+static wj_status upload(wj_node *node, void *local, const void *host, size_t bytes)
+{
+    return instance_of(node)->backend->upload(node->stream, local, host, bytes, node->error);
+}
+
+static wj_status download(wj_node *node, void *host, const void *local, size_t bytes)
+{
+    return instance_of(node)->backend->download(node->stream, host, local, bytes, node->error);
+}
+
+static wj_status wait_for_stream(wj_node *node)
+{
+    return instance_of(node)->backend->wait(node->stream, node->error);
+}
+
+__attribute__((format(printf, 2, 3))) static void warn(wj_node *node, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    wj_log("warning: %s: %s", instance_of(node)->name, text);
+}
+
+static wj_status emit(wj_node *node, const wj_batch *batch)
+{
+    const wj_instance *self = instance_of(node);
+    if (batch->count > self->out_shape.max_batch)
+        return wj_fail(node->error, WJ_FAILED, "the plugin emitted more frames than its max_batch");
+    return wj_frame_lane_emit(self->lane, self->index, batch);
+}
+
+WJ_REALTIME static void *claim_frame(wj_node *node)
+{
+    wj_instance *self = instance_of(node);
+    return wj_frame_ring_claim(&self->ring, self->engine);
+}
+
+WJ_REALTIME static void commit_frame(wj_node *node, wj_stamp stamp)
+{
+    wj_instance *self = instance_of(node);
+    wj_frame_ring_commit(&self->ring, self->engine, stamp);
+}
+
+const wj_host wj_host_services = {
+    .size = sizeof(wj_host),
+    .allocate = allocate,
+    .release = release,
+    .declare_output = declare_output,
+    .plan_fft = plan_fft,
+    .readout = readout,
+    .run_fft = run_fft,
+    .upload = upload,
+    .download = download,
+    .wait = wait_for_stream,
+    .warn = warn,
+    .emit = emit,
+    .claim_frame = claim_frame,
+    .commit_frame = commit_frame,
+};

@@ -1,0 +1,62 @@
+#include "engine/stats.h"
+
+#include <math.h>
+#include <string.h>
+
+// A float's exponent and top seven bits make a logarithmic bucket number.
+enum { DROPPED_BITS = 16, FIRST_BUCKET = 0x3f80 };
+
+WJ_REALTIME static size_t bucket_of(float microseconds)
+{
+    uint32_t bits = 0;
+    memcpy(&bits, &microseconds, sizeof bits);
+    const size_t bucket = microseconds < 1 ? 0 : (bits >> DROPPED_BITS) - FIRST_BUCKET;
+    return bucket < WJ_STATS_BUCKETS ? bucket : WJ_STATS_BUCKETS - 1;
+}
+
+static double upper_edge_us(size_t bucket)
+{
+    const uint32_t bits = (uint32_t)(bucket + 1 + FIRST_BUCKET) << DROPPED_BITS;
+    float edge = 0;
+    memcpy(&edge, &bits, sizeof edge);
+    return edge;
+}
+
+WJ_REALTIME void wj_stats_count_period(wj_stats *stats, int64_t took_ns, bool late)
+{
+    stats->buckets[bucket_of((float)took_ns / 1000)]++;
+    if (took_ns > stats->longest_ns)
+        stats->longest_ns = took_ns;
+    stats->late += late;
+    stats->periods++;
+}
+
+double wj_stats_percentile_us(const wj_stats *stats, double fraction)
+{
+    const double wanted = fraction * (double)stats->periods, longest_us = (double)stats->longest_ns / 1000;
+    uint64_t seen = 0;
+    for (size_t bucket = 0; bucket < WJ_STATS_BUCKETS - 1; bucket++) {
+        seen += stats->buckets[bucket];
+        if ((double)seen >= wanted)
+            return fmin(upper_edge_us(bucket), longest_us);
+    }
+    return longest_us;
+}
+
+json_t *wj_stats_to_json(const wj_stats *stats, const wj_engine *engine, uint32_t latency_frames)
+{
+    // clang-format off
+    return json_pack("{s:s, s:I, s:I, s:I, s:I, s:I, s:{s:f, s:f, s:f, s:f}}",
+                     "backend", engine->backend->name,
+                     "periods", (json_int_t)stats->periods,
+                     "late", (json_int_t)stats->late,
+                     "xruns", (json_int_t)stats->xruns,
+                     "latency_frames", (json_int_t)latency_frames,
+                     "frames_dropped", (json_int_t)engine->frames_dropped,
+                     "callback_us",
+                         "p50", wj_stats_percentile_us(stats, 0.5),
+                         "p99", wj_stats_percentile_us(stats, 0.99),
+                         "p999", wj_stats_percentile_us(stats, 0.999),
+                         "max", (double)stats->longest_ns / 1000);
+    // clang-format on
+}

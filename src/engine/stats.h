@@ -1,0 +1,23 @@
+// Counts and callback times: written by the process thread, read by any.
+#pragma once
+
+#include "engine/engine.h"
+
+#include <jansson.h>
+
+// 128 buckets an octave, from 1 us to over a minute.
+enum { WJ_STATS_BUCKETS = 128 * 26 };
+
+typedef struct wj_stats {
+    atomic_uint_least64_t periods, late, xruns;
+    atomic_int_least64_t longest_ns;
+    atomic_uint_least64_t buckets[WJ_STATS_BUCKETS];
+} wj_stats;
+
+// [process]
+void wj_stats_count_period(wj_stats *stats, int64_t took_ns, bool late);
+
+// The time that `fraction` of the periods stayed within, rounded up by less than 1%.
+double wj_stats_percentile_us(const wj_stats *stats, double fraction);
+// The object that `--stats` writes, or NULL if there is no memory.
+json_t *wj_stats_to_json(const wj_stats *stats, const wj_engine *engine, uint32_t latency_frames);

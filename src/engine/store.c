@@ -1,0 +1,96 @@
+#include "engine/store.h"
+
+#include "base/message.h"
+
+#include <stdlib.h>
+
+typedef struct wj_holding {
+    struct wj_holding *next;
+    const wj_backend *backend;
+    unsigned flags;
+    size_t bytes;
+    void *memory;
+    wj_fft *fft; // instead of memory
+} wj_holding;
+
+static wj_holding *new_holding(const wj_store *store, const wj_backend *backend, wj_error *error)
+{
+    if (error->status != WJ_OK)
+        return NULL;
+    wj_holding *holding = malloc(sizeof *holding);
+    if (holding)
+        *holding = (wj_holding){.next = store->holdings, .backend = backend};
+    else
+        wj_out_of_memory(error);
+    return holding;
+}
+
+void *wj_store_take(wj_store *store, const wj_backend *backend, unsigned flags, size_t count, size_t size,
+                    wj_error *error)
+{
+    wj_holding *holding = new_holding(store, backend, error);
+    if (!holding)
+        return NULL;
+    holding->flags = flags;
+    if (__builtin_mul_overflow(count ? count : 1, size ? size : 1, &holding->bytes) ||
+        holding->bytes > PTRDIFF_MAX)
+        wj_fail(error, WJ_NO_MEMORY, "not enough memory: %s more is needed",
+                wj_say_bytes((double)count * (double)size).text);
+    else if (backend->allocate(flags & WJ_STORE_SHARED, holding->bytes, &holding->memory, error) == WJ_OK)
+        return (store->holdings = holding)->memory;
+    free(holding);
+    return NULL;
+}
+
+wj_fft *wj_store_plan_fft(wj_store *store, const wj_backend *backend, wj_fft_kind kind, size_t size,
+                          size_t batch, wj_error *error)
+{
+    wj_holding *holding = new_holding(store, backend, error);
+    if (holding && backend->plan_fft(kind, size, batch, &holding->fft, error) == WJ_OK)
+        return (store->holdings = holding)->fft;
+    free(holding);
+    return NULL;
+}
+
+static void drop(wj_holding **link)
+{
+    wj_holding *holding = *link;
+    *link = holding->next;
+    if (holding->fft)
+        holding->backend->free_fft(holding->fft);
+    else
+        holding->backend->release(holding->flags & WJ_STORE_SHARED, holding->memory);
+    free(holding);
+}
+
+void wj_store_release(wj_store *store, void *memory)
+{
+    for (wj_holding **link = &store->holdings; memory && *link; link = &(*link)->next) {
+        if ((*link)->memory == memory) {
+            drop(link);
+            return;
+        }
+    }
+}
+
+void wj_store_free(wj_store *store)
+{
+    while (store->holdings)
+        drop(&store->holdings);
+}
+
+void wj_store_measure(const wj_store *store, wj_footprint *total)
+{
+    for (const wj_holding *holding = store->holdings; holding; holding = holding->next) {
+        const bool on_device = holding->backend->is_device && !(holding->flags & WJ_STORE_SHARED);
+        *(on_device ? &total->device_bytes : &total->host_bytes) += holding->bytes;
+    }
+}
+
+WJ_REALTIME wj_status wj_store_reset(const wj_store *store, wj_stream *stream, wj_error *error)
+{
+    for (const wj_holding *holding = store->holdings; holding; holding = holding->next)
+        if (holding->flags & WJ_STORE_STATE)
+            WJ_TRY(holding->backend->zero(stream, holding->memory, holding->bytes, error));
+    return WJ_OK;
+}

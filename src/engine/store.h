@@ -1,0 +1,30 @@
+// The memory and FFT plans of one owner, counted and freed together. Loader thread, unless marked.
+#pragma once
+
+#include "engine/backend.h"
+
+enum wj_store_flags {
+    WJ_STORE_SHARED = 1 << 0, // both the host and the back end reach it
+    WJ_STORE_STATE = 1 << 1,  // zeroed by a reset
+};
+
+typedef struct wj_footprint {
+    size_t host_bytes, device_bytes;
+} wj_footprint;
+
+typedef struct wj_store {
+    struct wj_holding *holdings;
+} wj_store;
+
+// These two give NULL on failure, and also if `error` already holds one.
+void *wj_store_take(wj_store *store, const wj_backend *backend, unsigned flags, size_t count, size_t size,
+                    wj_error *error);
+wj_fft *wj_store_plan_fft(wj_store *store, const wj_backend *backend, wj_fft_kind kind, size_t size,
+                          size_t batch, wj_error *error);
+
+void wj_store_release(wj_store *store, void *memory);
+void wj_store_free(wj_store *store);
+void wj_store_measure(const wj_store *store, wj_footprint *total);
+
+// [any] Zeroes the state. `stream` is used for what lies on a device.
+wj_status wj_store_reset(const wj_store *store, wj_stream *stream, wj_error *error);

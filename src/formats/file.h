@@ -1,0 +1,41 @@
+// Opening files: inputs with a clear refusal, and outputs that appear whole or not at all.
+#pragma once
+
+#include <warpjack/status.h>
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Whether `path` ends with `extension` (".wav"), in either case.
+bool wj_has_extension(const char *path, const char *extension);
+
+// Opens a regular file that is not empty.
+wj_status wj_input_open(const char *path, int *fd, uint64_t *bytes, wj_error *error);
+wj_status wj_input_read(int fd, const char *path, void *data, size_t bytes, uint64_t offset, wj_error *error);
+
+// The absolute path that writing to `path` would replace, with links followed. It fails if the file could
+// not be written, and creates nothing.
+wj_status wj_output_resolve(const char *path, char resolved[PATH_MAX], wj_error *error);
+
+// A file being written. Until it is committed, an existing file of its name is untouched.
+typedef struct wj_output {
+    bool open;
+    bool direct; // a device or a pipe, which cannot be replaced
+    int fd;
+    char path[PATH_MAX];
+    char temporary[PATH_MAX + 32]; // empty while the file has no name
+} wj_output;
+
+wj_status wj_output_open(wj_output *output, const char *path, wj_error *error);
+wj_status wj_output_append(wj_output *output, const void *data, size_t bytes, wj_error *error);
+wj_status wj_output_write_at(wj_output *output, const void *data, size_t bytes, uint64_t offset,
+                             wj_error *error);
+// Gives the file its name, and closes it whatever happens.
+wj_status wj_output_commit(wj_output *output, wj_error *error);
+// Throws the file away. Harmless on an output that is zeroed or closed.
+void wj_output_discard(wj_output *output);
+
+// Replaces a file with one line or more of text.
+wj_status wj_output_save_text(const char *path, const char *text, wj_error *error);

@@ -1,0 +1,51 @@
+#include "formats/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool wj_has_extension(const char *path, const char *extension)
+{
+    const size_t length = strlen(path), wanted = strlen(extension);
+    return length >= wanted && strcasecmp(path + length - wanted, extension) == 0;
+}
+
+wj_status wj_input_open(const char *path, int *fd, uint64_t *bytes, wj_error *error)
+{
+    // Without O_NONBLOCK, a named pipe would hang us before we could refuse it.
+    *fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat info = {0};
+    const char *fault = NULL;
+    if (*fd < 0 || fstat(*fd, &info) != 0)
+        fault = strerror(errno);
+    else if (S_ISDIR(info.st_mode))
+        fault = "it is a folder";
+    else if (!S_ISREG(info.st_mode))
+        fault = "it is not a regular file";
+    else if (info.st_size == 0)
+        fault = "the file is empty";
+
+    *bytes = (uint64_t)info.st_size;
+    if (!fault)
+        return WJ_OK;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    return wj_fail(error, WJ_BAD_INPUT, "cannot read %s: %s", path, fault);
+}
+
+wj_status wj_input_read(int fd, const char *path, void *data, size_t bytes, uint64_t offset, wj_error *error)
+{
+    for (size_t done = 0; done < bytes;) {
+        const ssize_t got = pread(fd, (char *)data + done, bytes - done, (off_t)(offset + done));
+        if (got == 0)
+            return wj_fail(error, WJ_BAD_INPUT, "%s is cut short", path);
+        if (got < 0 && errno != EINTR)
+            return wj_fail(error, WJ_FAILED, "cannot read %s: %s", path, strerror(errno));
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return WJ_OK;
+}

@@ -1,0 +1,206 @@
+#include "formats/npy.h"
+
+#include "base/machine.h"
+#include "base/message.h"
+#include "formats/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "arrays are written as they lie in memory");
+
+static const char magic[] = "\x93NUMPY";
+static const char digits[] = "0123456789";
+enum { MAGIC_BYTES = sizeof magic - 1, MAX_HEADER_BYTES = 4096 };
+
+static size_t element_bytes(const wj_npy *npy)
+{
+    return npy->part_bytes * (npy->is_complex ? 2 : 1);
+}
+
+// The text of a key's value in the header's Python dictionary; empty if the key is missing.
+static const char *find_value(const char *header, const char *key)
+{
+    const char *at = strstr(header, key);
+    at = at ? strchr(at, ':') : NULL;
+    return at ? at + 1 + strspn(at + 1, " '\"") : "";
+}
+
+static bool parse_type(wj_npy *npy, const char *type)
+{
+    size_t bytes = 0;
+    if (strlen(type) < 3 || !strchr("<>|=", type[0]) ||
+        !wj_parse_count(type + 2, strspn(type + 2, digits), 16, &bytes))
+        return false;
+    npy->swapped = type[0] == '>';
+    npy->kind = type[1];
+    npy->is_complex = npy->kind == 'c';
+    npy->part_bytes = npy->is_complex ? bytes / 2 : bytes;
+    const bool wide = npy->part_bytes == 4 || npy->part_bytes == 8;
+    return strchr("fc", npy->kind) ? wide : strchr("iub", npy->kind) && (wide || bytes == 1 || bytes == 2);
+}
+
+static wj_status parse_shape(wj_npy *npy, const char *text, wj_error *error)
+{
+    npy->count = 1;
+    bool valid = *text == '(';
+    while (valid) {
+        text += strspn(text, "(, L");
+        if (*text == ')')
+            break;
+        if (npy->rank == WJ_NPY_MAX_RANK)
+            return wj_fail(error, WJ_BAD_INPUT, "%s has more than %d axes", npy->path, WJ_NPY_MAX_RANK);
+        const size_t length = strspn(text, digits);
+        size_t *dim = &npy->dims[npy->rank++];
+        valid = wj_parse_count(text, length, SIZE_MAX, dim) &&
+                !__builtin_mul_overflow(npy->count, *dim, &npy->count);
+        text += length;
+    }
+    if (!valid)
+        return wj_fail(error, WJ_BAD_INPUT, "%s has a damaged header", npy->path);
+    return npy->count ? WJ_OK : wj_fail(error, WJ_BAD_INPUT, "%s holds an empty array", npy->path);
+}
+
+static wj_status read_header(wj_npy *npy, uint64_t file_bytes, wj_error *error)
+{
+    unsigned char start[MAGIC_BYTES + 6] = {0};
+    if (file_bytes >= sizeof start)
+        WJ_TRY(wj_input_read(npy->fd, npy->path, start, sizeof start, 0, error));
+    if (memcmp(start, magic, MAGIC_BYTES) != 0)
+        return wj_fail(error, WJ_BAD_INPUT, "%s is not a .npy file", npy->path);
+
+    uint32_t length = 0;
+    const size_t length_bytes = start[MAGIC_BYTES] == 1 ? 2 : 4, text_offset = MAGIC_BYTES + 2 + length_bytes;
+    memcpy(&length, start + MAGIC_BYTES + 2, length_bytes);
+    char header[MAX_HEADER_BYTES + 1] = "";
+    if (length > MAX_HEADER_BYTES)
+        return wj_fail(error, WJ_BAD_INPUT, "%s has a damaged header", npy->path);
+    WJ_TRY(wj_input_read(npy->fd, npy->path, header, length, text_offset, error));
+    npy->data_offset = text_offset + length;
+
+    const char *type = find_value(header, "descr");
+    if (!parse_type(npy, type))
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "%s holds '%.*s'; save it as integers, float32, float64 or complex", npy->path,
+                       (int)strcspn(type, "'\""), type);
+    WJ_TRY(parse_shape(npy, find_value(header, "shape"), error));
+    const size_t present = (file_bytes - npy->data_offset) / element_bytes(npy);
+    if (present < npy->count)
+        return wj_fail(error, WJ_BAD_INPUT, "%s is cut short: it holds %zu of its %zu values", npy->path,
+                       present, npy->count);
+    if (*find_value(header, "fortran_order") != 'T')
+        return WJ_OK;
+
+    const size_t bytes = npy->count * element_bytes(npy);
+    npy->all = bytes < wj_available_memory() / 2 ? malloc(bytes) : NULL;
+    if (!npy->all)
+        return wj_fail(error, WJ_NO_MEMORY,
+                       "%s is in Fortran order and too large for memory; save it in C order", npy->path);
+    return wj_input_read(npy->fd, npy->path, npy->all, bytes, npy->data_offset, error);
+}
+
+wj_status wj_npy_open(wj_npy *npy, const char *path, wj_error *error)
+{
+    uint64_t bytes = 0;
+    *npy = (wj_npy){0};
+    snprintf(npy->path, sizeof npy->path, "%s", path);
+    WJ_TRY(wj_input_open(path, &npy->fd, &bytes, error));
+    npy->open = true;
+    const wj_status status = read_header(npy, bytes, error);
+    if (status != WJ_OK)
+        wj_npy_close(npy);
+    return status;
+}
+
+static size_t fortran_index(const wj_npy *npy, size_t c_index)
+{
+    size_t index = 0;
+    for (size_t axis = npy->rank; axis-- > 0; c_index /= npy->dims[axis])
+        index = index * npy->dims[axis] + c_index % npy->dims[axis];
+    return index;
+}
+
+static wj_status read_raw(const wj_npy *npy, size_t first, size_t count, unsigned char *raw, wj_error *error)
+{
+    const size_t size = element_bytes(npy);
+    if (!npy->all)
+        return wj_input_read(npy->fd, npy->path, raw, count * size, npy->data_offset + first * size, error);
+    for (size_t i = 0; i < count; i++)
+        memcpy(raw + i * size, npy->all + fortran_index(npy, first + i) * size, size);
+    return WJ_OK;
+}
+
+static double decode(const wj_npy *npy, const unsigned char *raw)
+{
+    union {
+        uint64_t bits;
+        float single;
+        double full;
+    } value = {0};
+    const size_t spare_bits = 64 - 8 * npy->part_bytes;
+    memcpy(&value, raw, npy->part_bytes);
+    if (npy->swapped)
+        value.bits = __builtin_bswap64(value.bits) >> spare_bits;
+    if (npy->kind == 'i')
+        return (double)((int64_t)(value.bits << spare_bits) >> spare_bits);
+    if (npy->kind == 'u' || npy->kind == 'b')
+        return (double)value.bits;
+    return npy->part_bytes == 4 ? value.single : value.full;
+}
+
+// Fills whichever of `floats` and `doubles` is not NULL.
+static wj_status read_converted(const wj_npy *npy, size_t first, size_t count, float *floats, double *doubles,
+                                wj_error *error)
+{
+    unsigned char raw[1 << 15];
+    const size_t chunk = sizeof raw / element_bytes(npy);
+    for (size_t done = 0; done < count; done += chunk) {
+        const size_t elements = count - done < chunk ? count - done : chunk;
+        WJ_TRY(read_raw(npy, first + done, elements, raw, error));
+        for (size_t at = 0; at < elements * element_bytes(npy); at += npy->part_bytes) {
+            if (floats)
+                *floats++ = (float)decode(npy, raw + at);
+            else if (doubles)
+                *doubles++ = decode(npy, raw + at);
+        }
+    }
+    return WJ_OK;
+}
+
+wj_status wj_npy_read_floats(const wj_npy *npy, size_t first, size_t count, float *out, wj_error *error)
+{
+    if (strchr("fc", npy->kind) && npy->part_bytes == sizeof(float) && !npy->swapped)
+        return read_raw(npy, first, count, (unsigned char *)out, error);
+    return read_converted(npy, first, count, out, NULL, error);
+}
+
+wj_status wj_npy_read_doubles(const wj_npy *npy, size_t first, size_t count, double *out, wj_error *error)
+{
+    return read_converted(npy, first, count, NULL, out, error);
+}
+
+void wj_npy_close(wj_npy *npy)
+{
+    if (npy->open)
+        close(npy->fd);
+    free(npy->all);
+    npy->open = false;
+    npy->all = NULL;
+}
+
+wj_status wj_npy_write_header(wj_output *output, wj_element element, size_t rank, const size_t *dims,
+                              wj_error *error)
+{
+    static const char *const types[] = {[WJ_FLOAT32] = "<f4", [WJ_COMPLEX64] = "<c8", [WJ_INT64] = "<i8"};
+    char shape[WJ_NPY_MAX_RANK * 22 + 1] = "";
+    for (size_t i = 0, at = 0; i < rank; i++)
+        at += (size_t)snprintf(shape + at, sizeof shape - at, "%zu, ", dims[i]);
+
+    enum { TEXT_OFFSET = MAGIC_BYTES + 4, TEXT_BYTES = WJ_NPY_HEADER_BYTES - TEXT_OFFSET };
+    char text[TEXT_BYTES], header[WJ_NPY_HEADER_BYTES + 1];
+    snprintf(text, sizeof text, "{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", types[element],
+             shape);
+    snprintf(header, sizeof header, "%s%c%c%c%c%-*s\n", magic, 1, 0, TEXT_BYTES, 0, TEXT_BYTES - 1, text);
+    return wj_output_write_at(output, header, WJ_NPY_HEADER_BYTES, 0, error);
+}

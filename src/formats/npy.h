@@ -1,0 +1,36 @@
+// NumPy's .npy files.
+#pragma once
+
+#include "formats/file.h"
+
+#include <warpjack/frame.h>
+
+enum { WJ_NPY_MAX_RANK = WJ_MAX_AXES + 1, WJ_NPY_HEADER_BYTES = 192 };
+
+typedef struct wj_npy {
+    size_t rank;
+    size_t dims[WJ_NPY_MAX_RANK];
+    size_t count; // of elements
+    bool is_complex;
+
+    bool open;
+    int fd;
+    char path[PATH_MAX];
+    uint64_t data_offset;
+    char kind;          // NumPy's letter: f, c, i, u or b
+    size_t part_bytes;  // of a real number, or of half a complex one
+    bool swapped;       // in the other byte order
+    unsigned char *all; // the whole of a Fortran-order array, which cannot be streamed
+} wj_npy;
+
+// Opens an array of numbers that has at least one element.
+wj_status wj_npy_open(wj_npy *npy, const char *path, wj_error *error);
+// These read elements in C order, and give two numbers for a complex one.
+wj_status wj_npy_read_floats(const wj_npy *npy, size_t first, size_t count, float *out, wj_error *error);
+wj_status wj_npy_read_doubles(const wj_npy *npy, size_t first, size_t count, double *out, wj_error *error);
+// Harmless on an array that is zeroed or closed.
+void wj_npy_close(wj_npy *npy);
+
+// Writes or rewrites the header. It always takes WJ_NPY_HEADER_BYTES, so an array can grow behind it.
+wj_status wj_npy_write_header(wj_output *output, wj_element element, size_t rank, const size_t *dims,
+                              wj_error *error);

@@ -1,0 +1,160 @@
+#include "formats/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static wj_status cannot_write(const char *path, wj_status status, wj_error *error)
+{
+    return wj_fail(error, status, "cannot write %s: %s", path, strerror(errno));
+}
+
+// Copies the folder part of `path`, and returns the name within it.
+static const char *split(const char *path, char folder[PATH_MAX])
+{
+    const char *slash = strrchr(path, '/');
+    snprintf(folder, PATH_MAX, "%.*s", slash ? (int)(slash - path) + 1 : 1, slash ? path : ".");
+    return slash ? slash + 1 : path;
+}
+
+static bool is_stream(const char *path)
+{
+    struct stat info;
+    return strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/stderr") == 0 ||
+           (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode));
+}
+
+wj_status wj_output_resolve(const char *path, char resolved[PATH_MAX], wj_error *error)
+{
+    char folder[PATH_MAX], real_folder[PATH_MAX];
+    struct stat info;
+    if (is_stream(path)) {
+        snprintf(resolved, PATH_MAX, "%s", path);
+        return WJ_OK;
+    }
+    if (realpath(path, resolved)) {
+        if (stat(resolved, &info) == 0 && S_ISDIR(info.st_mode))
+            return wj_fail(error, WJ_BAD_INPUT, "cannot write %s: it is a folder", path);
+        if (access(resolved, W_OK) != 0)
+            return cannot_write(path, WJ_BAD_INPUT, error);
+    } else {
+        const char *name = split(path, folder);
+        if (errno != ENOENT || !*name || !realpath(folder, real_folder))
+            return cannot_write(path, WJ_BAD_INPUT, error);
+        if (snprintf(resolved, PATH_MAX, "%s/%s", real_folder[1] ? real_folder : "", name) >= PATH_MAX)
+            return wj_fail(error, WJ_BAD_INPUT, "cannot write %s: the path is too long", path);
+    }
+    split(resolved, folder);
+    return access(folder, W_OK | X_OK) == 0 ? WJ_OK : cannot_write(path, WJ_BAD_INPUT, error);
+}
+
+static void name_temporary(wj_output *output)
+{
+    static atomic_uint serial;
+    char folder[PATH_MAX];
+    split(output->path, folder);
+    snprintf(output->temporary, sizeof output->temporary, "%s.warpjack-%d-%u", folder, (int)getpid(),
+             serial++);
+}
+
+wj_status wj_output_open(wj_output *output, const char *path, wj_error *error)
+{
+    *output = (wj_output){.direct = is_stream(path)};
+    if (wj_output_resolve(path, output->path, error) != WJ_OK)
+        return error->status = WJ_FAILED;
+
+    if (output->direct) {
+        output->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    } else {
+        // A file with no name leaves nothing behind, even after kill -9. Not every file system has them.
+        char folder[PATH_MAX];
+        split(output->path, folder);
+        output->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+        if (output->fd < 0) {
+            name_temporary(output);
+            output->fd = open(output->temporary, O_CREAT | O_TRUNC | O_NOFOLLOW | O_RDWR | O_CLOEXEC, 0666);
+        }
+    }
+    output->open = output->fd >= 0;
+    return output->open ? WJ_OK : cannot_write(path, WJ_FAILED, error);
+}
+
+// Writes at `offset`, or at the file's own position if that is negative.
+static wj_status put(wj_output *output, const char *data, size_t bytes, off_t offset, wj_error *error)
+{
+    for (size_t done = 0; done < bytes;) {
+        const ssize_t wrote = offset < 0
+                                  ? write(output->fd, data + done, bytes - done)
+                                  : pwrite(output->fd, data + done, bytes - done, offset + (off_t)done);
+        if (wrote < 0 && errno != EINTR)
+            return cannot_write(output->path, WJ_FAILED, error);
+        done += wrote > 0 ? (size_t)wrote : 0;
+    }
+    return WJ_OK;
+}
+
+wj_status wj_output_append(wj_output *output, const void *data, size_t bytes, wj_error *error)
+{
+    return put(output, data, bytes, -1, error);
+}
+
+wj_status wj_output_write_at(wj_output *output, const void *data, size_t bytes, uint64_t offset,
+                             wj_error *error)
+{
+    return put(output, data, bytes, (off_t)offset, error);
+}
+
+static bool take_name(wj_output *output)
+{
+    // Best effort: file systems such as FAT have no modes to keep.
+    struct stat replaced;
+    if (stat(output->path, &replaced) == 0)
+        (void)fchmod(output->fd, replaced.st_mode & 0777);
+    if (fdatasync(output->fd) != 0)
+        return false;
+    if (!output->temporary[0]) {
+        char handle[32];
+        snprintf(handle, sizeof handle, "/proc/self/fd/%d", output->fd);
+        name_temporary(output);
+        unlink(output->temporary); // left by a killed process that had our number
+        if (linkat(AT_FDCWD, handle, AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW) != 0)
+            return false;
+    }
+    if (rename(output->temporary, output->path) != 0)
+        return false;
+    output->temporary[0] = '\0';
+    return true;
+}
+
+wj_status wj_output_commit(wj_output *output, wj_error *error)
+{
+    const bool named = output->direct || take_name(output);
+    const wj_status status = named ? WJ_OK : cannot_write(output->path, WJ_FAILED, error);
+    wj_output_discard(output);
+    return status;
+}
+
+void wj_output_discard(wj_output *output)
+{
+    if (!output->open)
+        return;
+    close(output->fd);
+    if (output->temporary[0])
+        unlink(output->temporary);
+    output->open = false;
+}
+
+wj_status wj_output_save_text(const char *path, const char *text, wj_error *error)
+{
+    wj_output output;
+    WJ_TRY(wj_output_open(&output, path, error));
+    if (wj_output_append(&output, text, strlen(text), error) == WJ_OK &&
+        wj_output_append(&output, "\n", 1, error) == WJ_OK)
+        return wj_output_commit(&output, error);
+    wj_output_discard(&output);
+    return error->status;
+}

@@ -1,0 +1,39 @@
+// Signals in files: whatever libsndfile reads, and .npy as [channel][sample].
+#pragma once
+
+#include "formats/npy.h"
+
+typedef struct wj_sound_reader {
+    size_t channels, frames;
+    double rate_hz; // 0 for an array, which has none
+
+    const char *path;
+    size_t position;
+    struct sf_private_tag *file;
+    wj_npy array;
+} wj_sound_reader;
+
+// `path` must outlive the reader.
+wj_status wj_sound_open(wj_sound_reader *reader, const char *path, wj_error *error);
+// Reads the next `frames` of each channel c to out[c * stride].
+wj_status wj_sound_read(wj_sound_reader *reader, float *out, size_t stride, size_t frames, wj_error *error);
+// Harmless on a reader that is zeroed or closed.
+void wj_sound_close(wj_sound_reader *reader);
+
+typedef struct wj_sound_writer {
+    size_t channels, frames;
+    wj_output output;
+    struct sf_private_tag *file;    // NULL for an array
+    float *buffer;                  // in the file's own order
+    size_t capacity, held, written; // in frames
+} wj_sound_writer;
+
+// Starts a float32 .wav or .npy that will have exactly `frames`.
+wj_status wj_sound_create(wj_sound_writer *writer, const char *path, size_t channels, size_t frames,
+                          double rate_hz, wj_error *error);
+// Writes `frames` of each channel c from in[c * stride].
+wj_status wj_sound_write(wj_sound_writer *writer, const float *in, size_t stride, size_t frames,
+                         wj_error *error);
+wj_status wj_sound_commit(wj_sound_writer *writer, wj_error *error);
+// Frees the writer, and throws the file away unless it was committed. Harmless on a zeroed one.
+void wj_sound_discard(wj_sound_writer *writer);

@@ -1,0 +1,17 @@
+// Text files and numbers, as people save and type them.
+#pragma once
+
+#include <warpjack/status.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// Reads UTF-8, UTF-16 or Windows-1252 with any line ends, and gives UTF-8 with '\n'. The caller frees it.
+wj_status wj_text_load(const char *path, size_t max_bytes, char **text, wj_error *error);
+
+// Reads the finite decimal number that `text` starts with. Returns what follows it and any spaces, or NULL.
+const char *wj_parse_number_prefix(const char *text, double *number);
+// The same for a text that holds nothing else.
+bool wj_parse_number(const char *text, double *number);
+// Reads digits alone, worth at most `max`.
+bool wj_parse_count(const char *text, size_t length, size_t max, size_t *count);

@@ -1,0 +1,39 @@
+libm = cc.find_library('m')
+threads = dependency('threads')
+jack = dependency('jack')
+
+base = static_library('base',
+  'base/arena.c', 'base/machine.c', 'base/message.c',
+  include_directories: includes, pic: true, gnu_symbol_visibility: 'hidden',
+)
+
+host_sources = files(
+  'control/feedback.c', 'control/osc.c', 'control/packet.c', 'control/socket.c',
+  'engine/backlog.c', 'engine/cpu_backend.c', 'engine/engine.c', 'engine/feed.c', 'engine/frame_lane.c',
+  'engine/frame_ring.c', 'engine/graph.c', 'engine/instance.c', 'engine/live.c', 'engine/player.c',
+  'engine/program.c', 'engine/services.c', 'engine/stats.c', 'engine/store.c', 'engine/values.c',
+  'formats/input.c', 'formats/npy.c', 'formats/output.c', 'formats/sound_read.c', 'formats/sound_write.c',
+  'formats/text.c',
+  'jack/callbacks.c', 'jack/client.c',
+  'plugins/builtin.c',
+  'plugins/audio/accumulator.c', 'plugins/audio/gain.c', 'plugins/audio/limiter.c',
+  'preset/files.c', 'preset/nodes.c', 'preset/params.c', 'preset/peers.c', 'preset/preset.c', 'preset/reader.c',
+  'preset/setting.c', 'preset/value.c', 'preset/wiring.c',
+)
+
+host_libraries = [
+  libm, threads, jack, cc.find_library('dl', required: false), cc.find_library('fftw3f_threads'),
+  dependency('fftw3f'), dependency('jansson'), dependency('liblo'), dependency('sndfile'), dependency('yaml-0.1'),
+]
+
+# All but the command line, so that the unit tests can link it too.
+host = declare_dependency(
+  link_with: [static_library('host', host_sources, include_directories: includes, dependencies: host_libraries), base],
+  include_directories: includes,
+  dependencies: host_libraries,
+)
+
+cli_sources = files(
+  'cli/backends.c', 'cli/check.c', 'cli/common.c', 'cli/main.c', 'cli/options.c', 'cli/plugins.c',
+  'cli/progress.c', 'cli/render.c', 'cli/run.c', 'cli/session.c',
+)

@@ -1,0 +1,64 @@
+// What the two halves of `limiter` share.
+//
+// For each sample, with W = lookahead + 1:
+//   need      the reduction (1 - gain) that would bring it down to the ceiling
+//   hold      the greatest need of the last W samples
+//   envelope  follows hold up at once, and down at the release rate
+//   gain      1 - the mean of the last W envelopes, applied to the sample from `lookahead` ago
+// Every envelope in that mean has seen the delayed sample, so the gain is low enough for it. Reductions are
+// integers, so sums are exact in any order and the gain comes back to exactly 1.
+#pragma once
+
+#include <warpjack/plugin.h>
+
+#include <math.h>
+
+enum {
+    WJ_LIMITER_CEILING_DB,
+    WJ_LIMITER_LOOKAHEAD_MS,
+    WJ_LIMITER_RELEASE_MS,
+    WJ_LIMITER_LINK,
+    WJ_LIMITER_REDUCTION_DB
+};
+
+typedef uint64_t wj_reduction;
+#define WJ_FULL_REDUCTION ((wj_reduction)1 << 40)
+
+// The coefficients are one of these for each channel.
+typedef struct wj_limiter_rule {
+    float ceiling;
+    uint32_t release; // the share of the envelope lost at each sample, out of 2^32
+    uint32_t link;
+} wj_limiter_rule;
+
+WJ_INLINE wj_reduction wj_reduction_max(wj_reduction a, wj_reduction b)
+{
+    return a > b ? a : b;
+}
+
+WJ_INLINE wj_reduction wj_limiter_need(float sample, float ceiling)
+{
+    const float level = fabsf(sample);
+    if (!(level > ceiling))
+        return 0;
+    // The margin covers the rounding here, in the gain and in the product.
+    return WJ_FULL_REDUCTION - (wj_reduction)(ceiling / level * (1 - 0x1p-21F) * 0x1p40F);
+}
+
+// The release aims a thousandth below zero, and so arrives within seven time constants.
+WJ_INLINE wj_reduction wj_limiter_follow(wj_reduction envelope, wj_reduction hold, uint32_t release)
+{
+    const wj_reduction fall = ((envelope + (WJ_FULL_REDUCTION >> 10)) >> 9) * release >> 23;
+    return wj_reduction_max(hold, envelope > fall ? envelope - fall : 0);
+}
+
+WJ_INLINE float wj_limiter_gain(wj_reduction sum, uint32_t window)
+{
+    return (float)(window * WJ_FULL_REDUCTION - sum) / (float)(window * WJ_FULL_REDUCTION);
+}
+
+WJ_INLINE double wj_reduction_to_db(wj_reduction reduction)
+{
+    const wj_reduction gain = wj_reduction_max(WJ_FULL_REDUCTION - reduction, 1);
+    return 20 * log10f(0x1p40F / (float)gain);
+}

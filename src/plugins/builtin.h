@@ -1,0 +1,25 @@
+// The plugins that come with warpjack.
+#pragma once
+
+#include <warpjack/plugin.h>
+
+// Each is `wj_NAME_plugin`. Those in the first list also have `wj_NAME_cuda` in the CUDA module.
+#define WJ_PLUGINS_WITH_CUDA(X) X(accumulator) X(gain) X(limiter)
+#define WJ_PLUGINS_CPU_ONLY(X)
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define WJ_DECLARE_PLUGIN(name) extern const wj_plugin wj_##name##_plugin;
+#define WJ_DECLARE_CUDA_HALF(name) extern const wj_half wj_##name##_cuda;
+WJ_PLUGINS_WITH_CUDA(WJ_DECLARE_PLUGIN)
+WJ_PLUGINS_WITH_CUDA(WJ_DECLARE_CUDA_HALF)
+WJ_PLUGINS_CPU_ONLY(WJ_DECLARE_PLUGIN)
+
+// Ends with NULL.
+extern const wj_plugin *const wj_builtin_plugins[];
+
+#ifdef __cplusplus
+}
+#endif

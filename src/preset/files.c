@@ -1,0 +1,52 @@
+// The files of a run, kept in one list so that no output can replace an input or another output.
+#include "preset/preset.h"
+
+#include "base/message.h"
+#include "formats/file.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat a_info, b_info;
+    if (stat(a, &a_info) != 0 || stat(b, &b_info) != 0)
+        return strcmp(a, b) == 0;
+    return S_ISREG(a_info.st_mode) && a_info.st_dev == b_info.st_dev && a_info.st_ino == b_info.st_ino;
+}
+
+static wj_status check_readable(const char *path, wj_error *error)
+{
+    int fd = -1;
+    uint64_t bytes = 0;
+    WJ_TRY(wj_input_open(path, &fd, &bytes, error));
+    close(fd);
+    return WJ_OK;
+}
+
+wj_status wj_preset_use_file(wj_preset *preset, const char *path, bool written, const char *origin,
+                             wj_error *error)
+{
+    char resolved[PATH_MAX];
+    WJ_TRY(written ? wj_output_resolve(path, resolved, error) : check_readable(path, error));
+    const char *known_as = written ? resolved : path;
+
+    for (const wj_file_use *other = preset->files; other; other = other->next) {
+        if (!(written || other->written) || !is_same_file(known_as, other->path))
+            continue;
+        if (written && other->written)
+            return wj_fail(error, WJ_BAD_INPUT, "%s would be written twice (also by %s)", path,
+                           other->origin);
+        return wj_fail(error, WJ_BAD_INPUT, "%s is both an input and an output of this run (see %s)", path,
+                       other->origin);
+    }
+
+    wj_file_use *use = wj_arena_take(&preset->arena, 1, sizeof *use);
+    const char *copy = wj_arena_print(&preset->arena, "%s", known_as);
+    if (!use || !copy)
+        return wj_out_of_memory(error);
+    *use = (wj_file_use){.next = preset->files, .path = copy, .written = written, .origin = origin};
+    preset->files = use;
+    return WJ_OK;
+}

@@ -1,0 +1,120 @@
+// The `nodes` of a preset: names, plugins, limits and values.
+#include "preset/reader.h"
+
+#include "base/message.h"
+#include "preset/params.h"
+
+#include <string.h>
+
+#define NAME_START "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
+
+static const char *const node_keys[] = {"plugin", "from", "locked", "limits", NULL};
+
+wj_status wj_catalogue_find(wj_catalogue catalogue, const char *name, const wj_plugin **plugin,
+                            wj_error *error)
+{
+    wj_guess guess = {.word = name};
+    for (; *catalogue; catalogue++) {
+        *plugin = *catalogue;
+        if (strcmp((*plugin)->name, name) == 0)
+            return WJ_OK;
+        wj_guess_offer(&guess, (*plugin)->name);
+    }
+    return wj_fail(error, WJ_BAD_INPUT, "there is no plugin '%s'%s", name, wj_say_guess(&guess).text);
+}
+
+static wj_status read_name(wj_reader *reader, const yaml_node_t *key, wj_node_spec *spec)
+{
+    const char *name = wj_yaml_text(key);
+    if (strspn(name, NAME_START) == 0 || name[strspn(name, NAME_START "0123456789-")])
+        return wj_reader_fail(reader, key,
+                              "'%s' cannot name a node: start with a letter or '_', and go on with "
+                              "letters, digits, '_' or '-'",
+                              name);
+    if (strlen(name) > WJ_MAX_NAME_LENGTH)
+        return wj_reader_fail(reader, key, "a node's name has at most %d characters", WJ_MAX_NAME_LENGTH);
+    if (strcmp(name, "in") == 0 || strcmp(name, "host") == 0 || strcmp(name, "norm") == 0)
+        return wj_reader_fail(reader, key, "'%s' is reserved, and cannot name a node", name);
+    spec->name = wj_arena_print(&reader->preset->arena, "%s", name);
+    return spec->name ? wj_reader_origin(reader, key, &spec->origin) : wj_out_of_memory(reader->error);
+}
+
+static wj_status read_plugin(wj_reader *reader, const yaml_node_t *body, wj_catalogue catalogue,
+                             wj_node_spec *spec)
+{
+    WJ_TRY(wj_yaml_expect_mapping(reader, body, spec->name));
+    const yaml_node_t *name = wj_yaml_find(reader, body, "plugin");
+    if (!name || !wj_yaml_text(name))
+        return wj_reader_fail(reader, body, "%s needs 'plugin: NAME'; 'warpjack plugins' lists them",
+                              spec->name);
+    if (wj_catalogue_find(catalogue, wj_yaml_text(name), &spec->plugin, reader->error) != WJ_OK)
+        return wj_reader_blame(reader, name);
+    spec->rows = wj_table_rows(spec->plugin->params);
+    return wj_yaml_expect_keys(reader, body, spec->plugin->name, node_keys, spec->plugin->params);
+}
+
+static wj_status read_limit(wj_reader *reader, const yaml_node_t *pair, const wj_param *param,
+                            wj_range *limit)
+{
+    if (param->type > WJ_SWITCH)
+        return wj_reader_fail(reader, pair, "%s is not a number, so it cannot have limits", param->name);
+    if (wj_yaml_length(pair) != 2)
+        return wj_reader_fail(reader, pair, "the limits of %s are written [lowest, highest]", param->name);
+    const wj_range whole = *limit;
+    WJ_TRY(wj_read_number(reader, wj_yaml_item(reader, pair, 0), param, whole, &limit->min));
+    WJ_TRY(wj_read_number(reader, wj_yaml_item(reader, pair, 1), param, whole, &limit->max));
+    if (limit->min > limit->max)
+        return wj_reader_fail(reader, pair, "the limits of %s must give the lowest first", param->name);
+    return WJ_OK;
+}
+
+static wj_status read_limits(wj_reader *reader, const yaml_node_t *limits, wj_node_spec *spec)
+{
+    const wj_param *table = spec->plugin->params;
+    spec->limits = wj_arena_take(&reader->preset->arena, spec->rows, sizeof *spec->limits);
+    if (!spec->limits)
+        return wj_out_of_memory(reader->error);
+    if (limits)
+        WJ_TRY(wj_yaml_expect_keys(reader, limits, "limits", NULL, table));
+    for (size_t row = 0; row < spec->rows; row++) {
+        const yaml_node_t *pair = limits ? wj_yaml_find(reader, limits, table[row].name) : NULL;
+        spec->limits[row] = wj_param_range(&table[row]);
+        if (pair)
+            WJ_TRY(read_limit(reader, pair, &table[row], &spec->limits[row]));
+    }
+    return WJ_OK;
+}
+
+static wj_status read_lock(wj_reader *reader, const yaml_node_t *lock, wj_node_spec *spec)
+{
+    static const wj_param param = {.name = "locked", .type = WJ_SWITCH};
+    double locked = 0;
+    if (lock)
+        WJ_TRY(wj_read_number(reader, lock, &param, wj_param_range(&param), &locked));
+    spec->locked = locked != 0;
+    return WJ_OK;
+}
+
+wj_status wj_read_nodes(wj_reader *reader, const yaml_node_t *nodes, wj_catalogue catalogue)
+{
+    wj_preset *preset = reader->preset;
+    WJ_TRY(wj_yaml_expect_mapping(reader, nodes, "nodes"));
+    const size_t count = wj_yaml_pair_count(nodes);
+    if (count > WJ_MAX_NODES)
+        return wj_reader_fail(reader, nodes, "%zu nodes are more than the limit of %d", count, WJ_MAX_NODES);
+    preset->nodes = wj_arena_take(&preset->arena, count, sizeof *preset->nodes);
+    if (!preset->nodes)
+        return wj_out_of_memory(reader->error);
+
+    for (size_t i = 0; i < count; i++) {
+        wj_node_spec *spec = &preset->nodes[i];
+        const yaml_node_t *body = wj_yaml_value(reader, nodes, i);
+        WJ_TRY(read_name(reader, wj_yaml_key(reader, nodes, i), spec));
+        WJ_TRY(read_plugin(reader, body, catalogue, spec));
+        WJ_TRY(read_lock(reader, wj_yaml_find(reader, body, "locked"), spec));
+        WJ_TRY(read_limits(reader, wj_yaml_find(reader, body, "limits"), spec));
+        WJ_TRY(wj_read_values(reader, body, spec->plugin->params, spec->limits, &spec->values));
+    }
+    preset->node_count = count;
+    return WJ_OK;
+}

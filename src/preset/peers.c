@@ -1,0 +1,74 @@
+// Whom a preset talks to: JACK ports in `connect`, and subscribers in `osc`.
+#include "preset/reader.h"
+
+#include "base/message.h"
+#include "formats/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { MAX_NAMES = 4096 };
+
+// Names that differ in a final number: "system:capture_1-8" is the stem "system:capture_" with 1 to 8.
+typedef struct series {
+    int stem_length;
+    size_t first, count; // the count is 0 for a plain name
+} series;
+
+static series parse_series(const char *name)
+{
+    const char *dash = strrchr(name, '-'), *digits = dash;
+    while (digits && digits > name && isdigit((unsigned char)digits[-1]))
+        digits--;
+    size_t first = 0, last = 0;
+    if (!dash || !wj_parse_count(digits, (size_t)(dash - digits), WJ_MAX_CHANNELS, &first) ||
+        !wj_parse_count(dash + 1, strlen(dash + 1), WJ_MAX_CHANNELS, &last) || last < first)
+        return (series){0};
+    return (series){(int)(digits - name), first, last - first + 1};
+}
+
+static wj_status add_names(wj_reader *reader, const yaml_node_t *item, bool are_ports, wj_names *list)
+{
+    const char *name = wj_yaml_text(item);
+    if (!name || !strchr(name, ':'))
+        return wj_reader_fail(reader, item, "write this as %s", are_ports ? "CLIENT:PORT" : "HOST:PORT");
+    const series run = are_ports ? parse_series(name) : (series){0};
+    wj_arena *arena = &reader->preset->arena;
+    for (size_t i = 0; i == 0 || i < run.count; i++) {
+        if (list->count == MAX_NAMES)
+            return wj_reader_fail(reader, item, "this list is longer than the limit of %d", MAX_NAMES);
+        list->names[list->count] =
+            run.count ? wj_arena_print(arena, "%.*s%zu", run.stem_length, name, run.first + i)
+                      : wj_arena_print(arena, "%s", name);
+        if (!list->names[list->count++])
+            return wj_out_of_memory(reader->error);
+    }
+    return WJ_OK;
+}
+
+static wj_status read_names(wj_reader *reader, const yaml_node_t *node, bool are_ports, wj_names *list)
+{
+    if (!node)
+        return WJ_OK;
+    list->names = wj_arena_take(&reader->preset->arena, MAX_NAMES, sizeof *list->names);
+    if (!list->names)
+        return wj_out_of_memory(reader->error);
+    for (size_t i = 0; i < wj_yaml_length(node); i++)
+        WJ_TRY(add_names(reader, wj_yaml_item(reader, node, i), are_ports, list));
+    return wj_reader_origin(reader, node, &list->origin);
+}
+
+wj_status wj_read_peers(wj_reader *reader, const yaml_node_t *connect, const yaml_node_t *osc)
+{
+    wj_preset *preset = reader->preset;
+    if (connect) {
+        WJ_TRY(wj_yaml_expect_keys(reader, connect, "connect", (const char *[]){"in", "out", NULL}, NULL));
+        WJ_TRY(read_names(reader, wj_yaml_find(reader, connect, "in"), true, &preset->connect_in));
+        WJ_TRY(read_names(reader, wj_yaml_find(reader, connect, "out"), true, &preset->connect_out));
+    }
+    if (osc) {
+        WJ_TRY(wj_yaml_expect_keys(reader, osc, "osc", (const char *[]){"send", NULL}, NULL));
+        WJ_TRY(read_names(reader, wj_yaml_find(reader, osc, "send"), false, &preset->osc_send));
+    }
+    return WJ_OK;
+}

@@ -1,0 +1,121 @@
+#include "preset/preset.h"
+
+#include "base/message.h"
+#include "formats/text.h"
+#include "preset/params.h"
+#include "preset/reader.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FORMAT_VERSION = 1, MAX_PRESET_BYTES = 16 * 1000 * 1000 };
+
+static wj_status read_version(wj_reader *reader, const yaml_node_t *root)
+{
+    static const wj_param param = {.name = "version", .type = WJ_INTEGER, .max = INT32_MAX};
+    const yaml_node_t *node = wj_yaml_find(reader, root, param.name);
+    double version = FORMAT_VERSION;
+    if (node)
+        WJ_TRY(wj_read_number(reader, node, &param, wj_param_range(&param), &version));
+    if (version != FORMAT_VERSION)
+        return wj_reader_fail(reader, node, "this warpjack reads presets of version %d, not %.0f",
+                              FORMAT_VERSION, version);
+    return WJ_OK;
+}
+
+static wj_status read_inputs(wj_reader *reader, const yaml_node_t *root)
+{
+    static const wj_param param = {.name = "inputs", .type = WJ_INTEGER, .max = WJ_MAX_CHANNELS};
+    const yaml_node_t *node = wj_yaml_find(reader, root, param.name);
+    double inputs = 0;
+    if (node)
+        WJ_TRY(wj_read_number(reader, node, &param, wj_param_range(&param), &inputs));
+    reader->preset->inputs = (uint32_t)inputs;
+    return WJ_OK;
+}
+
+static wj_status read_document(wj_reader *reader, wj_catalogue catalogue)
+{
+    static const char *const keys[] = {"version", "inputs", "nodes", "output", "connect", "osc", NULL};
+    const yaml_node_t *root = yaml_document_get_root_node(&reader->document);
+    WJ_TRY(wj_yaml_expect_mapping(reader, root, "a preset"));
+    WJ_TRY(read_version(reader, root)); // before the keys, which a later version may add to
+    WJ_TRY(wj_yaml_expect_keys(reader, root, "a preset", keys, NULL));
+    if (!wj_yaml_find(reader, root, "version"))
+        return wj_reader_fail(reader, root, "a preset needs 'version: %d'", FORMAT_VERSION);
+    WJ_TRY(read_inputs(reader, root));
+
+    const yaml_node_t *nodes = wj_yaml_find(reader, root, "nodes");
+    if (!nodes)
+        return wj_reader_fail(reader, root, "a preset needs 'nodes'");
+    WJ_TRY(wj_read_nodes(reader, nodes, catalogue));
+    WJ_TRY(wj_read_wiring(reader, nodes, wj_yaml_find(reader, root, "output")));
+    return wj_read_peers(reader, wj_yaml_find(reader, root, "connect"), wj_yaml_find(reader, root, "osc"));
+}
+
+static wj_status read_text(wj_preset *preset, const char *text, wj_catalogue catalogue, wj_error *error)
+{
+    const char *slash = strrchr(preset->path, '/');
+    wj_reader reader = {.preset = preset, .error = error, .name = preset->path, .has_lines = true};
+    reader.folder =
+        wj_arena_print(&preset->arena, "%.*s", slash ? (int)(slash - preset->path) + 1 : 0, preset->path);
+    if (!reader.folder)
+        return wj_out_of_memory(error);
+    WJ_TRY(wj_reader_parse(&reader, text));
+    const wj_status status = read_document(&reader, catalogue);
+    yaml_document_delete(&reader.document);
+    return status;
+}
+
+static wj_status read_file(wj_preset *preset, wj_catalogue catalogue, wj_error *error)
+{
+    char *text = NULL;
+    WJ_TRY(wj_preset_use_file(preset, preset->path, false, "the preset", error));
+    WJ_TRY(wj_text_load(preset->path, MAX_PRESET_BYTES, &text, error));
+    const wj_status status = read_text(preset, text, catalogue, error);
+    free(text);
+    return status;
+}
+
+static wj_status use_files(wj_preset *preset, const wj_node_spec *spec, wj_error *error)
+{
+    for (size_t row = 0; row < spec->rows; row++) {
+        const wj_value *value = &spec->values[row];
+        const bool written = spec->plugin->params[row].type == WJ_FILE_OUT;
+        if (value->text && wj_preset_use_file(preset, value->text, written, value->origin, error) != WJ_OK)
+            return wj_within(error, "%s", value->origin);
+    }
+    return WJ_OK;
+}
+
+static wj_status fill(wj_preset *preset, const wj_preset_source *source, wj_error *error)
+{
+    preset->path = wj_arena_print(&preset->arena, "%s", source->path);
+    if (!preset->path)
+        return wj_out_of_memory(error);
+    WJ_TRY(source->text ? read_text(preset, source->text, source->catalogue, error)
+                        : read_file(preset, source->catalogue, error));
+    for (size_t i = 0; i < source->setting_count; i++)
+        WJ_TRY(wj_apply_setting(preset, source->settings[i], error));
+    for (size_t i = 0; i < preset->node_count; i++)
+        WJ_TRY(use_files(preset, &preset->nodes[i], error));
+    return WJ_OK;
+}
+
+wj_status wj_preset_load(const wj_preset_source *source, wj_preset **preset, wj_error *error)
+{
+    *preset = calloc(1, sizeof **preset);
+    const wj_status status = *preset ? fill(*preset, source, error) : wj_out_of_memory(error);
+    if (status != WJ_OK) {
+        wj_preset_free(*preset);
+        *preset = NULL;
+    }
+    return status;
+}
+
+void wj_preset_free(wj_preset *preset)
+{
+    if (preset)
+        wj_arena_free(&preset->arena);
+    free(preset);
+}

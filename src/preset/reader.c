@@ -1,0 +1,214 @@
+#include "preset/reader.h"
+
+#include "base/message.h"
+
+#include <string.h>
+
+enum { MAX_DEPTH = 32, MAX_ANCHORS = 1024, MAX_KEYS = 4096 };
+
+static wj_status blame_mark(wj_reader *reader, yaml_mark_t mark)
+{
+    if (!reader->has_lines)
+        return wj_within(reader->error, "%s", reader->name);
+    return wj_within(reader->error, "%s:%zu:%zu", reader->name, mark.line + 1, mark.column + 1);
+}
+
+static wj_status syntax_error(wj_reader *reader, const yaml_parser_t *parser, const char *text)
+{
+    // The loader leaves the error unset for some of its failed allocations.
+    if (parser->error == YAML_MEMORY_ERROR || !parser->problem)
+        return wj_out_of_memory(reader->error);
+
+    yaml_mark_t mark = parser->problem_mark;
+    for (size_t i = 0; parser->error == YAML_READER_ERROR && i < parser->problem_offset && text[i]; i++) {
+        mark.line += text[i] == '\n';
+        mark.column = text[i] == '\n' ? 0 : mark.column + 1;
+    }
+    const char *line = text;
+    for (size_t i = 0; i < mark.line && strchr(line, '\n'); i++)
+        line = strchr(line, '\n') + 1;
+    if (line[strspn(line, " ")] == '\t')
+        wj_fail(reader->error, WJ_BAD_INPUT, "this line is indented with a tab; YAML takes only spaces");
+    else
+        wj_fail(reader->error, WJ_BAD_INPUT, "not valid YAML: %s%s%s", parser->problem,
+                parser->context ? " " : "", parser->context ? parser->context : "");
+    return blame_mark(reader, mark);
+}
+
+static bool has_anchor(const yaml_event_t *event)
+{
+    return (event->type == YAML_SCALAR_EVENT && event->data.scalar.anchor) ||
+           (event->type == YAML_SEQUENCE_START_EVENT && event->data.sequence_start.anchor) ||
+           (event->type == YAML_MAPPING_START_EVENT && event->data.mapping_start.anchor);
+}
+
+// libyaml's time is quadratic in depth and in anchors, so a first pass stops at our limits.
+static wj_status check_limits(wj_reader *reader, yaml_parser_t *parser, const char *text)
+{
+    int depth = 0, anchors = 0, documents = 0;
+    for (yaml_event_type_t type = YAML_NO_EVENT; type != YAML_STREAM_END_EVENT;) {
+        yaml_event_t event;
+        if (!yaml_parser_parse(parser, &event))
+            return syntax_error(reader, parser, text);
+        type = event.type;
+        const yaml_mark_t mark = event.start_mark;
+        const bool is_blank = type == YAML_SCALAR_EVENT && event.data.scalar.length == 0;
+        depth += (type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT) -
+                 (type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT);
+        anchors += has_anchor(&event);
+        documents += type == YAML_DOCUMENT_START_EVENT;
+        yaml_event_delete(&event);
+
+        if (depth > MAX_DEPTH)
+            wj_fail(reader->error, WJ_BAD_INPUT, "nested deeper than the limit of %d levels", MAX_DEPTH);
+        else if (anchors > MAX_ANCHORS)
+            wj_fail(reader->error, WJ_BAD_INPUT, "more than the limit of %d anchors", MAX_ANCHORS);
+        else if (documents > 1 && type == YAML_SCALAR_EVENT && !is_blank)
+            wj_fail(reader->error, WJ_BAD_INPUT, "a second YAML document; a preset has only one");
+        else
+            continue;
+        return blame_mark(reader, mark);
+    }
+    return WJ_OK;
+}
+
+static wj_status load(wj_reader *reader, yaml_parser_t *parser, const char *text)
+{
+    if (!yaml_parser_load(parser, &reader->document))
+        return syntax_error(reader, parser, text);
+    if (yaml_document_get_root_node(&reader->document))
+        return WJ_OK;
+    yaml_document_delete(&reader->document);
+    return wj_fail(reader->error, WJ_BAD_INPUT, "%s is empty", reader->name);
+}
+
+static wj_status run_pass(wj_reader *reader, const char *text,
+                          wj_status (*pass)(wj_reader *, yaml_parser_t *, const char *))
+{
+    yaml_parser_t parser;
+    if (!yaml_parser_initialize(&parser))
+        return wj_out_of_memory(reader->error);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
+    const wj_status status = pass(reader, &parser, text);
+    yaml_parser_delete(&parser);
+    return status;
+}
+
+wj_status wj_reader_parse(wj_reader *reader, const char *text)
+{
+    WJ_TRY(run_pass(reader, text, check_limits));
+    return run_pass(reader, text, load);
+}
+
+wj_status wj_reader_fail(wj_reader *reader, const yaml_node_t *node, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reader->error->message, sizeof reader->error->message, format, arguments);
+    va_end(arguments);
+    reader->error->status = WJ_BAD_INPUT;
+    return wj_reader_blame(reader, node);
+}
+
+wj_status wj_reader_blame(wj_reader *reader, const yaml_node_t *node)
+{
+    return blame_mark(reader, node->start_mark);
+}
+
+wj_status wj_reader_origin(wj_reader *reader, const yaml_node_t *node, const char **origin)
+{
+    *origin = !reader->has_lines ? reader->name
+                                 : wj_arena_print(&reader->preset->arena, "%s:%zu:%zu", reader->name,
+                                                  node->start_mark.line + 1, node->start_mark.column + 1);
+    return *origin ? WJ_OK : wj_out_of_memory(reader->error);
+}
+
+const char *wj_yaml_text(const yaml_node_t *node)
+{
+    return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
+}
+
+size_t wj_yaml_length(const yaml_node_t *list)
+{
+    if (list->type != YAML_SEQUENCE_NODE)
+        return 1;
+    return (size_t)(list->data.sequence.items.top - list->data.sequence.items.start);
+}
+
+const yaml_node_t *wj_yaml_item(wj_reader *reader, const yaml_node_t *list, size_t index)
+{
+    if (list->type != YAML_SEQUENCE_NODE)
+        return list;
+    return yaml_document_get_node(&reader->document, list->data.sequence.items.start[index]);
+}
+
+size_t wj_yaml_pair_count(const yaml_node_t *mapping)
+{
+    return (size_t)(mapping->data.mapping.pairs.top - mapping->data.mapping.pairs.start);
+}
+
+const yaml_node_t *wj_yaml_key(wj_reader *reader, const yaml_node_t *mapping, size_t index)
+{
+    return yaml_document_get_node(&reader->document, mapping->data.mapping.pairs.start[index].key);
+}
+
+const yaml_node_t *wj_yaml_value(wj_reader *reader, const yaml_node_t *mapping, size_t index)
+{
+    return yaml_document_get_node(&reader->document, mapping->data.mapping.pairs.start[index].value);
+}
+
+const yaml_node_t *wj_yaml_find(wj_reader *reader, const yaml_node_t *mapping, const char *key)
+{
+    for (size_t i = 0; i < wj_yaml_pair_count(mapping); i++)
+        if (strcmp(wj_yaml_text(wj_yaml_key(reader, mapping, i)), key) == 0)
+            return wj_yaml_value(reader, mapping, i);
+    return NULL;
+}
+
+wj_status wj_yaml_expect_mapping(wj_reader *reader, const yaml_node_t *node, const char *what)
+{
+    if (node->type != YAML_MAPPING_NODE)
+        return wj_reader_fail(reader, node, "%s must be a mapping of 'key: value'", what);
+    if (wj_yaml_pair_count(node) > MAX_KEYS)
+        return wj_reader_fail(reader, node, "%s has more than the limit of %d keys", what, MAX_KEYS);
+    for (size_t i = 0; i < wj_yaml_pair_count(node); i++) {
+        const yaml_node_t *key = wj_yaml_key(reader, node, i);
+        if (!wj_yaml_text(key))
+            return wj_reader_fail(reader, key, "a key must be a name");
+        for (size_t j = 0; j < i; j++) {
+            const yaml_node_t *earlier = wj_yaml_key(reader, node, j);
+            if (strcmp(wj_yaml_text(earlier), wj_yaml_text(key)) == 0)
+                return wj_reader_fail(reader, key, "'%s' is written twice, first on line %zu",
+                                      wj_yaml_text(key), earlier->start_mark.line + 1);
+        }
+    }
+    return WJ_OK;
+}
+
+static bool is_known(wj_guess *guess, const char *name)
+{
+    wj_guess_offer(guess, name);
+    return strcmp(guess->word, name) == 0;
+}
+
+wj_status wj_yaml_expect_keys(wj_reader *reader, const yaml_node_t *node, const char *what,
+                              const char *const *words, const wj_param *table)
+{
+    WJ_TRY(wj_yaml_expect_mapping(reader, node, what));
+    for (size_t i = 0; i < wj_yaml_pair_count(node); i++) {
+        const yaml_node_t *key = wj_yaml_key(reader, node, i);
+        wj_guess guess = {.word = wj_yaml_text(key)};
+        bool known = false;
+        for (const wj_param *param = table; param && param->name; param++)
+            known |= !(param->flags & WJ_READOUT) && is_known(&guess, param->name);
+        for (const char *const *word = words; word && *word; word++)
+            known |= is_known(&guess, *word);
+        if (known)
+            continue;
+        // In {gain_db: -6,5} the 5 is a key of its own.
+        const bool is_fraction = *guess.word >= '0' && *guess.word <= '9';
+        return wj_reader_fail(reader, key, "%s has no key '%s'%s", what, guess.word,
+                              is_fraction ? "; write decimals with a point" : wj_say_guess(&guess).text);
+    }
+    return WJ_OK;
+}

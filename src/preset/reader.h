@@ -1,0 +1,64 @@
+// What the parts of the preset loader share: a YAML document, and messages that point into it.
+#pragma once
+
+#include "preset/preset.h"
+
+#include <yaml.h>
+
+typedef struct wj_reader {
+    wj_preset *preset;
+    wj_error *error;
+    const char *name;   // of the text, for messages
+    bool has_lines;     // false for a text from the command line
+    const char *folder; // put before the relative paths of files that are read
+    yaml_document_t document;
+} wj_reader;
+
+// Parses one document into the reader. On success, the caller deletes the document.
+wj_status wj_reader_parse(wj_reader *reader, const char *text);
+
+// Fails with a message about `node`.
+wj_status wj_reader_fail(wj_reader *reader, const yaml_node_t *node, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+// Points the reader's existing error at `node`.
+wj_status wj_reader_blame(wj_reader *reader, const yaml_node_t *node);
+// Keeps "file:line:column" for later messages.
+wj_status wj_reader_origin(wj_reader *reader, const yaml_node_t *node, const char **origin);
+
+// The text of a scalar; NULL for a list or a mapping.
+const char *wj_yaml_text(const yaml_node_t *node);
+
+// Wherever a list is wanted, a single item counts as a list of one.
+size_t wj_yaml_length(const yaml_node_t *list);
+const yaml_node_t *wj_yaml_item(wj_reader *reader, const yaml_node_t *list, size_t index);
+
+// Fails unless `node` is a mapping whose keys are all different texts. `what` names it in the message.
+wj_status wj_yaml_expect_mapping(wj_reader *reader, const yaml_node_t *node, const char *what);
+// The same, and each key must be in `words` (which ends with NULL) or in `table`. Either may be NULL.
+wj_status wj_yaml_expect_keys(wj_reader *reader, const yaml_node_t *node, const char *what,
+                              const char *const *words, const wj_param *table);
+size_t wj_yaml_pair_count(const yaml_node_t *mapping);
+const yaml_node_t *wj_yaml_key(wj_reader *reader, const yaml_node_t *mapping, size_t index);
+const yaml_node_t *wj_yaml_value(wj_reader *reader, const yaml_node_t *mapping, size_t index);
+// The value of a key, or NULL.
+const yaml_node_t *wj_yaml_find(wj_reader *reader, const yaml_node_t *mapping, const char *key);
+
+// Reads the value of one row.
+wj_status wj_read_value(wj_reader *reader, const yaml_node_t *node, const wj_param *param, wj_range range,
+                        wj_value *value);
+// Reads a value for each row of `table` from a mapping, or gives it its default. `limits` may be NULL.
+wj_status wj_read_values(wj_reader *reader, const yaml_node_t *mapping, const wj_param *table,
+                         const wj_range *limits, wj_value **values);
+// Reads one number, switch or choice.
+wj_status wj_read_number(wj_reader *reader, const yaml_node_t *node, const wj_param *param, wj_range range,
+                         double *number);
+
+// Reads `nodes`, all but their wiring.
+wj_status wj_read_nodes(wj_reader *reader, const yaml_node_t *nodes, wj_catalogue catalogue);
+// Reads every `from` and the `output`, which may be NULL, and puts the nodes in order.
+wj_status wj_read_wiring(wj_reader *reader, const yaml_node_t *nodes, const yaml_node_t *output);
+// Reads `connect` and `osc`. Either may be NULL.
+wj_status wj_read_peers(wj_reader *reader, const yaml_node_t *connect, const yaml_node_t *osc);
+
+// Applies one "NODE/KEY=VALUE".
+wj_status wj_apply_setting(wj_preset *preset, const char *setting, wj_error *error);

@@ -1,0 +1,163 @@
+// From YAML to the value of one row of a parameter table.
+#include "preset/reader.h"
+
+#include "base/message.h"
+#include "formats/npy.h"
+#include "formats/text.h"
+#include "preset/params.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+static wj_status parse_switch(const wj_param *param, const char *text, double *number, wj_error *error)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (strcasecmp(text, words[i]) == 0) {
+            *number = (double)(i % 2);
+            return WJ_OK;
+        }
+    }
+    return wj_fail(error, WJ_BAD_INPUT, "%s must be true or false, not '%s'", param->name, text);
+}
+
+// A number may be followed by the key's own unit, as in "-6 dB".
+static wj_status parse_quantity(const wj_param *param, const char *text, double *number, wj_error *error)
+{
+    const char *rest = wj_parse_number_prefix(text, number);
+    if (rest && (!*rest || (param->unit && strcasecmp(rest, param->unit) == 0)))
+        return WJ_OK;
+    return wj_fail(error, WJ_BAD_INPUT, "%s must be a number%s%s, not '%s'%s", param->name,
+                   param->unit ? " of " : "", param->unit ? param->unit : "", text,
+                   rest && *rest == ',' ? "; write decimals with a point, and a list in [brackets]" : "");
+}
+
+static wj_status check_number(const wj_param *param, wj_range range, double number, wj_error *error)
+{
+    if (!(number >= range.min && number <= range.max))
+        return wj_fail(error, WJ_BAD_INPUT, "%s is %.12g, but must be from %.12g to %.12g", param->name,
+                       number, range.min, range.max);
+    if (param->type != WJ_NUMBER && number != floor(number))
+        return wj_fail(error, WJ_BAD_INPUT, "%s must be a whole number, not %.12g", param->name, number);
+    return WJ_OK;
+}
+
+wj_status wj_read_number(wj_reader *reader, const yaml_node_t *node, const wj_param *param, wj_range range,
+                         double *number)
+{
+    const char *text = wj_yaml_text(node);
+    if (!text)
+        return wj_reader_fail(reader, node, "%s takes a single value here", param->name);
+    if (!*text)
+        return wj_reader_fail(reader, node, "%s has no value", param->name);
+    const wj_status status = param->type == WJ_SWITCH ? parse_switch(param, text, number, reader->error)
+                             : param->type == WJ_CHOICE
+                                 ? wj_param_find_choice(param, text, number, reader->error)
+                                 : parse_quantity(param, text, number, reader->error);
+    if (status != WJ_OK || check_number(param, range, *number, reader->error) != WJ_OK)
+        return wj_reader_blame(reader, node);
+    return WJ_OK;
+}
+
+static wj_status take_numbers(wj_reader *reader, size_t count, wj_value *value)
+{
+    value->count = count;
+    value->numbers = wj_arena_take(&reader->preset->arena, count, sizeof *value->numbers);
+    return value->numbers ? WJ_OK : wj_out_of_memory(reader->error);
+}
+
+static wj_status read_path(wj_reader *reader, const yaml_node_t *node, const wj_param *param, wj_value *value)
+{
+    const char *text = wj_yaml_text(node);
+    if (!text || !*text)
+        return wj_reader_fail(reader, node, "%s must name a file", param->name);
+    const bool as_given = param->type == WJ_FILE_OUT || text[0] == '/';
+    value->text = wj_arena_print(&reader->preset->arena, "%s%s", as_given ? "" : reader->folder, text);
+    return value->text ? WJ_OK : wj_out_of_memory(reader->error);
+}
+
+static wj_status read_array(wj_reader *reader, const wj_npy *npy, const wj_param *param, wj_range range,
+                            wj_value *value)
+{
+    if (npy->is_complex || npy->rank > 1 || npy->count > WJ_MAX_CHANNELS)
+        return wj_fail(reader->error, WJ_BAD_INPUT, "%s must hold one real number for each channel",
+                       npy->path);
+    WJ_TRY(take_numbers(reader, npy->count, value));
+    WJ_TRY(wj_npy_read_doubles(npy, 0, npy->count, value->numbers, reader->error));
+    for (size_t i = 0; i < value->count; i++)
+        if (check_number(param, range, value->numbers[i], reader->error) != WJ_OK)
+            return wj_within(reader->error, "value %zu of %s", i + 1, npy->path);
+    return WJ_OK;
+}
+
+static wj_status read_numbers(wj_reader *reader, const yaml_node_t *node, const wj_param *param,
+                              wj_range range, wj_value *value)
+{
+    const bool per_channel = param->flags & WJ_PER_CHANNEL;
+    if (per_channel && wj_yaml_text(node) && wj_has_extension(wj_yaml_text(node), ".npy")) {
+        wj_npy npy;
+        WJ_TRY(read_path(reader, node, param, value));
+        wj_status status = wj_npy_open(&npy, value->text, reader->error);
+        if (status == WJ_OK)
+            status = read_array(reader, &npy, param, range, value);
+        wj_npy_close(&npy);
+        return status == WJ_OK ? WJ_OK : wj_reader_blame(reader, node);
+    }
+
+    const size_t count = wj_yaml_length(node), wanted = param->length ? param->length : 1;
+    if (per_channel ? count == 0 : count != wanted)
+        return wj_reader_fail(reader, node, "%s takes %s%s, not %zu", param->name,
+                              wj_say_count(wanted, "value").text, per_channel ? " or more" : "", count);
+    WJ_TRY(take_numbers(reader, count, value));
+    for (size_t i = 0; i < count; i++)
+        WJ_TRY(wj_read_number(reader, wj_yaml_item(reader, node, i), param, range, &value->numbers[i]));
+    return WJ_OK;
+}
+
+wj_status wj_read_value(wj_reader *reader, const yaml_node_t *node, const wj_param *param, wj_range range,
+                        wj_value *value)
+{
+    *value = (wj_value){.given = true};
+    WJ_TRY(wj_reader_origin(reader, node, &value->origin));
+    switch (param->type) {
+    case WJ_FILE_IN:
+    case WJ_FILE_OUT:
+        return read_path(reader, node, param, value);
+    case WJ_RECORD:
+        WJ_TRY(wj_yaml_expect_keys(reader, node, param->name, NULL, param->fields));
+        return wj_read_values(reader, node, param->fields, NULL, &value->fields);
+    default:
+        return read_numbers(reader, node, param, range, value);
+    }
+}
+
+static wj_status use_default(wj_reader *reader, const yaml_node_t *mapping, const wj_param *param,
+                             wj_range range, wj_value *value)
+{
+    if (param->flags & WJ_REQUIRED)
+        return wj_reader_fail(reader, mapping, "the key '%s' is missing: %s", param->name, param->help);
+    if (wj_param_has_default(param) && check_number(param, range, param->initial, reader->error) != WJ_OK) {
+        wj_within(reader->error, "the default lies outside the limits");
+        return wj_reader_blame(reader, mapping);
+    }
+    WJ_TRY(take_numbers(reader, param->length ? param->length : 1, value));
+    for (size_t i = 0; i < value->count; i++)
+        value->numbers[i] = param->initial;
+    return wj_reader_origin(reader, mapping, &value->origin);
+}
+
+wj_status wj_read_values(wj_reader *reader, const yaml_node_t *mapping, const wj_param *table,
+                         const wj_range *limits, wj_value **values)
+{
+    *values = wj_arena_take(&reader->preset->arena, wj_table_rows(table), sizeof **values);
+    if (!*values)
+        return wj_out_of_memory(reader->error);
+    for (size_t row = 0; table[row].name; row++) {
+        const yaml_node_t *node = wj_yaml_find(reader, mapping, table[row].name);
+        const wj_range range = limits ? limits[row] : wj_param_range(&table[row]);
+        WJ_TRY(node ? wj_read_value(reader, node, &table[row], range, &(*values)[row])
+                    : use_default(reader, mapping, &table[row], range, &(*values)[row]));
+    }
+    return WJ_OK;
+}

@@ -1,0 +1,196 @@
+// Who takes from whom: `from`, `output`, and the order that follows from them.
+#include "preset/reader.h"
+
+#include "base/message.h"
+#include "formats/text.h"
+
+#include <string.h>
+
+static const char *const port_names[] = {
+    [WJ_PORT_NONE] = "nothing", [WJ_PORT_SIGNAL] = "a signal", [WJ_PORT_FRAMES] = "frames"};
+
+// Reads "2" or "1-32".
+static bool parse_channels(const char *text, wj_tap *tap)
+{
+    const size_t length = strcspn(text, "-");
+    const char *end = text[length] ? text + length + 1 : text;
+    size_t first = 0, last = 0;
+    if (!wj_parse_count(text, length, WJ_MAX_CHANNELS, &first) ||
+        !wj_parse_count(end, strlen(end), WJ_MAX_CHANNELS, &last) || first < 1 || last < first)
+        return false;
+    tap->first = (uint32_t)first - 1;
+    tap->count = (uint32_t)(last - first) + 1;
+    return true;
+}
+
+static wj_status read_tap(wj_reader *reader, const yaml_node_t *node, wj_tap *tap)
+{
+    const char *text = wj_yaml_text(node);
+    if (!text || !*text)
+        return wj_reader_fail(reader, node, "name a node here, as in 'room', 'room.2' or 'in.1-32'");
+    const size_t length = strcspn(text, ".");
+    size_t index = 0;
+    if (length == 2 && strncmp(text, "in", length) == 0)
+        tap->node = WJ_INPUT_NODE;
+    else if (wj_preset_find_node(reader->preset, text, length, &index, reader->error) == WJ_OK)
+        tap->node = (int)index;
+    else
+        return wj_reader_blame(reader, node);
+    if (text[length] && !parse_channels(text + length + 1, tap))
+        return wj_reader_fail(reader, node, "'%s' picks no channels; they count from 1, as in .2 or .1-32",
+                              text);
+    return wj_reader_origin(reader, node, &tap->origin);
+}
+
+static wj_status take_taps(wj_reader *reader, size_t count, wj_wiring *wiring)
+{
+    wiring->count = count;
+    wiring->taps = wj_arena_take(&reader->preset->arena, count, sizeof *wiring->taps);
+    return wiring->taps ? WJ_OK : wj_out_of_memory(reader->error);
+}
+
+static wj_status read_taps(wj_reader *reader, const yaml_node_t *list, wj_wiring *wiring)
+{
+    if (wj_yaml_length(list) == 0)
+        return wj_reader_fail(reader, list, "this list names no node");
+    WJ_TRY(take_taps(reader, wj_yaml_length(list), wiring));
+    for (size_t i = 0; i < wiring->count; i++)
+        WJ_TRY(read_tap(reader, wj_yaml_item(reader, list, i), &wiring->taps[i]));
+    return WJ_OK;
+}
+
+static wj_status tap_whole(wj_reader *reader, int node, const char *origin, wj_wiring *wiring)
+{
+    WJ_TRY(take_taps(reader, 1, wiring));
+    wiring->taps[0] = (wj_tap){.node = node, .origin = origin};
+    return WJ_OK;
+}
+
+static wj_status check_ports(wj_reader *reader, const wj_wiring *wiring, const char *taker, wj_port wanted)
+{
+    const wj_preset *preset = reader->preset;
+    for (const wj_tap *tap = wiring->taps; tap < wiring->taps + wiring->count; tap++) {
+        const bool is_input = tap->node == WJ_INPUT_NODE;
+        const wj_port given = is_input ? WJ_PORT_SIGNAL : preset->nodes[tap->node].plugin->output;
+        if (given != wanted)
+            return wj_fail(reader->error, WJ_BAD_INPUT, "%s: %s takes %s, but %s gives %s", tap->origin,
+                           taker, port_names[wanted], is_input ? "in" : preset->nodes[tap->node].name,
+                           port_names[given]);
+        if (is_input && preset->inputs == 0)
+            return wj_fail(reader->error, WJ_BAD_INPUT,
+                           "%s: %s takes from in, but the preset has no 'inputs'", tap->origin, taker);
+        if (wanted == WJ_PORT_FRAMES && (wiring->count > 1 || tap->count))
+            return wj_fail(reader->error, WJ_BAD_INPUT, "%s: %s takes the whole frames of one node",
+                           tap->origin, taker);
+    }
+    return WJ_OK;
+}
+
+static wj_status read_from(wj_reader *reader, const yaml_node_t *from, size_t index)
+{
+    wj_node_spec *spec = &reader->preset->nodes[index];
+    if (spec->plugin->input == WJ_PORT_NONE)
+        return from ? wj_reader_fail(reader, from, "%s is a source, and takes no 'from'", spec->name) : WJ_OK;
+    WJ_TRY(from ? read_taps(reader, from, &spec->from)
+                : tap_whole(reader, (int)index - 1, spec->origin, &spec->from));
+    return check_ports(reader, &spec->from, spec->name, spec->plugin->input);
+}
+
+typedef struct sorter {
+    wj_reader *reader;
+    size_t placed;
+    bool is_placed[WJ_MAX_NODES];
+    size_t path[WJ_MAX_NODES];
+} sorter;
+
+static wj_status report_cycle(const sorter *sort, size_t first, size_t depth)
+{
+    const wj_node_spec *nodes = sort->reader->preset->nodes, *start = &nodes[sort->path[first]];
+    char loop[512] = "";
+    for (size_t i = depth; i-- > first;)
+        snprintf(loop + strlen(loop), sizeof loop - strlen(loop), " -> %s", nodes[sort->path[i]].name);
+    return wj_fail(sort->reader->error, WJ_BAD_INPUT, "%s: the nodes form a cycle: %s%s", start->origin,
+                   start->name, loop);
+}
+
+static wj_status place(sorter *sort, size_t index, size_t depth)
+{
+    wj_preset *preset = sort->reader->preset;
+    if (sort->is_placed[index])
+        return WJ_OK;
+    for (size_t i = 0; i < depth; i++)
+        if (sort->path[i] == index)
+            return report_cycle(sort, i, depth);
+    sort->path[depth] = index;
+    const wj_wiring *from = &preset->nodes[index].from;
+    for (size_t i = 0; i < from->count; i++)
+        if (from->taps[i].node != WJ_INPUT_NODE)
+            WJ_TRY(place(sort, (size_t)from->taps[i].node, depth + 1));
+    sort->is_placed[index] = true;
+    preset->order[sort->placed++] = index;
+    return WJ_OK;
+}
+
+static wj_status sort_nodes(wj_reader *reader)
+{
+    wj_preset *preset = reader->preset;
+    preset->order = wj_arena_take(&preset->arena, preset->node_count, sizeof *preset->order);
+    if (!preset->order)
+        return wj_out_of_memory(reader->error);
+    sorter sort = {.reader = reader};
+    for (size_t i = 0; i < preset->node_count; i++)
+        WJ_TRY(place(&sort, i, 0));
+    return WJ_OK;
+}
+
+static void mark_taken(const wj_wiring *wiring, bool *taken)
+{
+    for (size_t i = 0; i < wiring->count; i++)
+        if (wiring->taps[i].node != WJ_INPUT_NODE)
+            taken[wiring->taps[i].node] = true;
+}
+
+static wj_status choose_output(wj_reader *reader, const bool *taken)
+{
+    wj_preset *preset = reader->preset;
+    for (size_t i = 0; i < preset->node_count; i++) {
+        const wj_node_spec *end = &preset->nodes[i];
+        if (taken[i] || end->plugin->output != WJ_PORT_SIGNAL)
+            continue;
+        if (preset->output.count > 0)
+            return wj_fail(reader->error, WJ_BAD_INPUT,
+                           "%s: both %s and %s end a signal branch; say with 'output' "
+                           "what goes to the ports",
+                           end->origin, preset->nodes[preset->output.taps[0].node].name, end->name);
+        WJ_TRY(tap_whole(reader, (int)i, end->origin, &preset->output));
+    }
+    return WJ_OK;
+}
+
+wj_status wj_read_wiring(wj_reader *reader, const yaml_node_t *nodes, const yaml_node_t *output)
+{
+    wj_preset *preset = reader->preset;
+    bool taken[WJ_MAX_NODES] = {false};
+    for (size_t i = 0; i < preset->node_count; i++) {
+        WJ_TRY(read_from(reader, wj_yaml_find(reader, wj_yaml_value(reader, nodes, i), "from"), i));
+        mark_taken(&preset->nodes[i].from, taken);
+    }
+    WJ_TRY(sort_nodes(reader));
+
+    if (!output)
+        WJ_TRY(choose_output(reader, taken));
+    else if (!wj_yaml_text(output) || strcmp(wj_yaml_text(output), "none") != 0)
+        WJ_TRY(read_taps(reader, output, &preset->output));
+    return check_ports(reader, &preset->output, "output", WJ_PORT_SIGNAL);
+}
+
+void wj_preset_warn_of_unused(const wj_preset *preset)
+{
+    bool taken[WJ_MAX_NODES] = {false};
+    mark_taken(&preset->output, taken);
+    for (size_t i = 0; i < preset->node_count; i++)
+        mark_taken(&preset->nodes[i].from, taken);
+    for (size_t i = 0; i < preset->node_count; i++)
+        if (!taken[i] && preset->nodes[i].plugin->output != WJ_PORT_NONE)
+            wj_log("warning: %s: nothing uses %s", preset->nodes[i].origin, preset->nodes[i].name);
+}

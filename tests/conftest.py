@@ -1,0 +1,48 @@
+import os
+
+import pytest
+
+from support.live import Rig
+from support.program import Program, has_gpu
+
+NO_GPU = "no GPU"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_gpu():
+        pytest.skip(NO_GPU)
+
+
+def pytest_terminal_summary(terminalreporter):
+    results = terminalreporter.stats
+    passed, skipped = results.get("passed", []), results.get("skipped", [])
+    failed = results.get("failed", []) + results.get("error", [])
+    gpu_skipped = sum(NO_GPU in str(report.longrepr) for report in skipped)
+    terminalreporter.write_line(f"GPU cases skipped: {gpu_skipped}")
+    if tally := os.environ.get("WARPJACK_TEST_TALLY"):
+        with open(tally, "a") as file:
+            print(len(passed), len(failed), len(skipped), gpu_skipped, file=file)
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def wj(request, tmp_path):
+    """The program, once for each back end."""
+    return Program(tmp_path, request.param)
+
+
+@pytest.fixture
+def cpu(tmp_path):
+    """The program, for what does not depend on the back end."""
+    return Program(tmp_path, "cpu")
+
+
+@pytest.fixture
+def rig(wj):
+    with Rig(wj) as started:
+        yield started
+
+
+@pytest.fixture
+def cpu_rig(cpu):
+    with Rig(cpu) as started:
+        yield started

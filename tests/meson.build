@@ -1,0 +1,16 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+  subdir_done()
+endif
+
+unit_support = static_library('unit_support', 'unit/fake_device.c', dependencies: host)
+foreach name : ['frame_ring', 'live', 'stats']
+  test(name, executable('test_' + name, 'unit/test_' + name + '.c', link_with: unit_support,
+    dependencies: [host, cmocka]))
+endforeach
+
+# These stand outside the program under test, so they are never built with its sanitizers.
+plain = ['b_sanitize=none']
+executable('jack_loop', 'tools/jack_loop.c', dependencies: jack, override_options: plain)
+shared_module('watch', 'tools/watch.c', name_prefix: '', override_options: plain,
+  dependencies: [jack.partial_dependency(compile_args: true), cc.find_library('dl', required: false)])

@@ -1,0 +1,1 @@
+"""What the system tests share. None of it uses warpjack's own code."""

@@ -1,0 +1,189 @@
+// The live clock against a device that is late, stalls and faults on demand.
+#include "engine/live.h"
+#include "engine/values.h"
+#include "fake_device.h"
+#include "plugins/builtin.h"
+#include "unit.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { PERIOD = 64 };
+
+static const char counter[] = "{version: 1, nodes: {n: {plugin: accumulator, increment: 1, limit: 1e9}}}";
+
+static struct {
+    wj_engine engine;
+    wj_stage stage;
+    wj_live live;
+    wj_error error;
+    float in[PERIOD], out[2][PERIOD];
+    int periods;
+} rig;
+
+// The input counts its samples from 1.
+static void tick(void)
+{
+    for (int i = 0; i < PERIOD; i++)
+        rig.in[i] = (float)(rig.periods * PERIOD + i + 1);
+    rig.periods++;
+    wj_live_process(&rig.live, (const float *[]){rig.in}, (float *[]){rig.out[0], rig.out[1]}, 2, PERIOD);
+}
+
+static void start(const char *text, uint32_t pipeline)
+{
+    memset(&rig, 0, sizeof rig);
+    wj_preset *preset = NULL;
+    assert_ok(wj_preset_load(&(wj_preset_source){"test", text, wj_builtin_plugins}, &preset, &rig.error));
+    assert_ok(wj_engine_init(&rig.engine, fake_device_backend(), 0, &rig.error));
+    assert_ok(wj_graph_plan(&rig.engine, preset, (wj_format){48000, PERIOD}, &rig.stage.graph, &rig.error));
+    rig.live.engine = &rig.engine;
+    rig.live.options = (wj_live_options){.deadline_ms = 0.01, .pipeline = pipeline};
+    wj_live_attach(&rig.live);
+    assert_ok(wj_engine_attach_loader(&rig.engine, &rig.error));
+    assert_ok(wj_graph_build(rig.stage.graph, &rig.error));
+    assert_ok(wj_backlog_init(&rig.stage.backlog, rig.stage.graph, pipeline, &rig.error));
+    rig.live.offered = &rig.stage;
+}
+
+static int stop(void **state)
+{
+    (void)state;
+    wj_store_free(&rig.stage.backlog.store);
+    wj_graph_free(rig.stage.graph);
+    wj_engine_close(&rig.engine);
+    return 0;
+}
+
+static void resume(void)
+{
+    fake.is_stalled = false;
+    fake_device_catch_up();
+}
+
+static void assert_counts_from(const float *samples, int first)
+{
+    for (int i = 0; i < PERIOD; i++)
+        assert_true(samples[i] == (float)(first + i < 1 ? 0 : first + i));
+}
+
+static void a_preset_of_device_nodes_is_one_segment(void **state)
+{
+    (void)state;
+    start("{version: 1, inputs: 1, nodes: {a: {plugin: gain}, b: {plugin: gain}}}", 0);
+    tick();
+    assert_int_equal(rig.stage.graph->program.segment_count, 1);
+    assert_counts_from(rig.out[0], 1);
+}
+
+static void a_host_node_between_device_nodes_is_crossed_and_aligned(void **state)
+{
+    (void)state;
+    start("{version: 1, inputs: 1, output: [c, in], nodes: {a: {plugin: gain},"
+          " b: {plugin: limiter, ceiling_db: 90, lookahead_ms: 2}, c: {plugin: gain}}}",
+          0);
+    assert_int_equal(rig.stage.graph->program.segment_count, 3);
+    for (int n = 0; n < 5; n++) {
+        tick();
+        assert_counts_from(rig.out[0], n * PERIOD + 1 - 96);
+        assert_counts_from(rig.out[1], n * PERIOD + 1 - 96);
+    }
+}
+
+static void late_periods_die_away_and_are_still_computed(void **state)
+{
+    (void)state;
+    start(counter, 0);
+    tick();
+    fake.is_stalled = true;
+    float last = PERIOD;
+    for (int n = 0; n < 50; n++) {
+        tick();
+        for (int i = 0; i < PERIOD; last = rig.out[0][i++])
+            assert_true(rig.out[0][i] <= last && last - rig.out[0][i] < 0.02F * PERIOD);
+    }
+    assert_true(last == 0);
+    assert_true(rig.live.stats.late >= 50);
+
+    resume();
+    tick();
+    tick();
+    assert_counts_from(rig.out[0], 52 * PERIOD + 1);
+    assert_int_equal(rig.live.overruns, 0);
+}
+
+static void past_the_backlog_the_state_is_reset(void **state)
+{
+    (void)state;
+    start(counter, 0);
+    fake.is_stalled = true;
+    for (uint32_t n = 0; n <= rig.stage.backlog.capacity; n++)
+        tick();
+    resume();
+    tick();
+    tick();
+    assert_counts_from(rig.out[0], PERIOD + 1);
+    assert_int_equal(rig.live.overruns, 1);
+}
+
+static void a_pipeline_hides_a_stall_of_its_length(void **state)
+{
+    (void)state;
+    start(counter, 3);
+    for (int n = 0; n < 20; n++) {
+        if (n % 4 == 0)
+            fake.is_stalled = true;
+        if (n % 4 == 3)
+            resume();
+        tick();
+        assert_counts_from(rig.out[0], (n - 3) * PERIOD + 1);
+    }
+    assert_int_equal(wj_live_latency(&rig.live, rig.stage.graph), 3 * PERIOD);
+}
+
+static void coefficients_are_not_restaged_while_the_device_may_read_them(void **state)
+{
+    (void)state;
+    start(counter, 0);
+    wj_graph *graph = rig.stage.graph;
+    wj_target increment;
+    assert_ok(wj_preset_resolve(graph->preset, "n/increment", &increment, &rig.error));
+    assert_ok(wj_graph_set(graph, &increment, &(double){2}, 1, &rig.error));
+    assert_true(wj_graph_post(graph));
+    fake.is_stalled = true;
+    tick();
+    assert_ok(wj_graph_set(graph, &increment, &(double){0}, 1, &rig.error));
+    assert_false(wj_graph_post(graph));
+
+    resume();
+    tick();
+    assert_true(wj_graph_post(graph));
+    tick();
+    assert_true(rig.out[0][0] == 4 * PERIOD && rig.out[0][PERIOD - 1] == 4 * PERIOD);
+}
+
+static void a_fault_stops_the_sound_with_its_reason(void **state)
+{
+    (void)state;
+    start(counter, 0);
+    tick();
+    fake.is_stalled = fake.has_faulted = true;
+    tick();
+    assert_true(rig.live.has_stopped);
+    assert_string_equal(rig.live.error.message, "the device has faulted");
+    assert_counts_from(rig.out[0], -PERIOD);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_preset_of_device_nodes_is_one_segment, stop),
+        cmocka_unit_test_teardown(a_host_node_between_device_nodes_is_crossed_and_aligned, stop),
+        cmocka_unit_test_teardown(late_periods_die_away_and_are_still_computed, stop),
+        cmocka_unit_test_teardown(past_the_backlog_the_state_is_reset, stop),
+        cmocka_unit_test_teardown(a_pipeline_hides_a_stall_of_its_length, stop),
+        cmocka_unit_test_teardown(coefficients_are_not_restaged_while_the_device_may_read_them, stop),
+        cmocka_unit_test_teardown(a_fault_stops_the_sound_with_its_reason, stop),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
