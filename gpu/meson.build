@@ -27,12 +27,12 @@ endif
 compile_cuda = [nvcc, nvcc_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
 
 kernels = []
-foreach name : ['accumulator', 'gain', 'lane', 'limiter']
+foreach name : ['accumulator', 'convolve', 'gain', 'lane', 'limiter']
   kernels += custom_target(name + '.cu', input: 'kernels' / name + '.cu', output: name + '.cu.o',
     depfile: name + '.cu.d', command: compile_cuda)
 endforeach
 
-shared_module('warpjack-cuda', 'backend.c', 'fft.c', 'memory.c', 'transfer.c', kernels,
+shared_module('warpjack-cuda', 'backend.c', 'fft.c', 'memory.c', 'transfer.c', 'plugins/convolve.c', kernels,
   name_prefix: '',
   c_args: '-DWJ_OLDEST_ARCHITECTURE=' + architectures[0],
   include_directories: includes,

@@ -9,6 +9,7 @@ base = static_library('base',
 
 host_sources = files(
   'control/feedback.c', 'control/osc.c', 'control/packet.c', 'control/socket.c',
+  'dsp/partition.c', 'dsp/resample.c',
   'engine/backlog.c', 'engine/cpu_backend.c', 'engine/engine.c', 'engine/feed.c', 'engine/frame_lane.c',
   'engine/frame_ring.c', 'engine/graph.c', 'engine/instance.c', 'engine/live.c', 'engine/player.c',
   'engine/program.c', 'engine/services.c', 'engine/stats.c', 'engine/store.c', 'engine/values.c',
@@ -17,13 +18,15 @@ host_sources = files(
   'jack/callbacks.c', 'jack/client.c',
   'plugins/builtin.c',
   'plugins/audio/accumulator.c', 'plugins/audio/gain.c', 'plugins/audio/limiter.c',
+  'plugins/audio/convolve/convolve.c', 'plugins/audio/convolve/cpu.c', 'plugins/audio/convolve/responses.c',
   'preset/files.c', 'preset/nodes.c', 'preset/params.c', 'preset/peers.c', 'preset/preset.c', 'preset/reader.c',
   'preset/setting.c', 'preset/value.c', 'preset/wiring.c',
 )
 
 host_libraries = [
   libm, threads, jack, cc.find_library('dl', required: false), cc.find_library('fftw3f_threads'),
-  dependency('fftw3f'), dependency('jansson'), dependency('liblo'), dependency('sndfile'), dependency('yaml-0.1'),
+  dependency('fftw3f'), dependency('jansson'), dependency('liblo'), dependency('sndfile'), dependency('soxr'),
+  dependency('yaml-0.1'),
 ]
 
 # All but the command line, so that the unit tests can link it too.

@@ -19,7 +19,8 @@ def pytest_terminal_summary(terminalreporter):
     failed = results.get("failed", []) + results.get("error", [])
     gpu_skipped = sum(NO_GPU in str(report.longrepr) for report in skipped)
     terminalreporter.write_line(f"GPU cases skipped: {gpu_skipped}")
-    if tally := os.environ.get("WARPJACK_TEST_TALLY"):
+    tally = os.environ.get("WARPJACK_TEST_TALLY")
+    if tally and "PYTEST_XDIST_WORKER" not in os.environ:
         with open(tally, "a") as file:
             print(len(passed), len(failed), len(skipped), gpu_skipped, file=file)
 

@@ -4,7 +4,7 @@
 #include <warpjack/plugin.h>
 
 // Each is `wj_NAME_plugin`. Those in the first list also have `wj_NAME_cuda` in the CUDA module.
-#define WJ_PLUGINS_WITH_CUDA(X) X(accumulator) X(gain) X(limiter)
+#define WJ_PLUGINS_WITH_CUDA(X) X(accumulator) X(convolve) X(gain) X(limiter)
 #define WJ_PLUGINS_CPU_ONLY(X)
 
 #ifdef __cplusplus

@@ -1,6 +1,7 @@
 """Test signals, and measures of how close two of them are."""
 
 import numpy as np
+from scipy.io import wavfile
 
 RATE = 48000
 
@@ -41,3 +42,10 @@ def accumulate(frames, start, increment, limit, wrap):
         value = value + increment
         out[:, i] = value = np.where(value >= limit, value - wrap, value)
     return out
+
+
+def read_wav(path):
+    """The rate, and [channel][sample] with full scale at 1."""
+    rate, samples = wavfile.read(path)
+    scale = -float(np.iinfo(samples.dtype).min) if samples.dtype.kind == "i" else 1
+    return rate, samples.reshape(len(samples), -1).T / scale

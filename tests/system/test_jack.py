@@ -83,7 +83,7 @@ def watch(rig, preset, *arguments):
 
 @pytest.mark.plain_build
 def test_the_first_call_builds_the_context_and_no_later_one_allocates_or_locks(wj, rig):
-    seen, log = watch(rig, wj.preset(CHAIN, inputs=2))
+    seen, log = watch(rig, wj.preset({"room": {"plugin": "convolve", "noise": {"seconds": 3}}, **CHAIN}, inputs=2))
     assert re.findall(r"in the first process call, on thread (\d+)", log) == [str(seen["thread"])]
     assert seen["calls"] > 600
     assert [caller for caller in seen["callers"] if not caller["library"].startswith("libcuda")] == []
@@ -91,7 +91,7 @@ def test_the_first_call_builds_the_context_and_no_later_one_allocates_or_locks(w
         assert (seen["context_at_activate"], seen["context_before_first"]) == (0, 0)
         assert (seen["context_after_first"], seen["context_is_current"]) == (1, 1)
         assert seen["first_call_allocations"] > 0, "the watcher sees nothing"
-        print("the driver's own calls:", seen["callers"], "in", seen["calls"], "periods")
+        
 
 
 @pytest.mark.plain_build

@@ -1,0 +1,233 @@
+#include "convolve.h"
+#include "launch.cuh"
+
+#include <algorithm>
+
+namespace
+{
+
+// A thread takes two bins with one 16-byte load, so a tile is eight threads wide.
+constexpr unsigned tile_threads = WJ_TILE_BINS / 2;
+
+struct matrix {
+    uint32_t inputs, filters;
+    const wj_route *routes;
+    const uint32_t *first_route;
+};
+
+__global__ void make_noise(wj_cuda_stage stage, wj_noise noise, size_t first_row, size_t count)
+{
+    const size_t at = global_thread(), row = at / stage.level.fft_size;
+    if (row < count)
+        stage.windows[at] =
+            wj_partition_point(nullptr, 0, noise, stage.level, first_row + row, at % stage.level.fft_size);
+}
+
+// Moves one bin of `stage.bins` into tiles. Row r goes to place first + r * step, among `places` a tile.
+__device__ void store_bin(const wj_cuda_stage &stage, size_t rows, wj_complex *tiles, size_t places,
+                          size_t first, size_t step)
+{
+    const uint32_t half = stage.level.fft_size / 2, bin = global_thread() % half;
+    const size_t row = global_thread() / half;
+    if (row >= rows)
+        return;
+    const wj_complex *bins = stage.bins + row * (half + 1);
+    const wj_complex value = bin ? bins[bin] : wj_complex{bins[0].re, bins[half].re};
+    tiles[(bin / WJ_TILE_BINS * places + first + row * step) * WJ_TILE_BINS + bin % WJ_TILE_BINS] = value;
+}
+
+__global__ void store_filters(wj_cuda_stage stage, size_t filters, size_t first_row, size_t count)
+{
+    store_bin(stage, count, stage.filters, filters * stage.level.partitions, first_row, 1);
+}
+
+__global__ void store_spectra(wj_cuda_stage stage, size_t inputs, const uint64_t *clock)
+{
+    const wj_level_time time = wj_level_time_at(stage.level, *clock);
+    const uint32_t partitions = stage.level.partitions;
+    if (time.phase == 0)
+        store_bin(stage, inputs, stage.spectra, inputs * partitions, time.cycle % partitions, partitions);
+}
+
+// A block for each input. The last `fresh` frames of its window are not in the history yet.
+__global__ void make_windows(wj_cuda_stage stage, float *history, uint32_t ring, wj_block block,
+                             uint32_t fresh)
+{
+    const wj_level_time time = wj_level_time_at(stage.level, *block.clock);
+    if (time.phase != 0)
+        return;
+    const uint32_t size = stage.level.fft_size,
+                   start = static_cast<uint32_t>(time.cycle * stage.level.block) - size;
+    const size_t input = blockIdx.x;
+    for (uint32_t i = threadIdx.x; i < size; i += blockDim.x) {
+        float &kept = history[input * ring + ((start + i) & (ring - 1))];
+        if (i >= size - fresh)
+            kept = block.in[input * fresh + i - (size - fresh)];
+        stage.windows[input * size + i] = kept;
+    }
+}
+
+__device__ float4 operator+(float4 a, float4 b)
+{
+    return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
+}
+
+// Adds up the threads that hold the same two bins, in a fixed order. The first eight get the totals.
+__device__ float4 sum_over_block(float4 sum)
+{
+    __shared__ float4 partial[max_threads / warp_size][tile_threads];
+    for (unsigned offset = tile_threads; offset < warp_size; offset *= 2)
+        sum = sum + float4{__shfl_xor_sync(~0U, sum.x, offset), __shfl_xor_sync(~0U, sum.y, offset),
+                           __shfl_xor_sync(~0U, sum.z, offset), __shfl_xor_sync(~0U, sum.w, offset)};
+    if (threadIdx.x % warp_size < tile_threads)
+        partial[threadIdx.x / warp_size][threadIdx.x % warp_size] = sum;
+    __syncthreads();
+    for (unsigned warp = 1; threadIdx.x < tile_threads && warp < blockDim.x / warp_size; warp++)
+        sum = sum + partial[warp][threadIdx.x];
+    return sum;
+}
+
+// A block for each output and each of this phase's tiles. Its threads share out the routes and partitions.
+// The filters are read once a cycle and streamed; the spectra are shared by all outputs and stay in the
+// cache.
+__global__ void multiply(wj_cuda_stage stage, matrix mesh, const uint64_t *clock)
+{
+    const wj_level level = stage.level;
+    const wj_level_time time = wj_level_time_at(level, *clock);
+    const uint32_t tiles = wj_level_tiles(level), partitions = level.partitions;
+    const size_t tile = time.phase * tiles / level.periods + blockIdx.y;
+    if (tile >= (time.phase + 1) * tiles / level.periods)
+        return;
+
+    const uint32_t lane = threadIdx.x % tile_threads, newest = time.cycle % partitions;
+    const wj_route *routes = mesh.routes + mesh.first_route[blockIdx.x];
+    const uint32_t items = (mesh.first_route[blockIdx.x + 1] - mesh.first_route[blockIdx.x]) * partitions;
+    const float4 *filters =
+        reinterpret_cast<float4 *>(stage.filters) + tile * mesh.filters * partitions * tile_threads + lane;
+    const float4 *spectra =
+        reinterpret_cast<float4 *>(stage.spectra) + tile * mesh.inputs * partitions * tile_threads + lane;
+
+    float4 sum = {};
+    float im_im = 0; // of the first bin, kept apart because bin 0 holds two real numbers
+#pragma unroll 4
+    for (uint32_t item = threadIdx.x / tile_threads; item < items; item += blockDim.x / tile_threads) {
+        const wj_route route = routes[item / partitions];
+        const uint32_t k = item % partitions, slot = newest >= k ? newest - k : newest + partitions - k;
+        const float4 h =
+            __ldcs(filters + (static_cast<size_t>(route.filter) * partitions + k) * tile_threads);
+        const float4 x = spectra[(static_cast<size_t>(route.input) * partitions + slot) * tile_threads];
+        sum.x += x.x * h.x;
+        im_im += x.y * h.y;
+        sum.y += x.x * h.y + x.y * h.x;
+        sum.z += x.z * h.z - x.w * h.w;
+        sum.w += x.z * h.w + x.w * h.z;
+    }
+    const bool has_bin_0 = tile == 0 && lane == 0;
+    sum = sum_over_block({has_bin_0 ? sum.x : sum.x - im_im, has_bin_0 ? im_im : sum.y, sum.z, sum.w});
+
+    if (threadIdx.x < tile_threads) {
+        wj_complex *bins = stage.sums + static_cast<size_t>(blockIdx.x) * (level.fft_size / 2 + 1);
+        bins[tile * WJ_TILE_BINS + 2 * lane] = {sum.x, has_bin_0 ? 0 : sum.y};
+        bins[tile * WJ_TILE_BINS + 2 * lane + 1] = {sum.z, sum.w};
+        if (has_bin_0)
+            bins[level.fft_size / 2] = {sum.y, 0};
+    }
+}
+
+template <typename T>
+__global__ void copy_at_cycle_end(wj_level level, const uint64_t *clock, T *to, const T *from, size_t count)
+{
+    if (wj_level_time_at(level, *clock).phase != level.periods - 1)
+        return;
+    for (size_t i = global_thread(); i < count; i += static_cast<size_t>(gridDim.x) * blockDim.x)
+        to[i] = from[i];
+}
+
+template <typename T>
+void launch_copy(wj_node *node, wj_level level, const wj_block *block, T *to, const T *from, size_t count)
+{
+    if (to != from)
+        copy_at_cycle_end<<<blocks_for(count, 8 * max_threads), max_threads, 0, stream_of(node)>>>(
+            level, block->clock, to, from, count);
+}
+
+// A block for each output.
+__global__ void mix_down(const __grid_constant__ wj_cuda_convolver self, wj_block block, uint32_t ramp_frames)
+{
+    const size_t output = blockIdx.x;
+    const wj_ramp ramp =
+        wj_ramp_aim(self.ramps[output], ramp_frames, static_cast<const float *>(block.coefficients)[output]);
+    for (uint32_t i = threadIdx.x; i < block.frames; i += blockDim.x) {
+        float sum = 0;
+        for (uint32_t s = 0; s < self.stage_count; s++) {
+            const wj_level level = self.stages[s].level;
+            const uint32_t phase = wj_level_time_at(level, *block.clock).phase;
+            sum +=
+                self.stages[s].tails[(output + 1) * level.fft_size - level.block + phase * block.frames + i];
+        }
+        block.out[output * block.frames + i] = sum * wj_ramp_level(ramp, ramp_frames, i + 1);
+    }
+    __syncthreads();
+    if (threadIdx.x == 0)
+        self.ramps[output] = wj_ramp_advance(ramp, block.frames);
+}
+
+} // namespace
+
+wj_status wj_launch_noise(wj_node *node, const wj_cuda_stage *stage, size_t first_row, size_t count)
+{
+    make_noise<<<blocks_for(count * stage->level.fft_size, max_threads), max_threads, 0, stream_of(node)>>>(
+        *stage, static_cast<wj_convolution *>(node->setup)->noise, first_row, count);
+    return wj_launched(node->error);
+}
+
+wj_status wj_launch_store_filters(wj_node *node, const wj_cuda_stage *stage, size_t first_row, size_t count)
+{
+    store_filters<<<blocks_for(count * stage->level.fft_size / 2, max_threads), max_threads, 0,
+                    stream_of(node)>>>(*stage, static_cast<wj_convolution *>(node->setup)->filters, first_row,
+                                       count);
+    return wj_launched(node->error);
+}
+
+wj_status wj_launch_windows(wj_node *node, const wj_cuda_convolver *self, uint32_t level,
+                            const wj_block *block)
+{
+    const wj_cuda_stage &stage = self->stages[level];
+    make_windows<<<self->inputs, std::min(stage.level.fft_size, 1024U), 0, stream_of(node)>>>(
+        stage, self->history, self->ring, *block, level == 0 ? block->frames : 0);
+    return wj_launched(node->error);
+}
+
+wj_status wj_launch_products(wj_node *node, const wj_cuda_convolver *self, uint32_t level,
+                             const wj_block *block)
+{
+    const wj_cuda_stage &stage = self->stages[level];
+    const size_t half = stage.level.fft_size / 2;
+    store_spectra<<<blocks_for(self->inputs * half, max_threads), max_threads, 0, stream_of(node)>>>(
+        stage, self->inputs, block->clock);
+
+    const size_t routes = static_cast<wj_convolution *>(node->setup)->first_route[self->outputs];
+    const size_t items = blocks_for(routes, self->outputs) * static_cast<size_t>(stage.level.partitions);
+    const dim3 grid(self->outputs, blocks_for(wj_level_tiles(stage.level), stage.level.periods));
+    multiply<<<grid, threads_for(items * tile_threads), 0, stream_of(node)>>>(
+        stage, {self->inputs, self->filters, self->routes, self->first_route}, block->clock);
+
+    launch_copy(node, stage.level, block, stage.product, stage.sums, self->outputs * (half + 1));
+    return wj_launched(node->error);
+}
+
+wj_status wj_launch_keep_tails(wj_node *node, const wj_cuda_convolver *self, uint32_t level,
+                               const wj_block *block)
+{
+    const wj_cuda_stage &stage = self->stages[level];
+    launch_copy(node, stage.level, block, stage.tails, stage.results,
+                static_cast<size_t>(self->outputs) * stage.level.fft_size);
+    return wj_launched(node->error);
+}
+
+wj_status wj_launch_mix_down(wj_node *node, const wj_cuda_convolver *self, const wj_block *block)
+{
+    mix_down<<<self->outputs, threads_for(block->frames), 0, stream_of(node)>>>(
+        *self, *block, wj_ramp_frames(node->rate_hz));
+    return wj_launched(node->error);
+}
