@@ -27,7 +27,7 @@ endif
 compile_cuda = [nvcc, nvcc_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
 
 kernels = []
-foreach name : ['accumulator', 'convolve', 'gain', 'lane', 'limiter']
+foreach name : ['accumulator', 'convolve', 'gain', 'lane', 'limiter', 'range', 'sar']
   kernels += custom_target(name + '.cu', input: 'kernels' / name + '.cu', output: name + '.cu.o',
     depfile: name + '.cu.d', command: compile_cuda)
 endforeach

@@ -2,23 +2,26 @@ libm = cc.find_library('m')
 threads = dependency('threads')
 jack = dependency('jack')
 
+# What both the program and the CUDA module are built with.
 base = static_library('base',
-  'base/arena.c', 'base/machine.c', 'base/message.c',
+  'base/arena.c', 'base/machine.c', 'base/message.c', 'plugins/radar/sar/aperture.c',
   include_directories: includes, pic: true, gnu_symbol_visibility: 'hidden',
 )
 
 host_sources = files(
   'control/feedback.c', 'control/osc.c', 'control/packet.c', 'control/socket.c',
-  'dsp/partition.c', 'dsp/resample.c',
+  'dsp/partition.c', 'dsp/resample.c', 'dsp/window.c',
   'engine/backlog.c', 'engine/cpu_backend.c', 'engine/engine.c', 'engine/feed.c', 'engine/frame_lane.c',
   'engine/frame_ring.c', 'engine/graph.c', 'engine/instance.c', 'engine/live.c', 'engine/player.c',
   'engine/program.c', 'engine/services.c', 'engine/stats.c', 'engine/store.c', 'engine/values.c',
   'formats/input.c', 'formats/npy.c', 'formats/output.c', 'formats/sound_read.c', 'formats/sound_write.c',
-  'formats/text.c',
+  'formats/picture.c', 'formats/table.c', 'formats/text.c',
   'jack/callbacks.c', 'jack/client.c',
   'plugins/builtin.c',
   'plugins/audio/accumulator.c', 'plugins/audio/gain.c', 'plugins/audio/limiter.c',
   'plugins/audio/convolve/convolve.c', 'plugins/audio/convolve/cpu.c', 'plugins/audio/convolve/responses.c',
+  'plugins/io/read.c', 'plugins/io/write.c',
+  'plugins/radar/frame.c', 'plugins/radar/range.c', 'plugins/radar/sar/cpu.c', 'plugins/radar/sar/sar.c',
   'preset/files.c', 'preset/nodes.c', 'preset/params.c', 'preset/peers.c', 'preset/preset.c', 'preset/reader.c',
   'preset/setting.c', 'preset/value.c', 'preset/wiring.c',
 )
@@ -26,7 +29,7 @@ host_sources = files(
 host_libraries = [
   libm, threads, jack, cc.find_library('dl', required: false), cc.find_library('fftw3f_threads'),
   dependency('fftw3f'), dependency('jansson'), dependency('liblo'), dependency('sndfile'), dependency('soxr'),
-  dependency('yaml-0.1'),
+  dependency('libpng'), dependency('yaml-0.1'),
 ]
 
 # All but the command line, so that the unit tests can link it too.
@@ -39,4 +42,5 @@ host = declare_dependency(
 cli_sources = files(
   'cli/backends.c', 'cli/check.c', 'cli/common.c', 'cli/main.c', 'cli/options.c', 'cli/plugins.c',
   'cli/progress.c', 'cli/render.c', 'cli/run.c', 'cli/session.c',
+  'cli/bench/bench.c', 'cli/bench/feeder.c', 'cli/bench/matrix.c', 'cli/bench/noise_client.c', 'cli/bench/sar.c',
 )

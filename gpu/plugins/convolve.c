@@ -31,7 +31,7 @@ static wj_status load_filters(wj_node *node, const wj_cuda_stage *stage, wj_fft 
     const wj_convolution *setup = node->setup;
     const size_t rows = (size_t)setup->filters * stage->level.partitions, batch = node->in_channels;
     const size_t size = stage->level.fft_size;
-    for (size_t first = 0; first < rows; first += batch) {
+    for (size_t first = 0, round = 1; first < rows; first += batch, round++) {
         const size_t count = rows - first < batch ? rows - first : batch;
         for (size_t i = 0; scratch && i < count; i++)
             wj_partition_fill(setup, stage->level, first + i, scratch + i * size);
@@ -40,7 +40,7 @@ static wj_status load_filters(wj_node *node, const wj_cuda_stage *stage, wj_fft 
         WJ_TRY(node->host->run_fft(node, forward, stage->windows, stage->bins));
         WJ_TRY(wj_launch_store_filters(node, stage, first, count));
         // A full queue would block inside the driver, where a running period needs its locks.
-        if ((first / batch + 1) % BATCHES_IN_FLIGHT == 0)
+        if (round % BATCHES_IN_FLIGHT == 0)
             WJ_TRY(node->host->wait(node));
     }
     return WJ_OK;

@@ -16,6 +16,7 @@ static const struct {
     [WJ_RENDER] = {"render", "PRESET", "works through files, as fast as it goes", wj_command_render},
     [WJ_CHECK] = {"check", "PRESET", "validates, and prints paths, latency and memory", wj_command_check},
     [WJ_PLUGINS] = {"plugins", "[NAME]", "lists the plugins, or describes one", wj_command_plugins},
+    [WJ_BENCH] = {"bench", "[WORKLOAD]", "lists the workloads, or checks and times one", wj_command_bench},
 };
 
 static void print_usage(FILE *to)

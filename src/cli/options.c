@@ -54,6 +54,7 @@ static const option_row rows[] = {
     {"tail", "SECONDS", RENDER, NUMBER, AT(tail_s), "goes on this long after the input (0)", 0, 1e6},
     {"stats", "FILE", RUN | RENDER, TEXT, AT(stats), "writes counts and callback times as JSON at exit"},
     {"json", NULL, PLUGINS | BENCH, FLAG, AT(json), "prints JSON"},
+    {"small", NULL, BENCH, FLAG, AT(small), "shrinks the workload, to try it quickly"},
     {"help", NULL, ~0U, FLAG, AT(help), "prints this", .letter = 'h'},
 };
 // clang-format on

@@ -3,7 +3,7 @@
 
 #include "engine/live.h"
 
-typedef enum wj_command { WJ_RUN, WJ_RENDER, WJ_CHECK, WJ_PLUGINS, WJ_COMMAND_COUNT, WJ_BENCH } wj_command;
+typedef enum wj_command { WJ_RUN, WJ_RENDER, WJ_CHECK, WJ_PLUGINS, WJ_BENCH, WJ_COMMAND_COUNT } wj_command;
 
 typedef enum wj_backend_choice { WJ_BACKEND_AUTO, WJ_BACKEND_CUDA, WJ_BACKEND_CPU } wj_backend_choice;
 typedef enum wj_context_choice { WJ_CONTEXT_FIRST_CALL, WJ_CONTEXT_EARLY } wj_context_choice;
@@ -18,7 +18,7 @@ typedef struct wj_options {
     const char *name, *server, *osc, *stats;
     const char *input, *output;
     double deadline_ms, pipeline, duration_s, tail_s, period, rate_hz;
-    bool json, help;
+    bool json, small, help;
 } wj_options;
 
 // Reads the arguments after the command's name. Whatever the result, the caller frees `settings`.

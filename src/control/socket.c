@@ -24,7 +24,7 @@ wj_status wj_peer_parse(const char *text, int family, wj_peer *peer, wj_error *e
     const struct addrinfo hints = {
         .ai_family = family, .ai_socktype = SOCK_DGRAM, .ai_flags = AI_NUMERICSERV | AI_V4MAPPED};
     const int code = getaddrinfo(host, port, &hints, &found);
-    if (code != 0)
+    if (code != 0 || !found)
         return wj_fail(error, WJ_BAD_INPUT, "cannot find the host '%s': %s", host, gai_strerror(code));
     // Most OSC software speaks only IPv4, so prefer that for a name such as localhost.
     const struct addrinfo *best = found;

@@ -21,7 +21,7 @@ static wj_partition_plan lay_out(wj_partition_job job, uint32_t head_size, uint3
     for (uint32_t size = head_size; sizes; size *= 2, sizes /= 2) {
         const uint32_t periods = size / 2 / job.period, block = periods * job.period;
         const uint32_t first_tap = 2 * block - job.period;
-        if (sizes % 2 == 0 || first_tap >= job.taps)
+        if (sizes % 2 == 0 || block == 0 || first_tap >= job.taps)
             continue;
         close_level(&plan, first_tap);
         plan.levels[plan.count++] =

@@ -55,8 +55,10 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
     snprintf(self->name, sizeof self->name, "%s", spec->name);
     self->plugin = spec->plugin;
     self->engine = engine;
-    self->backend = engine->backend->find_half(spec->plugin) ? engine->backend : &wj_cpu_backend;
-    self->half = self->backend->find_half(spec->plugin);
+    const wj_half *half =
+        spec->plugin->flags & WJ_ANY_BACKEND ? spec->plugin->cpu : engine->backend->find_half(spec->plugin);
+    self->backend = half ? engine->backend : &wj_cpu_backend;
+    self->half = half ? half : spec->plugin->cpu;
     if (in_shape)
         self->in_shape = self->out_shape = *in_shape;
     self->node = (wj_node){.host = &wj_host_services,

@@ -32,8 +32,8 @@ wj_status wj_output_open(wj_output *output, const char *path, wj_error *error);
 wj_status wj_output_append(wj_output *output, const void *data, size_t bytes, wj_error *error);
 wj_status wj_output_write_at(wj_output *output, const void *data, size_t bytes, uint64_t offset,
                              wj_error *error);
-// Gives the file its name, and closes it whatever happens.
-wj_status wj_output_commit(wj_output *output, wj_error *error);
+// Gives the file its name if `status`, the result of writing it, is WJ_OK. It is closed in any case.
+wj_status wj_output_finish(wj_output *output, wj_status status, wj_error *error);
 // Throws the file away. Harmless on an output that is zeroed or closed.
 void wj_output_discard(wj_output *output);
 

@@ -21,10 +21,18 @@ static const char *split(const char *path, char folder[PATH_MAX])
     return slash ? slash + 1 : path;
 }
 
+// Opening these again would give a second position in the file that they may be redirected to.
+static int standard_stream(const char *path)
+{
+    return strcmp(path, "/dev/stdout") == 0   ? STDOUT_FILENO
+           : strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO
+                                              : -1;
+}
+
 static bool is_stream(const char *path)
 {
     struct stat info;
-    return strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/stderr") == 0 ||
+    return standard_stream(path) >= 0 ||
            (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode));
 }
 
@@ -68,7 +76,8 @@ wj_status wj_output_open(wj_output *output, const char *path, wj_error *error)
         return error->status = WJ_FAILED;
 
     if (output->direct) {
-        output->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+        output->fd =
+            standard_stream(path) >= 0 ? dup(standard_stream(path)) : open(path, O_WRONLY | O_CLOEXEC);
     } else {
         // A file with no name leaves nothing behind, even after kill -9. Not every file system has them.
         char folder[PATH_MAX];
@@ -130,10 +139,10 @@ static bool take_name(wj_output *output)
     return true;
 }
 
-wj_status wj_output_commit(wj_output *output, wj_error *error)
+wj_status wj_output_finish(wj_output *output, wj_status status, wj_error *error)
 {
-    const bool named = output->direct || take_name(output);
-    const wj_status status = named ? WJ_OK : cannot_write(output->path, WJ_FAILED, error);
+    if (status == WJ_OK && !output->direct && !take_name(output))
+        status = cannot_write(output->path, WJ_FAILED, error);
     wj_output_discard(output);
     return status;
 }
@@ -152,9 +161,7 @@ wj_status wj_output_save_text(const char *path, const char *text, wj_error *erro
 {
     wj_output output;
     WJ_TRY(wj_output_open(&output, path, error));
-    if (wj_output_append(&output, text, strlen(text), error) == WJ_OK &&
-        wj_output_append(&output, "\n", 1, error) == WJ_OK)
-        return wj_output_commit(&output, error);
-    wj_output_discard(&output);
-    return error->status;
+    const wj_status status = wj_output_append(&output, text, strlen(text), error);
+    return wj_output_finish(&output, status == WJ_OK ? wj_output_append(&output, "\n", 1, error) : status,
+                            error);
 }

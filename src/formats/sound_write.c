@@ -90,7 +90,7 @@ wj_status wj_sound_commit(wj_sound_writer *writer, wj_error *error)
     const int code = writer->file ? sf_close(writer->file) : 0;
     writer->file = NULL;
     return code ? sndfile_failed(writer, sf_error_number(code), error)
-                : wj_output_commit(&writer->output, error);
+                : wj_output_finish(&writer->output, WJ_OK, error);
 }
 
 void wj_sound_discard(wj_sound_writer *writer)

@@ -39,6 +39,8 @@ WJ_REALTIME static int on_process(jack_nframes_t frames, void *argument)
 static void on_latency(jack_latency_callback_mode_t mode, void *argument)
 {
     wj_client *client = argument;
+    if (!client->live)
+        return;
     const size_t total = client->inputs + client->outputs;
     const bool from_inputs = mode == JackCaptureLatency;
     jack_latency_range_t whole = {UINT32_MAX, 0};

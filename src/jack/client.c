@@ -22,13 +22,19 @@ wj_status wj_jack_join(const char *name, const char *server, jack_client_t **jac
         return wj_fail(error, WJ_BAD_INPUT, "a JACK client's name has 1 to %d characters, and no ':'",
                        jack_client_name_size() - 2);
 
+    server = server ? server : getenv("JACK_DEFAULT_SERVER");
+    server = server ? server : "default";
+    // jack2 would give the client's socket the server's path, and no other client could join after us.
+    if (strcmp(name, server) == 0)
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "a client cannot share the name '%s' with its server; choose another with --name",
+                       name);
+
     jack_status_t status = 0;
-    *jack = jack_client_open(name, JackNoStartServer | (server ? JackServerName : 0), &status, server);
+    *jack = jack_client_open(name, JackNoStartServer | JackServerName, &status, server);
     if (*jack && strcmp(jack_get_client_name(*jack), name) == 0)
         return WJ_OK;
 
-    if (!server)
-        server = getenv("JACK_DEFAULT_SERVER") ? getenv("JACK_DEFAULT_SERVER") : "default";
     if (!*jack && status & JackServerFailed)
         return wj_fail(error, WJ_FAILED, "no JACK server named '%s' is running for this user", server);
     if (!*jack && !(status & JackNameNotUnique))
@@ -56,7 +62,7 @@ wj_status wj_client_start(wj_client *client, wj_live *live, size_t inputs, size_
     if (inputs + outputs > WJ_MAX_PORTS)
         return wj_fail(error, WJ_BAD_INPUT, "the preset needs %zu JACK ports, and the limit is %d",
                        inputs + outputs, WJ_MAX_PORTS);
-    client->live = live;
+
     client->inputs = inputs;
     client->outputs = outputs;
     for (size_t i = 0; i < inputs + outputs; i++) {
@@ -68,6 +74,7 @@ wj_status wj_client_start(wj_client *client, wj_live *live, size_t inputs, size_
             return wj_fail(error, WJ_FAILED, "JACK has no room for the port %s; raise jackd's --port-max",
                            name);
     }
+    client->live = live;
     WJ_TRY(wj_client_set_callbacks(client, error));
     return jack_activate(client->jack) ? wj_fail(error, WJ_FAILED, "JACK refused to activate us") : WJ_OK;
 }

@@ -10,7 +10,7 @@ enum { WJ_MAX_PORTS = 2048 };
 
 typedef struct wj_client {
     jack_client_t *jack;
-    wj_live *live;
+    _Atomic(wj_live *) live; // set last: it publishes the ports to JACK's threads
     size_t inputs, outputs;
     jack_port_t *ports[WJ_MAX_PORTS]; // the inputs, then the outputs
     atomic_uint latency_frames;

@@ -4,8 +4,8 @@
 #include <warpjack/plugin.h>
 
 // Each is `wj_NAME_plugin`. Those in the first list also have `wj_NAME_cuda` in the CUDA module.
-#define WJ_PLUGINS_WITH_CUDA(X) X(accumulator) X(convolve) X(gain) X(limiter)
-#define WJ_PLUGINS_CPU_ONLY(X)
+#define WJ_PLUGINS_WITH_CUDA(X) X(accumulator) X(convolve) X(gain) X(limiter) X(range) X(sar)
+#define WJ_PLUGINS_CPU_ONLY(X) X(frame) X(read) X(write)
 
 #ifdef __cplusplus
 extern "C" {

@@ -197,7 +197,7 @@ wj_status wj_yaml_expect_keys(wj_reader *reader, const yaml_node_t *node, const 
     WJ_TRY(wj_yaml_expect_mapping(reader, node, what));
     for (size_t i = 0; i < wj_yaml_pair_count(node); i++) {
         const yaml_node_t *key = wj_yaml_key(reader, node, i);
-        wj_guess guess = {.word = wj_yaml_text(key)};
+        wj_guess guess = {.word = (const char *)key->data.scalar.value};
         bool known = false;
         for (const wj_param *param = table; param && param->name; param++)
             known |= !(param->flags & WJ_READOUT) && is_known(&guess, param->name);

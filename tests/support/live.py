@@ -26,10 +26,22 @@ def end(process):
         process.wait()
 
 
+def open_lock(name):
+    return open(os.path.join(tempfile.gettempdir(), f"{name}-{os.getuid()}.lock"), "w")
+
+
+@contextlib.contextmanager
+def only_one_joining():
+    """Clients of one name that join at the same moment collide in jack2, even on different servers."""
+    with open_lock("warpjack-test-tools") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def claim_server_name():
     """A name that no other test is using, and the open lock that keeps it so."""
     for name in SERVER_NAMES:
-        lock = open(os.path.join(tempfile.gettempdir(), f"{name}-{os.getuid()}.lock"), "w")
+        lock = open_lock(name)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             return name, lock
@@ -46,6 +58,7 @@ class Rig(contextlib.ExitStack):
         self.program = program
         self.name, lock = wait_until(claim_server_name, "a free server name")
         self.enter_context(lock)
+        self.client_name = self.name.replace("warpjack-test-", "host")
         self.environment = {**os.environ, "JACK_DEFAULT_SERVER": self.name, "JACK_NO_AUDIO_RESERVATION": "1",
                             "JACK_NO_START_SERVER": "1"}
         self.server = None
@@ -57,8 +70,9 @@ class Rig(contextlib.ExitStack):
         return process
 
     def tool(self, *command, check=True):
-        return subprocess.run([str(word) for word in command], env=self.environment, capture_output=True,
-                              text=True, timeout=PATIENCE_S, check=check).stdout
+        with only_one_joining():
+            return subprocess.run([str(word) for word in command], env=self.environment, capture_output=True,
+                                  text=True, timeout=PATIENCE_S, check=check).stdout
 
     def start_server(self, period=256, rate=RATE, synchronous=True):
         """A synchronous server waits for its clients, and so loses nothing on a busy machine."""
@@ -83,7 +97,7 @@ class Rig(contextlib.ExitStack):
         """Plays a signal around the body of a `with`, and for `frames` more. Then the list holds the result."""
         folder, result = self.program.folder, []
         np.asarray(signal, np.float32).T.tofile(folder / "played.raw")
-        loop = self.spawn([TOOLS / "jack_loop", "warpjack", str(len(signal)), str(outputs), str(frames),
+        loop = self.spawn([TOOLS / "jack_loop", self.client_name, str(len(signal)), str(outputs), str(frames),
                            "repeat" if repeat else "once", "played.raw", "recorded.raw"],
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert loop.stdout.readline() == b"started\n"
@@ -106,8 +120,8 @@ class Host:
     def __init__(self, rig, preset, arguments, environment=()):
         self.rig = rig
         self.log_file = rig.enter_context(tempfile.NamedTemporaryFile())
-        self.process = rig.spawn(rig.program.command("run", preset, "--osc", "0", *arguments), environment,
-                                 stdin=subprocess.DEVNULL, stderr=self.log_file)
+        command = rig.program.command("run", preset, "--osc", "0", "--name", rig.client_name, *arguments)
+        self.process = rig.spawn(command, environment, stdin=subprocess.DEVNULL, stderr=self.log_file)
         self.port = self.osc = None
         rig.push(lambda failure, *_: None if failure or self.process.returncode is not None else self.quit())
 

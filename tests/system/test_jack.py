@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from support.live import end
-from support.program import TOOLS, wait_until
+from support.program import ROOT, TOOLS, wait_until
 from support.signals import noise
 
 CHAIN = {"level": {"plugin": "gain", "gain_db": 6}, "safety": {"plugin": "limiter", "ceiling_db": -3}}
@@ -83,7 +83,7 @@ def watch(rig, preset, *arguments):
 
 @pytest.mark.plain_build
 def test_the_first_call_builds_the_context_and_no_later_one_allocates_or_locks(wj, rig):
-    seen, log = watch(rig, wj.preset({"room": {"plugin": "convolve", "noise": {"seconds": 3}}, **CHAIN}, inputs=2))
+    seen, log = watch(rig, ROOT / "presets/demo.yaml")
     assert re.findall(r"in the first process call, on thread (\d+)", log) == [str(seen["thread"])]
     assert seen["calls"] > 600
     assert [caller for caller in seen["callers"] if not caller["library"].startswith("libcuda")] == []
@@ -91,7 +91,6 @@ def test_the_first_call_builds_the_context_and_no_later_one_allocates_or_locks(w
         assert (seen["context_at_activate"], seen["context_before_first"]) == (0, 0)
         assert (seen["context_after_first"], seen["context_is_current"]) == (1, 1)
         assert seen["first_call_allocations"] > 0, "the watcher sees nothing"
-        
 
 
 @pytest.mark.plain_build
@@ -118,7 +117,9 @@ def test_a_busy_port_is_one_clear_message(cpu, cpu_rig):
 def test_a_name_that_is_taken_is_refused(cpu, cpu_rig):
     preset = cpu.preset(CHAIN, inputs=1)
     cpu_rig.play(preset)
-    cpu.refuses("run", preset, "--osc", 0, "--server", cpu_rig.name, code=1, saying="--name")
+    arguments = ["run", preset, "--osc", 0, "--server", cpu_rig.name, "--name"]
+    cpu.refuses(*arguments, cpu_rig.client_name, code=1, saying="already has a client named")
+    cpu.refuses(*arguments, cpu_rig.name, saying="with its server")
 
 
 def test_losing_the_server_ends_the_run_with_its_reason(cpu, cpu_rig):

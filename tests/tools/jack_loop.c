@@ -69,9 +69,10 @@ static int record(jack_nframes_t frames, void *unused)
 static void join(side *self, const char *target)
 {
     const bool plays = self == &player;
-    self->jack = jack_client_open(plays ? "player" : "recorder", JackNoStartServer, NULL);
-    need(self->jack && self->channels <= MAX_PORTS, "join JACK");
     char name[256];
+    snprintf(name, sizeof name, "%s-%s", target, plays ? "player" : "recorder");
+    self->jack = jack_client_open(name, JackNoStartServer, NULL);
+    need(self->jack && self->channels <= MAX_PORTS, "join JACK");
     for (size_t c = 0; c < self->channels; c++) {
         snprintf(name, sizeof name, "%zu", c + 1);
         self->ports[c] = jack_port_register(self->jack, name, JACK_DEFAULT_AUDIO_TYPE,

@@ -50,12 +50,15 @@ static void note(enum kind kind, void *address)
     *entry = (struct caller){address, kind, entry->count + 1};
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it makes a definition
 #define WRAP_ALLOCATOR(name, parameters, call)                                                               \
     void *name parameters                                                                                    \
     {                                                                                                        \
         note(ALLOCATION, __builtin_return_address(0));                                                       \
         return call;                                                                                         \
     }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved
 WRAP_ALLOCATOR(malloc, (size_t size), __libc_malloc(size))

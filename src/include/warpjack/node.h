@@ -37,7 +37,8 @@ typedef struct wj_host {
     wj_status (*declare_output)(wj_node *node, const char *path);
     // [create] Plans `batch` transforms of rows that lie back to back in memory from `allocate`.
     wj_fft *(*plan_fft)(wj_node *node, wj_fft_kind kind, size_t size, size_t batch);
-    // [create] Where to `wj_publish` the readout in a row of the table. Both host and device reach it.
+    // [any, from create on] Where to `wj_publish` the readout in a row of the table. Both host and device
+    // reach it.
     double *(*readout)(wj_node *node, size_t row);
 
     // [any, from create on] Runs or enqueues a planned batch on local memory.
@@ -88,6 +89,21 @@ struct wj_node {
 static inline void *wj_allocate(wj_node *node, wj_memory memory, size_t count, size_t size)
 {
     return node->host->allocate(node, memory, count, size);
+}
+
+// [frame] For a node that gives one frame for each that it takes: hands a batch to `step` in pieces that fit
+// the output's `max_batch`.
+static inline wj_status wj_in_pieces(wj_node *node, const wj_batch *batch,
+                                     wj_status (*step)(wj_node *, const wj_batch *))
+{
+    const size_t most = node->out_shape->max_batch;
+    for (size_t first = 0; first < batch->count; first += most) {
+        const wj_batch piece = {batch->count - first < most ? batch->count - first : most,
+                                (const char *)batch->data + first * wj_shape_bytes(node->in_shape),
+                                batch->stamps + first};
+        WJ_TRY(step(node, &piece));
+    }
+    return WJ_OK;
 }
 
 // Passes a status on. If it is a failure, the message will point at `value` in the preset.

@@ -65,11 +65,19 @@ typedef struct wj_half {
     wj_status (*flush)(wj_node *node);
 } wj_half;
 
+enum wj_plugin_flags {
+    // The CPU half of this frame plugin touches frames only through the host's services, so it can also run
+    // where
+    // the frames are on a device.
+    WJ_ANY_BACKEND = 1 << 0,
+};
+
 typedef struct wj_plugin {
     uint32_t api_version; // WJ_API_VERSION
     size_t size;          // of this struct, which grows at its end
     const char *name;
     const char *summary;
+    uint32_t flags;
     wj_port input, output;
     const wj_param *params;
     const wj_half *cpu;

@@ -24,7 +24,7 @@ static void derive(const wj_node *node, const wj_value *values, void *coefficien
 {
     float *factors = coefficients;
     for (uint32_t c = 0; c < node->out_channels; c++) {
-        const double sign = values[MUTE].numbers[c] ? 0 : values[INVERT].numbers[c] ? -1 : 1;
+        const double sign = values[MUTE].numbers[c] != 0 ? 0 : values[INVERT].numbers[c] != 0 ? -1 : 1;
         factors[c] = (float)(sign * wj_db_to_gain(values[GAIN_DB].numbers[c]));
     }
 }

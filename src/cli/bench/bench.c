@@ -1,0 +1,93 @@
+#include "cli/bench/bench.h"
+
+#include "base/message.h"
+#include "cli/session.h"
+
+#include <string.h>
+
+typedef struct workload {
+    const char *name, *summary;
+    bool is_live;
+    wj_status (*run)(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
+} workload;
+
+static const workload workloads[] = {
+    {"matrix-64", "live on JACK at 48 kHz: 64 x 64 filters of 96,000 taps", true, wj_bench_matrix_64},
+    {"sar", "2048 x 2048 pixels from 1,024 pulses of 4,096 bins", false, wj_bench_sar},
+    {0},
+};
+
+wj_status wj_bench_note(json_t *report, const char *key, double value, wj_error *error)
+{
+    json_t *number = value == floor(value) ? json_integer((json_int_t)value) : json_real(value);
+    return json_object_set_new(report, key, number) == 0 ? WJ_OK : wj_out_of_memory(error);
+}
+
+wj_status wj_bench_judge(wj_accuracy accuracy, double least_db, json_t *report, wj_error *error)
+{
+    const double db = 10 * log10(accuracy.signal / (accuracy.error + 1e-300));
+    if (!(db >= least_db))
+        return wj_fail(error, WJ_FAILED, "the output is wrong: %.1f dB against float64, where %.0f is needed",
+                       db, least_db);
+    return wj_bench_note(report, "error_db", db, error);
+}
+
+static void print_figures(const char *prefix, json_t *object)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(object, key, value)
+    {
+        if (json_is_object(value)) {
+            print_figures(key, value);
+            continue;
+        }
+        printf("%s%s%s: ", prefix, *prefix ? "." : "", key);
+        if (json_is_number(value))
+            printf("%.6g\n", json_number_value(value));
+        else
+            puts(json_is_string(value) ? json_string_value(value) : json_is_true(value) ? "true" : "false");
+    }
+}
+
+static wj_status run(const workload *chosen, const wj_options *options, wj_error *error)
+{
+    wj_engine engine;
+    if (chosen->is_live)
+        wj_session_block_signals();
+    WJ_TRY(wj_choose_engine(options, &engine, error));
+    if (!chosen->is_live)
+        wj_announce_engine(options, &engine);
+    json_t *report = json_pack("{s:s, s:b, s:s, s:s}", "workload", chosen->name, "small", options->small,
+                               "backend", engine.backend->name, "device", engine.description);
+    const wj_status status = report ? chosen->run(options, &engine, report, error) : wj_out_of_memory(error);
+    wj_engine_close(&engine);
+    if (status == WJ_OK && options->json)
+        return wj_print_json(report, error);
+    if (status == WJ_OK)
+        print_figures("", report);
+    json_decref(report);
+    return status;
+}
+
+wj_status wj_command_bench(const wj_options *options, wj_error *error)
+{
+    wj_guess guess = {.word = options->operand};
+    for (const workload *each = workloads; options->operand && each->name; each++) {
+        if (strcmp(each->name, options->operand) == 0)
+            return run(each, options, error);
+        wj_guess_offer(&guess, each->name);
+    }
+    if (options->operand)
+        return wj_fail(error, WJ_BAD_INPUT, "there is no workload '%s'%s", options->operand,
+                       wj_say_guess(&guess).text);
+
+    json_t *list = options->json ? json_object() : NULL;
+    for (const workload *each = workloads; each->name; each++) {
+        if (options->json)
+            json_object_set_new(list, each->name, json_string(each->summary));
+        else
+            printf("%-12s %s\n", each->name, each->summary);
+    }
+    return options->json ? wj_print_json(list, error) : WJ_OK;
+}

@@ -1,0 +1,25 @@
+// The workloads of `bench`. Each goes through the engine and plugins that a preset gets, on random data, and
+// checks a sample of its output against float64 before its speed is believed.
+#pragma once
+
+#include "cli/commands.h"
+
+#include <math.h>
+
+// Each adds its figures to `report`.
+wj_status wj_bench_matrix_64(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
+wj_status wj_bench_sar(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
+
+typedef struct wj_accuracy {
+    double signal, error; // sums of squares
+} wj_accuracy;
+
+static inline void wj_accuracy_add(wj_accuracy *accuracy, double actual, double expected)
+{
+    accuracy->signal += expected * expected;
+    accuracy->error += (actual - expected) * (actual - expected);
+}
+
+// Reports `error_db`, or fails if it is below `least_db`.
+wj_status wj_bench_judge(wj_accuracy accuracy, double least_db, json_t *report, wj_error *error);
+wj_status wj_bench_note(json_t *report, const char *key, double value, wj_error *error);

@@ -1,0 +1,17 @@
+// Two plugins that stand around a frame workload: `feed` emits the same frames for each run, and `drain`
+// takes the run's result and stops the clock.
+#pragma once
+
+#include "cli/bench/bench.h"
+
+typedef struct wj_frame_job {
+    const char *nodes; // YAML of the nodes between the two, each followed by a comma
+    wj_shape shape;    // of the frames
+    const void *frames;
+    size_t frame_count;
+    void *result; // receives the last run's
+} wj_frame_job;
+
+// The median time of a run: from device memory to device memory, or from the host's and back.
+wj_status wj_time_frame_job(wj_engine *engine, const wj_frame_job *job, bool with_io, double *seconds,
+                            wj_error *error);

@@ -1,0 +1,132 @@
+// The keys of `sar`: the grid, and where the antenna was.
+#include "formats/table.h"
+#include "plugins/builtin.h"
+#include "plugins/radar/sar/aperture.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define FAR_M 1e9
+
+enum { X, Y, Z, TRACK, RAIL, RANGE_POWER, EMIT_EVERY, REPEAT, PULSES, IMAGES };
+enum { START, STEP, COUNT };
+
+static const wj_param axis_fields[] = {
+    [START] = {"start", WJ_NUMBER, WJ_REQUIRED, "m", -FAR_M, FAR_M, .help = "the first pixel's centre"},
+    [STEP] = {"step", WJ_NUMBER, WJ_REQUIRED, "m", -FAR_M, FAR_M, .help = "from one pixel to the next"},
+    [COUNT] = {"count", WJ_INTEGER, WJ_REQUIRED, NULL, 1, 1 << 20, .help = "how many pixels"},
+    {0},
+};
+
+static const wj_param rail_fields[] = {
+    [START] = {"start", WJ_NUMBER, WJ_REQUIRED, "m", -FAR_M, FAR_M, .length = 3,
+               .help = "x, y and z of the first pulse"},
+    [STEP] = {"step", WJ_NUMBER, WJ_REQUIRED, "m", -FAR_M, FAR_M, .length = 3,
+              .help = "from one pulse to the next"},
+    [COUNT] = {"count", WJ_INTEGER, WJ_OPTIONAL, NULL, 1, INT32_MAX,
+               .help = "pulses along the rail; endless if left out"},
+    {0},
+};
+
+static const wj_param params[] = {
+    [X] = {"x", WJ_RECORD, WJ_REQUIRED, .fields = axis_fields, .help = "the image's columns"},
+    [Y] = {"y", WJ_RECORD, WJ_REQUIRED, .fields = axis_fields, .help = "the image's rows"},
+    [Z] = {"z", WJ_NUMBER, 0, "m", -FAR_M, FAR_M, 0, .help = "the height of the image's plane"},
+    [TRACK] = {"track", WJ_FILE_IN,
+               .help = "a CSV of x, y, z and optionally reference_range, with a row for each pulse"},
+    [RAIL] = {"rail", WJ_RECORD, .fields = rail_fields,
+              .help = "in place of track: equal steps along a line"},
+    [RANGE_POWER] = {"range_power", WJ_NUMBER, 0, NULL, 0, 4, 0,
+                     .help = "weights each echo by its range in metres to this power"},
+    [EMIT_EVERY] = {"emit_every", WJ_INTEGER, WJ_OPTIONAL, "pulses", 1, INT32_MAX,
+                    .help = "also emits the unfinished image this often"},
+    [REPEAT] = {"repeat", WJ_SWITCH, .help = "after the last position, starts a new image from the first"},
+    [PULSES] = {"pulses", WJ_INTEGER, WJ_READOUT, .help = "in the current image"},
+    [IMAGES] = {"images", WJ_INTEGER, WJ_READOUT, .help = "emitted so far"},
+    {0},
+};
+
+static wj_status read_track(wj_node *node, const char *path, wj_sar_setup *setup)
+{
+    const wj_table_layout layout = {(const char *[]){"x", "y", "z", "reference_range"}, 4, 3};
+    _Static_assert(sizeof(wj_sar_pulse) == 4 * sizeof(double), "a row of the table is a pulse");
+    wj_table table;
+    WJ_TRY(wj_table_load(path, layout, &table, node->error));
+    for (size_t i = 0; i < table.rows * layout.count && node->error->status == WJ_OK; i++)
+        if (fabs(table.cells[i]) > FAR_M)
+            wj_fail(node->error, WJ_BAD_INPUT, "%s: %g m, in pulse %zu, is past the limit of %g m", path,
+                    table.cells[i], i / layout.count + 1, FAR_M);
+    setup->length = table.rows;
+    setup->track = wj_allocate(node, WJ_MEMORY_HOST, table.rows, sizeof *setup->track);
+    if (setup->track)
+        memcpy(setup->track, table.cells, table.rows * sizeof *setup->track);
+    free(table.cells);
+    return node->error->status;
+}
+
+static wj_status read_positions(wj_node *node, const wj_value *values, wj_sar_setup *setup)
+{
+    if (values[TRACK].given == values[RAIL].given)
+        return wj_fail(node->error, WJ_BAD_INPUT, "give either 'track' or 'rail'");
+    if (values[TRACK].given)
+        return wj_blame(node, &values[TRACK], read_track(node, values[TRACK].text, setup));
+    const wj_value *rail = values[RAIL].fields;
+    memcpy(setup->rail_start, rail[START].numbers, sizeof setup->rail_start);
+    memcpy(setup->rail_step, rail[STEP].numbers, sizeof setup->rail_step);
+    setup->length = rail[COUNT].given ? wj_count(&rail[COUNT]) : 0;
+    if (setup->repeats && !setup->length)
+        return wj_refuse(node, &values[REPEAT], "a rail needs a 'count' to repeat");
+    return WJ_OK;
+}
+
+static wj_axis read_axis(const wj_value *fields, char name)
+{
+    return (wj_axis){
+        {name}, "m", wj_number(&fields[START]), wj_number(&fields[STEP]), wj_count(&fields[COUNT])};
+}
+
+static wj_status configure(wj_node *node, const wj_value *values)
+{
+    const wj_shape *in = node->in_shape;
+    if (in->element != WJ_COMPLEX64 || in->rank != 1 || in->wave_speed <= 0 || in->axes[0].count < 2)
+        return wj_fail(node->error, WJ_BAD_INPUT,
+                       "it takes the range profiles of one channel, as 'range' makes them");
+    wj_sar_setup *setup = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *setup);
+    WJ_TRY(node->error->status);
+
+    const wj_axis x = read_axis(values[X].fields, 'x'), y = read_axis(values[Y].fields, 'y');
+    *node->out_shape = (wj_shape){.element = WJ_COMPLEX64, .rank = 2, .axes = {y, x}, .max_batch = 1};
+    *setup = (wj_sar_setup){.grid = {.x_start = x.start,
+                                     .x_step = x.step,
+                                     .y_start = y.start,
+                                     .y_step = y.step,
+                                     .z = wj_number(&values[Z]),
+                                     .range_start_m = in->axes[0].start,
+                                     .bins_per_m = 1 / in->axes[0].step,
+                                     .turns_per_m = 2 * in->carrier_hz / in->wave_speed,
+                                     .width = (uint32_t)x.count,
+                                     .height = (uint32_t)y.count,
+                                     .bins = (uint32_t)in->axes[0].count,
+                                     .range_power = (float)wj_number(&values[RANGE_POWER])},
+                            .emit_every = values[EMIT_EVERY].given ? wj_count(&values[EMIT_EVERY]) : 0,
+                            .repeats = wj_is_on(&values[REPEAT]),
+                            .pulses_row = PULSES,
+                            .images_row = IMAGES};
+    const double tile_m = WJ_SAR_TILE * hypot(x.step, y.step);
+    if (tile_m * fmax(fabs(setup->grid.bins_per_m), fabs(setup->grid.turns_per_m)) > WJ_SAR_MAX_TILE_BINS)
+        return wj_refuse(node, &values[X],
+                         "the pixels are far too large for these profiles and this wavelength");
+    return read_positions(node, values, setup);
+}
+
+const wj_plugin wj_sar_plugin = {
+    .api_version = WJ_API_VERSION,
+    .size = sizeof(wj_plugin),
+    .name = "sar",
+    .summary = "Focuses range profiles into an image by backprojection",
+    .input = WJ_PORT_FRAMES,
+    .output = WJ_PORT_FRAMES,
+    .params = params,
+    .cpu = &wj_sar_cpu,
+    .configure = configure,
+};
