@@ -5,19 +5,17 @@ import pytest
 from support.live import Rig
 from support.program import Program, has_gpu
 
-NO_GPU = "no GPU"
-
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not has_gpu():
-        pytest.skip(NO_GPU)
+        pytest.skip("no GPU")
 
 
 def pytest_terminal_summary(terminalreporter):
     results = terminalreporter.stats
     passed, skipped = results.get("passed", []), results.get("skipped", [])
     failed = results.get("failed", []) + results.get("error", [])
-    gpu_skipped = sum(NO_GPU in str(report.longrepr) for report in skipped)
+    gpu_skipped = sum("gpu" in report.keywords for report in skipped)
     terminalreporter.write_line(f"GPU cases skipped: {gpu_skipped}")
     tally = os.environ.get("WARPJACK_TEST_TALLY")
     if tally and "PYTEST_XDIST_WORKER" not in os.environ:

@@ -84,6 +84,7 @@ wj_phrase wj_say_guess(const wj_guess *guess)
 {
     wj_phrase phrase = {""};
     if (guess->best)
-        snprintf(phrase.text, sizeof phrase.text, "; did you mean '%s'?", guess->best);
+        snprintf(phrase.text, sizeof phrase.text,
+                 guess->distance <= 2 ? "; did you mean '%s'?" : "; the nearest is '%s'", guess->best);
     return phrase;
 }

@@ -17,7 +17,7 @@ enum {
 };
 enum { FIRST_LONG_CODE = 256 };
 
-typedef enum kind { FLAG, TEXT, SETTING, WORD, NUMBER, WHOLE, DEADLINE } kind;
+typedef enum kind { FLAG, FILE_NAME, TEXT, SETTING, WORD, NUMBER, WHOLE, DEADLINE } kind;
 
 typedef struct option_row {
     const char *name;
@@ -34,8 +34,8 @@ typedef struct option_row {
 
 // clang-format off
 static const option_row rows[] = {
-    {"input", "FILE", RENDER, TEXT, AT(input), "a sound file, or .npy as [channel][sample]", .letter = 'i'},
-    {"output", "FILE", RENDER, TEXT, AT(output), "a float32 .wav or .npy", .letter = 'o'},
+    {"input", "FILE", RENDER, FILE_NAME, AT(input), "a sound file, or .npy as [channel][sample]", .letter = 'i'},
+    {"output", "FILE", RENDER, FILE_NAME, AT(output), "a float32 .wav or .npy", .letter = 'o'},
     {"set", "NODE/KEY=VALUE", RUN | RENDER | CHECK, SETTING, 0, "changes a value of the preset; repeatable"},
     {"backend", "auto|cuda|cpu", RUN | RENDER | CHECK | BENCH, WORD, AT(backend), "where to compute (auto)"},
     {"device", "N", RUN | RENDER | CHECK | BENCH, WHOLE, AT(device), "which GPU (0)", 0, 1023},
@@ -52,7 +52,7 @@ static const option_row rows[] = {
     {"duration", "SECONDS", RUN | RENDER | BENCH, NUMBER, AT(duration_s), "stops after this much sound",
      1e-6, 1e9},
     {"tail", "SECONDS", RENDER, NUMBER, AT(tail_s), "goes on this long after the input (0)", 0, 1e6},
-    {"stats", "FILE", RUN | RENDER, TEXT, AT(stats), "writes counts and callback times as JSON at exit"},
+    {"stats", "FILE", RUN | RENDER, FILE_NAME, AT(stats), "writes counts and callback times as JSON at exit"},
     {"json", NULL, PLUGINS | BENCH, FLAG, AT(json), "prints JSON"},
     {"small", NULL, BENCH, FLAG, AT(small), "shrinks the workload, to try it quickly"},
     {"help", NULL, ~0U, FLAG, AT(help), "prints this", .letter = 'h'},
@@ -90,6 +90,10 @@ static wj_status apply(const option_row *row, const char *text, wj_options *opti
     case FLAG:
         *(bool *)field = true;
         return WJ_OK;
+    case FILE_NAME:
+        if (*(const char **)field)
+            return wj_fail(error, WJ_BAD_INPUT, "--%s is given twice", row->name);
+        // fall through
     case TEXT:
         *(const char **)field = text;
         return WJ_OK;
@@ -114,8 +118,8 @@ static wj_status refuse_option(wj_command command, const char *typed, wj_error *
     for (const option_row *row = rows; row < rows + ROW_COUNT; row++)
         if (row->commands & 1U << command)
             wj_guess_offer(&guess, row->name);
-    return wj_fail(error, WJ_BAD_INPUT, "this command has no option '%s'; did you mean --%s?", typed,
-                   guess.best);
+    return wj_fail(error, WJ_BAD_INPUT, "this command has no option '%s'%s", typed,
+                   wj_say_guess(&guess).text);
 }
 
 wj_status wj_options_parse(wj_command command, int count, char **arguments, wj_options *options,

@@ -65,8 +65,11 @@ static wj_status find_length(render *self, wj_error *error)
     if (options->output && graph->output.channels == 0)
         return wj_fail(error, WJ_BAD_INPUT, "%s has no signal output to write to %s", graph->preset->path,
                        options->output);
-    if (!wj_graph_has_signal_lane(graph))
+    if (!wj_graph_has_signal_lane(graph)) {
+        if (options->duration_s > 0 || options->tail_s > 0)
+            wj_log("warning: %s has no signal, so --duration and --tail do nothing", graph->preset->path);
         return WJ_OK;
+    }
     if (!options->input && options->duration_s == 0)
         return wj_fail(error, WJ_BAD_INPUT, "%s would never end; give it %s", graph->preset->path,
                        graph->preset->inputs ? "an input with -i, or a --duration" : "a --duration");
@@ -149,12 +152,15 @@ static wj_status render_all(render *self, wj_error *error)
     }
     WJ_TRY(wj_frame_lane_stop(&self->frames, WJ_LANE_FINISH, error));
 
+    // No file takes its name until all are written.
     if (options->output)
-        WJ_TRY(wj_sound_commit(&self->output, error));
+        WJ_TRY(wj_sound_flush(&self->output, error));
     if (options->stats)
         WJ_TRY(wj_save_json(options->stats,
                             wj_stats_to_json(&self->stats, &self->engine, graph->output.latency), error));
-    return WJ_OK;
+    if (options->output)
+        WJ_TRY(wj_output_finish(&self->output.output, WJ_OK, error));
+    return wj_frame_lane_publish(&self->frames, error);
 }
 
 static wj_status load_and_render(render *self, wj_error *error)

@@ -11,7 +11,8 @@ static void deliver(const wj_feedback *feedback, const wj_peer *to, const char *
     if (to)
         wj_packet_send(feedback->fd, to, address, message);
     for (size_t i = 0; !to && i < feedback->subscriber_count; i++)
-        wj_packet_send(feedback->fd, &feedback->subscribers[i], address, message);
+        if (!feedback->spared || !wj_peer_equals(feedback->spared, &feedback->subscribers[i]))
+            wj_packet_send(feedback->fd, &feedback->subscribers[i], address, message);
 }
 
 void wj_feedback_send_text(const wj_feedback *feedback, const wj_peer *to, const char *address,
@@ -108,11 +109,13 @@ void wj_feedback_send_all(const wj_feedback *feedback, const wj_peer *to, const 
     }
 }
 
-void wj_feedback_announce(const wj_feedback *feedback, const char *address, const wj_graph *graph,
-                          const wj_target *target)
+void wj_feedback_announce(wj_feedback *feedback, const wj_peer *spared, const char *address,
+                          const wj_graph *graph, const wj_target *target)
 {
     wj_error passed_over;
+    feedback->spared = spared;
     wj_feedback_send_value(feedback, NULL, address, graph, target, &passed_over);
+    feedback->spared = NULL;
     const wj_node_spec *spec = &graph->preset->nodes[target->node];
     for (size_t row = 0; row < spec->rows; row++) {
         const char *leader = spec->plugin->params[row].follows;

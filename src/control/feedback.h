@@ -11,6 +11,7 @@ typedef struct wj_feedback {
     int fd;
     wj_peer subscribers[WJ_MAX_SUBSCRIBERS];
     size_t subscriber_count;
+    const wj_peer *spared; // left out of the message being sent
 } wj_feedback;
 
 // `second` may be NULL.
@@ -22,9 +23,10 @@ wj_status wj_feedback_send_value(const wj_feedback *feedback, const wj_peer *to,
 // The same for every row of every node whose flags include `flags`.
 void wj_feedback_send_all(const wj_feedback *feedback, const wj_peer *to, const wj_graph *graph,
                           uint32_t flags);
-// Tells the subscribers of a change, and of the keys that followed it.
-void wj_feedback_announce(const wj_feedback *feedback, const char *address, const wj_graph *graph,
-                          const wj_target *target);
+// Tells the subscribers of a change, and of the keys that followed it. `spared`, if not NULL, knows of the
+// change already.
+void wj_feedback_announce(wj_feedback *feedback, const wj_peer *spared, const char *address,
+                          const wj_graph *graph, const wj_target *target);
 
 wj_status wj_feedback_subscribe(wj_feedback *feedback, const wj_peer *peer, wj_error *error);
 // Returns whether the peer was a subscriber.

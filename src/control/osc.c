@@ -128,8 +128,12 @@ static wj_status on_parameter(request *asked)
     }
     if (!numbers && target.param->flags & WJ_LIVE)
         return wj_fail(&asked->error, WJ_BAD_INPUT, "%s takes numbers", target.param->name);
-    WJ_TRY(wj_graph_set(osc->graph, &target, numbers, message->count, &asked->error));
-    wj_feedback_announce(&osc->feedback, message->address, osc->graph, &target);
+    // Echoing a value to where it came from could go round for ever.
+    wj_outcome outcome;
+    WJ_TRY(wj_graph_set(osc->graph, &target, numbers, message->count, &outcome, &asked->error));
+    if (outcome.changed || outcome.clamped)
+        wj_feedback_announce(&osc->feedback, outcome.clamped ? NULL : &asked->sender, message->address,
+                             osc->graph, &target);
     return WJ_OK;
 }
 

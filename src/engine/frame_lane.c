@@ -50,6 +50,8 @@ static wj_status end_branch(wj_frame_lane *lane, size_t index)
     lane->ended[index] = true;
     if (instance->half->flush)
         WJ_TRY(report(lane, instance, instance->half->flush(&instance->node)));
+    if (instance->half->publish && !graph->format.offline)
+        WJ_TRY(report(lane, instance, instance->half->publish(&instance->node)));
     for (size_t i = 0; i < graph->preset->node_count; i++)
         if (takes_from(&graph->vertices[i], index))
             WJ_TRY(end_branch(lane, i));
@@ -158,4 +160,14 @@ wj_status wj_frame_lane_stop(wj_frame_lane *lane, wj_lane_order order, wj_error 
     if (lane->failed)
         *error = lane->error;
     return lane->failed ? error->status : WJ_OK;
+}
+
+wj_status wj_frame_lane_publish(const wj_frame_lane *lane, wj_error *error)
+{
+    for (size_t i = 0; i < lane->graph->preset->node_count; i++) {
+        wj_instance *instance = lane->graph->vertices[i].instance;
+        if (instance->half->publish)
+            WJ_TRY(wj_instance_report(instance, instance->half->publish(&instance->node), error));
+    }
+    return WJ_OK;
 }

@@ -28,5 +28,8 @@ wj_status wj_frame_lane_start(wj_frame_lane *lane, wj_graph *graph, wj_error *er
 // Ends the thread, and gives its failure if it had one. Harmless on a lane that is zeroed or stopped.
 wj_status wj_frame_lane_stop(wj_frame_lane *lane, wj_lane_order order, wj_error *error);
 
+// Offline, once the lane has finished: lets its files replace the old ones.
+wj_status wj_frame_lane_publish(const wj_frame_lane *lane, wj_error *error);
+
 // [frame] Passes a node's batch to all that take from it.
 wj_status wj_frame_lane_emit(wj_frame_lane *lane, size_t index, const wj_batch *batch);

@@ -45,20 +45,23 @@ static wj_status check_change(const wj_graph *graph, const wj_target *target, co
 }
 
 wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *numbers, size_t count,
-                       wj_error *error)
+                       wj_outcome *outcome, wj_error *error)
 {
+    *outcome = (wj_outcome){0};
     WJ_TRY(check_change(graph, target, numbers, count, error));
     wj_value *value = target->value;
     for (size_t i = 0; i < (target->is_part ? 1 : value->count); i++) {
-        const double number = fmin(fmax(numbers[count == 1 ? 0 : i], target->range.min), target->range.max);
-        value->numbers[target->part + i] = target->param->type == WJ_NUMBER ? number : round(number);
+        const double asked = numbers[count == 1 ? 0 : i], number = wj_target_clamp(target, asked);
+        outcome->clamped |= number != asked;
+        outcome->changed |= number != value->numbers[target->part + i];
+        value->numbers[target->part + i] = number;
     }
     value->given = true;
 
     wj_vertex *vertex = &graph->vertices[target->node];
     for (size_t row = target->row + 1; row < vertex->spec->rows; row++)
         wj_spec_follow(vertex->spec, row);
-    vertex->changed = true;
+    vertex->changed |= outcome->changed;
     return WJ_OK;
 }
 

@@ -4,12 +4,16 @@
 #include "engine/graph.h"
 #include "preset/params.h"
 
+typedef struct wj_outcome {
+    bool changed, clamped;
+} wj_outcome;
+
 // Gives the numbers that a target holds now. A readout's is put in `scratch`.
 wj_status wj_graph_get(const wj_graph *graph, const wj_target *target, double *scratch,
                        const double **numbers, size_t *count, wj_error *error);
 // Sets a live target from one number, or from one for each channel, clamped to its limits.
 wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *numbers, size_t count,
-                       wj_error *error);
+                       wj_outcome *outcome, wj_error *error);
 // Sends all changes to the process thread, to take effect in one period. Returns false if that thread has
 // not yet taken the previous ones; then call it again soon.
 bool wj_graph_post(wj_graph *graph);

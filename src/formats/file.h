@@ -19,7 +19,7 @@ wj_status wj_input_read(int fd, const char *path, void *data, size_t bytes, uint
 // not be written, and creates nothing.
 wj_status wj_output_resolve(const char *path, char resolved[PATH_MAX], wj_error *error);
 
-// A file being written. Until it is committed, an existing file of its name is untouched.
+// A file being written. Until it is finished, an existing file of its name is untouched.
 typedef struct wj_output {
     bool open;
     bool direct; // a device or a pipe, which cannot be replaced

@@ -29,15 +29,8 @@ static void shade(const wj_shape *shape, const void *frame, double range_db, uns
     }
 }
 
-static wj_status save(const char *path, const void *bytes, size_t size, wj_error *error)
-{
-    wj_output output;
-    WJ_TRY(wj_output_open(&output, path, error));
-    return wj_output_finish(&output, wj_output_append(&output, bytes, size, error), error);
-}
-
-wj_status wj_picture_save(const char *path, const wj_shape *shape, const void *frame, double range_db,
-                          wj_error *error)
+wj_status wj_picture_write(wj_output *output, const wj_shape *shape, const void *frame, double range_db,
+                           wj_error *error)
 {
     png_image image = {.version = PNG_IMAGE_VERSION,
                        .width = (png_uint_32)shape->axes[1].count,
@@ -51,8 +44,8 @@ wj_status wj_picture_save(const char *path, const wj_shape *shape, const void *f
     shade(shape, frame, range_db, pixels);
     const wj_status status =
         png_image_write_to_memory(&image, pixels + count, &size, 0, pixels, -(png_int_32)image.width, NULL)
-            ? save(path, pixels + count, size, error)
-            : wj_fail(error, WJ_FAILED, "cannot write %s: %s", path, image.message);
+            ? wj_output_append(output, pixels + count, size, error)
+            : wj_fail(error, WJ_FAILED, "cannot write %s: %s", output->path, image.message);
     free(pixels);
     return status;
 }

@@ -5,7 +5,7 @@
 
 #include <warpjack/frame.h>
 
-// Saves a frame of two axes as a grey PNG of its magnitude in dB: white at the peak, and black from
+// Writes a frame of two axes as a grey PNG of its magnitude in dB: white at the peak, and black from
 // `range_db` below. The first row of the frame is the bottom one, as on a map.
-wj_status wj_picture_save(const char *path, const wj_shape *shape, const void *frame, double range_db,
-                          wj_error *error);
+wj_status wj_picture_write(wj_output *output, const wj_shape *shape, const void *frame, double range_db,
+                           wj_error *error);

@@ -34,6 +34,7 @@ wj_status wj_sound_create(wj_sound_writer *writer, const char *path, size_t chan
 // Writes `frames` of each channel c from in[c * stride].
 wj_status wj_sound_write(wj_sound_writer *writer, const float *in, size_t stride, size_t frames,
                          wj_error *error);
-wj_status wj_sound_commit(wj_sound_writer *writer, wj_error *error);
-// Frees the writer, and throws the file away unless it was committed. Harmless on a zeroed one.
+// Writes what is held. The caller then finishes `output`.
+wj_status wj_sound_flush(wj_sound_writer *writer, wj_error *error);
+// Frees the writer, and throws the file away unless it was finished. Harmless on a zeroed one.
 void wj_sound_discard(wj_sound_writer *writer);

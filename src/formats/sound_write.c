@@ -84,13 +84,12 @@ wj_status wj_sound_write(wj_sound_writer *writer, const float *in, size_t stride
     return WJ_OK;
 }
 
-wj_status wj_sound_commit(wj_sound_writer *writer, wj_error *error)
+wj_status wj_sound_flush(wj_sound_writer *writer, wj_error *error)
 {
     WJ_TRY(empty_buffer(writer, error));
     const int code = writer->file ? sf_close(writer->file) : 0;
     writer->file = NULL;
-    return code ? sndfile_failed(writer, sf_error_number(code), error)
-                : wj_output_finish(&writer->output, WJ_OK, error);
+    return code ? sndfile_failed(writer, sf_error_number(code), error) : WJ_OK;
 }
 
 void wj_sound_discard(wj_sound_writer *writer)

@@ -24,7 +24,7 @@ typedef struct parser {
     size_t line;
     char delimiter; // 0 until the table has begun
     bool has_header;
-    size_t odd_header_line; // one that has columns, but not the ones that we know
+    size_t odd_header_line; // one that may be a header or a row, but that we cannot read
     int columns[WJ_MAX_WANTED_COLUMNS];
     size_t width;
     size_t point_line, comma_line; // the first with each decimal mark
@@ -66,7 +66,6 @@ static void split(const char *line, char delimiter, row *out)
 // "Reference range (m)" names the column reference_range.
 static bool names_column(const char *field, const char *name)
 {
-
     for (; *name; name++, field++)
         if (tolower((unsigned char)*field) != *name && !(*name == '_' && (*field == ' ' || *field == '-')))
             return false;
@@ -139,13 +138,12 @@ static bool is_row_of_units(const row *fields)
 // Sets the delimiter if this line is the header or the first row of numbers.
 static wj_status find_start(parser *self, const char *line)
 {
-
     for (const char *delimiter = "\t;|, "; *delimiter; delimiter++) {
         split(line + strspn(line, "# "), *delimiter, &self->fields); // NumPy writes its header as a comment
         self->has_header = match_header(self);
         if (!self->has_header &&
             (is_comment(line) || !starts_with_numbers(&self->fields, self->layout.required))) {
-            if (!is_comment(line) && *delimiter != ' ' && self->fields.count >= self->layout.required)
+            if (self->fields.count >= self->layout.required && (!is_comment(line) || *delimiter != ' '))
                 self->odd_header_line = self->line;
             continue;
         }
@@ -155,8 +153,9 @@ static wj_status find_start(parser *self, const char *line)
             return check_header(self);
         if (self->odd_header_line)
             return wj_fail(self->error, WJ_BAD_INPUT,
-                           "%s:%zu: a header must name the columns %s, %s and so on, in metres", self->path,
-                           self->odd_header_line, self->layout.names[0], self->layout.names[1]);
+                           "%s:%zu: this is neither numbers nor a header that names the columns %s, %s and "
+                           "so on, in metres",
+                           self->path, self->odd_header_line, self->layout.names[0], self->layout.names[1]);
         for (size_t c = 0; c < self->layout.count; c++)
             self->columns[c] = c < self->width ? (int)c : ABSENT;
         return self->width > self->layout.count

@@ -134,6 +134,12 @@ wj_status wj_preset_resolve(const wj_preset *preset, const char *address, wj_tar
     return WJ_OK;
 }
 
+double wj_target_clamp(const wj_target *target, double number)
+{
+    number = fmin(fmax(number, target->range.min), target->range.max);
+    return target->param->type == WJ_NUMBER ? number : round(number);
+}
+
 wj_status wj_target_check_writable(const wj_preset *preset, const wj_target *target, wj_error *error)
 {
     const wj_node_spec *spec = &preset->nodes[target->node];

@@ -16,6 +16,8 @@ typedef struct wj_target {
 wj_status wj_preset_resolve(const wj_preset *preset, const char *address, wj_target *target, wj_error *error);
 // The target that is a whole row.
 wj_target wj_preset_target(const wj_preset *preset, size_t node, size_t row);
+// The nearest number that the target can hold.
+double wj_target_clamp(const wj_target *target, double number);
 // Fails for a readout, or a key of a locked node.
 wj_status wj_target_check_writable(const wj_preset *preset, const wj_target *target, wj_error *error);
 

@@ -13,6 +13,7 @@ enum { MAX_NAMES = 4096 };
 typedef struct series {
     int stem_length;
     size_t first, count; // the count is 0 for a plain name
+    bool descends;
 } series;
 
 static series parse_series(const char *name)
@@ -22,9 +23,10 @@ static series parse_series(const char *name)
         digits--;
     size_t first = 0, last = 0;
     if (!dash || !wj_parse_count(digits, (size_t)(dash - digits), WJ_MAX_CHANNELS, &first) ||
-        !wj_parse_count(dash + 1, strlen(dash + 1), WJ_MAX_CHANNELS, &last) || last < first)
+        !wj_parse_count(dash + 1, strlen(dash + 1), WJ_MAX_CHANNELS, &last))
         return (series){0};
-    return (series){(int)(digits - name), first, last - first + 1};
+    return (series){(int)(digits - name), first, 1 + (last < first ? first - last : last - first),
+                    last < first};
 }
 
 static wj_status add_names(wj_reader *reader, const yaml_node_t *item, bool are_ports, wj_names *list)
@@ -32,14 +34,18 @@ static wj_status add_names(wj_reader *reader, const yaml_node_t *item, bool are_
     const char *name = wj_yaml_text(item);
     if (!name || !strchr(name, ':'))
         return wj_reader_fail(reader, item, "write this as %s", are_ports ? "CLIENT:PORT" : "HOST:PORT");
+    size_t port = 0;
+    const char *port_text = strrchr(name, ':') + 1;
+    if (!are_ports && (!wj_parse_count(port_text, strlen(port_text), 65535, &port) || port == 0))
+        return wj_reader_fail(reader, item, "a subscriber's port must be from 1 to 65535");
     const series run = are_ports ? parse_series(name) : (series){0};
     wj_arena *arena = &reader->preset->arena;
     for (size_t i = 0; i == 0 || i < run.count; i++) {
         if (list->count == MAX_NAMES)
             return wj_reader_fail(reader, item, "this list is longer than the limit of %d", MAX_NAMES);
-        list->names[list->count] =
-            run.count ? wj_arena_print(arena, "%.*s%zu", run.stem_length, name, run.first + i)
-                      : wj_arena_print(arena, "%s", name);
+        list->names[list->count] = run.count ? wj_arena_print(arena, "%.*s%zu", run.stem_length, name,
+                                                              run.descends ? run.first - i : run.first + i)
+                                             : wj_arena_print(arena, "%s", name);
         if (!list->names[list->count++])
             return wj_out_of_memory(reader->error);
     }

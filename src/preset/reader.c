@@ -175,6 +175,8 @@ wj_status wj_yaml_expect_mapping(wj_reader *reader, const yaml_node_t *node, con
         const yaml_node_t *key = wj_yaml_key(reader, node, i);
         if (!wj_yaml_text(key))
             return wj_reader_fail(reader, key, "a key must be a name");
+        if (strcmp(wj_yaml_text(key), "<<") == 0)
+            return wj_reader_fail(reader, key, "YAML's merge key '<<' is not supported; write the keys out");
         for (size_t j = 0; j < i; j++) {
             const yaml_node_t *earlier = wj_yaml_key(reader, node, j);
             if (strcmp(wj_yaml_text(earlier), wj_yaml_text(key)) == 0)

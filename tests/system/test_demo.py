@@ -1,11 +1,12 @@
+import fcntl
 import re
 import signal
-import subprocess
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from support.live import open_lock
 from support.program import PATIENCE_S, PROGRAM, ROOT, wait_until
 from support.radar import LIGHT_SPEED
 
@@ -21,10 +22,12 @@ def test_the_preset_makes_limited_sound_and_a_target_where_its_pitch_says(wj, in
 
 
 @pytest.mark.plain_build
-def test_the_script_starts_a_server_shows_life_and_cleans_up(cpu, cpu_rig):
+def test_the_script_starts_a_server_shows_life_and_cleans_up(cpu, cpu_rig, tmp_path_factory):
+    fcntl.flock(cpu_rig.enter_context(open_lock("warpjack-demo")), fcntl.LOCK_EX)
+    log = tmp_path_factory.mktemp("log") / "demo.txt"
     demo = cpu_rig.spawn([ROOT / "scripts/demo"], {"WARPJACK": str(PROGRAM), "TMPDIR": str(cpu.folder)},
-                         stdout=subprocess.PIPE, text=True)
-    wait_until(lambda: re.search(r"periods.*level -24 dB.* [1-9]\d* images", next(demo.stdout)), "signs of life")
+                         stdout=cpu_rig.enter_context(log.open("w")))
+    wait_until(lambda: re.search(r"periods.*level -24 dB.* [1-9]\d* images", log.read_text()), "signs of life")
     assert list(cpu.folder.glob("*/demo.png"))
     cpu_rig.environment["JACK_DEFAULT_SERVER"] = "warpjack-demo"
     assert "demo:out_2" in cpu_rig.tool("jack_lsp")

@@ -112,3 +112,26 @@ def test_check_writes_nothing(wj):
     preset = wj.preset({"f": {"plugin": "frame", "length": 8}, "p": STEPPED, "w": KEEP_ALL}, inputs=2)
     assert "complex64 [2 channel][8 range]" in wj.run("check", preset).stdout
     assert list(wj.files()) == [preset]
+
+
+@pytest.mark.parametrize("second, arguments, code", [({"sync": 2}, [], 2), ({}, ["--stats", "/dev/full"], 1)])
+def test_a_failure_late_in_a_render_replaces_none_of_its_files(cpu, second, arguments, code):
+    for name in ["out.npy", "out.json", "b.npy", "sound.wav"]:
+        (cpu.folder / name).write_text("an earlier result")
+    nodes = {"a": {"plugin": "frame", "length": 8}, "w": KEEP_ALL,
+             "b": {"plugin": "frame", "from": "in", "length": 8, **second}, "v": {"plugin": "write", "file": "b.npy"}}
+    cpu.refuses("render", cpu.preset(nodes, inputs=2, output="in"), "--duration", 0.1, "-o", "sound.wav", *arguments,
+                saying=[], code=code)
+
+
+def test_frames_dropped_live_leave_zeros_and_shift_nothing(cpu, cpu_rig):
+    """A period makes more frames than the ring holds, so some are dropped unless the disk is very quick."""
+    nodes = {"count": {"plugin": "accumulator", "increment": 1, "limit": 1e9},
+             "f": {"plugin": "frame", "length": 4096, "hop": 1}, "w": KEEP_ALL}
+    cpu_rig.start_server(8192)
+    host = cpu_rig.launch(cpu.preset(nodes), "--duration", 2 * 8192 / RATE, "--stats", "stats.json")
+    host.wait_for_exit()
+    firsts = np.load(cpu.folder / "out.npy", mmap_mode="r")[:, 0]
+    kept = np.flatnonzero(firsts)
+    assert np.array_equal(firsts[kept], kept + 1)
+    assert len(kept) + json.loads((cpu.folder / "stats.json").read_text())["frames_dropped"] == 2 * 8192 - 4095

@@ -82,15 +82,16 @@ def watch(rig, preset, *arguments):
 
 
 @pytest.mark.plain_build
-def test_the_first_call_builds_the_context_and_no_later_one_allocates_or_locks(wj, rig):
-    seen, log = watch(rig, ROOT / "presets/demo.yaml")
+@pytest.mark.parametrize("arguments", [[], ["--deadline", 0.001], ["--deadline", 1, "--pipeline", 2]], ids=str)
+def test_the_first_call_builds_the_context_and_no_later_one_allocates_or_locks(wj, rig, arguments):
+    seen, log = watch(rig, ROOT / "presets/demo.yaml", *arguments)
+    assert seen["sees_itself"], "the watcher is blind"
     assert re.findall(r"in the first process call, on thread (\d+)", log) == [str(seen["thread"])]
     assert seen["calls"] > 600
     assert [caller for caller in seen["callers"] if not caller["library"].startswith("libcuda")] == []
     if wj.backend == "cuda":
         assert (seen["context_at_activate"], seen["context_before_first"]) == (0, 0)
         assert (seen["context_after_first"], seen["context_is_current"]) == (1, 1)
-        assert seen["first_call_allocations"] > 0, "the watcher sees nothing"
 
 
 @pytest.mark.plain_build

@@ -131,3 +131,11 @@ def test_the_last_of_many_values_reaches_the_sound(wj, rig):
         host.osc.get("/g/gain_db")
     rig.tool("oscsend", "127.0.0.1", host.port, "/g/gain_db", "f", -20)
     wait_until(lambda: (rig.loop([], 1, 64) == np.float32(0.1)).all(), "the level")
+
+
+def test_a_value_is_not_echoed_to_its_sender_unless_it_was_clamped(host):
+    host.osc.send("/host/subscribe")
+    host.osc.expect("/host/done")
+    host.osc.send("/level/gain_db", -3)
+    host.osc.send("/level/gain_db", 9)
+    assert host.osc.expect("/level/gain_db") == [0]

@@ -60,7 +60,7 @@ def test_an_output_through_a_link_keeps_the_link_and_the_mode(cpu, preset):
     (["-i", "in.wav", "--stats", "./out.wav"], "written twice"),
     (["-i", "in.wav", "-o", "nowhere/out.wav"], "nowhere/out.wav: No such file"),
     (["-i", "in.wav", "-o", "out.mp3"], ".wav or .npy"), (["--period", "15"], "from 16 to 8192"),
-    (["--perod", "64"], "did you mean --period?"), (["--osc", "9000"], "no option '--osc'"),
+    (["--perod", "64"], "did you mean 'period'?"), (["--osc", "9000"], "no option '--osc'"),
     (["--backend", "gpu"], "auto|cuda|cpu"), (["-i"], "-i needs a value"), (["more"], "one argument too many"),
 ])
 def test_bad_input_is_one_message_and_loses_nothing(cpu, preset, arguments, saying):
@@ -70,7 +70,8 @@ def test_bad_input_is_one_message_and_loses_nothing(cpu, preset, arguments, sayi
     wavfile.write(cpu.folder / "mono.wav", 44100, noise(100))
     np.save(cpu.folder / "short.npy", noise(2, 100))
     (cpu.folder / "short.npy").write_bytes((cpu.folder / "short.npy").read_bytes()[:-4])
-    cpu.refuses("render", preset, "--backend", "auto", "-o", "out.wav", *arguments, saying=saying)
+    output = [] if "-o" in arguments else ["-o", "out.wav"]
+    cpu.refuses("render", preset, "--backend", "auto", *output, *arguments, saying=saying)
 
 
 @pytest.mark.parametrize("name", ["out.wav", "out.npy"])

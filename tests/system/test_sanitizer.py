@@ -11,7 +11,7 @@ from support.signals import noise
 NODES = {
     "ramps": {"plugin": "accumulator", "lanes": 37},
     "level": {"plugin": "gain", "from": ["in", "ramps.3-18"]},
-    "wall": {"plugin": "convolve", "outputs": 17, "noise": {"seconds": 1.043}},
+    "wall": {"plugin": "convolve", "outputs": 17, "noise": {"seconds": 1}},
     "file": {"plugin": "convolve", "from": "wall.1-3", "ir": "h.npy"},
     "safety": {"plugin": "limiter", "from": ["ramps", "file"], "lookahead_ms": 1.1, "ceiling_db": -20},
     "pulses": {"plugin": "frame", "from": "safety.38-39", "iq": True, "length": 53, "hop": 41},
@@ -25,15 +25,16 @@ NODES = {
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("period", [33, 301])
+@pytest.mark.parametrize("period, seconds", [(33, 0.413), (301, 0.051)])  # the first is long enough for three levels
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck", "initcheck"])
-def test_compute_sanitizer_is_clean(tmp_path, tool, period):
+def test_compute_sanitizer_is_clean(tmp_path, tool, period, seconds):
     if not shutil.which("compute-sanitizer"):
         pytest.skip("compute-sanitizer is not installed")
     wj = Program(tmp_path, "cuda")
     np.save(tmp_path / "h.npy", noise(3, 2, 1009))
     np.save(tmp_path / "x.npy", noise(3, 1201))
     done = wj.run("render", wj.preset(NODES, inputs=3, output=["safety", "in.2"]), "-i", "x.npy", "-o", "y.npy",
-                  "--period", period, wrapper=["compute-sanitizer", "--tool", tool, "--error-exitcode", "9"])
+                  "--period", period, "--set", f"wall/noise/seconds={seconds}",
+                  wrapper=["compute-sanitizer", "--tool", tool, "--error-exitcode", "9"])
     assert "SUMMARY: 0 " in done.stdout
     assert wj.load("y.npy").any(axis=1).all() and wj.load("image1.npy").all()

@@ -98,7 +98,8 @@ def test_a_track_as_people_save_it(cpu, text, encoding):
     ("x;y;z\n1.5;2,5;0\n", "both decimal points and commas"), ('x,y,z\n"7,089",0,0\n', "decimals or thousands"),
     ("x,y,z\n#DIV/0!,2,3\n1,2,3\n", "#DIV/0!"),
     ("1,2,3,4,5\n", "need a header"), ("x,y,z,x\n1,2,3,4\n", "a second column named 'x'"),
-    ("x,y,z\n1e300,0,0\n", "past the limit"), ("x (km),y (km),z (km)\n1,2,3\n", "track.csv:1: a header must"),
+    ("x,y,z\n1e300,0,0\n", "past the limit"), ("x (km),y (km),z (km)\n1,2,3\n", "track.csv:1: this is neither"),
+    ("nan 2.5 3.5\n1 2 3\n", "track.csv:1: this is neither"), ("# y_mm,x_mm,z_mm\n1,2,3\n", "this is neither"),
 ])
 def test_a_track_that_is_wrong_or_unclear_is_refused(cpu, text, saying):
     (cpu.folder / "track.csv").write_text(text)

@@ -32,7 +32,8 @@ static struct caller {
 } callers[MAX_CALLERS];
 
 static JackProcessCallback real_process;
-static long calls, first_call_allocations;
+static long calls, first_call_counts[2];
+static bool sees_itself;
 static int context_at_activate = -1, context_before_first = -1, context_after_first = -1, is_current = -1,
            thread;
 
@@ -41,7 +42,7 @@ static void note(enum kind kind, void *address)
     if (!is_watched)
         return;
     if (calls == 0) {
-        first_call_allocations += kind == ALLOCATION;
+        first_call_counts[kind]++;
         return;
     }
     struct caller *entry = callers;
@@ -115,10 +116,26 @@ static int has_context(int *current)
     return active;
 }
 
+// Allocates and locks as the program would, through whichever functions the dynamic linker gives it.
+static bool test_self(void)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    int (*lock)(pthread_mutex_t *) = NULL;
+    if (!FIND(lock, RTLD_DEFAULT, "pthread_mutex_lock"))
+        return false;
+    is_watched = true;
+    FILE *allocating = fopen("/dev/null", "r");
+    const bool saw_both =
+        lock(&mutex) == 0 && first_call_counts[ALLOCATION] > 0 && first_call_counts[LOCK] > 0;
+    is_watched = false;
+    return allocating && fclose(allocating) == 0 && saw_both;
+}
+
 static int process(jack_nframes_t frames, void *argument)
 {
     if (calls == 0) {
         thread = gettid();
+        sees_itself = test_self();
         context_before_first = has_context(NULL);
     }
     is_watched = true;
@@ -152,11 +169,11 @@ __attribute__((destructor)) static void report(void)
     if (!file)
         return;
     fprintf(file,
-            "{\"calls\": %ld, \"thread\": %d, \"first_call_allocations\": %ld, \"context_at_activate\": %d,\n"
+            "{\"calls\": %ld, \"thread\": %d, \"sees_itself\": %d, \"context_at_activate\": %d,\n"
             "\"context_before_first\": %d, \"context_after_first\": %d, \"context_is_current\": %d, "
             "\"callers\": [",
-            calls, thread, first_call_allocations, context_at_activate, context_before_first,
-            context_after_first, is_current);
+            calls, thread, sees_itself, context_at_activate, context_before_first, context_after_first,
+            is_current);
     for (const struct caller *entry = callers; entry < callers + MAX_CALLERS && entry->address; entry++) {
         Dl_info info = {.dli_fname = "?"};
         dladdr(entry->address, &info);

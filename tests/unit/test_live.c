@@ -148,11 +148,11 @@ static void coefficients_are_not_restaged_while_the_device_may_read_them(void **
     wj_graph *graph = rig.stage.graph;
     wj_target increment;
     assert_ok(wj_preset_resolve(graph->preset, "n/increment", &increment, &rig.error));
-    assert_ok(wj_graph_set(graph, &increment, &(double){2}, 1, &rig.error));
+    assert_ok(wj_graph_set(graph, &increment, &(double){2}, 1, &(wj_outcome){0}, &rig.error));
     assert_true(wj_graph_post(graph));
     fake.is_stalled = true;
     tick();
-    assert_ok(wj_graph_set(graph, &increment, &(double){0}, 1, &rig.error));
+    assert_ok(wj_graph_set(graph, &increment, &(double){0}, 1, &(wj_outcome){0}, &rig.error));
     assert_false(wj_graph_post(graph));
 
     resume();

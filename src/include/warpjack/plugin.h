@@ -63,6 +63,9 @@ typedef struct wj_half {
     wj_status (*consume)(wj_node *node, const wj_batch *batch);
     // [frame] Optional. The input has ended: emit or save what is held. Not called after a failure.
     wj_status (*flush)(wj_node *node);
+    // [frame, loader] Optional. Gives the files that `flush` finished their names. A render calls it only
+    // once everything else has succeeded. More frames may follow, and are then a new input.
+    wj_status (*publish)(wj_node *node);
 } wj_half;
 
 enum wj_plugin_flags {

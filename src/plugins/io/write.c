@@ -24,10 +24,11 @@ typedef struct writer {
     char path[PATH_MAX], axes_path[PATH_MAX + 8];
     bool is_picture, keeps_all;
     double range_db;
-    size_t count; // frames taken
-    int64_t first_index;
-    void *last;       // a render saves only its final frame, and holds each until then
-    wj_output stream; // while it keeps all
+    size_t count; // frames that are not published yet
+    int64_t first_index, next_index;
+    bool has_had_frames, is_failing;
+    void *last;
+    wj_output file, axes_file;
 } writer;
 
 static wj_status configure(wj_node *node, const wj_value *values)
@@ -61,14 +62,15 @@ static wj_status create(wj_node *node, const wj_value *values)
 {
     (void)values;
     writer *self = node->setup;
-    if (node->offline && !self->keeps_all)
+    if (!self->keeps_all)
         self->last = wj_allocate(node, WJ_MEMORY_LOCAL, 1, wj_shape_bytes(node->in_shape));
     return node->error->status;
 }
 
-static wj_status save_axes(wj_node *node, const wj_axis *axes, size_t rank)
+static wj_status write_axes(wj_node *node, const wj_axis *axes, size_t rank)
 {
-    const writer *self = node->setup;
+    writer *self = node->setup;
+    WJ_TRY(wj_output_open(&self->axes_file, self->axes_path, node->error));
     json_t *list = json_array();
     for (const wj_axis *axis = axes; axis < axes + rank; axis++)
         json_array_append_new(list, json_pack("{s:s, s:s, s:f, s:f}", "name", axis->name, "unit", axis->unit,
@@ -76,14 +78,14 @@ static wj_status save_axes(wj_node *node, const wj_axis *axes, size_t rank)
     const bool is_whole = json_array_size(list) == rank;
     json_t *root = json_pack("{s:o}", "axes", list);
     char *text = is_whole ? json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(15)) : NULL;
-    const wj_status status = text ? wj_output_save_text(self->axes_path, text, node->error)
+    const wj_status status = text ? wj_output_append(&self->axes_file, text, strlen(text), node->error)
                                   : wj_fail(node->error, WJ_NO_MEMORY, "out of memory");
     free(text);
     json_decref(root);
     return status;
 }
 
-// Puts the header before the frames in the stream, and gives the array and its axes their names.
+// Puts the header before the frames, and the axes beside them.
 static wj_status finish_array(wj_node *node)
 {
     writer *self = node->setup;
@@ -94,44 +96,87 @@ static wj_status finish_array(wj_node *node)
     size_t dims[WJ_NPY_MAX_RANK] = {0};
     for (size_t i = 0; i < rank; i++)
         dims[i] = axes[i].count;
-    WJ_TRY(wj_output_finish(&self->stream,
-                            wj_npy_write_header(&self->stream, shape->element, rank, dims, node->error),
-                            node->error));
-    return save_axes(node, axes, rank);
+    WJ_TRY(wj_npy_write_header(&self->file, shape->element, rank, dims, node->error));
+    return write_axes(node, axes, rank);
 }
 
-static wj_status append(wj_node *node, const void *frames, size_t first, size_t count)
+static wj_status write_frame(wj_node *node, const void *frame, size_t place)
 {
     writer *self = node->setup;
     const size_t bytes = wj_shape_bytes(node->in_shape);
-    if (!self->stream.open)
-        WJ_TRY(wj_output_open(&self->stream, self->path, node->error));
-    return wj_output_write_at(&self->stream, frames, count * bytes, WJ_NPY_HEADER_BYTES + first * bytes,
-                              node->error);
+    if (!self->file.open)
+        WJ_TRY(wj_output_open(&self->file, self->path, node->error));
+    if (self->is_picture)
+        return wj_picture_write(&self->file, node->in_shape, frame, self->range_db, node->error);
+    return wj_output_write_at(&self->file, frame, bytes, WJ_NPY_HEADER_BYTES + place * bytes, node->error);
 }
 
-static wj_status save_frame(wj_node *node, const void *frame)
+static wj_status write_last(wj_node *node)
 {
-    const writer *self = node->setup;
-    if (self->is_picture)
-        return wj_picture_save(self->path, node->in_shape, frame, self->range_db, node->error);
-    WJ_TRY(append(node, frame, 0, 1));
-    return finish_array(node);
+    writer *self = node->setup;
+    WJ_TRY(write_frame(node, self->last, 0));
+    return self->is_picture ? WJ_OK : finish_array(node);
+}
+
+static wj_status publish(wj_node *node)
+{
+    writer *self = node->setup;
+    self->count = 0;
+    if (self->file.open)
+        WJ_TRY(wj_output_finish(&self->file, WJ_OK, node->error));
+    return self->axes_file.open ? wj_output_finish(&self->axes_file, WJ_OK, node->error) : WJ_OK;
+}
+
+static void discard(wj_node *node)
+{
+    writer *self = node->setup;
+    if (self) {
+        wj_output_discard(&self->file);
+        wj_output_discard(&self->axes_file);
+    }
+}
+
+// Dropped frames leave zeros, so that the others keep their places. A source that starts over is appended.
+static wj_status keep_all(wj_node *node, const wj_batch *batch)
+{
+    writer *self = node->setup;
+    for (size_t i = 0; i < batch->count; i++) {
+        const int64_t index = batch->stamps[i].index;
+        if (self->count == 0)
+            self->first_index = index;
+        else if (index > self->next_index)
+            self->count += (size_t)(index - self->next_index);
+        self->next_index = index + 1;
+        WJ_TRY(
+            write_frame(node, (const char *)batch->data + i * wj_shape_bytes(node->in_shape), self->count++));
+    }
+    return WJ_OK;
+}
+
+// A failure is no reason to stop: the next frame, or the flush, tries again.
+static void save_live(wj_node *node)
+{
+    writer *self = node->setup;
+    const bool saved = write_last(node) == WJ_OK && publish(node) == WJ_OK;
+    if (!saved && !self->is_failing)
+        node->host->warn(node, "%s", node->error->message);
+    discard(node);
+    self->is_failing = !saved;
+    self->count = !saved;
+    node->error->status = WJ_OK;
 }
 
 static wj_status consume(wj_node *node, const wj_batch *batch)
 {
     writer *self = node->setup;
-    const size_t first = self->count, bytes = wj_shape_bytes(node->in_shape);
-    self->count += batch->count;
-    if (first == 0)
-        self->first_index = batch->stamps->index;
+    const size_t bytes = wj_shape_bytes(node->in_shape);
+    self->has_had_frames = true;
     if (self->keeps_all)
-        return append(node, batch->data, first, batch->count);
-    const char *newest = (const char *)batch->data + (batch->count - 1) * bytes;
-    if (!self->last)
-        return save_frame(node, newest);
-    memcpy(self->last, newest, bytes);
+        return keep_all(node, batch);
+    memcpy(self->last, (const char *)batch->data + (batch->count - 1) * bytes, bytes);
+    self->count = 1;
+    if (!node->offline)
+        save_live(node);
     return WJ_OK;
 }
 
@@ -139,23 +184,21 @@ static wj_status flush(wj_node *node)
 {
     const writer *self = node->setup;
     if (self->count > 0)
-        return self->keeps_all ? finish_array(node) : self->last ? save_frame(node, self->last) : WJ_OK;
+        return self->keeps_all ? finish_array(node) : write_last(node);
     if (node->offline)
         return wj_fail(node->error, WJ_BAD_INPUT, "the input gave no frame, so %s was not written",
                        self->path);
-    node->host->warn(node, "no frame came, so %s was not written", self->path);
+    if (!self->has_had_frames)
+        node->host->warn(node, "no frame came, so %s was not written", self->path);
     return WJ_OK;
 }
 
-static void destroy(wj_node *node)
-{
-    writer *self = node->setup;
-    if (self)
-        wj_output_discard(&self->stream);
-}
-
-static const wj_half cpu = {
-    .size = sizeof(wj_half), .name = "write", .create = create, .consume = consume, .flush = flush};
+static const wj_half cpu = {.size = sizeof(wj_half),
+                            .name = "write",
+                            .create = create,
+                            .consume = consume,
+                            .flush = flush,
+                            .publish = publish};
 
 const wj_plugin wj_write_plugin = {
     .api_version = WJ_API_VERSION,
@@ -167,5 +210,5 @@ const wj_plugin wj_write_plugin = {
     .params = params,
     .cpu = &cpu,
     .configure = configure,
-    .destroy = destroy,
+    .destroy = discard,
 };

@@ -54,6 +54,8 @@ static wj_status read_keys(wj_node *node, const wj_value *values, framer *self)
                          node->in_channels);
     if (self->channels == 0)
         return wj_refuse(node, &values[SYNC], "the input has no channel besides the sync");
+    if (!self->sync && values[EDGE].given)
+        return wj_refuse(node, &values[EDGE], "an edge needs a 'sync' channel");
     if (self->sync && values[HOP].given)
         return wj_refuse(node, &values[HOP], "with a sync, the edges set the hop");
     if (self->channels % self->parts != 0)

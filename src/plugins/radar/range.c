@@ -75,7 +75,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
                             .rows = wj_shape_elements(in) / samples,
                             .weights = weights};
     describe_output(node, values, plan);
-    return WJ_OK;
+    return plan->bins > 1 ? WJ_OK : wj_refuse(node, &values[MAX_RANGE_M], "max_range_m is less than one bin");
 }
 
 static wj_status create(wj_node *node, const wj_value *values)

@@ -112,6 +112,9 @@ static wj_status configure(wj_node *node, const wj_value *values)
                             .repeats = wj_is_on(&values[REPEAT]),
                             .pulses_row = PULSES,
                             .images_row = IMAGES};
+    if ((x.step == 0 && x.count > 1) || (y.step == 0 && y.count > 1))
+        return wj_refuse(node, &values[x.step == 0 ? X : Y],
+                         "an axis of several pixels needs a step other than 0");
     const double tile_m = WJ_SAR_TILE * hypot(x.step, y.step);
     if (tile_m * fmax(fabs(setup->grid.bins_per_m), fabs(setup->grid.turns_per_m)) > WJ_SAR_MAX_TILE_BINS)
         return wj_refuse(node, &values[X],
