@@ -70,6 +70,11 @@ static void free_recording(wj_recording *recording)
     wj_cuda_complain(cudaGraphExecDestroy((cudaGraphExec_t)recording), "free a graph");
 }
 
+static wj_status wait_for_signals(wj_error *error)
+{
+    return wj_cuda_wait((wj_stream *)cuda.streams[WJ_ROLE_SIGNAL], error);
+}
+
 WJ_REALTIME static wj_status replay(wj_stream *stream, wj_recording *recording, wj_error *error)
 {
     return wj_cuda(cudaGraphLaunch((cudaGraphExec_t)recording, (cudaStream_t)stream), "run the graph", error);
@@ -113,6 +118,7 @@ static wj_status open_backend(wj_error *error)
                        "make a stream", error));
     WJ_TRY(wj_cuda_memory_open(cuda.device, error));
     WJ_TRY(wj_cuda_transfer_open(error));
+    WJ_TRY(wj_cuda_load_kernels(error));
     return record_rehearsal(error);
 }
 
@@ -144,7 +150,7 @@ static const wj_half *find_half(const wj_plugin *plugin)
     for (const wj_half *const *half = halves; *half; half++)
         if (strcmp((*half)->name, plugin->name) == 0)
             return *half;
-    return NULL;
+    return plugin->cuda;
 }
 
 __attribute__((visibility("default"))) const wj_backend wj_module_backend = {
@@ -167,10 +173,13 @@ __attribute__((visibility("default"))) const wj_backend wj_module_backend = {
     .zero = zero,
     .run_fft = wj_cuda_run_fft,
     .gather = wj_cuda_gather,
+    .outlet = wj_cuda_outlet,
+    .blend = wj_cuda_blend,
     .count_up = wj_cuda_count_up,
     .begin_recording = begin_recording,
     .end_recording = end_recording,
     .free_recording = free_recording,
+    .wait_for_signals = wait_for_signals,
     .replay = replay,
     .check = check,
 };

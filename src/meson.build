@@ -9,21 +9,25 @@ base = static_library('base',
 )
 
 host_sources = files(
-  'control/feedback.c', 'control/osc.c', 'control/packet.c', 'control/socket.c',
+  'control/commands.c', 'control/feedback.c', 'control/nodes.c', 'control/osc.c', 'control/packet.c',
+  'control/socket.c',
   'dsp/partition.c', 'dsp/resample.c', 'dsp/window.c',
-  'engine/backlog.c', 'engine/cpu_backend.c', 'engine/engine.c', 'engine/feed.c', 'engine/frame_lane.c',
-  'engine/frame_ring.c', 'engine/graph.c', 'engine/instance.c', 'engine/live.c', 'engine/player.c',
-  'engine/program.c', 'engine/services.c', 'engine/stats.c', 'engine/store.c', 'engine/values.c',
-  'formats/input.c', 'formats/npy.c', 'formats/output.c', 'formats/sound_read.c', 'formats/sound_write.c',
-  'formats/picture.c', 'formats/table.c', 'formats/text.c',
-  'jack/callbacks.c', 'jack/client.c',
+  'engine/backlog.c', 'engine/bridge.c', 'engine/cpu_backend.c', 'engine/cpu_ops.c', 'engine/engine.c',
+  'engine/feed.c', 'engine/frame_lane.c', 'engine/frame_ring.c', 'engine/graph.c', 'engine/handover.c',
+  'engine/instance.c', 'engine/likeness.c', 'engine/live.c', 'engine/player.c', 'engine/program.c',
+  'engine/services.c', 'engine/stage.c', 'engine/stats.c', 'engine/store.c', 'engine/values.c',
+  'formats/input.c', 'formats/npy.c', 'formats/output.c', 'formats/picture.c', 'formats/sound_read.c',
+  'formats/sound_write.c', 'formats/table.c', 'formats/text.c',
+  'jack/callbacks.c', 'jack/client.c', 'jack/patchbay.c',
   'plugins/builtin.c',
   'plugins/audio/accumulator.c', 'plugins/audio/gain.c', 'plugins/audio/limiter.c',
   'plugins/audio/convolve/convolve.c', 'plugins/audio/convolve/cpu.c', 'plugins/audio/convolve/responses.c',
   'plugins/io/read.c', 'plugins/io/write.c',
   'plugins/radar/frame.c', 'plugins/radar/range.c', 'plugins/radar/sar/cpu.c', 'plugins/radar/sar/sar.c',
-  'preset/files.c', 'preset/nodes.c', 'preset/params.c', 'preset/peers.c', 'preset/preset.c', 'preset/reader.c',
-  'preset/setting.c', 'preset/value.c', 'preset/wiring.c',
+  'preset/changes.c', 'preset/files.c', 'preset/nodes.c', 'preset/params.c', 'preset/peers.c', 'preset/preset.c',
+  'preset/reader.c', 'preset/setting.c', 'preset/value.c', 'preset/wiring.c',
+  'session/build.c', 'session/director.c', 'session/job.c', 'session/server.c', 'session/session.c',
+  'session/state.c', 'session/watch.c', 'session/wings.c',
 )
 
 host_libraries = [
@@ -40,7 +44,7 @@ host = declare_dependency(
 )
 
 cli_sources = files(
-  'cli/backends.c', 'cli/check.c', 'cli/common.c', 'cli/main.c', 'cli/options.c', 'cli/plugins.c',
-  'cli/progress.c', 'cli/render.c', 'cli/run.c', 'cli/session.c',
+  'cli/backends.c', 'cli/catalogue.c', 'cli/check.c', 'cli/common.c', 'cli/main.c', 'cli/options.c', 'cli/plugins.c',
+  'cli/progress.c', 'cli/render.c', 'cli/run.c',
   'cli/bench/bench.c', 'cli/bench/feeder.c', 'cli/bench/matrix.c', 'cli/bench/noise_client.c', 'cli/bench/sar.c',
 )

@@ -3,7 +3,17 @@ import os
 import pytest
 
 from support.live import Rig
-from support.program import Program, has_gpu
+from support.program import TOOLS, Program, has_gpu
+
+os.environ["WARPJACK_PLUGIN_PATH"] = str(TOOLS / "plugins")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Live tests take turns at the server, so give them all to one worker."""
+    for item in items:
+        if any(name.endswith("rig") for name in item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group("jack"))
 
 
 def pytest_runtest_setup(item):
@@ -44,4 +54,10 @@ def rig(wj):
 @pytest.fixture
 def cpu_rig(cpu):
     with Rig(cpu) as started:
+        yield started
+
+
+@pytest.fixture
+def gpu_rig(tmp_path):
+    with Rig(Program(tmp_path, "cuda")) as started:
         yield started

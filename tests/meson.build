@@ -9,6 +9,12 @@ foreach name : ['frame_ring', 'live', 'partition', 'stats']
     dependencies: [host, cmocka]))
 endforeach
 
+wrapped = '-Wl,--wrap=malloc,--wrap=calloc,--wrap=posix_memalign,--wrap=free'
+test('allocation', executable('test_allocation', 'unit/test_allocation.c', link_with: unit_support,
+  link_args: wrapped, dependencies: [host, cmocka]))
+
+subdir('plugins')
+
 # These stand outside the program under test, so they are never built with its sanitizers.
 plain = ['b_sanitize=none']
 executable('jack_loop', 'tools/jack_loop.c', dependencies: jack, override_options: plain)

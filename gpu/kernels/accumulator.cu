@@ -35,6 +35,8 @@ wj_status process(wj_node *node, const wj_block *block)
     return wj_launched(node->error);
 }
 
+const kernel_list kernels(accumulate);
+
 } // namespace
 
 const wj_half wj_accumulator_cuda = {

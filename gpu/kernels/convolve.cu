@@ -172,6 +172,9 @@ __global__ void mix_down(const __grid_constant__ wj_cuda_convolver self, wj_bloc
         self.ramps[output] = wj_ramp_advance(ramp, block.frames);
 }
 
+const kernel_list kernels(make_noise, store_filters, store_spectra, make_windows, multiply,
+                          copy_at_cycle_end<float>, copy_at_cycle_end<wj_complex>, mix_down);
+
 } // namespace
 
 wj_status wj_launch_noise(wj_node *node, const wj_cuda_stage *stage, size_t first_row, size_t count)

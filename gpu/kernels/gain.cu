@@ -30,6 +30,8 @@ wj_status process(wj_node *node, const wj_block *block)
     return wj_launched(node->error);
 }
 
+const kernel_list kernels(scale);
+
 } // namespace
 
 const wj_half wj_gain_cuda = {.size = sizeof(wj_half), .name = "gain", .create = create, .process = process};

@@ -4,6 +4,8 @@
 #include "check.h"
 #include "plugins/builtin.h"
 
+#include <array>
+
 constexpr unsigned warp_size = 32;
 constexpr unsigned max_threads = 256;
 
@@ -32,3 +34,14 @@ template <typename T> T *allocate(wj_node *node, wj_memory memory, size_t count)
 {
     return static_cast<T *>(wj_allocate(node, memory, count, sizeof(T)));
 }
+
+// Each file names its kernels in one of these, so that all are loaded before the sound starts.
+struct kernel_list {
+    static inline std::array<const void *, 256> all;
+    static inline size_t count;
+
+    template <typename... Kernels> explicit kernel_list(Kernels... kernels)
+    {
+        ((all.at(count++) = reinterpret_cast<const void *>(kernels)), ...);
+    }
+};

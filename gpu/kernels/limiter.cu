@@ -124,6 +124,8 @@ wj_status after(wj_node *node, const wj_block *block)
     return wj_launched(node->error);
 }
 
+const kernel_list kernels(link_needs, limit, publish);
+
 } // namespace
 
 const wj_half wj_limiter_cuda = {

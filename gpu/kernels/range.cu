@@ -61,6 +61,8 @@ wj_status consume(wj_node *node, const wj_batch *batch)
     return wj_in_pieces(node, batch, transform);
 }
 
+const kernel_list kernels(pad, shift);
+
 } // namespace
 
 const wj_half wj_range_cuda = {

@@ -174,6 +174,8 @@ wj_status create(wj_node *node, const wj_value *)
     return wj_aperture_create(node, &arithmetic);
 }
 
+const kernel_list kernels(backproject<false>, backproject<true>, make_bins, scale_image);
+
 } // namespace
 
 const wj_half wj_sar_cuda = {.size = sizeof(wj_half),

@@ -43,19 +43,25 @@ wj_status wj_choose_engine(const wj_options *options, wj_engine *engine, wj_erro
 {
     if (options->backend != WJ_BACKEND_CPU) {
         if (init_cuda(engine, (int)options->device, &cuda_error) == WJ_OK)
-            return WJ_OK;
+            return wj_load_cuda_halves(error);
         if (options->backend == WJ_BACKEND_CUDA || cuda_error.status == WJ_BAD_INPUT)
             return wj_fail(error, cuda_error.status, "cannot use CUDA: %s", cuda_error.message);
     }
     return wj_engine_init(engine, &wj_cpu_backend, 0, error);
 }
 
+wj_phrase wj_say_engine(const wj_options *options, const wj_engine *engine)
+{
+    wj_phrase phrase = {""};
+    if (options->backend == WJ_BACKEND_AUTO && engine->backend->is_device)
+        snprintf(phrase.text, sizeof phrase.text, "back end: cuda, since %s is usable", engine->description);
+    else if (options->backend == WJ_BACKEND_AUTO)
+        snprintf(phrase.text, sizeof phrase.text, "back end: cpu, since %s", cuda_error.message);
+    return phrase;
+}
+
 void wj_announce_engine(const wj_options *options, const wj_engine *engine)
 {
-    if (options->backend != WJ_BACKEND_AUTO)
-        return;
-    if (engine->backend->is_device)
-        wj_log("back end: cuda, since %s is usable", engine->description);
-    else
-        wj_log("back end: cpu, since %s", cuda_error.message);
+    if (options->backend == WJ_BACKEND_AUTO)
+        wj_log("%s", wj_say_engine(options, engine).text);
 }

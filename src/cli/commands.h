@@ -1,7 +1,9 @@
 // The commands, and the steps that they share.
 #pragma once
 
+#include "base/message.h"
 #include "cli/options.h"
+#include "session/session.h"
 
 wj_status wj_command_run(const wj_options *options, wj_error *error);
 wj_status wj_command_render(const wj_options *options, wj_error *error);
@@ -9,11 +11,19 @@ wj_status wj_command_check(const wj_options *options, wj_error *error);
 wj_status wj_command_plugins(const wj_options *options, wj_error *error);
 wj_status wj_command_bench(const wj_options *options, wj_error *error);
 
+// Finds the built-in and the outside plugins. Call it once.
+wj_status wj_open_catalogue(wj_catalogue *catalogue, wj_error *error);
+// Gives the outside plugins their CUDA halves, where they have them.
+wj_status wj_load_cuda_halves(wj_error *error);
+// Opens the catalogue, and describes the preset that the options name.
+wj_status wj_find_preset(const wj_options *options, wj_preset_source *source, wj_error *error);
 // Loads the preset with its `--set`s, and notes the files that the options name.
 wj_status wj_load_preset(const wj_options *options, wj_preset **preset, wj_error *error);
 // Picks the back end and wakes its driver. On success the caller closes the engine.
 wj_status wj_choose_engine(const wj_options *options, wj_engine *engine, wj_error *error);
-// Says which back end `auto` chose, and why. Call it once the input is known to be good, so that bad input
+// Which back end `auto` chose and why, or nothing.
+wj_phrase wj_say_engine(const wj_options *options, const wj_engine *engine);
+// Logs that. Call it once the input is known to be good, so that bad input
 // gets only its own message.
 void wj_announce_engine(const wj_options *options, const wj_engine *engine);
 

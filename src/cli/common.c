@@ -2,7 +2,6 @@
 
 #include "base/message.h"
 #include "formats/file.h"
-#include "plugins/builtin.h"
 
 #include <stdlib.h>
 
@@ -17,12 +16,17 @@ static wj_status use_files(const wj_options *options, wj_preset *preset, wj_erro
     return options->stats ? wj_preset_use_file(preset, options->stats, true, "--stats", error) : WJ_OK;
 }
 
+wj_status wj_find_preset(const wj_options *options, wj_preset_source *source, wj_error *error)
+{
+    *source = (wj_preset_source){
+        .path = options->operand, .settings = options->settings, .setting_count = options->setting_count};
+    return wj_open_catalogue(&source->catalogue, error);
+}
+
 wj_status wj_load_preset(const wj_options *options, wj_preset **preset, wj_error *error)
 {
-    const wj_preset_source source = {.path = options->operand,
-                                     .catalogue = wj_builtin_plugins,
-                                     .settings = options->settings,
-                                     .setting_count = options->setting_count};
+    wj_preset_source source;
+    WJ_TRY(wj_find_preset(options, &source, error));
     WJ_TRY(wj_preset_load(&source, preset, error));
     const wj_status status = use_files(options, *preset, error);
     if (status != WJ_OK) {
@@ -44,11 +48,11 @@ wj_format wj_offline_format(const wj_options *options, double input_rate_hz)
 wj_status wj_build_here(wj_engine *engine, wj_preset *preset, wj_format format, wj_graph **graph,
                         wj_error *error)
 {
-    WJ_TRY(wj_graph_plan(engine, preset, format, graph, error));
+    WJ_TRY(wj_graph_plan(engine, preset, format, NULL, graph, error));
     if (!engine->is_open)
         WJ_TRY(wj_engine_open(engine, error));
     WJ_TRY(wj_engine_attach_loader(engine, error));
-    return wj_graph_build(*graph, error);
+    return wj_graph_build(*graph, NULL, error);
 }
 
 wj_status wj_save_json(const char *path, json_t *object, wj_error *error)

@@ -83,6 +83,7 @@ int main(int argc, char **argv)
         status = wj_fail(&error, WJ_FAILED, "cannot write to standard output: %s", strerror(errno));
     if (status == WJ_OK)
         return EXIT_SUCCESS;
-    wj_log("%s", error.message);
-    return status == WJ_FAILED ? EXIT_FAILURE : EXIT_BAD_INPUT;
+    if (error.message[0])
+        wj_log("%s", error.message);
+    return status == WJ_BAD_INPUT || status == WJ_NO_MEMORY ? EXIT_BAD_INPUT : EXIT_FAILURE;
 }

@@ -17,7 +17,7 @@ enum {
 };
 enum { FIRST_LONG_CODE = 256 };
 
-typedef enum kind { FLAG, FILE_NAME, TEXT, SETTING, WORD, NUMBER, WHOLE, DEADLINE } kind;
+typedef enum kind { FLAG, FILE_NAME, TEXT, SETTING, WORD, NUMBER, WHOLE, NUMBER_OR_ENDLESS } kind;
 
 typedef struct option_row {
     const char *name;
@@ -43,9 +43,12 @@ static const option_row rows[] = {
     {"server", "NAME", RUN | BENCH, TEXT, AT(server), "of the JACK server"},
     {"osc", "[HOST:]PORT|off", RUN, TEXT, AT(osc), "where to listen (127.0.0.1:9000)"},
     {"context", "first-call|early", RUN, WORD, AT(context), "when to build the CUDA context (first-call)"},
-    {"deadline", "MS|none", RUN, DEADLINE, AT(deadline_ms), "how long a callback waits (80% of a period)",
-     0.001, 1000},
+    {"deadline", "MS|none", RUN, NUMBER_OR_ENDLESS, AT(deadline_ms),
+     "how long a callback waits (80% of a period)", 0.001, 1000},
     {"pipeline", "PERIODS", RUN, WHOLE, AT(pipeline), "latency to add as slack for the GPU (0)", 0, 64},
+    {"wait", "SECONDS|forever", RUN, NUMBER_OR_ENDLESS, AT(wait_s), "for JACK to start (10)", 0, 1e9},
+    {"state", "FILE", RUN, FILE_NAME, AT(state), "keeps values and the scene across restarts"},
+    {"watch", NULL, RUN, FLAG, AT(watch), "reloads when the preset or its files change"},
     {"period", "FRAMES", RENDER | CHECK, WHOLE, AT(period), "frames in a block (1024)",
      WJ_MIN_PERIOD, WJ_MAX_PERIOD},
     {"rate", "HZ", RENDER | CHECK, WHOLE, AT(rate_hz), "the sample rate (the input's, or 48000)", 1, 1e7},
@@ -74,8 +77,8 @@ static wj_status read_word(const option_row *row, const char *text, int *index, 
 
 static wj_status read_number(const option_row *row, const char *text, double *number, wj_error *error)
 {
-    if (row->kind == DEADLINE && strcmp(text, "none") == 0)
-        *number = WJ_DEADLINE_NONE;
+    if (row->kind == NUMBER_OR_ENDLESS && strcmp(text, strchr(row->argument, '|') + 1) == 0)
+        *number = INFINITY;
     else if (!wj_parse_number(text, number) || *number < row->min || *number > row->max ||
              (row->kind == WHOLE && *number != floor(*number)))
         return wj_fail(error, WJ_BAD_INPUT, "--%s takes a %snumber from %.10g to %.10g, not '%s'", row->name,
@@ -125,8 +128,8 @@ static wj_status refuse_option(wj_command command, const char *typed, wj_error *
 wj_status wj_options_parse(wj_command command, int count, char **arguments, wj_options *options,
                            wj_error *error)
 {
-    *options =
-        (wj_options){.name = "warpjack", .osc = "9000", .settings = calloc((size_t)count, sizeof(char *))};
+    *options = (wj_options){
+        .name = "warpjack", .osc = "9000", .wait_s = 10, .settings = calloc((size_t)count, sizeof(char *))};
     if (!options->settings)
         return wj_out_of_memory(error);
     struct option known[ROW_COUNT + 1] = {{0}}, *end = known;

@@ -15,10 +15,11 @@ typedef struct wj_options {
     size_t setting_count;
     int backend, context;
     double device;
-    const char *name, *server, *osc, *stats;
+    const char *name, *server, *osc, *state, *stats;
     const char *input, *output;
-    double deadline_ms, pipeline, duration_s, tail_s, period, rate_hz;
-    bool json, small, help;
+    double deadline_ms, wait_s; // infinite for `none` and `forever`
+    double pipeline, duration_s, tail_s, period, rate_hz;
+    bool watch, json, small, help;
 } wj_options;
 
 // Reads the arguments after the command's name. Whatever the result, the caller frees `settings`.

@@ -2,7 +2,6 @@
 #include "cli/commands.h"
 
 #include "base/message.h"
-#include "plugins/builtin.h"
 #include "preset/params.h"
 
 #include <string.h>
@@ -92,10 +91,10 @@ static json_t *plugin_to_json(const wj_plugin *plugin)
                      table_to_json(plugin->params));
 }
 
-static wj_status list_all(bool as_json, wj_error *error)
+static wj_status list_all(wj_catalogue catalogue, bool as_json, wj_error *error)
 {
     json_t *list = as_json ? json_array() : NULL;
-    for (wj_catalogue each = wj_builtin_plugins; *each; each++) {
+    for (wj_catalogue each = catalogue; *each; each++) {
         if (as_json)
             list = append(list, plugin_to_json(*each));
         else
@@ -107,14 +106,18 @@ static wj_status list_all(bool as_json, wj_error *error)
 
 wj_status wj_command_plugins(const wj_options *options, wj_error *error)
 {
+    wj_catalogue catalogue = NULL;
+    WJ_TRY(wj_open_catalogue(&catalogue, error));
     if (!options->operand)
-        return list_all(options->json, error);
+        return list_all(catalogue, options->json, error);
     const wj_plugin *plugin = NULL;
-    WJ_TRY(wj_catalogue_find(wj_builtin_plugins, options->operand, &plugin, error));
+    WJ_TRY(wj_catalogue_find(catalogue, options->operand, &plugin, error));
     if (options->json)
         return wj_print_json(plugin_to_json(plugin), error);
     printf("%s: %s (%s -> %s)\n\n", plugin->name, plugin->summary, port_names[plugin->input],
            port_names[plugin->output]);
     print_table(plugin->params, 2);
+    if (plugin->output == WJ_PORT_SIGNAL)
+        print_table((wj_param[]){wj_bypass_param, {0}}, 2);
     return WJ_OK;
 }

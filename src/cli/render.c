@@ -5,6 +5,7 @@
 #include "base/message.h"
 #include "cli/progress.h"
 #include "engine/frame_lane.h"
+#include "engine/values.h"
 #include "formats/sound.h"
 
 #include <math.h>
@@ -118,8 +119,9 @@ static wj_status render_signals(render *self, wj_error *error)
         latency = graph->vertices[i].latency > latency ? graph->vertices[i].latency : latency;
     const uint64_t total = self->output_frames ? self->output_frames + latency : 0;
 
-    self->player = (wj_player){.graph = self->graph, .end_frame = self->output_frames};
-    WJ_TRY(self->engine.backend->attach(WJ_ROLE_SIGNAL, &self->player.stream, error));
+    self->player =
+        (wj_player){.graph = self->graph, .program = &graph->program, .end_frame = self->output_frames};
+    WJ_TRY(wj_engine_attach(&self->engine, WJ_ROLE_SIGNAL, &self->player.stream, error));
     while (self->player.frames_played < total && !self->frames.failed) {
         WJ_TRY(check_interruption(error));
         wj_progress_show(&self->progress, (double)self->player.frames_played / (double)total);
@@ -151,6 +153,8 @@ static wj_status render_all(render *self, wj_error *error)
         wj_sleep_us(1000);
     }
     WJ_TRY(wj_frame_lane_stop(&self->frames, WJ_LANE_FINISH, error));
+
+    wj_warn_of_poison(self->graph);
 
     // No file takes its name until all are written.
     if (options->output)

@@ -1,30 +1,47 @@
 #include "cli/commands.h"
 
-#include "base/message.h"
-#include "cli/session.h"
+#include <stdlib.h>
+#include <unistd.h>
+
+static wj_status save_stats(const char *path, json_t *stats, wj_error *error)
+{
+    wj_error second = {0};
+    if (!path || !stats)
+        json_decref(stats);
+    else if (wj_save_json(path, stats, error->status == WJ_OK ? error : &second) != WJ_OK &&
+             second.status != WJ_OK)
+        wj_log("%s", second.message);
+    return error->status;
+}
 
 wj_status wj_command_run(const wj_options *options, wj_error *error)
 {
-    wj_preset *preset = NULL;
     wj_engine engine;
+    wj_preset_source preset;
     wj_session_block_signals();
-    WJ_TRY(wj_load_preset(options, &preset, error));
-    if (wj_choose_engine(options, &engine, error) != WJ_OK) {
-        wj_preset_free(preset);
-        return error->status;
-    }
+    WJ_TRY(wj_find_preset(options, &preset, error));
+    WJ_TRY(wj_choose_engine(options, &engine, error));
+    const wj_phrase choice = wj_say_engine(options, &engine);
+    const wj_session_options session = {
+        .preset = preset,
+        .name = options->name,
+        .server = options->server,
+        .osc = options->osc,
+        .state_path = options->state,
+        .stats_path = options->stats,
+        .wait_s = options->wait_s,
+        .early_context = options->context == WJ_CONTEXT_EARLY,
+        .watch = options->watch,
+        .live = {isinf(options->deadline_ms) ? WJ_DEADLINE_NONE : options->deadline_ms,
+                 (uint32_t)options->pipeline, options->duration_s},
+        .announcement = choice.text,
+    };
 
     json_t *stats = NULL;
-    const wj_status status = wj_session_play(options, &engine, preset, &stats, error);
+    wj_session_play(&session, &engine, &stats, error);
+    const wj_status status = save_stats(options->stats, stats, error);
+    if (engine.is_lost)
+        _exit(EXIT_FAILURE); // the driver's exit handlers would wait for the GPU
     wj_engine_close(&engine);
-    if (!stats || !options->stats) {
-        json_decref(stats);
-        return status;
-    }
-    if (status == WJ_OK)
-        return wj_save_json(options->stats, stats, error);
-    wj_error second = {0};
-    if (wj_save_json(options->stats, stats, &second) != WJ_OK)
-        wj_log("%s", second.message);
     return status;
 }

@@ -10,9 +10,9 @@ static void deliver(const wj_feedback *feedback, const wj_peer *to, const char *
 {
     if (to)
         wj_packet_send(feedback->fd, to, address, message);
-    for (size_t i = 0; !to && i < feedback->subscriber_count; i++)
-        if (!feedback->spared || !wj_peer_equals(feedback->spared, &feedback->subscribers[i]))
-            wj_packet_send(feedback->fd, &feedback->subscribers[i], address, message);
+    for (size_t i = 0; !to && i < feedback->subscribers.count; i++)
+        if (!feedback->spared || !wj_peer_equals(feedback->spared, &feedback->subscribers.peers[i]))
+            wj_packet_send(feedback->fd, &feedback->subscribers.peers[i], address, message);
 }
 
 void wj_feedback_send_text(const wj_feedback *feedback, const wj_peer *to, const char *address,
@@ -23,6 +23,16 @@ void wj_feedback_send_text(const wj_feedback *feedback, const wj_peer *to, const
         return;
     if (lo_message_add_string(message, first) == 0 &&
         (!second || lo_message_add_string(message, second) == 0))
+        deliver(feedback, to, address, message);
+    lo_message_free(message);
+}
+
+void wj_feedback_send_switch(const wj_feedback *feedback, const wj_peer *to, const char *address, bool is_on)
+{
+    lo_message message = lo_message_new();
+    if (!message)
+        return;
+    if (lo_message_add_int32(message, is_on) == 0)
         deliver(feedback, to, address, message);
     lo_message_free(message);
 }
@@ -68,7 +78,7 @@ static wj_status add_value(lo_message message, const wj_graph *graph, const wj_t
 wj_status wj_feedback_send_value(const wj_feedback *feedback, const wj_peer *to, const char *address,
                                  const wj_graph *graph, const wj_target *target, wj_error *error)
 {
-    if (!to && feedback->subscriber_count == 0)
+    if (!to && feedback->subscribers.count == 0)
         return WJ_OK;
     lo_message message = lo_message_new();
     if (!message)
@@ -104,7 +114,7 @@ void wj_feedback_send_all(const wj_feedback *feedback, const wj_peer *to, const 
     for (size_t node = 0; node < graph->preset->node_count; node++) {
         const wj_node_spec *spec = &graph->preset->nodes[node];
         for (size_t row = 0; row < spec->rows; row++)
-            if ((spec->plugin->params[row].flags & flags) == flags)
+            if ((spec->params[row].flags & flags) == flags)
                 send_row(feedback, to, graph, node, row);
     }
 }
@@ -118,7 +128,7 @@ void wj_feedback_announce(wj_feedback *feedback, const wj_peer *spared, const ch
     feedback->spared = NULL;
     const wj_node_spec *spec = &graph->preset->nodes[target->node];
     for (size_t row = 0; row < spec->rows; row++) {
-        const char *leader = spec->plugin->params[row].follows;
+        const char *leader = spec->params[row].follows;
         if (leader && !spec->values[row].given && strcmp(leader, target->param->name) == 0)
             send_row(feedback, NULL, graph, target->node, row);
     }
@@ -127,18 +137,18 @@ void wj_feedback_announce(wj_feedback *feedback, const wj_peer *spared, const ch
 wj_status wj_feedback_subscribe(wj_feedback *feedback, const wj_peer *peer, wj_error *error)
 {
     wj_feedback_unsubscribe(feedback, peer);
-    if (feedback->subscriber_count == WJ_MAX_SUBSCRIBERS)
+    if (feedback->subscribers.count == WJ_MAX_SUBSCRIBERS)
         return wj_fail(error, WJ_BAD_INPUT, "there are already %d subscribers, which is the limit",
                        WJ_MAX_SUBSCRIBERS);
-    feedback->subscribers[feedback->subscriber_count++] = *peer;
+    feedback->subscribers.peers[feedback->subscribers.count++] = *peer;
     return WJ_OK;
 }
 
 bool wj_feedback_unsubscribe(wj_feedback *feedback, const wj_peer *peer)
 {
-    for (size_t i = 0; i < feedback->subscriber_count; i++) {
-        if (wj_peer_equals(&feedback->subscribers[i], peer)) {
-            feedback->subscribers[i] = feedback->subscribers[--feedback->subscriber_count];
+    for (size_t i = 0; i < feedback->subscribers.count; i++) {
+        if (wj_peer_equals(&feedback->subscribers.peers[i], peer)) {
+            feedback->subscribers.peers[i] = feedback->subscribers.peers[--feedback->subscribers.count];
             return true;
         }
     }

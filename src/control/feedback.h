@@ -7,17 +7,22 @@
 
 enum { WJ_MAX_SUBSCRIBERS = 32 };
 
+typedef struct wj_peer_list {
+    wj_peer peers[WJ_MAX_SUBSCRIBERS];
+    size_t count;
+} wj_peer_list;
+
 typedef struct wj_feedback {
     int fd;
-    wj_peer subscribers[WJ_MAX_SUBSCRIBERS];
-    size_t subscriber_count;
+    wj_peer_list subscribers;
     const wj_peer *spared; // left out of the message being sent
 } wj_feedback;
 
 // `second` may be NULL.
 void wj_feedback_send_text(const wj_feedback *feedback, const wj_peer *to, const char *address,
                            const char *first, const char *second);
-// Sends to one peer, or to every subscriber if `to` is NULL.
+// These send to one peer, or to every subscriber if `to` is NULL.
+void wj_feedback_send_switch(const wj_feedback *feedback, const wj_peer *to, const char *address, bool is_on);
 wj_status wj_feedback_send_value(const wj_feedback *feedback, const wj_peer *to, const char *address,
                                  const wj_graph *graph, const wj_target *target, wj_error *error);
 // The same for every row of every node whose flags include `flags`.

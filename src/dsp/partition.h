@@ -8,7 +8,7 @@
 #include <warpjack/plugin.h>
 
 enum {
-    WJ_MAX_SIGNAL_FFT = 16384,
+
     WJ_MAX_LEVELS = 11,
     WJ_TILE_BINS = 16, // spectra are stored in tiles, with the Nyquist bin in the imaginary part of bin 0
 };

@@ -1,7 +1,7 @@
 // Where plugins compute. The CPU back end is built in; a device's comes from a module loaded at run time.
 #pragma once
 
-#include <warpjack/plugin.h>
+#include "engine/ops.h"
 
 // The one symbol of a module: a `const wj_backend`.
 #define WJ_BACKEND_SYMBOL "wj_module_backend"
@@ -11,21 +11,6 @@ typedef enum wj_role { WJ_ROLE_SIGNAL, WJ_ROLE_LOADER, WJ_ROLE_FRAMES, WJ_ROLE_C
 
 // Work captured from a stream, to be replayed with one call.
 typedef struct wj_recording wj_recording;
-
-// One channel on its way into a node.
-typedef struct wj_wire {
-    const float *source;
-    float *line; // delay + period samples, if there is a delay
-    uint32_t delay;
-} wj_wire;
-
-// Collects scattered channels into one block, each with its delay.
-typedef struct wj_gather {
-    const wj_wire *wires;
-    float *out;
-    const uint64_t *clock;
-    uint32_t channels, period;
-} wj_gather;
 
 typedef struct wj_backend {
     const char *version; // a module must come from the same build as the program
@@ -59,6 +44,8 @@ typedef struct wj_backend {
     wj_status (*zero)(wj_stream *stream, void *memory, size_t bytes, wj_error *error);
     wj_status (*run_fft)(wj_stream *stream, wj_fft *fft, void *in, void *out, wj_error *error);
     wj_status (*gather)(wj_stream *stream, const wj_gather *gather, wj_error *error);
+    wj_status (*outlet)(wj_stream *stream, const wj_outlet *outlet, wj_error *error);
+    wj_status (*blend)(wj_stream *stream, const wj_blend *blend, wj_error *error);
 
     // The rest is for devices only.
     // [any] Enqueues adding 1 to a counter, once all that came before can be seen from the host.
@@ -67,6 +54,8 @@ typedef struct wj_backend {
     wj_status (*begin_recording)(wj_stream *stream, wj_error *error);
     wj_status (*end_recording)(wj_stream *stream, wj_recording **recording, wj_error *error);
     void (*free_recording)(wj_recording *recording);
+    // [loader] Waits until the signal stream has done what it was given, so that its memory can be freed.
+    wj_status (*wait_for_signals)(wj_error *error);
     // [process]
     wj_status (*replay)(wj_stream *stream, wj_recording *recording, wj_error *error);
     // [process] Fails if the device has faulted. It does not wait.

@@ -51,8 +51,17 @@ WJ_REALTIME void wj_backlog_peek_input(const wj_backlog *backlog, float *samples
 WJ_REALTIME void wj_backlog_push_output(wj_backlog *backlog, const float *samples)
 {
     float *slot = output_slot(backlog, backlog->done++);
-    if (backlog->outputs > 0)
-        memcpy(slot, samples, sizeof *samples * backlog->outputs * backlog->period);
+    const size_t count = (size_t)backlog->outputs * backlog->period;
+    if (count > 0)
+        wj_make_finite(memcpy(slot, samples, count * sizeof *samples),
+                       count); // the sum of two tails may overflow
+}
+
+WJ_REALTIME void wj_backlog_clear(wj_backlog *backlog)
+{
+    if (backlog->queued > 0)
+        memset(backlog->out, 0, sizeof(float) * (backlog->pipeline + 1) * backlog->outputs * backlog->period);
+    backlog->queued = backlog->done = backlog->resumed = 0;
 }
 
 WJ_REALTIME void wj_backlog_skip_ahead(wj_backlog *backlog)

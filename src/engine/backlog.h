@@ -37,6 +37,8 @@ void wj_backlog_push_input(wj_backlog *backlog, const float *const *ports);
 void wj_backlog_peek_input(const wj_backlog *backlog, float *samples);
 // Marks that period done, with its output.
 void wj_backlog_push_output(wj_backlog *backlog, const float *samples);
+// Forgets all input and output.
+void wj_backlog_clear(wj_backlog *backlog);
 // Gives up all input but the newest.
 void wj_backlog_skip_ahead(wj_backlog *backlog);
 // Writes the due output, or covers for it and returns false.

@@ -2,6 +2,7 @@
 
 #include "base/machine.h"
 #include "base/message.h"
+#include "engine/cpu_ops.h"
 
 #include <fftw3.h>
 #include <stdlib.h>
@@ -134,26 +135,6 @@ static wj_status wait_for(wj_stream *stream, wj_error *error)
     return WJ_OK;
 }
 
-WJ_REALTIME static wj_status gather(wj_stream *stream, const wj_gather *gather, wj_error *error)
-{
-    (void)stream, (void)error;
-    const uint32_t period = gather->period;
-    for (uint32_t c = 0; c < gather->channels; c++) {
-        const wj_wire *wire = &gather->wires[c];
-        float *out = gather->out + (size_t)c * period;
-        if (wire->delay == 0) {
-            memcpy(out, wire->source, period * sizeof *out);
-            continue;
-        }
-        const uint32_t length = wire->delay + period, at = (uint32_t)(*gather->clock * period % length);
-        for (uint32_t i = 0; i < period; i++)
-            wire->line[(at + i) % length] = wire->source[i];
-        for (uint32_t i = 0; i < period; i++)
-            out[i] = wire->line[(at + period + i) % length];
-    }
-    return WJ_OK;
-}
-
 const wj_backend wj_cpu_backend = {
     .version = WJ_VERSION,
     .name = "cpu",
@@ -172,5 +153,7 @@ const wj_backend wj_cpu_backend = {
     .copy = copy,
     .zero = zero,
     .run_fft = run_fft,
-    .gather = gather,
+    .gather = wj_cpu_gather,
+    .outlet = wj_cpu_outlet,
+    .blend = wj_cpu_blend,
 };

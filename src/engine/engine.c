@@ -1,5 +1,9 @@
 #include "engine/engine.h"
 
+#include "base/clock.h"
+#include "base/machine.h"
+#include "base/message.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -22,14 +26,69 @@ wj_status wj_engine_open(wj_engine *engine, wj_error *error)
     return WJ_OK;
 }
 
+wj_status wj_engine_attach(wj_engine *engine, wj_role role, wj_stream **stream, wj_error *error)
+{
+    wj_flush_subnormals();
+    return engine->backend->attach(role, stream, error);
+}
+
 wj_status wj_engine_attach_loader(wj_engine *engine, wj_error *error)
 {
     const wj_backend *backend = engine->backend;
-    WJ_TRY(backend->attach(WJ_ROLE_LOADER, &engine->loader_stream, error));
+    WJ_TRY(wj_engine_attach(engine, WJ_ROLE_LOADER, &engine->loader_stream, error));
     if (!backend->is_device || engine->device_done)
         return WJ_OK;
     engine->device_clock = wj_store_take(&engine->store, backend, 0, 1, sizeof(uint64_t), error);
     engine->device_done = wj_store_take(&engine->store, backend, WJ_STORE_SHARED, 1, sizeof(uint64_t), error);
+    return error->status;
+}
+
+// Returns whether the sound has just been asked to rest for something new.
+static bool hush_for(wj_engine *engine, uint64_t key)
+{
+    for (size_t i = 0; i < engine->met_count; i++)
+        if (engine->met[i] == key)
+            return false;
+    if (engine->met_count < WJ_MAX_MET)
+        engine->met[engine->met_count++] = key;
+    if (!engine->has_audience || engine->hush_wanted)
+        return false;
+    engine->is_hushed = false;
+    engine->hush_wanted = true;
+    for (const int64_t start_ns = wj_now_ns(); !engine->is_hushed && wj_seconds_since(start_ns) < 2;)
+        wj_sleep_us(1000);
+    return true;
+}
+
+void wj_engine_expect_fft(wj_engine *engine, wj_fft_kind kind, size_t size)
+{
+    if (hush_for(engine, (uint64_t)(kind + 1) << 60 | size))
+        wj_log("the sound rests during this load, since a transform of %zu points is new to the GPU", size);
+}
+
+void wj_engine_expect_half(wj_engine *engine, const wj_half *half)
+{
+    if (hush_for(engine, (uintptr_t)half))
+        wj_log("the sound rests during this load, since the plugin %s is new to the GPU", half->name);
+}
+
+wj_status wj_engine_meet_signal_ffts(wj_engine *engine, wj_error *error)
+{
+    const wj_backend *backend = engine->backend;
+    if (!backend->is_device)
+        return WJ_OK;
+    wj_store store = {0};
+    void *in = wj_store_take(&store, backend, 0, WJ_MAX_SIGNAL_FFT, 2 * sizeof(wj_complex), error);
+    void *out = wj_store_take(&store, backend, 0, WJ_MAX_SIGNAL_FFT, 2 * sizeof(wj_complex), error);
+    for (size_t size = WJ_MIN_SIGNAL_FFT; size <= WJ_MAX_SIGNAL_FFT; size *= 2) {
+        for (wj_fft_kind kind = WJ_FFT_REAL_FORWARD; kind <= WJ_FFT_REAL_INVERSE; kind++) {
+            wj_engine_expect_fft(engine, kind, size);
+            wj_fft *fft = wj_store_plan_fft(&store, backend, kind, size, 2, error);
+            if (fft && backend->run_fft(engine->loader_stream, fft, in, out, error) == WJ_OK)
+                backend->wait(engine->loader_stream, error);
+        }
+    }
+    wj_store_free(&store);
     return error->status;
 }
 

@@ -6,12 +6,13 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
-enum { WJ_MIN_PERIOD = 16, WJ_MAX_PERIOD = 8192 };
+enum { WJ_MIN_PERIOD = 16, WJ_MAX_PERIOD = 8192, WJ_MAX_MET = 256 };
 
 typedef struct wj_engine {
     const wj_backend *backend;
     char description[300]; // of the device
     bool is_open;
+    bool is_lost; // the device has faulted or hangs
     wj_stream *loader_stream;
     wj_store store;
 
@@ -20,9 +21,18 @@ typedef struct wj_engine {
     uint64_t *device_clock;
     uint64_t *device_done; // shared; becomes 1 when the device reaches the end of a segment
 
+    // Some driver calls stall every thread the first time. The loader notes which have been made, and has the
+    // sound rest for a new one.
+    uint64_t met[WJ_MAX_MET];
+    size_t met_count;
+    bool has_audience; // loader: a graph is playing while this one loads
+    atomic_bool hush_wanted, is_hushed;
+
+    atomic_uint bad_inputs; // periods with NaN or infinity in the input
+
     sem_t frames_waiting;
-    atomic_bool lossless; // a full frame ring makes the signal lane wait
-    atomic_bool frame_lane_stopped;
+    atomic_bool lossless;           // a full frame ring makes the signal lane wait
+    atomic_bool frame_lane_is_gone; // for good, so nothing waits for it
     atomic_uint_least64_t frames_dropped;
 } wj_engine;
 
@@ -30,8 +40,16 @@ typedef struct wj_engine {
 wj_status wj_engine_init(wj_engine *engine, const wj_backend *backend, int device, wj_error *error);
 // [any, once] Builds the context.
 wj_status wj_engine_open(wj_engine *engine, wj_error *error);
+// Gets the calling thread ready to compute on an open engine.
+wj_status wj_engine_attach(wj_engine *engine, wj_role role, wj_stream **stream, wj_error *error);
 // [loader] Gets the calling thread ready to build graphs on an open engine.
 wj_status wj_engine_attach_loader(wj_engine *engine, wj_error *error);
+// [loader] Plans and runs every transform that signal plugins use, so that no later load stalls the sound.
+wj_status wj_engine_meet_signal_ffts(wj_engine *engine, wj_error *error);
+// [loader] These come before a transform is planned, or an outside CUDA half is created. If that is new to
+// the device, they have the sound fade out and rest until `hush_wanted` is cleared.
+void wj_engine_expect_fft(wj_engine *engine, wj_fft_kind kind, size_t size);
+void wj_engine_expect_half(wj_engine *engine, const wj_half *half);
 // After a successful init, once every graph is freed.
 void wj_engine_close(wj_engine *engine);
 

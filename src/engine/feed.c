@@ -1,6 +1,9 @@
 #include "engine/feed.h"
 
 #include "base/message.h"
+#include "engine/likeness.h"
+
+#include <stdlib.h>
 
 // The channels that a tap picks.
 typedef struct source {
@@ -45,21 +48,37 @@ wj_status wj_feed_plan(const wj_graph *graph, const wj_wiring *wiring, wj_feed *
     return WJ_OK;
 }
 
-static wj_status lay_wires(wj_graph *graph, const wj_feed *feed, wj_wire *wires, wj_error *error)
+static wj_status take_lines(const wj_graph *graph, wj_feed *feed, wj_error *error)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < feed->wiring->count; i++) {
+        const source from = find_source(graph, &feed->wiring->taps[i]);
+        if (from.latency < feed->latency)
+            count += from.picked * ((size_t)feed->latency - from.latency + graph->format.period);
+    }
+    if (count == 0)
+        return WJ_OK;
+    wj_lines *lines = feed->lines = calloc(1, sizeof *lines);
+    if (!lines)
+        return wj_out_of_memory(error);
+    lines->references = 1;
+    lines->samples = wj_store_take(&lines->store, feed->gatherer, 0, count, sizeof(float), error);
+    return error->status;
+}
+
+static void lay_wires(const wj_graph *graph, const wj_feed *feed, wj_wire *wires)
 {
     const uint32_t period = graph->format.period;
+    size_t used = 0;
     for (size_t i = 0; i < feed->wiring->count; i++) {
         const source from = find_source(graph, &feed->wiring->taps[i]);
         const uint32_t delay = feed->latency - from.latency;
-        const size_t length = (size_t)delay + period;
-        float *lines = delay ? wj_store_take(&graph->store, feed->gatherer, WJ_STORE_STATE, from.picked,
-                                             length * sizeof *lines, error)
-                             : NULL;
-        WJ_TRY(error->status);
-        for (size_t c = 0; c < from.picked; c++)
-            *wires++ = (wj_wire){from.samples + c * period, lines ? lines + c * length : NULL, delay};
+        for (size_t c = 0; c < from.picked; c++) {
+            *wires++ = (wj_wire){from.samples + c * period,
+                                 delay && feed->lines ? feed->lines->samples + used : NULL, delay};
+            used += delay ? (size_t)delay + period : 0;
+        }
     }
-    return WJ_OK;
 }
 
 static wj_status build_gather(wj_graph *graph, wj_feed *feed, const wj_backend *taker, wj_error *error)
@@ -71,7 +90,7 @@ static wj_status build_gather(wj_graph *graph, wj_feed *feed, const wj_backend *
     float *out = wj_store_take(store, feed->gatherer, taker->is_device ? 0 : WJ_STORE_SHARED, feed->channels,
                                period * sizeof *out, error);
     WJ_TRY(error->status);
-    WJ_TRY(lay_wires(graph, feed, wires, error));
+    lay_wires(graph, feed, wires);
     WJ_TRY(feed->gatherer->upload(graph->engine->loader_stream, local_wires, wires,
                                   feed->channels * sizeof *wires, error));
     wj_store_release(store, wires);
@@ -81,7 +100,8 @@ static wj_status build_gather(wj_graph *graph, wj_feed *feed, const wj_backend *
     return WJ_OK;
 }
 
-wj_status wj_feed_build(wj_graph *graph, wj_feed *feed, const wj_backend *taker, wj_error *error)
+wj_status wj_feed_build(wj_graph *graph, wj_feed *feed, const wj_backend *taker, const wj_graph *previous,
+                        const wj_feed *old, wj_error *error)
 {
     if (feed->channels == 0)
         return WJ_OK;
@@ -96,5 +116,17 @@ wj_status wj_feed_build(wj_graph *graph, wj_feed *feed, const wj_backend *taker,
     for (size_t i = 0; i < feed->wiring->count; i++)
         needs_device |= find_source(graph, &feed->wiring->taps[i]).on_device;
     feed->gatherer = needs_device ? graph->engine->backend : &wj_cpu_backend;
+    if (old && old->lines && old->gatherer == feed->gatherer && wj_feeds_match(previous, old, graph, feed))
+        (feed->lines = old->lines)->references++;
+    else
+        WJ_TRY(take_lines(graph, feed, error));
     return build_gather(graph, feed, taker, error);
+}
+
+void wj_feed_free(wj_feed *feed)
+{
+    if (!feed->lines || --feed->lines->references > 0)
+        return;
+    wj_store_free(&feed->lines->store);
+    free(feed->lines);
 }

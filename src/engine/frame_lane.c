@@ -1,5 +1,8 @@
 #include "engine/frame_lane.h"
 
+#include "base/message.h"
+#include "engine/likeness.h"
+
 #include <string.h>
 
 static bool is_source(const wj_plugin *plugin)
@@ -12,11 +15,23 @@ static bool takes_from(const wj_vertex *vertex, size_t index)
     return vertex->spec->plugin->input == WJ_PORT_FRAMES && vertex->spec->from.taps[0].node == (int)index;
 }
 
-// A failure passes up through every node that emitted toward it. The first report is the one with the cause.
+// Offline, a failure ends the lane. It passes up through every node that emitted toward it, and the first
+// report is the one with the cause. Live, the other nodes carry on, and the first failure is kept for the end
+// of the run.
 static wj_status report(wj_frame_lane *lane, wj_instance *instance, wj_status status)
 {
-    return lane->error.status != WJ_OK ? lane->error.status
-                                       : wj_instance_report(instance, status, &lane->error);
+    if (lane->error.status != WJ_OK)
+        return lane->error.status;
+    if (lane->graph->format.offline || status == WJ_OK || status == WJ_END)
+        return wj_instance_report(instance, status, &lane->error);
+    wj_error failure;
+    wj_instance_report(instance, status, &failure);
+    wj_log("warning: %s; it takes no more frames until the next load", failure.message);
+    if (lane->node_error.status == WJ_OK)
+        wj_fail(&lane->node_error, WJ_FAILED, "%s", failure.message);
+    instance->has_failed = true;
+    instance->error.status = WJ_OK;
+    return WJ_OK;
 }
 
 wj_status wj_frame_lane_emit(wj_frame_lane *lane, size_t index, const wj_batch *batch)
@@ -34,7 +49,7 @@ wj_status wj_frame_lane_emit(wj_frame_lane *lane, size_t index, const wj_batch *
     const wj_batch crossed = {batch->count, source->crossing, batch->stamps};
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         wj_instance *taker = graph->vertices[i].instance;
-        if (takes_from(&graph->vertices[i], index))
+        if (takes_from(&graph->vertices[i], index) && !taker->has_failed)
             WJ_TRY(report(lane, taker,
                           taker->half->consume(
                               &taker->node, taker->backend == source->instance->backend ? batch : &crossed)));
@@ -42,19 +57,33 @@ wj_status wj_frame_lane_emit(wj_frame_lane *lane, size_t index, const wj_batch *
     return WJ_OK;
 }
 
-// Flushes a node and then all that lies behind it.
-static wj_status end_branch(wj_frame_lane *lane, size_t index)
+// Whether the node goes on in the next graph.
+static bool lives_on(const wj_frame_lane *lane, wj_lane_order order, size_t index)
 {
-    const wj_graph *graph = lane->graph;
-    wj_instance *instance = graph->vertices[index].instance;
-    lane->ended[index] = true;
+    const wj_instance *instance = lane->graph->vertices[index].instance;
+    const wj_vertex *twin = order == WJ_LANE_FINISH ? wj_graph_find(lane->successor, instance->name) : NULL;
+    return twin && twin->instance == instance;
+}
+
+static wj_status end_node(wj_frame_lane *lane, wj_instance *instance)
+{
+    instance->has_failed = false;
     if (instance->half->flush)
         WJ_TRY(report(lane, instance, instance->half->flush(&instance->node)));
-    if (instance->half->publish && !graph->format.offline)
+    if (instance->half->publish && !lane->graph->format.offline && !instance->has_failed)
         WJ_TRY(report(lane, instance, instance->half->publish(&instance->node)));
+    return WJ_OK;
+}
+
+// Flushes a node and then all that lies behind it.
+static wj_status end_branch(wj_frame_lane *lane, wj_lane_order order, size_t index)
+{
+    const wj_graph *graph = lane->graph;
+    if (!lives_on(lane, order, index))
+        WJ_TRY(end_node(lane, graph->vertices[index].instance));
     for (size_t i = 0; i < graph->preset->node_count; i++)
         if (takes_from(&graph->vertices[i], index))
-            WJ_TRY(end_branch(lane, i));
+            WJ_TRY(end_branch(lane, order, i));
     return WJ_OK;
 }
 
@@ -62,25 +91,26 @@ static wj_status pull_source(wj_frame_lane *lane, size_t index)
 {
     wj_instance *instance = lane->graph->vertices[index].instance;
     const wj_status status = report(lane, instance, instance->half->produce(&instance->node));
-    if (status != WJ_END)
+    if (status != WJ_END && !instance->has_failed)
         return status;
-    WJ_TRY(end_branch(lane, index));
+    instance->has_ended = true;
+    WJ_TRY(end_branch(lane, WJ_LANE_RUN, index));
     lane->open_sources--;
     return WJ_OK;
 }
 
 // Moves one batch from each source and ring.
-static wj_status run_round(wj_frame_lane *lane, bool pull_sources, bool *worked)
+static wj_status run_round(wj_frame_lane *lane, wj_lane_order order, bool *worked)
 {
     const wj_graph *graph = lane->graph;
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         wj_instance *instance = graph->vertices[i].instance;
-        if (wj_makes_frames_from_signal(instance->plugin)) {
+        if (wj_makes_frames_from_signal(instance->plugin) && !lives_on(lane, order, i)) {
             const wj_batch batch = wj_frame_ring_peek(&instance->ring, instance->out_shape.max_batch);
             WJ_TRY(wj_frame_lane_emit(lane, i, &batch));
             wj_frame_ring_pop(&instance->ring, batch.count);
             *worked |= batch.count > 0;
-        } else if (pull_sources && is_source(instance->plugin) && !lane->ended[i]) {
+        } else if (order == WJ_LANE_RUN && is_source(instance->plugin) && !instance->has_ended) {
             WJ_TRY(pull_source(lane, i));
             *worked = true;
         }
@@ -93,7 +123,7 @@ static wj_status run(wj_frame_lane *lane)
 {
     const wj_graph *graph = lane->graph;
     wj_engine *engine = graph->engine;
-    WJ_TRY(engine->backend->attach(WJ_ROLE_FRAMES, &lane->stream, &lane->error));
+    WJ_TRY(wj_engine_attach(engine, WJ_ROLE_FRAMES, &lane->stream, &lane->error));
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         wj_instance *instance = graph->vertices[i].instance;
         if (instance->node.on_device && !wj_is_in_signal_lane(instance->plugin))
@@ -107,7 +137,7 @@ static wj_status run(wj_frame_lane *lane)
         if (order == WJ_LANE_ABANDON)
             return WJ_OK;
         bool worked = false;
-        WJ_TRY(run_round(lane, order == WJ_LANE_RUN, &worked));
+        WJ_TRY(run_round(lane, order, &worked));
         if (!worked && order == WJ_LANE_FINISH)
             break;
         if (!worked)
@@ -116,34 +146,54 @@ static wj_status run(wj_frame_lane *lane)
 
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         const wj_plugin *plugin = graph->vertices[i].spec->plugin;
-        if (plugin->output == WJ_PORT_FRAMES && plugin->input != WJ_PORT_FRAMES && !lane->ended[i])
-            WJ_TRY(end_branch(lane, i));
+        if (plugin->output == WJ_PORT_FRAMES && plugin->input != WJ_PORT_FRAMES &&
+            !graph->vertices[i].instance->has_ended)
+            WJ_TRY(end_branch(lane, WJ_LANE_FINISH, i));
     }
     return engine->backend->wait(lane->stream, &lane->error);
+}
+
+// The device is gone, but the files that were being written are not on it.
+static void salvage(wj_frame_lane *lane)
+{
+    const wj_error cause = lane->error;
+    lane->error.status = WJ_OK;
+    for (size_t i = 0; i < lane->graph->preset->node_count; i++) {
+        wj_instance *instance = lane->graph->vertices[i].instance;
+        if (instance->plugin->input == WJ_PORT_FRAMES && instance->plugin->output == WJ_PORT_NONE &&
+            !instance->node.on_device)
+            end_node(lane, instance);
+    }
+    lane->error = cause;
 }
 
 static void *run_thread(void *argument)
 {
     wj_frame_lane *lane = argument;
-    lane->failed = run(lane) != WJ_OK;
-    lane->graph->engine->frame_lane_stopped = true;
+    if (run(lane) == WJ_OK)
+        return NULL;
+    lane->graph->engine->frame_lane_is_gone = true;
+    if (!lane->graph->format.offline)
+        salvage(lane);
+    lane->failed = true;
     return NULL;
 }
 
 wj_status wj_frame_lane_start(wj_frame_lane *lane, wj_graph *graph, wj_error *error)
 {
-    *lane = (wj_frame_lane){.graph = graph};
+    lane->graph = graph;
     bool has_frames = false;
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         wj_instance *instance = graph->vertices[i].instance;
         instance->lane = lane;
         instance->index = i;
         has_frames |= instance->plugin->output == WJ_PORT_FRAMES;
-        lane->open_sources += is_source(instance->plugin);
+        lane->open_sources += is_source(instance->plugin) && !instance->has_ended;
+        instance->has_failed = false;
     }
     if (!has_frames)
         return WJ_OK;
-    graph->engine->frame_lane_stopped = false;
+    graph->engine->frame_lane_is_gone = false;
     const int code = pthread_create(&lane->thread, NULL, run_thread, lane);
     lane->is_running = code == 0;
     return code ? wj_fail(error, WJ_FAILED, "cannot start the frame thread: %s", strerror(code)) : WJ_OK;
@@ -157,9 +207,8 @@ wj_status wj_frame_lane_stop(wj_frame_lane *lane, wj_lane_order order, wj_error 
     sem_post(&lane->graph->engine->frames_waiting);
     pthread_join(lane->thread, NULL);
     lane->is_running = false;
-    if (lane->failed)
-        *error = lane->error;
-    return lane->failed ? error->status : WJ_OK;
+    const wj_error *result = lane->failed ? &lane->error : &lane->node_error;
+    return result->status == WJ_OK ? WJ_OK : (*error = *result).status;
 }
 
 wj_status wj_frame_lane_publish(const wj_frame_lane *lane, wj_error *error)

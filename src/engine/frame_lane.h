@@ -16,14 +16,15 @@ typedef struct wj_frame_lane {
     pthread_t thread;
     bool is_running;
     wj_stream *stream;
-    bool ended[WJ_MAX_NODES];
+    const wj_graph *successor; // with WJ_LANE_FINISH: the nodes that it shares are left as they are
     _Atomic wj_lane_order order;
     atomic_size_t open_sources;
-    atomic_bool failed; // `error` may be read once this is set
+    atomic_bool failed; // live, only if the device did; `error` may be read once this is set
     wj_error error;
+    wj_error node_error; // live: the first that the lane carried on after
 } wj_frame_lane;
 
-// Starts the thread, if the graph has frames at all.
+// Starts the thread of a zeroed lane, if the graph has frames at all.
 wj_status wj_frame_lane_start(wj_frame_lane *lane, wj_graph *graph, wj_error *error);
 // Ends the thread, and gives its failure if it had one. Harmless on a lane that is zeroed or stopped.
 wj_status wj_frame_lane_stop(wj_frame_lane *lane, wj_lane_order order, wj_error *error);

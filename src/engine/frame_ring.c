@@ -18,7 +18,7 @@ WJ_REALTIME void *wj_frame_ring_claim(wj_frame_ring *ring, wj_engine *engine)
 {
     const size_t written = ring->written;
     while (written - ring->read == ring->capacity) {
-        if (!engine->lossless || engine->frame_lane_stopped) {
+        if (!engine->lossless || engine->frame_lane_is_gone) {
             engine->frames_dropped++;
             return NULL;
         }

@@ -2,21 +2,32 @@
 
 #include "base/message.h"
 #include "engine/feed.h"
+#include "engine/likeness.h"
+#include "preset/params.h"
 
 #include <stdlib.h>
 
 enum { MAX_LATENCY_FRAMES = 1 << 26 };
 
-static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, wj_error *error)
+static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph *previous, wj_error *error)
 {
     wj_node_spec *spec = vertex->spec;
     const wj_shape *in_shape = NULL;
+    vertex->feed.wiring = &spec->from;
     if (spec->plugin->input == WJ_PORT_FRAMES)
         in_shape = &graph->vertices[spec->from.taps[0].node].instance->out_shape;
     else
         WJ_TRY(wj_feed_plan(graph, &spec->from, &vertex->feed, error));
-    WJ_TRY(wj_instance_configure(graph->engine, graph->format, graph->preset, spec, vertex->feed.channels,
-                                 in_shape, &vertex->instance, error));
+    const wj_vertex *old = wj_graph_find(previous, spec->name);
+    vertex->is_kept = old && wj_can_keep(previous, old, graph, vertex, in_shape);
+    if (vertex->is_kept) {
+        vertex->instance = old->instance;
+        vertex->instance->references++;
+    } else {
+        WJ_TRY(wj_instance_configure(graph->engine, graph->format, graph->preset, spec, vertex->feed.channels,
+                                     in_shape, &vertex->instance, error));
+    }
+    WJ_TRY(wj_spec_spread(graph->preset, spec, vertex->instance->node.out_channels, error));
 
     if (vertex->instance->node.latency_frames > MAX_LATENCY_FRAMES - vertex->feed.latency)
         return wj_fail(error, WJ_BAD_INPUT, "%s: the latency after %s is past the limit of %d frames",
@@ -34,7 +45,7 @@ static wj_status check_connections(const wj_names *ports, uint32_t channels, con
                    wj_say_count(ports->count, "port").text, wj_say_count(channels, side).text);
 }
 
-static wj_status plan(wj_graph *graph, wj_error *error)
+static wj_status plan(wj_graph *graph, const wj_graph *previous, wj_error *error)
 {
     wj_preset *preset = graph->preset;
     graph->vertices =
@@ -43,14 +54,14 @@ static wj_status plan(wj_graph *graph, wj_error *error)
     for (size_t i = 0; i < preset->node_count; i++)
         graph->vertices[i].spec = &preset->nodes[i];
     for (size_t n = 0; n < preset->node_count; n++)
-        WJ_TRY(plan_vertex(graph, wj_graph_step(graph, n), error));
+        WJ_TRY(plan_vertex(graph, wj_graph_step(graph, n), previous, error));
     WJ_TRY(wj_feed_plan(graph, &preset->output, &graph->output, error));
     WJ_TRY(check_connections(&preset->connect_in, preset->inputs, "input", error));
     return check_connections(&preset->connect_out, graph->output.channels, "output", error);
 }
 
-wj_status wj_graph_plan(wj_engine *engine, wj_preset *preset, wj_format format, wj_graph **graph,
-                        wj_error *error)
+wj_status wj_graph_plan(wj_engine *engine, wj_preset *preset, wj_format format, const wj_graph *previous,
+                        wj_graph **graph, wj_error *error)
 {
     *graph = calloc(1, sizeof **graph);
     if (!*graph) {
@@ -58,7 +69,7 @@ wj_status wj_graph_plan(wj_engine *engine, wj_preset *preset, wj_format format, 
         return wj_out_of_memory(error);
     }
     **graph = (wj_graph){.engine = engine, .preset = preset, .format = format};
-    const wj_status status = plan(*graph, error);
+    const wj_status status = plan(*graph, previous, error);
     if (status == WJ_OK) {
         wj_preset_warn_of_unused(preset);
     } else {
@@ -78,25 +89,29 @@ static wj_status build_crossing(wj_graph *graph, const wj_vertex *taker, wj_erro
     return error->status;
 }
 
-static wj_status build_vertex(wj_graph *graph, wj_vertex *vertex, wj_error *error)
+static wj_status build_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph *previous, wj_error *error)
 {
-    WJ_TRY(wj_instance_create(vertex->instance, vertex->spec, error));
+    if (!vertex->is_kept)
+        WJ_TRY(wj_instance_create(vertex->instance, vertex->spec, error));
+    const wj_vertex *old = wj_graph_find(previous, vertex->spec->name);
     const wj_status status = vertex->spec->plugin->input == WJ_PORT_FRAMES
                                  ? build_crossing(graph, vertex, error)
-                                 : wj_feed_build(graph, &vertex->feed, vertex->instance->backend, error);
+                                 : wj_feed_build(graph, &vertex->feed, vertex->instance->backend, previous,
+                                                 old ? &old->feed : NULL, error);
     return status == WJ_OK ? WJ_OK : wj_within(error, "%s: %s", vertex->spec->origin, vertex->spec->name);
 }
 
-wj_status wj_graph_build(wj_graph *graph, wj_error *error)
+wj_status wj_graph_build(wj_graph *graph, const wj_graph *previous, wj_error *error)
 {
     const wj_preset *preset = graph->preset;
     graph->input = wj_store_take(&graph->store, graph->engine->backend, WJ_STORE_SHARED, preset->inputs,
                                  graph->format.period * sizeof(float), error);
     WJ_TRY(error->status);
     for (size_t n = 0; n < preset->node_count; n++)
-        WJ_TRY(build_vertex(graph, wj_graph_step(graph, n), error));
-    WJ_TRY(wj_feed_build(graph, &graph->output, &wj_cpu_backend, error));
-    return wj_program_compile(&graph->program, graph, error);
+        WJ_TRY(build_vertex(graph, wj_graph_step(graph, n), previous, error));
+    WJ_TRY(wj_feed_build(graph, &graph->output, &wj_cpu_backend, previous,
+                         previous ? &previous->output : NULL, error));
+    return wj_program_compile(&graph->program, graph, NULL, &graph->store, error);
 }
 
 void wj_graph_free(wj_graph *graph)
@@ -104,8 +119,11 @@ void wj_graph_free(wj_graph *graph)
     if (!graph)
         return;
     wj_program_free(&graph->program, graph->engine->backend);
-    for (size_t i = 0; graph->vertices && i < graph->preset->node_count; i++)
-        wj_instance_free(graph->vertices[i].instance);
+    for (size_t i = 0; graph->vertices && i < graph->preset->node_count; i++) {
+        wj_instance_release(graph->vertices[i].instance);
+        wj_feed_free(&graph->vertices[i].feed);
+    }
+    wj_feed_free(&graph->output);
     wj_store_free(&graph->store);
     wj_preset_free(graph->preset);
     free(graph);
@@ -115,8 +133,13 @@ wj_footprint wj_graph_footprint(const wj_graph *graph)
 {
     wj_footprint total = {0};
     wj_store_measure(&graph->store, &total);
-    for (size_t i = 0; i < graph->preset->node_count; i++)
+    for (size_t i = 0; i < graph->preset->node_count; i++) {
         wj_store_measure(&graph->vertices[i].instance->store, &total);
+        if (graph->vertices[i].feed.lines)
+            wj_store_measure(&graph->vertices[i].feed.lines->store, &total);
+    }
+    if (graph->output.lines)
+        wj_store_measure(&graph->output.lines->store, &total);
     return total;
 }
 

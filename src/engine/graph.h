@@ -12,7 +12,14 @@ typedef struct wj_feed {
     const float *samples;
     const wj_backend *gatherer; // NULL if `samples` is simply part of a source's buffer
     wj_gather gather;
+    struct wj_lines *lines; // its delays, shared with the graphs before and after that have the same feed
 } wj_feed;
+
+enum wj_errand { WJ_NEW_COEFFICIENTS = 1 << 0, WJ_RESET = 1 << 1 };
+
+// The control thread posts errands, and may take them back. The process thread takes them all between two
+// periods, and empties the box when that period is done.
+typedef enum wj_mail { WJ_MAIL_EMPTY, WJ_MAIL_POSTED, WJ_MAIL_TAKEN } wj_mail;
 
 typedef struct wj_vertex {
     wj_node_spec *spec;
@@ -20,8 +27,9 @@ typedef struct wj_vertex {
     wj_feed feed;
     uint32_t latency; // from the graph's input to this node's output
     void *crossing;   // a batch of its frames, for takers on the other side of the bus
-    bool changed;     // control thread: its values are newer than its coefficients
-    bool posted;      // its staged coefficients are part of the graph's mail
+    bool is_kept;     // its instance comes from the graph before
+    unsigned wanted;  // control thread: the wj_errand flags that are not in the mail yet
+    unsigned posted;  // those that are
 } wj_vertex;
 
 typedef struct wj_graph {
@@ -33,18 +41,16 @@ typedef struct wj_graph {
     float *input;        // [inputs][period]
     wj_feed output;
     wj_program program;
-
-    // Set by the control thread once it has staged coefficients; cleared by the process thread once they
-    // have all been taken, which happens between two periods.
-    atomic_bool has_mail;
+    _Atomic wj_mail mail;
 } wj_graph;
 
 // [loader] Configures every node, which finds all that is wrong with a preset short of its size. It needs no
-// context. The graph takes over the preset; on failure both are freed.
-wj_status wj_graph_plan(wj_engine *engine, wj_preset *preset, wj_format format, wj_graph **graph,
-                        wj_error *error);
+// context. The graph takes over the preset; on failure both are freed. Unchanged nodes are shared with
+// `previous`, which may be NULL.
+wj_status wj_graph_plan(wj_engine *engine, wj_preset *preset, wj_format format, const wj_graph *previous,
+                        wj_graph **graph, wj_error *error);
 // [loader] Allocates, loads and captures.
-wj_status wj_graph_build(wj_graph *graph, wj_error *error);
+wj_status wj_graph_build(wj_graph *graph, const wj_graph *previous, wj_error *error);
 void wj_graph_free(wj_graph *graph);
 
 wj_footprint wj_graph_footprint(const wj_graph *graph);

@@ -1,7 +1,6 @@
 #include "engine/instance.h"
 
 #include "base/message.h"
-#include "preset/params.h"
 
 #include <stdlib.h>
 
@@ -55,6 +54,7 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
     snprintf(self->name, sizeof self->name, "%s", spec->name);
     self->plugin = spec->plugin;
     self->engine = engine;
+    self->references = 1;
     const wj_half *half =
         spec->plugin->flags & WJ_ANY_BACKEND ? spec->plugin->cpu : engine->backend->find_half(spec->plugin);
     self->backend = half ? engine->backend : &wj_cpu_backend;
@@ -75,25 +75,58 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
     self->preset = preset;
     const wj_status status = spec->plugin->configure(&self->node, spec->values);
     self->preset = NULL;
-    WJ_TRY(report_at(self, spec, status == WJ_OK ? check_output(self) : status, error));
-    return wj_spec_spread(preset, spec, self->node.out_channels, error);
+    return report_at(self, spec, status == WJ_OK ? check_output(self) : status, error);
+}
+
+static size_t bypass_offset(const wj_instance *self)
+{
+    return (self->node.coefficient_bytes + sizeof(float) - 1) / sizeof(float) * sizeof(float);
+}
+
+void wj_instance_derive(wj_instance *instance, const wj_node_spec *spec)
+{
+    if (instance->plugin->derive)
+        instance->plugin->derive(&instance->node, spec->values, instance->staged);
+    if (instance->output)
+        *(float *)((char *)instance->staged + bypass_offset(instance)) =
+            wj_is_on(&spec->values[spec->rows - 1]);
+}
+
+static void take_outlet(wj_instance *self)
+{
+    wj_node *node = &self->node;
+    const size_t line_bytes = ((size_t)node->latency_frames + node->period) * sizeof(float);
+    self->output = wj_store_take(&self->store, self->engine->backend, node->on_device ? 0 : WJ_STORE_SHARED,
+                                 node->out_channels, node->period * sizeof(float), node->error);
+    wj_outlet *outlet = &self->outlet;
+    *outlet = (wj_outlet){.samples = self->output,
+                          .bypass = (float *)((char *)self->coefficients + bypass_offset(self)),
+                          .clock = wj_engine_clock(self->engine, self->backend),
+                          .channels = node->out_channels,
+                          .in_channels = node->in_channels,
+                          .period = node->period,
+                          .latency = node->latency_frames,
+                          .ramp_frames = wj_ramp_frames(node->rate_hz)};
+    outlet->lines =
+        node->latency_frames ? wj_allocate(node, WJ_MEMORY_STATE, node->out_channels, line_bytes) : NULL;
+    outlet->ramps = wj_allocate(node, WJ_MEMORY_STATE, node->out_channels, sizeof(wj_ramp));
+    outlet->poisoned =
+        wj_store_take(&self->store, self->backend, WJ_STORE_SHARED, 1, sizeof(uint32_t), node->error);
 }
 
 static wj_status take_buffers(wj_instance *self, const wj_node_spec *spec)
 {
     const wj_node *node = &self->node;
-    const wj_backend *shared = self->engine->backend;
+
     self->readouts =
         wj_store_take(&self->store, self->backend, WJ_STORE_SHARED, spec->rows, sizeof(double), node->error);
+    self->staged_bytes = bypass_offset(self) + sizeof(float);
+    self->coefficients = wj_store_take(&self->store, self->backend, 0, 1, self->staged_bytes, node->error);
+    self->staged =
+        wj_store_take(&self->store, self->backend, WJ_STORE_SHARED, 1, self->staged_bytes, node->error);
+    WJ_TRY(node->error->status);
     if (node->out_channels > 0)
-        self->output = wj_store_take(&self->store, shared, node->on_device ? 0 : WJ_STORE_SHARED,
-                                     node->out_channels, node->period * sizeof(float), node->error);
-    if (node->coefficient_bytes > 0) {
-        self->coefficients =
-            wj_store_take(&self->store, self->backend, 0, 1, node->coefficient_bytes, node->error);
-        self->staged = wj_store_take(&self->store, self->backend, WJ_STORE_SHARED, 1, node->coefficient_bytes,
-                                     node->error);
-    }
+        take_outlet(self);
     if (wj_makes_frames_from_signal(self->plugin))
         return wj_frame_ring_init(&self->ring, &self->store, node->out_shape, node->error);
     return node->error->status;
@@ -119,15 +152,15 @@ static wj_status create(wj_instance *self, const wj_node_spec *spec)
 {
     wj_node *node = &self->node;
     node->stream = node->on_device ? self->engine->loader_stream : NULL;
+    if (node->on_device && self->plugin->cuda)
+        wj_engine_expect_half(self->engine, self->half);
     WJ_TRY(take_buffers(self, spec));
     if (self->half->create)
         WJ_TRY(self->half->create(node, spec->values));
     WJ_TRY(node->error->status);
-    if (self->staged) {
-        self->plugin->derive(node, spec->values, self->staged);
-        WJ_TRY(self->backend->copy(node->stream, self->coefficients, self->staged, node->coefficient_bytes,
-                                   node->error));
-    }
+    wj_instance_derive(self, spec);
+    WJ_TRY(
+        self->backend->copy(node->stream, self->coefficients, self->staged, self->staged_bytes, node->error));
     if (node->on_device && wj_is_in_signal_lane(self->plugin))
         WJ_TRY(warm_up(self));
     return self->backend->wait(node->stream, node->error);
@@ -138,9 +171,9 @@ wj_status wj_instance_create(wj_instance *instance, const wj_node_spec *spec, wj
     return report_at(instance, spec, create(instance, spec), error);
 }
 
-void wj_instance_free(wj_instance *instance)
+void wj_instance_release(wj_instance *instance)
 {
-    if (!instance)
+    if (!instance || --instance->references > 0)
         return;
     if (instance->plugin->destroy)
         instance->plugin->destroy(&instance->node);

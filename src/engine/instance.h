@@ -18,30 +18,39 @@ typedef struct wj_instance {
     const wj_half *half;
     wj_engine *engine;
     const wj_backend *backend; // where the half runs
+    unsigned references;       // loader: from graphs
     wj_store store;
     wj_error error;
     wj_shape in_shape, out_shape;
 
-    float *output;      // of a signal node
-    void *coefficients; // local
-    void *staged;       // shared: the next coefficients
-    double *readouts;   // shared: one for each row
-    wj_frame_ring ring; // of a node that makes frames from a signal
+    float *output;          // of a signal node
+    wj_outlet outlet;       // the same, less its input
+    atomic_uint poisonings; // times that it gave NaN or infinity, and was reset
+    size_t staged_bytes;    // the plugin's coefficients, and then the bypass
+    void *coefficients;     // local
+    void *staged;           // shared: the next coefficients
+    double *readouts;       // shared: one for each row
+    wj_frame_ring ring;     // of a node that makes frames from a signal
 
     wj_preset *preset;          // while it is being configured
     struct wj_frame_lane *lane; // while its frames flow
     size_t index;               // in that lane's graph
+    bool has_failed;            // live: that lane goes on without it
+    atomic_bool has_ended;      // a source that has given all its frames
 } wj_instance;
 
 extern const wj_host wj_host_services;
 
-// [loader] Runs `configure`, which needs no context. Whatever the result, the caller frees `*instance`.
+// [loader] Runs `configure`, which needs no context. Whatever the result, the caller releases `*instance`.
 wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *preset, wj_node_spec *spec,
                                 uint32_t in_channels, const wj_shape *in_shape, wj_instance **instance,
                                 wj_error *error);
 // [loader] Allocates, loads and warms up.
 wj_status wj_instance_create(wj_instance *instance, const wj_node_spec *spec, wj_error *error);
-void wj_instance_free(wj_instance *instance);
+// [loader] Frees it with the last reference.
+void wj_instance_release(wj_instance *instance);
+// [loader, control] Fills `staged` from a node's values.
+void wj_instance_derive(wj_instance *instance, const wj_node_spec *spec);
 
 // [any] Passes on the result of a call into the plugin, adding who failed to `error`.
 wj_status wj_instance_report(wj_instance *instance, wj_status status, wj_error *error);

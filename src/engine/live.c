@@ -12,29 +12,48 @@ void wj_live_attach(wj_live *live)
 {
     wj_engine *engine = live->engine;
     wj_status status = WJ_OK;
+    if (live->has_stopped)
+        return;
     if (!engine->is_open) {
         const int64_t start_ns = wj_now_ns();
         status = wj_engine_open(engine, &live->error);
         live->context_ms = wj_seconds_since(start_ns) * 1000;
     }
     if (status == WJ_OK)
-        status = engine->backend->attach(WJ_ROLE_SIGNAL, &live->player.stream, &live->error);
+        status = wj_engine_attach(engine, WJ_ROLE_SIGNAL, &live->player.stream, &live->error);
     if (status == WJ_OK)
         live->is_attached = true;
     else
         live->has_stopped = true;
 }
 
-WJ_REALTIME static wj_status begin_period(wj_live *live)
+WJ_REALTIME static wj_backlog *backlog_of(const wj_live *live)
 {
-    wj_backlog *backlog = &live->stage->backlog;
+    return &live->handover.current->backlog;
+}
+
+WJ_REALTIME static bool fits(const wj_stage *stage, const wj_ports *ports)
+{
+    return stage && stage->backlog.period == ports->frames && stage->backlog.inputs <= ports->input_count &&
+           stage->backlog.outputs <= ports->output_count;
+}
+
+// Gives WJ_END if the hand-over has brought a stage that these ports do not fit.
+WJ_REALTIME static wj_status begin_period(wj_live *live, const wj_ports *ports)
+{
+    while (wj_handover_step(&live->handover, &live->player)) {
+        if (!fits(live->handover.current, ports))
+            return WJ_END;
+        wj_backlog_push_input(backlog_of(live), ports->inputs);
+        live->has_overflowed = false;
+    }
     if (live->has_overflowed) {
         live->has_overflowed = false;
         live->overruns++;
-        wj_backlog_skip_ahead(backlog);
+        wj_backlog_skip_ahead(backlog_of(live));
         WJ_TRY(wj_player_reset(&live->player, &live->error));
     }
-    wj_backlog_peek_input(backlog, live->stage->graph->input);
+    wj_backlog_peek_input(backlog_of(live), live->player.graph->input);
     live->is_mid_period = true;
     return wj_player_begin(&live->player, &live->error);
 }
@@ -48,13 +67,12 @@ WJ_REALTIME static wj_status check_device(wj_live *live, int64_t now_ns)
 }
 
 // Works through the backlog. It waits for the device only while output is due, and only until `until_ns`.
-WJ_REALTIME static wj_status work(wj_live *live, int64_t until_ns)
+WJ_REALTIME static wj_status work(wj_live *live, const wj_ports *ports, int64_t until_ns)
 {
-    wj_backlog *backlog = &live->stage->backlog;
-    while (backlog->done < backlog->queued) {
+    while (backlog_of(live)->done < backlog_of(live)->queued) {
         bool ready = false;
         if (!live->is_mid_period)
-            WJ_TRY(begin_period(live));
+            WJ_TRY(begin_period(live, ports));
         // The time is taken first, so that a pause of this thread is never held against the device.
         const int64_t now_ns = wj_now_ns();
         const size_t cursor = live->player.cursor;
@@ -63,11 +81,11 @@ WJ_REALTIME static wj_status work(wj_live *live, int64_t until_ns)
             live->launched_ns = wj_now_ns();
         if (ready) {
             live->is_mid_period = false;
-            wj_backlog_push_output(backlog, live->stage->graph->output.samples);
+            wj_backlog_push_output(backlog_of(live), live->player.graph->output.samples);
             WJ_TRY(wj_player_finish(&live->player, &live->error));
             continue;
         }
-        if (wj_backlog_has_due_output(backlog))
+        if (wj_backlog_has_due_output(backlog_of(live)))
             break;
         if (now_ns > until_ns || now_ns - live->launched_ns > stall_ns)
             return check_device(live, now_ns);
@@ -78,7 +96,7 @@ WJ_REALTIME static wj_status work(wj_live *live, int64_t until_ns)
 
 WJ_REALTIME static int64_t deadline_ns(const wj_live *live, int64_t start_ns)
 {
-    const wj_format *format = &live->stage->graph->format;
+    const wj_format *format = &live->player.graph->format;
     const double deadline_ms = live->options.deadline_ms;
     if (deadline_ms == WJ_DEADLINE_NONE || live->freewheeling)
         return INT64_MAX;
@@ -87,50 +105,74 @@ WJ_REALTIME static int64_t deadline_ns(const wj_live *live, int64_t start_ns)
     return start_ns + (int64_t)(seconds * (double)WJ_NS_PER_S);
 }
 
-WJ_REALTIME static wj_status play(wj_live *live, const float *const *inputs, float *const *outputs)
+// With `--duration`, tells the player where the stream ends. Returns whether any of it is left.
+WJ_REALTIME static bool count_down(wj_live *live)
 {
-    wj_backlog *backlog = &live->stage->backlog;
+    const wj_format *format = &live->player.graph->format;
+    const double left = round((live->options.duration_s - live->played_s) * format->rate_hz);
+    if (live->options.duration_s == 0)
+        return true;
+    const wj_backlog *backlog = backlog_of(live);
+    live->played_s += format->period / format->rate_hz;
+    live->player.end_frame = live->player.frames_played + (backlog->queued - backlog->done) * format->period +
+                             (uint64_t)fmax(left, 0);
+    return left > 0;
+}
+
+WJ_REALTIME static wj_status play(wj_live *live, const wj_ports *ports)
+{
     const int64_t start_ns = wj_now_ns(), until_ns = deadline_ns(live, start_ns);
     live->engine->lossless = until_ns == INT64_MAX;
+    live->has_overflowed |= wj_backlog_is_full(backlog_of(live));
+    wj_backlog_push_input(backlog_of(live), ports->inputs);
+    WJ_TRY(work(live, ports, until_ns));
 
-    live->has_overflowed |= wj_backlog_is_full(backlog);
-    wj_backlog_push_input(backlog, inputs);
-    WJ_TRY(work(live, until_ns));
-    const bool delivered = wj_backlog_deliver(backlog, outputs);
+    const bool delivered = wj_backlog_deliver(backlog_of(live), ports->outputs);
+    if (live->is_muted && live->stats.periods == 0)
+        live->handover.master.level = 0;
+    wj_handover_fade_outputs(
+        &live->handover, live->is_muted || live->stop_wanted || live->engine->hush_wanted, ports->outputs);
 
     const int64_t end_ns = wj_now_ns();
     wj_stats_count_period(&live->stats, end_ns - start_ns, !delivered || end_ns > until_ns);
     return WJ_OK;
 }
 
-WJ_REALTIME static wj_status step(wj_live *live, const float *const *inputs, float *const *outputs,
-                                  uint32_t frames)
+WJ_REALTIME void wj_live_rest(wj_live *live)
 {
-    const wj_format *format = &live->stage->graph->format;
-    if (frames != format->period)
-        return wj_fail(&live->error, WJ_FAILED, "JACK's period changed from %u to %u frames", format->period,
-                       frames);
-    if (live->player.end_frame && live->player.frames_played >= live->player.end_frame)
-        return WJ_END;
-    return play(live, inputs, outputs);
-}
-
-WJ_REALTIME void wj_live_process(wj_live *live, const float *const *inputs, float *const *outputs,
-                                 size_t output_count, uint32_t frames)
-{
+    live->is_sounding = false;
     if (live->stop_wanted)
         live->has_stopped = true;
-    if (!live->has_stopped && !live->stage && (live->stage = live->offered)) {
-        live->player.graph = live->stage->graph;
-        live->player.end_frame =
-            (uint64_t)(live->options.duration_s * live->stage->graph->format.rate_hz + 0.5);
-        live->is_playing = true;
-    }
-    if (!live->has_stopped && live->stage) {
-        if (step(live, inputs, outputs, frames) == WJ_OK)
-            return;
+    if (live->has_stopped || (live->is_mid_period && !wj_player_abandon(&live->player)))
+        return;
+    live->is_mid_period = false;
+    if (live->handover.current)
+        wj_backlog_clear(backlog_of(live));
+    wj_handover_skip(&live->handover, &live->player);
+    live->engine->is_hushed = live->engine->hush_wanted;
+}
+
+WJ_REALTIME void wj_live_process(wj_live *live, const wj_ports *ports)
+{
+    const bool has_faded =
+        live->handover.master.level <= 0 && (live->stop_wanted || live->engine->hush_wanted);
+    size_t written = 0;
+    if (!live->handover.current)
+        wj_live_rest(live);
+    if (live->has_stopped || has_faded || !fits(live->handover.current, ports)) {
+        const int64_t now_ns = wj_now_ns();
+        wj_live_rest(live);
+        if (!live->has_stopped && live->is_mid_period && check_device(live, now_ns) != WJ_OK)
+            live->has_stopped = true;
+    } else if (!count_down(live)) {
         live->has_stopped = true;
+    } else {
+        live->engine->is_hushed = false;
+        const wj_status status = play(live, ports);
+        written = status == WJ_OK ? backlog_of(live)->outputs : 0;
+        live->is_sounding = status == WJ_OK;
+        live->has_stopped = status != WJ_OK && status != WJ_END;
     }
-    for (size_t c = 0; c < output_count; c++)
-        memset(outputs[c], 0, frames * sizeof(float));
+    for (size_t c = written; c < ports->output_count; c++)
+        memset(ports->outputs[c], 0, ports->frames * sizeof(float));
 }

@@ -1,8 +1,7 @@
 // The live clock: all that the process thread touches, and what it does in each callback.
 #pragma once
 
-#include "engine/backlog.h"
-#include "engine/player.h"
+#include "engine/handover.h"
 #include "engine/stats.h"
 
 #define WJ_DEADLINE_AUTO 0.0
@@ -14,42 +13,45 @@ typedef struct wj_live_options {
     double duration_s; // 0 to play until stopped
 } wj_live_options;
 
-// What the process thread is handed: a built graph and the buffers around it.
-typedef struct wj_stage {
-    wj_graph *graph;
-    wj_backlog backlog;
-} wj_stage;
+// The buffers of one callback. There may be more of them than the stage uses.
+typedef struct wj_ports {
+    const float *const *inputs;
+    float *const *outputs;
+    size_t input_count, output_count;
+    uint32_t frames;
+} wj_ports;
 
 typedef struct wj_live {
     wj_engine *engine;
     wj_live_options options;
     wj_stats stats;
+    wj_handover handover;
 
     // From the other threads.
-    _Atomic(wj_stage *) offered;
-    atomic_bool stop_wanted, freewheeling;
+    atomic_bool is_muted, stop_wanted, freewheeling;
 
-    // To them. Each flag is set once, after what it announces.
+    // To them. Each flag is set after what it announces.
     atomic_bool is_attached; // the first call is over
     double context_ms;       // what the first call spent on the context, if it built it
-    atomic_bool is_playing;
+    atomic_bool is_sounding; // the last callback ran the graph
     atomic_bool has_stopped; // the thread will not touch the engine again
     atomic_uint overruns;    // times that the backlog overflowed and the state was reset
     wj_error error;          // why it stopped, if it failed
 
     // The process thread's own.
-    wj_stage *stage;
     wj_player player;
     bool is_mid_period, has_overflowed;
     int64_t launched_ns; // when the device was last given work
+    double played_s;
 } wj_live;
 
-// [process] The first call: builds the context on this thread, unless the engine is open already. This
-// alone allocates and blocks, so the caller leaves real-time priority around it.
+// [process] A thread's first call: builds the context, unless the engine is open already. This alone
+// allocates and blocks, so the caller leaves real-time priority around it.
 void wj_live_attach(wj_live *live);
-// [process] Every later call. It writes silence unless a graph is playing.
-void wj_live_process(wj_live *live, const float *const *inputs, float *const *outputs, size_t output_count,
-                     uint32_t frames);
+// [process] Every later call. It writes silence unless a graph for this period is playing.
+void wj_live_process(wj_live *live, const wj_ports *ports);
+// [process; control while there is no process thread] Lets a hand-over or a stop go ahead without sound.
+void wj_live_rest(wj_live *live);
 
 // Frames from an input port to an output port.
 static inline uint32_t wj_live_latency(const wj_live *live, const wj_graph *graph)

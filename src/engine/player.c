@@ -4,18 +4,55 @@
 
 enum { SPINS_PER_CHECK = 1 << 14 };
 
+WJ_REALTIME static wj_status run_errands(const wj_player *player, const wj_vertex *vertex, wj_error *error)
+{
+    wj_instance *instance = vertex->instance;
+    unsigned errands = player->holds_mail ? vertex->posted : 0;
+    // Whatever made a NaN may still be in the node's state.
+    if (instance->output && *instance->outlet.poisoned) {
+        *instance->outlet.poisoned = 0;
+        instance->poisonings++;
+        errands |= WJ_RESET;
+    }
+    if (errands & WJ_NEW_COEFFICIENTS)
+        WJ_TRY(instance->backend->copy(player->stream, instance->coefficients, instance->staged,
+                                       instance->staged_bytes, error));
+    return errands & WJ_RESET ? wj_store_reset(&instance->store, player->stream, error) : WJ_OK;
+}
+
 WJ_REALTIME wj_status wj_player_begin(wj_player *player, wj_error *error)
 {
-    const wj_graph *graph = player->graph;
+    wj_graph *graph = player->graph;
     player->cursor = 0;
-    player->holds_mail = graph->has_mail;
-    for (size_t i = 0; player->holds_mail && i < graph->preset->node_count; i++) {
-        const wj_instance *instance = graph->vertices[i].instance;
-        if (graph->vertices[i].posted)
-            WJ_TRY(instance->backend->copy(player->stream, instance->coefficients, instance->staged,
-                                           instance->node.coefficient_bytes, error));
-    }
+    if (wj_make_finite(graph->input, (size_t)graph->preset->inputs * graph->format.period))
+        graph->engine->bad_inputs++;
+    player->holds_mail =
+        atomic_compare_exchange_strong(&graph->mail, &(wj_mail){WJ_MAIL_POSTED}, WJ_MAIL_TAKEN);
+    for (size_t i = 0; i < graph->preset->node_count; i++)
+        WJ_TRY(run_errands(player, &graph->vertices[i], error));
     return WJ_OK;
+}
+
+WJ_REALTIME static bool device_is_done(wj_player *player)
+{
+    if (player->awaits_device && __atomic_load_n(player->graph->engine->device_done, __ATOMIC_ACQUIRE))
+        player->awaits_device = false;
+    return !player->awaits_device;
+}
+
+WJ_REALTIME static void return_mail(wj_player *player)
+{
+    if (player->holds_mail)
+        player->graph->mail = WJ_MAIL_EMPTY;
+    player->holds_mail = false;
+}
+
+WJ_REALTIME bool wj_player_abandon(wj_player *player)
+{
+    if (!device_is_done(player))
+        return false;
+    return_mail(player);
+    return true;
 }
 
 WJ_REALTIME static wj_status run_on_host(const wj_player *player, const wj_segment *segment, wj_error *error)
@@ -35,7 +72,7 @@ WJ_REALTIME static wj_status run_on_host(const wj_player *player, const wj_segme
 WJ_REALTIME static wj_status launch(wj_player *player, const wj_segment *segment, wj_error *error)
 {
     const wj_engine *engine = player->graph->engine;
-    const wj_program *program = &player->graph->program;
+    const wj_program *program = player->program;
     __atomic_store_n(engine->device_done, 0, __ATOMIC_SEQ_CST);
     WJ_TRY(engine->backend->replay(player->stream, segment->recording, error));
     player->awaits_device = true;
@@ -46,17 +83,14 @@ WJ_REALTIME static wj_status launch(wj_player *player, const wj_segment *segment
 
 WJ_REALTIME wj_status wj_player_advance(wj_player *player, bool *ready, wj_error *error)
 {
-    wj_graph *graph = player->graph;
     *ready = false;
-    while (!player->awaits_device || __atomic_load_n(graph->engine->device_done, __ATOMIC_ACQUIRE)) {
-        player->awaits_device = false;
-        if (player->cursor == graph->program.segment_count) {
-            if (player->holds_mail)
-                graph->has_mail = player->holds_mail = false;
+    while (device_is_done(player)) {
+        if (player->cursor == player->program->segment_count) {
+            return_mail(player);
             *ready = true;
             break;
         }
-        const wj_segment *segment = &graph->program.segments[player->cursor++];
+        const wj_segment *segment = &player->program->segments[player->cursor++];
         WJ_TRY(segment->recording ? launch(player, segment, error) : run_on_host(player, segment, error));
     }
     return WJ_OK;
@@ -65,7 +99,7 @@ WJ_REALTIME wj_status wj_player_advance(wj_player *player, bool *ready, wj_error
 WJ_REALTIME wj_status wj_player_finish(wj_player *player, wj_error *error)
 {
     wj_graph *graph = player->graph;
-    WJ_TRY(run_on_host(player, &graph->program.host_after, error));
+    WJ_TRY(run_on_host(player, &player->program->host_after, error));
     graph->engine->host_clock++;
     player->frames_played += graph->format.period;
     return WJ_OK;
@@ -91,5 +125,5 @@ WJ_REALTIME wj_status wj_player_reset(wj_player *player, wj_error *error)
     for (size_t i = 0; i < graph->preset->node_count; i++)
         if (wj_is_in_signal_lane(graph->vertices[i].spec->plugin))
             WJ_TRY(wj_store_reset(&graph->vertices[i].instance->store, player->stream, error));
-    return wj_store_reset(&graph->store, player->stream, error);
+    return WJ_OK;
 }

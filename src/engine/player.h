@@ -6,9 +6,10 @@
 
 typedef struct wj_player {
     wj_graph *graph;
+    const wj_program *program; // the graph's own, or a bridge's
     wj_stream *stream;
     uint64_t frames_played;
-    uint64_t end_frame; // where the input ends: nodes that make frames see nothing past it
+    uint64_t end_frame; // where the input ends, or 0: nodes that make frames see nothing past it
     size_t cursor;      // the next segment
     bool awaits_device;
     bool holds_mail;
@@ -21,7 +22,10 @@ wj_status wj_player_advance(wj_player *player, bool *ready, wj_error *error);
 // Does the host's work that the output did not have to wait for.
 wj_status wj_player_finish(wj_player *player, wj_error *error);
 
-// All three, for a caller with no deadline.
+// Gives up a period that has begun, which it can do only while the device is not working on it.
+bool wj_player_abandon(wj_player *player);
+
+// Begin, advance and finish, for a caller with no deadline.
 wj_status wj_player_play(wj_player *player, wj_error *error);
 // Between periods: makes every node forget its past.
 wj_status wj_player_reset(wj_player *player, wj_error *error);

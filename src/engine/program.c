@@ -2,36 +2,57 @@
 
 #include "engine/graph.h"
 
-enum { STEPS_PER_NODE = 3 };
+enum { STEPS_PER_NODE = 10 };
 
 WJ_REALTIME wj_status wj_step_run(const wj_step *step, wj_stream *stream, wj_error *error)
 {
-    if (step->kind == WJ_STEP_GATHER)
-        return step->backend->gather(stream, step->gather, error);
     wj_instance *instance = step->instance;
-    const wj_half *half = instance->half;
-    const wj_status status =
-        (step->kind == WJ_STEP_PROCESS ? half->process : half->after)(&instance->node, &step->block);
-    return wj_instance_report(instance, status, error);
+    switch (step->kind) {
+    case WJ_STEP_GATHER:
+        return step->backend->gather(stream, &step->gather, error);
+    case WJ_STEP_OUTLET:
+        return step->backend->outlet(stream, &step->outlet, error);
+    case WJ_STEP_BLEND:
+        return step->backend->blend(stream, &step->blend, error);
+    case WJ_STEP_PROCESS:
+        return wj_instance_report(instance, instance->half->process(&instance->node, &step->block), error);
+    default:
+        return wj_instance_report(instance, instance->half->after(&instance->node, &step->block), error);
+    }
+}
+
+static void add(wj_program *program, wj_step step)
+{
+    program->steps[program->step_count++] = step;
 }
 
 static void add_gather(wj_program *program, const wj_feed *feed)
 {
     if (feed->gatherer)
-        program->steps[program->step_count++] =
-            (wj_step){.kind = WJ_STEP_GATHER, .backend = feed->gatherer, .gather = &feed->gather};
+        add(program, (wj_step){WJ_STEP_GATHER, feed->gatherer, .gather = feed->gather});
 }
 
-static void add_call(wj_program *program, const wj_vertex *vertex, wj_step_kind kind)
+static void add_blend(wj_program *program, const wj_vertex *vertex, const wj_blend *blend)
 {
-    wj_instance *instance = vertex->instance;
-    program->steps[program->step_count++] =
-        (wj_step){.kind = kind,
-                  .backend = instance->backend,
-                  .instance = instance,
-                  .block = {vertex->feed.samples, instance->output, instance->coefficients,
-                            wj_engine_clock(instance->engine, instance->backend), instance->node.period},
-                  .latency = vertex->feed.latency};
+    if (blend->out)
+        add(program, (wj_step){WJ_STEP_BLEND, vertex->instance->backend, .blend = *blend});
+}
+
+// `blend` is what the vertex's input may pass through on its way to this instance.
+static void add_call(wj_program *program, wj_step_kind kind, const wj_vertex *vertex, wj_instance *instance,
+                     const wj_blend *blend)
+{
+    const wj_block block = {blend->out ? blend->out : vertex->feed.samples, instance->output,
+                            instance->coefficients, wj_engine_clock(instance->engine, instance->backend),
+                            instance->node.period};
+    if (kind == WJ_STEP_AFTER && !instance->half->after)
+        return;
+    add(program, (wj_step){kind, instance->backend, instance, vertex->feed.latency, .block = block});
+    if (kind == WJ_STEP_PROCESS && instance->output) {
+        wj_step step = {WJ_STEP_OUTLET, instance->backend, .outlet = instance->outlet};
+        step.outlet.in = block.in;
+        add(program, step);
+    }
 }
 
 static bool is_sink(const wj_vertex *vertex)
@@ -39,15 +60,28 @@ static bool is_sink(const wj_vertex *vertex)
     return vertex->spec->plugin->input == WJ_PORT_SIGNAL && vertex->spec->plugin->output != WJ_PORT_SIGNAL;
 }
 
+static const wj_detour *detour_of(const wj_graph *graph, const wj_detour *detours, size_t n)
+{
+    static const wj_detour none;
+    return detours ? &detours[graph->preset->order[n]] : &none;
+}
+
 // Sinks only have their input gathered here, at the end, so that a sink on the host splits no segment.
-static void add_main_steps(wj_program *program, const wj_graph *graph)
+static void add_main_steps(wj_program *program, const wj_graph *graph, const wj_detour *detours)
 {
     const size_t count = graph->preset->node_count;
     for (size_t n = 0; n < count; n++) {
         const wj_vertex *vertex = wj_graph_step(graph, n);
-        if (vertex->spec->plugin->output == WJ_PORT_SIGNAL) {
-            add_gather(program, &vertex->feed);
-            add_call(program, vertex, WJ_STEP_PROCESS);
+        const wj_detour *detour = detour_of(graph, detours, n);
+        if (vertex->spec->plugin->output != WJ_PORT_SIGNAL)
+            continue;
+        add_gather(program, &vertex->feed);
+        add_blend(program, vertex, &detour->input);
+        add_call(program, WJ_STEP_PROCESS, vertex, vertex->instance, &detour->input);
+        if (detour->predecessor) {
+            add_blend(program, vertex, &detour->old_input);
+            add_call(program, WJ_STEP_PROCESS, vertex, detour->predecessor, &detour->old_input);
+            add_blend(program, vertex, &detour->output);
         }
     }
     add_gather(program, &graph->output);
@@ -56,17 +90,20 @@ static void add_main_steps(wj_program *program, const wj_graph *graph)
             add_gather(program, &wj_graph_step(graph, n)->feed);
 }
 
-static wj_segment add_after_steps(wj_program *program, const wj_graph *graph, bool on_device)
+static wj_segment add_after_steps(wj_program *program, const wj_graph *graph, const wj_detour *detours,
+                                  bool on_device)
 {
     const size_t first = program->step_count;
     for (size_t n = 0; n < graph->preset->node_count; n++) {
         const wj_vertex *vertex = wj_graph_step(graph, n);
+        const wj_detour *detour = detour_of(graph, detours, n);
         if (!wj_is_in_signal_lane(vertex->spec->plugin) || vertex->instance->node.on_device != on_device)
             continue;
         if (is_sink(vertex))
-            add_call(program, vertex, WJ_STEP_PROCESS);
-        if (vertex->instance->half->after)
-            add_call(program, vertex, WJ_STEP_AFTER);
+            add_call(program, WJ_STEP_PROCESS, vertex, vertex->instance, &detour->input);
+        add_call(program, WJ_STEP_AFTER, vertex, vertex->instance, &detour->input);
+        if (detour->predecessor)
+            add_call(program, WJ_STEP_AFTER, vertex, detour->predecessor, &detour->old_input);
     }
     return (wj_segment){.steps = program->steps + first, .count = program->step_count - first};
 }
@@ -97,19 +134,19 @@ static wj_status record(const wj_engine *engine, wj_segment *segment, uint64_t *
     return status == WJ_OK ? ending : status;
 }
 
-wj_status wj_program_compile(wj_program *program, wj_graph *graph, wj_error *error)
+wj_status wj_program_compile(wj_program *program, const wj_graph *graph, const wj_detour *detours,
+                             wj_store *store, wj_error *error)
 {
     const wj_engine *engine = graph->engine;
     const size_t most = STEPS_PER_NODE * graph->preset->node_count + 1;
-    program->steps = wj_store_take(&graph->store, &wj_cpu_backend, 0, most, sizeof *program->steps, error);
-    program->segments =
-        wj_store_take(&graph->store, &wj_cpu_backend, 0, most, sizeof *program->segments, error);
+    program->steps = wj_store_take(store, &wj_cpu_backend, 0, most, sizeof *program->steps, error);
+    program->segments = wj_store_take(store, &wj_cpu_backend, 0, most, sizeof *program->segments, error);
     WJ_TRY(error->status);
 
-    add_main_steps(program, graph);
+    add_main_steps(program, graph, detours);
     cut_into_segments(program);
-    program->device_after = add_after_steps(program, graph, true);
-    program->host_after = add_after_steps(program, graph, false);
+    program->device_after = add_after_steps(program, graph, detours, true);
+    program->host_after = add_after_steps(program, graph, detours, false);
 
     for (wj_segment *segment = program->segments; segment < program->segments + program->segment_count;
          segment++) {

@@ -5,16 +5,33 @@
 
 struct wj_graph;
 
-typedef enum wj_step_kind { WJ_STEP_GATHER, WJ_STEP_PROCESS, WJ_STEP_AFTER } wj_step_kind;
+typedef enum wj_step_kind {
+    WJ_STEP_GATHER,
+    WJ_STEP_PROCESS,
+    WJ_STEP_OUTLET,
+    WJ_STEP_BLEND,
+    WJ_STEP_AFTER
+} wj_step_kind;
 
 typedef struct wj_step {
     wj_step_kind kind;
     const wj_backend *backend;
-    const wj_gather *gather;
-    wj_instance *instance;
-    wj_block block;
-    uint32_t latency; // of the block's input
+    wj_instance *instance; // of a call to a plugin
+    uint32_t latency;      // of that call's input
+    union {
+        wj_gather gather;
+        wj_block block;
+        wj_outlet outlet;
+        wj_blend blend;
+    };
 } wj_step;
+
+// What a hand-over adds around one node. A blend without `out` is left out.
+typedef struct wj_detour {
+    wj_blend input;
+    wj_instance *predecessor;
+    wj_blend old_input, output;
+} wj_detour;
 
 typedef struct wj_segment {
     const wj_step *steps;
@@ -32,8 +49,9 @@ typedef struct wj_program {
     const wj_segment *last_on_device;
 } wj_program;
 
-// [loader] The program's memory comes from the graph's store.
-wj_status wj_program_compile(wj_program *program, struct wj_graph *graph, wj_error *error);
+// [loader] `detours` has one entry for each vertex, or is NULL. The program's memory comes from `store`.
+wj_status wj_program_compile(wj_program *program, const struct wj_graph *graph, const wj_detour *detours,
+                             wj_store *store, wj_error *error);
 void wj_program_free(wj_program *program, const wj_backend *backend);
 
 // [process; loader for a device] Does or enqueues one step.

@@ -36,6 +36,8 @@ static wj_fft *plan_fft(wj_node *node, wj_fft_kind kind, size_t size, size_t bat
     if (size < 1 || batch < 1 || size > INT32_MAX / batch)
         wj_fail(node->error, WJ_BAD_INPUT, "%zu transforms of %zu points are past the limit of %d points",
                 batch, size, INT32_MAX);
+    if (node->on_device && node->error->status == WJ_OK)
+        wj_engine_expect_fft(self->engine, kind, size);
     return wj_store_plan_fft(&self->store, self->backend, kind, size, batch, node->error);
 }
 

@@ -26,13 +26,10 @@ wj_status wj_graph_get(const wj_graph *graph, const wj_target *target, double *s
     return WJ_OK;
 }
 
-static wj_status check_change(const wj_graph *graph, const wj_target *target, const double *numbers,
-                              size_t count, wj_error *error)
+static wj_status check_change(const wj_target *target, const double *numbers, size_t count, wj_error *error)
 {
     const wj_param *param = target->param;
-    WJ_TRY(wj_target_check_writable(graph->preset, target, error));
-    if (!(param->flags & WJ_LIVE))
-        return wj_fail(error, WJ_BAD_INPUT, "%s is fixed while running", param->name);
+
     WJ_TRY(check_part(target, error));
     const size_t width = target->is_part ? 1 : target->value->count;
     if (count != 1 && count != width)
@@ -48,7 +45,7 @@ wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *n
                        wj_outcome *outcome, wj_error *error)
 {
     *outcome = (wj_outcome){0};
-    WJ_TRY(check_change(graph, target, numbers, count, error));
+    WJ_TRY(check_change(target, numbers, count, error));
     wj_value *value = target->value;
     for (size_t i = 0; i < (target->is_part ? 1 : value->count); i++) {
         const double asked = numbers[count == 1 ? 0 : i], number = wj_target_clamp(target, asked);
@@ -61,8 +58,29 @@ wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *n
     wj_vertex *vertex = &graph->vertices[target->node];
     for (size_t row = target->row + 1; row < vertex->spec->rows; row++)
         wj_spec_follow(vertex->spec, row);
-    vertex->changed |= outcome->changed;
+    vertex->wanted |= outcome->changed ? WJ_NEW_COEFFICIENTS : 0;
     return WJ_OK;
+}
+
+wj_status wj_graph_reset_node(wj_graph *graph, size_t node, wj_error *error)
+{
+    wj_vertex *vertex = &graph->vertices[node];
+    if (vertex->spec->locked)
+        return wj_fail(error, WJ_BAD_INPUT, "%s is locked by the preset", vertex->spec->name);
+    if (vertex->spec->plugin->output != WJ_PORT_SIGNAL)
+        return wj_fail(error, WJ_BAD_INPUT, "only a signal node can be reset");
+    vertex->wanted |= WJ_RESET;
+    return WJ_OK;
+}
+
+bool wj_graph_recall_mail(wj_graph *graph)
+{
+    wj_mail was = WJ_MAIL_POSTED;
+    if (!atomic_compare_exchange_strong(&graph->mail, &was, WJ_MAIL_EMPTY))
+        return was == WJ_MAIL_EMPTY;
+    for (size_t i = 0; i < graph->preset->node_count; i++)
+        graph->vertices[i].wanted |= graph->vertices[i].posted;
+    return true;
 }
 
 bool wj_graph_post(wj_graph *graph)
@@ -70,17 +88,39 @@ bool wj_graph_post(wj_graph *graph)
     const size_t count = graph->preset->node_count;
     bool any = false;
     for (size_t i = 0; i < count; i++)
-        any |= graph->vertices[i].changed;
-    if (!any || graph->has_mail)
+        any |= graph->vertices[i].wanted != 0;
+    if (!any || graph->mail != WJ_MAIL_EMPTY)
         return !any;
 
     for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + count; vertex++) {
-        const wj_instance *instance = vertex->instance;
-        vertex->posted = vertex->changed;
-        vertex->changed = false;
-        if (vertex->posted)
-            instance->plugin->derive(&instance->node, vertex->spec->values, instance->staged);
+        vertex->posted = vertex->wanted;
+        vertex->wanted = 0;
+        if (vertex->posted & WJ_NEW_COEFFICIENTS)
+            wj_instance_derive(vertex->instance, vertex->spec);
     }
-    graph->has_mail = true;
+    graph->mail = WJ_MAIL_POSTED;
     return true;
+}
+
+void wj_graph_post_all(wj_graph *graph)
+{
+    for (size_t i = 0; i < graph->preset->node_count; i++)
+        if (wj_is_in_signal_lane(graph->vertices[i].spec->plugin))
+            graph->vertices[i].wanted |= WJ_NEW_COEFFICIENTS;
+    wj_graph_post(graph);
+}
+
+void wj_warn_of_poison(wj_graph *graph)
+{
+    unsigned periods = atomic_exchange(&graph->engine->bad_inputs, 0);
+    if (periods > 0)
+        wj_log("warning: the input had NaN or infinity in %s; those samples were taken as 0",
+               wj_say_count(periods, "period").text);
+    for (size_t i = 0; i < graph->preset->node_count; i++) {
+        wj_instance *instance = graph->vertices[i].instance;
+        periods = atomic_exchange(&instance->poisonings, 0);
+        if (periods > 0)
+            wj_log("warning: %s gave NaN or infinity in %s; it was silenced and reset", instance->name,
+                   wj_say_count(periods, "period").text);
+    }
 }

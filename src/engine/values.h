@@ -11,9 +11,20 @@ typedef struct wj_outcome {
 // Gives the numbers that a target holds now. A readout's is put in `scratch`.
 wj_status wj_graph_get(const wj_graph *graph, const wj_target *target, double *scratch,
                        const double **numbers, size_t *count, wj_error *error);
-// Sets a live target from one number, or from one for each channel, clamped to its limits.
+// Sets a live and writable target from one number, or from one for each channel, clamped to its limits.
 wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *numbers, size_t count,
                        wj_outcome *outcome, wj_error *error);
+// Makes a signal node forget its past.
+wj_status wj_graph_reset_node(wj_graph *graph, size_t node, wj_error *error);
+
 // Sends all changes to the process thread, to take effect in one period. Returns false if that thread has
 // not yet taken the previous ones; then call it again soon.
 bool wj_graph_post(wj_graph *graph);
+// Sends every value, to a graph that has had no mail yet.
+void wj_graph_post_all(wj_graph *graph);
+// Takes back what the process thread has not taken, before another graph stages for the same instances.
+// Returns false while that thread holds it.
+bool wj_graph_recall_mail(wj_graph *graph);
+
+// Logs where NaN or infinity turned up since the last call.
+void wj_warn_of_poison(wj_graph *graph);

@@ -15,6 +15,15 @@ bool wj_has_extension(const char *path, const char *extension);
 wj_status wj_input_open(const char *path, int *fd, uint64_t *bytes, wj_error *error);
 wj_status wj_input_read(int fd, const char *path, void *data, size_t bytes, uint64_t offset, wj_error *error);
 
+// A number that changes when the file is written or replaced; 0 if there is no such file.
+uint64_t wj_file_stamp(const char *path);
+// Finds the regular file `name`, relative to `folder`, and fails unless it lies under `root` once all links
+// are followed. `root` is a real path.
+wj_status wj_file_find_within(const char *root, const char *folder, const char *name, char found[PATH_MAX],
+                              wj_error *error);
+// Copies the folder part of `path`, with its slash or as ".", and returns the name within it.
+const char *wj_path_split(const char *path, char folder[PATH_MAX]);
+
 // The absolute path that writing to `path` would replace, with links followed. It fails if the file could
 // not be written, and creates nothing.
 wj_status wj_output_resolve(const char *path, char resolved[PATH_MAX], wj_error *error);

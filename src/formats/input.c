@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -47,5 +48,39 @@ wj_status wj_input_read(int fd, const char *path, void *data, size_t bytes, uint
             return wj_fail(error, WJ_FAILED, "cannot read %s: %s", path, strerror(errno));
         done += got > 0 ? (size_t)got : 0;
     }
+    return WJ_OK;
+}
+
+uint64_t wj_file_stamp(const char *path)
+{
+    struct stat info;
+    if (stat(path, &info) != 0)
+        return 0;
+    const uint64_t parts[] = {info.st_dev, info.st_ino, info.st_size, info.st_ctim.tv_sec,
+                              info.st_ctim.tv_nsec};
+    uint64_t stamp = 0;
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        stamp = (stamp ^ parts[i]) * 0x9e3779b97f4a7c15U + 1;
+    return stamp;
+}
+
+const char *wj_path_split(const char *path, char folder[PATH_MAX])
+{
+    const char *slash = strrchr(path, '/');
+    snprintf(folder, PATH_MAX, "%.*s", slash ? (int)(slash - path) + 1 : 1, slash ? path : ".");
+    return slash ? slash + 1 : path;
+}
+
+wj_status wj_file_find_within(const char *root, const char *folder, const char *name, char found[PATH_MAX],
+                              wj_error *error)
+{
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", name[0] == '/' ? "" : folder, name);
+    const size_t length = root[1] ? strlen(root) : 0;
+    struct stat info;
+    // One message for all, so that it tells nothing of what lies outside.
+    if (!realpath(path, found) || strncmp(found, root, length) != 0 || found[length] != '/' ||
+        stat(found, &info) != 0 || !S_ISREG(info.st_mode))
+        return wj_fail(error, WJ_BAD_INPUT, "there is no file '%s' inside the preset's folder", name);
     return WJ_OK;
 }

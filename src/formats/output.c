@@ -13,14 +13,6 @@ static wj_status cannot_write(const char *path, wj_status status, wj_error *erro
     return wj_fail(error, status, "cannot write %s: %s", path, strerror(errno));
 }
 
-// Copies the folder part of `path`, and returns the name within it.
-static const char *split(const char *path, char folder[PATH_MAX])
-{
-    const char *slash = strrchr(path, '/');
-    snprintf(folder, PATH_MAX, "%.*s", slash ? (int)(slash - path) + 1 : 1, slash ? path : ".");
-    return slash ? slash + 1 : path;
-}
-
 // Opening these again would give a second position in the file that they may be redirected to.
 static int standard_stream(const char *path)
 {
@@ -50,13 +42,13 @@ wj_status wj_output_resolve(const char *path, char resolved[PATH_MAX], wj_error 
         if (access(resolved, W_OK) != 0)
             return cannot_write(path, WJ_BAD_INPUT, error);
     } else {
-        const char *name = split(path, folder);
+        const char *name = wj_path_split(path, folder);
         if (errno != ENOENT || !*name || !realpath(folder, real_folder))
             return cannot_write(path, WJ_BAD_INPUT, error);
         if (snprintf(resolved, PATH_MAX, "%s/%s", real_folder[1] ? real_folder : "", name) >= PATH_MAX)
             return wj_fail(error, WJ_BAD_INPUT, "cannot write %s: the path is too long", path);
     }
-    split(resolved, folder);
+    wj_path_split(resolved, folder);
     return access(folder, W_OK | X_OK) == 0 ? WJ_OK : cannot_write(path, WJ_BAD_INPUT, error);
 }
 
@@ -64,7 +56,7 @@ static void name_temporary(wj_output *output)
 {
     static atomic_uint serial;
     char folder[PATH_MAX];
-    split(output->path, folder);
+    wj_path_split(output->path, folder);
     snprintf(output->temporary, sizeof output->temporary, "%s.warpjack-%d-%u", folder, (int)getpid(),
              serial++);
 }
@@ -81,7 +73,7 @@ wj_status wj_output_open(wj_output *output, const char *path, wj_error *error)
     } else {
         // A file with no name leaves nothing behind, even after kill -9. Not every file system has them.
         char folder[PATH_MAX];
-        split(output->path, folder);
+        wj_path_split(output->path, folder);
         output->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
         if (output->fd < 0) {
             name_temporary(output);
@@ -136,6 +128,15 @@ static bool take_name(wj_output *output)
     if (rename(output->temporary, output->path) != 0)
         return false;
     output->temporary[0] = '\0';
+
+    // So that the new name survives a power cut. The file is in place even if this fails.
+    char folder[PATH_MAX];
+    wj_path_split(output->path, folder);
+    const int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder_fd >= 0) {
+        (void)fsync(folder_fd);
+        close(folder_fd);
+    }
     return true;
 }
 

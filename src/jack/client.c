@@ -4,7 +4,6 @@
 #include "base/message.h"
 #include "jack/callbacks.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,9 +35,10 @@ wj_status wj_jack_join(const char *name, const char *server, jack_client_t **jac
         return WJ_OK;
 
     if (!*jack && status & JackServerFailed)
-        return wj_fail(error, WJ_FAILED, "no JACK server named '%s' is running for this user", server);
+        return wj_fail(error, WJ_END, "no JACK server named '%s' is running for this user", server);
     if (!*jack && !(status & JackNameNotUnique))
-        return wj_fail(error, WJ_FAILED, "the JACK server '%s' refused us%s (status %#x)", server,
+        return wj_fail(error, status & JackVersionError ? WJ_FAILED : WJ_END,
+                       "the JACK server '%s' refused us%s (status %#x)", server,
                        status & JackVersionError ? ": it speaks another version than our libjack" : "",
                        (unsigned)status);
     if (*jack)
@@ -48,77 +48,94 @@ wj_status wj_jack_join(const char *name, const char *server, jack_client_t **jac
                    name);
 }
 
-wj_status wj_jack_format(jack_client_t *jack, wj_format *format, wj_error *error)
+wj_status wj_jack_check_format(wj_format format, wj_error *error)
 {
-    *format = (wj_format){.rate_hz = jack_get_sample_rate(jack), .period = jack_get_buffer_size(jack)};
-    if (format->period < WJ_MIN_PERIOD || format->period > WJ_MAX_PERIOD)
+    if (format.period < WJ_MIN_PERIOD || format.period > WJ_MAX_PERIOD || format.rate_hz < 1)
         return wj_fail(error, WJ_FAILED, "JACK's period is %u frames, and must be from %d to %d",
-                       format->period, WJ_MIN_PERIOD, WJ_MAX_PERIOD);
+                       format.period, WJ_MIN_PERIOD, WJ_MAX_PERIOD);
     return WJ_OK;
 }
 
-wj_status wj_client_start(wj_client *client, wj_live *live, size_t inputs, size_t outputs, wj_error *error)
+wj_status wj_client_activate(wj_client *client, wj_error *error)
 {
-    if (inputs + outputs > WJ_MAX_PORTS)
-        return wj_fail(error, WJ_BAD_INPUT, "the preset needs %zu JACK ports, and the limit is %d",
-                       inputs + outputs, WJ_MAX_PORTS);
-
-    client->inputs = inputs;
-    client->outputs = outputs;
-    for (size_t i = 0; i < inputs + outputs; i++) {
-        char name[32];
-        snprintf(name, sizeof name, "%s_%zu", i < inputs ? "in" : "out", 1 + (i < inputs ? i : i - inputs));
-        client->ports[i] = jack_port_register(client->jack, name, JACK_DEFAULT_AUDIO_TYPE,
-                                              i < inputs ? JackPortIsInput : JackPortIsOutput, 0);
-        if (!client->ports[i])
-            return wj_fail(error, WJ_FAILED, "JACK has no room for the port %s; raise jackd's --port-max",
-                           name);
-    }
-    client->live = live;
     WJ_TRY(wj_client_set_callbacks(client, error));
     return jack_activate(client->jack) ? wj_fail(error, WJ_FAILED, "JACK refused to activate us") : WJ_OK;
 }
 
-wj_status wj_client_set_latency(wj_client *client, uint32_t frames, wj_error *error)
+// PipeWire tells of a new period only through the calls themselves.
+wj_format wj_client_format(const wj_client *client)
 {
-    client->latency_frames = frames;
-    if (jack_recompute_total_latencies(client->jack) != 0)
-        return wj_fail(error, WJ_FAILED, "JACK did not take our latency");
+    const uint32_t period = client->period;
+    return (wj_format){.rate_hz = jack_get_sample_rate(client->jack),
+                       .period = period ? period : jack_get_buffer_size(client->jack)};
+}
+
+static wj_status grow(wj_client *client, wj_port_bank *bank, size_t count, wj_error *error)
+{
+    const bool is_input = bank == &client->inputs;
+    if (count > WJ_MAX_PORTS)
+        return wj_fail(error, WJ_BAD_INPUT, "the preset needs %zu %s ports, and the limit is %d", count,
+                       is_input ? "input" : "output", WJ_MAX_PORTS);
+    for (; bank->registered < count; bank->registered++) {
+        char name[32];
+        snprintf(name, sizeof name, "%s_%zu", is_input ? "in" : "out", bank->registered + 1);
+        bank->ports[bank->registered] = jack_port_register(client->jack, name, JACK_DEFAULT_AUDIO_TYPE,
+                                                           is_input ? JackPortIsInput : JackPortIsOutput, 0);
+        if (!bank->ports[bank->registered])
+            return wj_fail(error, WJ_FAILED, "JACK has no room for the port %s; raise jackd's --port-max",
+                           name);
+    }
+    if (count > bank->count)
+        bank->count = count;
     return WJ_OK;
 }
 
-static void connect_ports(jack_client_t *jack, const wj_names *peers, jack_port_t *const *ports,
-                          bool are_inputs)
+wj_status wj_client_grow(wj_client *client, size_t inputs, size_t outputs, wj_error *error)
 {
-    for (size_t i = 0; i < peers->count; i++) {
-        const char *ours = jack_port_name(ports[i]), *theirs = peers->names[i];
-        const int code = are_inputs ? jack_connect(jack, theirs, ours) : jack_connect(jack, ours, theirs);
-        if (code != 0 && code != EEXIST)
-            wj_log("warning: %s: cannot connect %s with %s: %s", peers->origin, ours, theirs,
-                   !jack_port_by_name(jack, theirs) ? "there is no such port"
-                   : are_inputs                     ? "it must be an audio output of an active client"
-                                                    : "it must be an audio input of an active client");
-    }
+    WJ_TRY(grow(client, &client->inputs, inputs, error));
+    return grow(client, &client->outputs, outputs, error);
 }
 
-void wj_client_connect(wj_client *client, const wj_preset *preset)
+static void shrink(wj_client *client, wj_port_bank *bank, size_t count)
 {
-    connect_ports(client->jack, &preset->connect_out, client->ports + client->inputs, false);
-    connect_ports(client->jack, &preset->connect_in, client->ports, true);
+    if (bank->count > count) {
+        // An output that is no longer written would repeat its last period.
+        for (size_t i = count; i < bank->count; i++)
+            if (jack_port_disconnect(client->jack, bank->ports[i]) != 0)
+                wj_log("warning: JACK did not disconnect %s", jack_port_name(bank->ports[i]));
+        bank->count = count;
+        client->shrunk_at = client->cycles;
+    }
+    while (bank->registered > bank->count && client->cycles > client->shrunk_at + 1)
+        if (jack_port_unregister(client->jack, bank->ports[--bank->registered]) != 0)
+            wj_log("warning: JACK did not remove a port");
+}
+
+void wj_client_shrink(wj_client *client, size_t inputs, size_t outputs)
+{
+    shrink(client, &client->inputs, inputs);
+    shrink(client, &client->outputs, outputs);
+}
+
+void wj_client_set_latency(wj_client *client, uint32_t frames)
+{
+    const bool has_changed = atomic_exchange(&client->latency_frames, frames) != frames;
+    if (has_changed && jack_recompute_total_latencies(client->jack) != 0 && !client->server_is_gone)
+        wj_log("warning: JACK did not take our latency");
+}
+
+void wj_client_park(wj_client *client)
+{
+    client->is_closing = true;
+    while (client->is_in_callback)
+        wj_sleep_us(200);
 }
 
 void wj_client_close(wj_client *client)
 {
     if (!client->jack)
         return;
-    // jack2 cancels the process thread wherever it is, so get it out of the driver first.
-    wj_live *live = client->live;
-    if (live) {
-        live->stop_wanted = true;
-        const int64_t start_ns = wj_now_ns();
-        while (!live->has_stopped && !client->server_is_gone && wj_seconds_since(start_ns) < 5)
-            wj_sleep_us(1000);
-    }
+    wj_client_park(client); // jack2 cancels the process thread wherever it is
     if (jack_client_close(client->jack) != 0 && !client->server_is_gone)
         wj_log("warning: JACK did not close our client cleanly");
     client->jack = NULL;

@@ -6,31 +6,50 @@
 #include <jack/jack.h>
 #include <sys/types.h>
 
-enum { WJ_MAX_PORTS = 2048 };
+enum { WJ_MAX_PORTS = 1024, WJ_MAX_PORT_IDS = 1 << 16 };
 
+// The ports of one direction. JACK's threads use the first `count`.
+typedef struct wj_port_bank {
+    jack_port_t *ports[WJ_MAX_PORTS];
+    atomic_size_t count;
+    size_t registered;
+    float *buffers[WJ_MAX_PORTS]; // the process thread's own
+} wj_port_bank;
+
+// Zeroed, but for `live`, before each time that it joins.
 typedef struct wj_client {
+    wj_live *live;
     jack_client_t *jack;
-    _Atomic(wj_live *) live; // set last: it publishes the ports to JACK's threads
-    size_t inputs, outputs;
-    jack_port_t *ports[WJ_MAX_PORTS]; // the inputs, then the outputs
+    wj_port_bank inputs, outputs;
+    uint64_t shrunk_at; // the cycle in which a bank's count last fell
     atomic_uint latency_frames;
-    atomic_bool server_is_gone;
-    atomic_bool lost_priority; // the first call could not take its real-time priority back
+    atomic_bool is_closing;
 
-    // The process thread's own.
-    float *buffers[WJ_MAX_PORTS];
-    pid_t thread_id; // set by the first call
+    // From JACK's threads.
+    atomic_uint_least64_t cycles;
+    atomic_uint period;   // of the last cycle
+    atomic_int thread_id; // of the process thread, after its first call
+    atomic_bool is_in_callback;
+    atomic_bool lost_priority; // the first call could not take its real-time priority back
+    atomic_bool server_is_gone, wiring_changed;
+    atomic_uint_least64_t new_ports[WJ_MAX_PORT_IDS / 64]; // a bit for each id that has been registered
 } wj_client;
 
-// Joins a running server under exactly this name. `server` may be NULL.
+// Joins a running server under exactly this name. `server` may be NULL. It gives WJ_END, with a message, if
+// there is no such server, or none that is ready.
 wj_status wj_jack_join(const char *name, const char *server, jack_client_t **jack, wj_error *error);
-// The server's rate and period, if we can run at them.
-wj_status wj_jack_format(jack_client_t *jack, wj_format *format, wj_error *error);
+// Fails unless we can run at this format.
+wj_status wj_jack_check_format(wj_format format, wj_error *error);
 
-// Registers the ports of a joined client and activates it. The first process call then attaches `live`.
-wj_status wj_client_start(wj_client *client, wj_live *live, size_t inputs, size_t outputs, wj_error *error);
-wj_status wj_client_set_latency(wj_client *client, uint32_t frames, wj_error *error);
-// Makes the preset's connections, and warns of those that cannot be made.
-void wj_client_connect(wj_client *client, const wj_preset *preset);
-// Harmless on a client that is zeroed or closed.
+// Activates a joined client. Its first process call then attaches `live`.
+wj_status wj_client_activate(wj_client *client, wj_error *error);
+wj_format wj_client_format(const wj_client *client);
+// Adds ports until there are at least so many. Those that are there keep their connections.
+wj_status wj_client_grow(wj_client *client, size_t inputs, size_t outputs, wj_error *error);
+// Gives up any ports past so many, once the process thread has let go of them. Call it now and then.
+void wj_client_shrink(wj_client *client, size_t inputs, size_t outputs);
+void wj_client_set_latency(wj_client *client, uint32_t frames);
+// When it returns, the process thread writes only silence, and is out of the engine and the driver.
+void wj_client_park(wj_client *client);
+// When it returns, there is no process thread. Harmless on a client that has not joined.
 void wj_client_close(wj_client *client);

@@ -25,10 +25,24 @@ static wj_status check_readable(const char *path, wj_error *error)
     return WJ_OK;
 }
 
+static wj_status add(wj_preset *preset, wj_file_use use, wj_error *error)
+{
+    wj_file_use *added = wj_arena_take(&preset->arena, 1, sizeof *added);
+    use.path = wj_arena_print(&preset->arena, "%s", use.path);
+    use.next = preset->files;
+    if (!added || !use.path)
+        return wj_out_of_memory(error);
+    *added = use;
+    preset->files = added;
+    return WJ_OK;
+}
+
 wj_status wj_preset_use_file(wj_preset *preset, const char *path, bool written, const char *origin,
                              wj_error *error)
 {
     char resolved[PATH_MAX];
+    if (written && preset->ignores_unwritable && wj_output_resolve(path, resolved, &(wj_error){0}) != WJ_OK)
+        return WJ_OK;
     WJ_TRY(written ? wj_output_resolve(path, resolved, error) : check_readable(path, error));
     const char *known_as = written ? resolved : path;
 
@@ -42,11 +56,22 @@ wj_status wj_preset_use_file(wj_preset *preset, const char *path, bool written, 
                        other->origin);
     }
 
-    wj_file_use *use = wj_arena_take(&preset->arena, 1, sizeof *use);
-    const char *copy = wj_arena_print(&preset->arena, "%s", known_as);
-    if (!use || !copy)
-        return wj_out_of_memory(error);
-    *use = (wj_file_use){.next = preset->files, .path = copy, .written = written, .origin = origin};
-    preset->files = use;
-    return WJ_OK;
+    return add(
+        preset,
+        (wj_file_use){.path = known_as, .written = written, .stamp = wj_file_stamp(path), .origin = origin},
+        error);
+}
+
+wj_status wj_preset_recall_file(wj_preset *preset, const char *path, uint64_t stamp, const char *origin,
+                                wj_error *error)
+{
+    return add(preset, (wj_file_use){.path = path, .stamp = stamp, .origin = origin}, error);
+}
+
+uint64_t wj_preset_file_stamp(const wj_preset *preset, const char *path)
+{
+    const wj_file_use *use = preset->files;
+    while (use && (use->written || strcmp(use->path, path) != 0))
+        use = use->next;
+    return use ? use->stamp : 0;
 }

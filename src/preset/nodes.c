@@ -39,6 +39,20 @@ static wj_status read_name(wj_reader *reader, const yaml_node_t *key, wj_node_sp
     return spec->name ? wj_reader_origin(reader, key, &spec->origin) : wj_out_of_memory(reader->error);
 }
 
+static wj_status make_table(wj_reader *reader, wj_node_spec *spec)
+{
+    const size_t own_rows = wj_table_rows(spec->plugin->params);
+    spec->rows = own_rows + (spec->plugin->output == WJ_PORT_SIGNAL);
+    wj_param *table = wj_arena_take(&reader->preset->arena, spec->rows + 1, sizeof *table);
+    spec->is_set = wj_arena_take(&reader->preset->arena, spec->rows, sizeof *spec->is_set);
+    if (!table || !spec->is_set)
+        return wj_out_of_memory(reader->error);
+    spec->params = memcpy(table, spec->plugin->params, own_rows * sizeof *table);
+    if (spec->rows > own_rows)
+        table[own_rows] = wj_bypass_param;
+    return WJ_OK;
+}
+
 static wj_status read_plugin(wj_reader *reader, const yaml_node_t *body, wj_catalogue catalogue,
                              wj_node_spec *spec)
 {
@@ -49,8 +63,8 @@ static wj_status read_plugin(wj_reader *reader, const yaml_node_t *body, wj_cata
                               spec->name);
     if (wj_catalogue_find(catalogue, wj_yaml_text(name), &spec->plugin, reader->error) != WJ_OK)
         return wj_reader_blame(reader, name);
-    spec->rows = wj_table_rows(spec->plugin->params);
-    return wj_yaml_expect_keys(reader, body, spec->plugin->name, node_keys, spec->plugin->params);
+    WJ_TRY(make_table(reader, spec));
+    return wj_yaml_expect_keys(reader, body, spec->plugin->name, node_keys, spec->params);
 }
 
 static wj_status read_limit(wj_reader *reader, const yaml_node_t *pair, const wj_param *param,
@@ -70,7 +84,7 @@ static wj_status read_limit(wj_reader *reader, const yaml_node_t *pair, const wj
 
 static wj_status read_limits(wj_reader *reader, const yaml_node_t *limits, wj_node_spec *spec)
 {
-    const wj_param *table = spec->plugin->params;
+    const wj_param *table = spec->params;
     spec->limits = wj_arena_take(&reader->preset->arena, spec->rows, sizeof *spec->limits);
     if (!spec->limits)
         return wj_out_of_memory(reader->error);
@@ -92,6 +106,7 @@ static wj_status read_lock(wj_reader *reader, const yaml_node_t *lock, wj_node_s
     if (lock)
         WJ_TRY(wj_read_number(reader, lock, &param, wj_param_range(&param), &locked));
     spec->locked = locked != 0;
+    spec->can_be_bypassed = !(spec->plugin->flags & WJ_PROTECTS) || (lock && !spec->locked);
     return WJ_OK;
 }
 
@@ -113,7 +128,10 @@ wj_status wj_read_nodes(wj_reader *reader, const yaml_node_t *nodes, wj_catalogu
         WJ_TRY(read_plugin(reader, body, catalogue, spec));
         WJ_TRY(read_lock(reader, wj_yaml_find(reader, body, "locked"), spec));
         WJ_TRY(read_limits(reader, wj_yaml_find(reader, body, "limits"), spec));
-        WJ_TRY(wj_read_values(reader, body, spec->plugin->params, spec->limits, &spec->values));
+        WJ_TRY(wj_read_values(reader, body, spec->params, spec->limits, &spec->values));
+        WJ_TRY(wj_read_values(reader, body, spec->params, spec->limits, &spec->written));
+        if (!spec->can_be_bypassed && wj_is_on(&spec->values[spec->rows - 1]))
+            return wj_reader_fail(reader, wj_yaml_find(reader, body, "bypass"), WJ_NO_BYPASS, spec->name);
     }
     preset->node_count = count;
     return WJ_OK;

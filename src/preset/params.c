@@ -7,6 +7,9 @@
 #include <string.h>
 #include <strings.h>
 
+const wj_param wj_bypass_param = {"bypass", WJ_SWITCH, WJ_LIVE,
+                                  .help = "passes the input on instead, with the same latency"};
+
 static wj_phrase cut(const char *text, size_t length)
 {
     wj_phrase phrase;
@@ -85,7 +88,7 @@ wj_target wj_preset_target(const wj_preset *preset, size_t node, size_t row)
     const wj_node_spec *spec = &preset->nodes[node];
     return (wj_target){.node = node,
                        .row = row,
-                       .param = &spec->plugin->params[row],
+                       .param = &spec->params[row],
                        .value = &spec->values[row],
                        .range = spec->limits[row]};
 }
@@ -124,7 +127,7 @@ wj_status wj_preset_resolve(const wj_preset *preset, const char *address, wj_tar
 
     address += length + 1;
     length = strcspn(address, "/");
-    WJ_TRY(wj_table_find(spec->plugin->params, spec->name, address, length, &row, error));
+    WJ_TRY(wj_table_find(spec->params, spec->name, address, length, &row, error));
     *target = wj_preset_target(preset, node, row);
     while (address[length]) {
         address += length + 1;
@@ -145,6 +148,8 @@ wj_status wj_target_check_writable(const wj_preset *preset, const wj_target *tar
     const wj_node_spec *spec = &preset->nodes[target->node];
     if (target->param->flags & WJ_READOUT)
         return wj_fail(error, WJ_BAD_INPUT, "%s is a readout, and cannot be set", target->param->name);
+    if (!spec->locked && !spec->can_be_bypassed && target->row + 1 == spec->rows)
+        return wj_fail(error, WJ_BAD_INPUT, WJ_NO_BYPASS, spec->name);
     return spec->locked ? wj_fail(error, WJ_BAD_INPUT, "%s is locked by the preset", spec->name) : WJ_OK;
 }
 
@@ -154,7 +159,7 @@ static wj_status spread_row(wj_preset *preset, wj_node_spec *spec, size_t row, s
     wj_value *value = &spec->values[row];
     if (value->count != 1 && value->count != channels)
         return wj_fail(error, WJ_BAD_INPUT, "%s: %s has %zu values, but %s has %s", value->origin,
-                       spec->plugin->params[row].name, value->count, spec->name,
+                       spec->params[row].name, value->count, spec->name,
                        wj_say_count(channels, "channel").text);
     double *numbers = wj_arena_take(&preset->arena, channels, sizeof *numbers);
     if (!numbers)
@@ -163,16 +168,23 @@ static wj_status spread_row(wj_preset *preset, wj_node_spec *spec, size_t row, s
         numbers[c] = value->numbers[value->count == 1 ? 0 : c];
     value->numbers = numbers;
     value->count = channels;
-    wj_spec_follow(spec, row);
+    return WJ_OK;
+}
 
-    for (const wj_channel_setting *setting = spec->channel_settings; setting; setting = setting->next) {
-        if (setting->row != row)
-            continue;
-        if (setting->channel >= channels)
-            return wj_fail(error, WJ_BAD_INPUT, "%s: %s has only %s", setting->origin, spec->name,
-                           wj_say_count(channels, "channel").text);
-        numbers[setting->channel] = setting->number;
-        value->given = true;
+wj_status wj_spec_set_channels(wj_node_spec *spec, wj_error *error)
+{
+    for (size_t row = 0; row < spec->rows; row++) {
+        wj_value *value = &spec->values[row];
+        wj_spec_follow(spec, row);
+        for (const wj_channel_setting *setting = spec->channel_settings; setting; setting = setting->next) {
+            if (setting->row != row)
+                continue;
+            if (setting->channel >= value->count)
+                return wj_fail(error, WJ_BAD_INPUT, "%s: %s has only %s", setting->origin, spec->name,
+                               wj_say_count(value->count, "channel").text);
+            value->numbers[setting->channel] = setting->number;
+            value->given = true;
+        }
     }
     return WJ_OK;
 }
@@ -180,25 +192,17 @@ static wj_status spread_row(wj_preset *preset, wj_node_spec *spec, size_t row, s
 wj_status wj_spec_spread(wj_preset *preset, wj_node_spec *spec, size_t channels, wj_error *error)
 {
     for (size_t row = 0; row < spec->rows; row++)
-        if (spec->plugin->params[row].flags & WJ_PER_CHANNEL)
+        if (spec->params[row].flags & WJ_PER_CHANNEL)
             WJ_TRY(spread_row(preset, spec, row, channels, error));
-    return WJ_OK;
+    return wj_spec_set_channels(spec, error);
 }
 
-bool wj_spec_follow(wj_node_spec *spec, size_t row)
+void wj_spec_follow(wj_node_spec *spec, size_t row)
 {
-    const char *leader = spec->plugin->params[row].follows;
+    const char *leader = spec->params[row].follows;
     wj_value *value = &spec->values[row];
-    bool changed = false;
-    for (size_t i = 0; leader && !value->given && i < row; i++) {
-        if (strcmp(spec->plugin->params[i].name, leader) != 0)
-            continue;
-        for (size_t c = 0; c < value->count; c++) {
-            const double number =
+    for (size_t i = 0; leader && !value->given && i < row; i++)
+        for (size_t c = 0; strcmp(spec->params[i].name, leader) == 0 && c < value->count; c++)
+            value->numbers[c] =
                 fmin(fmax(spec->values[i].numbers[c], spec->limits[row].min), spec->limits[row].max);
-            changed |= value->numbers[c] != number;
-            value->numbers[c] = number;
-        }
-    }
-    return changed;
 }

@@ -3,6 +3,10 @@
 
 #include "preset/preset.h"
 
+// The row that the host adds to the table of every signal node.
+extern const wj_param wj_bypass_param;
+#define WJ_NO_BYPASS "%s protects what follows, and can be bypassed only if its node says 'locked: false'"
+
 // What an address such as "level/gain_db/2" or "image/x/start" names.
 typedef struct wj_target {
     size_t node, row;
@@ -18,7 +22,7 @@ wj_status wj_preset_resolve(const wj_preset *preset, const char *address, wj_tar
 wj_target wj_preset_target(const wj_preset *preset, size_t node, size_t row);
 // The nearest number that the target can hold.
 double wj_target_clamp(const wj_target *target, double number);
-// Fails for a readout, or a key of a locked node.
+// Fails for a readout, a key of a locked node, and a bypass that is not allowed.
 wj_status wj_target_check_writable(const wj_preset *preset, const wj_target *target, wj_error *error);
 
 size_t wj_table_rows(const wj_param *table);
@@ -30,5 +34,7 @@ wj_status wj_param_find_choice(const wj_param *param, const char *word, double *
 
 // Gives each per-channel key of a node exactly `channels` values.
 wj_status wj_spec_spread(wj_preset *preset, wj_node_spec *spec, size_t channels, wj_error *error);
-// Updates a key that follows another, unless it has been given. Returns whether it changed.
-bool wj_spec_follow(wj_node_spec *spec, size_t row);
+// Applies the `--set`s for single channels, to values that have been spread.
+wj_status wj_spec_set_channels(wj_node_spec *spec, wj_error *error);
+// Updates a key that follows another, unless it has been given.
+void wj_spec_follow(wj_node_spec *spec, size_t row);

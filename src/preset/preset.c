@@ -2,7 +2,7 @@
 
 #include "base/message.h"
 #include "formats/text.h"
-#include "preset/params.h"
+#include "preset/changes.h"
 #include "preset/reader.h"
 
 #include <stdlib.h>
@@ -59,7 +59,8 @@ static wj_status read_text(wj_preset *preset, const char *text, wj_catalogue cat
     wj_reader reader = {.preset = preset, .error = error, .name = preset->path, .has_lines = true};
     reader.folder =
         wj_arena_print(&preset->arena, "%.*s", slash ? (int)(slash - preset->path) + 1 : 0, preset->path);
-    if (!reader.folder)
+    preset->text = wj_arena_print(&preset->arena, "%s", text);
+    if (!reader.folder || !preset->text)
         return wj_out_of_memory(error);
     WJ_TRY(wj_reader_parse(&reader, text));
     const wj_status status = read_document(&reader, catalogue);
@@ -81,7 +82,7 @@ static wj_status use_files(wj_preset *preset, const wj_node_spec *spec, wj_error
 {
     for (size_t row = 0; row < spec->rows; row++) {
         const wj_value *value = &spec->values[row];
-        const bool written = spec->plugin->params[row].type == WJ_FILE_OUT;
+        const bool written = spec->params[row].type == WJ_FILE_OUT;
         if (value->text && wj_preset_use_file(preset, value->text, written, value->origin, error) != WJ_OK)
             return wj_within(error, "%s", value->origin);
     }
@@ -93,10 +94,20 @@ static wj_status fill(wj_preset *preset, const wj_preset_source *source, wj_erro
     preset->path = wj_arena_print(&preset->arena, "%s", source->path);
     if (!preset->path)
         return wj_out_of_memory(error);
+    preset->ignores_unwritable = source->is_playing;
+    if (source->text_stamp)
+        WJ_TRY(wj_preset_recall_file(preset, preset->path, source->text_stamp, "the preset", error));
     WJ_TRY(source->text ? read_text(preset, source->text, source->catalogue, error)
                         : read_file(preset, source->catalogue, error));
-    for (size_t i = 0; i < source->setting_count; i++)
-        WJ_TRY(wj_apply_setting(preset, source->settings[i], error));
+    if (source->changes)
+        WJ_TRY(wj_changes_apply_fixed(source->changes, preset, error));
+    for (size_t i = 0; i < source->setting_count; i++) {
+        const char *setting = source->settings[i];
+        size_t node = 0;
+        if (!source->skips_missing_nodes ||
+            wj_preset_find_node(preset, setting, strcspn(setting, "/"), &node, &(wj_error){0}) == WJ_OK)
+            WJ_TRY(wj_apply_setting(preset, setting, error));
+    }
     for (size_t i = 0; i < preset->node_count; i++)
         WJ_TRY(use_files(preset, &preset->nodes[i], error));
     return WJ_OK;

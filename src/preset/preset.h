@@ -43,10 +43,13 @@ typedef struct wj_node_spec {
     const char *name;
     const char *origin; // "file:line:column"
     const wj_plugin *plugin;
-    size_t rows;      // of the plugin's table
-    wj_value *values; // one for each row
-    wj_range *limits; // the same
-    bool locked;
+    const wj_param *params; // the plugin's table; a signal node's ends with a row for `bypass`
+    size_t rows;
+    wj_value *values;  // one for each row
+    wj_value *written; // the same, as the preset's text has them
+    bool *is_set;      // the same: by `--set`
+    wj_range *limits;  // the same
+    bool locked, can_be_bypassed;
     wj_wiring from;
     wj_channel_setting *channel_settings;
 } wj_node_spec;
@@ -62,12 +65,14 @@ typedef struct wj_file_use {
     struct wj_file_use *next;
     const char *path;
     bool written;
+    uint64_t stamp; // of a file that is read, when the preset was loaded
     const char *origin;
 } wj_file_use;
 
 typedef struct wj_preset {
     wj_arena arena; // holds all that the preset points to
     const char *path;
+    const char *text; // to build it again from, whatever has become of the file
     uint32_t inputs;
     wj_node_spec *nodes; // as written
     size_t node_count;
@@ -76,15 +81,22 @@ typedef struct wj_preset {
     wj_names connect_in, connect_out;
     wj_names osc_send;
     wj_file_use *files;
+    bool ignores_unwritable; // while it is set, a file that cannot be written is the writer's trouble
 } wj_preset;
+
+struct json_t;
 
 // What a preset is made from.
 typedef struct wj_preset_source {
     const char *path;
     const char *text; // if not NULL, the preset itself; `path` then only names it
     wj_catalogue catalogue;
-    const char *const *settings; // "NODE/KEY=VALUE", applied in order
+    const struct json_t *changes; // see changes.h; its fixed keys are applied. May be NULL.
+    const char *const *settings;  // "NODE/KEY=VALUE", applied in order
     size_t setting_count;
+    uint64_t text_stamp;      // of the file at `path` when `text` was read from it; else 0
+    bool is_playing;          // it is being built again, and must not fail for a disk that has gone read-only
+    bool skips_missing_nodes; // the settings were meant for another preset
 } wj_preset_source;
 
 wj_status wj_preset_load(const wj_preset_source *source, wj_preset **preset, wj_error *error);
@@ -100,3 +112,8 @@ wj_status wj_catalogue_find(wj_catalogue catalogue, const char *name, const wj_p
 // Notes a file, and fails if it cannot be used that way or if an output would replace another of the files.
 wj_status wj_preset_use_file(wj_preset *preset, const char *path, bool written, const char *origin,
                              wj_error *error);
+// Notes a file that was read earlier, and may have changed or gone since.
+wj_status wj_preset_recall_file(wj_preset *preset, const char *path, uint64_t stamp, const char *origin,
+                                wj_error *error);
+// The stamp that was noted for a file that is read.
+uint64_t wj_preset_file_stamp(const wj_preset *preset, const char *path);

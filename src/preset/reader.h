@@ -1,7 +1,7 @@
 // What the parts of the preset loader share: a YAML document, and messages that point into it.
 #pragma once
 
-#include "preset/preset.h"
+#include "preset/params.h"
 
 #include <yaml.h>
 
@@ -60,5 +60,8 @@ wj_status wj_read_wiring(wj_reader *reader, const yaml_node_t *nodes, const yaml
 // Reads `connect` and `osc`. Either may be NULL.
 wj_status wj_read_peers(wj_reader *reader, const yaml_node_t *connect, const yaml_node_t *osc);
 
+// Gives a target the value in a text from outside the preset. `origin` must last as long as the preset.
+wj_status wj_apply_text(wj_preset *preset, const wj_target *target, const char *text, const char *origin,
+                        wj_error *error);
 // Applies one "NODE/KEY=VALUE".
 wj_status wj_apply_setting(wj_preset *preset, const char *setting, wj_error *error);

@@ -40,32 +40,38 @@ static wj_status set_whole(wj_reader *reader, const yaml_node_t *node, const wj_
     return wj_read_value(reader, node, target->param, target->range, target->value);
 }
 
+wj_status wj_apply_text(wj_preset *preset, const wj_target *target, const char *text, const char *origin,
+                        wj_error *error)
+{
+    wj_reader reader = {.preset = preset, .error = error, .name = origin, .folder = ""};
+    if (target->param->type == WJ_FILE_IN || target->param->type == WJ_FILE_OUT) {
+        // A path is taken as typed: YAML would cut it at " #" and misread ": ".
+        *target->value =
+            (wj_value){.given = true, .origin = origin, .text = wj_arena_print(&preset->arena, "%s", text)};
+        return target->value->text ? WJ_OK : wj_out_of_memory(error);
+    }
+    WJ_TRY(wj_reader_parse(&reader, text));
+    const yaml_node_t *node = yaml_document_get_root_node(&reader.document);
+    const wj_status status = (target->is_part ? set_part : set_whole)(&reader, node, target);
+    yaml_document_delete(&reader.document);
+    return status;
+}
+
 wj_status wj_apply_setting(wj_preset *preset, const char *setting, wj_error *error)
 {
     const size_t length = strcspn(setting, "=");
     const char *address = wj_arena_print(&preset->arena, "%.*s", (int)length, setting);
-    wj_reader reader = {.preset = preset, .error = error, .folder = ""};
-    reader.name = address ? wj_arena_print(&preset->arena, "--set %s", address) : NULL;
-    if (!reader.name)
+    const char *origin =
+        address ? wj_arena_print(&preset->arena, "%s%s", address[0] == '/' ? "" : "--set ", address) : NULL;
+    if (!origin)
         return wj_out_of_memory(error);
     if (!setting[length] || !setting[length + 1])
-        return wj_fail(error, WJ_BAD_INPUT, "%s has no value; write NODE/KEY=VALUE", reader.name);
+        return wj_fail(error, WJ_BAD_INPUT, "%s has no value; write NODE/KEY=VALUE", origin);
 
     wj_target target = {0};
     if (wj_preset_resolve(preset, address + (address[0] == '/'), &target, error) != WJ_OK ||
         wj_target_check_writable(preset, &target, error) != WJ_OK)
-        return wj_within(error, "%s", reader.name);
-
-    const char *text = setting + length + 1;
-    if (target.param->type == WJ_FILE_IN || target.param->type == WJ_FILE_OUT) {
-        // A path is taken as typed: YAML would cut it at " #" and misread ": ".
-        *target.value = (wj_value){
-            .given = true, .origin = reader.name, .text = wj_arena_print(&preset->arena, "%s", text)};
-        return target.value->text ? WJ_OK : wj_out_of_memory(error);
-    }
-    WJ_TRY(wj_reader_parse(&reader, text));
-    const yaml_node_t *node = yaml_document_get_root_node(&reader.document);
-    const wj_status status = (target.is_part ? set_part : set_whole)(&reader, node, &target);
-    yaml_document_delete(&reader.document);
-    return status;
+        return wj_within(error, "%s", origin);
+    preset->nodes[target.node].is_set[target.row] |= !target.is_part;
+    return wj_apply_text(preset, &target, setting + length + 1, origin, error);
 }

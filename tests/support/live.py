@@ -5,6 +5,7 @@ import fcntl
 import os
 import re
 import subprocess
+import sys
 import tempfile
 
 import numpy as np
@@ -13,8 +14,9 @@ from support import osc
 from support.program import PATIENCE_S, TOOLS, wait_until
 from support.signals import RATE
 
-# jack2 has eight slots, and a server that was killed keeps its own until its name is used again.
-SERVER_NAMES = [f"warpjack-test-{n}" for n in range(6)]
+# One server at a time, always under this name. jack2 keeps the slot of a killed server until its name is used again,
+# and all of a user's servers share a database, which they can spoil by starting and stopping together.
+SERVER_NAME = "warpjack-test"
 
 
 def end(process):
@@ -26,39 +28,15 @@ def end(process):
         process.wait()
 
 
-def open_lock(name):
-    return open(os.path.join(tempfile.gettempdir(), f"{name}-{os.getuid()}.lock"), "w")
-
-
-@contextlib.contextmanager
-def only_one_joining():
-    """Clients of one name that join at the same moment collide in jack2, even on different servers."""
-    with open_lock("warpjack-test-tools") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-
-
-def claim_server_name():
-    """A name that no other test is using, and the open lock that keeps it so."""
-    for name in SERVER_NAMES:
-        lock = open_lock(name)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return name, lock
-        except BlockingIOError:
-            lock.close()
-    return None
-
-
 class Rig(contextlib.ExitStack):
     """Owns every process of one live test."""
 
     def __init__(self, program):
         super().__init__()
         self.program = program
-        self.name, lock = wait_until(claim_server_name, "a free server name")
-        self.enter_context(lock)
-        self.client_name = self.name.replace("warpjack-test-", "host")
+        self.name = SERVER_NAME
+        lock = os.path.join(tempfile.gettempdir(), f"{self.name}-{os.getuid()}.lock")
+        fcntl.flock(self.enter_context(open(lock, "w")), fcntl.LOCK_EX)
         self.environment = {**os.environ, "JACK_DEFAULT_SERVER": self.name, "JACK_NO_AUDIO_RESERVATION": "1",
                             "JACK_NO_START_SERVER": "1"}
         self.server = None
@@ -70,16 +48,21 @@ class Rig(contextlib.ExitStack):
         return process
 
     def tool(self, *command, check=True):
-        with only_one_joining():
-            return subprocess.run([str(word) for word in command], env=self.environment, capture_output=True,
-                                  text=True, timeout=PATIENCE_S, check=check).stdout
+        return subprocess.run([str(word) for word in command], env=self.environment, capture_output=True,
+                              text=True, timeout=PATIENCE_S, check=check).stdout
+
+    def free_port(self):
+        client = osc.Client()
+        client.socket.close()
+        return client.port
 
     def start_server(self, period=256, rate=RATE, synchronous=True):
         """A synchronous server waits for its clients, and so loses nothing on a busy machine."""
         mode = ["-S", "-t", "20000"] if synchronous else []
         self.server = self.spawn(["jackd", "-n", self.name, "-r", *mode, "-d", "dummy", "-r", str(rate), "-p",
                                   str(period)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        wait_until(lambda: "system:playback_2" in self.tool("jack_lsp", check=False), "jackd")
+        wait_until(lambda: self.server.poll() or "system:playback_2" in self.tool("jack_lsp", check=False), "jackd")
+        assert self.server.returncode is None, "jackd did not start"
 
     def launch(self, preset, *arguments, **options):
         return Host(self, preset, arguments, **options)
@@ -97,7 +80,7 @@ class Rig(contextlib.ExitStack):
         """Plays a signal around the body of a `with`, and for `frames` more. Then the list holds the result."""
         folder, result = self.program.folder, []
         np.asarray(signal, np.float32).T.tofile(folder / "played.raw")
-        loop = self.spawn([TOOLS / "jack_loop", self.client_name, str(len(signal)), str(outputs), str(frames),
+        loop = self.spawn([TOOLS / "jack_loop", "warpjack", str(len(signal)), str(outputs), str(frames),
                            "repeat" if repeat else "once", "played.raw", "recorded.raw"],
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert loop.stdout.readline() == b"started\n"
@@ -120,10 +103,15 @@ class Host:
     def __init__(self, rig, preset, arguments, environment=()):
         self.rig = rig
         self.log_file = rig.enter_context(tempfile.NamedTemporaryFile())
-        command = rig.program.command("run", preset, "--osc", "0", "--name", rig.client_name, *arguments)
+        command = rig.program.command("run", preset, "--osc", "0", *arguments)
         self.process = rig.spawn(command, environment, stdin=subprocess.DEVNULL, stderr=self.log_file)
         self.port = self.osc = None
-        rig.push(lambda failure, *_: None if failure or self.process.returncode is not None else self.quit())
+        rig.push(self.leave)
+
+    def leave(self, failure, *_):
+        if failure is None and self.process.returncode is None:
+            self.quit()
+        sys.stderr.write(self.log)
 
     @property
     def log(self):

@@ -71,6 +71,11 @@ class Client:
         self.send(address)
         return self.expect(address)
 
+    def command(self, address, *values):
+        """Sends a message, and waits until it is done."""
+        self.send(address, *values)
+        assert self.expect("/host/done") == [address]
+
     def refused(self, address, *values, tags=None):
         """Sends a message that must be refused, and returns the reason."""
         self.send(address, *values, tags=tags)

@@ -14,7 +14,7 @@ ROOT = pathlib.Path(__file__).resolve().parents[2]
 PROGRAM = pathlib.Path(os.environ.get("WARPJACK", ROOT / "build/warpjack")).resolve()
 TOOLS = pathlib.Path(os.environ.get("WARPJACK_TEST_TOOLS", PROGRAM.parent / "tests")).resolve()
 DATA = pathlib.Path(os.environ.get("WARPJACK_TEST_DATA", ROOT / "../shared/data")).resolve()
-PATIENCE_S = 120  # only a hang should ever reach this
+PATIENCE_S = float(os.environ.get("WARPJACK_TEST_PATIENCE", 120))  # only a hang should ever reach this
 
 
 @functools.cache

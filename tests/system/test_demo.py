@@ -1,4 +1,3 @@
-import fcntl
 import re
 import signal
 
@@ -6,7 +5,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.live import open_lock
 from support.program import PATIENCE_S, PROGRAM, ROOT, wait_until
 from support.radar import LIGHT_SPEED
 
@@ -23,7 +21,6 @@ def test_the_preset_makes_limited_sound_and_a_target_where_its_pitch_says(wj, in
 
 @pytest.mark.plain_build
 def test_the_script_starts_a_server_shows_life_and_cleans_up(cpu, cpu_rig, tmp_path_factory):
-    fcntl.flock(cpu_rig.enter_context(open_lock("warpjack-demo")), fcntl.LOCK_EX)
     log = tmp_path_factory.mktemp("log") / "demo.txt"
     demo = cpu_rig.spawn([ROOT / "scripts/demo"], {"WARPJACK": str(PROGRAM), "TMPDIR": str(cpu.folder)},
                          stdout=cpu_rig.enter_context(log.open("w")))

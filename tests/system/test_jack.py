@@ -8,7 +8,6 @@ import socket
 import numpy as np
 import pytest
 
-from support.live import end
 from support.program import ROOT, TOOLS, wait_until
 from support.signals import noise
 
@@ -48,7 +47,7 @@ def test_it_makes_the_connections_and_reports_latency_both_ways(cpu, cpu_rig):
 
 def test_a_missing_port_is_a_warning(cpu, cpu_rig):
     host = cpu_rig.play(cpu.preset(CHAIN, inputs=1, connect={"in": "nobody:out"}))
-    assert "nobody:out: there is no such port" in host.log
+    assert "nobody:out is not there" in host.log
 
 
 @pytest.mark.threads
@@ -101,9 +100,10 @@ def test_an_early_context_exists_before_activation(wj, rig):
     assert seen["context_at_activate"] == (1 if wj.backend == "cuda" else -1)
 
 
-def test_no_server_is_one_clear_message(cpu, cpu_rig):
+@pytest.mark.parametrize("wait", [0, 0.3])
+def test_no_server_is_one_clear_message(cpu, cpu_rig, wait):
     cpu.refuses("run", cpu.preset(CHAIN, inputs=1), "--osc", 0, "--server", cpu_rig.name, "--stats", "stats.json",
-                code=1, saying=f"no JACK server named '{cpu_rig.name}'")
+                "--wait", wait, code=1, saying=f"no JACK server named '{cpu_rig.name}'")
 
 
 def test_a_busy_port_is_one_clear_message(cpu, cpu_rig):
@@ -119,13 +119,5 @@ def test_a_name_that_is_taken_is_refused(cpu, cpu_rig):
     preset = cpu.preset(CHAIN, inputs=1)
     cpu_rig.play(preset)
     arguments = ["run", preset, "--osc", 0, "--server", cpu_rig.name, "--name"]
-    cpu.refuses(*arguments, cpu_rig.client_name, code=1, saying="already has a client named")
+    cpu.refuses(*arguments, "warpjack", code=1, saying="already has a client named")
     cpu.refuses(*arguments, cpu_rig.name, saying="with its server")
-
-
-def test_losing_the_server_ends_the_run_with_its_reason(cpu, cpu_rig):
-    cpu_rig.start_server(synchronous=False)
-    host = cpu_rig.play(cpu.preset(CHAIN, inputs=1))
-    end(cpu_rig.server)
-    host.wait_for_exit(1)
-    assert "the JACK server has gone" in host.log

@@ -48,7 +48,7 @@ def test_what_cannot_be_done_is_refused_with_its_reason(host):
     for address, value, reason in [
         ("/level/gain_db", math.nan, "finite"), ("/level/gain_db", math.inf, "finite"),
         ("/level/gain_db", "loud", "takes numbers"), ("/safety/ceiling_db", 0, "locked"),
-        ("/safety/reduction_db", 0, "readout"), ("/ramps/lanes", 4, "fixed"),
+        ("/safety/reduction_db", 0, "readout"), ("/ramps/lanes", "many", "takes numbers"),
         ("/levl/gain_db", 0, "did you mean 'level'"), ("/level/gain", 0, "did you mean 'gain_db'"),
         ("/level/plugin", "limiter", "no key"), ("/level", 0, "name a key"), ("/host/qiut", 1, "/host/quit"),
     ]:

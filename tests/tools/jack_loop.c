@@ -7,6 +7,7 @@
 // between them.
 #include <jack/jack.h>
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -84,7 +85,8 @@ static void join(side *self, const char *target)
     for (size_t c = 0; c < self->channels; c++) {
         snprintf(name, sizeof name, "%s:%s_%zu", target, plays ? "in" : "out", c + 1);
         const char *ours = jack_port_name(self->ports[c]);
-        need(!jack_connect(self->jack, plays ? ours : name, plays ? name : ours), "connect");
+        const int code = jack_connect(self->jack, plays ? ours : name, plays ? name : ours);
+        need(code == 0 || code == EEXIST, "connect");
     }
 }
 

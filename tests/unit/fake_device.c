@@ -8,11 +8,13 @@
 enum { MAX_JOBS = 256 };
 
 typedef struct job {
-    enum { COPY, ZERO, GATHER, COUNT, PROCESS } kind;
+    enum { COPY, ZERO, GATHER, OUTLET, BLEND, COUNT, PROCESS } kind;
     void *to;
     const void *from;
     size_t bytes;
     wj_gather gather;
+    wj_outlet outlet;
+    wj_blend blend;
     wj_node *node;
     const wj_half *half;
     wj_block block;
@@ -37,6 +39,10 @@ static void drain(wj_stream *stream)
             memset(each->to, 0, each->bytes);
         else if (each->kind == GATHER)
             wj_cpu_backend.gather(NULL, &each->gather, &error);
+        else if (each->kind == OUTLET)
+            wj_cpu_backend.outlet(NULL, &each->outlet, &error);
+        else if (each->kind == BLEND)
+            wj_cpu_backend.blend(NULL, &each->blend, &error);
         else if (each->kind == COUNT)
             ++*(uint64_t *)each->to;
         else
@@ -83,6 +89,18 @@ static wj_status gather(wj_stream *stream, const wj_gather *what, wj_error *erro
 {
     (void)error;
     return enqueue(stream, (job){.kind = GATHER, .gather = *what});
+}
+
+static wj_status outlet(wj_stream *stream, const wj_outlet *what, wj_error *error)
+{
+    (void)error;
+    return enqueue(stream, (job){.kind = OUTLET, .outlet = *what});
+}
+
+static wj_status blend(wj_stream *stream, const wj_blend *what, wj_error *error)
+{
+    (void)error;
+    return enqueue(stream, (job){.kind = BLEND, .blend = *what});
 }
 
 static wj_status count_up(wj_stream *stream, uint64_t *counter, wj_error *error)
@@ -160,6 +178,8 @@ const wj_backend *fake_device_backend(void)
     backend.copy = copy;
     backend.zero = zero;
     backend.gather = gather;
+    backend.outlet = outlet;
+    backend.blend = blend;
     backend.count_up = count_up;
     backend.begin_recording = begin_recording;
     backend.end_recording = end_recording;

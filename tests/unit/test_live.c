@@ -14,7 +14,7 @@ static const char counter[] = "{version: 1, nodes: {n: {plugin: accumulator, inc
 
 static struct {
     wj_engine engine;
-    wj_stage stage;
+    wj_stage *stage;
     wj_live live;
     wj_error error;
     float in[PERIOD], out[2][PERIOD];
@@ -27,7 +27,8 @@ static void tick(void)
     for (int i = 0; i < PERIOD; i++)
         rig.in[i] = (float)(rig.periods * PERIOD + i + 1);
     rig.periods++;
-    wj_live_process(&rig.live, (const float *[]){rig.in}, (float *[]){rig.out[0], rig.out[1]}, 2, PERIOD);
+    wj_live_process(
+        &rig.live, &(wj_ports){(const float *[]){rig.in}, (float *[]){rig.out[0], rig.out[1]}, 1, 2, PERIOD});
 }
 
 static void start(const char *text, uint32_t pipeline)
@@ -36,21 +37,20 @@ static void start(const char *text, uint32_t pipeline)
     wj_preset *preset = NULL;
     assert_ok(wj_preset_load(&(wj_preset_source){"test", text, wj_builtin_plugins}, &preset, &rig.error));
     assert_ok(wj_engine_init(&rig.engine, fake_device_backend(), 0, &rig.error));
-    assert_ok(wj_graph_plan(&rig.engine, preset, (wj_format){48000, PERIOD}, &rig.stage.graph, &rig.error));
+    wj_graph *graph = NULL;
+    assert_ok(wj_graph_plan(&rig.engine, preset, (wj_format){48000, PERIOD}, NULL, &graph, &rig.error));
     rig.live.engine = &rig.engine;
     rig.live.options = (wj_live_options){.deadline_ms = 0.01, .pipeline = pipeline};
     wj_live_attach(&rig.live);
     assert_ok(wj_engine_attach_loader(&rig.engine, &rig.error));
-    assert_ok(wj_graph_build(rig.stage.graph, &rig.error));
-    assert_ok(wj_backlog_init(&rig.stage.backlog, rig.stage.graph, pipeline, &rig.error));
-    rig.live.offered = &rig.stage;
+    assert_ok(wj_stage_build(graph, NULL, pipeline, &rig.stage, &rig.error));
+    rig.live.handover.offered = rig.stage;
 }
 
 static int stop(void **state)
 {
     (void)state;
-    wj_store_free(&rig.stage.backlog.store);
-    wj_graph_free(rig.stage.graph);
+    wj_stage_free(rig.stage);
     wj_engine_close(&rig.engine);
     return 0;
 }
@@ -72,7 +72,7 @@ static void a_preset_of_device_nodes_is_one_segment(void **state)
     (void)state;
     start("{version: 1, inputs: 1, nodes: {a: {plugin: gain}, b: {plugin: gain}}}", 0);
     tick();
-    assert_int_equal(rig.stage.graph->program.segment_count, 1);
+    assert_int_equal(rig.stage->graph->program.segment_count, 1);
     assert_counts_from(rig.out[0], 1);
 }
 
@@ -82,7 +82,7 @@ static void a_host_node_between_device_nodes_is_crossed_and_aligned(void **state
     start("{version: 1, inputs: 1, output: [c, in], nodes: {a: {plugin: gain},"
           " b: {plugin: limiter, ceiling_db: 90, lookahead_ms: 2}, c: {plugin: gain}}}",
           0);
-    assert_int_equal(rig.stage.graph->program.segment_count, 3);
+    assert_int_equal(rig.stage->graph->program.segment_count, 3);
     for (int n = 0; n < 5; n++) {
         tick();
         assert_counts_from(rig.out[0], n * PERIOD + 1 - 96);
@@ -117,7 +117,7 @@ static void past_the_backlog_the_state_is_reset(void **state)
     (void)state;
     start(counter, 0);
     fake.is_stalled = true;
-    for (uint32_t n = 0; n <= rig.stage.backlog.capacity; n++)
+    for (uint32_t n = 0; n <= rig.stage->backlog.capacity; n++)
         tick();
     resume();
     tick();
@@ -138,14 +138,14 @@ static void a_pipeline_hides_a_stall_of_its_length(void **state)
         tick();
         assert_counts_from(rig.out[0], (n - 3) * PERIOD + 1);
     }
-    assert_int_equal(wj_live_latency(&rig.live, rig.stage.graph), 3 * PERIOD);
+    assert_int_equal(wj_live_latency(&rig.live, rig.stage->graph), 3 * PERIOD);
 }
 
 static void coefficients_are_not_restaged_while_the_device_may_read_them(void **state)
 {
     (void)state;
     start(counter, 0);
-    wj_graph *graph = rig.stage.graph;
+    wj_graph *graph = rig.stage->graph;
     wj_target increment;
     assert_ok(wj_preset_resolve(graph->preset, "n/increment", &increment, &rig.error));
     assert_ok(wj_graph_set(graph, &increment, &(double){2}, 1, &(wj_outcome){0}, &rig.error));
@@ -160,6 +160,35 @@ static void coefficients_are_not_restaged_while_the_device_may_read_them(void **
     assert_true(wj_graph_post(graph));
     tick();
     assert_true(rig.out[0][0] == 4 * PERIOD && rig.out[0][PERIOD - 1] == 4 * PERIOD);
+}
+
+static void an_offered_stage_sounds_in_the_next_period(void **state)
+{
+    (void)state;
+    static const char other[] = "{version: 1, inputs: 1, nodes: {n: {plugin: gain}}}";
+    start(other, 0);
+    tick();
+    wj_preset *preset = NULL;
+    wj_graph *graph = NULL;
+    wj_stage *first = rig.stage;
+    const wj_preset_source source = {"test", other, wj_builtin_plugins, NULL, (const char *[]){"n/mute=1"},
+                                     1};
+    assert_ok(wj_preset_load(&source, &preset, &rig.error));
+    assert_ok(wj_graph_plan(&rig.engine, preset, first->graph->format, first->graph, &graph, &rig.error));
+    assert_ok(wj_stage_build(graph, first->graph, 0, &rig.stage, &rig.error));
+    assert_ptr_equal(graph->vertices->instance, first->graph->vertices->instance);
+    rig.stage->fade_ms = WJ_DEFAULT_FADE_MS;
+    wj_graph_post_all(graph);
+
+    rig.live.handover.offered = rig.stage;
+    tick();
+    assert_true(rig.out[0][0] < rig.in[0] && rig.out[0][0] > 0.99F * rig.in[0]);
+    while (rig.live.handover.settled != rig.stage && rig.periods < 20)
+        tick();
+    assert_ptr_equal(rig.live.handover.settled, rig.stage);
+    wj_stage_free(first);
+    tick();
+    assert_counts_from(rig.out[0], -PERIOD);
 }
 
 static void a_fault_stops_the_sound_with_its_reason(void **state)
@@ -183,6 +212,7 @@ int main(void)
         cmocka_unit_test_teardown(past_the_backlog_the_state_is_reset, stop),
         cmocka_unit_test_teardown(a_pipeline_hides_a_stall_of_its_length, stop),
         cmocka_unit_test_teardown(coefficients_are_not_restaged_while_the_device_may_read_them, stop),
+        cmocka_unit_test_teardown(an_offered_stage_sounds_in_the_next_period, stop),
         cmocka_unit_test_teardown(a_fault_stops_the_sound_with_its_reason, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

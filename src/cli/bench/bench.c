@@ -1,7 +1,6 @@
 #include "cli/bench/bench.h"
 
 #include "base/message.h"
-#include "cli/session.h"
 
 #include <string.h>
 
@@ -36,8 +35,7 @@ static void print_figures(const char *prefix, json_t *object)
 {
     const char *key = NULL;
     json_t *value = NULL;
-    json_object_foreach(object, key, value)
-    {
+    json_object_foreach (object, key, value) {
         if (json_is_object(value)) {
             print_figures(key, value);
             continue;

@@ -74,7 +74,7 @@ static const wj_plugin drain_plugin = {.name = "drain",
 
 static wj_status run(wj_graph *graph, wj_error *error)
 {
-    wj_frame_lane lane;
+    wj_frame_lane lane = {0};
     WJ_TRY(wj_frame_lane_start(&lane, graph, error));
     while (lane.open_sources > 0 && !lane.failed)
         wj_sleep_us(10000);

@@ -2,7 +2,6 @@
 #include "base/message.h"
 #include "cli/bench/bench.h"
 #include "cli/bench/noise_client.h"
-#include "cli/session.h"
 #include "plugins/audio/convolve/convolve.h"
 #include "plugins/builtin.h"
 
@@ -19,17 +18,8 @@ enum {
 
 typedef struct matrix {
     uint32_t size, taps;
+    wj_preset_source preset;
 } matrix;
-
-static wj_status load(matrix shape, wj_preset **preset, wj_error *error)
-{
-    char text[256];
-    snprintf(text, sizeof text,
-             "{version: 1, inputs: %u, connect: {in: '" WJ_NOISE_CLIENT ":out_1-%u'},"
-             " nodes: {matrix: {plugin: convolve, noise: {seconds: %g, seed: %d}}}}",
-             shape.size, shape.size, (double)shape.taps / RATE_HZ, FILTER_SEED);
-    return wj_preset_load(&(wj_preset_source){"the workload", text, wj_builtin_plugins}, preset, error);
-}
 
 static float input_at(uint32_t channel, uint64_t frame)
 {
@@ -51,8 +41,8 @@ static double convolve_directly(matrix shape, uint32_t output, uint64_t frame)
 static wj_status measure_accuracy(matrix shape, wj_graph *graph, wj_accuracy *accuracy, wj_error *error)
 {
     const uint32_t period = graph->format.period;
-    wj_player player = {.graph = graph};
-    WJ_TRY(graph->engine->backend->attach(WJ_ROLE_SIGNAL, &player.stream, error));
+    wj_player player = {.graph = graph, .program = &graph->program};
+    WJ_TRY(wj_engine_attach(graph->engine, WJ_ROLE_SIGNAL, &player.stream, error));
     for (uint32_t checked = 0; checked < CHECKED_SAMPLES;) {
         const uint64_t start = player.frames_played;
         for (uint32_t c = 0; c < shape.size; c++)
@@ -75,7 +65,7 @@ static wj_status check(matrix shape, wj_engine *engine, wj_format format, json_t
     wj_preset *preset = NULL;
     wj_graph *graph = NULL;
     wj_accuracy accuracy = {0};
-    WJ_TRY(load(shape, &preset, error));
+    WJ_TRY(wj_preset_load(&shape.preset, &preset, error));
     if (wj_build_here(engine, preset, format, &graph, error) == WJ_OK &&
         measure_accuracy(shape, graph, &accuracy, error) == WJ_OK)
         wj_bench_judge(accuracy, LEAST_DB, report, error);
@@ -86,8 +76,9 @@ static wj_status check(matrix shape, wj_engine *engine, wj_format format, json_t
 static wj_status check_and_play(matrix shape, const wj_options *options, wj_engine *engine,
                                 wj_noise_client *noise, json_t *report, wj_error *error)
 {
-    wj_format format;
-    WJ_TRY(wj_jack_format(noise->jack, &format, error));
+    const wj_format format = {.rate_hz = jack_get_sample_rate(noise->jack),
+                              .period = jack_get_buffer_size(noise->jack)};
+    WJ_TRY(wj_jack_check_format(format, error));
     if (format.rate_hz != RATE_HZ)
         return wj_fail(error, WJ_FAILED, "this workload needs JACK at %d Hz, not %.0f", RATE_HZ,
                        format.rate_hz);
@@ -95,15 +86,16 @@ static wj_status check_and_play(matrix shape, const wj_options *options, wj_engi
     WJ_TRY(check(shape, engine, format, report, error));
     WJ_TRY(wj_noise_client_start(noise, shape.size, error));
 
-    wj_options live = *options;
-    live.name = "warpjack-bench";
-    live.osc = "off";
-    live.duration_s = options->duration_s > 0 ? options->duration_s : DURATION_S;
-    wj_preset *preset = NULL;
+    const wj_phrase choice = wj_say_engine(options, engine);
+    const wj_session_options session = {.preset = shape.preset,
+                                        .name = "warpjack-bench",
+                                        .server = options->server,
+                                        .osc = "off",
+                                        .live.duration_s =
+                                            options->duration_s > 0 ? options->duration_s : DURATION_S,
+                                        .announcement = choice.text};
     json_t *stats = NULL;
-    WJ_TRY(load(shape, &preset, error));
-    if (wj_session_play(&live, engine, preset, &stats, error) == WJ_OK &&
-        json_object_update(report, stats) != 0)
+    if (wj_session_play(&session, engine, &stats, error) == WJ_OK && json_object_update(report, stats) != 0)
         wj_fail(error, WJ_FAILED, "stopped before the workload began");
     json_decref(stats);
     return error->status;
@@ -111,7 +103,13 @@ static wj_status check_and_play(matrix shape, const wj_options *options, wj_engi
 
 wj_status wj_bench_matrix_64(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error)
 {
-    const matrix shape = options->small ? (matrix){3, 4800} : (matrix){64, 96000};
+    matrix shape = options->small ? (matrix){3, 4800} : (matrix){64, 96000};
+    char text[256];
+    snprintf(text, sizeof text,
+             "{version: 1, inputs: %u, connect: {in: '" WJ_NOISE_CLIENT ":out_1-%u'},"
+             " nodes: {matrix: {plugin: convolve, noise: {seconds: %g, seed: %d}}}}",
+             shape.size, shape.size, (double)shape.taps / RATE_HZ, FILTER_SEED);
+    shape.preset = (wj_preset_source){"the workload", text, wj_builtin_plugins};
     wj_noise_client *noise = calloc(1, sizeof *noise);
     if (!noise)
         return wj_out_of_memory(error);

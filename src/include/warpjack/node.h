@@ -78,6 +78,7 @@ struct wj_node {
     uint32_t out_channels;    // starts as `in_channels`
     wj_shape *out_shape;      // starts as a copy of the input's, or as zeros
     uint32_t latency_frames;  // the host aligns other paths with it
+    uint64_t tail_frames;     // only if it is linear: how long it may ring out after a scene change
     size_t coefficient_bytes; // what `derive` fills
     void *setup;              // the plugin's own: what `configure` found, for both halves
 

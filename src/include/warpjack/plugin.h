@@ -21,6 +21,10 @@ extern "C" {
 #define WJ_API_VERSION 1
 #define WJ_MAX_CHANNELS (1 << 20)
 
+// Real transforms whose size is a power of two in this range can be planned without interrupting the sound.
+#define WJ_MIN_SIGNAL_FFT 32
+#define WJ_MAX_SIGNAL_FFT 16384
+
 // Marks a function that runs on the process thread.
 #define WJ_REALTIME
 
@@ -61,7 +65,8 @@ typedef struct wj_half {
     wj_status (*produce)(wj_node *node);
     // [frame] Takes a batch, and emits any number of frames.
     wj_status (*consume)(wj_node *node, const wj_batch *batch);
-    // [frame] Optional. The input has ended: emit or save what is held. Not called after a failure.
+    // [frame] Optional. The input has ended: emit or save what is held. Live, it is also called after a
+    // failure, to save what can be saved.
     wj_status (*flush)(wj_node *node);
     // [frame, loader] Optional. Gives the files that `flush` finished their names. A render calls it only
     // once everything else has succeeded. More frames may follow, and are then a new input.
@@ -73,6 +78,8 @@ enum wj_plugin_flags {
     // where
     // the frames are on a device.
     WJ_ANY_BACKEND = 1 << 0,
+    // It guards what follows, so it cannot be bypassed unless its node says `locked: false`.
+    WJ_PROTECTS = 1 << 1,
 };
 
 typedef struct wj_plugin {
@@ -84,6 +91,7 @@ typedef struct wj_plugin {
     wj_port input, output;
     const wj_param *params;
     const wj_half *cpu;
+    const wj_half *cuda; // leave it NULL: the host finds the CUDA half by name
 
     // [loader] Checks the keys against the input, reads files, and describes the output. There may be no
     // device yet. `values` has one entry a row, and is valid for this call; per-channel keys are not yet
@@ -95,6 +103,13 @@ typedef struct wj_plugin {
     // [loader] Optional. Closes files and the like. Called whenever `configure` was, even if it failed.
     void (*destroy)(wj_node *node);
 } wj_plugin;
+
+// A plugin outside warpjack is NAME.so, which defines the first of these, and optionally NAME.cuda.so, which
+// defines the second.
+__attribute__((visibility("default"))) extern const wj_plugin wj_plugin_entry;
+__attribute__((visibility("default"))) extern const wj_half wj_cuda_entry;
+#define WJ_PLUGIN_SYMBOL "wj_plugin_entry"
+#define WJ_CUDA_SYMBOL "wj_cuda_entry"
 
 // [any] Sets a readout.
 WJ_INLINE void wj_publish(double *readout, double value)

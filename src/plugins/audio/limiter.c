@@ -132,6 +132,7 @@ const wj_plugin wj_limiter_plugin = {
     .size = sizeof(wj_plugin),
     .name = "limiter",
     .summary = "Look-ahead peak limiter",
+    .flags = WJ_PROTECTS,
     .input = WJ_PORT_SIGNAL,
     .output = WJ_PORT_SIGNAL,
     .params = params,

@@ -21,7 +21,8 @@ static const wj_param params[] = {
 };
 
 typedef struct writer {
-    char path[PATH_MAX], axes_path[PATH_MAX + 8];
+    char stem[PATH_MAX]; // of an array: its name without .npy
+    char path[PATH_MAX + 32], axes_path[PATH_MAX + 32];
     bool is_picture, keeps_all;
     double range_db;
     size_t count; // frames that are not published yet
@@ -30,6 +31,12 @@ typedef struct writer {
     void *last;
     wj_output file, axes_file;
 } writer;
+
+// The recordings that this process has finished. One frame thread runs at a time, and only it comes here.
+static struct recording {
+    struct recording *next;
+    uint64_t stamp;
+} * recordings;
 
 static wj_status configure(wj_node *node, const wj_value *values)
 {
@@ -42,8 +49,9 @@ static wj_status configure(wj_node *node, const wj_value *values)
     self->range_db = wj_number(&values[RANGE_DB]);
 
     if (wj_has_extension(file->text, ".npy")) {
-        snprintf(self->axes_path, sizeof self->axes_path, "%.*s.json",
-                 (int)(strlen(self->path) - strlen(".npy")), self->path);
+        snprintf(self->stem, sizeof self->stem, "%.*s", (int)(strlen(file->text) - strlen(".npy")),
+                 file->text);
+        snprintf(self->axes_path, sizeof self->axes_path, "%s.json", self->stem);
         return wj_blame(node, file, node->host->declare_output(node, self->axes_path));
     }
     const wj_shape *shape = node->in_shape;
@@ -97,7 +105,12 @@ static wj_status finish_array(wj_node *node)
     for (size_t i = 0; i < rank; i++)
         dims[i] = axes[i].count;
     WJ_TRY(wj_npy_write_header(&self->file, shape->element, rank, dims, node->error));
-    return write_axes(node, axes, rank);
+    if (write_axes(node, axes, rank) == WJ_OK || node->offline || !self->keeps_all)
+        return node->error->status;
+    // A recording cannot be made again, so on a full disk it is kept without its axes.
+    node->host->warn(node, "%s", node->error->message);
+    wj_output_discard(&self->axes_file);
+    return node->error->status = WJ_OK;
 }
 
 static wj_status write_frame(wj_node *node, const void *frame, size_t place)
@@ -122,8 +135,14 @@ static wj_status publish(wj_node *node)
 {
     writer *self = node->setup;
     self->count = 0;
-    if (self->file.open)
-        WJ_TRY(wj_output_finish(&self->file, WJ_OK, node->error));
+    if (!self->file.open)
+        return WJ_OK;
+    WJ_TRY(wj_output_finish(&self->file, WJ_OK, node->error));
+    struct recording *made = self->keeps_all ? malloc(sizeof *made) : NULL;
+    if (made) {
+        *made = (struct recording){recordings, wj_file_stamp(self->path)};
+        recordings = made;
+    }
     return self->axes_file.open ? wj_output_finish(&self->axes_file, WJ_OK, node->error) : WJ_OK;
 }
 
@@ -136,19 +155,40 @@ static void discard(wj_node *node)
     }
 }
 
+// A node that was replaced while running has left its recording under our name.
+static void spare_earlier_recording(wj_node *node)
+{
+    writer *self = node->setup;
+    const uint64_t stamp = wj_file_stamp(self->path);
+    const struct recording *earlier = recordings;
+    while (earlier && earlier->stamp != stamp)
+        earlier = earlier->next;
+    for (unsigned take = 2; earlier && (wj_file_stamp(self->path) || wj_file_stamp(self->axes_path));
+         take++) {
+        snprintf(self->path, sizeof self->path, "%s-%u.npy", self->stem, take);
+        snprintf(self->axes_path, sizeof self->axes_path, "%s-%u.json", self->stem, take);
+    }
+    if (earlier)
+        node->host->warn(node, "%s.npy holds the frames so far; the next ones go to %s", self->stem,
+                         self->path);
+}
+
 // Dropped frames leave zeros, so that the others keep their places. A source that starts over is appended.
 static wj_status keep_all(wj_node *node, const wj_batch *batch)
 {
     writer *self = node->setup;
     for (size_t i = 0; i < batch->count; i++) {
         const int64_t index = batch->stamps[i].index;
-        if (self->count == 0)
+        const size_t place =
+            self->count +
+            (self->count > 0 && index > self->next_index ? (size_t)(index - self->next_index) : 0);
+        if (place == 0) {
             self->first_index = index;
-        else if (index > self->next_index)
-            self->count += (size_t)(index - self->next_index);
+            spare_earlier_recording(node);
+        }
+        WJ_TRY(write_frame(node, (const char *)batch->data + i * wj_shape_bytes(node->in_shape), place));
+        self->count = place + 1;
         self->next_index = index + 1;
-        WJ_TRY(
-            write_frame(node, (const char *)batch->data + i * wj_shape_bytes(node->in_shape), self->count++));
     }
     return WJ_OK;
 }
@@ -185,6 +225,7 @@ static wj_status flush(wj_node *node)
     const writer *self = node->setup;
     if (self->count > 0)
         return self->keeps_all ? finish_array(node) : write_last(node);
+    discard(node); // what a failed write left
     if (node->offline)
         return wj_fail(node->error, WJ_BAD_INPUT, "the input gave no frame, so %s was not written",
                        self->path);

@@ -110,6 +110,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
                                                   .routes = setup->first_route[node->out_channels],
                                                   .transforms = node->in_channels + node->out_channels,
                                                   .on_device = node->on_device});
+    node->tail_frames = setup->taps;
     node->coefficient_bytes = node->out_channels * sizeof(float);
     return WJ_OK;
 }

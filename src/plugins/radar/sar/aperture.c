@@ -63,6 +63,7 @@ static wj_status take_run(wj_node *node, wj_aperture *self, const wj_batch *batc
         const uint64_t place = (uint64_t)stamp.index - self->pass * setup->length;
         self->group[self->grouped++] = locate(setup, place);
         self->stamp.time_s = stamp.time_s;
+        self->next_index = stamp.index + 1;
         self->pulses++;
         is_due = place + 1 == setup->length || (setup->emit_every && self->pulses % setup->emit_every == 0);
     }
@@ -78,9 +79,10 @@ wj_status wj_aperture_consume(wj_node *node, const wj_batch *batch)
     wj_aperture *self = node->state;
     for (size_t next = 0; next < batch->count;) {
         const uint64_t pass = pass_of(setup, batch->stamps[next]);
-        if (pass != self->pass) {
+        const bool starts_over = batch->stamps[next].index < self->next_index; // its source was replaced
+        if (pass != self->pass || starts_over) {
             WJ_TRY(emit(node, self)); // in case its last pulses were dropped
-            if (!setup->repeats) {
+            if (!setup->repeats && pass > 0) {
                 if (!self->has_warned)
                     node->host->warn(node,
                                      "the track ended after %" PRIu64 " pulses; later ones are left out",

@@ -38,6 +38,7 @@ struct wj_aperture {
     wj_sar_bin *bins;        // local: [WJ_SAR_GROUP][grid.bins]
     wj_complex *sum, *image; // local
 
+    int64_t next_index;
     uint64_t pass;            // along the track
     uint64_t pulses, emitted; // in this image, and in it when it was last emitted
     bool has_warned;

@@ -1,0 +1,179 @@
+// The addresses under /host.
+#include "base/message.h"
+#include "control/addresses.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const double max_fade_ms = 60000;
+
+void wj_call_done(const wj_call *call, const wj_peer *to)
+{
+    wj_feedback_send_text(&call->osc->feedback, to, "/host/done", call->message->address, NULL);
+}
+
+wj_status wj_call_request(wj_call *call, wj_request *request)
+{
+    request->sender = call->sender;
+    snprintf(request->address, sizeof request->address, "%s", call->message->address);
+    return call->osc->host.request(call->osc->host.context, request, &call->error);
+}
+
+wj_status wj_call_is_press(wj_call *call, bool *is_press)
+{
+    const wj_message *message = call->message;
+    if (!message->numbers || (message->count > 0 && !isfinite(message->numbers[0])))
+        return wj_fail(&call->error, WJ_BAD_INPUT, "it takes a number, or no argument");
+    *is_press = message->count == 0 || message->numbers[0] != 0;
+    return WJ_OK;
+}
+
+// The argument of a trigger that may have one. A button's 1 is none.
+static double argument_of(const wj_call *call)
+{
+    return call->message->count == 0 || call->message->numbers[0] == 1 ? 0 : call->message->numbers[0];
+}
+
+static wj_status on_status(wj_call *call)
+{
+    const wj_osc_host *host = &call->osc->host;
+    json_t *status = host->status(host->context);
+    char *text = json_dumps(status, JSON_REAL_PRECISION(6));
+    json_decref(status);
+    if (!text)
+        return wj_out_of_memory(&call->error);
+    wj_feedback_send_text(&call->osc->feedback, &call->sender, call->message->address, text, NULL);
+    free(text);
+    return WJ_OK;
+}
+
+static wj_status on_quit(wj_call *call)
+{
+    call->osc->host.quit(call->osc->host.context);
+    wj_call_done(call, &call->sender);
+    return WJ_OK;
+}
+
+// The sender, on the port that it names if it names one.
+static wj_status find_listener(wj_call *call, wj_peer *listener)
+{
+    const double port = argument_of(call);
+    *listener = call->sender;
+    if (port < 0 || port > 65535 || port != floor(port))
+        return wj_fail(&call->error, WJ_BAD_INPUT, "%g is not a port", port);
+    if (port > 0)
+        wj_peer_set_port(listener, (int)port);
+    if (wj_peer_equals(listener, &call->osc->local))
+        return wj_fail(&call->error, WJ_BAD_INPUT, "%g is warpjack's own port", port);
+    return WJ_OK;
+}
+
+static wj_status on_subscribe(wj_call *call)
+{
+    wj_osc *osc = call->osc;
+    wj_peer listener;
+    WJ_TRY(find_listener(call, &listener));
+    WJ_TRY(wj_feedback_subscribe(&osc->feedback, &listener, &call->error));
+    wj_feedback_send_switch(&osc->feedback, &listener, "/host/mute", *osc->host.is_muted);
+    if (osc->graph)
+        wj_feedback_send_all(&osc->feedback, &listener, osc->graph, 0);
+    wj_call_done(call, &listener);
+    return WJ_OK;
+}
+
+static wj_status on_unsubscribe(wj_call *call)
+{
+    wj_peer listener;
+    WJ_TRY(find_listener(call, &listener));
+    if (!wj_feedback_unsubscribe(&call->osc->feedback, &listener))
+        return wj_fail(&call->error, WJ_BAD_INPUT, "%s is not a subscriber", wj_peer_say(&listener).text);
+    wj_call_done(call, &listener);
+    return WJ_OK;
+}
+
+static wj_status on_mute(wj_call *call)
+{
+    wj_osc *osc = call->osc;
+    bool is_on = false;
+    WJ_TRY(wj_call_is_press(call, &is_on));
+    if (call->message->count == 0) {
+        wj_feedback_send_switch(&osc->feedback, &call->sender, call->message->address, *osc->host.is_muted);
+        return WJ_OK;
+    }
+    if (atomic_exchange(osc->host.is_muted, is_on) != is_on) {
+        osc->changes++;
+        osc->feedback.spared = &call->sender;
+        wj_feedback_send_switch(&osc->feedback, NULL, call->message->address, is_on);
+        osc->feedback.spared = NULL;
+    }
+    wj_call_done(call, &call->sender);
+    return WJ_OK;
+}
+
+static wj_status request_preset(wj_call *call, wj_request_kind kind)
+{
+    wj_request request = {.kind = kind};
+    const char *name = call->message->text;
+    if (!name || !*name || strlen(name) >= sizeof request.text)
+        return wj_fail(&call->error, WJ_BAD_INPUT, "it takes the name of a preset");
+    memcpy(request.text, name, strlen(name));
+    return wj_call_request(call, &request);
+}
+
+static wj_status on_load(wj_call *call)
+{
+    return request_preset(call, WJ_REQUEST_LOAD);
+}
+
+static wj_status on_prepare(wj_call *call)
+{
+    return request_preset(call, WJ_REQUEST_PREPARE);
+}
+
+static wj_status on_go(wj_call *call)
+{
+    const double fade_ms = argument_of(call);
+    if (fade_ms < 0 || fade_ms > max_fade_ms)
+        return wj_fail(&call->error, WJ_BAD_INPUT, "a fade takes up to %.0f ms, not %g", max_fade_ms,
+                       fade_ms);
+    WJ_TRY(wj_call_request(call, &(wj_request){.kind = WJ_REQUEST_GO, .fade_ms = fade_ms}));
+    call->osc->cue_sender = call->sender;
+    call->osc->pending_cues++;
+    return WJ_OK;
+}
+
+static wj_status on_reload(wj_call *call)
+{
+    return wj_call_request(call, &(wj_request){.kind = WJ_REQUEST_RELOAD});
+}
+
+static wj_status on_save(wj_call *call)
+{
+    return wj_call_request(call, &(wj_request){.kind = WJ_REQUEST_SAVE});
+}
+
+wj_status wj_call_command(wj_call *call)
+{
+    static const struct {
+        const char *address;
+        wj_status (*run)(wj_call *);
+        bool is_trigger;
+    } commands[] = {
+        {"/host/status", on_status, true},       {"/host/quit", on_quit, true},
+        {"/host/subscribe", on_subscribe, true}, {"/host/unsubscribe", on_unsubscribe, true},
+        {"/host/mute", on_mute, false},          {"/host/load", on_load, false},
+        {"/host/prepare", on_prepare, false},    {"/host/go", on_go, true},
+        {"/host/reload", on_reload, true},       {"/host/save", on_save, true},
+    };
+    wj_guess guess = {.word = call->message->address};
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
+        wj_guess_offer(&guess, commands[i].address);
+        if (strcmp(call->message->address, commands[i].address) != 0)
+            continue;
+        bool fires = true;
+        if (commands[i].is_trigger)
+            WJ_TRY(wj_call_is_press(call, &fires));
+        return fires ? commands[i].run(call) : WJ_OK;
+    }
+    return wj_fail(&call->error, WJ_BAD_INPUT, "there is no such command%s", wj_say_guess(&guess).text);
+}

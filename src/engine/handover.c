@@ -1,0 +1,135 @@
+#include "engine/handover.h"
+
+WJ_REALTIME static float step_for(const wj_stage *stage, double milliseconds)
+{
+    return (float)(1 / fmax(1, milliseconds / 1000 * stage->graph->format.rate_hz));
+}
+
+// The way through silence has two fades, which share the time.
+WJ_REALTIME static double fade_ms_of(const wj_stage *stage)
+{
+    return stage->bridge.mismatch ? fmax(stage->fade_ms / 2, WJ_DEFAULT_FADE_MS) : stage->fade_ms;
+}
+
+// An empty graph is silent for its latency. Rising meanwhile would turn the start of its sound into a step.
+WJ_REALTIME static wj_fade rise_from_silence(const wj_stage *stage, float step)
+{
+    const uint32_t wait = stage->graph->output.latency + stage->backlog.pipeline * stage->backlog.period;
+    return (wj_fade){-step * (float)wait, step};
+}
+
+WJ_REALTIME static void arrive(wj_handover *self, wj_player *player, wj_stage *next)
+{
+    wj_stage *previous = self->current;
+    const wj_bridge *bridge = &next->bridge;
+    const float step = step_for(next, fade_ms_of(next)), end_step = step_for(next, WJ_DEFAULT_FADE_MS);
+    if (!bridge->cue) {
+        self->master = (wj_fade){1, end_step};
+    } else if (bridge->mismatch) {
+        self->master = rise_from_silence(next, step);
+        self->cue = (wj_cue){.fade = self->master, .outputs = self->master};
+    } else {
+        const wj_backlog unused = next->backlog;
+        next->backlog = previous->backlog;
+        previous->backlog = unused;
+        const bool rings_out = next->rings_out && bridge->tail_frames > 0;
+        const float ringing_frames = 1 / step + (float)bridge->tail_frames;
+        self->cue = (wj_cue){{0, step},
+                             {-step * (float)bridge->latency_frames, step},
+                             {rings_out ? 1 + end_step * ringing_frames : 0, -end_step},
+                             rings_out};
+    }
+    self->phase = WJ_ARRIVING;
+    player->graph = next->graph;
+    player->program = &bridge->arriving;
+    self->current = next;
+    self->offered = NULL;
+}
+
+WJ_REALTIME static void settle(wj_handover *self, wj_player *player)
+{
+    self->phase = WJ_STEADY;
+    player->program = &player->graph->program;
+    self->settled = self->current;
+}
+
+// One that has not begun yet still waits as long.
+WJ_REALTIME static void speed_up(wj_fade *fade, float step)
+{
+    if (step > fade->step)
+        *fade = (wj_fade){fade->level < 0 ? fade->level / fade->step * step : fade->level, step};
+}
+
+// Ends a long fade or tail in the time of an ordinary one, because the next stage is waiting.
+WJ_REALTIME static void hurry(wj_handover *self)
+{
+    speed_up(&self->cue.fade, step_for(self->current, WJ_DEFAULT_FADE_MS));
+    speed_up(&self->cue.outputs, step_for(self->current, WJ_DEFAULT_FADE_MS));
+    self->cue.tails.level = fminf(self->cue.tails.level, 1);
+}
+
+WJ_REALTIME static void publish_cue(wj_handover *self, const wj_stage *stage, uint32_t period)
+{
+    *stage->bridge.cue = self->cue;
+    self->cue.fade.level += self->cue.fade.step * (float)period;
+    self->cue.outputs.level += self->cue.outputs.step * (float)period;
+    self->cue.tails.level += self->cue.tails.step * (float)period;
+}
+
+WJ_REALTIME bool wj_handover_step(wj_handover *self, wj_player *player)
+{
+    wj_stage *next = self->offered;
+    if (self->phase == WJ_ARRIVING && self->cue.outputs.level >= 1 && self->cue.tails.level <= 0)
+        settle(self, player);
+
+    bool is_fresh = false;
+    if (self->phase == WJ_ARRIVING && next) {
+        hurry(self);
+    } else if (self->phase == WJ_STEADY && next && next->bridge.mismatch) {
+        self->phase = WJ_LEAVING;
+        self->master.step = step_for(self->current, fade_ms_of(next));
+        self->cue = (wj_cue){.fade = {1, -self->master.step}};
+        player->program = &next->bridge.leaving;
+    } else if (next && (self->phase == WJ_STEADY || (self->cue.fade.level <= 0 && self->master.level <= 0))) {
+        is_fresh = self->phase == WJ_LEAVING;
+        arrive(self, player, next);
+    }
+
+    if (self->phase != WJ_STEADY && !is_fresh)
+        publish_cue(self, self->phase == WJ_LEAVING ? self->offered : self->current,
+                    player->graph->format.period);
+    return is_fresh;
+}
+
+WJ_REALTIME void wj_handover_skip(wj_handover *self, wj_player *player)
+{
+    wj_stage *next = self->offered;
+    wj_stage *previous = self->current;
+    if (next) {
+        arrive(self, player, next);
+        if (previous)
+            self->settled = previous;
+        else
+            settle(self, player);
+    }
+    if (previous)
+        self->master = rise_from_silence(self->current, step_for(self->current, WJ_DEFAULT_FADE_MS));
+}
+
+WJ_REALTIME void wj_handover_fade_outputs(wj_handover *self, bool is_silenced, float *const *outputs)
+{
+    const wj_stage *stage = self->current;
+    const bool falls = is_silenced || self->phase == WJ_LEAVING;
+    if (!falls && self->master.level >= 1) {
+        self->master.step = step_for(stage, WJ_DEFAULT_FADE_MS);
+        return;
+    }
+    const float step =
+        is_silenced ? fmaxf(self->master.step, step_for(stage, WJ_DEFAULT_FADE_MS)) : self->master.step;
+    const wj_fade fade = {self->master.level, falls ? -step : step};
+    for (size_t c = 0; c < stage->backlog.outputs; c++)
+        for (uint32_t i = 0; i < stage->backlog.period; i++)
+            outputs[c][i] *= wj_fade_at(fade, i);
+    const float reached = fade.level + fade.step * (float)stage->backlog.period;
+    self->master.level = falls ? fmaxf(reached, 0) : fminf(reached, 1);
+}

@@ -1,0 +1,131 @@
+#include "engine/likeness.h"
+
+#include <string.h>
+
+const wj_vertex *wj_graph_find(const wj_graph *graph, const char *name)
+{
+    for (size_t i = 0; graph && i < graph->preset->node_count; i++)
+        if (strcmp(graph->vertices[i].spec->name, name) == 0)
+            return &graph->vertices[i];
+    return NULL;
+}
+
+// A per-channel value may not have been spread yet.
+static bool numbers_match(const wj_value *a, const wj_value *b)
+{
+    bool match = a->count == b->count || a->count == 1 || b->count == 1;
+    for (size_t i = 0; match && (i < a->count || i < b->count); i++)
+        match = a->numbers[a->count > 1 ? i : 0] == b->numbers[b->count > 1 ? i : 0];
+    return match;
+}
+
+static bool fixed_values_match(const wj_param *table, const wj_preset *a_preset, const wj_value *a,
+                               const wj_preset *b_preset, const wj_value *b)
+{
+    bool match = true;
+    for (const wj_param *param = table; match && param->name; param++, a++, b++) {
+        if (param->flags & (WJ_LIVE | WJ_READOUT))
+            continue;
+        if (a->given != b->given && (param->type > WJ_CHOICE || param->flags & WJ_OPTIONAL))
+            match = false;
+        else if (param->type <= WJ_CHOICE)
+            match = numbers_match(a, b);
+        else if (a->given && param->type == WJ_RECORD)
+            match = fixed_values_match(param->fields, a_preset, a->fields, b_preset, b->fields);
+        else if (a->given && param->type == WJ_FILE_IN)
+            match = wj_preset_file_stamp(a_preset, a->text) == wj_preset_file_stamp(b_preset, b->text);
+        else if (a->given)
+            match = strcmp(a->text, b->text) == 0;
+    }
+    return match;
+}
+
+static bool shapes_match(const wj_shape *a, const wj_shape *b)
+{
+    bool match = a->element == b->element && a->rank == b->rank && a->max_batch == b->max_batch &&
+                 a->carrier_hz == b->carrier_hz && a->wave_speed == b->wave_speed;
+    for (const wj_axis *x = a->axes, *y = b->axes; match && x < a->axes + a->rank; x++, y++)
+        match = x->count == y->count && x->start == y->start && x->step == y->step &&
+                strcmp(x->name, y->name) == 0 && strcmp(x->unit, y->unit) == 0;
+    return match;
+}
+
+static bool formats_match(const wj_graph *a, const wj_graph *b)
+{
+    return a->format.rate_hz == b->format.rate_hz && a->format.period == b->format.period;
+}
+
+// Whether every node that takes frames from this one, at any remove, was there before.
+static bool takers_match(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
+                         const wj_vertex *vertex)
+{
+    bool match = true;
+    for (const wj_vertex *taker = graph->vertices;
+         match && taker < graph->vertices + graph->preset->node_count; taker++) {
+        const wj_node_spec *spec = taker->spec;
+        if (spec->plugin->input != WJ_PORT_FRAMES || spec->from.taps->node != vertex - graph->vertices)
+            continue;
+        const wj_vertex *twin = wj_graph_find(old_graph, spec->name);
+        match = twin && twin->spec->plugin == spec->plugin &&
+                twin->spec->from.taps->node == old - old_graph->vertices &&
+                fixed_values_match(spec->plugin->params, old_graph->preset, twin->spec->values, graph->preset,
+                                   spec->values) &&
+                takers_match(old_graph, twin, graph, taker);
+    }
+    return match;
+}
+
+bool wj_can_keep(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
+                 const wj_vertex *vertex, const wj_shape *in_shape)
+{
+    const wj_plugin *plugin = vertex->spec->plugin;
+    if (old->instance->has_ended && !takers_match(old_graph, old, graph, vertex))
+        return false;
+    return old->spec->plugin == plugin &&
+           (!wj_is_in_signal_lane(plugin) || formats_match(old_graph, graph)) &&
+           old->feed.channels == vertex->feed.channels &&
+           (!in_shape || shapes_match(&old->instance->in_shape, in_shape)) &&
+           fixed_values_match(plugin->params, old_graph->preset, old->spec->values, graph->preset,
+                              vertex->spec->values);
+}
+
+static bool taps_match(const wj_graph *a_graph, const wj_tap *a, const wj_graph *b_graph, const wj_tap *b)
+{
+    if (a->first != b->first || a->count != b->count)
+        return false;
+    if (a->node == WJ_INPUT_NODE || b->node == WJ_INPUT_NODE)
+        return a->node == b->node && a_graph->preset->inputs == b_graph->preset->inputs;
+    const wj_vertex *x = &a_graph->vertices[a->node], *y = &b_graph->vertices[b->node];
+    return strcmp(x->spec->name, y->spec->name) == 0 && x->latency == y->latency &&
+           x->instance->node.out_channels == y->instance->node.out_channels &&
+           x->instance->backend == y->instance->backend;
+}
+
+bool wj_feeds_match(const wj_graph *a_graph, const wj_feed *a, const wj_graph *b_graph, const wj_feed *b)
+{
+    bool match = formats_match(a_graph, b_graph) && a->wiring->count == b->wiring->count;
+    for (size_t i = 0; match && i < a->wiring->count; i++)
+        match = taps_match(a_graph, &a->wiring->taps[i], b_graph, &b->wiring->taps[i]);
+    return match;
+}
+
+const char *wj_find_mismatch(const wj_graph *old_graph, const wj_graph *graph)
+{
+    if (!formats_match(old_graph, graph))
+        return "JACK's rate or period changed";
+    if (old_graph->output.latency != graph->output.latency)
+        return "the latency changed";
+    bool match = old_graph->preset->inputs == graph->preset->inputs &&
+                 wj_feeds_match(old_graph, &old_graph->output, graph, &graph->output);
+    // A node that came or went shows in the feed of another, unless nothing hears it.
+    for (const wj_vertex *vertex = graph->vertices;
+         match && vertex < graph->vertices + graph->preset->node_count; vertex++) {
+        const wj_vertex *old = wj_graph_find(old_graph, vertex->spec->name);
+        if (old && vertex->spec->plugin->output == WJ_PORT_SIGNAL)
+            match = old->spec->plugin->output == WJ_PORT_SIGNAL &&
+                    wj_feeds_match(old_graph, &old->feed, graph, &vertex->feed) &&
+                    old->instance->backend == vertex->instance->backend &&
+                    old->instance->node.out_channels == vertex->instance->node.out_channels;
+    }
+    return match ? NULL : "the wiring changed";
+}

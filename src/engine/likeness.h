@@ -1,0 +1,20 @@
+// What two graphs have in common, by name. Loader thread.
+#pragma once
+
+#include "engine/graph.h"
+
+// The vertex of this name, or NULL. `graph` may be NULL too.
+const wj_vertex *wj_graph_find(const wj_graph *graph, const char *name);
+
+// Whether the running instance of `old` can serve `vertex`, whose feed has been planned: the plugin, the
+// fixed keys, the files, the input's shape and the format are all unchanged. A source that has ended cannot
+// serve new takers.
+bool wj_can_keep(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
+                 const wj_vertex *vertex, const wj_shape *in_shape);
+
+// Whether two feeds take the same channels of the same names, with the same delays, on the same side of the
+// bus.
+bool wj_feeds_match(const wj_graph *a_graph, const wj_feed *a, const wj_graph *b_graph, const wj_feed *b);
+
+// Why the sound cannot cross straight from one graph to the other, or NULL if it can.
+const char *wj_find_mismatch(const wj_graph *old_graph, const wj_graph *graph);

@@ -1,0 +1,39 @@
+#include "engine/stage.h"
+
+#include "base/message.h"
+
+#include <stdlib.h>
+
+static wj_status build(wj_stage *stage, const wj_graph *previous, uint32_t pipeline, wj_error *error)
+{
+    WJ_TRY(wj_graph_build(stage->graph, previous, error));
+    WJ_TRY(wj_backlog_init(&stage->backlog, stage->graph, pipeline, error));
+    return previous ? wj_bridge_build(&stage->bridge, previous, stage->graph, error) : WJ_OK;
+}
+
+wj_status wj_stage_build(wj_graph *graph, const wj_graph *previous, uint32_t pipeline, wj_stage **stage,
+                         wj_error *error)
+{
+    *stage = calloc(1, sizeof **stage);
+    if (!*stage) {
+        wj_graph_free(graph);
+        return wj_out_of_memory(error);
+    }
+    (*stage)->graph = graph;
+    const wj_status status = build(*stage, previous, pipeline, error);
+    if (status != WJ_OK) {
+        wj_stage_free(*stage);
+        *stage = NULL;
+    }
+    return status;
+}
+
+void wj_stage_free(wj_stage *stage)
+{
+    if (!stage)
+        return;
+    wj_bridge_free(&stage->bridge, stage->graph->engine->backend);
+    wj_store_free(&stage->backlog.store);
+    wj_graph_free(stage->graph);
+    free(stage);
+}

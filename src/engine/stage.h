@@ -1,0 +1,24 @@
+// What the process thread is handed: a built graph, the buffers around it, and the way there from the graph
+// before.
+#pragma once
+
+#include "engine/backlog.h"
+#include "engine/bridge.h"
+#include "engine/frame_lane.h"
+
+typedef struct wj_stage {
+    wj_graph *graph;
+    wj_backlog backlog;
+    wj_bridge bridge; // has no cue on a first stage
+    wj_frame_lane frames;
+
+    // Set by the control thread before it offers the stage.
+    double fade_ms;
+    bool rings_out;
+} wj_stage;
+
+// [loader] Builds a planned graph, which it takes over, to follow `previous`. That may be NULL.
+wj_status wj_stage_build(wj_graph *graph, const wj_graph *previous, uint32_t pipeline, wj_stage **stage,
+                         wj_error *error);
+// [loader] The process thread must be done with it, and its frame lane must have stopped.
+void wj_stage_free(wj_stage *stage);

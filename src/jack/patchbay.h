@@ -1,0 +1,18 @@
+// The connections of our ports: makes those that the preset names as their ports appear, and remembers all of
+// them for when the server comes back. Control thread.
+#pragma once
+
+#include "jack/client.h"
+
+typedef struct wj_patchbay {
+    struct wj_cable *cables;
+    int64_t tended_ns;
+} wj_patchbay;
+
+// Wants the preset's connections. Those that only the preset before had are undone.
+void wj_patchbay_follow(wj_patchbay *bay, wj_client *client, const wj_preset *preset);
+// Makes what can be made, and notes what others have done. Call it often.
+void wj_patchbay_tend(wj_patchbay *bay, wj_client *client);
+// The server has gone, so every connection is wanted again.
+void wj_patchbay_lose_all(wj_patchbay *bay);
+void wj_patchbay_free(wj_patchbay *bay);

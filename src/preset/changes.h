@@ -1,0 +1,25 @@
+// The values that differ from what the preset's text says, kept by node name across loads and in the state
+// file:
+//
+//     {"level": {"plugin": "gain", "keys": {"gain_db": {"preset": -12, "value": [-3, -6]}}}}
+//
+// A change applies only while the preset still says what it said then, so a value that was edited there wins.
+#pragma once
+
+#include "preset/preset.h"
+
+#include <jansson.h>
+
+// [control] Brings the entries of this preset's nodes up to date. Those of other nodes stay, for when they
+// return.
+wj_status wj_changes_note(json_t *changes, const wj_preset *preset, wj_error *error);
+
+// [loader] Applies the fixed keys, before the preset is planned.
+wj_status wj_changes_apply_fixed(const json_t *changes, wj_preset *preset, wj_error *error);
+// [control] Applies the live keys, within their limits, once it is planned. `--set` wins over them.
+void wj_changes_apply_live(const json_t *changes, wj_preset *preset);
+
+// A copy for the state file, without the paths of written files. NULL if there is no memory.
+json_t *wj_changes_copy_lasting(const json_t *changes);
+// Fails unless `changes` has the form above.
+wj_status wj_changes_check(const json_t *changes, wj_error *error);

@@ -1,0 +1,34 @@
+// The loader's main job: from a preset's name to a stage that is ready to play.
+#pragma once
+
+#include "control/osc.h"
+#include "session/session.h"
+
+// A preset as it was when it was read. Without a text, the file is read now.
+typedef struct wj_known_text {
+    const char *text;
+    uint64_t stamp;
+} wj_known_text;
+
+typedef struct wj_build {
+    // What to build. The control thread leaves all of it alone until the job is done.
+    const wj_session_options *options;
+    wj_engine *engine;
+    const wj_osc *osc;
+    char path[PATH_MAX];
+    wj_known_text known;
+    char setting[PATH_MAX + WJ_MAX_ADDRESS_LENGTH + 2]; // "/NODE/KEY=VALUE", or empty
+    json_t *changes;
+    wj_format format;
+    const wj_graph *previous; // NULL for the first, which also takes the `--set`s
+
+    // The result.
+    wj_stage *stage;
+    wj_peer_list subscribers;
+} wj_build;
+
+// Loads a preset, and checks it against the other files of the run. Only at first must those be writable.
+wj_status wj_build_load_preset(const wj_session_options *options, const wj_preset_source *source,
+                               bool is_first, wj_preset **preset, wj_error *error);
+// A wj_job_function for a wj_build.
+wj_status wj_build_run(void *build, wj_error *error);

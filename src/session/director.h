@@ -1,0 +1,68 @@
+// Decides what is built and when it plays: takes requests in turn, and follows JACK's format. Control thread.
+#pragma once
+
+#include "session/build.h"
+#include "session/server.h"
+#include "session/state.h"
+#include "session/wings.h"
+
+enum { WJ_MAX_REQUESTS = 64 };
+
+// Why the loader is building.
+typedef enum wj_purpose { WJ_FOR_NOTHING, WJ_FOR_REQUEST, WJ_FOR_FORMAT, WJ_FOR_SCENE } wj_purpose;
+
+// A stage that has been built and not yet offered.
+typedef struct wj_candidate {
+    wj_stage *stage;
+    wj_peer_list subscribers;
+} wj_candidate;
+
+// The prepared preset, which is built again whenever the graph before it changes.
+typedef struct wj_scene {
+    wj_arena arena;
+    const char *path; // NULL if there is none
+    wj_known_text known;
+} wj_scene;
+
+typedef struct wj_director {
+    const wj_session_options *options;
+    wj_live *live;
+    wj_osc *osc;
+    wj_server *server;
+    wj_state *state;
+    const wj_preset *first; // the preset that the run was started with
+    wj_wings wings;
+    uint64_t loads, presented_load; // stages offered, and the last of them that has begun to play
+
+    uint64_t changes; // loads that were asked for
+
+    wj_request requests[WJ_MAX_REQUESTS]; // the first is in hand while `is_serving`
+    size_t request_count;
+    bool is_serving;
+
+    wj_job loader;
+    wj_purpose purpose;
+    wj_build build;
+    wj_candidate next;     // to be offered as soon as can be
+    wj_candidate prepared; // to be offered on cue
+    wj_scene scene;
+    bool tidying_failed; // which takes a fault of the device
+    wj_format failed_format;
+    int64_t failed_ns;
+} wj_director;
+
+wj_status wj_director_request(wj_director *director, const wj_request *request, wj_error *error);
+// Takes the next steps. It fails only if the first graph cannot play, or the device does.
+wj_status wj_director_tend(wj_director *director, bool takes_requests, wj_error *error);
+// Whether it should be called again soon.
+bool wj_director_is_busy(const wj_director *director);
+
+// The graph whose values count: the one that plays, or is about to. NULL before the first.
+static inline wj_graph *wj_director_graph(const wj_director *director)
+{
+    return director->wings.current ? director->wings.current->graph : NULL;
+}
+
+// Once there is no process thread: waits for the loader, and finishes the frame lane's files.
+wj_status wj_director_finish(wj_director *director, wj_error *error);
+void wj_director_free(wj_director *director);

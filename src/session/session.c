@@ -1,0 +1,250 @@
+#include "session/session.h"
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "session/director.h"
+#include "session/watch.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+// The process thread cannot wake us, so its flags are polled.
+enum { TICK_MS = 10, BUSY_TICK_MS = 1, FAULT_EXIT_S = 3 };
+static const double warn_every_s = 1, stop_within_s = 3;
+
+typedef struct session {
+    const wj_session_options *options;
+    int signal_fd;
+    int64_t stop_ns, warned_ns; // when a stop was asked for, or 0
+    uint64_t drops_logged;
+
+    wj_live live;
+    wj_osc osc;
+    wj_server server;
+    wj_state state;
+    wj_watch watch;
+    wj_director director;
+} session;
+
+static sigset_t our_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGHUP);
+    return signals;
+}
+
+void wj_session_block_signals(void)
+{
+    const sigset_t signals = our_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
+static json_t *make_stats(const session *self)
+{
+    const wj_graph *graph = wj_director_graph(&self->director);
+    return wj_stats_to_json(&self->live.stats, self->live.engine,
+                            graph ? wj_live_latency(&self->live, graph) : 0);
+}
+
+static json_t *on_status(void *context)
+{
+    const session *self = context;
+    const wj_graph *graph = wj_director_graph(&self->director);
+    const char *state = !self->server.client                                      ? "waiting"
+                        : self->live.is_sounding && self->director.presented_load ? "running"
+                                                                                  : "starting";
+    json_t *status = make_stats(self);
+    json_object_set_new(status, "preset",
+                        json_string(graph ? graph->preset->path : self->options->preset.path));
+    json_object_set_new(status, "state", json_string(state));
+    return status;
+}
+
+static void on_quit(void *context)
+{
+    session *self = context;
+    self->stop_ns = self->stop_ns ? self->stop_ns : wj_now_ns();
+    self->live.stop_wanted = true;
+}
+
+static wj_status on_request(void *context, const wj_request *request, wj_error *error)
+{
+    session *self = context;
+    if (request->kind == WJ_REQUEST_SAVE)
+        return wj_state_request_save(&self->state, request, error);
+    return wj_director_request(&self->director, request, error);
+}
+
+static void reload(session *self, const char *cause)
+{
+    wj_request request = {.kind = WJ_REQUEST_RELOAD};
+    wj_error error = {0};
+    snprintf(request.address, sizeof request.address, "%s", cause);
+    if (on_request(self, &request, &error) != WJ_OK)
+        wj_osc_answer(&self->osc, &request, &error);
+}
+
+static void take_signals(session *self)
+{
+    struct signalfd_siginfo signal;
+    while (read(self->signal_fd, &signal, sizeof signal) == sizeof signal) {
+        if (signal.ssi_signo == SIGHUP)
+            reload(self, "the reload on SIGHUP");
+        else
+            on_quit(self);
+    }
+}
+
+static wj_snapshot take_snapshot(const session *self)
+{
+    const wj_graph *graph = wj_director_graph(&self->director);
+    return (wj_snapshot){graph ? graph->preset : NULL, self->live.is_muted,
+                         self->osc.changes + self->director.changes};
+}
+
+static void log_warnings(session *self, wj_graph *graph)
+{
+    const uint64_t drops = self->live.engine->frames_dropped;
+    self->warned_ns = wj_now_ns();
+    wj_warn_of_poison(graph);
+    if (atomic_exchange(&self->live.overruns, 0) > 0)
+        wj_log("warning: the GPU fell too far behind; its queued input was dropped and the nodes were reset");
+    if (drops > 0 && self->drops_logged == 0)
+        wj_log("warning: the frame lane is behind, and frames are being dropped; frames_dropped counts them");
+    self->drops_logged = drops;
+}
+
+// Returns how soon it wants to be called again.
+static int tend_graph(session *self, wj_graph *graph)
+{
+
+    if (self->options->watch && wj_watch_has_change(&self->watch, graph->preset))
+        reload(self, "the reload on --watch");
+    if (wj_seconds_since(self->warned_ns) >= warn_every_s)
+        log_warnings(self, graph);
+    const bool has_posted = wj_graph_post(graph);
+    return !self->server.client || (has_posted && !wj_director_is_busy(&self->director)) ? TICK_MS
+                                                                                         : BUSY_TICK_MS;
+}
+
+static wj_status control(session *self, wj_error *error)
+{
+    for (int timeout_ms = 0;;) {
+        struct pollfd waiting[] = {{.fd = self->signal_fd, .events = POLLIN},
+                                   {.fd = self->osc.feedback.fd, .events = POLLIN}};
+        if (poll(waiting, 2, timeout_ms) < 0 && errno != EINTR)
+            return wj_fail(error, WJ_FAILED, "cannot poll: %s", strerror(errno));
+        const bool has_stopped = self->live.has_stopped;
+        if (waiting[0].revents)
+            take_signals(self);
+        wj_osc_poll(&self->osc);
+        WJ_TRY(wj_director_tend(&self->director, !self->stop_ns && !has_stopped, error));
+        wj_graph *graph = wj_director_graph(&self->director);
+        timeout_ms = graph ? tend_graph(self, graph) : TICK_MS;
+        if (has_stopped)
+            return (*error = self->live.error).status;
+        if (graph && self->director.wings.current->frames.failed)
+            return (*error = self->director.wings.current->frames.error).status;
+        if (self->stop_ns && wj_seconds_since(self->stop_ns) > stop_within_s)
+            return WJ_OK; // the server has stopped calling us
+        WJ_TRY(wj_server_tend(&self->server, graph, error));
+        wj_state_tend(&self->state, take_snapshot(self), &self->osc);
+    }
+}
+
+// What bad input can spoil comes before JACK is touched.
+static wj_status play(session *self, wj_preset **first, wj_error *error)
+{
+    const wj_session_options *options = self->options;
+    const sigset_t signals = our_signals();
+    const wj_osc_host host = {self, on_status, on_quit, on_request, &self->live.is_muted};
+    WJ_TRY(wj_build_load_preset(options, &options->preset, true, first, error));
+    self->director.first = *first;
+    WJ_TRY(wj_state_open(&self->state, options, error));
+    self->live.is_muted = self->state.was_muted;
+    WJ_TRY(wj_osc_open(&self->osc, options->osc, host, error));
+    self->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (self->signal_fd < 0)
+        return wj_fail(error, WJ_FAILED, "cannot wait for signals: %s", strerror(errno));
+    return control(self, error);
+}
+
+static void exit_failed(int number)
+{
+    (void)number;
+    _exit(EXIT_FAILURE);
+}
+
+static void wind_up(session *self, json_t **stats, wj_error *error)
+{
+    wj_engine *engine = self->live.engine;
+    wj_graph *graph = wj_director_graph(&self->director);
+    wj_error saving = {0}, finishing = {0};
+    wj_state_save(&self->state, take_snapshot(self), &saving);
+    const bool lane_failed =
+        (self->live.has_stopped && self->live.error.status != WJ_OK) || engine->frame_lane_is_gone;
+    engine->is_lost = engine->backend->is_device && error->status != WJ_OK &&
+                      (lane_failed || self->director.tidying_failed);
+    if (engine->is_lost) {
+        // Any call to a device that hangs may hang too, and a supervisor is waiting to start us again.
+        wj_log("%s; stopping, since the GPU cannot be used again in this process", error->message);
+        error->message[0] = '\0';
+        signal(SIGALRM, exit_failed);
+        alarm(FAULT_EXIT_S);
+    }
+    if (saving.status != WJ_OK && error->status != WJ_OK)
+        wj_log("%s", saving.message);
+    else if (saving.status != WJ_OK)
+        *error = saving;
+
+    engine->frame_lane_is_gone = true;
+    // The files come before JACK, whose server may hang too.
+    if (self->server.client)
+        wj_client_park(self->server.client);
+    wj_director_finish(&self->director, &finishing);
+    wj_server_close(&self->server);
+    if (error->status == WJ_OK)
+        *error = finishing; // the frame lane has logged it in any case
+    if (graph) {
+        log_warnings(self, graph);
+        *stats = make_stats(self);
+    }
+    if (!engine->is_lost)
+        wj_director_free(&self->director);
+}
+
+wj_status wj_session_play(const wj_session_options *options, wj_engine *engine, json_t **stats,
+                          wj_error *error)
+{
+    session *self = calloc(1, sizeof *self);
+    if (!self)
+        return wj_out_of_memory(error);
+    self->options = self->server.options = self->director.options = options;
+    self->server.live = self->director.live = self->director.wings.live = &self->live;
+    self->director.osc = &self->osc;
+    self->director.server = &self->server;
+    self->director.state = &self->state;
+    self->live.engine = engine;
+    self->live.options = options->live;
+    self->signal_fd = self->osc.feedback.fd = -1;
+
+    wj_preset *first = NULL;
+    play(self, &first, error);
+    wind_up(self, stats, error);
+
+    wj_osc_close(&self->osc);
+    wj_state_close(&self->state);
+    wj_preset_free(first);
+    if (self->signal_fd >= 0)
+        close(self->signal_fd);
+    free(self);
+    return error->status;
+}

@@ -1,0 +1,25 @@
+// A live run from start to end: the control loop that joins JACK, OSC, the loader and both lanes.
+#pragma once
+
+#include "engine/live.h"
+
+typedef struct wj_session_options {
+    wj_preset_source preset;
+    const char *name, *server, *osc;
+    const char *state_path, *stats_path; // may be NULL; the caller writes the second
+    double wait_s;                       // for the first JACK server; may be infinite
+    bool early_context, watch;
+    wj_live_options live;
+    const char *announcement; // logged once the preset has proved good; may be empty
+} wj_session_options;
+
+// Plays until it is told to stop or fails. If it got as far as playing, it sets `*stats` in either case. An
+// error without a message has been logged already.
+//
+// After a fault of the device it sets the engine's `is_lost` and frees nothing there: the process must then
+// end.
+wj_status wj_session_play(const wj_session_options *options, wj_engine *engine, json_t **stats,
+                          wj_error *error);
+
+// Holds back SIGINT, SIGTERM and SIGHUP for the control loop. Call it before any thread starts.
+void wj_session_block_signals(void);

@@ -1,0 +1,98 @@
+#include "session/wings.h"
+
+#include "base/message.h"
+
+bool wj_wings_are_clear(const wj_wings *wings)
+{
+    return wings->framing == wings->current && wings->retired_count < WJ_MAX_RETIRED && !wings->unwanted;
+}
+
+void wj_wings_offer(wj_wings *wings, wj_stage *stage)
+{
+    if (wings->current)
+        wings->retired[wings->retired_count++] = wings->current;
+    wings->current = stage;
+    wings->live->handover.offered = stage;
+}
+
+static wj_status move_frame_lane(wj_wings *self, wj_error *error)
+{
+    if (self->stopping) {
+        wj_frame_lane *lane = &self->stopping->frames;
+        wj_error failure = {0}; // a node's has been logged, and the new graph is its new chance
+        lane->successor = self->starting->graph;
+        if (wj_frame_lane_stop(lane, WJ_LANE_FINISH, &failure) != WJ_OK && lane->failed)
+            return (*error = failure).status;
+    }
+    return wj_frame_lane_start(&self->starting->frames, self->starting->graph, error);
+}
+
+static wj_status tidy(void *argument, wj_error *error)
+{
+    wj_wings *self = argument;
+    wj_engine *engine = self->live->engine;
+    WJ_TRY(wj_engine_attach_loader(engine, error));
+    if (self->starting)
+        WJ_TRY(move_frame_lane(self, error));
+    if (self->freeing_count > 0 && engine->backend->is_device)
+        WJ_TRY(engine->backend->wait_for_signals(error));
+    for (size_t i = 0; i < self->freeing_count; i++)
+        wj_stage_free(self->freeing[i]);
+    return WJ_OK;
+}
+
+// How many of the retired stages are in use by neither lane.
+static size_t count_finished(const wj_wings *self)
+{
+    const wj_stage *settled = self->live->handover.settled;
+    size_t count = 0;
+    while (settled && count < self->retired_count && self->retired[count] != settled &&
+           self->retired[count] != self->framing)
+        count++;
+    return count;
+}
+
+bool wj_wings_start_job(wj_wings *wings, wj_job *loader)
+{
+    const bool has_switched =
+        wings->framing != wings->current && wings->live->handover.current == wings->current;
+    wings->stopping = has_switched ? wings->framing : NULL;
+    wings->starting = has_switched ? wings->current : NULL;
+    if (has_switched)
+        wings->framing = wings->current;
+
+    const size_t finished = wings->freeing_count = count_finished(wings);
+    for (size_t i = 0; i < wings->retired_count; i++)
+        *(i < finished ? &wings->freeing[i] : &wings->retired[i - finished]) = wings->retired[i];
+    wings->retired_count -= finished;
+    if (wings->unwanted)
+        wings->freeing[wings->freeing_count++] = wings->unwanted;
+    wings->unwanted = NULL;
+
+    if (has_switched || wings->freeing_count > 0)
+        wj_job_start(loader, tidy, wings);
+    return loader->is_running;
+}
+
+wj_status wj_wings_finish(wj_wings *wings, wj_error *error)
+{
+    // The frames of a stage that had only just begun are still in its rings.
+    if (wings->framing != wings->current && wings->live->handover.current == wings->current) {
+        wings->stopping = wings->framing;
+        wings->starting = wings->framing = wings->current;
+        WJ_TRY(move_frame_lane(wings, error));
+    }
+    return wings->framing ? wj_frame_lane_stop(&wings->framing->frames, WJ_LANE_FINISH, error) : WJ_OK;
+}
+
+void wj_wings_free(wj_wings *wings)
+{
+    const wj_engine *engine = wings->live->engine;
+    wj_error error = {0};
+    if (wings->current && engine->backend->is_device && engine->backend->wait_for_signals(&error) != WJ_OK)
+        wj_log("warning: %s", error.message);
+    for (size_t i = 0; i < wings->retired_count; i++)
+        wj_stage_free(wings->retired[i]);
+    wj_stage_free(wings->unwanted);
+    wj_stage_free(wings->current);
+}

@@ -1,0 +1,30 @@
+// The stages on their way in and out: offers the next to the process thread, moves the frame lane over, and
+// frees those that are done with. Control thread.
+#pragma once
+
+#include "engine/live.h"
+#include "session/job.h"
+
+enum { WJ_MAX_RETIRED = 8 };
+
+typedef struct wj_wings {
+    wj_live *live;
+    wj_stage *current;                 // the last that was offered
+    wj_stage *framing;                 // the one whose frame lane was started last
+    wj_stage *retired[WJ_MAX_RETIRED]; // oldest first
+    size_t retired_count;
+    wj_stage *unwanted; // built, and never to be played
+
+    // What the running job does.
+    wj_stage *stopping, *starting, *freeing[WJ_MAX_RETIRED + 1];
+    size_t freeing_count;
+} wj_wings;
+
+// Whether the last offer has gone through, so that there may be another.
+bool wj_wings_are_clear(const wj_wings *wings);
+void wj_wings_offer(wj_wings *wings, wj_stage *stage);
+// If there is work for the loader, which must be idle, starts it and returns true.
+bool wj_wings_start_job(wj_wings *wings, wj_job *loader);
+// Once there is no process thread and no job: finishes the frame lane's files.
+wj_status wj_wings_finish(wj_wings *wings, wj_error *error);
+void wj_wings_free(wj_wings *wings);

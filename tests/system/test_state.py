@@ -1,0 +1,111 @@
+"""`--state` and `/host/save`."""
+
+import json
+import resource
+
+import numpy as np
+import pytest
+
+from support.program import wait_until
+
+NODES = {"ramps": {"plugin": "accumulator", "lanes": 2}, "a": {"plugin": "gain"},
+         "b": {"plugin": "gain", "gain_db": -1}}
+STATE = ("--state", "state.json")
+
+# As version 1 writes it. Every later release must open this.
+VERSION_1 = """{"version": 1, "preset": "preset.yaml", "scene": "next.yaml", "mute": true, "nodes": {
+  "ramps": {"plugin": "accumulator", "keys": {"lanes": {"preset": 2.0, "value": 3.0}}},
+  "a": {"plugin": "gain", "keys": {"gain_db": {"preset": 0.0, "value": [0.0, -6.5, 0.0]}}}}}
+"""
+
+
+@pytest.mark.threads
+def test_a_change_is_saved_by_itself(cpu, cpu_rig):
+    cpu.preset(NODES, name="next.yaml")
+    host = cpu_rig.play(cpu.preset(NODES), *STATE)
+    host.osc.command("/host/load", "next")
+    host.osc.command("/ramps/lanes", 3)
+    host.osc.command("/host/mute", 1)
+    host.osc.send("/a/gain_db/2", -6.5)
+    path = cpu.folder / "state.json"
+    wait_until(lambda: path.exists() and json.loads(path.read_text()) == json.loads(VERSION_1), "the save")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_version_1_file_restores_scene_mute_and_values(cpu, cpu_rig, encoding):
+    cpu.preset(NODES, name="next.yaml")
+    (cpu.folder / "state.json").write_text(VERSION_1, encoding)
+    host = cpu_rig.play(cpu.preset(NODES), *STATE, "--set", "a/gain_db/1=-2")
+    assert host.osc.status()["preset"].endswith("next.yaml")
+    assert host.osc.get("/a/gain_db") == [-2, -6.5, 0]
+    assert host.osc.get("/host/mute") == [1] and not cpu_rig.loop([], 3, 256).any()
+
+
+def test_the_order_is_preset_state_set_but_an_edited_preset_wins(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset(NODES), *STATE)
+    for address in ["/ramps/increment", "/a/gain_db", "/b/gain_db"]:
+        host.osc.send(address, -9)
+    host.osc.get("/b/gain_db")
+    host.quit()
+    host = cpu_rig.play(cpu.preset({**NODES, "b": {"plugin": "gain", "gain_db": -2}}), *STATE, "--set", "a/gain_db=-3")
+    assert [host.osc.get(address) for address in ["/ramps/increment", "/a/gain_db", "/b/gain_db"]] == [[-9], [-3], [-2]]
+
+
+@pytest.mark.parametrize("scene, saying", [(None, "without its scene"), ("version: 1\n", "without the scene")])
+def test_a_scene_that_is_gone_or_broken_does_not_keep_the_rig_down(cpu, cpu_rig, scene, saying):
+    if scene:
+        (cpu.folder / "next.yaml").write_text(scene)
+    (cpu.folder / "state.json").write_text(VERSION_1)
+    host = cpu_rig.play(cpu.preset(NODES), *STATE)
+    assert saying in host.log and host.osc.get("/a/gain_db/2") == [-6.5]
+    host.quit()
+    assert (cpu.folder / "state.json").read_text() == VERSION_1, "the scene may be back next time"
+
+
+@pytest.mark.parametrize("text, saying", [("my notes", "state.json:1:2: not a state file"), ("{}", "not a state file"),
+                                          ('{"version": 2}', "version 1, not 2"),
+                                          (VERSION_1.replace('"keys"', '"k"'), "needs 'plugin' and 'keys'")])
+def test_a_file_that_is_no_state_is_refused_and_left_alone(cpu, text, saying):
+    (cpu.folder / "state.json").write_text(text)
+    cpu.refuses("run", cpu.preset(NODES), *STATE, "--osc", "off", saying=saying)
+
+
+def test_saving_needs_a_state_file_that_is_not_the_preset(cpu, cpu_rig):
+    preset = cpu.preset(NODES)
+    cpu.refuses("run", preset, "--state", preset, saying="both an input and an output")
+    assert "--state" in cpu_rig.play(preset).osc.refused("/host/save")
+
+
+def test_kill_9_during_saves_never_spoils_the_file(cpu, cpu_rig):
+    random, lanes = np.random.default_rng(5), 8000
+    preset = cpu.preset({"ramps": {"plugin": "accumulator", "lanes": lanes}}, output="ramps.1")
+    cpu_rig.start_server(synchronous=False)
+    for turn in range(25):
+        host = cpu_rig.play(preset, *STATE, "--name", f"turn{turn}")
+        assert host.osc.get("/ramps/start/8000")[0] in ([turn - 0.5, turn] if turn else [0])
+        host.osc.send("/ramps/start", *random.uniform(size=lanes - 1).tolist(), turn + 0.5)
+        host.osc.command("/host/save")
+        host.osc.send("/ramps/start/8000", turn + 1)
+        for _ in range(random.integers(1, 40)):
+            host.osc.send("/host/save")
+            host.osc.send("/ramps/start/1")
+            while host.osc.receive()[0] != "/ramps/start/1":
+                pass
+        host.process.kill()
+        host.process.wait()
+
+
+def test_a_full_disk_is_an_error_that_keeps_the_old_file(cpu, cpu_rig):
+    """The limit on file size fails a write halfway, as a full disk does, and needs no rights."""
+    host = cpu_rig.play(cpu.preset({"ramps": {"plugin": "accumulator", "lanes": 999}}, output="ramps.1"), *STATE)
+    host.osc.send("/ramps/limit", 5)
+    host.osc.command("/host/save")
+    before = cpu.files()
+    resource.prlimit(host.process.pid, resource.RLIMIT_FSIZE, (4000, resource.RLIM_INFINITY))
+    host.osc.send("/ramps/start/1", 7)
+    assert "state.json" in host.osc.refused("/host/save")
+    assert cpu.files() == before
+
+    resource.prlimit(host.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    host.osc.command("/host/save")
+    assert cpu.files() != before
