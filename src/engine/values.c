@@ -1,6 +1,7 @@
 #include "engine/values.h"
 
 #include "base/message.h"
+#include "engine/likeness.h"
 
 #include <math.h>
 
@@ -102,11 +103,15 @@ bool wj_graph_post(wj_graph *graph)
     return true;
 }
 
-void wj_graph_post_all(wj_graph *graph)
+void wj_graph_post_all(wj_graph *graph, const wj_graph *previous)
 {
-    for (size_t i = 0; i < graph->preset->node_count; i++)
-        if (wj_is_in_signal_lane(graph->vertices[i].spec->plugin))
-            graph->vertices[i].wanted |= WJ_NEW_COEFFICIENTS;
+    for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
+         vertex++) {
+        if (wj_is_in_signal_lane(vertex->spec->plugin))
+            vertex->wanted |= WJ_NEW_COEFFICIENTS;
+        if (vertex->is_kept)
+            vertex->wanted |= wj_graph_find(previous, vertex->spec->name)->wanted;
+    }
     wj_graph_post(graph);
 }
 

@@ -20,8 +20,9 @@ wj_status wj_graph_reset_node(wj_graph *graph, size_t node, wj_error *error);
 // Sends all changes to the process thread, to take effect in one period. Returns false if that thread has
 // not yet taken the previous ones; then call it again soon.
 bool wj_graph_post(wj_graph *graph);
-// Sends every value, to a graph that has had no mail yet.
-void wj_graph_post_all(wj_graph *graph);
+// Sends every value, to a graph that has had no mail yet, with the errands that its kept nodes had
+// waiting in `previous`.
+void wj_graph_post_all(wj_graph *graph, const wj_graph *previous);
 // Takes back what the process thread has not taken, before another graph stages for the same instances.
 // Returns false while that thread holds it.
 bool wj_graph_recall_mail(wj_graph *graph);

@@ -202,7 +202,7 @@ static wj_status offer_next(wj_director *self, wj_error *error)
         return WJ_OK;
 
     wj_changes_apply_live(self->state->changes, graph->preset);
-    wj_graph_post_all(graph);
+    wj_graph_post_all(graph, old);
     wj_wings_offer(&self->wings, self->next.stage);
     self->next.stage = NULL;
     self->loads++;

@@ -87,9 +87,11 @@ wj_status wj_wings_finish(wj_wings *wings, wj_error *error)
 
 void wj_wings_free(wj_wings *wings)
 {
-    const wj_engine *engine = wings->live->engine;
+    wj_engine *engine = wings->live->engine;
     wj_error error = {0};
-    if (wings->current && engine->backend->is_device && engine->backend->wait_for_signals(&error) != WJ_OK)
+    if (wings->current && engine->backend->is_device &&
+        (wj_engine_attach_loader(engine, &error) != WJ_OK ||
+         engine->backend->wait_for_signals(&error) != WJ_OK))
         wj_log("warning: %s", error.message);
     for (size_t i = 0; i < wings->retired_count; i++)
         wj_stage_free(wings->retired[i]);

@@ -76,6 +76,9 @@ def watch(rig, preset, *arguments):
     for level in range(20):
         host.osc.send("/level/gain_db", -level)
         host.wait_for_periods(30)
+    for address, value in [("/room/noise/seed", 2), ("/voices/lanes", 2), ("/room/latency_frames", 9)]:
+        host.osc.command(address, value)
+        host.wait_for_periods(60)
     host.quit()
     return json.loads(report.read_text()), host.log
 
@@ -95,7 +98,7 @@ def test_the_first_call_builds_the_context_and_no_later_one_allocates_or_locks(w
 
 @pytest.mark.plain_build
 def test_an_early_context_exists_before_activation(wj, rig):
-    seen, log = watch(rig, wj.preset(CHAIN, inputs=2), "--context", "early")
+    seen, log = watch(rig, ROOT / "presets/demo.yaml", "--context", "early")
     assert "first process call" not in log
     assert seen["context_at_activate"] == (1 if wj.backend == "cuda" else -1)
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from support.program import ROOT
 from support.signals import noise
 
 GAIN = {"plugin": "gain"}
@@ -103,3 +104,9 @@ def test_check_prints_paths_latency_and_memory(wj):
                  f"limiter on {wj.backend}, from level: 2 channels"]:
         assert line in done.stdout
     assert "nothing uses spare" in done.stderr
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/presets.md"])
+def test_the_presets_in_the_manual_are_valid(cpu, page):
+    (cpu.folder / "p.yaml").write_text((ROOT / page).read_text().split("```yaml\n")[1].split("```")[0])
+    assert not cpu.run("check", "p.yaml").stderr

@@ -110,7 +110,9 @@ static void fail_each_allocation(const wj_backend *backend, const char *setting,
     for (;; failures++) {
         error = (wj_error){0};
         countdown = failures + 1;
-        const wj_status status = build(&engine, &source, first->graph, &second, &error);
+        wj_status status = wj_changes_note(changes, first->graph->preset, &error);
+        if (status == WJ_OK)
+            status = build(&engine, &source, first->graph, &second, &error);
         if (countdown > 0) {
             countdown = 0;
             assert_ok(status);

@@ -178,11 +178,13 @@ static void an_offered_stage_sounds_in_the_next_period(void **state)
     assert_ok(wj_stage_build(graph, first->graph, 0, &rig.stage, &rig.error));
     assert_ptr_equal(graph->vertices->instance, first->graph->vertices->instance);
     rig.stage->fade_ms = WJ_DEFAULT_FADE_MS;
-    wj_graph_post_all(graph);
+    assert_ok(wj_graph_reset_node(first->graph, 0, &rig.error));
+    assert_true(wj_graph_post(first->graph) && wj_graph_recall_mail(first->graph));
+    wj_graph_post_all(graph, first->graph);
 
     rig.live.handover.offered = rig.stage;
     tick();
-    assert_true(rig.out[0][0] < rig.in[0] && rig.out[0][0] > 0.99F * rig.in[0]);
+    assert_counts_from(rig.out[0], -PERIOD); // only the reset that was carried over skips the ramp
     while (rig.live.handover.settled != rig.stage && rig.periods < 20)
         tick();
     assert_ptr_equal(rig.live.handover.settled, rig.stage);
