@@ -29,13 +29,14 @@ static void restore_scene(wj_state *self, const char *first, const char *scene)
 static wj_status restore(wj_state *self, json_t *file, wj_error *error)
 {
     const char *first = NULL, *scene = NULL;
-    int version = 0, is_muted = 0;
+    double version = 0;
+    int is_muted = 0;
     json_t *changes = NULL;
     json_error_t fault;
-    if (json_unpack(file, "{s:i}", "version", &version) == 0 && version != FORMAT_VERSION)
-        return wj_fail(error, WJ_BAD_INPUT, "this warpjack reads state of version %d, not %d", FORMAT_VERSION,
+    if (json_unpack(file, "{s:F}", "version", &version) == 0 && version != FORMAT_VERSION)
+        return wj_fail(error, WJ_BAD_INPUT, "this warpjack reads state of version %d, not %g", FORMAT_VERSION,
                        version);
-    if (json_unpack_ex(file, &fault, 0, "{s:i, s:s, s?:s, s:b, s:o}", "version", &version, "preset", &first,
+    if (json_unpack_ex(file, &fault, 0, "{s:F, s:s, s?:s, s:b, s:o}", "version", &version, "preset", &first,
                        "scene", &scene, "mute", &is_muted, "nodes", &changes) != 0)
         return wj_fail(error, WJ_BAD_INPUT, "not a state file: %s", fault.text);
     WJ_TRY(wj_changes_check(changes, error));
@@ -53,7 +54,8 @@ static wj_status read_file(wj_state *self, wj_error *error)
     char *text = NULL;
     WJ_TRY(wj_text_load(self->path, MAX_STATE_BYTES, &text, error));
     json_error_t fault;
-    json_t *file = json_loads(text, JSON_REJECT_DUPLICATES, &fault);
+    // Tools such as jq save 2.0 as 2, which must still equal the preset's number.
+    json_t *file = json_loads(text, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &fault);
     free(text);
     if (!file)
         return wj_fail(error, WJ_BAD_INPUT, "%s:%d:%d: not a state file: %s", self->path, fault.line,

@@ -31,10 +31,10 @@ def test_a_change_is_saved_by_itself(cpu, cpu_rig):
     wait_until(lambda: path.exists() and json.loads(path.read_text()) == json.loads(VERSION_1), "the save")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_version_1_file_restores_scene_mute_and_values(cpu, cpu_rig, encoding):
+@pytest.mark.parametrize("encoding, point", [("utf-8", ".0"), ("utf-8-sig", ""), ("utf-16", ".0")])
+def test_a_version_1_file_restores_scene_mute_and_values(cpu, cpu_rig, encoding, point):
     cpu.preset(NODES, name="next.yaml")
-    (cpu.folder / "state.json").write_text(VERSION_1, encoding)
+    (cpu.folder / "state.json").write_text(VERSION_1.replace(".0", point), encoding)
     host = cpu_rig.play(cpu.preset(NODES), *STATE, "--set", "a/gain_db/1=-2")
     assert host.osc.status()["preset"].endswith("next.yaml")
     assert host.osc.get("/a/gain_db") == [-2, -6.5, 0]
