@@ -28,7 +28,7 @@ wj_status wj_backlog_init(wj_backlog *backlog, const wj_graph *graph, uint32_t p
 
 WJ_REALTIME static float *input_slot(const wj_backlog *backlog, uint64_t number)
 {
-    return backlog->in + number % backlog->capacity * backlog->inputs * backlog->period;
+    return backlog->in + (number - backlog->origin) % backlog->capacity * backlog->inputs * backlog->period;
 }
 
 WJ_REALTIME static float *output_slot(const wj_backlog *backlog, uint64_t number)
@@ -38,6 +38,9 @@ WJ_REALTIME static float *output_slot(const wj_backlog *backlog, uint64_t number
 
 WJ_REALTIME void wj_backlog_push_input(wj_backlog *backlog, const float *const *ports)
 {
+    // While the device keeps up, every period takes the same slot, which stays in the cache.
+    if (backlog->done == backlog->queued)
+        backlog->origin = backlog->queued;
     float *slot = input_slot(backlog, backlog->queued++);
     for (size_t c = 0; c < backlog->inputs; c++)
         memcpy(slot + c * backlog->period, ports[c], backlog->period * sizeof *slot);

@@ -11,6 +11,7 @@ typedef struct wj_backlog {
     uint64_t queued;   // periods that came in
     uint64_t done;     // periods that were computed or given up
     uint64_t resumed;  // the first period after the last that was given up
+    uint64_t origin;   // the period whose input took the first slot
     float *in, *out;
     float *held; // for each output: its last sample, which dies away while periods are late
     float decay; // per sample

@@ -123,11 +123,13 @@ WJ_INLINE float wj_blend_sample(const wj_blend *blend, wj_cue cue, size_t at, ui
                      : wj_crossfade(blend->b[at], a, wj_fade_at(cue.outputs, frame));
 }
 
-// Replaces NaN and infinity by 0, and returns the wj_poison that there was.
+// Replaces NaN and infinity by 0, and returns the wj_poison that there was. Clean samples are only read.
 static inline uint32_t wj_make_finite(float *samples, size_t count)
 {
-    uint32_t found = 0;
-    for (size_t i = 0; i < count; i++) {
+    uint32_t faults = 0, found = 0;
+    for (size_t i = 0; i < count; i++)
+        faults |= !wj_is_finite(samples[i]);
+    for (size_t i = 0; faults && i < count; i++) {
         found |= wj_poison_of(samples[i]);
         samples[i] = wj_is_finite(samples[i]) ? samples[i] : 0;
     }
