@@ -29,6 +29,17 @@ def test_a_hopeless_preset_is_given_up(cpu):
     assert "the test was stopped" in text and "verdict: fails; most periods were late" in text and "remedy: " in text
 
 
+@pytest.mark.threads
+def test_a_preset_with_a_late_worker_does_not_hold(cpu, monkeypatch):
+    """The callback has little to do, and the one worker has more than most cores can."""
+    monkeypatch.setenv("WARPJACK_THREADS", "2")
+    preset = cpu.preset({"room": {"plugin": "convolve", "noise": {"seconds": 6}}}, inputs=3)
+    done = cpu.run("bench", preset, "--period", 4096, "--rate", 768000, "--duration", 0.2, "--json")
+    report = json.loads(done.stdout)
+    assert report["worker_late"] == ("a worker was late" in done.stderr)
+    assert report["verdict"] == "fails" or not report["worker_late"]
+
+
 def test_what_cannot_be_timed_is_refused(cpu):
     cpu.refuses("bench", "gone.yaml", "--backend", "auto", saying="gone.yaml: No such file")
     cpu.refuses("bench", cpu.preset(GAIN, inputs=1025), saying="the limit is 1024")

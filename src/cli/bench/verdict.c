@@ -41,6 +41,10 @@ static verdict judge(const wj_findings *findings, const wj_graph *graph)
                          graph->engine->backend->is_device
                              ? "make fewer or smaller frames"
                              : "make fewer or smaller frames, or try --backend cuda"};
+    if (findings->worker_was_late)
+        return (verdict){
+            "fails", "a worker was late, so part of a convolution was left out",
+            "close other programs, try --backend cuda, or use fewer channels or shorter filters"};
     if (stats->late > 0)
         return (verdict){"fails", "some periods were late, and each may be heard", remedy};
     if (wj_stats_percentile_us(stats, 0.999) > safe_us)
@@ -52,7 +56,7 @@ static wj_status print_json(const wj_findings *findings, const wj_graph *graph, 
 {
     json_t *stats = wj_stats_to_json(&findings->stats, graph->engine, graph->output.latency);
     // clang-format off
-    json_t *report = json_pack("{s:s, s:s, s:s, s:s, s:i, s:i, s:f, s:b, s:b}",
+    json_t *report = json_pack("{s:s, s:s, s:s, s:s, s:i, s:i, s:f, s:b, s:b, s:b}",
                                "verdict", said.word,
                                "reason", said.reason,
                                "remedy", said.remedy,
@@ -61,6 +65,7 @@ static wj_status print_json(const wj_findings *findings, const wj_graph *graph, 
                                "period", (int)graph->format.period,
                                "deadline_us", findings->deadline_us,
                                "realtime", findings->is_realtime,
+                               "worker_late", findings->worker_was_late,
                                "stopped_early", findings->gave_up);
     // clang-format on
     if (json_object_update_new(report, stats) != 0) {
