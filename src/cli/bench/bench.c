@@ -44,13 +44,15 @@ double wj_bench_median(double *values, size_t count)
     return values[count / 2];
 }
 
-wj_status wj_bench_judge(wj_accuracy accuracy, double least_db, json_t *report, wj_error *error)
+wj_status wj_bench_judge(wj_accuracy accuracy, double least_db, const char *key, json_t *report,
+                         wj_error *error)
 {
     const double db = 10 * log10(accuracy.signal / (accuracy.error + 1e-300));
     if (!(db >= least_db))
         return wj_fail(error, WJ_FAILED, "the output is wrong: %.1f dB against float64, where %.0f is needed",
                        db, least_db);
-    return wj_bench_note(report, "error_db", db, error);
+    const json_t *earlier = json_object_get(report, key);
+    return wj_bench_note(report, key, earlier ? fmin(db, json_number_value(earlier)) : db, error);
 }
 
 static void print_figures(const char *prefix, json_t *object)

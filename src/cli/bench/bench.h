@@ -32,8 +32,9 @@ static inline void wj_accuracy_add(wj_accuracy *accuracy, double actual, double 
     accuracy->error += (actual - expected) * (actual - expected);
 }
 
-// Reports `error_db`, or fails if it is below `least_db`.
-wj_status wj_bench_judge(wj_accuracy accuracy, double least_db, json_t *report, wj_error *error);
+// Fails below `least_db`. The report keeps the worst figure that it is given for a key.
+wj_status wj_bench_judge(wj_accuracy accuracy, double least_db, const char *key, json_t *report,
+                         wj_error *error);
 // Sorts the values.
 double wj_bench_median(double *values, size_t count);
 wj_status wj_bench_note(json_t *report, const char *key, double value, wj_error *error);

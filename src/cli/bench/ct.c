@@ -99,7 +99,7 @@ static wj_status measure(const scan *self, wj_engine *engine, const char *key, b
         if (!isnan(expected))
             wj_accuracy_add(&accuracy, self->volume[at], expected);
     }
-    WJ_TRY(wj_bench_judge(accuracy, LEAST_DB, report, error));
+    WJ_TRY(wj_bench_judge(accuracy, LEAST_DB, "error_db", report, error));
     return wj_bench_note(report, key, (double)(voxels * self->views) / seconds, error);
 }
 

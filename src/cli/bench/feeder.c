@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 // The first run warms up, and is not timed. A slow job stops after its fewest runs.
-enum { FEWEST_RUNS = 1 + 5, USUAL_RUNS = 1 + 7, KEPT_RUNS = 1 << 15 };
+enum { FEWEST_RUNS = 1 + 5, CHECKED_RUN = FEWEST_RUNS - 1, USUAL_RUNS = 1 + 7, KEPT_RUNS = 1 << 15 };
 static const double slow_s = 1;
 
 static struct {
@@ -59,7 +59,7 @@ static wj_status drain(wj_node *node, const wj_batch *batch)
     WJ_TRY(node->host->wait(node));
     if (bench.run < KEPT_RUNS)
         bench.seconds[bench.run] = wj_seconds_since(bench.start_ns);
-    return bench.run > 0
+    return bench.run != CHECKED_RUN
                ? WJ_OK
                : node->host->download(node, bench.job->result, batch->data, wj_shape_bytes(node->in_shape));
 }

@@ -24,7 +24,7 @@ static wj_status measure(const wj_live_job *job, wj_graph *graph, json_t *report
     WJ_TRY(wj_engine_attach(graph->engine, WJ_ROLE_SIGNAL, &player.stream, error));
     WJ_TRY(job->measure(job->context, &player, &accuracy, error));
     WJ_TRY(graph->engine->backend->wait(player.stream, error));
-    return wj_bench_judge(accuracy, job->least_db, report, error);
+    return wj_bench_judge(accuracy, job->least_db, "error_db", report, error);
 }
 
 static wj_status check(const wj_live_job *job, const wj_preset_source *source, wj_engine *engine,

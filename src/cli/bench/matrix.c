@@ -20,6 +20,7 @@ double wj_bench_convolve(uint32_t size, uint32_t taps, uint32_t output, uint64_t
 }
 
 // Once the filters are full of input, one sample of each period is checked, on a different output each time.
+// They run from the first to the last, so that no power of two is their stride.
 static wj_status measure(const void *context, wj_player *player, wj_accuracy *accuracy, wj_error *error)
 {
     const matrix shape = *(const matrix *)context;
@@ -28,8 +29,8 @@ static wj_status measure(const void *context, wj_player *player, wj_accuracy *ac
         const uint64_t start = player->frames_played;
         WJ_TRY(wj_bench_play(player, error));
         if (start >= shape.taps) {
-            const uint32_t output = checked * shape.size / CHECKED_SAMPLES,
-                           i = checked * period / CHECKED_SAMPLES;
+            const uint32_t output = checked * (shape.size - 1) / (CHECKED_SAMPLES - 1),
+                           i = checked * (period - 1) / (CHECKED_SAMPLES - 1);
             wj_accuracy_add(accuracy, player->graph->output.samples[output * period + i],
                             wj_bench_convolve(shape.size, shape.taps, output, start + i));
             checked++;

@@ -87,10 +87,10 @@ static void make_job(scene *self)
     self->job = (wj_frame_job){self->nodes, shape, self->profiles, self->pulses, self->image};
 }
 
-static wj_status note_rate(const scene *self, const char *key, double seconds, json_t *report,
-                           wj_error *error)
+static wj_status note_rate(const scene *self, const char *key, const char *accuracy_key, double seconds,
+                           json_t *report, wj_error *error)
 {
-    WJ_TRY(wj_bench_judge(measure_accuracy(self), self->at->least_db, report, error));
+    WJ_TRY(wj_bench_judge(measure_accuracy(self), self->at->least_db, accuracy_key, report, error));
     return wj_bench_note(report, key, (double)(self->side * self->side * self->pulses) / seconds, error);
 }
 
@@ -104,13 +104,12 @@ static wj_status run_alone(const scene *self, const wj_options *options, wj_engi
     (void)options;
     double seconds = 0;
     WJ_TRY(wj_time_frame_job(engine, &self->job, false, &seconds, error));
-    WJ_TRY(note_rate(self, "rate", seconds, report, error));
+    WJ_TRY(note_rate(self, "rate", "error_db", seconds, report, error));
     if (engine->backend->is_device)
         WJ_TRY(wj_time_frame_job(engine, &self->job, true, &seconds, error));
-    return note_rate(self, "rate_with_io", seconds, report, error);
+    return note_rate(self, "rate_with_io", "error_db", seconds, report, error);
 }
 
-// `error_db` stays that of the sound.
 static wj_status run_beside_matrix(const scene *self, const wj_options *options, wj_engine *engine,
                                    json_t *report, wj_error *error)
 {
@@ -119,11 +118,7 @@ static wj_status run_beside_matrix(const scene *self, const wj_options *options,
     const wj_catalogue catalogue = wj_begin_endless_job(&self->job, nodes, sizeof nodes);
     WJ_TRY(wj_bench_matrix_beside(nodes, catalogue, options, engine, report, error));
     WJ_TRY(wj_end_endless_job(&seconds, error));
-    const double sound_db = json_number_value(json_object_get(report, "error_db"));
-    WJ_TRY(note_rate(self, "rate", seconds, report, error));
-    WJ_TRY(wj_bench_note(report, "image_error_db", json_number_value(json_object_get(report, "error_db")),
-                         error));
-    return wj_bench_note(report, "error_db", sound_db, error);
+    return note_rate(self, "rate", "image_error_db", seconds, report, error);
 }
 
 static wj_status run(const geometry *at, trial *body, const wj_options *options, wj_engine *engine,

@@ -24,7 +24,7 @@ static wj_status check(matrix shape, wj_player *player, json_t *report, wj_error
         wj_accuracy_add(&accuracy, player->graph->output.samples[(size_t)output * PERIOD + frame % PERIOD],
                         wj_bench_convolve(shape.size, shape.taps, output, frame));
     }
-    return wj_bench_judge(accuracy, LEAST_DB, report, error);
+    return wj_bench_judge(accuracy, LEAST_DB, "error_db", report, error);
 }
 
 static wj_status measure(matrix shape, wj_player *player, json_t *report, wj_error *error)
