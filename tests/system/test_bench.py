@@ -29,7 +29,8 @@ def test_together_checks_both_sound_and_image(wj, rig):
 
 def test_the_unpaced_matrices_check_themselves_and_report_cpu_time(cpu):
     for name in ["matrix-8", "matrix-16"]:
-        report = json.loads(cpu.run("bench", name, "--small", "--json").stdout)
+        report = json.loads(cpu.run("bench", name, "--small", "--json", "--backend", "auto").stdout)
+        assert (report["backend"], report["odd"]) == ("cpu", False)
         assert report["error_db"] > 110 and report["cpu_per_second"] > 0 and report["period"] == 64
 
 

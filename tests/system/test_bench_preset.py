@@ -43,7 +43,8 @@ def test_a_preset_with_a_late_worker_does_not_hold(cpu, monkeypatch):
 def test_what_cannot_be_timed_is_refused(cpu):
     cpu.refuses("bench", "gone.yaml", "--backend", "auto", saying="gone.yaml: No such file")
     cpu.refuses("bench", cpu.preset(GAIN, inputs=1025), saying="the limit is 1024")
-    cpu.refuses("bench", cpu.preset(GAIN, inputs=1), "--small", saying="for workloads")
+    for flag in ["--small", "--odd"]:
+        cpu.refuses("bench", cpu.preset(GAIN, inputs=1), flag, saying="for workloads")
     cpu.refuses("bench", "sar", "--period", 64, saying="for a preset")
     scan = {"plugin": "phantom", "views": 4, "columns": 8, "ellipsoids": [{"at": [0, 0, 0], "radius": 1, "density": 1}]}
     cpu.refuses("bench", cpu.preset({"scan": scan, "save": {"plugin": "write", "file": "x.npy"}}), saying="no deadline")

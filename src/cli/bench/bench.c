@@ -8,22 +8,22 @@
 
 typedef struct workload {
     const char *name, *summary;
-    bool is_live;
+    enum { LIVE, FRAMES, CPU_TIME } kind;
     wj_status (*run)(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
 } workload;
 
 static const workload workloads[] = {
-    {"matrix-64", "live on JACK at 48 kHz: 64 x 64 filters of 96,000 taps", true, wj_bench_matrix_64},
-    {"matrix-256", "live: 256 x 256 filters of 96,000 taps, in 55 GB", true, wj_bench_matrix_256},
-    {"strip", "live: 64 channels of gain, 10-band eq and limiter", true, wj_bench_strip},
-    {"partials", "live: 1,048,576 sines into 2 channels", true, wj_bench_partials},
-    {"together", "live: matrix-64 while sar keeps the GPU busy", true, wj_bench_together},
-    {"sar", "2048 x 2048 pixels from 1,024 pulses of 4,096 bins", false, wj_bench_sar},
-    {"sar-near", "the same sizes, from the edge of a scene of 400 m", false, wj_bench_sar_near},
-    {"ct-parallel", "2048 x 2048 x 16 voxels from 1,024 views of 2048 x 16", false, wj_bench_ct_parallel},
-    {"ct-cone", "512 x 512 x 512 voxels from 496 views of 1024 x 768", false, wj_bench_ct_cone},
-    {"matrix-8", "CPU time, unpaced at 64 frames: 8 x 8 filters of 96,000 taps", false, wj_bench_matrix_8},
-    {"matrix-16", "the same for 16 x 16", false, wj_bench_matrix_16},
+    {"matrix-64", "live on JACK at 48 kHz: 64 x 64 filters of 96,000 taps", LIVE, wj_bench_matrix_64},
+    {"matrix-256", "live: 256 x 256 filters of 96,000 taps, in 55 GB", LIVE, wj_bench_matrix_256},
+    {"strip", "live: 64 channels of gain, 10-band eq and limiter", LIVE, wj_bench_strip},
+    {"partials", "live: 1,048,576 sines into 2 channels", LIVE, wj_bench_partials},
+    {"together", "live: matrix-64 while sar keeps the GPU busy", LIVE, wj_bench_together},
+    {"sar", "2048 x 2048 pixels from 1,024 pulses of 4,096 bins", FRAMES, wj_bench_sar},
+    {"sar-near", "the same sizes, from the edge of a scene of 400 m", FRAMES, wj_bench_sar_near},
+    {"ct-parallel", "2048 x 2048 x 16 voxels from 1,024 views of 2048 x 16", FRAMES, wj_bench_ct_parallel},
+    {"ct-cone", "512 x 512 x 512 voxels from 496 views of 1024 x 768", FRAMES, wj_bench_ct_cone},
+    {"matrix-8", "CPU time, unpaced at 64 frames: 8 x 8 filters of 96,000 taps", CPU_TIME, wj_bench_matrix_8},
+    {"matrix-16", "the same for 16 x 16", CPU_TIME, wj_bench_matrix_16},
     {0},
 };
 
@@ -72,22 +72,25 @@ static void print_figures(const char *prefix, json_t *object)
     }
 }
 
-static wj_status run(const workload *chosen, const wj_options *options, wj_error *error)
+static wj_status run(const workload *chosen, wj_options options, wj_error *error)
 {
+    if (chosen->kind == CPU_TIME && options.backend == WJ_BACKEND_AUTO)
+        options.backend = WJ_BACKEND_CPU;
     wj_engine engine;
-    if (options->period > 0 || options->rate_hz > 0 || options->setting_count > 0)
+    if (options.period > 0 || options.rate_hz > 0 || options.setting_count > 0)
         return wj_fail(error, WJ_BAD_INPUT, "--period, --rate and --set are for a preset, and not for %s",
                        chosen->name);
-    if (chosen->is_live)
+    if (chosen->kind == LIVE)
         wj_session_block_signals();
-    WJ_TRY(wj_choose_engine(options, &engine, error));
-    if (!chosen->is_live)
-        wj_announce_engine(options, &engine);
-    json_t *report = json_pack("{s:s, s:b, s:s, s:s}", "workload", chosen->name, "small", options->small,
-                               "backend", engine.backend->name, "device", engine.description);
-    const wj_status status = report ? chosen->run(options, &engine, report, error) : wj_out_of_memory(error);
+    WJ_TRY(wj_choose_engine(&options, &engine, error));
+    if (chosen->kind != LIVE)
+        wj_announce_engine(&options, &engine);
+    json_t *report = json_pack("{s:s, s:b, s:b, s:s, s:s}", "workload", chosen->name, "small", options.small,
+                               "odd", options.odd && !options.small, "backend", engine.backend->name,
+                               "device", engine.description);
+    const wj_status status = report ? chosen->run(&options, &engine, report, error) : wj_out_of_memory(error);
     wj_engine_close(&engine);
-    if (status == WJ_OK && options->json)
+    if (status == WJ_OK && options.json)
         return wj_print_json(report, error);
     if (status == WJ_OK)
         print_figures("", report);
@@ -100,7 +103,7 @@ wj_status wj_command_bench(const wj_options *options, wj_error *error)
     wj_guess guess = {.word = options->operand};
     for (const workload *each = workloads; options->operand && each->name; each++) {
         if (strcmp(each->name, options->operand) == 0)
-            return run(each, options, error);
+            return run(each, *options, error);
         wj_guess_offer(&guess, each->name);
     }
     if (options->operand && (strpbrk(options->operand, "./") || access(options->operand, F_OK) == 0))

@@ -205,8 +205,9 @@ static wj_status play(rehearsal *self, const wj_options *options, wj_error *erro
 
 wj_status wj_bench_preset(const wj_options *options, wj_error *error)
 {
-    if (options->small || options->server)
-        return wj_fail(error, WJ_BAD_INPUT, "--small and --server are for workloads, and not for a preset");
+    if (options->small || options->odd || options->server)
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "--small, --odd and --server are for workloads, and not for a preset");
     wj_preset *preset = NULL;
     WJ_TRY(wj_load_preset(options, &preset, error));
     rehearsal *self = calloc(1, sizeof *self);

@@ -45,11 +45,14 @@ static wj_status measure(matrix shape, wj_player *player, json_t *report, wj_err
 static wj_status run(uint32_t size, const wj_options *options, wj_engine *engine, json_t *report,
                      wj_error *error)
 {
-    const matrix shape = options->small ? (matrix){size / 4 + 1, 4800, 64} : (matrix){size, 96000, 1024};
+    const matrix shape = options->small ? (matrix){size / 4 + 1, 4800, 64}
+                         : options->odd ? (matrix){size - 1, 95233, 1024}
+                                        : (matrix){size, 96000, 1024};
     char text[256];
-    snprintf(text, sizeof text,
-             "{version: 1, inputs: %u, nodes: {matrix: {plugin: convolve, noise: {seconds: %g, seed: %d}}}}",
-             shape.size, (double)shape.taps / WJ_BENCH_RATE_HZ, WJ_BENCH_FILTER_SEED);
+    snprintf(
+        text, sizeof text,
+        "{version: 1, inputs: %u, nodes: {matrix: {plugin: convolve, noise: {seconds: %.17g, seed: %d}}}}",
+        shape.size, (double)shape.taps / WJ_BENCH_RATE_HZ, WJ_BENCH_FILTER_SEED);
     wj_preset *preset = NULL;
     wj_graph *graph = NULL;
     WJ_TRY(wj_preset_load(&(wj_preset_source){"the workload", text, wj_builtin_plugins}, &preset, error));
