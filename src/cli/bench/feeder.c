@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 // The first run warms up, and is not timed. A slow job stops after its fewest runs.
-enum { FEWEST_RUNS = 1 + 5, CHECKED_RUN = FEWEST_RUNS - 1, USUAL_RUNS = 1 + 7, KEPT_RUNS = 1 << 15 };
+enum { FEWEST_RUNS = 1 + 5, USUAL_RUNS = 1 + 7, KEPT_RUNS = 1 << 15 };
 static const double slow_s = 1;
 
 static struct {
@@ -59,7 +59,9 @@ static wj_status drain(wj_node *node, const wj_batch *batch)
     WJ_TRY(node->host->wait(node));
     if (bench.run < KEPT_RUNS)
         bench.seconds[bench.run] = wj_seconds_since(bench.start_ns);
-    return bench.run != CHECKED_RUN
+    // Beside the sound, the copy is over as early as it can be.
+    const size_t checked_run = bench.is_endless ? 0 : FEWEST_RUNS - 1;
+    return bench.run != checked_run
                ? WJ_OK
                : node->host->download(node, bench.job->result, batch->data, wj_shape_bytes(node->in_shape));
 }

@@ -9,7 +9,7 @@ typedef struct wj_frame_job {
     wj_shape shape;    // of the frames
     const void *frames;
     size_t frame_count;
-    void *result; // receives that of one of the timed runs
+    void *result; // receives a timed run's, or the first of an endless job
 } wj_frame_job;
 
 // The median time of a run: from device memory to device memory, or from the host's and back.
