@@ -90,3 +90,11 @@ def test_refusals(cpu, slices, keys, saying):
 
 def test_complex_frames_are_refused(cpu):
     cpu.refuses("render", preset(cpu, np.ones((2, 2), np.complex64)), saying="complex")
+
+
+def test_tables_are_refused(cpu):
+    """Past the rows that a frame fills lie those of earlier frames."""
+    np.save(cpu.folder / "slices.npy", np.ones((2, 4, 4), np.float32))
+    nodes = {"r": {"plugin": "read", "file": "slices.npy"}, "p": {"plugin": "points"}, "h": {"plugin": "histogram"},
+             "w": SAVE}
+    cpu.refuses("render", cpu.preset(nodes), saying="tables")

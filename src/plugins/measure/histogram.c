@@ -94,9 +94,11 @@ static wj_status configure(wj_node *node, const wj_value *values)
 {
     const double min = wj_number(&values[MIN]), max = wj_number(&values[MAX]);
     const uint32_t bins = wj_count(&values[BINS]);
-    if (node->in_shape->element != WJ_FLOAT32)
+    if (node->in_shape->element != WJ_FLOAT32 || node->in_shape->columns)
         return wj_fail(node->error, WJ_BAD_INPUT, "it takes a signal or real frames, and these are %s",
-                       node->in_shape->element == WJ_INT64 ? "counts" : "complex");
+                       node->in_shape->columns               ? "tables"
+                       : node->in_shape->element == WJ_INT64 ? "counts"
+                                                             : "complex");
     if (!(max - min > 0))
         return wj_refuse(node, &values[values[MAX].given ? MAX : MIN], "max (%g) must be above min (%g)", max,
                          min);
