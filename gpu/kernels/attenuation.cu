@@ -4,7 +4,7 @@
 namespace
 {
 
-__global__ void attenuate(wj_detector detector, const float *counts, size_t values)
+__global__ void attenuate(wj_panel detector, const float *counts, size_t values)
 {
     const size_t at = global_thread(), column = at % detector.columns, row = at - column;
     if (at >= values)
@@ -17,7 +17,7 @@ __global__ void attenuate(wj_detector detector, const float *counts, size_t valu
 
 wj_status consume(wj_node *node, const wj_batch *batch)
 {
-    const wj_detector &detector = static_cast<wj_attenuation *>(node->setup)->detector;
+    const wj_panel &detector = static_cast<wj_attenuation *>(node->setup)->detector;
     const size_t values = batch->count * detector.pixels;
     attenuate<<<blocks_for(values, max_threads), max_threads, 0, stream_of(node)>>>(
         detector, static_cast<const float *>(batch->data), values);

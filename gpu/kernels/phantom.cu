@@ -4,7 +4,7 @@
 namespace
 {
 
-__global__ void trace_rays(wj_scene scene, size_t first, size_t count)
+__global__ void trace_rays(wj_phantom_scene scene, size_t first, size_t count)
 {
     if (global_thread() < count)
         scene.out[global_thread()] = wj_scan_value(&scene, first + global_thread());
@@ -12,7 +12,7 @@ __global__ void trace_rays(wj_scene scene, size_t first, size_t count)
 
 wj_status project(wj_node *node, size_t first, size_t count)
 {
-    const wj_scene &scene = static_cast<wj_phantom *>(node->setup)->scene;
+    const wj_phantom_scene &scene = static_cast<wj_phantom *>(node->setup)->scene;
     trace_rays<<<blocks_for(count, max_threads), max_threads, 0, stream_of(node)>>>(scene, first, count);
     return wj_launched(node->error);
 }

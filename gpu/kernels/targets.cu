@@ -9,14 +9,15 @@ __global__ void simulate(const __grid_constant__ wj_rig rig, wj_block block)
 {
     const size_t i = global_thread();
     if (i < block.frames)
-        block.out[static_cast<size_t>(blockIdx.y) * block.frames + i] = wj_scene_sample(
-            &rig, static_cast<const wj_scene *>(block.coefficients), blockIdx.y, static_cast<uint32_t>(i));
+        block.out[static_cast<size_t>(blockIdx.y) * block.frames + i] =
+            wj_scene_sample(&rig, static_cast<const wj_target_scene *>(block.coefficients), blockIdx.y,
+                            static_cast<uint32_t>(i));
 }
 
 // One block, with a thread for each point.
 __global__ void advance(const __grid_constant__ wj_rig rig, wj_block block)
 {
-    const auto *scene = static_cast<const wj_scene *>(block.coefficients);
+    const auto *scene = static_cast<const wj_target_scene *>(block.coefficients);
     if (threadIdx.x < rig.points)
         wj_point_advance(&rig, scene, threadIdx.x, block.frames);
     __syncthreads();

@@ -11,22 +11,22 @@ typedef struct wj_course {
     uint64_t pass;
 } wj_course;
 
-typedef struct wj_place {
+typedef struct wj_course_place {
     uint64_t at;
     bool starts_over; // the source was replaced
     bool starts_pass;
     bool is_last, is_past_end;
-} wj_place;
+} wj_course_place;
 
-static inline wj_place wj_course_advance(wj_course *course, int64_t index)
+static inline wj_course_place wj_course_advance(wj_course *course, int64_t index)
 {
     const bool starts_over = index < course->next_index;
     if (starts_over)
         course->origin = 0;
     const uint64_t n = (uint64_t)(index - course->origin), pass = course->length ? n / course->length : 0;
     const uint64_t at = n - pass * course->length;
-    const wj_place place = {at, starts_over, pass != course->pass, at + 1 == course->length,
-                            pass > 0 && !course->repeats};
+    const wj_course_place place = {at, starts_over, pass != course->pass, at + 1 == course->length,
+                                   pass > 0 && !course->repeats};
     course->pass = pass;
     course->next_index = index + 1;
     return place;

@@ -111,14 +111,14 @@ static wj_status configure(wj_node *node, const wj_value *values)
                                                     : "complex");
     wj_attenuation *self = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
-    self->detector = (wj_detector){shape->axes[shape->rank - 1].count, wj_shape_elements(shape)};
+    self->detector = (wj_panel){shape->axes[shape->rank - 1].count, wj_shape_elements(shape)};
     self->readout = FILLED;
     return calibrate(node, values, self);
 }
 
 static wj_status consume(wj_node *node, const wj_batch *batch)
 {
-    const wj_detector detector = ((const wj_attenuation *)node->setup)->detector;
+    const wj_panel detector = ((const wj_attenuation *)node->setup)->detector;
     for (size_t row = 0; row < batch->count * detector.pixels; row += detector.columns) {
         const wj_calibration *calibration = detector.calibration + row % detector.pixels;
         for (size_t column = 0; column < detector.columns; column++)

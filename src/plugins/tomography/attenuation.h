@@ -12,16 +12,16 @@ typedef struct wj_calibration {
 } wj_calibration;
 
 // What a half computes with. The pointers are to local memory.
-typedef struct wj_detector {
+typedef struct wj_panel {
     size_t columns, pixels; // of a frame
     wj_calibration *calibration;
     float *out;
     unsigned long long *filled; // pixels so far
-} wj_detector;
+} wj_panel;
 
 // The node's `setup`.
 typedef struct wj_attenuation {
-    wj_detector detector;
+    wj_panel detector;
     wj_calibration *calibration; // host memory, until `create`
     size_t dead_pixels;
     size_t readout; // its row
@@ -67,7 +67,7 @@ static inline wj_status wj_attenuation_create(wj_node *node, const wj_value *val
 {
     (void)values;
     wj_attenuation *self = (wj_attenuation *)node->setup;
-    wj_detector *detector = &self->detector;
+    wj_panel *detector = &self->detector;
     const size_t bytes = detector->pixels * sizeof *self->calibration;
     detector->calibration = (wj_calibration *)wj_allocate(node, WJ_MEMORY_LOCAL, 1, bytes);
     detector->out = (float *)wj_allocate(node, WJ_MEMORY_LOCAL, node->out_shape->max_batch,

@@ -62,7 +62,7 @@ static wj_ellipsoid ellipsoid_of(body b, double unit)
         (float)(b.density / unit)};
 }
 
-static wj_status read_ellipsoid(wj_node *node, const wj_value *item, const wj_scene *scene,
+static wj_status read_ellipsoid(wj_node *node, const wj_value *item, const wj_phantom_scene *scene,
                                 wj_ellipsoid *result)
 {
     const wj_value *fields = item->fields;
@@ -82,7 +82,7 @@ static wj_status read_ellipsoid(wj_node *node, const wj_value *item, const wj_sc
 
 static wj_status place_ellipsoids(wj_node *node, const wj_value *list, wj_phantom *self)
 {
-    wj_scene *scene = &self->scene;
+    wj_phantom_scene *scene = &self->scene;
     scene->ellipsoid_count = list->given ? list->count : sizeof default_bodies / sizeof *default_bodies;
     if (scene->ellipsoid_count < 1 || scene->ellipsoid_count > MAX_ELLIPSOIDS)
         return wj_refuse(node, list, "ellipsoids takes 1 to %d items, not %zu", MAX_ELLIPSOIDS, list->count);
@@ -112,7 +112,7 @@ static wj_status place_views(wj_node *node, const wj_value *values, wj_phantom *
     return node->error->status;
 }
 
-static wj_status aim_rays(wj_node *node, const wj_value *values, wj_scene *scene)
+static wj_status aim_rays(wj_node *node, const wj_value *values, wj_phantom_scene *scene)
 {
     wj_gantry gantry;
     WJ_TRY(wj_gantry_read(node, values, &gantry));
@@ -125,7 +125,7 @@ static wj_status aim_rays(wj_node *node, const wj_value *values, wj_scene *scene
     return WJ_OK;
 }
 
-static void describe_views(wj_shape *shape, const wj_scene *scene, double pixel)
+static void describe_views(wj_shape *shape, const wj_phantom_scene *scene, double pixel)
 {
     if (scene->rows > 1)
         shape->axes[shape->rank++] = (wj_axis){"row", "", -scene->center_row * pixel, pixel, scene->rows};
@@ -137,14 +137,14 @@ static wj_status configure(wj_node *node, const wj_value *values)
 {
     wj_phantom *self = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
-    wj_scene *scene = &self->scene;
-    *scene = (wj_scene){.columns = wj_count(&values[COLUMNS]),
-                        .rows = wj_count(&values[ROWS]),
-                        .flat = (float)wj_number(&values[FLAT]),
-                        .dark = (float)wj_number(&values[DARK]),
-                        .gives_counts = values[FLAT].given,
-                        .has_noise = wj_is_on(&values[NOISE]),
-                        .seed = wj_count(&values[SEED])};
+    wj_phantom_scene *scene = &self->scene;
+    *scene = (wj_phantom_scene){.columns = wj_count(&values[COLUMNS]),
+                                .rows = wj_count(&values[ROWS]),
+                                .flat = (float)wj_number(&values[FLAT]),
+                                .dark = (float)wj_number(&values[DARK]),
+                                .gives_counts = values[FLAT].given,
+                                .has_noise = wj_is_on(&values[NOISE]),
+                                .seed = wj_count(&values[SEED])};
     if (!scene->gives_counts && (scene->has_noise || scene->dark > 0))
         return wj_refuse(node, &values[scene->has_noise ? NOISE : DARK],
                          "noise and dark apply to counts; set flat too");
@@ -158,7 +158,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
 
 static wj_status project(wj_node *node, size_t first, size_t count)
 {
-    const wj_scene scene = ((const wj_phantom *)node->setup)->scene;
+    const wj_phantom_scene scene = ((const wj_phantom *)node->setup)->scene;
     for (size_t i = 0; i < count; i++)
         scene.out[i] = wj_scan_value(&scene, first + i);
     return WJ_OK;

@@ -21,7 +21,7 @@ typedef struct wj_ellipsoid {
 } wj_ellipsoid;
 
 // What a half computes with. The pointers are to local memory.
-typedef struct wj_scene {
+typedef struct wj_phantom_scene {
     size_t columns, rows;
     float center, center_row;
     float pitch_u, pitch_v;   // from ray to ray, in the plane through the axis that faces the source
@@ -33,11 +33,11 @@ typedef struct wj_scene {
     wj_ellipsoid *ellipsoids;
     wj_turn *views;
     float *out;
-} wj_scene;
+} wj_phantom_scene;
 
 // The node's `setup`.
 typedef struct wj_phantom {
-    wj_scene scene;
+    wj_phantom_scene scene;
     wj_ellipsoid *ellipsoids; // host memory, like the rest
     wj_turn *views;
     wj_stamp *stamps;
@@ -63,7 +63,7 @@ WJ_INLINE wj_vector wj_to_sphere(const wj_ellipsoid *body, float x, float y, flo
 
 // The ray is held by its point beside the axis, not by the distant source, which would cost float32 its
 // digits.
-WJ_INLINE float wj_line_integral(const wj_scene *scene, wj_turn view, size_t row, size_t column)
+WJ_INLINE float wj_line_integral(const wj_phantom_scene *scene, wj_turn view, size_t row, size_t column)
 {
     const float u = ((float)column - scene->center) * scene->pitch_u;
     const float v = ((float)row - scene->center_row) * scene->pitch_v;
@@ -93,7 +93,7 @@ WJ_INLINE float wj_normal(uint64_t seed, uint64_t position)
 }
 
 // Value number `at` of the whole scan [view][row][column].
-WJ_INLINE float wj_scan_value(const wj_scene *scene, size_t at)
+WJ_INLINE float wj_scan_value(const wj_phantom_scene *scene, size_t at)
 {
     const size_t line = at / scene->columns;
     const float path =
@@ -109,7 +109,7 @@ static inline wj_status wj_phantom_create(wj_node *node, const wj_value *values)
 {
     (void)values;
     wj_phantom *self = (wj_phantom *)node->setup;
-    wj_scene *scene = &self->scene;
+    wj_phantom_scene *scene = &self->scene;
     const size_t batch = node->out_shape->max_batch,
                  ellipsoid_bytes = scene->ellipsoid_count * sizeof(wj_ellipsoid);
     self->stamps = (wj_stamp *)wj_allocate(node, WJ_MEMORY_HOST, batch, sizeof(wj_stamp));

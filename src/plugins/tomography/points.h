@@ -3,9 +3,9 @@
 
 #include <warpjack/plugin.h>
 
-typedef struct wj_point {
+typedef struct wj_cloud_point {
     float x, y, z, value;
-} wj_point;
+} wj_cloud_point;
 
 // What a half computes with. The pointers are to local memory.
 typedef struct wj_cloud {
@@ -13,7 +13,7 @@ typedef struct wj_cloud {
     size_t voxels, capacity;
     float *volume; // the newest, kept for when the threshold moves
     float *places; // of every x, then of every y and z
-    wj_point *points;
+    wj_cloud_point *points;
 } wj_cloud;
 
 // The node's `setup`.
@@ -31,11 +31,11 @@ typedef struct wj_points {
 // NULL, it first replaces `volume`.
 typedef wj_status wj_compact(wj_node *node, const float *fresh, float threshold, size_t *found);
 
-WJ_INLINE wj_point wj_point_at(const wj_cloud *cloud, size_t voxel)
+WJ_INLINE wj_cloud_point wj_point_at(const wj_cloud *cloud, size_t voxel)
 {
     const size_t nx = cloud->size[0], ny = cloud->size[1], row = voxel / nx;
-    const wj_point point = {cloud->places[voxel % nx], cloud->places[nx + row % ny],
-                            cloud->places[nx + ny + row / ny], cloud->volume[voxel]};
+    const wj_cloud_point point = {cloud->places[voxel % nx], cloud->places[nx + row % ny],
+                                  cloud->places[nx + ny + row / ny], cloud->volume[voxel]};
     return point;
 }
 
@@ -52,7 +52,8 @@ static inline wj_status wj_points_create(wj_node *node, const wj_value *values)
     self->places = (float *)wj_allocate(node, WJ_MEMORY_HOST, wj_place_count(cloud), sizeof(float));
     cloud->places = (float *)wj_allocate(node, WJ_MEMORY_LOCAL, wj_place_count(cloud), sizeof(float));
     cloud->volume = (float *)wj_allocate(node, WJ_MEMORY_LOCAL, cloud->voxels, sizeof(float));
-    cloud->points = (wj_point *)wj_allocate(node, WJ_MEMORY_LOCAL, cloud->capacity, sizeof(wj_point));
+    cloud->points =
+        (wj_cloud_point *)wj_allocate(node, WJ_MEMORY_LOCAL, cloud->capacity, sizeof(wj_cloud_point));
     return node->error->status;
 }
 

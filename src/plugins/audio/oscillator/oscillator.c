@@ -55,7 +55,7 @@ static void fill_edges(float *edges)
         outer = inner;
         edges[row * WJ_EDGE_COLUMNS + WJ_CORNER] = (float)corner;
         edges[row * WJ_EDGE_COLUMNS + WJ_JUMP] = (float)jump;
-        edges[row * WJ_EDGE_COLUMNS + WJ_KERNEL] = (float)inner;
+        edges[row * WJ_EDGE_COLUMNS + WJ_IMPULSE] = (float)inner;
     }
     for (size_t i = 0; i < (size_t)WJ_EDGE_ROWS * WJ_EDGE_COLUMNS; i++)
         edges[i] = (float)(edges[i] / (2 * jump));

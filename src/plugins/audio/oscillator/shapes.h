@@ -16,7 +16,7 @@ enum { WJ_SINE, WJ_SAW, WJ_SQUARE, WJ_TRIANGLE, WJ_NOISE, WJ_SWEEP };
 enum { WJ_EDGE_REACH = 48, WJ_EDGE_DENSITY = 32, WJ_EDGE_ROWS = WJ_EDGE_REACH * WJ_EDGE_DENSITY + 1 };
 
 // Its columns. Each is the integral of the next, from the row to the table's end.
-enum { WJ_CORNER, WJ_JUMP, WJ_KERNEL, WJ_EDGE_COLUMNS };
+enum { WJ_CORNER, WJ_JUMP, WJ_IMPULSE, WJ_EDGE_COLUMNS };
 
 typedef struct wj_sweep {
     double turns;  // in its first frame

@@ -52,7 +52,7 @@ static wj_status emit(wj_node *node, projector *self)
 static wj_status take_frame(wj_node *node, projector *self, const float *frame, wj_stamp stamp)
 {
     const wj_backproject_setup *setup = node->setup;
-    const wj_place place = wj_course_advance(&self->course, stamp.index);
+    const wj_course_place place = wj_course_advance(&self->course, stamp.index);
     if (place.starts_over || place.starts_pass)
         WJ_TRY(emit(node, self)); // in case its last frames were dropped
     if (place.is_past_end) {

@@ -129,7 +129,7 @@ static wj_status take_pulse(wj_node *node, const wj_complex *profile, wj_stamp s
 {
     const wj_sar_setup *setup = node->setup;
     imager *self = node->state;
-    const wj_place place = wj_course_advance(&self->course, stamp.index);
+    const wj_course_place place = wj_course_advance(&self->course, stamp.index);
     if (place.starts_over || place.starts_pass)
         WJ_TRY(wj_aperture_emit(node, &self->aperture)); // in case its last pulses were dropped
     if (place.is_past_end) {

@@ -18,10 +18,10 @@ typedef struct wj_point {
 } wj_point;
 
 // The coefficients.
-typedef struct wj_scene {
+typedef struct wj_target_scene {
     wj_point points[WJ_MAX_POINTS];
     float noise;
-} wj_scene;
+} wj_target_scene;
 
 typedef struct wj_point_fade {
     wj_point from, to;
@@ -148,7 +148,7 @@ WJ_INLINE bool wj_same_place(wj_place a, wj_place b)
     return a.x == b.x && a.y == b.y && a.z == b.z;
 }
 
-WJ_INLINE bool wj_point_waits(const wj_scene_state *state, const wj_scene *scene, uint32_t number)
+WJ_INLINE bool wj_point_waits(const wj_scene_state *state, const wj_target_scene *scene, uint32_t number)
 {
     const wj_point *a = &state->fades[number].to, *b = &scene->points[number];
     return state->now > 0 && !(wj_same_place(a->start, b->start) && wj_same_place(a->velocity, b->velocity) &&
@@ -156,7 +156,7 @@ WJ_INLINE bool wj_point_waits(const wj_scene_state *state, const wj_scene *scene
 }
 
 // Frame `i` of the current period.
-WJ_INLINE float wj_scene_sample(const wj_rig *rig, const wj_scene *scene, uint32_t channel, uint32_t i)
+WJ_INLINE float wj_scene_sample(const wj_rig *rig, const wj_target_scene *scene, uint32_t channel, uint32_t i)
 {
     const wj_scene_state *state = rig->state;
     const wj_moment moment = wj_moment_of(rig, state->now + i);
@@ -181,7 +181,8 @@ WJ_INLINE float wj_scene_sample(const wj_rig *rig, const wj_scene *scene, uint32
 }
 
 // Ends a period: first for each point, then for the scene.
-WJ_INLINE void wj_point_advance(const wj_rig *rig, const wj_scene *scene, uint32_t number, uint32_t frames)
+WJ_INLINE void wj_point_advance(const wj_rig *rig, const wj_target_scene *scene, uint32_t number,
+                                uint32_t frames)
 {
     wj_point_fade *own = &rig->state->fades[number];
     if (wj_fade_advance(&own->left, rig->fade_frames, wj_point_waits(rig->state, scene, number), frames) ||
@@ -191,7 +192,7 @@ WJ_INLINE void wj_point_advance(const wj_rig *rig, const wj_scene *scene, uint32
     }
 }
 
-WJ_INLINE void wj_scene_advance(const wj_rig *rig, const wj_scene *scene, uint32_t frames)
+WJ_INLINE void wj_scene_advance(const wj_rig *rig, const wj_target_scene *scene, uint32_t frames)
 {
     rig->state->noise =
         wj_ramp_advance(wj_ramp_aim(rig->state->noise, rig->fade_frames, scene->noise), frames);

@@ -190,7 +190,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
         .stops = 1,
     };
     node->out_channels = rig->receivers;
-    node->coefficient_bytes = sizeof(wj_scene);
+    node->coefficient_bytes = sizeof(wj_target_scene);
     switch (rig->waveform) {
     case WJ_SENDS_FMCW:
         return read_fmcw(node, values, rig);
@@ -208,8 +208,8 @@ static wj_status configure(wj_node *node, const wj_value *values)
 
 static void derive(const wj_node *node, const wj_value *values, void *coefficients)
 {
-    wj_scene *scene = coefficients;
-    *scene = (wj_scene){.noise = (float)wj_db_to_gain(wj_number(&values[NOISE_DB]))};
+    wj_target_scene *scene = coefficients;
+    *scene = (wj_target_scene){.noise = (float)wj_db_to_gain(wj_number(&values[NOISE_DB]))};
     for (size_t n = 0; n < values[POINTS].count; n++) {
         const wj_value *fields = values[POINTS].items[n].fields;
         double start[3], velocity[3];
