@@ -30,7 +30,7 @@ static double butterworth_damping(uint32_t order, uint32_t pair)
 // The most resonant section comes last, where the others have thinned its input.
 static void design_pass(wj_band band, double g, wj_section *sections)
 {
-    const bool is_squared = band.type == WJ_LR_LOWPASS || band.type == WJ_LR_HIGHPASS;
+    const bool is_squared = wj_band_is_linkwitz_riley(band.type);
     const bool is_low = band.type == WJ_LOWPASS || band.type == WJ_LR_LOWPASS;
     const uint32_t count = wj_band_sections(band);
     for (uint32_t i = 0; i < count; i++) {

@@ -30,6 +30,11 @@ static inline bool wj_band_has_gain(wj_band_type type)
     return type == WJ_PEAK || type == WJ_LOWSHELF || type == WJ_HIGHSHELF;
 }
 
+static inline bool wj_band_is_linkwitz_riley(wj_band_type type)
+{
+    return type == WJ_LR_LOWPASS || type == WJ_LR_HIGHPASS;
+}
+
 static inline uint32_t wj_band_sections(wj_band band)
 {
     return (band.order + 1) / 2;

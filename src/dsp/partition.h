@@ -1,8 +1,8 @@
 // How a long filter is cut up, so that convolving adds no latency and every period does the same work.
 //
 // Level 0, the head, is the first period of taps: it alone depends on the current input. Every other level
-// gathers a block of m periods and has m more periods to work on it, so it can begin at tap 2 * block -
-// period.
+// gathers a block of m periods and has m more periods to work on it, so it can begin at tap
+// 2 * block - period.
 #pragma once
 
 #include <warpjack/plugin.h>

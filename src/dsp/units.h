@@ -1,4 +1,4 @@
-// Small conversions that many plugins need.
+// Constants and small conversions that many plugins need.
 #pragma once
 
 #include <math.h>
@@ -6,6 +6,10 @@
 
 #define WJ_MIN_GAIN_DB (-144)
 #define WJ_MAX_GAIN_DB 60
+
+// In metres a second.
+#define WJ_LIGHT_SPEED 299792458
+#define WJ_SOUND_SPEED 343
 
 static inline double wj_db_to_gain(double db)
 {

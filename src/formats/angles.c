@@ -190,10 +190,9 @@ static wj_status load_array(const char *path, size_t max_count, wj_angles *angle
 
 wj_status wj_angles_load(const char *path, size_t max_count, wj_angles *angles, wj_error *error)
 {
-    const char *extension = strrchr(path, '.');
     *angles = (wj_angles){0};
-    WJ_TRY(extension && !strcasecmp(extension, ".npy") ? load_array(path, max_count, angles, error)
-                                                       : load_text(path, angles, error));
+    WJ_TRY(wj_has_extension(path, ".npy") ? load_array(path, max_count, angles, error)
+                                          : load_text(path, angles, error));
     if (angles->count == 0 || angles->count > max_count)
         return wj_fail(error, WJ_BAD_INPUT, "%s has %zu angles, where 1 to %zu are needed", path,
                        angles->count, max_count);

@@ -24,16 +24,6 @@ typedef struct parser {
     size_t point_line, comma_line, doubtful_line;
 } parser;
 
-static char *trim(char *text, const char *at_start, const char *at_end)
-{
-    text += strspn(text, at_start);
-    size_t length = strlen(text);
-    while (length > 0 && strchr(at_end, text[length - 1]))
-        length--;
-    text[length] = '\0';
-    return text;
-}
-
 // A spreadsheet's #NUM! or #N/A stands where a coefficient should be.
 static bool is_comment(const char *line)
 {
@@ -109,7 +99,7 @@ static wj_status parse_line(parser *self, char *line)
 {
     // Spreadsheets add quotes and empty cells, and an array copied from a program has commas.
     static const char before[] = " \t\"", after[] = " \t\",;";
-    line = trim(line, before, after);
+    line = wj_trim(line, before, after);
     if (strncmp(line, rew_data_start, strlen(rew_data_start)) == 0)
         self->in_rew_header = false;
     const bool has_cells = line[0] == ';' && parse_decimal(line + strspn(line, ";"), &(double){0});
@@ -120,7 +110,7 @@ static wj_status parse_line(parser *self, char *line)
     const bool has_remark = (remark[0] == '#' && strchr(after, remark[-1])) || strncmp(remark, "//", 2) == 0;
     if (has_remark)
         *remark++ = '\0';
-    line = trim(line, before, after);
+    line = wj_trim(line, before, after);
     double number = 0;
     if (!parse_decimal(line, &number))
         return wj_fail(self->error, WJ_BAD_INPUT, "expected one number, but found '%.40s'", line);

@@ -1,6 +1,7 @@
 #include "formats/raw.h"
 
 #include "base/message.h"
+#include "formats/scalar.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -49,20 +50,12 @@ wj_status wj_raw_open(wj_raw *raw, const char *path, size_t format, size_t chann
 static float decode(const unsigned char *bytes, size_t format)
 {
     const encoding kind = encodings[format % ENCODINGS];
+    if (!kind.bits)
+        return (float)wj_scalar_decode((wj_scalar){'f', kind.bytes, format >= ENCODINGS}, bytes);
     uint64_t word = 0;
     for (size_t i = 0; i < kind.bytes; i++)
         word = word << 8 | bytes[format < ENCODINGS ? kind.bytes - 1 - i : i];
-    if (kind.bits)
-        return (float)(int32_t)(uint32_t)(word << (32 - kind.bits)) * 0x1p-31F;
-    const union {
-        uint32_t word;
-        float number;
-    } narrow = {(uint32_t)word};
-    const union {
-        uint64_t word;
-        double number;
-    } wide = {word};
-    return kind.bytes == sizeof narrow ? narrow.number : (float)wide.number;
+    return (float)(int32_t)(uint32_t)(word << (32 - kind.bits)) * 0x1p-31F;
 }
 
 wj_status wj_raw_read(const wj_raw *raw, float *out, wj_error *error)

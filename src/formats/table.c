@@ -32,14 +32,6 @@ typedef struct parser {
     row fields;
 } parser;
 
-static char *trim(char *field)
-{
-    field += strspn(field, " \t");
-    for (char *end = field + strlen(field); end > field && (end[-1] == ' ' || end[-1] == '\t');)
-        *--end = '\0';
-    return field;
-}
-
 static void split(const char *line, char delimiter, row *out)
 {
     char *to = out->text, *start = to;
@@ -52,7 +44,7 @@ static void split(const char *line, char delimiter, row *out)
             *to++ = *line;
         } else {
             *to++ = '\0';
-            out->fields[count] = trim(start);
+            out->fields[count] = wj_trim(start, " \t", " \t");
             if (*out->fields[count])
                 out->count = count + 1;
             count += *out->fields[count] || delimiter != ' ';

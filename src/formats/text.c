@@ -95,6 +95,16 @@ wj_status wj_text_load(const char *path, size_t max_bytes, char **text, wj_error
     return status;
 }
 
+char *wj_trim(char *text, const char *at_start, const char *at_end)
+{
+    text += strspn(text, at_start);
+    size_t length = strlen(text);
+    while (length > 0 && strchr(at_end, text[length - 1]))
+        length--;
+    text[length] = '\0';
+    return text;
+}
+
 const char *wj_parse_number_prefix(const char *text, double *number)
 {
     static const char minus_sign[] = "\xe2\x88\x92"; // U+2212, which comes with figures pasted from documents

@@ -9,6 +9,9 @@
 // Reads UTF-8, UTF-16 or Windows-1252 with any line ends, and gives UTF-8 with '\n'. The caller frees it.
 wj_status wj_text_load(const char *path, size_t max_bytes, char **text, wj_error *error);
 
+// Cuts these characters off the two ends, in place, and returns the new start.
+char *wj_trim(char *text, const char *at_start, const char *at_end);
+
 // Reads the finite decimal number that `text` starts with. Returns what follows it and any spaces, or NULL.
 const char *wj_parse_number_prefix(const char *text, double *number);
 // The same for a text that holds nothing else.

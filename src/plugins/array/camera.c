@@ -1,5 +1,6 @@
 #include "plugins/array/camera.h"
 
+#include "dsp/units.h"
 #include "dsp/window.h"
 #include "plugins/array/mics.h"
 #include "plugins/builtin.h"

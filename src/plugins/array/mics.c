@@ -1,5 +1,6 @@
 #include "plugins/array/mics.h"
 
+#include "base/message.h"
 #include "formats/table.h"
 
 #include <stdlib.h>
@@ -9,8 +10,8 @@
 static wj_status take_places(wj_node *node, const char *path, wj_table table, size_t channels, wj_mics *mics)
 {
     if (channels > 0 && table.rows != channels)
-        return wj_fail(node->error, WJ_BAD_INPUT, "%s has %zu microphone%s, but the input has %zu channel%s",
-                       path, table.rows, table.rows == 1 ? "" : "s", channels, channels == 1 ? "" : "s");
+        return wj_fail(node->error, WJ_BAD_INPUT, "%s has %s, but the input has %s", path,
+                       wj_say_count(table.rows, "microphone").text, wj_say_count(channels, "channel").text);
     if (table.rows > WJ_MAX_MICS)
         return wj_fail(node->error, WJ_BAD_INPUT, "%s has %zu microphones, past the limit of %d", path,
                        table.rows, WJ_MAX_MICS);

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { WJ_MAX_MICS = 4096, WJ_SOUND_SPEED = 343 };
+enum { WJ_MAX_MICS = 4096 };
 
 typedef struct wj_place {
     double x, y, z;

@@ -1,5 +1,6 @@
 #include "plugins/array/steer.h"
 
+#include "dsp/units.h"
 #include "plugins/builtin.h"
 
 #include <string.h>

@@ -1,4 +1,5 @@
 // The coefficients are the factors [output][input].
+#include "base/message.h"
 #include "dsp/ramp.h"
 #include "plugins/builtin.h"
 
@@ -18,9 +19,9 @@ static wj_status configure(wj_node *node, const wj_value *values)
     for (size_t o = 0; o < matrix->count; o++) {
         const wj_value *row = &matrix->items[o];
         if (row->count != node->in_channels)
-            return wj_refuse(node, row, "row %zu of matrix has %zu factor%s, but the input has %u channel%s",
-                             o + 1, row->count, row->count == 1 ? "" : "s", node->in_channels,
-                             node->in_channels == 1 ? "" : "s");
+            return wj_refuse(node, row, "row %zu of matrix has %s, but the input has %s", o + 1,
+                             wj_say_count(row->count, "factor").text,
+                             wj_say_count(node->in_channels, "channel").text);
     }
     node->out_channels = (uint32_t)matrix->count;
     node->coefficient_bytes = matrix->count * node->in_channels * sizeof(float);

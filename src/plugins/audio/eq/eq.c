@@ -48,15 +48,10 @@ typedef struct eq_setup {
     wj_eq_file file;
 } eq_setup;
 
-static bool is_linkwitz_riley(wj_band_type type)
-{
-    return type == WJ_LR_LOWPASS || type == WJ_LR_HIGHPASS;
-}
-
 static wj_band band_of(const wj_value *fields)
 {
     const wj_band_type type = (wj_band_type)wj_count(&fields[TYPE]);
-    const uint32_t usual_order = is_linkwitz_riley(type) ? 4 : 2;
+    const uint32_t usual_order = wj_band_is_linkwitz_riley(type) ? 4 : 2;
     return (wj_band){type, fields[ORDER].given ? wj_count(&fields[ORDER]) : usual_order,
                      wj_number(&fields[HZ]), wj_number(&fields[GAIN_DB]), wj_number(&fields[Q])};
 }
@@ -69,14 +64,14 @@ static wj_status check_band(wj_node *node, const wj_value *fields, size_t number
     if (band.hz >= node->rate_hz / 2 && node->offline)
         return wj_refuse(node, &fields[HZ], "band %zu is at %g Hz, but must be below half the rate, %g Hz",
                          number, band.hz, node->rate_hz / 2);
-    if (is_linkwitz_riley(band.type) && band.order % 2 != 0)
+    if (wj_band_is_linkwitz_riley(band.type) && band.order % 2 != 0)
         return wj_refuse(node, &fields[ORDER], "the order of an %s must be even, not %u", type, band.order);
     if (band.order != 2 && band.type != WJ_LOWPASS && band.type != WJ_HIGHPASS &&
-        !is_linkwitz_riley(band.type))
+        !wj_band_is_linkwitz_riley(band.type))
         return wj_refuse(node, &fields[ORDER], "the order of type %s is always 2, not %u", type, band.order);
     if (band.gain_db != 0 && !wj_band_has_gain(band.type))
         node->host->warn(node, "gain_db has no effect on band %zu (%s)", number, type);
-    if (band.q != WJ_BUTTERWORTH_Q && (band.order == 1 || is_linkwitz_riley(band.type)))
+    if (band.q != WJ_BUTTERWORTH_Q && (band.order == 1 || wj_band_is_linkwitz_riley(band.type)))
         node->host->warn(node, "q has no effect on band %zu (%s of order %u)", number, type, band.order);
     return WJ_OK;
 }

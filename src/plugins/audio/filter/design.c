@@ -1,5 +1,6 @@
 #include "plugins/audio/filter/design.h"
 
+#include "dsp/sinc.h"
 #include "dsp/units.h"
 
 // A cepstrum never ends, and what does not fit in the transform wraps round. These sizes keep the error in
@@ -8,16 +9,6 @@ enum { CEPSTRUM_PER_TAP = 8, LEAST_CEPSTRUM = 4096 };
 
 static const double kaiser_beta = 10;    // a stop band of 100 dB
 static const double floor_power = 1e-10; // fills that band's zeros, which have no logarithm
-
-static double bessel_i0(double x)
-{
-    double sum = 1, term = 1;
-    for (int k = 1; term > 1e-17 * sum; k++) {
-        term *= x * x / (4.0 * k * k);
-        sum += term;
-    }
-    return sum;
-}
 
 static size_t cepstrum_size(size_t taps)
 {
@@ -35,10 +26,10 @@ wj_status wj_designer_init(wj_node *node, wj_designer *self, size_t taps, bool i
     self->twiddles = wj_allocate(node, WJ_MEMORY_HOST, size, sizeof *self->twiddles);
     self->points = wj_allocate(node, WJ_MEMORY_HOST, size, sizeof *self->points);
     WJ_TRY(node->error->status);
-    const double peak = bessel_i0(kaiser_beta);
+    const double peak = wj_bessel_i0(kaiser_beta);
     for (size_t i = 0; i < taps; i++) {
         const double x = 2 * (double)i / (double)(taps - 1) - 1;
-        self->window[i] = bessel_i0(kaiser_beta * sqrt(1 - x * x)) / peak;
+        self->window[i] = wj_bessel_i0(kaiser_beta * sqrt(1 - x * x)) / peak;
     }
     // Each pass of a transform finds its factors side by side.
     for (size_t half = 1; half < size; half *= 2)

@@ -1,5 +1,6 @@
 // Arrays, with their axes in a .json beside them.
 #include "formats/npy.h"
+#include "base/message.h"
 #include "plugins/io/write/writer.h"
 
 #include <jansson.h>
@@ -41,7 +42,7 @@ static wj_status write_axes(wj_node *node, const wj_axis *axes, size_t rank)
     json_t *root = describe(node->in_shape, axes, rank);
     char *text = root ? json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(15)) : NULL;
     const wj_status status = text ? wj_output_append(&self->axes_file, text, strlen(text), node->error)
-                                  : wj_fail(node->error, WJ_NO_MEMORY, "out of memory");
+                                  : wj_out_of_memory(node->error);
     free(text);
     json_decref(root);
     return status;

@@ -1,3 +1,4 @@
+#include "dsp/units.h"
 #include "dsp/window.h"
 #include "plugins/builtin.h"
 #include "plugins/radar/doppler/mapper.h"
@@ -7,7 +8,6 @@
 
 #define MAX_PULSES (1 << 16)
 #define MAX_CELLS (1 << 27)
-#define LIGHT_SPEED 299792458
 
 enum { PULSES, HOP, FFT, WINDOW, INTERVAL_MS, CARRIER_HZ, WAVE_SPEED };
 enum { CELLS_AT_ONCE = 16 }; // on the CPU: whole cache lines of each pulse
@@ -35,7 +35,7 @@ static wj_status find_scale(wj_node *node, const wj_value *values, wj_mapper *se
     const double carrier_hz = values[CARRIER_HZ].given ? wj_number(&values[CARRIER_HZ]) : in->carrier_hz;
     const double wave_speed = values[WAVE_SPEED].given ? wj_number(&values[WAVE_SPEED])
                               : in->wave_speed > 0     ? in->wave_speed
-                                                       : LIGHT_SPEED;
+                                                       : WJ_LIGHT_SPEED;
     if (carrier_hz == 0)
         return wj_fail(node->error, WJ_BAD_INPUT, "the input has no carrier, so give 'carrier_hz'");
     self->half_wave_m = wave_speed / (2 * fabs(carrier_hz));

@@ -2,7 +2,6 @@
 #include "dsp/units.h"
 #include "dsp/window.h"
 #include "formats/sound.h"
-#include "formats/text.h"
 #include "plugins/radar/range/keys.h"
 
 // What was sent.

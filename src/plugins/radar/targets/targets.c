@@ -3,7 +3,6 @@
 #include "plugins/radar/targets/scene.h"
 
 #define FAR_M 1e6
-#define LIGHT_SPEED 299792458
 
 enum { WAVEFORM, POINTS, TURN_S, NOISE_DB, SEED, WAVE_SPEED, IQ, START_HZ, STOP_HZ, RAMP_MS, SHAPE };
 enum { CARRIER_HZ = SHAPE + 1, BANDWIDTH_HZ, PULSE_US, PERIOD_MS, SYNC, RAIL, MICS, KEYS };
@@ -172,7 +171,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     WJ_TRY(check_keys(node, values));
     wj_rig *rig = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *rig);
     WJ_TRY(node->error->status);
-    const double usual_speed = values[MICS].given ? WJ_SOUND_SPEED : LIGHT_SPEED;
+    const double usual_speed = values[MICS].given ? WJ_SOUND_SPEED : WJ_LIGHT_SPEED;
     *rig = (wj_rig){
         .waveform = (wj_sending)wj_count(&values[WAVEFORM]),
         .points = (uint32_t)values[POINTS].count,
