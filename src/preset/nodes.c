@@ -145,7 +145,8 @@ static wj_status read_lock(wj_reader *reader, const yaml_node_t *lock, wj_node_s
     if (lock)
         WJ_TRY(wj_read_number(reader, lock, &param, wj_param_range(&param), &locked));
     spec->locked = locked != 0;
-    spec->can_be_bypassed = !(spec->plugin->flags & WJ_PROTECTS) || (lock && !spec->locked);
+    spec->refuses_bypass = spec->plugin->flags & WJ_PROTECTS && spec->plugin->output == WJ_PORT_SIGNAL &&
+                           (!lock || spec->locked);
     return WJ_OK;
 }
 
@@ -175,7 +176,7 @@ static wj_status read_node(wj_reader *reader, const yaml_node_t *body, wj_node_s
     WJ_TRY(read_lock(reader, wj_yaml_find(reader, body, "locked"), spec));
     WJ_TRY(wj_read_values(reader, body, spec->params, spec->limits, &spec->values));
     WJ_TRY(wj_read_values(reader, body, spec->params, spec->limits, &spec->written));
-    if (!spec->can_be_bypassed && wj_is_on(&spec->values[spec->rows - 1]))
+    if (spec->refuses_bypass && wj_is_on(&spec->values[spec->rows - 1]))
         return wj_reader_fail(reader, wj_yaml_find(reader, body, "bypass"), WJ_NO_BYPASS, spec->name);
     return check_limited_fields(reader, body, spec);
 }

@@ -180,8 +180,10 @@ void wj_spec_follow(wj_node_spec *spec, size_t row)
 {
     const char *leader = spec->params[row].follows;
     wj_value *value = &spec->values[row];
-    for (size_t i = 0; leader && !value->given && i < row; i++)
+    for (size_t i = 0; leader && !value->given && i < row; i++) {
+        const wj_value *lead = &spec->values[i];
         for (size_t c = 0; strcmp(spec->params[i].name, leader) == 0 && c < value->count; c++)
-            value->numbers[c] =
-                fmin(fmax(spec->values[i].numbers[c], spec->limits[row].min), spec->limits[row].max);
+            value->numbers[c] = fmin(fmax(lead->numbers[c < lead->count ? c : 0], spec->limits[row].min),
+                                     spec->limits[row].max);
+    }
 }

@@ -52,7 +52,7 @@ typedef struct wj_node_spec {
     wj_value *written; // the same, as the preset's text has them
     bool *is_set;      // the same: whole, by `--set`
     wj_range *limits;  // the same
-    bool locked, can_be_bypassed;
+    bool locked, refuses_bypass;
     bool is_implied; // added by the host, to turn a signal into frames
     wj_wiring from;
     wj_pin *pins;

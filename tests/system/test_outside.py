@@ -57,6 +57,21 @@ def test_a_faulty_descriptor_is_refused_with_its_fault(cpu, monkeypatch, fields,
     cpu.refuses("plugins", saying=["mine.so", saying])
 
 
+def test_a_key_for_each_channel_can_follow_a_single_one(cpu, cpu_rig):
+    compile_plugin(cpu.folder / "mine.so", """.params = (const wj_param[]){
+        {"all", WJ_NUMBER, .max = 9}, {"each", WJ_NUMBER, WJ_PER_CHANNEL, .max = 9, .follows = "all"}, {0}}""")
+    cpu_rig.environment["WARPJACK_PLUGIN_PATH"] = str(cpu.folder)
+    host = cpu_rig.play(cpu.preset({"node": {"plugin": "mine", "all": 3}}, inputs=4))
+    assert host.osc.get("/node/each") == [3]
+
+
+def test_a_plugin_that_protects_but_has_no_bypass_keeps_its_last_key(cpu, monkeypatch):
+    compile_plugin(cpu.folder / "mine.so", """.flags = WJ_PROTECTS, .output = WJ_PORT_NONE,
+        .params = (const wj_param[]){{"level", WJ_NUMBER, .max = 9, .initial = 1}, {0}}""")
+    monkeypatch.setenv("WARPJACK_PLUGIN_PATH", str(cpu.folder))
+    cpu.run("check", cpu.preset({"node": {"plugin": "mine"}}, inputs=1), "--set", "node/level=2")
+
+
 def test_a_descriptor_of_the_first_size_loads_from_the_users_folder_named_twice(cpu, monkeypatch):
     folder = cpu.folder / ".local/lib/warpjack/plugins"
     folder.mkdir(parents=True)
