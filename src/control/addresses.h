@@ -14,10 +14,10 @@ typedef struct wj_call {
     wj_error error;
 } wj_call;
 
-// `address` is the plain form of what the message's own address stands for.
-// One under /host.
+// These two take the plain form of what the message's own address stands for. The first is for one under
+// /host.
 wj_status wj_call_command(wj_call *call, const char *address);
-// One of a node, whose numbers go through `fader` if that is not NULL. There must be a graph.
+// The second is for a node's, whose numbers go through `fader` if that is not NULL. There must be a graph.
 wj_status wj_call_node(wj_call *call, const char *address, const wj_fader *fader);
 // Any address outside /host: plain, mapped, under /norm, or a pattern. There must be a graph.
 wj_status wj_call_surface(wj_call *call);

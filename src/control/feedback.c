@@ -37,12 +37,9 @@ static wj_status add_value(lo_message message, const wj_graph *graph, const wj_t
     if (param->type > WJ_CHOICE)
         return add_texts(message, target, error);
     const double *numbers = NULL;
-    size_t count = 0, alike = 1;
+    size_t count = 0;
     WJ_TRY(wj_graph_get(graph, target, &numbers, &count, error));
-    while (alike < count && numbers[alike] == numbers[0])
-        alike++;
-    if (wj_param_spreads(param) && !(param->flags & WJ_READOUT) && alike == count)
-        count = 1;
+    count = wj_param_count_shown(param, numbers, count);
     if (count > WJ_MAX_ARGUMENTS)
         return wj_fail(error, WJ_BAD_INPUT, "%zu values do not fit a packet; ask for one, as in %s/1", count,
                        param->name);

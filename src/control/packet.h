@@ -2,10 +2,11 @@
 #pragma once
 
 #include "control/socket.h"
+#include "preset/target.h"
 
 #include <lo/lo.h>
 
-enum { WJ_MAX_PACKET_BYTES = 65507, WJ_MAX_ADDRESS_LENGTH = 255, WJ_MAX_ARGUMENTS = 8192 };
+enum { WJ_MAX_PACKET_BYTES = 65507, WJ_MAX_ARGUMENTS = 8192 };
 
 typedef struct wj_message {
     const char *address;

@@ -30,8 +30,9 @@ static void follow_words(const char *words, size_t length, const char *name, siz
     }
 }
 
-// It follows every way of matching at once: `reached[i]` says that the pattern so far can match i characters.
-bool wj_pattern_matches(const char *pattern, size_t length, const char *name)
+// `pattern` is one part, of `length` characters. Following every way of matching at once bounds the time by
+// the product of the two lengths: `reached[i]` says that the pattern so far can match i characters.
+static bool matches(const char *pattern, size_t length, const char *name)
 {
     const size_t size = strnlen(name, MAX_NAME_LENGTH);
     bool reached[MAX_NAME_LENGTH + 1], next[MAX_NAME_LENGTH + 1];
@@ -84,7 +85,7 @@ static wj_status try_name(const search *self, const wj_target *target, const cha
 {
     const size_t length = strcspn(++pattern, "/");
     WJ_TRY(spend(self, (length + 1) * (strlen(name) + 8)));
-    if (!wj_pattern_matches(pattern, length, name))
+    if (!matches(pattern, length, name))
         return WJ_OK;
     wj_phrase longer;
     snprintf(longer.text, sizeof longer.text, "%s/%s", address, name);

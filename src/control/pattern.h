@@ -10,10 +10,6 @@ static inline bool wj_is_pattern(const char *address)
     return strpbrk(address, "*?[{");
 }
 
-// Whether one part of a pattern, which has `length` characters and no slash, matches a name. It takes time in
-// proportion to the product of their lengths.
-bool wj_pattern_matches(const char *pattern, size_t length, const char *name);
-
 // Calls `visit` with each address of a node that matches: keys, their parts, messages and resets. It fails
 // for a pattern that is malformed, or that would take too long.
 typedef wj_status wj_address_visitor(void *context, const char *address);

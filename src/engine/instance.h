@@ -12,6 +12,11 @@ typedef struct wj_format {
     bool offline;
 } wj_format;
 
+static inline bool wj_formats_match(wj_format a, wj_format b)
+{
+    return a.rate_hz == b.rate_hz && a.period == b.period;
+}
+
 // The control thread posts errands, and may take them back. The process thread takes a whole graph's between
 // two periods, and empties the box when that period is done. The frame thread takes one node's between two
 // batches.

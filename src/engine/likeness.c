@@ -84,11 +84,6 @@ static bool shapes_match(const wj_shape *a, const wj_shape *b)
     return match;
 }
 
-static bool formats_match(const wj_graph *a, const wj_graph *b)
-{
-    return a->format.rate_hz == b->format.rate_hz && a->format.period == b->format.period;
-}
-
 // Whether every node that takes frames from this one, at any remove, was there before.
 static bool takers_match(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
                          const wj_vertex *vertex)
@@ -114,7 +109,7 @@ bool wj_can_keep(const wj_graph *old_graph, const wj_vertex *old, const wj_graph
     if (old->instance->has_ended && !takers_match(old_graph, old, graph, vertex))
         return false;
     return specs_match(old_graph, old->spec, graph, vertex->spec) &&
-           (!wj_is_in_signal_lane(plugin) || formats_match(old_graph, graph)) &&
+           (!wj_is_in_signal_lane(plugin) || wj_formats_match(old_graph->format, graph->format)) &&
            old->feed.channels == vertex->feed.channels &&
            (!in_shape || shapes_match(&old->instance->in_shape, in_shape)) && is_up_to_date(old->instance);
 }
@@ -133,7 +128,7 @@ static bool taps_match(const wj_graph *a_graph, const wj_tap *a, const wj_graph 
 
 bool wj_feeds_match(const wj_graph *a_graph, const wj_feed *a, const wj_graph *b_graph, const wj_feed *b)
 {
-    bool match = formats_match(a_graph, b_graph) && a->wiring->count == b->wiring->count;
+    bool match = wj_formats_match(a_graph->format, b_graph->format) && a->wiring->count == b->wiring->count;
     for (size_t i = 0; match && i < a->wiring->count; i++)
         match = taps_match(a_graph, &a->wiring->taps[i], b_graph, &b->wiring->taps[i]);
     return match;
@@ -141,7 +136,7 @@ bool wj_feeds_match(const wj_graph *a_graph, const wj_feed *a, const wj_graph *b
 
 const char *wj_find_mismatch(const wj_graph *old_graph, const wj_graph *graph)
 {
-    if (!formats_match(old_graph, graph))
+    if (!wj_formats_match(old_graph->format, graph->format))
         return "JACK's rate or period changed";
     if (old_graph->output.latency != graph->output.latency)
         return "the latency changed";

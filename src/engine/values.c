@@ -93,8 +93,7 @@ wj_status wj_graph_send(wj_graph *graph, const wj_target *target, const double *
 wj_status wj_graph_check_reset(wj_graph *graph, size_t node, wj_error *error)
 {
     const wj_vertex *vertex = &graph->vertices[node];
-    if (vertex->spec->locked)
-        return wj_fail(error, WJ_BAD_INPUT, "%s is locked by the preset", vertex->spec->name);
+    WJ_TRY(wj_spec_check_unlocked(vertex->spec, error));
     if (vertex->spec->plugin->output != WJ_PORT_SIGNAL)
         return wj_fail(error, WJ_BAD_INPUT, "%s has nothing to reset", vertex->spec->name);
     return WJ_OK;

@@ -20,10 +20,7 @@ static json_t *number_to_json(const wj_param *param, double number)
 
 static json_t *numbers_to_json(const wj_param *param, const wj_value *value)
 {
-    size_t alike = 1;
-    while (alike < value->count && value->numbers[alike] == value->numbers[0])
-        alike++;
-    if (alike == value->count && !param->length && !(param->flags & WJ_LIST))
+    if (wj_numbers_agree(value->numbers, value->count) && !param->length && !(param->flags & WJ_LIST))
         return number_to_json(param, value->numbers[0]);
     json_t *list = json_array();
     for (size_t i = 0; i < value->count; i++)

@@ -57,6 +57,21 @@ bool wj_param_has_default(const wj_param *param)
            !(param->flags & (WJ_REQUIRED | WJ_OPTIONAL | WJ_READOUT | WJ_LIST));
 }
 
+bool wj_numbers_agree(const double *numbers, size_t count)
+{
+    size_t alike = 1;
+    while (alike < count && numbers[alike] == numbers[0])
+        alike++;
+    return alike == count;
+}
+
+size_t wj_param_count_shown(const wj_param *param, const double *numbers, size_t count)
+{
+    return wj_param_spreads(param) && !(param->flags & WJ_READOUT) && wj_numbers_agree(numbers, count)
+               ? 1
+               : count;
+}
+
 bool wj_param_is_file_or_number(const wj_param *param)
 {
     return param->type == WJ_FILE_IN && param->min < param->max;

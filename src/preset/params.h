@@ -22,6 +22,11 @@ static inline bool wj_param_spreads(const wj_param *param)
     return param->flags & (WJ_PER_CHANNEL | WJ_PER_VOICE);
 }
 
+// Whether there are some, and all are the same.
+bool wj_numbers_agree(const double *numbers, size_t count);
+// How many of a key's numbers are shown to users: one stands for channels or voices that agree.
+size_t wj_param_count_shown(const wj_param *param, const double *numbers, size_t count);
+
 // A file key that has a range takes a number as well. Its value then has `numbers`, and `text` is as typed.
 bool wj_param_is_file_or_number(const wj_param *param);
 bool wj_param_reads_as_number(const wj_param *param, const char *text);

@@ -9,7 +9,6 @@
 #include <string.h>
 
 enum { TO, VALUE, RANGE, FROM, CURVE };
-enum { MAX_ADDRESS_LENGTH = 255 };
 
 static const wj_param keys[] = {
     [TO] = {"to", WJ_TEXT, WJ_REQUIRED, .help = "a parameter or a command, as in level/gain_db"},
@@ -43,14 +42,14 @@ static wj_status read_mapping(wj_reader *reader, const yaml_node_t *key, const y
 {
     wj_arena *arena = &reader->preset->arena;
     const char *address = wj_yaml_text(key);
-    if (address[0] != '/' || strpbrk(address, " #*,?[]{}") || strlen(address) > MAX_ADDRESS_LENGTH)
+    if (address[0] != '/' || strpbrk(address, " #*,?[]{}") || strlen(address) > WJ_MAX_ADDRESS_LENGTH)
         return wj_reader_fail(reader, key, "'%s' is not a plain OSC address, such as /1/fader3", address);
     if (strncmp(address, "/host/", 6) == 0 || strncmp(address, "/norm/", 6) == 0)
         return wj_reader_fail(reader, key, "addresses under %.5s are warpjack's own", address);
     *mapping = (wj_mapping){address, wj_yaml_text(body), .travel = {0, 1}};
     if (!mapping->to)
         WJ_TRY(read_keys(reader, body, mapping));
-    if (!mapping->to || strlen(mapping->to) >= MAX_ADDRESS_LENGTH)
+    if (!mapping->to || strlen(mapping->to) >= WJ_MAX_ADDRESS_LENGTH)
         return wj_reader_fail(reader, body, "this is too long for an address");
     mapping->address = wj_arena_print(arena, "%s", address);
     mapping->to = wj_arena_print(arena, "/%s", mapping->to + (mapping->to[0] == '/'));
@@ -101,8 +100,7 @@ static wj_status resolve(const wj_preset *preset, wj_mapping *mapping, wj_error 
         return check_command(mapping->to, error);
     if (strcmp(rest, "/reset") == 0) {
         WJ_TRY(wj_preset_find_node(preset, name, (size_t)(rest - name), &target->node, error));
-        const wj_node_spec *spec = &preset->nodes[target->node];
-        return spec->locked ? wj_fail(error, WJ_BAD_INPUT, "%s is locked by the preset", spec->name) : WJ_OK;
+        return wj_spec_check_unlocked(&preset->nodes[target->node], error);
     }
     WJ_TRY(wj_preset_resolve(preset, name, target, error));
     if (wj_is_tree(target))

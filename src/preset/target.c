@@ -111,6 +111,11 @@ double wj_target_clamp(const wj_target *target, double number)
     return target->param->type == WJ_NUMBER ? number : round(number);
 }
 
+wj_status wj_spec_check_unlocked(const wj_node_spec *spec, wj_error *error)
+{
+    return spec->locked ? wj_fail(error, WJ_BAD_INPUT, "%s is locked by the preset", spec->name) : WJ_OK;
+}
+
 wj_status wj_target_check_writable(const wj_preset *preset, const wj_target *target, wj_error *error)
 {
     const wj_node_spec *spec = &preset->nodes[target->node];
@@ -120,7 +125,7 @@ wj_status wj_target_check_writable(const wj_preset *preset, const wj_target *tar
         return wj_fail(error, WJ_BAD_INPUT, "%s can be changed only in the preset", target->param->name);
     if (!spec->locked && spec->refuses_bypass && target->row + 1 == spec->rows)
         return wj_fail(error, WJ_BAD_INPUT, WJ_NO_BYPASS, spec->name);
-    return spec->locked ? wj_fail(error, WJ_BAD_INPUT, "%s is locked by the preset", spec->name) : WJ_OK;
+    return wj_spec_check_unlocked(spec, error);
 }
 
 wj_status wj_refuse_tree(const char *verb, const wj_target *target, wj_error *error)

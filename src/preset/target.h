@@ -3,6 +3,8 @@
 
 #include "preset/preset.h"
 
+enum { WJ_MAX_ADDRESS_LENGTH = 255 };
+
 #define WJ_NO_BYPASS "%s protects what follows, and can be bypassed only if its node says 'locked: false'"
 
 // What an address such as "level/gain_db/2" or "tone/bands/3/hz" names.
@@ -31,7 +33,8 @@ wj_status wj_target_visit(const wj_target *target, const char *address, wj_visit
 
 // The nearest number that the target can hold.
 double wj_target_clamp(const wj_target *target, double number);
-// Fails for a readout, a key of a locked node, and a bypass that is not allowed.
+wj_status wj_spec_check_unlocked(const wj_node_spec *spec, wj_error *error);
+// Fails for a readout, a key of a locked node or for the preset only, and a bypass that is not allowed.
 wj_status wj_target_check_writable(const wj_preset *preset, const wj_target *target, wj_error *error);
 
 static inline bool wj_target_is_list(const wj_target *target)

@@ -146,11 +146,6 @@ static wj_status start_request(wj_director *self, const wj_request *request, wj_
     }
 }
 
-static bool is_same_format(wj_format a, wj_format b)
-{
-    return a.rate_hz == b.rate_hz && a.period == b.period;
-}
-
 // The old graph plays on, unless there is none.
 static wj_status give_up(wj_director *self, wj_purpose purpose, const wj_error *cause, wj_error *error)
 {
@@ -164,7 +159,7 @@ static wj_status give_up(wj_director *self, wj_purpose purpose, const wj_error *
         wj_log("warning: the scene is no longer prepared: %s", cause->message);
         forget_scene(self);
     } else {
-        if (!is_same_format(self->failed_format, self->server->format))
+        if (!wj_formats_match(self->failed_format, self->server->format))
             wj_log("warning: cannot follow JACK's new rate or period, and will keep trying: %s",
                    cause->message);
         self->failed_format = self->server->format;
@@ -275,8 +270,8 @@ static wj_status start_next(wj_director *self, wj_error *error)
         if (self->live->is_attached && format.period)
             start_build(self, purpose, has_scene ? self->state->scene : self->options->preset.path,
                         has_scene ? from_file : text_of(self->first), "", &refusal);
-    } else if (!is_same_format(graph->format, format) &&
-               (!is_same_format(self->failed_format, format) ||
+    } else if (!wj_formats_match(graph->format, format) &&
+               (!wj_formats_match(self->failed_format, format) ||
                 wj_seconds_since(self->failed_ns) > retry_format_s)) {
         start_build(self, purpose, graph->preset->path, text_of(graph->preset), "", &refusal);
     } else if (wants_successor(graph)) {

@@ -33,8 +33,8 @@ bool wj_desk_ask(wj_desk *desk, void (*run)(void *), void *argument)
     while (!own.is_done && !desk->is_closed)
         pthread_cond_wait(&desk->has_served, &desk->lock);
     pthread_mutex_unlock(&desk->lock);
-    return own
-        .is_done; // NOLINT(clang-analyzer-core.StackAddressEscape): served or closed, it is off the queue
+    // NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): served or closed, it is off the queue
+    return own.is_done;
 }
 
 void wj_desk_serve(wj_desk *desk)

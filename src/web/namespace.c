@@ -92,19 +92,16 @@ static json_t *new_message(const char *path, const wj_param *param, int access)
     return entry;
 }
 
-// As OSC would answer, which is with one value for channels that agree. Returns how many there are.
+// As OSC would answer. Returns how many there are.
 static size_t add_numbers(const walk *self, json_t *entry, const wj_target *target)
 {
     const wj_param *param = target->param;
-    const bool spreads = wj_param_spreads(param) && !(param->flags & WJ_READOUT);
     const double *numbers = NULL;
-    size_t count = 0, alike = 1;
+    size_t count = 0;
     if ((!target->value->given && param->flags & WJ_OPTIONAL) ||
         wj_graph_get(self->graph, target, &numbers, &count, &(wj_error){0}) != WJ_OK || count == 0)
         return param->length && !target->is_part && param->length <= MOST_VALUES ? param->length : 1;
-    while (spreads && alike < count && numbers[alike] == numbers[0])
-        alike++;
-    count = alike == count ? 1 : count;
+    count = wj_param_count_shown(param, numbers, count);
     if (count > MOST_VALUES)
         return 1;
     for (size_t i = 0; i < count; i++)
