@@ -12,10 +12,10 @@ WJ_REALTIME static double fade_ms_of(const wj_stage *stage)
 }
 
 // An empty graph is silent for its latency. Rising meanwhile would turn the start of its sound into a step.
-WJ_REALTIME static wj_fade rise_from_silence(const wj_stage *stage, float step)
+WJ_REALTIME static wj_slope rise_from_silence(const wj_stage *stage, float step)
 {
     const uint32_t wait = stage->graph->output.latency + stage->backlog.pipeline * stage->backlog.period;
-    return (wj_fade){-step * (float)wait, step};
+    return (wj_slope){-step * (float)wait, step};
 }
 
 WJ_REALTIME static void arrive(wj_handover *self, wj_player *player, wj_stage *next)
@@ -24,7 +24,7 @@ WJ_REALTIME static void arrive(wj_handover *self, wj_player *player, wj_stage *n
     const wj_bridge *bridge = &next->bridge;
     const float step = step_for(next, fade_ms_of(next)), end_step = step_for(next, WJ_DEFAULT_FADE_MS);
     if (!bridge->cue) {
-        self->master = (wj_fade){1, end_step};
+        self->master = (wj_slope){1, end_step};
     } else if (bridge->mismatch) {
         self->master = rise_from_silence(next, step);
         self->cue = (wj_cue){.fade = self->master, .outputs = self->master};
@@ -54,10 +54,10 @@ WJ_REALTIME static void settle(wj_handover *self, wj_player *player)
 }
 
 // One that has not begun yet still waits as long.
-WJ_REALTIME static void speed_up(wj_fade *fade, float step)
+WJ_REALTIME static void speed_up(wj_slope *fade, float step)
 {
     if (step > fade->step)
-        *fade = (wj_fade){fade->level < 0 ? fade->level / fade->step * step : fade->level, step};
+        *fade = (wj_slope){fade->level < 0 ? fade->level / fade->step * step : fade->level, step};
 }
 
 // Ends a long fade or tail in the time of an ordinary one, because the next stage is waiting.
@@ -126,10 +126,10 @@ WJ_REALTIME void wj_handover_fade_outputs(wj_handover *self, bool is_silenced, f
     }
     const float step =
         is_silenced ? fmaxf(self->master.step, step_for(stage, WJ_DEFAULT_FADE_MS)) : self->master.step;
-    const wj_fade fade = {self->master.level, falls ? -step : step};
+    const wj_slope fade = {self->master.level, falls ? -step : step};
     for (size_t c = 0; c < stage->backlog.outputs; c++)
         for (uint32_t i = 0; i < stage->backlog.period; i++)
-            outputs[c][i] *= wj_fade_at(fade, i);
+            outputs[c][i] *= wj_slope_at(fade, i);
     const float reached = fade.level + fade.step * (float)stage->backlog.period;
     self->master.level = falls ? fmaxf(reached, 0) : fminf(reached, 1);
 }

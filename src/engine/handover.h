@@ -15,7 +15,7 @@ typedef struct wj_handover {
 
     // The process thread's own.
     wj_handover_phase phase;
-    wj_fade master; // of the outputs
+    wj_slope master; // of the outputs
     wj_cue cue;
 } wj_handover;
 

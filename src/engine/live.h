@@ -4,12 +4,11 @@
 #include "engine/handover.h"
 #include "engine/stats.h"
 
-#define WJ_DEADLINE_AUTO 0.0
 #define WJ_DEADLINE_NONE (-1.0)
 #define WJ_DEFAULT_DEADLINE 0.8 // of a period, which leaves JACK time to finish its cycle
 
 typedef struct wj_live_options {
-    double deadline_ms; // from the start of the callback, or one of the above
+    double deadline_ms; // from the start of the callback; 0 for the default, or WJ_DEADLINE_NONE
     uint32_t pipeline;
     double duration_s; // 0 to play until stopped
 } wj_live_options;

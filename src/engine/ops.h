@@ -44,15 +44,15 @@ typedef struct wj_outlet {
 } wj_outlet;
 
 // A level that moves by `step` at each frame, and is heard only between 0 and 1. Outside that, it marks time.
-typedef struct wj_fade {
+typedef struct wj_slope {
     float level, step;
-} wj_fade;
+} wj_slope;
 
 // Where a hand-over stands at the start of a period. It lies in shared memory.
 typedef struct wj_cue {
-    wj_fade fade;    // of the inputs
-    wj_fade outputs; // the same, once the successors' latency has passed
-    wj_fade tails;   // of the nodes that ring out
+    wj_slope fade;    // of the inputs
+    wj_slope outputs; // the same, once the successors' latency has passed
+    wj_slope tails;   // of the nodes that ring out
     uint32_t rings_out;
 } wj_cue;
 
@@ -103,7 +103,7 @@ WJ_INLINE float wj_crossfade(float from, float to, float level)
     return level == 0 ? from : level == 1 ? to : from * (1 - level) + to * level;
 }
 
-WJ_INLINE float wj_fade_at(wj_fade fade, uint32_t frame)
+WJ_INLINE float wj_slope_at(wj_slope fade, uint32_t frame)
 {
     const float level = fade.level + fade.step * (float)(frame + 1);
     return level < 0 ? 0 : level > 1 ? 1 : level;
@@ -114,13 +114,13 @@ WJ_INLINE float wj_fade_at(wj_fade fade, uint32_t frame)
 WJ_INLINE float wj_blend_sample(const wj_blend *blend, wj_cue cue, size_t at, uint32_t frame)
 {
     const bool rings_out = cue.rings_out && blend->has_tail;
-    const float level = wj_fade_at(cue.fade, frame), a = blend->a[at];
+    const float level = wj_slope_at(cue.fade, frame), a = blend->a[at];
     if (blend->kind == WJ_BLEND_INPUT)
         return a * level;
     if (blend->kind == WJ_BLEND_OLD_INPUT)
         return rings_out ? a * (1 - level) : a;
-    return rings_out ? a + blend->b[at] * wj_fade_at(cue.tails, frame)
-                     : wj_crossfade(blend->b[at], a, wj_fade_at(cue.outputs, frame));
+    return rings_out ? a + blend->b[at] * wj_slope_at(cue.tails, frame)
+                     : wj_crossfade(blend->b[at], a, wj_slope_at(cue.outputs, frame));
 }
 
 // Replaces NaN and infinity by 0, and returns the wj_poison that there was. Clean samples are only read.
