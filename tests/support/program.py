@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import pathlib
+import shutil
 import subprocess
 import time
 
@@ -12,6 +13,7 @@ import pytest
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 PROGRAM = pathlib.Path(os.environ.get("WARPJACK", ROOT / "build/warpjack")).resolve()
+IS_BUNDLE = PROGRAM.parent.name == "bin"
 TOOLS = pathlib.Path(os.environ.get("WARPJACK_TEST_TOOLS", PROGRAM.parent / "tests")).resolve()
 DATA = pathlib.Path(os.environ.get("WARPJACK_TEST_DATA", ROOT / "../shared/data")).resolve()
 PATIENCE_S = float(os.environ.get("WARPJACK_TEST_PATIENCE", 120))  # only a hang should ever reach this
@@ -24,6 +26,28 @@ def has_gpu():
         return b"GPU 0" in subprocess.run(["nvidia-smi", "-L"], capture_output=True).stdout
     except FileNotFoundError:
         return False
+
+
+def need_root():
+    if os.getuid() != 0:
+        pytest.skip("it takes root to make namespaces")
+
+
+def tool(*command, patience_s=2 * PATIENCE_S, **options):
+    """Runs another program, which must succeed, and returns what it printed."""
+    done = subprocess.run(command, capture_output=True, text=True, timeout=patience_s, **options)
+    assert done.returncode == 0, (done.stdout + done.stderr)[-8000:]
+    return done.stdout
+
+
+def install(prefix):
+    """Installs the program under test, and moves that installation to `prefix`."""
+    if IS_BUNDLE:
+        for part in ("bin", "include", "lib", "share", "presets"):
+            shutil.copytree(ROOT / part, prefix / part)
+        return
+    tool("meson", "install", "--no-rebuild", "-C", PROGRAM.parent, "--destdir", prefix.parent / "staged")
+    next((prefix.parent / "staged").rglob("bin")).parent.rename(prefix)
 
 
 def measured(name):

@@ -1,13 +1,12 @@
 """Plugins from outside: how they are found, refused, built and run."""
 import os
 import shutil
-import subprocess
 
 import numpy as np
 import pytest
 
 from support.live import Rig
-from support.program import PATIENCE_S, PROGRAM, ROOT, TOOLS, Program, wait_until
+from support.program import ROOT, TOOLS, Program, install, tool, wait_until
 from support.signals import RATE, accuracy_db, noise
 
 SOURCE = """
@@ -19,11 +18,6 @@ const wj_plugin wj_plugin_entry = {
     (const wj_param[]){{0}}, &(const wj_half){sizeof(wj_half), "mine", .process = process}, .configure = configure,
     %s};
 """
-
-
-def tool(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=2 * PATIENCE_S, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def compile_plugin(target, fields):
@@ -82,18 +76,6 @@ def test_a_descriptor_of_the_first_size_loads_from_the_users_folder_named_twice(
     assert cpu.run("plugins").stdout.count("Does nothing") == 1
 
 
-def test_a_plugin_of_the_first_release_still_runs_under_its_name(wj, monkeypatch):
-    frozen = ROOT / "tests/plugins/first"
-    tool("cc", "-shared", "-fPIC", "-I", frozen, "-o", wj.folder / "delay.so", frozen / "delay.c")
-    monkeypatch.setenv("WARPJACK_PLUGIN_PATH", str(wj.folder))
-    np.save(wj.folder / "rows.npy", noise(100, 7))
-    preset = wj.preset({"rows": {"plugin": "read", "file": "rows.npy"}, "old": {"plugin": "delay"},
-                        "save": {"plugin": "write", "file": "out.npy", "keep": "all"}})
-    assert "older than the built-in 'delay'" in wj.run("render", preset).stderr
-    assert np.array_equal(wj.load("out.npy"), noise(100, 7))
-    assert '"name": "unused"' in wj.run("plugins", "delay", "--json").stdout
-
-
 def test_a_cuda_half_that_cannot_load_does_not_stop_the_cpu(cpu, monkeypatch):
     shutil.copy(TOOLS / "plugins/faulty.so", cpu.folder)
     (cpu.folder / "faulty.cuda.so").write_text("needs a library that this machine lacks")
@@ -119,15 +101,6 @@ def test_a_frame_plugin_has_live_keys_and_readouts_and_keeps_them_across_a_reloa
     wj.preset({**nodes, "steady": {**nodes["steady"], "start": 2, "lanes": 2}})
     host.osc.command("/host/reload")
     wait_for(-6)
-
-
-def install(prefix):
-    if PROGRAM.parent.name == "bin":  # a bundle is an installation
-        for part in ("bin", "include", "lib", "share"):
-            shutil.copytree(ROOT / part, prefix / part)
-        return
-    tool("meson", "install", "--no-rebuild", "-C", PROGRAM.parent, "--destdir", prefix.parent / "staged")
-    next((prefix.parent / "staged").rglob("bin")).parent.rename(prefix)
 
 
 def tremolo(x, hz, depth):

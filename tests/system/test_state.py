@@ -6,17 +6,12 @@ import resource
 import numpy as np
 import pytest
 
-from support.program import wait_until
+from support.program import ROOT, wait_until
 
 NODES = {"ramps": {"plugin": "accumulator", "lanes": 2}, "a": {"plugin": "gain"},
          "b": {"plugin": "gain", "gain_db": -1}}
 STATE = ("--state", "state.json")
-
-# As version 1 writes it. Every later release must open this.
-VERSION_1 = """{"version": 1, "preset": "preset.yaml", "scene": "next.yaml", "mute": true, "nodes": {
-  "ramps": {"plugin": "accumulator", "keys": {"lanes": {"preset": 2.0, "value": 3.0}}},
-  "a": {"plugin": "gain", "keys": {"gain_db": {"preset": 0.0, "value": [0.0, -6.5, 0.0]}}}}}
-"""
+VERSION_1 = (ROOT / "tests/released/state-1.json").read_text()
 
 
 @pytest.mark.threads
