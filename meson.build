@@ -24,4 +24,5 @@ module_folder = 'lib/warpjack'
 subdir('src')
 program = executable('warpjack', cli_sources, dependencies: host, install: true, install_dir: 'bin')
 subdir('gpu')
+subdir('packaging')
 subdir('tests')

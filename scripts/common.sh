@@ -9,6 +9,7 @@ die() {
     exit 1
 }
 
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 is_installed() { dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed'; }
 
 # Installs the Debian or Ubuntu packages that are missing. Of "a|b", either will do, and a is installed.
@@ -17,25 +18,24 @@ install_packages() {
         say "This is not Debian or Ubuntu, so nothing is installed for you. You need: $*"
         return
     fi
-    local wanted missing=() as_root=()
+    local wanted missing=()
     for wanted in "$@"; do
         is_installed "${wanted%|*}" || is_installed "${wanted#*|}" || missing+=("${wanted%|*}")
     done
     ((${#missing[@]})) || return 0
     say "Installing ${missing[*]}"
-    ((EUID == 0)) || as_root=(sudo)
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
+
+libraries=(libc6-dev liblo-dev libfftw3-dev libsndfile1-dev libsoxr-dev libyaml-dev libjansson-dev libpng-dev
+    liblilv-dev libtiff-dev libcivetweb-dev libsystemd-dev)
 
 # Either JACK will do: replacing the one that is there could break the machine's sound.
 install_build_packages() {
     local jack=('libjack-jackd2-dev|libjack-dev' 'jackd2|jackd1')
     if is_installed libjack0; then jack=(libjack-dev jackd1); fi
-    install_packages gcc g++ libc6-dev meson ninja-build pkg-config "${jack[@]}" liblo-dev liblo-tools \
-        libfftw3-dev libsndfile1-dev libsoxr-dev libyaml-dev libjansson-dev libpng-dev liblilv-dev libtiff-dev \
-        libcivetweb-dev
+    install_packages gcc g++ meson ninja-build pkg-config "${jack[@]}" liblo-tools "${libraries[@]}"
 }
 
 # build FOLDER [OPTION...]: sets the folder up with these meson options and compiles it, quietly unless it fails.

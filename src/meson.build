@@ -52,7 +52,7 @@ host_sources = files(
   'preset/preset.c', 'preset/reader.c', 'preset/setting.c', 'preset/surface.c', 'preset/target.c', 'preset/value.c',
   'preset/wiring.c',
   'session/build.c', 'session/director.c', 'session/job.c', 'session/server.c', 'session/session.c', 'session/state.c',
-  'session/watch.c', 'session/wings.c',
+  'session/supervisor.c', 'session/watch.c', 'session/wings.c',
   'web/desk.c', 'web/guard.c', 'web/hang_up.c', 'web/links.c', 'web/namespace.c', 'web/outflow.c', 'web/picture.c',
   'web/query.c', 'web/reply.c', 'web/rig.c', 'web/topics.c', 'web/web.c',
 )
@@ -60,8 +60,15 @@ host_sources = files(
 host_libraries = [
   libm, threads, jack, cc.find_library('dl', required: false), cc.find_library('fftw3f_threads'),
   dependency('fftw3f'), dependency('jansson'), dependency('liblo'), dependency('sndfile'), dependency('soxr'),
-  dependency('libpng'), dependency('libtiff-4', version: '>= 4.5'), dependency('yaml-0.1'), dependency('lilv-0', include_type: 'system'),
+  dependency('libpng'), dependency('libtiff-4', version: '>= 4.5'), dependency('yaml-0.1'),
+  dependency('lilv-0', include_type: 'system'),
 ]
+
+systemd = dependency('libsystemd', required: get_option('systemd'))
+if systemd.found()
+  host_libraries += declare_dependency(dependencies: systemd, compile_args: '-DWJ_HAS_SYSTEMD')
+endif
+summary('systemd readiness and watchdog', systemd.found(), bool_yn: true)
 
 subdir('web')
 
@@ -84,10 +91,11 @@ host = declare_dependency(
 
 cli_sources = files(
   'cli/backends.c', 'cli/catalogue.c', 'cli/check.c', 'cli/common.c', 'cli/listing.c', 'cli/main.c', 'cli/options.c',
-  'cli/plugins.c', 'cli/progress.c', 'cli/render.c', 'cli/run.c', 'cli/scratch.c', 'cli/vetting.c',
+  'cli/plugins.c', 'cli/presets.c', 'cli/progress.c', 'cli/render.c', 'cli/run.c', 'cli/scratch.c', 'cli/vetting.c',
   'cli/bench/bench.c', 'cli/bench/ct.c', 'cli/bench/feeder.c', 'cli/bench/live.c', 'cli/bench/matrix.c',
   'cli/bench/noise_client.c', 'cli/bench/partials.c', 'cli/bench/preset.c', 'cli/bench/sar.c', 'cli/bench/strip.c',
   'cli/bench/unpaced.c', 'cli/bench/verdict.c',
+  'cli/doctor/devices.c', 'cli/doctor/doctor.c', 'cli/doctor/system.c',
   'cli/validate/allocations.c', 'cli/validate/examples.c', 'cli/validate/trial.c', 'cli/validate/validate.c',
   'cli/validate/verdict.c',
 )

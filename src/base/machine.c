@@ -1,14 +1,13 @@
 #include "base/machine.h"
 
-#include <limits.h>
-#include <stdbool.h>
+#include <malloc.h>
+#include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-// Copies the rest of the first line of FOLDER/NAME that starts with `key`.
-static bool read_field(const char *folder, const char *name, const char *key, char value[PATH_MAX])
+bool wj_read_field(const char *folder, const char *name, const char *key, char value[PATH_MAX])
 {
     char line[PATH_MAX + 64];
     snprintf(line, sizeof line, "%s/%s", folder, name);
@@ -27,7 +26,7 @@ static bool read_field(const char *folder, const char *name, const char *key, ch
 static size_t read_size(const char *folder, const char *name, const char *key, size_t fallback)
 {
     char value[PATH_MAX], *end = NULL;
-    if (!read_field(folder, name, key, value))
+    if (!wj_read_field(folder, name, key, value))
         return fallback;
     const size_t size = strtoull(value, &end, 10);
     return end == value ? fallback : size;
@@ -38,7 +37,7 @@ size_t wj_available_memory(void)
     size_t available = read_size("/proc", "meminfo", "MemAvailable:", SIZE_MAX / 1024) * 1024;
 
     char group[PATH_MAX], folder[PATH_MAX + 16];
-    if (!read_field("/proc/self", "cgroup", "0::", group))
+    if (!wj_read_field("/proc/self", "cgroup", "0::", group))
         return available;
     for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
         *end = '\0';
@@ -49,4 +48,17 @@ size_t wj_available_memory(void)
         available = left < available ? left : available;
     }
     return available;
+}
+
+bool wj_set_priority(int priority)
+{
+    const struct sched_param wanted = {.sched_priority = priority};
+    return sched_setscheduler(0, priority > 0 ? SCHED_FIFO : SCHED_OTHER, &wanted) == 0;
+}
+
+void wj_return_freed_memory(void)
+{
+#ifdef M_MMAP_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, 128 << 10); // glibc's own first value, which setting it keeps from rising
+#endif
 }

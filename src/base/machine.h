@@ -1,10 +1,22 @@
 // What the machine can give us.
 #pragma once
 
+#include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
+
+// For the files of /proc and /sys: copies the rest of the first line of FOLDER/NAME that starts with `key`.
+bool wj_read_field(const char *folder, const char *name, const char *key, char value[PATH_MAX]);
+
+// Gives this thread a real-time priority, or an ordinary one for 0. Returns whether that was allowed.
+bool wj_set_priority(int priority);
 
 // Bytes of memory that can be taken without swapping, within this process's control groups.
 size_t wj_available_memory(void);
+
+// From now on, large blocks go back to the system when they are freed. glibc would otherwise learn to keep
+// them, in the arena of each thread that ever loaded a graph: hundreds of megabytes after some reloads.
+void wj_return_freed_memory(void);
 
 // Has this thread treat subnormal floats as 0. They can cost a hundred times more than others.
 static inline void wj_flush_subnormals(void)

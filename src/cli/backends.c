@@ -9,11 +9,11 @@
 // Why `auto` did not take CUDA.
 static wj_error cuda_error;
 
-static wj_status init_cuda(wj_engine *engine, int device, wj_error *error)
+wj_status wj_init_cuda(wj_engine *engine, int device, wj_error *error)
 {
     char path[PATH_MAX];
     if (!wj_find_module("gpu", "warpjack-cuda.so", path))
-        return wj_fail(error, WJ_FAILED, "this warpjack was built without CUDA");
+        return wj_fail(error, WJ_END, "this warpjack has no CUDA module");
     void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL); // for good: the driver's threads live in it
     const wj_backend *backend = module ? dlsym(module, WJ_BACKEND_SYMBOL) : NULL;
     if (!backend)
@@ -27,10 +27,11 @@ static wj_status init_cuda(wj_engine *engine, int device, wj_error *error)
 wj_status wj_choose_engine(const wj_options *options, wj_engine *engine, wj_error *error)
 {
     if (options->backend != WJ_BACKEND_CPU) {
-        if (init_cuda(engine, (int)options->device, &cuda_error) == WJ_OK)
+        if (wj_init_cuda(engine, (int)options->device, &cuda_error) == WJ_OK)
             return wj_load_cuda_halves(error);
         if (options->backend == WJ_BACKEND_CUDA || cuda_error.status == WJ_BAD_INPUT)
-            return wj_fail(error, cuda_error.status, "cannot use CUDA: %s", cuda_error.message);
+            return wj_fail(error, cuda_error.status == WJ_END ? WJ_FAILED : cuda_error.status,
+                           "cannot use CUDA: %s", cuda_error.message);
     }
     return wj_engine_init(engine, &wj_cpu_backend, 0, error);
 }

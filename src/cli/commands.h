@@ -11,12 +11,18 @@ wj_status wj_command_run(const wj_options *options, wj_error *error);
 wj_status wj_command_render(const wj_options *options, wj_error *error);
 wj_status wj_command_check(const wj_options *options, wj_error *error);
 wj_status wj_command_plugins(const wj_options *options, wj_error *error);
+wj_status wj_command_presets(const wj_options *options, wj_error *error);
 wj_status wj_command_bench(const wj_options *options, wj_error *error);
+wj_status wj_command_doctor(const wj_options *options, wj_error *error);
 
 // Whether there is a file of this name, relative to the program's folder. An installation can be moved whole.
 bool wj_find_own_file(const char *name, char path[PATH_MAX]);
 // The same for one of our modules, which lies elsewhere in a build than in a bundle or an installation.
 bool wj_find_module(const char *build_folder, const char *name, char path[PATH_MAX]);
+
+// Whether a preset of this name comes with the program. A name with a dot or a slash is never one, so a
+// user's missing file cannot start something else.
+bool wj_find_installed_preset(const char *name, char path[PATH_MAX]);
 
 // Finds the built-in and the outside plugins. Call it once.
 wj_status wj_open_catalogue(wj_catalogue *catalogue, wj_error *error);
@@ -29,12 +35,13 @@ wj_status wj_load_preset(const wj_options *options, wj_preset **preset, wj_error
 // The same from a source that wj_find_preset gave.
 wj_status wj_load_found_preset(const wj_options *options, const wj_preset_source *source, wj_preset **preset,
                                wj_error *error);
+// Loads the CUDA module and wakes its driver. It gives WJ_END, with a message, if there is no module.
+wj_status wj_init_cuda(wj_engine *engine, int device, wj_error *error);
 // Picks the back end and wakes its driver. On success the caller closes the engine.
 wj_status wj_choose_engine(const wj_options *options, wj_engine *engine, wj_error *error);
 // Which back end `auto` chose and why, or nothing.
 wj_phrase wj_say_engine(const wj_options *options, const wj_engine *engine);
-// Logs that. Call it once the input is known to be good, so that bad input
-// gets only its own message.
+// Logs that. Call it once the input is known to be good, so that bad input gets only its own message.
 void wj_announce_engine(const wj_options *options, const wj_engine *engine);
 
 // What `check` runs at, and `render` starts from, given an input's rate or 0.

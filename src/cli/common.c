@@ -37,8 +37,16 @@ static wj_status use_files(const wj_options *options, wj_preset *preset, wj_erro
 
 wj_status wj_find_preset(const wj_options *options, wj_preset_source *source, wj_error *error)
 {
+    static char installed[PATH_MAX];
+    const char *path = options->operand;
+    const bool is_missing = access(path, F_OK) != 0;
+    if ((is_missing || wj_is_folder(path)) && wj_find_installed_preset(path, installed))
+        path = installed;
+    else if (is_missing && !strpbrk(path, "./"))
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "there is no file '%s', and 'warpjack presets' lists no such name", path);
     *source = (wj_preset_source){
-        .path = options->operand, .settings = options->settings, .setting_count = options->setting_count};
+        .path = path, .settings = options->settings, .setting_count = options->setting_count};
     return wj_open_catalogue(&source->catalogue, error);
 }
 

@@ -17,8 +17,10 @@ static const struct {
     [WJ_CHECK] = {"check", "PRESET", "validates, and prints paths, latency and memory", wj_command_check},
     [WJ_PLUGINS] = {"plugins", "[NAME|URI]", "lists the plugins, or describes or validates one",
                     wj_command_plugins},
+    [WJ_PRESETS] = {"presets", "", "lists the presets that can be named without a path", wj_command_presets},
     [WJ_BENCH] = {"bench", "[NAME|FILE]", "times a workload, or tells whether a preset will hold live",
                   wj_command_bench},
+    [WJ_DOCTOR] = {"doctor", "", "tells what this machine has and lacks, with remedies", wj_command_doctor},
 };
 
 static void print_usage(FILE *to)
@@ -33,11 +35,14 @@ static wj_status run_command(wj_command command, const wj_options *options, wj_e
 {
     const char *name = commands[command].name, *operand = commands[command].operand;
     if (options->help) {
-        printf("usage: warpjack %s %s [OPTIONS]\nIt %s.\n\n", name, operand, commands[command].summary);
+        printf("usage: warpjack %s %s%s[OPTIONS]\nIt %s.\n\n", name, operand, *operand ? " " : "",
+               commands[command].summary);
         wj_options_print_help(command);
         return WJ_OK;
     }
-    if (!options->operand && operand[0] != '[')
+    if (options->operand && !*operand)
+        return wj_fail(error, WJ_BAD_INPUT, "'%s' is one argument too many", options->operand);
+    if (!options->operand && *operand && *operand != '[')
         return wj_fail(error, WJ_BAD_INPUT, "name a preset, as in 'warpjack %s rig.yaml'", name);
     return commands[command].run(options, error);
 }

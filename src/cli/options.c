@@ -13,7 +13,9 @@ enum {
     RENDER = 1 << WJ_RENDER,
     CHECK = 1 << WJ_CHECK,
     PLUGINS = 1 << WJ_PLUGINS,
-    BENCH = 1 << WJ_BENCH
+    PRESETS = 1 << WJ_PRESETS,
+    BENCH = 1 << WJ_BENCH,
+    DOCTOR = 1 << WJ_DOCTOR
 };
 enum { FIRST_LONG_CODE = 256 };
 
@@ -38,10 +40,10 @@ static const option_row rows[] = {
     {"output", "FILE", RENDER, FILE_NAME, AT(output), "a float32 .wav or .npy", .letter = 'o'},
     {"set", "NODE/KEY=VALUE", RUN | RENDER | CHECK | BENCH, SETTING, 0,
      "changes a value of the preset; repeatable"},
-    {"backend", "auto|cuda|cpu", ~0U, WORD, AT(backend), "where to compute (auto)"},
-    {"device", "N", ~0U, WHOLE, AT(device), "which GPU (0)", 0, 1023},
+    {"backend", "auto|cuda|cpu", ~0U & ~(PRESETS | DOCTOR), WORD, AT(backend), "where to compute (auto)"},
+    {"device", "N", ~0U & ~PRESETS, WHOLE, AT(device), "which GPU (0)", 0, 1023},
     {"name", "NAME", RUN, TEXT, AT(name), "of the JACK client (warpjack)"},
-    {"server", "NAME", RUN | BENCH, TEXT, AT(server), "of the JACK server"},
+    {"server", "NAME", RUN | BENCH | DOCTOR, TEXT, AT(server), "of the JACK server"},
     {"osc", "[HOST:]PORT|off", RUN, TEXT, AT(osc), "where to listen (127.0.0.1:9000)"},
     {"http", "[HOST:]PORT", RUN, TEXT, AT(http), "serves the web page and OSCQuery (off)"},
     {"allow", "CIDR", RUN, NETWORK, AT(access), "only this network may send; repeatable"},
@@ -59,7 +61,7 @@ static const option_row rows[] = {
      1e-6, 1e9},
     {"tail", "SECONDS", RENDER, NUMBER, AT(tail_s), "goes on this long after the input (0)", 0, 1e6},
     {"stats", "FILE", RUN | RENDER, FILE_NAME, AT(stats), "writes counts and callback times as JSON at exit"},
-    {"json", NULL, PLUGINS | BENCH, FLAG, AT(json), "prints JSON"},
+    {"json", NULL, PLUGINS | PRESETS | BENCH | DOCTOR, FLAG, AT(json), "prints JSON"},
     {"markdown", NULL, PLUGINS, FLAG, AT(markdown), "prints a reference page"},
     {"validate", NULL, PLUGINS, FLAG, AT(validate), "tries the plugin at odd periods and at the ends of its ranges"},
     {"small", NULL, BENCH, FLAG, AT(small), "shrinks the workload, to try it quickly"},

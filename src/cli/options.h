@@ -4,7 +4,16 @@
 #include "control/access.h"
 #include "engine/live.h"
 
-typedef enum wj_command { WJ_RUN, WJ_RENDER, WJ_CHECK, WJ_PLUGINS, WJ_BENCH, WJ_COMMAND_COUNT } wj_command;
+typedef enum wj_command {
+    WJ_RUN,
+    WJ_RENDER,
+    WJ_CHECK,
+    WJ_PLUGINS,
+    WJ_PRESETS,
+    WJ_BENCH,
+    WJ_DOCTOR,
+    WJ_COMMAND_COUNT
+} wj_command;
 
 typedef enum wj_backend_choice { WJ_BACKEND_AUTO, WJ_BACKEND_CUDA, WJ_BACKEND_CPU } wj_backend_choice;
 typedef enum wj_context_choice { WJ_CONTEXT_FIRST_CALL, WJ_CONTEXT_EARLY } wj_context_choice;

@@ -1,5 +1,6 @@
 #include "engine/frame_lane.h"
 
+#include "base/clock.h"
 #include "base/message.h"
 #include "engine/likeness.h"
 #include "engine/viewer.h"
@@ -190,11 +191,14 @@ static wj_status run(wj_frame_lane *lane)
         if (order == WJ_LANE_ABANDON)
             return WJ_OK;
         bool worked = false;
+        engine->frame_round_from_ns = wj_now_ns();
         WJ_TRY(run_round(lane, order, &worked));
         if (!worked && order == WJ_LANE_FINISH)
             break;
-        if (!worked)
+        if (!worked) {
+            engine->frame_round_from_ns = 0;
             sem_wait(&engine->frames_waiting); // an interruption only costs a round
+        }
     }
 
     for (size_t i = 0; i < graph->preset->node_count; i++) {
@@ -223,7 +227,9 @@ static void salvage(wj_frame_lane *lane)
 static void *run_thread(void *argument)
 {
     wj_frame_lane *lane = argument;
-    if (run(lane) == WJ_OK)
+    const wj_status status = run(lane);
+    lane->graph->engine->frame_round_from_ns = 0;
+    if (status == WJ_OK)
         return NULL;
     lane->graph->engine->frame_lane_is_gone = true;
     if (!lane->graph->format.offline)

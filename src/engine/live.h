@@ -46,7 +46,7 @@ typedef struct wj_live {
 } wj_live;
 
 // [process] A thread's first call: builds the context, unless the engine is open already. This alone
-// allocates and blocks, so the caller leaves real-time priority around it.
+// allocates and blocks, so the caller leaves real-time priority while a context is built.
 void wj_live_attach(wj_live *live);
 // [process] Every later call. It writes silence unless a graph for this period is playing.
 void wj_live_process(wj_live *live, const wj_ports *ports);

@@ -1,8 +1,10 @@
 #include "session/session.h"
 
 #include "base/clock.h"
+#include "base/machine.h"
 #include "base/message.h"
 #include "session/director.h"
+#include "session/supervisor.h"
 #include "session/watch.h"
 #include "web/web.h"
 
@@ -31,6 +33,7 @@ typedef struct session {
     wj_state state;
     wj_watch watch;
     wj_director director;
+    wj_supervisor supervisor;
 } session;
 
 static sigset_t our_signals(void)
@@ -56,17 +59,24 @@ static json_t *make_stats(const session *self)
                             graph ? wj_live_latency(&self->live, graph) : 0);
 }
 
+static bool is_playing(const session *self)
+{
+    return self->server.client && self->live.is_sounding && self->director.presented_load;
+}
+
+static const char *name_state(const session *self)
+{
+    return !self->server.client ? "waiting" : is_playing(self) ? "running" : "starting";
+}
+
 static json_t *on_status(void *context)
 {
     const session *self = context;
     const wj_graph *graph = wj_director_graph(&self->director);
-    const char *state = !self->server.client                                      ? "waiting"
-                        : self->live.is_sounding && self->director.presented_load ? "running"
-                                                                                  : "starting";
     json_t *status = make_stats(self);
     json_object_set_new(status, "preset",
                         json_string(graph ? graph->preset->path : self->options->preset.path));
-    json_object_set_new(status, "state", json_string(state));
+    json_object_set_new(status, "state", json_string(name_state(self)));
     json_object_set_new(status, "osc",
                         json_pack("{s:I, s:I, s:I}", "received", (json_int_t)self->osc.received, "malformed",
                                   (json_int_t)self->osc.malformed, "denied", (json_int_t)self->osc.denied));
@@ -130,7 +140,6 @@ static void log_warnings(session *self, wj_graph *graph)
 // Returns how soon it wants to be called again.
 static int tend_graph(session *self, wj_graph *graph)
 {
-
     if (self->options->watch && wj_watch_has_change(&self->watch, graph->preset))
         reload(self, "the reload on --watch");
     if (wj_seconds_since(self->warned_ns) >= warn_every_s)
@@ -138,6 +147,14 @@ static int tend_graph(session *self, wj_graph *graph)
     const bool has_posted = wj_graph_post(graph);
     return !self->server.client || (has_posted && !wj_director_is_busy(&self->director)) ? TICK_MS
                                                                                          : BUSY_TICK_MS;
+}
+
+static void report_health(session *self)
+{
+    const wj_client *client = self->server.client;
+    const wj_vitals vitals = {name_state(self), is_playing(self), client, client ? client->cycles : 0,
+                              self->live.engine->frame_round_from_ns};
+    wj_supervisor_tend(&self->supervisor, &vitals);
 }
 
 static wj_status control(session *self, wj_error *error)
@@ -164,6 +181,7 @@ static wj_status control(session *self, wj_error *error)
             return WJ_OK; // the server has stopped calling us
         WJ_TRY(wj_server_tend(&self->server, graph, error));
         wj_state_tend(&self->state, take_snapshot(self), &self->osc);
+        report_health(self);
     }
 }
 
@@ -247,12 +265,16 @@ wj_status wj_session_play(const wj_session_options *options, wj_engine *engine, 
     self->signal_fd = self->osc.outbox.fd = -1;
 
     wj_preset *first = NULL;
+    wj_return_freed_memory();
+    wj_supervisor_open(&self->supervisor);
     play(self, &first, error);
+    wj_supervisor_close(&self->supervisor);
     wj_web_close(self->web);
     wind_up(self, stats, error);
+    if (engine->is_lost)
+        return error->status; // NOLINT(clang-analyzer-unix.Malloc): HTTP's threads are still running
 
-    if (!engine->is_lost)
-        wj_web_free(self->web);
+    wj_web_free(self->web);
     wj_osc_close(&self->osc);
     wj_state_close(&self->state);
     wj_preset_free(first);

@@ -8,4 +8,6 @@ foreach name : ['faulty', 'flawed', 'scale']
     shared_module(name + '.cuda', half, name_prefix: '', link_language: 'c', link_args: '-lstdc++', dependencies: cuda)
   endif
 endforeach
-shared_module('lossy', 'lossy.c', name_prefix: '', include_directories: public)
+foreach name : ['lossy', 'stalling']
+  shared_module(name, name + '.c', name_prefix: '', include_directories: public)
+endforeach

@@ -2,12 +2,12 @@
 #include "cli/bench/bench.h"
 
 #include "base/clock.h"
+#include "base/machine.h"
 #include "cli/bench/verdict.h"
 #include "dsp/random.h"
 #include "jack/client.h"
 #include "plugins/builtin.h"
 
-#include <sched.h>
 #include <stdlib.h>
 
 enum { DEFAULT_RATE_HZ = 48000, DEFAULT_PERIOD = 256, DEFAULT_DURATION_S = 10 };
@@ -173,11 +173,6 @@ static void keep_time(rehearsal *self, const wj_ports *ports, double duration_s)
     }
 }
 
-static bool set_priority(int policy, int priority)
-{
-    return sched_setscheduler(0, policy, &(struct sched_param){.sched_priority = priority}) == 0;
-}
-
 static wj_status play(rehearsal *self, const wj_options *options, wj_error *error)
 {
     wj_live *live = &self->live;
@@ -192,9 +187,9 @@ static wj_status play(rehearsal *self, const wj_options *options, wj_error *erro
     WJ_TRY(wj_frame_lane_start(&stage->frames, stage->graph, error));
 
     // Only now, or the other threads would inherit it.
-    self->findings.is_realtime = set_priority(SCHED_FIFO, JACK_CLIENT_PRIORITY);
+    self->findings.is_realtime = wj_set_priority(JACK_CLIENT_PRIORITY);
     keep_time(self, &ports, options->duration_s > 0 ? options->duration_s : DEFAULT_DURATION_S);
-    set_priority(SCHED_OTHER, 0);
+    wj_set_priority(0);
 
     WJ_TRY(wj_frame_lane_stop(&stage->frames, WJ_LANE_ABANDON, error));
     if (live->has_stopped)
