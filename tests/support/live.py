@@ -11,7 +11,7 @@ import tempfile
 import numpy as np
 
 from support import osc
-from support.program import PATIENCE_S, TOOLS, wait_until
+from support.program import PATIENCE_S, TOOLS, need_root, wait_until
 from support.signals import RATE
 
 # One server at a time, always under this name. jack2 keeps the slot of a killed server until its name is used again,
@@ -31,24 +31,37 @@ def end(process):
 class Rig(contextlib.ExitStack):
     """Owns every process of one live test."""
 
-    def __init__(self, program):
+    def __init__(self, program, namespaces=()):
+        """With `namespaces`, such as "mount" and "net", it is a host of its own, and takes no turn at the server."""
         super().__init__()
         self.program = program
         self.name = SERVER_NAME
-        lock = os.path.join(tempfile.gettempdir(), f"{self.name}-{os.getuid()}.lock")
-        fcntl.flock(self.enter_context(open(lock, "w")), fcntl.LOCK_EX)
+        self.prefix = []
+        if not namespaces:
+            lock = os.path.join(tempfile.gettempdir(), f"{self.name}-{os.getuid()}.lock")
+            fcntl.flock(self.enter_context(open(lock, "w")), fcntl.LOCK_EX)
         self.environment = {**os.environ, "JACK_DEFAULT_SERVER": self.name, "JACK_NO_AUDIO_RESERVATION": "1",
                             "JACK_NO_START_SERVER": "1"}
         self.server = None
+        if namespaces:
+            self.isolate([f"--{name}" for name in namespaces])
+
+    def isolate(self, namespaces):
+        need_root()
+        script = "mount -t tmpfs none /dev/shm && echo && exec cat"
+        self.holder = self.spawn(["unshare", *namespaces, "sh", "-c", script], stdin=subprocess.PIPE,
+                                 stdout=subprocess.PIPE)
+        assert self.holder.stdout.readline(), "cannot make namespaces"
+        self.prefix = ["nsenter", "--target", str(self.holder.pid), *namespaces, f"--wd={self.program.folder}"]
 
     def spawn(self, command, environment=(), **options):
-        process = subprocess.Popen(command, cwd=self.program.folder, env={**self.environment, **dict(environment)},
-                                   **options)
+        process = subprocess.Popen([*self.prefix, *command], cwd=self.program.folder,
+                                   env={**self.environment, **dict(environment)}, **options)
         self.callback(end, process)
         return process
 
     def tool(self, *command, check=True):
-        return subprocess.run([str(word) for word in command], env=self.environment, capture_output=True,
+        return subprocess.run([*self.prefix, *map(str, command)], env=self.environment, capture_output=True,
                               text=True, timeout=PATIENCE_S, check=check).stdout
 
     def free_port(self):
