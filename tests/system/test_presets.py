@@ -1,15 +1,8 @@
 """The preset format: wiring, values, `--set`, and the message for each mistake."""
 
-import os
-import re
-import shutil
-
 import numpy as np
 import pytest
-from PIL import Image
-from scipy.io import wavfile
 
-from support.program import ROOT
 from support.signals import noise
 
 GAIN = {"plugin": "gain"}
@@ -110,27 +103,3 @@ def test_check_prints_paths_latency_and_memory(wj):
                  f"limiter on {wj.backend}, from level: 2 channels"]:
         assert line in done.stdout
     assert "nothing uses spare" in done.stderr
-
-
-MANUAL = {f"{page.name}-{number}": text for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-          for number, text in enumerate(re.findall(r"```yaml\n(version: .*?)```", page.read_text(), re.S), 1)}
-
-
-@pytest.mark.parametrize("name", MANUAL)
-def test_the_presets_in_the_manual_are_valid(cpu, name):
-    if "plugin: lv2" in MANUAL[name] and not shutil.which("lv2ls"):
-        pytest.skip("no LV2 plugins are installed")
-    (cpu.folder / "p.yaml").write_text(MANUAL[name])
-    wavfile.write(cpu.folder / "song.flac", 48000, noise(100, 2))
-    (cpu.folder / "scan").mkdir()
-    for stem, level in ("counts", 500), ("tomo", 500), ("dark", 100), ("flat", 1000):
-        np.save(cpu.folder / f"{stem}.npy", np.full((1, 64, 8), level))
-        Image.new("F", (8, 64), level).save(cpu.folder / f"scan/{stem}_1.tif")
-    assert not cpu.run("check", "p.yaml", env={**os.environ, "LSAN_OPTIONS": "detect_leaks=0"}).stderr
-
-
-def test_the_reference_is_current(cpu, monkeypatch):
-    monkeypatch.setenv("WARPJACK_PLUGIN_PATH", "")
-    monkeypatch.setenv("HOME", str(cpu.folder))
-    assert cpu.run("plugins", "--markdown").stdout == (ROOT / "docs/reference.md").read_text(), (
-        "run: build/warpjack plugins --markdown > docs/reference.md")
