@@ -1,0 +1,83 @@
+"""Packages, a clone and the Arm build, each in a Debian 12 that has nothing else, and no sight of this checkout."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from support.program import PATIENCE_S, PROGRAM, ROOT, need_root, tool
+from support.signals import accuracy_db
+
+pytestmark = [pytest.mark.full, pytest.mark.plain_build, pytest.mark.xdist_group("roots")]
+BUILD_S = 30 * PATIENCE_S
+
+ENTER = """mount --bind "$0" "$0" && cd "$0" && mount -t proc none proc && mount --rbind /dev dev &&
+    mount -t tmpfs none dev/shm && exec chroot . env -i PATH=/usr/local/bin:/usr/bin:/usr/sbin bash -euc "$1" """
+APT = "apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends"
+PLAY = """cd /tmp; export JACK_NO_AUDIO_RESERVATION=1
+    jackd -r -S -t 20000 -d dummy -r 48000 -p 256 &
+    warpjack run demo --osc off --deadline none --wait 100 --duration 2 --stats stats.json
+    kill $!"""
+
+
+@pytest.fixture(scope="module")
+def bare(tmp_path_factory):
+    need_root()
+    folder = tmp_path_factory.mktemp("bare")
+    tool("unshare", "--mount", "debootstrap", "--variant=minbase", "bookworm", folder, patience_s=BUILD_S)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def root(bare, tmp_path):
+    tool("cp", "-a", bare, tmp_path / "root")
+    (tmp_path / "root").chmod(0o755)
+    yield tmp_path / "root"
+    shutil.rmtree(tmp_path / "root")
+
+
+def inside(root, script):
+    """Its mounts and processes end with the script."""
+    return tool("unshare", "--mount", "--pid", "--kill-child", "sh", "-c", ENTER, root, script, patience_s=BUILD_S)
+
+
+def check_demo_plays(root):
+    inside(root, PLAY)
+    stats = json.loads((root / "tmp/stats.json").read_text())
+    assert (stats["backend"], stats["periods"], stats["frames_dropped"]) == ("cpu", 375, 0)
+    assert (root / "tmp/demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_packages_install_play_and_leave(root):
+    tool(ROOT / "scripts/package", root / "srv", "-Dgpu_architectures=90", patience_s=BUILD_S)
+    inside(root, f"{APT} /srv/warpjack_*.deb jackd2; dpkg --verify warpjack | (! grep .); id -nG warpjack | grep audio")
+    assert not list(root.rglob("*cuda*.so*"))
+    check_demo_plays(root)
+    assert "install the package warpjack-cuda" in inside(root, "warpjack doctor")
+
+    has_cuda = (PROGRAM.parent / "gpu/warpjack-cuda.so").exists()
+    assert len(list((root / "srv").iterdir())) == 1 + has_cuda
+    if has_cuda:
+        assert "libcu" in inside(root, f"{APT} /srv/warpjack-cuda_*.deb; warpjack doctor | grep 'cannot load'")
+        check_demo_plays(root)
+    inside(root, "apt-get purge -y -qq warpjack")
+    assert not [path for part in ("usr", "etc") for path in (root / part).rglob("*warpjack*")]
+
+
+def test_a_user_with_sudo_builds_a_clone_and_installs_it(root):
+    tool("git", "clone", "--quiet", f"file://{ROOT}", root / "srv/warpjack")
+    log = inside(root, f"""{APT} sudo; useradd -m user; echo 'user ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/user
+        chown -R user /srv/warpjack; cd /srv/warpjack
+        su user -c 'scripts/demo 3 && sudo meson install -C build'; mv /srv/warpjack /srv/gone""")
+    assert "level -24 dB" in log
+    check_demo_plays(root)
+
+
+def test_the_arm_build_passes_its_unit_tests_and_computes_as_ours_does(root, cpu):
+    tool("git", "clone", "--quiet", f"file://{ROOT}", root / "srv/warpjack")
+    log = inside(root, """cd /srv/warpjack; scripts/cross
+        qemu-aarch64 build-arm64/warpjack render demo --duration 0.6 -o /tmp/arm.npy""")
+    assert log.count(" OK ") == len(list(ROOT.glob("tests/unit/test_*.c")))
+    assert accuracy_db(np.load(root / "tmp/arm.npy"), cpu.render("demo", None, "--duration", 0.6)) > 100
