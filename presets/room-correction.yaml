@@ -1,6 +1,7 @@
 # Room correction from a REW export, behind a limiter. Save your own filters over room-correction.txt
 # (in REW: File, Export, Filter settings as text), or name them:
-#   warpjack run room-correction.yaml --set room/file=my-room.txt
+#   warpjack run room-correction --set room/file=my-room.txt
+# Then connect a player to warpjack:in_1 and in_2. docs/eq.md shows how to give each side its own filters.
 # For an FIR correction, put {plugin: convolve, ir: my-room.wav} in the place of `room`.
 version: 1
 inputs: 2
