@@ -1,11 +1,15 @@
 // The GPU and the JACK server, tried in the way that `run` uses them.
+#include "base/clock.h"
 #include "base/machine.h"
 #include "cli/doctor/finding.h"
 #include "jack/client.h"
+#include "session/job.h"
 
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
+
+enum { SERVER_PATIENCE_S = 10 };
 
 wj_finding wj_examine_driver(const wj_options *options)
 {
@@ -52,16 +56,17 @@ wj_finding wj_examine_gpu(const wj_options *options)
     return finding;
 }
 
-wj_finding wj_examine_jack(const wj_options *options)
+static wj_finding describe_server(const char *server)
 {
     wj_client client = {0};
     wj_error error = {0};
     char name[32];
     snprintf(name, sizeof name, "warpjack-doctor-%d", (int)getpid());
-    if (wj_jack_join(name, options->server, &client.jack, &error) != WJ_OK)
-        return wj_found(
-            "as this user, start 'jackd -d alsa' or 'jackd -d dummy'; under PipeWire, run 'pw-jack warpjack'",
-            "%s", error.message);
+    if (wj_jack_join(name, server, &client.jack, &error) != WJ_OK)
+        return wj_found("as this user, start 'jackd -d alsa' or 'jackd -d dummy'; under PipeWire, run "
+                        "'pw-jack warpjack'; "
+                        "for the service's server, run 'sudo -u warpjack warpjack doctor'",
+                        "%s", error.message);
     const wj_format format = wj_client_format(&client);
     const bool is_realtime = jack_is_realtime(client.jack);
     jack_client_close(client.jack);
@@ -70,4 +75,33 @@ wj_finding wj_examine_jack(const wj_options *options)
     return wj_found(is_realtime ? NULL : "start jackd without -r, or expect xruns at short periods",
                     "the server runs at %.0f Hz with a period of %u, %s real-time mode", format.rate_hz,
                     format.period, is_realtime ? "in" : "but not in");
+}
+
+typedef struct visit {
+    const char *server;
+    wj_finding finding;
+} visit;
+
+static wj_status pay_visit(void *argument, wj_error *error)
+{
+    (void)error;
+    visit *self = argument;
+    self->finding = describe_server(self->server);
+    return WJ_OK;
+}
+
+// libjack waits for ever on a frozen server. The job is static, since we may have to leave it running.
+wj_finding wj_examine_jack(const wj_options *options)
+{
+    static wj_job job;
+    static visit call;
+    call.server = options->server;
+    wj_job_start(&job, pay_visit, &call);
+    for (const int64_t start_ns = wj_now_ns(); !wj_job_collect(&job, false); wj_sleep_us(1000))
+        if (wj_seconds_since(start_ns) > SERVER_PATIENCE_S)
+            return wj_found("restart the JACK server", "the server does not answer within %d s",
+                            SERVER_PATIENCE_S);
+    return job.error.status == WJ_OK
+               ? call.finding
+               : wj_found("raise the limit on processes, ulimit -u", "%s", job.error.message);
 }

@@ -30,7 +30,7 @@ static void print(const char *topic, const wj_finding *finding)
     printf("%-5s %-12s %s\n", finding->remedy ? "lacks" : "ok", topic, finding->text);
     if (finding->remedy)
         printf("%-18s remedy: %s\n", "", finding->remedy);
-    fflush(stdout); // a frozen server or GPU may hold up the next
+    fflush(stdout); // a frozen GPU may hold up the next
 }
 
 wj_status wj_command_doctor(const wj_options *options, wj_error *error)

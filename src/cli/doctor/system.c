@@ -4,7 +4,9 @@
 #include "cli/doctor/finding.h"
 
 #include <glob.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 enum { JACK_PRIORITY = 10, JACK_LOCKED_BYTES = 128 << 20 }; // what jack2 takes by default, rounded up
@@ -34,11 +36,18 @@ wj_finding wj_examine_realtime(const wj_options *options)
                     "real-time priority is limited to %d, and JACK asks for %d", (int)limit, JACK_PRIORITY);
 }
 
+// Root is not held to the limit. A mapping without access counts against it, yet takes no memory.
+static bool can_lock(size_t bytes)
+{
+    void *block = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+    return block != MAP_FAILED && munmap(block, bytes) == 0;
+}
+
 wj_finding wj_examine_memory_lock(const wj_options *options)
 {
     (void)options;
     const rlim_t limit = limit_of(RLIMIT_MEMLOCK);
-    if (limit == RLIM_INFINITY)
+    if (limit == RLIM_INFINITY || (limit < JACK_LOCKED_BYTES && can_lock(JACK_LOCKED_BYTES)))
         return wj_found(NULL, "any amount of memory may be locked");
     if (limit >= JACK_LOCKED_BYTES)
         return wj_found(NULL, "%s may be locked", wj_say_bytes((double)limit).text);
@@ -54,11 +63,14 @@ wj_finding wj_examine_processor(const wj_options *options)
     wj_error error = {0};
     if (wj_cpu_find(&cpu, &error) != WJ_OK)
         return wj_found("correct or unset that variable", "%s", error.message);
-    return wj_found(cpu.threads > 1
-                        ? NULL
-                        : "allow two cores or more, so that loads and frames do not share one with the sound",
-                    "%s, %s kernels, %s of memory free", wj_say_count(cpu.threads, "thread").text,
-                    cpu.has_avx2 ? "AVX2" : "portable", wj_say_bytes((double)wj_available_memory()).text);
+    const char *chosen = getenv("WARPJACK_THREADS");
+    const char *remedy =
+        chosen && *chosen
+            ? "raise or unset WARPJACK_THREADS"
+            : "allow two cores or more, so that loads and frames do not share one with the sound";
+    return wj_found(cpu.threads > 1 ? NULL : remedy, "%s, %s kernels, %s of memory free",
+                    wj_say_count(cpu.threads, "thread").text, cpu.has_avx2 ? "AVX2" : "portable",
+                    wj_say_bytes((double)wj_available_memory()).text);
 }
 
 wj_finding wj_examine_governor(const wj_options *options)
