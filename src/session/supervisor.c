@@ -66,7 +66,7 @@ void wj_supervisor_tend(wj_supervisor *supervisor, const wj_vitals *vitals)
             wj_log("warning: %s, so the watchdog is not fed", ailment);
         supervisor->ailment = ailment;
         supervisor->checked_ns = now_ns;
-        supervisor->cycles = vitals->cycles;
+        supervisor->cycles = vitals->has_server ? vitals->cycles : UINT64_MAX;
     }
     show(supervisor, supervisor->ailment ? supervisor->ailment : vitals->state);
     if (vitals->is_playing && !supervisor->is_ready)

@@ -16,7 +16,7 @@ typedef struct wj_supervisor {
     bool is_listening, is_ready, has_failed;
     int64_t check_every_ns; // 0 without a watchdog
     int64_t checked_ns;
-    uint64_t cycles;     // at that check
+    uint64_t cycles;     // at that check, or UINT64_MAX: a client that has joined since is not stuck at 0
     const char *ailment; // what it found, or NULL
     const char *status;  // the last one sent
 } wj_supervisor;

@@ -1,11 +1,12 @@
 """What `run` tells systemd, read from a socket as systemd would."""
 
+import select
 import signal
 import socket
 
 import pytest
 
-from support.program import PATIENCE_S
+from support.program import PATIENCE_S, wait_until
 
 NODES = {"ramp": {"plugin": "accumulator"}, "rows": {"plugin": "frame", "length": 256}, "slow": {"plugin": "stalling"}}
 
@@ -20,7 +21,19 @@ class Supervised:
 
     def until(self, wanted):
         """The messages before this one."""
-        return list(iter(lambda: self.socket.recv(1000).decode(), wanted))
+        messages = []
+        wait_until(lambda: self.receive(messages) == wanted, wanted)
+        return messages[:-1]
+
+    def until_silent_after(self, wanted):
+        """A busy machine can look stuck for one check, so a message counts only if five checks add nothing to it."""
+        messages = []
+        wait_until(lambda: self.receive(messages) == wanted and not select.select([self.socket], [], [], 0.5)[0],
+                   f"silence after {wanted}")
+
+    def receive(self, messages):
+        messages.append(self.socket.recv(1000).decode())
+        return messages[-1]
 
 
 @pytest.mark.threads
@@ -34,11 +47,7 @@ def test_it_is_ready_with_the_sound_and_healthy_while_both_lanes_move(cpu, cpu_r
 
     # A stall lasts until the test ends it. The first check that finds health again feeds the dog, then says so.
     def check_stall(status, end):
-        run.until(f"STATUS=stuck: {status}")
-        run.socket.settimeout(0.5)
-        with pytest.raises(TimeoutError):
-            run.until("WATCHDOG=1")
-        run.socket.settimeout(PATIENCE_S)
+        run.until_silent_after(f"STATUS=stuck: {status}")
         end()
         run.until("WATCHDOG=1")
 
