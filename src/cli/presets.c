@@ -75,7 +75,7 @@ wj_status wj_command_presets(const wj_options *options, wj_error *error)
         return wj_fail(error, WJ_FAILED, "no presets are installed with this warpjack");
     if (!options->json) {
         WJ_TRY(list_folder(folder, NULL, error));
-        wj_log("to change one, copy it from %s", folder);
+        wj_log("to change one, copy it and the files that it reads from %s", folder);
         return WJ_OK;
     }
     json_t *list = json_object();
