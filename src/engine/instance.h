@@ -75,12 +75,6 @@ double *wj_instance_readout(const wj_instance *instance, size_t row);
 // [any] Passes on the result of a call into the plugin, adding who failed to `error`.
 wj_status wj_instance_report(wj_instance *instance, wj_status status, wj_error *error);
 
-// Whether it was built against the first release of the header, whose shapes and batches end sooner.
-static inline bool wj_has_first_layout(const wj_plugin *plugin)
-{
-    return plugin->size == offsetof(wj_plugin, example);
-}
-
 static inline bool wj_makes_frames_from_signal(const wj_plugin *plugin)
 {
     return plugin->input == WJ_PORT_SIGNAL && plugin->output == WJ_PORT_FRAMES;

@@ -32,8 +32,7 @@ typedef struct wj_shape {
     double interval_s; // from one frame to the next, if that is fixed; else 0
     bool has_sync;     // each frame's details tell of the ramp that it was cut from
     // Of a table [row][column], whose frames fill only as many rows as their details say: a name for each
-    // column,
-    // lasting as long as the process.
+    // column, lasting as long as the process.
     const char *const *columns;
 } wj_shape;
 

@@ -70,8 +70,7 @@ typedef struct wj_host {
     // [any] Says that what `configure` found no longer holds. Live, the host builds a new node in its place.
     void (*outdate)(wj_node *node);
     // [process] The details of the frame that has been claimed, zeroed, to be filled in before it is
-    // committed.
-    // NULL unless the output `has_sync` or is a table.
+    // committed. NULL unless the output `has_sync` or is a table.
     wj_details *(*claim_details)(wj_node *node);
     // [frame] Sends subscribers the message in a row of the table, which is a WJ_MESSAGE marked WJ_READOUT.
     void (*announce)(wj_node *node, size_t row, const double *numbers);

@@ -1,8 +1,7 @@
 #include "plugins/tomography/row_filter.h"
 
+#include "dsp/fft64.h"
 #include "dsp/units.h"
-
-#include <complex.h>
 
 const char *const wj_ramp_window_names[] = {"none", "shepp-logan", "cosine", "hamming", "hann", NULL};
 
@@ -12,22 +11,21 @@ static double tap(size_t at, size_t size)
     return n == 0 ? 0.25 : n % 2 ? -1 / (M_PI * M_PI * (double)(n * n)) : 0;
 }
 
-// The transform of every `stride`th tap. It is in float64 since the lowest bins, which set the level of a
-// reconstruction, are what little remains when the taps cancel.
-static void transform_taps(size_t first, size_t stride, size_t size, double complex *out)
+// In float64, since the lowest bins, which set the level of a reconstruction, are what little remains when
+// the taps cancel.
+static wj_status design_ramp(wj_node *node, wj_row_filter *self)
 {
-    const size_t half = size / stride / 2;
-    if (half == 0) {
-        *out = tap(first, size);
-        return;
-    }
-    transform_taps(first, 2 * stride, size, out);
-    transform_taps(first + stride, 2 * stride, size, out + half);
-    for (size_t k = 0; k < half; k++) {
-        const double complex odd = out[half + k] * cexp(-M_PI * I * (double)k / (double)half);
-        out[half + k] = out[k] - odd;
-        out[k] += odd;
-    }
+    double complex *points = wj_allocate(node, WJ_MEMORY_HOST, self->size, 2 * sizeof *points);
+    WJ_TRY(node->error->status);
+    double complex *twiddles = points + self->size;
+    for (size_t i = 0; i < self->size; i++)
+        points[i] = tap(i, self->size);
+    wj_fft64_prepare(twiddles, self->size);
+    wj_fft64(twiddles, points, self->size);
+    for (size_t k = 0; k < self->bins; k++)
+        self->ramp[k] = creal(points[k]);
+    node->host->release(node, points);
+    return WJ_OK;
 }
 
 // `angle` runs from 0 to pi / 2 at the highest frequency.
@@ -70,13 +68,9 @@ wj_status wj_row_filter_create(wj_node *node, const wj_row_arithmetic *arithmeti
     filter->windowed = wj_allocate(node, WJ_MEMORY_HOST, bins, sizeof(float));
     filter->forward = node->host->plan_fft(node, WJ_FFT_REAL_FORWARD, size, rows);
     filter->inverse = node->host->plan_fft(node, WJ_FFT_REAL_INVERSE, size, rows);
-    double complex *spectrum = wj_allocate(node, WJ_MEMORY_HOST, size, sizeof *spectrum);
     WJ_TRY(node->error->status);
 
-    transform_taps(0, 1, size, spectrum);
-    for (size_t k = 0; k < bins; k++)
-        filter->ramp[k] = creal(spectrum[k]);
-    node->host->release(node, spectrum);
+    WJ_TRY(design_ramp(node, filter));
     WJ_TRY(set_window(node, filter, WJ_RAMP_NONE));
     return node->on_device ? wj_row_filter_run(node, filter, WJ_RAMP_NONE) : WJ_OK; // loads cuFFT's kernels
 }

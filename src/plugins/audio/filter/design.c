@@ -1,5 +1,6 @@
 #include "plugins/audio/filter/design.h"
 
+#include "dsp/fft64.h"
 #include "dsp/sinc.h"
 #include "dsp/units.h"
 
@@ -31,49 +32,15 @@ wj_status wj_designer_init(wj_node *node, wj_designer *self, size_t taps, bool i
         const double x = 2 * (double)i / (double)(taps - 1) - 1;
         self->window[i] = wj_bessel_i0(kaiser_beta * sqrt(1 - x * x)) / peak;
     }
-    // Each pass of a transform finds its factors side by side.
-    for (size_t half = 1; half < size; half *= 2)
-        for (size_t k = 0; k < half; k++)
-            self->twiddles[half + k] = cexp(-M_PI * (double)k / (double)half * (double complex)I);
+    wj_fft64_prepare(self->twiddles, size);
     return WJ_OK;
-}
-
-// C's own product looks for infinities, which keeps it from being vectorised.
-static double complex times(double complex a, double complex b)
-{
-    return __builtin_complex(creal(a) * creal(b) - cimag(a) * cimag(b),
-                             creal(a) * cimag(b) + cimag(a) * creal(b));
-}
-
-// Forward and in place, on the first `size` points.
-static void transform(const wj_designer *self, size_t size)
-{
-    double complex *x = self->points;
-    for (size_t i = 1, reversed = 0; i < size; i++) {
-        reversed ^= size - (size >> (__builtin_ctzl(i) + 1));
-        if (i < reversed) {
-            const double complex kept = x[i];
-            x[i] = x[reversed];
-            x[reversed] = kept;
-        }
-    }
-    for (size_t half = 1; half < size; half *= 2) {
-        for (size_t start = 0; start < size; start += 2 * half) {
-            for (size_t k = 0; k < half; k++) {
-                const double complex even = x[start + k],
-                                     odd = times(x[start + half + k], self->twiddles[half + k]);
-                x[start + k] = even + odd;
-                x[start + half + k] = even - odd;
-            }
-        }
-    }
 }
 
 static void transform_taps(const wj_designer *self, size_t first, size_t count, size_t size)
 {
     for (size_t i = 0; i < size; i++)
         self->points[i] = i < count && first + i < self->taps ? self->response[first + i] : 0;
-    transform(self, size);
+    wj_fft64(self->twiddles, self->points, size);
 }
 
 // Folds the cepstrum onto positive time. A forward transform of the conjugate stands for the inverse.
@@ -83,17 +50,17 @@ static void make_minimum_phase(const wj_designer *self)
     double complex *x = self->points;
     transform_taps(self, 0, self->taps, size);
     for (size_t k = 0; k <= half; k++)
-        x[k] = x[(size - k) & (size - 1)] = log(creal(times(x[k], conj(x[k]))) + floor_power) / 2;
-    transform(self, size);
+        x[k] = x[(size - k) & (size - 1)] = log(creal(wj_times(x[k], conj(x[k]))) + floor_power) / 2;
+    wj_fft64(self->twiddles, self->points, size);
     for (size_t i = 0; i < size; i++)
         x[i] = creal(x[i]) * (i > half ? 0 : i == 0 || i == half ? 1 : 2) / (double)size;
-    transform(self, size);
+    wj_fft64(self->twiddles, self->points, size);
     for (size_t k = 0; k <= half; k++) {
         const double complex bin = cexp(x[k]);
         x[(size - k) & (size - 1)] = bin;
         x[k] = conj(bin);
     }
-    transform(self, size);
+    wj_fft64(self->twiddles, self->points, size);
     for (size_t i = 0; i < self->taps; i++)
         self->response[i] = creal(x[i]) / (double)size;
 }

@@ -1,5 +1,4 @@
-// Designs windowed-sinc filters in float64, without allocating. The host's transforms will not do: they are
-// float32, and may run on a device.
+// Designs windowed-sinc filters in float64, without allocating.
 #pragma once
 
 #include <warpjack/plugin.h>

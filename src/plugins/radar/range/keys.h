@@ -33,6 +33,7 @@ typedef struct wj_range_span {
     double bin_m, first, last;
 } wj_range_span;
 
+// Unlike wj_phase_of, it keeps every bit of a small negative rate, which a squared index magnifies.
 static inline uint64_t wj_range_phase(double turns)
 {
     return isfinite(turns) ? (uint64_t)llrint((turns - rint(turns)) * 0x1p63) << 1 : 0;

@@ -4,9 +4,7 @@
 // that ramps of all lengths land on the same ranges without interpolation.
 #pragma once
 
-#include <warpjack/plugin.h>
-
-#include <math.h>
+#include "dsp/phasor.h"
 
 typedef enum wj_waveform { WJ_STEPPED, WJ_FMCW, WJ_PULSE } wj_waveform;
 
@@ -62,11 +60,7 @@ WJ_INLINE wj_complex wj_range_product(wj_complex a, wj_complex b)
 
 WJ_INLINE wj_complex wj_range_turn(wj_complex value, uint64_t phase)
 {
-    if (phase == 0)
-        return value;
-    const float angle = (float)(int32_t)(phase >> 32) * (float)(M_PI / 0x1p31);
-    const wj_complex phasor = {cosf(angle), sinf(angle)};
-    return wj_range_product(value, phasor);
+    return phase == 0 ? value : wj_range_product(value, wj_phasor(phase));
 }
 
 WJ_INLINE wj_complex wj_range_point(const wj_range_plan *plan, const wj_range_phases *phases,
