@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MAX_SERVER_NAME = 255 }; // jack2 overruns its stack on a longer one
+
 // libjack prints several lines for one fault, some from the process thread. We check each result instead.
 static void ignore_message(const char *message)
 {
@@ -23,6 +25,9 @@ wj_status wj_jack_join(const char *name, const char *server, jack_client_t **jac
 
     server = server ? server : getenv("JACK_DEFAULT_SERVER");
     server = server ? server : "default";
+    if (strlen(server) > MAX_SERVER_NAME)
+        return wj_fail(error, WJ_BAD_INPUT, "a JACK server's name has at most %d characters",
+                       MAX_SERVER_NAME);
     // jack2 would give the client's socket the server's path, and no other client could join after us.
     if (strcmp(name, server) == 0)
         return wj_fail(error, WJ_BAD_INPUT,

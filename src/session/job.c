@@ -1,5 +1,7 @@
 #include "session/job.h"
 
+#include "base/clock.h"
+
 #include <string.h>
 
 static void *run(void *argument)
@@ -29,4 +31,12 @@ bool wj_job_collect(wj_job *job, bool wait)
         pthread_join(job->thread, NULL);
     job->is_running = false;
     return true;
+}
+
+bool wj_job_await(wj_job *job, double seconds)
+{
+    for (const int64_t start_ns = wj_now_ns();
+         job->is_running && !job->is_done && wj_seconds_since(start_ns) < seconds;)
+        wj_sleep_us(500);
+    return wj_job_collect(job, false);
 }

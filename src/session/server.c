@@ -6,10 +6,18 @@
 
 #include <stdlib.h>
 
-static const double retry_s = 0.1, close_s = 5;
+static const double retry_s = 0.1, answer_s = 5;
 // A jack2 server deletes its metadata database as it exits. A client that opens it just then can leave it so
 // damaged that no server starts again, so a server that is going is given time to go.
 static const double leave_s = 0.75;
+
+// libjack waits for ever on a frozen server, so joining and the last leaving are jobs.
+static wj_job joiner, closer;
+static struct {
+    const char *name, *server;
+    jack_client_t *jack;
+    int64_t start_ns;
+} knock;
 
 static int64_t after(double seconds)
 {
@@ -49,14 +57,27 @@ void wj_server_present(wj_server *server, const wj_graph *graph)
     wj_patchbay_follow(&server->patchbay, server->client ? server->client : &no_client, graph->preset);
 }
 
+static wj_status open_client(void *unused, wj_error *error)
+{
+    (void)unused;
+    return wj_jack_join(knock.name, knock.server, &knock.jack, error);
+}
+
+// Takes up what the joiner has brought.
 static wj_status join(wj_server *self, const wj_graph *graph, wj_error *error)
 {
+    if (joiner.is_running)
+        return wj_fail(error, WJ_END, "the JACK server does not answer");
+    if (joiner.error.status != WJ_OK)
+        return (*error = joiner.error).status;
     wj_engine *engine = self->live->engine;
     wj_client *client = self->client = calloc(1, sizeof *client);
-    if (!client)
+    if (!client) {
+        jack_client_close(knock.jack);
         return wj_out_of_memory(error);
+    }
     client->live = self->live;
-    WJ_TRY(wj_jack_join(self->options->name, self->options->server, &client->jack, error));
+    client->jack = knock.jack;
     if (!self->has_joined)
         WJ_TRY(wj_jack_check_format(wj_client_format(client), error));
     if (self->options->early_context && !self->has_joined && !engine->is_open)
@@ -85,8 +106,16 @@ static wj_status wait_for_first(wj_server *self, wj_error *error)
 
 static wj_status try_to_join(wj_server *self, const wj_graph *graph, wj_error *error)
 {
-    self->next_try_ns = after(retry_s);
     self->first_try_ns = self->first_try_ns ? self->first_try_ns : wj_now_ns();
+    if (!joiner.is_running) {
+        knock.name = self->options->name;
+        knock.server = self->options->server;
+        knock.start_ns = wj_now_ns();
+        wj_job_start(&joiner, open_client, NULL);
+    }
+    if (!wj_job_collect(&joiner, false) && wj_seconds_since(knock.start_ns) < answer_s)
+        return WJ_OK;
+    self->next_try_ns = after(retry_s);
     wj_error refusal = {0};
     const wj_status status = join(self, graph, &refusal);
     if (status == WJ_OK) {
@@ -101,7 +130,7 @@ static wj_status try_to_join(wj_server *self, const wj_graph *graph, wj_error *e
         *error = refusal;
         return status == WJ_END ? wait_for_first(self, error) : status;
     }
-    if (status != WJ_END && !self->has_complained) {
+    if ((status != WJ_END || joiner.is_running) && !self->has_complained) {
         wj_log("warning: cannot rejoin yet: %s", refusal.message);
         self->has_complained = true;
     }
@@ -147,14 +176,12 @@ wj_status wj_server_tend(wj_server *server, const wj_graph *graph, wj_error *err
 
 void wj_server_close(wj_server *server)
 {
-    // A server that hangs would hold us for ever. The job is static, since we may have to leave it running.
-    static wj_job closer;
+    if (wj_job_await(&joiner, answer_s) && joiner.error.status == WJ_OK)
+        jack_client_close(knock.jack);
     if (server->client)
         wj_job_start(&closer, close_client, server->client);
-    for (const int64_t end_ns = after(close_s);
-         closer.is_running && !wj_job_collect(&closer, false) && wj_now_ns() < end_ns;)
-        wj_sleep_us(500);
-    if (closer.is_running)
+    wj_job_await(&closer, answer_s);
+    if (joiner.is_running || closer.is_running)
         wj_log("warning: the JACK server does not answer; leaving without it");
     server->client = NULL;
     wj_patchbay_free(&server->patchbay);

@@ -182,6 +182,22 @@ def test_a_frozen_server_cannot_keep_it_from_stopping(cpu, cpu_rig):
     assert (cpu.folder / "stats.json").exists()
 
 
+@pytest.mark.plain_build
+def test_nor_can_a_server_that_froze_before_it_was_joined(cpu, cpu_rig):
+    cpu_rig.start_server(synchronous=False)
+    cpu_rig.server.send_signal(signal.SIGSTOP)
+    try:
+        host = cpu_rig.launch(dc_preset(cpu), "--wait", "forever")
+        host.wait_for_log("does not answer; waiting")
+        host.quit()
+    finally:
+        cpu_rig.server.kill()
+
+
+def test_a_server_name_that_libjack_cannot_take_is_refused(cpu):
+    cpu.refuses("run", dc_preset(cpu), "--osc", "off", "--server", "x" * 400, saying="at most 255 characters")
+
+
 def play_counter(rig, *arguments):
     rig.start_server(256)
     host = rig.launch(rig.program.preset(COUNTER), "--state", "state.json", *arguments)

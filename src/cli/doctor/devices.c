@@ -1,5 +1,4 @@
 // The GPU and the JACK server, tried in the way that `run` uses them.
-#include "base/clock.h"
 #include "base/machine.h"
 #include "cli/doctor/finding.h"
 #include "jack/client.h"
@@ -90,17 +89,16 @@ static wj_status pay_visit(void *argument, wj_error *error)
     return WJ_OK;
 }
 
-// libjack waits for ever on a frozen server. The job is static, since we may have to leave it running.
+// libjack waits for ever on a frozen server.
 wj_finding wj_examine_jack(const wj_options *options)
 {
     static wj_job job;
     static visit call;
     call.server = options->server;
     wj_job_start(&job, pay_visit, &call);
-    for (const int64_t start_ns = wj_now_ns(); !wj_job_collect(&job, false); wj_sleep_us(1000))
-        if (wj_seconds_since(start_ns) > SERVER_PATIENCE_S)
-            return wj_found("restart the JACK server", "the server does not answer within %d s",
-                            SERVER_PATIENCE_S);
+    if (!wj_job_await(&job, SERVER_PATIENCE_S))
+        return wj_found("restart the JACK server", "the server does not answer within %d s",
+                        SERVER_PATIENCE_S);
     return job.error.status == WJ_OK
                ? call.finding
                : wj_found("raise the limit on processes, ulimit -u", "%s", job.error.message);
