@@ -1,5 +1,5 @@
 # An acoustic camera: a picture of where sound comes from, and a beam that listens in one direction.
-#   warpjack render acoustic-camera.yaml --duration 1 -o beam.wav
+#   warpjack render acoustic-camera --duration 1 -o beam.wav
 # For a sound card, delete `scene`, put `in` in its place in `from`, and add these two lines. Then write where your
 # microphones are in acoustic-camera.csv: x ahead, y to the right and z up, as seen from behind. See docs/radar.md.
 #   inputs: 16

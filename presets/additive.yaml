@@ -1,6 +1,6 @@
 # An additive synthesiser: eight harmonics of 110 Hz, like the drawbars of an organ. Each has a voice on the left and
 # one on the right, a little sharp. For thousands of partials, give `hz` and `level_db` as .npy files.
-#   warpjack run additive.yaml
+#   warpjack run additive
 #   oscsend localhost 9000 /partials/level_db/5 f -18
 version: 1
 nodes:

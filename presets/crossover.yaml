@@ -1,6 +1,6 @@
 # A three-way stereo crossover. The ports are woofers, mids and tweeters, left before right. Only the volume can be
 # changed from outside. It connects no ports: set the frequencies and limits for your own drivers first.
-#   warpjack run crossover.yaml --state crossover.state
+#   warpjack run crossover --state crossover.state
 #   oscsend localhost 9000 /volume/gain_db f -12
 version: 1
 inputs: 2

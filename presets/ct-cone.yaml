@@ -1,5 +1,5 @@
 # A laboratory scan with a flat panel, to a volume and a cloud of its dense parts: a plastic body with two metal beads.
-#   warpjack render ct-cone.yaml
+#   warpjack render ct-cone
 # For a real scan, make `counts` {plugin: read, file: scan/tomo_*.tif}, or name a folder, one TIFF or a .npy.
 # `flat` is the file of the flat images, or the white level if the scanner has corrected for them. Give `volume` your
 # geometry; the voxel that matches the detector is pixel x source_distance / source_detector_distance.

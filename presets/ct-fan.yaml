@@ -1,5 +1,5 @@
 # One slice from a line detector, in a short scan: a plastic body with an aluminium bead, a hollow and a faint patch.
-#   warpjack render ct-fan.yaml
+#   warpjack render ct-fan
 # For a real scan, make `views` {plugin: read, file: sinogram.tif}, with a row for each view, and give `slice` your
 # geometry. A detector that sends its lines through JACK needs `inputs: 2` and {plugin: frame, length: 384, sync: 2}.
 # Raw counts need an `attenuation` in between, as in ct-parallel.yaml.

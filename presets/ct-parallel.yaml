@@ -1,5 +1,5 @@
 # A synchrotron scan, from raw counts to a TIFF stack: a grain 2 mm wide, with a pore and a dense inclusion.
-#   warpjack render ct-parallel.yaml
+#   warpjack render ct-parallel
 # For a real scan, make `counts` {plugin: read, file: scan/tomo_*.tif}, or name a folder, one TIFF or a .npy.
 # Name the files of the dark and flat images in `paths`, and give `volume` your views (or angles), center and pixel.
 version: 1

@@ -1,5 +1,5 @@
 # Speed against time from a continuous-wave radar: a waterfall, and a line of CSV for each target in each spectrum.
-#   warpjack render cw-doppler.yaml --duration 12
+#   warpjack render cw-doppler --duration 12
 # For a sound card with I and Q on its inputs, delete `scene`, add these two lines, and give `speeds` your carrier.
 #   inputs: 2
 #   connect: {in: system:capture_1-2}

@@ -1,5 +1,5 @@
 # Headphone eq from an AutoEq file, with tone controls and a little crossfeed. Name your model's ParametricEQ.txt:
-#   warpjack run headphones.yaml --set model/file=ParametricEQ.txt
+#   warpjack run headphones --set model/file=ParametricEQ.txt
 #   oscsend localhost 9000 /tone/bands/1/gain_db f 3
 version: 1
 inputs: 2

@@ -1,5 +1,5 @@
 # A map of the ground from an FMCW radar that is moved along a rail by hand, and records a few ramps at each stop.
-#   warpjack render rail-sar.yaml --duration 25.6
+#   warpjack render rail-sar --duration 25.6
 # For a sound card with the beat on one input and the sync on the other, delete `scene` and add these two lines. Then
 # give `profiles` your radar's sweep and `image` your rail, and switch the sync off while you move. See docs/radar.md.
 #   inputs: 2

@@ -1,5 +1,5 @@
 # A map of speed against range from an FMCW radar with a fast sawtooth. Detections go to a CSV and to OSC subscribers.
-#   warpjack render range-doppler.yaml --duration 2
+#   warpjack render range-doppler --duration 2
 # For a sound card with the beat on one input and the sync on the other, delete `scene` and add these two lines. Then
 # give `profiles` your radar's sweep, and `ramps` a length just short of its ramp. See docs/radar.md.
 #   inputs: 2

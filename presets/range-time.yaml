@@ -1,5 +1,5 @@
 # Range against time from an FMCW radar such as the MIT coffee-can radar: a waterfall of what moves.
-#   warpjack render range-time.yaml --duration 12
+#   warpjack render range-time --duration 12
 # For a sound card with the beat on one input and the sync on the other, delete `scene` and add these two lines. Then
 # give `profiles` your radar's sweep, and `ramps` a length just short of its ramp. See docs/radar.md.
 #   inputs: 2

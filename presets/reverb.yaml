@@ -1,6 +1,6 @@
 # A true-stereo reverb: four responses, from each input to each output. These are decaying noise; for a real hall,
 # put `ir: hall.wav` (LL, LR, RL, RR) or `ir: "hall-{in}.wav"` in the place of `noise`.
-#   warpjack run reverb.yaml
+#   warpjack run reverb
 #   oscsend localhost 9000 /wet/gain_db f -6
 version: 1
 inputs: 2

@@ -1,5 +1,5 @@
 # A sonar in air, from a loudspeaker and a microphone side by side: range against time.
-#   warpjack render sonar.yaml --duration 12 -o chirps.wav
+#   warpjack render sonar --duration 12 -o chirps.wav
 # `scene` makes three channels: simulated echoes, the chirp to send, and a sync. For a sound card, keep it, put `in.1` in
 # place of `scene.1`, and add these two lines. Then set `offset_m` for the card's latency: see docs/radar.md.
 #   inputs: 1

@@ -20,9 +20,9 @@ bool wj_find_own_file(const char *name, char path[PATH_MAX]);
 // The same for one of our modules, which lies elsewhere in a build than in a bundle or an installation.
 bool wj_find_module(const char *build_folder, const char *name, char path[PATH_MAX]);
 
-// Whether a preset of this name comes with the program. A name with a dot or a slash is never one, so a
-// user's missing file cannot start something else.
-bool wj_find_installed_preset(const char *name, char path[PATH_MAX]);
+// Finds NAME.yaml here, or else among the presets that come with the program. A name with a dot or a slash is
+// never one, so a user's missing file cannot start something else.
+bool wj_find_named_preset(const char *name, char path[PATH_MAX]);
 
 // Finds the built-in and the outside plugins. Call it once.
 wj_status wj_open_catalogue(wj_catalogue *catalogue, wj_error *error);

@@ -37,11 +37,11 @@ static wj_status use_files(const wj_options *options, wj_preset *preset, wj_erro
 
 wj_status wj_find_preset(const wj_options *options, wj_preset_source *source, wj_error *error)
 {
-    static char installed[PATH_MAX];
+    static char named[PATH_MAX];
     const char *path = options->operand;
     const bool is_missing = access(path, F_OK) != 0;
-    if ((is_missing || wj_is_folder(path)) && wj_find_installed_preset(path, installed))
-        path = installed;
+    if ((is_missing || wj_is_folder(path)) && wj_find_named_preset(path, named))
+        path = named;
     else if (is_missing && !strpbrk(path, "./"))
         return wj_fail(error, WJ_BAD_INPUT,
                        "there is no file '%s', and 'warpjack presets' lists no such name", path);

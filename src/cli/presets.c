@@ -25,10 +25,11 @@ static bool find_file(const char *folder, const char *name, char path[PATH_MAX])
     return snprintf(path, PATH_MAX, "%s/%s%s", folder, name, extension) < PATH_MAX && access(path, F_OK) == 0;
 }
 
-bool wj_find_installed_preset(const char *name, char path[PATH_MAX])
+bool wj_find_named_preset(const char *name, char path[PATH_MAX])
 {
     char folder[PATH_MAX];
-    return !strpbrk(name, "./") && find_folder(folder) && find_file(folder, name, path);
+    return !strpbrk(name, "./") &&
+           (find_file(".", name, path) || (find_folder(folder) && find_file(folder, name, path)));
 }
 
 static int is_preset(const struct dirent *entry)

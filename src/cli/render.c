@@ -55,9 +55,11 @@ static wj_status open_input(render *self, const wj_preset *preset, wj_error *err
         return WJ_OK;
     WJ_TRY(wj_sound_open(input, options->input, error));
     if (input->channels != preset->inputs)
-        return wj_fail(error, WJ_BAD_INPUT, "%s has %s, but %s has %s", options->input,
+        return wj_fail(error, WJ_BAD_INPUT, "%s has %s, but %s has %s%s", options->input,
                        wj_say_count(input->channels, "channel").text, preset->path,
-                       wj_say_count(preset->inputs, "input").text);
+                       wj_say_count(preset->inputs, "input").text,
+                       preset->inputs ? ""
+                                      : "; give it 'inputs', in place of any node that makes its signal");
     if (options->rate_hz > 0 && input->rate_hz > 0 && options->rate_hz != input->rate_hz)
         return wj_fail(error, WJ_BAD_INPUT,
                        "--rate is %.0f, but %s is at %.0f Hz, and render does not resample", options->rate_hz,

@@ -21,7 +21,9 @@ wj_status wj_catalogue_find(wj_catalogue catalogue, const char *name, const wj_p
             return WJ_OK;
         wj_guess_offer(&guess, (*plugin)->name);
     }
-    return wj_fail(error, WJ_BAD_INPUT, "there is no plugin '%s'%s", name, wj_say_guess(&guess).text);
+    return wj_fail(error, WJ_BAD_INPUT, "there is no plugin '%s'%s%s", name, wj_say_guess(&guess).text,
+                   guess.distance <= 2 ? ""
+                                       : " (for one of your own, name its folder in WARPJACK_PLUGIN_PATH)");
 }
 
 static wj_status read_name(wj_reader *reader, const yaml_node_t *key, wj_node_spec *spec)

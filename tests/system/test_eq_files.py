@@ -128,6 +128,12 @@ def test_settings_for_another_equaliser_get_a_warning(cpu):
     assert "'DCX2496', which may mean something else by Q" in cpu.run("check", preset).stderr
 
 
+def test_two_exports_for_the_same_channels_get_a_warning(cpu):
+    export = ["Filter Settings file", "Equaliser: Generic", PEAK]
+    assert "two exports" in cpu.run("check", cpu.preset(node(cpu, export * 2), inputs=2)).stderr
+    assert not cpu.run("check", cpu.preset(node(cpu, ["Channel: L", *export, "Channel: R", *export]), inputs=2)).stderr
+
+
 def random_file(rng):
     """The bytes of random filters in a random dialect, and what they mean."""
     point, thousands = rng.choice([(".", ""), (",", ""), (".", ","), (",", "."), (",", "\xa0"), (".", "'")])

@@ -39,8 +39,9 @@ def test_a_users_file_comes_first_and_is_never_stood_in_for(installed):
     installed.refuses("check", "dmeo", saying="no file 'dmeo', and 'warpjack presets' lists no such name")
     (installed.folder / "reverb").mkdir()
     assert "convolve" in installed.run("check", "reverb").stdout
-    installed.preset({"mine": {"plugin": "gain"}}, "demo", inputs=1)
-    assert "mine" in installed.run("check", "demo").stdout
+    for node, name in ("copied", "demo.yaml"), ("exact", "demo"):
+        installed.preset({node: {"plugin": "gain"}}, name, inputs=1)
+        assert node in installed.run("check", "demo").stdout
 
 
 def test_the_man_page_has_every_option(installed, prefix):

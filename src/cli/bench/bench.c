@@ -106,9 +106,9 @@ wj_status wj_command_bench(const wj_options *options, wj_error *error)
             return run(each, *options, error);
         wj_guess_offer(&guess, each->name);
     }
-    char installed[PATH_MAX];
+    char named[PATH_MAX];
     if (options->operand && (strpbrk(options->operand, "./") || access(options->operand, F_OK) == 0 ||
-                             wj_find_installed_preset(options->operand, installed)))
+                             wj_find_named_preset(options->operand, named)))
         return wj_bench_preset(options, error);
     if (options->operand)
         return wj_fail(error, WJ_BAD_INPUT, "there is no workload '%s'%s", options->operand,

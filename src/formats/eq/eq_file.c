@@ -27,6 +27,7 @@ typedef struct reader {
     uint64_t selected; // as in wj_eq_filter
     place place;
     bool has_settings;
+    uint32_t exports; // of REW, since the last `Channel:`
 } reader;
 
 static bool take_any(wj_eq_line *line, const char *const *choices)
@@ -193,6 +194,7 @@ static wj_status read_other(reader *self, wj_eq_line *line)
 
     if (wj_eq_take(line, "Filter Settings file")) {
         self->place = IN_NOTES;
+        self->file->stacks_exports |= ++self->exports > 1;
     } else if (take_any(line, equaliser)) {
         note_equaliser(self, *line);
         self->place = AT_NAME;
@@ -213,6 +215,7 @@ static wj_status read_line(reader *self, wj_eq_line *line)
     if (!read_command)
         return read_other(self, line);
     self->place = IN_BODY;
+    self->exports = read_command == read_channels ? 0 : self->exports;
     return read_command(self, line);
 }
 

@@ -16,6 +16,7 @@ typedef struct wj_eq_file {
     uint32_t last_named_channel; // counted from 1. All channels after it are treated alike.
     double preamp_db[WJ_EQ_NAMED_CHANNELS + 1];
     char other_equaliser[64]; // the model that REW was set to, unless it is known to follow the Cookbook
+    bool stacks_exports;      // two of REW's follow each other with no `Channel:` between
 } wj_eq_file;
 
 // Reads the file for a signal of this rate and width. Free the result, even after a failure.

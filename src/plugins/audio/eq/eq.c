@@ -85,6 +85,11 @@ static wj_status configure(wj_node *node, const wj_value *values)
         WJ_TRY(wj_blame(
             node, file,
             wj_eq_file_load(file->text, node->rate_hz, node->in_channels, &setup->file, node->error)));
+    if (setup->file.stacks_exports)
+        node->host->warn(node,
+                         "%s has two exports for the same channels; to part them, put a line such as "
+                         "'Channel: R' before each",
+                         file->text);
     if (*setup->file.other_equaliser)
         node->host->warn(node,
                          "%s is for the equaliser '%s', which may mean something else by Q; REW's "
