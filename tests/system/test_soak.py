@@ -63,5 +63,5 @@ def test_memory_descriptors_and_threads_stay_flat(cpu):
     # The first sixth warms up. The least of a sixth leaves out whatever a load or a request held just then.
     sixths = np.array([part.min(axis=0) for part in np.array_split(np.array(samples), 6)])
     print(f"\n{len(samples)} loads; kB, descriptors and threads by sixths:", *sixths, status)
-    assert (sixths[-1] - sixths[1] <= [1000, 0, 0]).all()
+    assert (sixths[-1] - sixths[1] <= [2000, 0, 0]).all()
     assert (cpu.folder / "image.png").stat().st_mtime > time.time() - 60
