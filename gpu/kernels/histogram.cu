@@ -40,7 +40,7 @@ __device__ wj_run find_run(const tally &self, size_t place)
 
 // A block counts its share of the covered values in shared memory, as far as the slots fit there. Those
 // counters have 32 bits, and carry straight into the totals.
-__global__ void count_values(tally self, const float *frames, size_t values)
+__global__ void count_values(tally self, const float *frames, size_t values, size_t filled)
 {
     __shared__ unsigned partial[shared_slots];
     const unsigned used = min(shared_slots, WJ_SLOT_FIRST_BIN + self.binning.bins);
@@ -52,8 +52,10 @@ __global__ void count_values(tally self, const float *frames, size_t values)
     for (size_t i = first + threadIdx.x; i < first + values_per_block && i < values; i += blockDim.x) {
         const size_t frame = i / self.covered_values, place = i % self.covered_values;
         const wj_run run = find_run(self, place);
-        const float value = frames[frame * self.frame_values + run.offset + (place - run.before)];
-        const uint32_t slot = wj_slot_of(self.binning, value);
+        const size_t at = run.offset + (place - run.before);
+        if (at >= filled)
+            continue;
+        const uint32_t slot = wj_slot_of(self.binning, frames[frame * self.frame_values + at]);
         if (slot >= used)
             atomicAdd(&self.slots[slot], static_cast<counter>(run.weight));
         else if (atomicAdd(&partial[slot], run.weight) > UINT32_MAX - run.weight)
@@ -84,7 +86,7 @@ wj_status create(wj_node *node, const wj_value *)
     return node->host->upload(node, runs, plan.runs, plan.run_count * sizeof *runs);
 }
 
-wj_status count_frames(wj_node *node, const float *frames, size_t count, bool are_first)
+wj_status count_frames(wj_node *node, const float *frames, size_t count, size_t filled, bool are_first)
 {
     const tally &self = *static_cast<tally *>(node->state);
     const size_t slots = wj_slot_count(static_cast<wj_histogram *>(node->setup));
@@ -92,8 +94,8 @@ wj_status count_frames(wj_node *node, const float *frames, size_t count, bool ar
     if (are_first)
         clear<<<blocks_for(slots, max_threads), max_threads, 0, stream_of(node)>>>(self.slots, slots);
     if (values > 0)
-        count_values<<<blocks_for(values, values_per_block), max_threads, 0, stream_of(node)>>>(self, frames,
-                                                                                                values);
+        count_values<<<blocks_for(values, values_per_block), max_threads, 0, stream_of(node)>>>(
+            self, frames, values, filled);
     return wj_launched(node->error);
 }
 

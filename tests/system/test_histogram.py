@@ -92,9 +92,13 @@ def test_complex_frames_are_refused(cpu):
     cpu.refuses("render", preset(cpu, np.ones((2, 2), np.complex64)), saying="complex")
 
 
-def test_tables_are_refused(cpu):
-    """Past the rows that a frame fills lie those of earlier frames."""
-    np.save(cpu.folder / "slices.npy", np.ones((2, 4, 4), np.float32))
-    nodes = {"r": {"plugin": "read", "file": "slices.npy"}, "p": {"plugin": "points"}, "h": {"plugin": "histogram"},
-             "w": SAVE}
-    cpu.refuses("render", cpu.preset(nodes), saying="tables")
+def test_only_the_filled_rows_of_a_table_count(wj):
+    """Past them lie zeros, or the rows of earlier frames."""
+    slices = np.array([np.ones((4, 4)), np.eye(4)], np.float32) * 5
+    np.save(wj.folder / "slices.npy", slices)
+    keys = {"min": 0, "max": 8, "bins": 8}
+    wj.run("render", wj.preset({"r": {"plugin": "read", "file": "slices.npy"},
+                                "p": {"plugin": "points", "threshold": 1, "origin": [0, 0, 6], "step": [1, 1, 1]},
+                                "h": {"plugin": "histogram", **keys}, "w": SAVE}))
+    rows = [[x, y, 6 + z, 5] for z, y, x in np.argwhere(slices)]
+    assert np.array_equal(wj.load("h.npy"), [reference(np.array(rows), **keys)])

@@ -94,11 +94,9 @@ static wj_status configure(wj_node *node, const wj_value *values)
 {
     const double min = wj_number(&values[MIN]), max = wj_number(&values[MAX]);
     const uint32_t bins = wj_count(&values[BINS]);
-    if (node->in_shape->element != WJ_FLOAT32 || node->in_shape->columns)
+    if (node->in_shape->element != WJ_FLOAT32)
         return wj_fail(node->error, WJ_BAD_INPUT, "it takes a signal or real frames, and these are %s",
-                       node->in_shape->columns               ? "tables"
-                       : node->in_shape->element == WJ_INT64 ? "counts"
-                                                             : "complex");
+                       node->in_shape->element == WJ_INT64 ? "counts" : "complex");
     if (!(max - min > 0))
         return wj_refuse(node, &values[values[MAX].given ? MAX : MIN], "max (%g) must be above min (%g)", max,
                          min);
@@ -125,13 +123,13 @@ static wj_status create(wj_node *node, const wj_value *values)
     return node->error->status;
 }
 
-static void count_run(wj_binning binning, const float *frame, wj_run run, uint64_t *slots)
+static void count_run(wj_binning binning, const float *frame, size_t filled, wj_run run, uint64_t *slots)
 {
-    for (uint64_t i = run.offset; i < run.offset + run.length; i++)
+    for (uint64_t i = run.offset; i < run.offset + run.length && i < filled; i++)
         slots[wj_slot_of(binning, frame[i])] += run.weight;
 }
 
-static wj_status count_frames(wj_node *node, const float *frames, size_t count, bool are_first)
+static wj_status count_frames(wj_node *node, const float *frames, size_t count, size_t filled, bool are_first)
 {
     const wj_histogram *self = node->setup;
     const size_t elements = wj_shape_elements(node->in_shape);
@@ -139,7 +137,7 @@ static wj_status count_frames(wj_node *node, const float *frames, size_t count, 
         memset(self->slots, 0, wj_slot_count(self) * sizeof *self->slots);
     for (size_t frame = 0; frame < count; frame++)
         for (size_t run = 0; run < self->run_count; run++)
-            count_run(self->binning, frames + frame * elements, self->runs[run], self->slots);
+            count_run(self->binning, frames + frame * elements, filled, self->runs[run], self->slots);
     return WJ_OK;
 }
 

@@ -36,8 +36,10 @@ typedef struct wj_histogram {
     wj_stamp stamp; // of the next emission
 } wj_histogram;
 
-// Adds frames to `slots`, which it first clears if they are the first.
-typedef wj_status wj_count_frames(wj_node *node, const float *frames, size_t count, bool are_first);
+// Adds frames to `slots`, which it first clears if they are the first. Only the first `filled` values of each
+// count.
+typedef wj_status wj_count_frames(wj_node *node, const float *frames, size_t count, size_t filled,
+                                  bool are_first);
 
 // The CPU's threads would take a subnormal for 0, and the GPU's would not.
 WJ_INLINE double wj_widen(float value)
@@ -83,11 +85,14 @@ static inline wj_status wj_histogram_consume(wj_node *node, const wj_batch *batc
     }
     self->last_index = batch->stamps[batch->count - 1].index;
 
+    const wj_shape *shape = node->in_shape;
+    const size_t elements = wj_shape_elements(shape);
     for (size_t first = 0; first < batch->count;) {
         const uint64_t until_due = self->emit_every - self->frames % self->emit_every;
-        const size_t frames = batch->count - first < until_due ? batch->count - first : until_due;
-        WJ_TRY(count(node, (const float *)batch->data + first * wj_shape_elements(node->in_shape), frames,
-                     self->frames == 0));
+        const size_t most = shape->columns ? 1 : until_due; // each table has its own number of rows
+        const size_t frames = batch->count - first < most ? batch->count - first : most;
+        const size_t filled = shape->columns ? batch->details[first].rows * shape->axes[1].count : elements;
+        WJ_TRY(count(node, (const float *)batch->data + first * elements, frames, filled, self->frames == 0));
         first += frames;
         self->frames += frames;
         self->stamp.time_s = batch->stamps[first - 1].time_s;
