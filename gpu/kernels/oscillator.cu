@@ -19,11 +19,25 @@ struct oscillator {
     float *slice_sums;             // [channels][slices][period]; NULL with one slice
 };
 
+// Aligned, so that a steady voice takes one load from shared memory.
+struct alignas(16) staged_run : wj_sine_run {
+};
+
+// This warp's share of the prepared voices, at this lane's frame.
+template <float (*sample_at)(wj_sine_run, uint32_t)>
+__device__ float add_runs(float sum, const staged_run *runs, uint32_t count)
+{
+#pragma unroll 8
+    for (uint32_t k = threadIdx.x / warp_size; k < count; k += warps)
+        sum += sample_at(runs[k], threadIdx.x % warp_size);
+    return sum;
+}
+
 // A block for each slice and each run of frames. A thread prepares one voice, and then each warp plays its
 // share of the prepared voices, a frame to a lane.
 __global__ void __launch_bounds__(max_threads, 4) play_slices(oscillator self, wj_block block, float *out)
 {
-    __shared__ wj_sine_run runs[max_threads];
+    __shared__ staged_run runs[max_threads];
     __shared__ bool is_other_shape[max_threads];
     __shared__ float sums[warps][warp_size];
     const wj_bank *bank = &self.bank;
@@ -39,19 +53,18 @@ __global__ void __launch_bounds__(max_threads, 4) play_slices(oscillator self, w
     float sum = 0;
     for (uint32_t done = begin; done < end; done += max_threads) {
         const uint32_t count = min(max_threads, end - done);
-        bool is_other = false;
+        bool is_other = false, is_ramping = false;
         if (threadIdx.x < count) {
             const uint32_t v = first_voice + (done + threadIdx.x) * stride;
             const wj_voice_rule rule = rules[v];
             const wj_voice voice = wj_voice_aim(bank, v, rule);
             is_other_shape[threadIdx.x] = is_other = !wj_voice_is_sine(&voice, rule);
-            runs[threadIdx.x] = is_other ? wj_sine_run{} : wj_sine_run_from(bank, &voice, first_frame);
+            runs[threadIdx.x] = {is_other ? wj_sine_run{} : wj_sine_run_from(bank, &voice, first_frame)};
+            is_ramping = voice.level.left > 0;
         }
         const bool has_others = __syncthreads_or(is_other);
-
-#pragma unroll 8
-        for (uint32_t k = warp; k < count; k += warps)
-            sum += wj_sine_run_at(runs[k], lane);
+        sum = __syncthreads_or(is_ramping) ? add_runs<wj_sine_run_at>(sum, runs, count)
+                                           : add_runs<wj_steady_run_at>(sum, runs, count);
         for (uint32_t k = warp; has_others && k < count; k += warps) {
             if (!is_other_shape[k])
                 continue;

@@ -119,8 +119,15 @@ WJ_INLINE wj_sine_run wj_sine_run_from(const wj_bank *bank, const wj_voice *voic
     return run;
 }
 
+// For a run without a slope.
+WJ_INLINE float wj_steady_run_at(wj_sine_run run, uint32_t i)
+{
+    return run.level * wj_sine(run.phase + run.step * i);
+}
+
 WJ_INLINE float wj_sine_run_at(wj_sine_run run, uint32_t i)
 {
     const float left = run.ramp_left - (float)(int32_t)i;
-    return (run.level + run.slope * (left > 0 ? left : 0)) * wj_sine(run.phase + run.step * i);
+    run.level += run.slope * (left > 0 ? left : 0);
+    return wj_steady_run_at(run, i);
 }
