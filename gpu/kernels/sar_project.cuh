@@ -15,6 +15,11 @@ namespace
 // in a patch of 4 x 2, whose bins are in different banks.
 constexpr unsigned pixels_per_thread = 8, row_stride = 2, half_tile = pixels_per_thread * row_stride;
 constexpr unsigned tile_threads = WJ_SAR_TILE * WJ_SAR_TILE / pixels_per_thread;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 750
+constexpr unsigned tiles_per_processor = 8; // it holds only 1,024 threads
+#else
+constexpr unsigned tiles_per_processor = 9;
+#endif
 
 // At this many times the reach of a thread's pixels, a cubic through them is as good as float32.
 constexpr float far_field = 64;
@@ -157,7 +162,7 @@ __device__ void fill_windows(float4 *windows, const wj_sar_view *views, const fl
 }
 
 template <bool is_weighted>
-__global__ void __launch_bounds__(tile_threads, 9)
+__global__ void __launch_bounds__(tile_threads, tiles_per_processor)
     backproject(const __grid_constant__ wj_sar_grid grid, const __grid_constant__ pulse_group group,
                 const __grid_constant__ scales scale, const float4 *bins, float2 *image, bool is_first)
 {
