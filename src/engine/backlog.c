@@ -46,6 +46,15 @@ WJ_REALTIME void wj_backlog_push_input(wj_backlog *backlog, const float *const *
         memcpy(slot + c * backlog->period, ports[c], backlog->period * sizeof *slot);
 }
 
+WJ_REALTIME void wj_backlog_inherit(wj_backlog *backlog, const wj_backlog *previous)
+{
+    const size_t inputs = backlog->inputs < previous->inputs ? backlog->inputs : previous->inputs;
+    for (uint64_t n = previous->done; n + 1 < previous->queued && backlog->queued + 1 < backlog->capacity;
+         n++)
+        memcpy(input_slot(backlog, backlog->queued++), input_slot(previous, n),
+               sizeof(float) * inputs * backlog->period);
+}
+
 WJ_REALTIME void wj_backlog_peek_input(const wj_backlog *backlog, float *samples)
 {
     memcpy(samples, input_slot(backlog, backlog->done), sizeof *samples * backlog->inputs * backlog->period);

@@ -34,6 +34,8 @@ static inline bool wj_backlog_has_due_output(const wj_backlog *backlog)
 }
 
 void wj_backlog_push_input(wj_backlog *backlog, const float *const *ports);
+// Gives an unused backlog the input that waits in another of the same period, all but the newest.
+void wj_backlog_inherit(wj_backlog *backlog, const wj_backlog *previous);
 // Copies the oldest input that is not done.
 void wj_backlog_peek_input(const wj_backlog *backlog, float *samples);
 // Marks that period done, with its output.

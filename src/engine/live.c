@@ -40,9 +40,13 @@ WJ_REALTIME static bool fits(const wj_stage *stage, const wj_ports *ports)
 // Gives WJ_END if the hand-over has brought a stage that these ports do not fit.
 WJ_REALTIME static wj_status begin_period(wj_live *live, const wj_ports *ports)
 {
+    const wj_backlog *previous = backlog_of(live);
     while (wj_handover_step(&live->handover, &live->player)) {
         if (!fits(live->handover.current, ports))
             return WJ_END;
+        // The nodes that are kept must not miss the periods that a late device has yet to do.
+        if (!live->has_overflowed)
+            wj_backlog_inherit(backlog_of(live), previous);
         wj_backlog_push_input(backlog_of(live), ports->inputs);
         live->has_overflowed = false;
     }

@@ -193,6 +193,38 @@ static void an_offered_stage_sounds_in_the_next_period(void **state)
     assert_counts_from(rig.out[0], -PERIOD);
 }
 
+// A kept node that missed periods would hold the gap in its state, and echo it once the sound is back.
+static void a_kept_node_gets_every_period_when_a_late_device_fades_through_silence(void **state)
+{
+    (void)state;
+    start(counter, 2);
+    tick();
+    wj_preset *preset = NULL;
+    wj_graph *graph = NULL;
+    wj_stage *first = rig.stage;
+    const char *wider =
+        "{version: 1, output: [n, n], nodes: {n: {plugin: accumulator, increment: 1, limit: 1e9}}}";
+    assert_ok(wj_preset_load(&(wj_preset_source){"test", wider, wj_builtin_plugins}, &preset, &rig.error));
+    assert_ok(wj_graph_plan(&rig.engine, preset, first->graph->format, first->graph, &graph, &rig.error));
+    assert_ok(wj_stage_build(graph, first->graph, 2, &rig.stage, &rig.error));
+    rig.stage->fade_ms = WJ_DEFAULT_FADE_MS;
+    rig.live.handover.offered = rig.stage;
+
+    // The device stays two periods behind, which the pipeline hides.
+    fake.is_stalled = true;
+    tick();
+    tick();
+    for (int n = 0; n < 60; n++) {
+        fake_device_catch_up();
+        tick();
+    }
+    resume();
+    tick();
+    assert_ptr_equal(rig.live.handover.settled, rig.stage);
+    assert_counts_from(rig.out[1], (rig.periods - 3) * PERIOD + 1);
+    wj_stage_free(first);
+}
+
 static void a_fault_stops_the_sound_with_its_reason(void **state)
 {
     (void)state;
@@ -215,6 +247,8 @@ int main(void)
         cmocka_unit_test_teardown(a_pipeline_hides_a_stall_of_its_length, stop),
         cmocka_unit_test_teardown(coefficients_are_not_restaged_while_the_device_may_read_them, stop),
         cmocka_unit_test_teardown(an_offered_stage_sounds_in_the_next_period, stop),
+        cmocka_unit_test_teardown(a_kept_node_gets_every_period_when_a_late_device_fades_through_silence,
+                                  stop),
         cmocka_unit_test_teardown(a_fault_stops_the_sound_with_its_reason, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
