@@ -91,11 +91,12 @@ host = declare_dependency(
 
 cli_sources = files(
   'cli/backends.c', 'cli/catalogue.c', 'cli/check.c', 'cli/common.c', 'cli/listing.c', 'cli/main.c', 'cli/options.c',
-  'cli/plugins.c', 'cli/presets.c', 'cli/progress.c', 'cli/render.c', 'cli/run.c', 'cli/scratch.c', 'cli/vetting.c',
+  'cli/plugins.c', 'cli/presets.c', 'cli/run.c', 'cli/scratch.c', 'cli/vetting.c',
   'cli/bench/bench.c', 'cli/bench/ct.c', 'cli/bench/feeder.c', 'cli/bench/live.c', 'cli/bench/matrix.c',
   'cli/bench/noise_client.c', 'cli/bench/partials.c', 'cli/bench/preset.c', 'cli/bench/sar.c', 'cli/bench/strip.c',
   'cli/bench/unpaced.c', 'cli/bench/verdict.c',
   'cli/doctor/devices.c', 'cli/doctor/doctor.c', 'cli/doctor/system.c',
+  'cli/render/period.c', 'cli/render/progress.c', 'cli/render/render.c',
   'cli/validate/allocations.c', 'cli/validate/examples.c', 'cli/validate/trial.c', 'cli/validate/validate.c',
   'cli/validate/verdict.c',
 )

@@ -3,21 +3,16 @@
 
 #include "base/clock.h"
 #include "base/message.h"
-#include "cli/progress.h"
+#include "cli/render/period.h"
+#include "cli/render/progress.h"
 #include "engine/frame_lane.h"
 #include "engine/values.h"
 #include "formats/sound.h"
-#include "plugins/builtin.h"
 
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { SHORT_PERIOD = 1024 };
-// For one period of all signals. The CPU slows down beyond its caches, while a device gains from every launch
-// saved.
-enum { CPU_BLOCK_BYTES = 32 << 20, DEVICE_BLOCK_BYTES = 256 << 20 };
 
 typedef struct render {
     const wj_options *options;
@@ -188,42 +183,13 @@ static wj_status render_all(render *self, wj_error *error)
     return wj_frame_lane_publish(&self->frames, error);
 }
 
-// Other people's plugins are seldom tried on long blocks, and some LV2 ones overrun their buffers there.
-static bool is_all_built_in(const wj_preset *preset)
-{
-    for (size_t i = 0; i < preset->node_count; i++) {
-        wj_catalogue built_in = wj_builtin_plugins;
-        while (*built_in && *built_in != preset->nodes[i].plugin)
-            built_in++;
-        if (!*built_in)
-            return false;
-    }
-    return true;
-}
-
-// The largest block, unless the sound is known to be shorter.
-static uint32_t period_for_length(const render *self, double rate_hz)
+// As far as the options tell, before the sources are known.
+static double most_frames(const render *self, double rate_hz)
 {
     const wj_options *options = self->options;
-    const double frames = fmin(options->input ? (double)self->input.frames : INFINITY,
-                               options->duration_s > 0 ? options->duration_s * rate_hz : INFINITY);
-    uint32_t period = SHORT_PERIOD;
-    while (period < WJ_MAX_PERIOD && period < frames + options->tail_s * rate_hz)
-        period *= 2;
-    return period;
-}
-
-// The largest block, up to the graph's own, at which all its signals fit in a fixed amount of memory.
-static uint32_t period_for_width(const wj_graph *graph)
-{
-    size_t channels = graph->preset->inputs + graph->output.channels;
-    for (size_t i = 0; i < graph->preset->node_count; i++)
-        channels += graph->vertices[i].instance->node.out_channels;
-    const size_t most_bytes = graph->engine->backend->is_device ? DEVICE_BLOCK_BYTES : CPU_BLOCK_BYTES;
-    uint32_t period = graph->format.period;
-    while (period > WJ_MIN_PERIOD && channels * period * sizeof(float) > most_bytes)
-        period /= 2;
-    return period;
+    return fmin(options->input ? (double)self->input.frames : INFINITY,
+                options->duration_s > 0 ? options->duration_s * rate_hz : INFINITY) +
+           options->tail_s * rate_hz;
 }
 
 // Takes over the preset. Only a plan tells how many channels there are, so a wide graph is planned twice.
@@ -232,12 +198,12 @@ static wj_status plan(render *self, wj_preset *preset, wj_error *error)
     wj_format format = wj_offline_format(self->options, self->input.rate_hz);
     const bool may_choose = self->options->period == 0;
     if (may_choose)
-        format.period = is_all_built_in(preset) ? period_for_length(self, format.rate_hz) : SHORT_PERIOD;
+        format.period = wj_period_for_length(preset, most_frames(self, format.rate_hz));
     WJ_TRY(wj_graph_plan(&self->engine, preset, format, NULL, &self->graph, error));
-    if (!may_choose || period_for_width(self->graph) == format.period)
+    if (!may_choose || wj_period_for_width(self->graph) == format.period)
         return WJ_OK;
 
-    format.period = period_for_width(self->graph);
+    format.period = wj_period_for_width(self->graph);
     wj_graph_free(self->graph);
     self->graph = NULL;
     WJ_TRY(wj_load_found_preset(self->options, &self->source, &preset, error));
