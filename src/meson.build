@@ -7,7 +7,8 @@ base = static_library('base',
   'base/arena.c', 'base/machine.c', 'base/message.c',
   'plugins/radar/backproject/angles.c', 'plugins/radar/cfar/detector.c', 'plugins/radar/cfar/threshold.c',
   'plugins/radar/clutter/schedule.c', 'plugins/radar/doppler/mapper.c', 'plugins/radar/sar/aperture.c',
-  'plugins/radar/sar/pulses.c', 'plugins/tomography/row_filter.c', 'plugins/tomography/tomo/scan.c',
+  'plugins/radar/sar/pulses.c', 'plugins/tomography/ramp_half.c', 'plugins/tomography/row_filter.c',
+  'plugins/tomography/tomo/scan.c',
   include_directories: includes, pic: true, gnu_symbol_visibility: 'hidden',
 )
 

@@ -1,5 +1,5 @@
 #include "launch.cuh"
-#include "plugins/tomography/row_filter.h"
+#include "plugins/tomography/ramp_half.h"
 
 namespace
 {

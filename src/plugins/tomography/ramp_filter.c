@@ -1,5 +1,5 @@
 #include "plugins/builtin.h"
-#include "plugins/tomography/row_filter.h"
+#include "plugins/tomography/ramp_half.h"
 
 #include <string.h>
 

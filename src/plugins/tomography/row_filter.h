@@ -49,10 +49,6 @@ wj_status wj_row_filter_create(wj_node *node, const wj_row_arithmetic *arithmeti
 // [frame] Filters `padded` in place.
 wj_status wj_row_filter_run(wj_node *node, wj_row_filter *filter, wj_ramp_window window);
 
-// The halves of `ramp_filter`, whose coefficients are a wj_ramp_window.
-wj_status wj_ramp_filter_create(wj_node *node, const wj_row_arithmetic *arithmetic);
-wj_status wj_ramp_filter_consume(wj_node *node, const wj_batch *batch);
-
 extern const wj_row_arithmetic wj_rows_on_cpu, wj_rows_on_cuda;
 
 #ifdef __cplusplus
