@@ -1,4 +1,5 @@
 // The addresses under /host.
+#include "preset/commands.h"
 #include "base/message.h"
 #include "control/addresses.h"
 
@@ -165,26 +166,22 @@ static wj_status on_save(wj_call *call)
 
 wj_status wj_call_command(wj_call *call, const char *address)
 {
-    static const struct {
-        const char *address;
-        wj_status (*run)(wj_call *);
-        bool is_trigger;
-    } commands[] = {
-        {"/host/status", on_status, true},       {"/host/quit", on_quit, true},
-        {"/host/subscribe", on_subscribe, true}, {"/host/unsubscribe", on_unsubscribe, true},
-        {"/host/mute", on_mute, false},          {"/host/load", on_load, false},
-        {"/host/prepare", on_prepare, false},    {"/host/go", on_go, true},
-        {"/host/reload", on_reload, true},       {"/host/save", on_save, true},
+    static wj_status (*const handlers[WJ_HOST_COMMANDS])(wj_call *) = {
+        [WJ_HOST_MUTE] = on_mute,
+        [WJ_HOST_LOAD] = on_load,
+        [WJ_HOST_PREPARE] = on_prepare,
+        [WJ_HOST_GO] = on_go,
+        [WJ_HOST_RELOAD] = on_reload,
+        [WJ_HOST_SAVE] = on_save,
+        [WJ_HOST_QUIT] = on_quit,
+        [WJ_HOST_SUBSCRIBE] = on_subscribe,
+        [WJ_HOST_UNSUBSCRIBE] = on_unsubscribe,
+        [WJ_HOST_STATUS] = on_status,
     };
-    wj_guess guess = {.word = address};
-    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
-        wj_guess_offer(&guess, commands[i].address);
-        if (strcmp(address, commands[i].address) != 0)
-            continue;
-        bool fires = true;
-        if (commands[i].is_trigger)
-            WJ_TRY(wj_call_is_press(call, &fires));
-        return fires ? commands[i].run(call) : WJ_OK;
-    }
-    return wj_fail(&call->error, WJ_BAD_INPUT, "there is no such command%s", wj_say_guess(&guess).text);
+    wj_host_command command = 0;
+    bool fires = true;
+    WJ_TRY(wj_find_host_command(address, &command, &call->error));
+    if (wj_host_commands[command].argument == WJ_TAKES_PRESS)
+        WJ_TRY(wj_call_is_press(call, &fires));
+    return fires ? handlers[command](call) : WJ_OK;
 }

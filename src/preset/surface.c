@@ -78,18 +78,15 @@ wj_status wj_read_surface(wj_reader *reader, const yaml_node_t *map)
     return WJ_OK;
 }
 
-static wj_status check_command(const char *command, wj_error *error)
+static wj_status resolve_command(wj_mapping *mapping, wj_error *error)
 {
-    static const char *const commands[] = {"/host/mute",    "/host/load",      "/host/reload",
-                                           "/host/prepare", "/host/go",        "/host/save",
-                                           "/host/quit",    "/host/subscribe", "/host/unsubscribe"};
-    wj_guess guess = {.word = command};
-    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
-        if (strcmp(commands[i], command) == 0)
-            return WJ_OK;
-        wj_guess_offer(&guess, commands[i]);
-    }
-    return wj_fail(error, WJ_BAD_INPUT, "a control cannot send %s%s", command, wj_say_guess(&guess).text);
+    wj_host_command command = 0;
+    if (wj_find_host_command(mapping->to, &command, error) != WJ_OK)
+        return wj_within(error, "a control cannot send %s", mapping->to);
+    if (command == WJ_HOST_STATUS)
+        return wj_fail(error, WJ_BAD_INPUT, "a control cannot send %s, which only asks", mapping->to);
+    mapping->argument = wj_host_commands[command].argument;
+    return WJ_OK;
 }
 
 static wj_status resolve(const wj_preset *preset, wj_mapping *mapping, wj_error *error)
@@ -97,7 +94,7 @@ static wj_status resolve(const wj_preset *preset, wj_mapping *mapping, wj_error 
     const char *name = mapping->to + 1, *rest = name + strcspn(name, "/");
     wj_target *target = &mapping->target;
     if (strncmp(mapping->to, "/host/", 6) == 0)
-        return check_command(mapping->to, error);
+        return resolve_command(mapping, error);
     if (strcmp(rest, "/reset") == 0) {
         WJ_TRY(wj_preset_find_node(preset, name, (size_t)(rest - name), &target->node, error));
         return wj_spec_check_unlocked(&preset->nodes[target->node], error);
@@ -134,9 +131,8 @@ static wj_status read_button(wj_mapping *mapping, wj_error *error)
     static const wj_param number = {"value", WJ_NUMBER}, state = {"value", WJ_SWITCH};
     const wj_param *param = mapping->target.param;
     if (!param || param->type == WJ_MESSAGE)
-        param = strcmp(mapping->to, "/host/mute") == 0 ? &state : &number;
-    mapping->has_number = mapping->value && param->type <= WJ_CHOICE &&
-                          strcmp(mapping->to, "/host/load") != 0 && strcmp(mapping->to, "/host/prepare") != 0;
+        param = mapping->argument == WJ_TAKES_SWITCH ? &state : &number;
+    mapping->has_number = mapping->value && param->type <= WJ_CHOICE && mapping->argument != WJ_TAKES_NAME;
     return mapping->has_number ? wj_parse_as(param, mapping->value, &mapping->number, error) : WJ_OK;
 }
 

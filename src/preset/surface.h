@@ -1,6 +1,7 @@
 // A preset's `osc: {map: ...}`: the addresses of a control surface, and what each stands for.
 #pragma once
 
+#include "preset/commands.h"
 #include "preset/fader.h"
 
 typedef struct wj_mapping {
@@ -14,7 +15,8 @@ typedef struct wj_mapping {
     wj_curve curve;
 
     // Set by wj_surface_resolve.
-    bool has_number; // that `value` stands for
+    wj_argument argument; // of a command
+    bool has_number;      // that `value` stands for
     double number;
     bool has_fader; // `to` holds numbers, and there is no `value`
     wj_target target;

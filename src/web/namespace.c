@@ -1,6 +1,7 @@
 #include "web/namespace.h"
 
 #include "base/message.h"
+#include "preset/commands.h"
 #include "web/server.h"
 
 #include <string.h>
@@ -217,23 +218,26 @@ static json_t *describe_node(wj_graph *graph, size_t node, size_t *budget)
     return entry;
 }
 
-// `quit` is left out, so that no surface puts a button for it among the others.
+static json_t *describe_command(const wj_osc *osc, wj_host_command command)
+{
+    const wj_command_spec *spec = &wj_host_commands[command];
+    if (command == WJ_HOST_MUTE)
+        return json_pack("{s:s, s:s, s:i, s:s, s:[i], s:[{s:i, s:i}], s:[s]}", "FULL_PATH", spec->address,
+                         "DESCRIPTION", spec->help, "ACCESS", READ | WRITE, "TYPE", "i", "VALUE",
+                         (int)*osc->host.is_muted, "RANGE", "MIN", 0, "MAX", 1, "TAGS", "switch");
+    if (spec->argument == WJ_TAKES_PRESS)
+        return new_trigger(spec->address, spec->help, WRITE);
+    json_t *entry = new_entry(spec->address, spec->help, WRITE);
+    json_object_set_new(entry, "TYPE", json_string("s"));
+    return entry;
+}
+
 static json_t *describe_host(const wj_osc *osc)
 {
     json_t *host = new_entry("/host", "warpjack itself", 0);
-    add_child(host,
-              json_pack("{s:s, s:s, s:i, s:s, s:[i], s:[{s:i, s:i}], s:[s]}", "FULL_PATH", "/host/mute",
-                        "DESCRIPTION", "fades all outputs", "ACCESS", READ | WRITE, "TYPE", "i", "VALUE",
-                        (int)*osc->host.is_muted, "RANGE", "MIN", 0, "MAX", 1, "TAGS", "switch"));
-    json_t *named[] = {new_entry("/host/load", "changes to the named preset", WRITE),
-                       new_entry("/host/prepare", "builds the named preset, for /host/go", WRITE)};
-    for (size_t i = 0; i < 2; i++) {
-        json_object_set_new(named[i], "TYPE", json_string("s"));
-        add_child(host, named[i]);
-    }
-    add_child(host, new_trigger("/host/go", "switches to the prepared preset", WRITE));
-    add_child(host, new_trigger("/host/reload", "reads the preset again", WRITE));
-    add_child(host, new_trigger("/host/save", "writes the state file", WRITE));
+    for (wj_host_command command = 0; command < WJ_HOST_COMMANDS; command++)
+        if (wj_host_commands[command].help)
+            add_child(host, describe_command(osc, command));
     return host;
 }
 

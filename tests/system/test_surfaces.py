@@ -215,7 +215,7 @@ def test_bad_packets_and_strangers_are_counted_and_dropped(cpu, cpu_rig):
     ({"/f": {"to": "level/gain_db", "value": "loud"}}, "a number of dB"), ({"/f": "fixed/reset"}, "locked"),
     ({"/f": {"to": "host/go", "range": [0, 5000]}}, "for faders"),
     ({"/f": {"to": "level/gain_db", "curve": "log"}}, "goes to -80"),
-    ({"/f": {"range": [0, 1]}}, "'to' is missing")])
+    ({"/f": {"range": [0, 1]}}, "'to' is missing"), ({"/f": "host/status"}, "only asks")])
 def test_a_bad_map_is_refused(cpu, mapping, saying):
     cpu.refuses("check", cpu.preset(NODES, inputs=2, osc={"map": mapping}), saying=["preset.yaml:", saying])
 

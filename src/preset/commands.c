@@ -1,0 +1,29 @@
+#include "preset/commands.h"
+
+#include "base/message.h"
+
+#include <string.h>
+
+const wj_command_spec wj_host_commands[WJ_HOST_COMMANDS] = {
+    [WJ_HOST_MUTE] = {"/host/mute", WJ_TAKES_SWITCH, "fades all outputs"},
+    [WJ_HOST_LOAD] = {"/host/load", WJ_TAKES_NAME, "changes to the named preset"},
+    [WJ_HOST_PREPARE] = {"/host/prepare", WJ_TAKES_NAME, "builds the named preset, for /host/go"},
+    [WJ_HOST_GO] = {"/host/go", WJ_TAKES_PRESS, "switches to the prepared preset"},
+    [WJ_HOST_RELOAD] = {"/host/reload", WJ_TAKES_PRESS, "reads the preset again"},
+    [WJ_HOST_SAVE] = {"/host/save", WJ_TAKES_PRESS, "writes the state file"},
+    [WJ_HOST_QUIT] = {"/host/quit", WJ_TAKES_PRESS}, // no button to hit by mistake among the others
+    [WJ_HOST_SUBSCRIBE] = {"/host/subscribe", WJ_TAKES_PRESS},
+    [WJ_HOST_UNSUBSCRIBE] = {"/host/unsubscribe", WJ_TAKES_PRESS},
+    [WJ_HOST_STATUS] = {"/host/status", WJ_TAKES_PRESS},
+};
+
+wj_status wj_find_host_command(const char *address, wj_host_command *command, wj_error *error)
+{
+    wj_guess guess = {.word = address};
+    for (*command = 0; *command < WJ_HOST_COMMANDS; ++*command) {
+        if (strcmp(address, wj_host_commands[*command].address) == 0)
+            return WJ_OK;
+        wj_guess_offer(&guess, wj_host_commands[*command].address);
+    }
+    return wj_fail(error, WJ_BAD_INPUT, "there is no such command%s", wj_say_guess(&guess).text);
+}

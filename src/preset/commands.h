@@ -1,0 +1,30 @@
+// The commands under /host, for all who name them: a preset's map, OSC and OSCQuery.
+#pragma once
+
+#include <warpjack/status.h>
+
+typedef enum wj_host_command {
+    WJ_HOST_MUTE,
+    WJ_HOST_LOAD,
+    WJ_HOST_PREPARE,
+    WJ_HOST_GO,
+    WJ_HOST_RELOAD,
+    WJ_HOST_SAVE,
+    WJ_HOST_QUIT,
+    WJ_HOST_SUBSCRIBE,
+    WJ_HOST_UNSUBSCRIBE,
+    WJ_HOST_STATUS,
+    WJ_HOST_COMMANDS,
+} wj_host_command;
+
+typedef enum wj_argument { WJ_TAKES_PRESS, WJ_TAKES_SWITCH, WJ_TAKES_NAME } wj_argument;
+
+typedef struct wj_command_spec {
+    const char *address;
+    wj_argument argument;
+    const char *help; // NULL keeps it off the surfaces that build themselves from OSCQuery
+} wj_command_spec;
+
+extern const wj_command_spec wj_host_commands[WJ_HOST_COMMANDS];
+
+wj_status wj_find_host_command(const char *address, wj_host_command *command, wj_error *error);
