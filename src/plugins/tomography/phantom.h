@@ -85,11 +85,9 @@ WJ_INLINE float wj_line_integral(const wj_phantom_scene *scene, wj_turn view, si
     return sum * sqrtf(wj_squared(way.x, way.y, way.z));
 }
 
-// Box and Muller's transform.
 WJ_INLINE float wj_normal(uint64_t seed, uint64_t position)
 {
-    const float uniform = 0.5F - 0.5F * wj_random(seed, 2 * position); // never 0
-    return sqrtf(-2 * logf(uniform)) * cosf(3.14159265F * wj_random(seed, 2 * position + 1));
+    return wj_rayleigh(seed, 2 * position) * cosf(3.14159265F * wj_random(seed, 2 * position + 1));
 }
 
 // Value number `at` of the whole scan [view][row][column].

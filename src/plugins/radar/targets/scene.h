@@ -116,8 +116,7 @@ WJ_INLINE uint64_t wj_seed_of(const wj_rig *rig, uint32_t stream)
 
 WJ_INLINE float wj_gaussian(uint64_t seed, uint64_t frame)
 {
-    const float radius = sqrtf(-2 * logf((1 - wj_random(seed, 2 * frame)) / 2));
-    return radius * wj_part_of(wj_random(seed, 2 * frame + 1), 0);
+    return wj_rayleigh(seed, 2 * frame) * wj_part_of(wj_random(seed, 2 * frame + 1), 0);
 }
 
 WJ_INLINE float wj_heard(const wj_rig *rig, const wj_moment *moment, const wj_point *point, uint32_t number,
