@@ -130,11 +130,12 @@ static wj_status attach(wj_role role, wj_stream **stream, wj_error *error)
         return WJ_OK;
     // The driver sets a thread up during its first launch, which should not be a period's.
     WJ_TRY(replay(*stream, cuda.rehearsal, error));
-    return wj_cuda(cudaStreamSynchronize(cuda.streams[role]), "run a first graph", error);
+    return check(*stream, error);
 }
 
 static void close_backend(void)
 {
+    wj_cuda_complain(cudaStreamSynchronize(cuda.streams[WJ_ROLE_SIGNAL]), "finish");
     free_recording(cuda.rehearsal);
     wj_cuda_release(false, cuda.scratch);
     wj_cuda_transfer_close();

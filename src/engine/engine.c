@@ -21,7 +21,6 @@ wj_status wj_engine_init(wj_engine *engine, const wj_backend *backend, int devic
 
 wj_status wj_engine_open(wj_engine *engine, wj_error *error)
 {
-
     if (engine->backend->is_device)
         WJ_TRY(engine->backend->open(error));
     engine->is_open = true;
