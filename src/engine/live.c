@@ -48,7 +48,6 @@ WJ_REALTIME static wj_status begin_period(wj_live *live, const wj_ports *ports)
         if (!live->has_overflowed)
             wj_backlog_inherit(backlog_of(live), previous);
         wj_backlog_push_input(backlog_of(live), ports->inputs);
-        live->has_overflowed = false;
     }
     if (live->has_overflowed) {
         live->has_overflowed = false;

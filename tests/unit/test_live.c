@@ -6,6 +6,7 @@
 #include "unit.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { PERIOD = 64 };
@@ -193,36 +194,65 @@ static void an_offered_stage_sounds_in_the_next_period(void **state)
     assert_counts_from(rig.out[0], -PERIOD);
 }
 
+// Offers the same nodes with a second output, which takes a fade through silence. Returns the old stage.
+static wj_stage *start_widening(const char *nodes, uint32_t pipeline)
+{
+    char text[256];
+    snprintf(text, sizeof text, "{version: 1, inputs: 1, output: [n], nodes: {%s}}", nodes);
+    start(text, pipeline);
+    tick();
+
+    wj_preset *preset = NULL;
+    wj_graph *graph = NULL;
+    wj_stage *first = rig.stage;
+    snprintf(text, sizeof text, "{version: 1, inputs: 1, output: [n, n], nodes: {%s}}", nodes);
+    assert_ok(wj_preset_load(&(wj_preset_source){"test", text, wj_builtin_plugins}, &preset, &rig.error));
+    assert_ok(wj_graph_plan(&rig.engine, preset, first->graph->format, first->graph, &graph, &rig.error));
+    assert_ok(wj_stage_build(graph, first->graph, pipeline, &rig.stage, &rig.error));
+    rig.stage->fade_ms = WJ_DEFAULT_FADE_MS;
+    rig.live.handover.offered = rig.stage;
+    return first;
+}
+
 // A kept node that missed periods would hold the gap in its state, and echo it once the sound is back.
 static void a_kept_node_gets_every_period_when_a_late_device_fades_through_silence(void **state)
 {
     (void)state;
-    start(counter, 2);
-    tick();
-    wj_preset *preset = NULL;
-    wj_graph *graph = NULL;
-    wj_stage *first = rig.stage;
-    const char *wider =
-        "{version: 1, output: [n, n], nodes: {n: {plugin: accumulator, increment: 1, limit: 1e9}}}";
-    assert_ok(wj_preset_load(&(wj_preset_source){"test", wider, wj_builtin_plugins}, &preset, &rig.error));
-    assert_ok(wj_graph_plan(&rig.engine, preset, first->graph->format, first->graph, &graph, &rig.error));
-    assert_ok(wj_stage_build(graph, first->graph, 2, &rig.stage, &rig.error));
-    rig.stage->fade_ms = WJ_DEFAULT_FADE_MS;
-    rig.live.handover.offered = rig.stage;
+    enum { PIPELINE = 2, DELAY = 75 }; // in periods
+    wj_stage *first = start_widening("d: {plugin: delay, delay_ms: 100}, n: {plugin: gain}", PIPELINE);
 
     // The device stays two periods behind, which the pipeline hides.
     fake.is_stalled = true;
     tick();
     tick();
-    for (int n = 0; n < 60; n++) {
+    while (rig.periods < 2 * DELAY) {
         fake_device_catch_up();
         tick();
+        if (rig.periods > DELAY + PIPELINE + 1)
+            assert_counts_from(rig.out[1], (rig.periods - 1 - PIPELINE - DELAY) * PERIOD + 1);
     }
     resume();
-    tick();
     assert_ptr_equal(rig.live.handover.settled, rig.stage);
-    assert_counts_from(rig.out[1], (rig.periods - 3) * PERIOD + 1);
     wj_stage_free(first);
+}
+
+static void an_overflow_is_counted_wherever_it_falls_in_a_fade_through_silence(void **state)
+{
+    for (int onset = 1; onset < 40; onset++) {
+        wj_stage *first = start_widening("n: {plugin: gain}", 0);
+        while (rig.periods < onset)
+            tick();
+        fake.is_stalled = true;
+        for (uint32_t n = 0; n <= rig.stage->backlog.capacity; n++)
+            tick();
+        resume();
+        for (int n = 0; n < 40; n++)
+            tick();
+        assert_int_equal(rig.live.overruns, 1);
+        assert_counts_from(rig.out[1], (rig.periods - 1) * PERIOD + 1);
+        wj_stage_free(first);
+        stop(state);
+    }
 }
 
 static void a_fault_stops_the_sound_with_its_reason(void **state)
@@ -249,6 +279,7 @@ int main(void)
         cmocka_unit_test_teardown(an_offered_stage_sounds_in_the_next_period, stop),
         cmocka_unit_test_teardown(a_kept_node_gets_every_period_when_a_late_device_fades_through_silence,
                                   stop),
+        cmocka_unit_test(an_overflow_is_counted_wherever_it_falls_in_a_fade_through_silence),
         cmocka_unit_test_teardown(a_fault_stops_the_sound_with_its_reason, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
