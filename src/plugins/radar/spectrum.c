@@ -3,16 +3,14 @@
 #include "dsp/units.h"
 #include "dsp/window.h"
 #include "plugins/builtin.h"
+#include "plugins/radar/transform.h"
 
 #include <string.h>
-
-#define MAX_FFT (1 << 26)
 
 enum { FFT, WINDOW, CARRIER_HZ, MAX_SPEED_MPS, WAVE_SPEED, SAMPLE_HZ };
 
 static const wj_param params[] = {
-    [FFT] = {"fft", WJ_INTEGER, WJ_OPTIONAL, NULL, 2, MAX_FFT,
-             .help = "the transform's size; the next power of two if left out"},
+    [FFT] = WJ_FFT_KEY,
     [WINDOW] = {"window", WJ_CHOICE, .initial = WJ_WINDOW_HANN, .choices = wj_window_names,
                 .help = "weights the samples"},
     [CARRIER_HZ] = {"carrier_hz", WJ_NUMBER, WJ_OPTIONAL, "Hz", 1, 1e15,
@@ -76,10 +74,8 @@ static wj_status describe_output(wj_node *node, const wj_value *values, wj_spect
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     const wj_shape *in = node->in_shape;
-    const size_t samples = in->rank ? in->axes[in->rank - 1].count : 0;
-    if (in->element == WJ_INT64 || in->columns || samples < 2 || samples > MAX_FFT)
-        return wj_fail(node->error, WJ_BAD_INPUT, "it takes real or complex frames of 2 to %d samples",
-                       MAX_FFT);
+    size_t samples = 0;
+    WJ_TRY(wj_count_samples(node, &samples));
     const size_t fft_size = values[FFT].given ? wj_count(&values[FFT]) : wj_next_power_of_two(samples);
     if (fft_size < samples)
         return wj_refuse(node, &values[FFT], "fft is %zu, but the frames have %zu samples", fft_size,

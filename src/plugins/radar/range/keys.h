@@ -3,8 +3,6 @@
 
 #include "plugins/radar/range/range.h"
 
-#define MAX_FFT (1 << 26)
-
 enum {
     WAVEFORM,
     START_HZ,

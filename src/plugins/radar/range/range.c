@@ -3,6 +3,7 @@
 #include "dsp/window.h"
 #include "plugins/builtin.h"
 #include "plugins/radar/range/keys.h"
+#include "plugins/radar/transform.h"
 
 #include <string.h>
 
@@ -31,8 +32,7 @@ static const wj_param params[] = {
     [SAMPLE_HZ] = {"sample_hz", WJ_NUMBER, WJ_OPTIONAL, "Hz", 1e-3, 1e15,
                    .help = "fmcw, pulse: the frames' sample rate, if it was not the graph's"},
     [CONJUGATE] = {"conjugate", WJ_SWITCH, .help = "for a receiver whose Q has the other sign"},
-    [FFT] = {"fft", WJ_INTEGER, WJ_OPTIONAL, NULL, 2, MAX_FFT,
-             .help = "the transform's size; the next power of two if left out"},
+    [FFT] = WJ_FFT_KEY,
     [WINDOW] = {"window", WJ_CHOICE, .initial = WJ_WINDOW_HANN, .choices = wj_window_names,
                 .help = "weights the samples, or the pulse that was sent"},
     [MAX_RANGE_M] = {"max_range_m", WJ_NUMBER, WJ_OPTIONAL, "m", 0, 1e15,
@@ -131,12 +131,10 @@ static wj_status configure(wj_node *node, const wj_value *values)
 {
     const wj_shape *in = node->in_shape;
     const wj_axis *time = &in->axes[in->rank ? in->rank - 1 : 0];
-    const size_t samples = in->rank ? time->count : 0;
+    size_t samples = 0;
     const wj_waveform waveform = wj_count(&values[WAVEFORM]);
     WJ_TRY(check_keys(node, values, waveform));
-    if (in->element == WJ_INT64 || in->columns || samples < 2 || samples > MAX_FFT)
-        return wj_fail(node->error, WJ_BAD_INPUT, "it takes real or complex frames of 2 to %d samples",
-                       MAX_FFT);
+    WJ_TRY(wj_count_samples(node, &samples));
 
     wj_range_setup *setup = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *setup);
     float *weights = wj_allocate(node, WJ_MEMORY_HOST, samples, sizeof *weights);
