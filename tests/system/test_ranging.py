@@ -163,3 +163,10 @@ def test_bad_keys(cpu, frame, keys, saying):
     wavfile.write(cpu.folder / "slow.wav", 8000, noise(9))
     nodes = {"f": {"plugin": "frame", "length": 300, **frame}, "p": keys, "w": KEEP_ALL}
     cpu.refuses("render", cpu.preset(nodes, inputs=2), "-i", "x.npy", saying=saying)
+
+
+@pytest.mark.parametrize("keys", [{**FMCW, "ramp_ms": 5}, {"plugin": "spectrum"}], ids=["range", "spectrum"])
+def test_frames_of_one_sample_are_refused(cpu, keys):
+    np.save(cpu.folder / "x.npy", noise(9, 1))
+    nodes = {"r": {"plugin": "read", "file": "x.npy"}, "p": keys, "w": KEEP_ALL}
+    cpu.refuses("check", cpu.preset(nodes), saying="real or complex frames of 2 to")

@@ -74,8 +74,9 @@ static wj_status describe_output(wj_node *node, const wj_value *values, wj_spect
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     const wj_shape *in = node->in_shape;
-    size_t samples = 0;
-    WJ_TRY(wj_count_samples(node, &samples));
+    const size_t samples = wj_count_samples(node);
+    if (samples == 0)
+        return node->error->status;
     const size_t fft_size = values[FFT].given ? wj_count(&values[FFT]) : wj_next_power_of_two(samples);
     if (fft_size < samples)
         return wj_refuse(node, &values[FFT], "fft is %zu, but the frames have %zu samples", fft_size,

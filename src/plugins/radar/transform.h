@@ -11,13 +11,14 @@ enum { WJ_MAX_TRANSFORM = 1 << 26 };
             .help = "the transform's size; the next power of two if left out"                                \
     }
 
-// [configure] Gives the length of that axis.
-static inline wj_status wj_count_samples(wj_node *node, size_t *samples)
+// [configure] The length of that axis, or 0 and an error.
+static inline size_t wj_count_samples(wj_node *node)
 {
     const wj_shape *in = node->in_shape;
-    *samples = in->rank ? in->axes[in->rank - 1].count : 0;
-    if (in->element == WJ_INT64 || in->columns || *samples < 2 || *samples > WJ_MAX_TRANSFORM)
-        return wj_fail(node->error, WJ_BAD_INPUT, "it takes real or complex frames of 2 to %d samples",
-                       WJ_MAX_TRANSFORM);
-    return WJ_OK;
+    const size_t samples = in->rank ? in->axes[in->rank - 1].count : 0;
+    if (in->element != WJ_INT64 && !in->columns && samples >= 2 && samples <= WJ_MAX_TRANSFORM)
+        return samples;
+    wj_fail(node->error, WJ_BAD_INPUT, "it takes real or complex frames of 2 to %d samples",
+            WJ_MAX_TRANSFORM);
+    return 0;
 }

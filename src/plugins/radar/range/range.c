@@ -131,10 +131,11 @@ static wj_status configure(wj_node *node, const wj_value *values)
 {
     const wj_shape *in = node->in_shape;
     const wj_axis *time = &in->axes[in->rank ? in->rank - 1 : 0];
-    size_t samples = 0;
     const wj_waveform waveform = wj_count(&values[WAVEFORM]);
     WJ_TRY(check_keys(node, values, waveform));
-    WJ_TRY(wj_count_samples(node, &samples));
+    const size_t samples = wj_count_samples(node);
+    if (samples == 0)
+        return node->error->status;
 
     wj_range_setup *setup = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *setup);
     float *weights = wj_allocate(node, WJ_MEMORY_HOST, samples, sizeof *weights);
