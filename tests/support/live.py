@@ -61,8 +61,15 @@ class Rig(contextlib.ExitStack):
         return process
 
     def tool(self, *command, check=True):
-        return subprocess.run([*self.prefix, *map(str, command)], env=self.environment, capture_output=True,
-                              text=True, timeout=PATIENCE_S, check=check).stdout
+        def run(timeout_s):
+            return subprocess.run([*self.prefix, *map(str, command)], env=self.environment, capture_output=True,
+                                  text=True, timeout=timeout_s, check=check).stdout
+
+        # libjack 1.9.21 can deadlock in closing a client just as another comes or goes, which is when tests poll.
+        if command[0] == "jack_lsp":
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                return run(10)
+        return run(PATIENCE_S)
 
     def free_port(self):
         client = osc.Client()
