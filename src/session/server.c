@@ -32,6 +32,11 @@ static wj_status close_client(void *client, wj_error *error)
     return WJ_OK;
 }
 
+static wj_status close_unused(void *jack, wj_error *error)
+{
+    return jack_client_close(jack) == 0 ? WJ_OK : wj_fail(error, WJ_FAILED, "cannot leave the JACK server");
+}
+
 static void leave(wj_server *self)
 {
     if (self->client)
@@ -177,8 +182,8 @@ wj_status wj_server_tend(wj_server *server, const wj_graph *graph, wj_error *err
 void wj_server_close(wj_server *server)
 {
     if (wj_job_await(&joiner, answer_s) && joiner.error.status == WJ_OK)
-        jack_client_close(knock.jack);
-    if (server->client)
+        wj_job_start(&closer, close_unused, knock.jack);
+    else if (server->client)
         wj_job_start(&closer, close_client, server->client);
     wj_job_await(&closer, answer_s);
     if (joiner.is_running || closer.is_running)
