@@ -1,8 +1,12 @@
+host_sources += files(
+  'desk.c', 'guard.c', 'hang_up.c', 'links.c', 'namespace.c', 'outflow.c', 'picture.c', 'query.c', 'reply.c', 'rig.c',
+  'topics.c', 'web.c',
+)
+
 page = files(
   'page/index.html', 'page/icon.svg', 'page/page.css', 'page/controls.js', 'page/dom.js', 'page/graph.js',
   'page/link.js', 'page/main.js', 'page/nodes.js', 'page/pictures.js', 'page/plot.js', 'page/status.js',
 )
-
 
 host_sources += custom_target('page', input: page, output: 'page.c', command: [find_program('embed.sh'), '@INPUT@'],
   capture: true)

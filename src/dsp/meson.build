@@ -1,0 +1,1 @@
+host_sources += files('band.c', 'delay_lines.c', 'partition.c', 'resample.c', 'window.c')

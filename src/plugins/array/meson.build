@@ -1,0 +1,1 @@
+host_sources += files('camera.c', 'mics.c', 'steer.c')

@@ -1,0 +1,4 @@
+host_sources += files('builtin.c')
+foreach family : ['array', 'audio', 'io', 'lv2', 'measure', 'radar', 'tomography']
+  subdir(family)
+endforeach
