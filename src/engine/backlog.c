@@ -76,9 +76,11 @@ WJ_REALTIME void wj_backlog_clear(wj_backlog *backlog)
     backlog->queued = backlog->done = backlog->resumed = 0;
 }
 
-WJ_REALTIME void wj_backlog_skip_ahead(wj_backlog *backlog)
+WJ_REALTIME uint64_t wj_backlog_skip_ahead(wj_backlog *backlog)
 {
+    const uint64_t periods = backlog->queued - 1 - backlog->done;
     backlog->done = backlog->resumed = backlog->queued - 1;
+    return periods * backlog->period;
 }
 
 WJ_REALTIME static void die_away(const wj_backlog *backlog, float *port, float level)

@@ -42,7 +42,7 @@ void wj_backlog_peek_input(const wj_backlog *backlog, float *samples);
 void wj_backlog_push_output(wj_backlog *backlog, const float *samples);
 // Forgets all input and output.
 void wj_backlog_clear(wj_backlog *backlog);
-// Gives up all input but the newest.
-void wj_backlog_skip_ahead(wj_backlog *backlog);
+// Gives up all input but the newest, and returns how many frames that was.
+uint64_t wj_backlog_skip_ahead(wj_backlog *backlog);
 // Writes the due output, or covers for it and returns false.
 bool wj_backlog_deliver(wj_backlog *backlog, float *const *ports);

@@ -30,7 +30,8 @@ typedef struct wj_engine {
     bool has_audience; // loader: a graph is playing while this one loads
     atomic_bool hush_wanted, is_hushed;
 
-    atomic_uint bad_inputs; // periods with NaN or infinity in the input
+    atomic_uint bad_inputs;      // periods with NaN or infinity in the input
+    atomic_bool worker_was_late; // in this period
 
     sem_t frames_waiting;
     bool has_new_frames;                 // process thread: in this period

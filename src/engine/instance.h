@@ -4,6 +4,7 @@
 #include "engine/frame_ring.h"
 #include "engine/notes.h"
 #include "preset/preset.h"
+#include "preset/rates.h"
 
 // What a graph is built for.
 typedef struct wj_format {
@@ -44,6 +45,7 @@ typedef struct wj_instance {
     wj_frame_ring ring;     // of a node that makes frames from a signal
 
     wj_file_use *inputs; // the files that it declared
+    wj_rate_use *rates;  // those that it asked for
     wj_arena arena;      // holds those; in the store, each release would have to walk past thousands
     atomic_bool is_outdated, wants_successor;
     _Atomic wj_mail frame_mail; // in the frame lane: whether `staged` is new

@@ -52,7 +52,7 @@ WJ_REALTIME static wj_status begin_period(wj_live *live, const wj_ports *ports)
     if (live->has_overflowed) {
         live->has_overflowed = false;
         live->overruns++;
-        wj_backlog_skip_ahead(backlog_of(live));
+        live->player.frames_missed += wj_backlog_skip_ahead(backlog_of(live));
         WJ_TRY(wj_player_reset(&live->player, &live->error));
     }
     wj_backlog_peek_input(backlog_of(live), live->player.graph->input);
@@ -124,10 +124,22 @@ WJ_REALTIME static bool count_down(wj_live *live)
     return left > 0;
 }
 
+// No callback counts the time for which the graph rests, so the clock has to tell.
+WJ_REALTIME static void count_missed_frames(wj_live *live, int64_t start_ns)
+{
+    const wj_format *format = &live->player.graph->format;
+    if (!live->is_sounding && live->played_ns) {
+        const double frames = (double)(start_ns - live->played_ns) / WJ_NS_PER_S * format->rate_hz;
+        live->player.frames_missed += (uint64_t)fmax(frames - format->period, format->period);
+    }
+    live->played_ns = start_ns;
+}
+
 WJ_REALTIME static wj_status play(wj_live *live, const wj_ports *ports)
 {
     const int64_t start_ns = wj_now_ns(), until_ns = deadline_ns(live, start_ns);
     live->engine->lossless = until_ns == INT64_MAX;
+    count_missed_frames(live, start_ns);
     live->has_overflowed |= wj_backlog_is_full(backlog_of(live));
     wj_backlog_push_input(backlog_of(live), ports->inputs);
     WJ_TRY(work(live, ports, until_ns));
@@ -139,7 +151,10 @@ WJ_REALTIME static wj_status play(wj_live *live, const wj_ports *ports)
         &live->handover, live->is_muted || live->stop_wanted || live->engine->hush_wanted, ports->outputs);
 
     const int64_t end_ns = wj_now_ns();
-    wj_stats_count_period(&live->stats, end_ns - start_ns, !delivered || end_ns > until_ns);
+    const bool worker_was_late = atomic_exchange(&live->engine->worker_was_late, false);
+    live->stats.worker_late += worker_was_late;
+    wj_stats_count_period(&live->stats, end_ns - start_ns,
+                          !delivered || end_ns > until_ns || worker_was_late);
     return WJ_OK;
 }
 

@@ -42,6 +42,7 @@ typedef struct wj_live {
     wj_player player;
     bool is_mid_period, has_overflowed;
     int64_t launched_ns; // when the device was last given work
+    int64_t played_ns;   // when the last callback that ran the graph began
     double played_s;
 } wj_live;
 

@@ -61,8 +61,10 @@ WJ_REALTIME static wj_status run_on_host(const wj_player *player, const wj_segme
 {
     for (size_t i = 0; i < segment->count; i++) {
         wj_step step = segment->steps[i];
+        if (step.instance)
+            step.block.frames_missed = player->frames_missed;
         if (step.instance && player->end_frame) {
-            const uint64_t end = player->end_frame + step.latency;
+            const uint64_t end = player->end_frame + step.block.latency_frames;
             const uint64_t left = end > player->frames_played ? end - player->frames_played : 0;
             step.block.frames_in_stream = left < step.block.frames ? (uint32_t)left : step.block.frames;
             if (wj_makes_frames_from_signal(step.instance->plugin))
@@ -107,6 +109,7 @@ WJ_REALTIME wj_status wj_player_finish(wj_player *player, wj_error *error)
     wj_frame_rings_announce(graph->engine);
     graph->engine->host_clock++;
     player->frames_played += graph->format.period;
+    player->frames_missed = 0;
     return WJ_OK;
 }
 

@@ -9,8 +9,9 @@ typedef struct wj_player {
     const wj_program *program; // the graph's own, or a bridge's
     wj_stream *stream;
     uint64_t frames_played;
-    uint64_t end_frame; // where the input ends, or 0: nodes that make frames see nothing past it
-    size_t cursor;      // the next segment
+    uint64_t frames_missed; // just before the next period
+    uint64_t end_frame;     // where the input ends, or 0: nodes that make frames see nothing past it
+    size_t cursor;          // the next segment
     bool awaits_device;
     bool holds_mail;
 } wj_player;

@@ -56,12 +56,16 @@ static void add_blend(wj_program *program, const wj_vertex *vertex, const wj_ble
 static void add_call(wj_program *program, wj_step_kind kind, const wj_vertex *vertex, wj_instance *instance,
                      const wj_blend *blend)
 {
-    const wj_block block = {
-        blend->out ? blend->out : vertex->feed.samples,       instance->output,      instance->coefficients,
-        wj_engine_clock(instance->engine, instance->backend), instance->node.period, instance->node.period};
+    const wj_block block = {.in = blend->out ? blend->out : vertex->feed.samples,
+                            .out = instance->output,
+                            .coefficients = instance->coefficients,
+                            .clock = wj_engine_clock(instance->engine, instance->backend),
+                            .frames = instance->node.period,
+                            .frames_in_stream = instance->node.period,
+                            .latency_frames = vertex->feed.latency};
     if (kind == WJ_STEP_AFTER && !instance->half->after)
         return;
-    add(program, (wj_step){kind, instance->backend, instance, vertex->feed.latency, .block = block});
+    add(program, (wj_step){kind, instance->backend, instance, .block = block});
     if (kind == WJ_STEP_PROCESS && instance->output) {
         wj_step step = {WJ_STEP_OUTLET, instance->backend, .outlet = instance->outlet};
         step.outlet.in = block.in;

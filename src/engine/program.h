@@ -17,7 +17,6 @@ typedef struct wj_step {
     wj_step_kind kind;
     const wj_backend *backend;
     wj_instance *instance; // of a call to a plugin
-    uint32_t latency;      // of that call's input
     union {
         wj_gather gather;
         wj_block block;

@@ -149,6 +149,25 @@ WJ_REALTIME static void outdate(wj_node *node)
     instance_of(node)->wants_successor = true;
 }
 
+WJ_REALTIME static void report_late_worker(wj_node *node)
+{
+    instance_of(node)->engine->worker_was_late = true;
+}
+
+static double first_rate(wj_node *node, uint64_t digest)
+{
+    wj_instance *self = instance_of(node);
+    wj_rate_use *use = self->preset ? wj_arena_take(&self->arena, 1, sizeof *use) : NULL;
+    if (!use) {
+        wj_fail(node->error, WJ_FAILED, "out of memory, or the plugin asked for a rate outside 'configure'");
+        return node->rate_hz;
+    }
+    *use =
+        (wj_rate_use){self->rates, digest, wj_rates_find(self->preset->first_rates, digest, node->rate_hz)};
+    self->rates = use;
+    return use->rate_hz;
+}
+
 const wj_host wj_host_services = {
     .size = sizeof(wj_host),
     .allocate = allocate,
@@ -169,4 +188,6 @@ const wj_host wj_host_services = {
     .outdate = outdate,
     .claim_details = claim_details,
     .announce = announce,
+    .report_late_worker = report_late_worker,
+    .first_rate = first_rate,
 };

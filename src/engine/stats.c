@@ -46,10 +46,11 @@ double wj_stats_percentile_us(const wj_stats *stats, double fraction)
 json_t *wj_stats_to_json(const wj_stats *stats, const wj_engine *engine, uint32_t latency_frames)
 {
     // clang-format off
-    return json_pack("{s:s, s:I, s:I, s:I, s:I, s:I, s:{s:f, s:f, s:f, s:f}}",
+    return json_pack("{s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:{s:f, s:f, s:f, s:f}}",
                      "backend", engine->backend->name,
                      "periods", (json_int_t)stats->periods,
                      "late", (json_int_t)stats->late,
+                     "worker_late", (json_int_t)stats->worker_late,
                      "xruns", (json_int_t)stats->xruns,
                      "latency_frames", (json_int_t)latency_frames,
                      "frames_dropped", (json_int_t)engine->frames_dropped,

@@ -9,7 +9,7 @@
 enum { WJ_STATS_BUCKETS = 128 * 26 };
 
 typedef struct wj_stats {
-    atomic_uint_least64_t periods, late, xruns;
+    atomic_uint_least64_t periods, late, worker_late, xruns;
     atomic_int_least64_t longest_ns;
     atomic_uint_least64_t buckets[WJ_STATS_BUCKETS];
 } wj_stats;

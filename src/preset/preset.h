@@ -74,6 +74,8 @@ typedef struct wj_file_use {
     struct wj_file_use *next_output;
 } wj_file_use;
 
+struct json_t;
+
 typedef struct wj_preset {
     wj_arena arena; // holds all that the preset points to
     const char *path;
@@ -92,9 +94,8 @@ typedef struct wj_preset {
     wj_file_use *outputs;    // those of them that are written, so that an input need not look at all
     void *inputs_by_path;    // the others, as a search tree
     bool ignores_unwritable; // while it is set, a file that cannot be written is the writer's trouble
+    const struct json_t *first_rates; // see rates.h; only while it is planned. May be NULL.
 } wj_preset;
-
-struct json_t;
 
 // What a preset is made from.
 typedef struct wj_preset_source {

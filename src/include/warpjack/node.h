@@ -74,6 +74,11 @@ typedef struct wj_host {
     wj_details *(*claim_details)(wj_node *node);
     // [frame] Sends subscribers the message in a row of the table, which is a WJ_MESSAGE marked WJ_READOUT.
     void (*announce)(wj_node *node, size_t row, const double *numbers);
+    // [process] Says that this period lacks what a worker of the node was to give. It then counts as late.
+    void (*report_late_worker)(wj_node *node);
+    // [configure] The rate of samples whose file states none: the one at which they first played, in this run
+    // or in the state file, and otherwise the node's. `digest` stands for the file's content.
+    double (*first_rate)(wj_node *node, uint64_t digest);
 } wj_host;
 
 // The host owns this struct, which grows at its end.

@@ -45,6 +45,8 @@ typedef struct wj_block {
     const uint64_t *clock;     // this period's number; a node may start at any
     uint32_t frames;           // the period; less for a node that makes frames, where the stream ends
     uint32_t frames_in_stream; // in a CPU half: how many of them come before the stream's end
+    uint32_t latency_frames;   // in a CPU half: how far `in` lags behind the preset's input
+    uint64_t frames_missed;    // in a CPU half: the time lost just before this block, as while JACK was away
 } wj_block;
 
 // Only the functions that fit the plugin's ports are called, and those marked optional may be NULL.
