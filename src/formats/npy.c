@@ -227,6 +227,29 @@ wj_status wj_npy_read_doubles(const wj_npy *npy, size_t first, size_t count, dou
     return read_converted(npy, first, count, NULL, out, error);
 }
 
+wj_status wj_npy_check_sound(const wj_npy *npy, wj_error *error)
+{
+    const wj_scalar type = npy->part;
+    if (type.kind == 'f' || (type.kind == 'i' && (type.bytes == 2 || type.bytes == 4)))
+        return WJ_OK;
+    char name[32] = "booleans";
+    if (type.kind != 'b')
+        snprintf(name, sizeof name, "%sint%zu", type.kind == 'u' ? "u" : "", 8 * type.bytes);
+    return wj_fail(error, WJ_BAD_INPUT,
+                   "%s holds %s, whose full scale is not known; save sound as float, int16 or int32",
+                   npy->path, name);
+}
+
+wj_status wj_npy_read_sound(const wj_npy *npy, size_t first, size_t count, float *out, wj_error *error)
+{
+    WJ_TRY(wj_npy_check_sound(npy, error));
+    WJ_TRY(wj_npy_read_floats(npy, first, count, out, error));
+    const float scale = npy->part.bytes == 2 ? 0x1p-15F : 0x1p-31F;
+    for (size_t i = 0; npy->part.kind == 'i' && i < count; i++)
+        out[i] *= scale;
+    return WJ_OK;
+}
+
 void wj_npy_close(wj_npy *npy)
 {
     if (npy->open)

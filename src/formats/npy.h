@@ -29,6 +29,10 @@ wj_status wj_npy_open_stream(wj_npy *npy, const char *path, wj_error *error);
 // These read elements in C order, and give two numbers for a complex one.
 wj_status wj_npy_read_floats(const wj_npy *npy, size_t first, size_t count, float *out, wj_error *error);
 wj_status wj_npy_read_doubles(const wj_npy *npy, size_t first, size_t count, double *out, wj_error *error);
+// Fails unless the array can be sound: floats, int16 or int32. Other integers have no agreed full scale.
+wj_status wj_npy_check_sound(const wj_npy *npy, wj_error *error);
+// Makes that check, and reads floats with integers scaled as a WAV's are, to full scale at 1.
+wj_status wj_npy_read_sound(const wj_npy *npy, size_t first, size_t count, float *out, wj_error *error);
 // Harmless on an array that is zeroed or closed.
 void wj_npy_close(wj_npy *npy);
 

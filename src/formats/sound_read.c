@@ -14,7 +14,7 @@ static wj_status open_array(wj_sound_reader *reader, wj_error *error)
         return wj_fail(error, WJ_BAD_INPUT, "%s must hold real numbers as [channel][sample]", reader->path);
     reader->frames = array->dims[array->rank - 1];
     reader->channels = array->count / reader->frames;
-    return WJ_OK;
+    return wj_npy_check_sound(array, error);
 }
 
 // libsndfile reads what there is of a WAV that was cut short, and mentions it only in its own log. It is no
@@ -98,8 +98,8 @@ wj_status wj_sound_read(wj_sound_reader *reader, float *out, size_t stride, size
         WJ_TRY(read_interleaved(reader, out, stride, frames, error));
     else
         for (size_t c = 0; c < reader->channels; c++)
-            WJ_TRY(wj_npy_read_floats(&reader->array, c * reader->frames + reader->position, frames,
-                                      out + c * stride, error));
+            WJ_TRY(wj_npy_read_sound(&reader->array, c * reader->frames + reader->position, frames,
+                                     out + c * stride, error));
     reader->position += frames;
     return WJ_OK;
 }

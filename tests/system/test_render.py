@@ -43,11 +43,33 @@ def test_duration_cuts_the_input(cpu, preset):
     assert np.array_equal(cpu.render(preset, None, "-i", "in.wav", "--duration", 0.01), noise(30000, 2)[:441].T)
 
 
-@pytest.mark.parametrize("dtype, order", [("<f8", "C"), (">f4", "C"), ("<i2", "F"), (">i8", "C"), ("u1", "F")])
-def test_arrays_as_numpy_saves_them(cpu, preset, dtype, order):
-    x = (noise(2, 3001) * 100 + (100 if dtype == "u1" else 0)).astype(dtype, order=order)
+@pytest.mark.parametrize("dtype, order, full_scale", [
+    ("<f8", "C", 1), (">f4", "C", 1), ("<i2", "F", 2**15), (">i2", "C", 2**15), (">i4", "F", 2**31)])
+def test_arrays_as_numpy_saves_them(cpu, preset, dtype, order, full_scale):
+    x = (noise(2, 3001) * 100).astype(dtype, order=order)
     np.save(cpu.folder / "x.npy", x)
-    assert np.array_equal(cpu.render(preset, None, "-i", "x.npy"), x.astype(np.float32))
+    assert np.array_equal(cpu.render(preset, None, "-i", "x.npy"), (x / full_scale).astype(np.float32))
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.int32])
+def test_integers_are_as_loud_in_an_array_as_in_a_wav(wj, dtype):
+    limits = np.iinfo(dtype)
+    x = np.random.default_rng(1).integers(limits.min, limits.max, (2, 3001), dtype)
+    x[0, :2] = limits.min, limits.max
+    np.save(wj.folder / "x.npy", x)
+    wavfile.write(wj.folder / "x.wav", 48000, x.T)
+    preset = wj.preset(THROUGH, inputs=2)
+    expected = wj.render(preset, None, "-i", "x.wav")
+    assert expected[0, 0] == -1 and np.array_equal(wj.render(preset, None, "-i", "x.npy"), expected)
+    assert np.array_equal(wj.render({"p": {"plugin": "play", "file": "x.npy"}, **THROUGH}), expected)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "uint16", "uint32", "int64", "bool"])
+def test_other_integers_are_no_sound(cpu, preset, dtype):
+    np.save(cpu.folder / "x.npy", np.ones((2, 100), dtype))
+    saying = [f"x.npy holds {dtype}", "float, int16 or int32"]
+    cpu.refuses("render", preset, "-i", "x.npy", "-o", "out.wav", saying=saying)
+    cpu.refuses("check", cpu.preset({"p": {"plugin": "play", "file": "x.npy"}}), saying=saying)
 
 
 def test_an_output_through_a_link_keeps_the_link_and_the_mode(cpu, preset):
