@@ -52,7 +52,9 @@ typedef struct wj_node_spec {
     wj_value *written; // the same, as the preset's text has them
     bool *is_set;      // the same: whole, by `--set`
     wj_range *limits;  // the same
-    bool locked, refuses_bypass;
+    bool locked;
+    bool protects;       // its plugin is WJ_PROTECTS, and the preset does not say `locked: false`
+    bool refuses_bypass; // for that reason, or because of its limits
     bool is_implied; // added by the host, to turn a signal into frames
     wj_wiring from;
     wj_pin *pins;
