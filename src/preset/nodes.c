@@ -147,24 +147,23 @@ static wj_status read_lock(wj_reader *reader, const yaml_node_t *lock, wj_node_s
     if (lock)
         WJ_TRY(wj_read_number(reader, lock, &param, wj_param_range(&param), &locked));
     spec->locked = locked != 0;
-    spec->refuses_bypass = spec->plugin->flags & WJ_PROTECTS && spec->plugin->output == WJ_PORT_SIGNAL &&
-                           (!lock || spec->locked);
+    spec->protects = spec->plugin->flags & WJ_PROTECTS && spec->plugin->output == WJ_PORT_SIGNAL &&
+                     (!lock || spec->locked);
     return WJ_OK;
 }
 
-// A field without a value is the plugin's to choose, and it knows nothing of limits.
-static wj_status check_limited_fields(wj_reader *reader, const yaml_node_t *body, const wj_node_spec *spec)
+// Bypass would undo any limits, so they hold it off too, unless the preset's text speaks for it.
+static wj_status limit_bypass(wj_reader *reader, const yaml_node_t *body, wj_node_spec *spec)
 {
-    for (size_t row = 0; row < spec->rows; row++) {
-        const wj_value *values = spec->values[row].fields;
-        const wj_param *fields = spec->params[row].fields,
-                       *whole = values ? spec->plugin->params[row].fields : NULL;
-        for (size_t i = 0; whole && whole[i].name; i++)
-            if (fields[i].flags & WJ_OPTIONAL && !values[i].given &&
-                (fields[i].min != whole[i].min || fields[i].max != whole[i].max))
-                return wj_reader_fail(reader, body, "%s has limits but no default, so give it a value",
-                                      fields[i].name);
-    }
+    const char *name = wj_bypass_param.name;
+    const yaml_node_t *limits = wj_yaml_find(reader, body, "limits");
+    const bool starts_bypassed = wj_is_on(&spec->values[spec->rows - 1]);
+    wj_range *range = &spec->limits[spec->rows - 1];
+    if (spec->protects && starts_bypassed)
+        return wj_reader_fail(reader, wj_yaml_find(reader, body, name), WJ_NO_BYPASS, spec->name);
+    if (limits && wj_yaml_pair_count(limits) > 0 && !wj_yaml_find(reader, limits, name) && !starts_bypassed)
+        range->max = 0;
+    spec->refuses_bypass = spec->protects || range->max == 0;
     return WJ_OK;
 }
 
@@ -178,9 +177,9 @@ static wj_status read_node(wj_reader *reader, const yaml_node_t *body, wj_node_s
     WJ_TRY(read_lock(reader, wj_yaml_find(reader, body, "locked"), spec));
     WJ_TRY(wj_read_values(reader, body, spec->params, spec->limits, &spec->values));
     WJ_TRY(wj_read_values(reader, body, spec->params, spec->limits, &spec->written));
-    if (spec->refuses_bypass && wj_is_on(&spec->values[spec->rows - 1]))
-        return wj_reader_fail(reader, wj_yaml_find(reader, body, "bypass"), WJ_NO_BYPASS, spec->name);
-    return check_limited_fields(reader, body, spec);
+    if (spec->plugin->output == WJ_PORT_SIGNAL)
+        WJ_TRY(limit_bypass(reader, body, spec));
+    return wj_spec_check_limited_fields(spec, reader->error) == WJ_OK ? WJ_OK : wj_reader_blame(reader, body);
 }
 
 wj_status wj_read_nodes(wj_reader *reader, const yaml_node_t *nodes)

@@ -96,6 +96,10 @@ wj_range wj_param_range(const wj_param *param)
 
 wj_status wj_param_check_number(const wj_param *param, wj_range range, double number, wj_error *error)
 {
+    if (param->type == WJ_SWITCH && range.min == range.max && number == 1 - range.min)
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "the node's limits hold %s at %.0f; '%s: [0, 1]' among them frees it", param->name,
+                       range.min, param->name);
     if (!(number >= range.min && number <= range.max))
         return wj_fail(error, WJ_BAD_INPUT, "%s is %.12g, but must be from %.12g to %.12g", param->name,
                        number, range.min, range.max);
@@ -125,6 +129,21 @@ const char *wj_param_word(const wj_param *param, double number)
         if (number == (double)i)
             return param->choices[i];
     return NULL;
+}
+
+wj_status wj_spec_check_limited_fields(const wj_node_spec *spec, wj_error *error)
+{
+    for (size_t row = 0; row < spec->rows; row++) {
+        const wj_value *values = spec->values[row].fields;
+        const wj_param *fields = spec->params[row].fields,
+                       *whole = values ? spec->plugin->params[row].fields : NULL;
+        for (size_t i = 0; whole && whole[i].name; i++)
+            if (fields[i].flags & WJ_OPTIONAL && !values[i].given &&
+                (fields[i].min != whole[i].min || fields[i].max != whole[i].max))
+                return wj_fail(error, WJ_BAD_INPUT, "%s has limits but no default, so give it a value",
+                               fields[i].name);
+    }
+    return WJ_OK;
 }
 
 static const char *part_noun(const wj_param *param)

@@ -37,6 +37,10 @@ static inline bool wj_param_has_parts(const wj_param *param)
     return param->type <= WJ_CHOICE && (wj_param_spreads(param) || param->length || param->flags & WJ_LIST);
 }
 
+// Fails if a record leaves out a field that has limits. The plugin would choose its value, and knows nothing
+// of them.
+wj_status wj_spec_check_limited_fields(const wj_node_spec *spec, wj_error *error);
+
 // These give each per-voice key of a node the length of the longest, and each per-channel key `channels`
 // values.
 wj_status wj_spec_spread_voices(wj_preset *preset, wj_node_spec *spec, wj_error *error);

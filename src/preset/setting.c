@@ -67,6 +67,8 @@ static wj_status set_whole(wj_reader *reader, const yaml_node_t *node, const wj_
     }
     WJ_TRY((target->is_item ? wj_read_item : wj_read_value)(reader, node, target->param, target->range,
                                                             target->value));
+    if (wj_spec_check_limited_fields(&reader->preset->nodes[target->node], reader->error) != WJ_OK)
+        return wj_reader_blame(reader, node);
     pinning pins = start_pinning(reader, target);
     return is_row(reader->preset, target) ? WJ_OK : wj_target_visit(target, "", pin_leaf, &pins);
 }

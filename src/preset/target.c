@@ -123,7 +123,7 @@ wj_status wj_target_check_writable(const wj_preset *preset, const wj_target *tar
         return wj_fail(error, WJ_BAD_INPUT, "%s is a readout, and cannot be set", target->param->name);
     if (target->param->flags & WJ_PRESET_ONLY)
         return wj_fail(error, WJ_BAD_INPUT, "%s can be changed only in the preset", target->param->name);
-    if (!spec->locked && spec->refuses_bypass && target->row + 1 == spec->rows)
+    if (!spec->locked && spec->protects && target->row + 1 == spec->rows)
         return wj_fail(error, WJ_BAD_INPUT, WJ_NO_BYPASS, spec->name);
     return wj_spec_check_unlocked(spec, error);
 }

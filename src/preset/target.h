@@ -34,7 +34,7 @@ wj_status wj_target_visit(const wj_target *target, const char *address, wj_visit
 // The nearest number that the target can hold.
 double wj_target_clamp(const wj_target *target, double number);
 wj_status wj_spec_check_unlocked(const wj_node_spec *spec, wj_error *error);
-// Fails for a readout, a key of a locked node or for the preset only, and a bypass that is not allowed.
+// Fails for a readout, a key of a locked node or for the preset only, and the bypass of a node that protects.
 wj_status wj_target_check_writable(const wj_preset *preset, const wj_target *target, wj_error *error);
 
 static inline bool wj_target_is_list(const wj_target *target)

@@ -1,5 +1,7 @@
 """What the host does around every signal node: bypass, reset, and the guards against NaN and subnormals."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from support.program import wait_until
 from support.signals import accuracy_db, assert_no_click, noise, tone
 
 ROOM = {"plugin": "convolve", "noise": {"seconds": 0.2}}
+VOLUME = {"plugin": "gain", "gain_db": -20, "limits": {"gain_db": [-80, -20]}}
 
 
 @pytest.mark.parametrize("period", [16, 100, 1024])
@@ -35,6 +38,57 @@ def test_a_limiter_cannot_be_bypassed_unless_its_node_allows_it(cpu, cpu_rig):
     preset = cpu.preset({"l": {"plugin": "limiter"}}, inputs=1)
     cpu.refuses("check", preset, "--set", "l/bypass=1", saying="locked: false")
     assert "locked: false" in cpu_rig.play(preset).osc.refused("/l/bypass", 1)
+
+
+def heard_db(host, rig):
+    """The gain of a rig of one channel, once it has taken all that was sent."""
+    host.osc.drain()
+    host.wait_for_periods(8)
+    return round(20 * np.log10(rig.loop(np.full((1, 1024), 0.5), 1, 1024)[0, -1] / 0.5), 3)
+
+
+def test_no_message_bypasses_a_node_with_limits(wj, rig):
+    controls = {"/fader": "volume/bypass", "/button": {"to": "volume/bypass", "value": "true"}}
+    host = rig.play(wj.preset({"volume": VOLUME}, inputs=1, osc={"map": controls}))
+    for address in ("/volume/bypass", "/*/bypass", "/volume/b*", "/norm/volume/bypass", *controls):
+        host.osc.send(address, 1)
+        assert heard_db(host, rig) == -20 and host.osc.get("/volume/bypass") == [0], address
+    host.osc.send("/volume/bypass", 0)
+    assert "/host/error" not in dict(host.osc.drain())
+
+
+def test_no_kept_value_bypasses_a_node_with_limits(cpu, cpu_rig):
+    kept = {"plugin": "gain", "keys": {"bypass": {"preset": 0.0, "value": 1.0}}}
+    (cpu.folder / "state.json").write_text(json.dumps(
+        {"version": 1, "preset": "preset.yaml", "mute": False, "nodes": {"volume": kept}}))
+    cpu.preset({"volume": {**VOLUME, "limits": {"gain_db": [-80, -20], "bypass": [0, 1]}}}, name="open.yaml", inputs=1)
+    host = cpu_rig.play(cpu.preset({"volume": VOLUME}, inputs=1), "--state", "state.json")
+    assert heard_db(host, cpu_rig) == -20
+    host.osc.command("/host/load", "open")
+    host.osc.send("/volume/bypass", 1)
+    assert heard_db(host, cpu_rig) == 0
+    host.osc.command("/host/load", "preset")
+    assert heard_db(host, cpu_rig) == -20
+
+
+def test_a_node_with_limits_that_starts_bypassed_can_be_switched(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset({"volume": {**VOLUME, "bypass": True}}, inputs=1))
+    assert heard_db(host, cpu_rig) == 0
+    for bypass, level_db in [(0, -20), (1, 0)]:
+        host.osc.send("/volume/bypass", bypass)
+        assert heard_db(host, cpu_rig) == level_db
+
+
+@pytest.mark.parametrize("node, saying", [
+    (VOLUME, "'bypass: [0, 1]'"),
+    ({"plugin": "eq", "limits": {"bands": {"gain_db": [-6, 6]}}}, "'bypass: [0, 1]'"),
+    ({"plugin": "limiter", "locked": False, "limits": {"ceiling_db": [-9, 0]}}, "'bypass: [0, 1]'"),
+    ({"plugin": "limiter", "limits": {"bypass": [0, 1]}}, "'locked: false'")])
+def test_set_bypasses_a_node_only_if_every_guard_allows_it(cpu, node, saying):
+    cpu.refuses("check", cpu.preset({"n": node}, inputs=1), "--set", "n/bypass=1", saying=saying)
+    allowing = {**node, "locked": False, "limits": {**node["limits"], "bypass": [0, 1]}}
+    x = 4 * noise(1, 500)
+    assert np.array_equal(cpu.render({"n": allowing}, x, "--set", "n/bypass=1"), x)
 
 
 def test_reset_starts_a_node_again(wj, rig):

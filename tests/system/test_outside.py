@@ -59,6 +59,14 @@ def test_a_key_for_each_channel_can_follow_a_single_one(cpu, cpu_rig):
     assert host.osc.get("/node/each") == [3]
 
 
+def test_setting_a_whole_record_cannot_leave_a_limited_field_to_the_plugin(cpu, monkeypatch):
+    compile_plugin(cpu.folder / "mine.so", """.params = (const wj_param[]){
+        {"tone", WJ_RECORD, .fields = (const wj_param[]){{"hz", WJ_NUMBER, WJ_OPTIONAL, .max = 99}, {0}}}, {0}}""")
+    monkeypatch.setenv("WARPJACK_PLUGIN_PATH", str(cpu.folder))
+    preset = cpu.preset({"node": {"plugin": "mine", "tone": {"hz": 5}, "limits": {"tone": {"hz": [1, 9]}}}}, inputs=1)
+    cpu.refuses("check", preset, "--set", "node/tone={}", saying="--set node/tone: hz has limits but no default")
+
+
 def test_a_plugin_that_protects_but_has_no_bypass_keeps_its_last_key(cpu, monkeypatch):
     compile_plugin(cpu.folder / "mine.so", """.flags = WJ_PROTECTS, .output = WJ_PORT_NONE,
         .params = (const wj_param[]){{"level", WJ_NUMBER, .max = 9, .initial = 1}, {0}}""")
