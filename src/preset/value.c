@@ -15,7 +15,9 @@ enum { MAX_ITEMS = 1 << 16, MAX_CELLS = 1 << 24, CELLS_PER_ITEM = 64 };
 
 static wj_status parse_switch(const wj_param *param, const char *text, double *number, wj_error *error)
 {
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
+    if (wj_parse_number(text, number) && (*number == 0 || *number == 1))
+        return WJ_OK; // kept values have "0.0" and "1.0"
     for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
         if (strcasecmp(text, words[i]) == 0) {
             *number = (double)(i % 2);

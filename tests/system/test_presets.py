@@ -96,6 +96,13 @@ def test_a_bad_set_is_refused(cpu, setting, saying):
     cpu.refuses("check", cpu.preset(nodes, inputs=2), "--set", setting, saying=["--set", saying])
 
 
+def test_a_fixed_switch_that_was_set_outlasts_later_loads(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset({"l": {"plugin": "limiter"}}, inputs=1))
+    host.osc.command("/l/true_peak", 1)
+    host.osc.command("/host/reload")
+    assert host.osc.get("/l/true_peak") == [1]
+
+
 def test_check_prints_paths_latency_and_memory(wj):
     nodes = {"level": GAIN, "safety": {"plugin": "limiter"}, "spare": {**GAIN, "from": "in"}}
     done = wj.run("check", wj.preset(nodes, inputs=2, output=["safety", "in.2"]))
