@@ -148,8 +148,8 @@ static const wj_half *find_half(const wj_plugin *plugin)
 {
 #define ENTRY(name) &wj_##name##_cuda,
     static const wj_half *const halves[] = {WJ_PLUGINS_WITH_CUDA(ENTRY) NULL};
-    // An outside plugin of the first release may have the name of a later built-in.
-    for (const wj_half *const *half = halves; *half && !wj_has_first_layout(plugin); half++)
+    // An outside plugin may have the name of a built-in.
+    for (const wj_half *const *half = halves; *half && !(plugin->flags & WJ_IS_OUTSIDE); half++)
         if (strcmp((*half)->name, plugin->name) == 0)
             return *half;
     return plugin->cuda;

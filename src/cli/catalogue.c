@@ -1,9 +1,9 @@
 // The plugins that presets may name: the built-in ones, and those in the plugin folders.
 #include "base/message.h"
 #include "cli/commands.h"
-#include "cli/vetting.h"
 #include "formats/file.h"
 #include "plugins/builtin.h"
+#include "preset/vetting.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -37,33 +37,21 @@ static const void *find_symbol(const char *path, const char *name, wj_error *err
     return symbol;
 }
 
-// The first release had fewer built-ins, and a plugin that was built for it keeps the name that was free
-// then.
-static bool was_free(const wj_plugin *plugin)
-{
-    static const char *const first_names[] = {"accumulator", "convolve", "frame", "gain", "limiter",
-                                              "range",       "read",     "sar",   "write"};
-    bool is_free = wj_has_first_layout(plugin);
-    for (size_t i = 0; i < sizeof first_names / sizeof *first_names; i++)
-        is_free &= strcmp(plugin->name, first_names[i]) != 0;
-    return is_free;
-}
-
+// A built-in gives way, since it may be younger than the plugin and its presets. It moves to the end of the
+// list, where the host still finds it for the nodes that it adds itself.
 static wj_status enter(const wj_plugin *plugin, const char *path, wj_error *error)
 {
+    for (const struct outside *each = outsiders; each < outsiders + outsider_count; each++)
+        if (strcmp(each->plugin.name, plugin->name) == 0)
+            return wj_fail(error, WJ_BAD_INPUT, "%s: there is already a plugin named '%s', in %s", path,
+                           plugin->name, each->path);
     size_t place = 0;
     while (place < plugin_count && strcmp(plugins[place]->name, plugin->name) != 0)
         place++;
-    const char *owner = NULL;
-    for (const struct outside *each = outsiders; each < outsiders + outsider_count; each++)
-        owner = plugins[place] == &each->plugin ? each->path : owner;
-    if (place < plugin_count && (owner || !was_free(plugin)))
-        return wj_fail(error, WJ_BAD_INPUT, "%s: there is already a plugin named '%s', in %s", path,
-                       plugin->name, owner ? owner : "warpjack itself");
     if (place < plugin_count)
-        wj_log("warning: %s is older than the built-in '%s', and takes its place", path, plugin->name);
+        wj_log("warning: %s takes the place of the built-in plugin '%s'", path, plugin->name);
+    plugins[plugin_count++] = plugins[place];
     plugins[place] = plugin;
-    plugin_count += place == plugin_count;
     return WJ_OK;
 }
 
@@ -80,10 +68,8 @@ static wj_status add_outsider(const char *path, wj_error *error)
         return wj_fail(error, WJ_BAD_INPUT, "%s: there are more than the limit of %d plugins", path,
                        MAX_PLUGINS);
     struct outside *added = &outsiders[outsider_count];
-    if (wj_vet_plugin(entry, &added->plugin, error) != WJ_OK ||
-        wj_vet_half(&added->plugin, entry->cpu, &added->cpu, error) != WJ_OK)
+    if (wj_vet_plugin(entry, &added->plugin, &added->cpu, error) != WJ_OK)
         return wj_within(error, "%s", path);
-    added->plugin.cpu = &added->cpu;
     WJ_TRY(enter(&added->plugin, path, error));
     added->entry = entry;
     added->path = strdup(path);
@@ -147,7 +133,7 @@ wj_status wj_load_cuda_halves(wj_error *error)
         const wj_half *half = find_symbol(path, WJ_CUDA_SYMBOL, error);
         if (!half)
             return error->status;
-        if (wj_vet_half(&each->plugin, half, &each->cuda, error) != WJ_OK)
+        if (wj_vet_cuda_half(&each->plugin, half, &each->cuda, error) != WJ_OK)
             return wj_within(error, "%s", path);
         each->plugin.cuda = &each->cuda;
     }

@@ -7,12 +7,19 @@
 
 #include <string.h>
 
+// A built-in is hidden by an outside plugin of its name.
+static bool is_hidden(wj_catalogue catalogue, const wj_plugin *plugin)
+{
+    const wj_plugin *found = NULL;
+    return wj_catalogue_find(catalogue, plugin->name, &found, &(wj_error){0}) != WJ_OK || found != plugin;
+}
+
 static wj_status list_all(wj_catalogue catalogue, const wj_options *options, wj_error *error)
 {
     if (options->json) {
         json_t *list = json_array();
-        for (; *catalogue; catalogue++) {
-            if (json_array_append_new(list, wj_plugin_to_json(*catalogue)) != 0) {
+        for (wj_catalogue each = catalogue; *each; each++) {
+            if (!is_hidden(catalogue, *each) && json_array_append_new(list, wj_plugin_to_json(*each)) != 0) {
                 json_decref(list);
                 return wj_out_of_memory(error);
             }
@@ -22,8 +29,9 @@ static wj_status list_all(wj_catalogue catalogue, const wj_options *options, wj_
     if (options->markdown)
         puts("# Plugin reference\n\nThis page is the output of `warpjack plugins --markdown`. Every signal "
              "node also has a live `bypass`.");
-    for (; *catalogue; catalogue++)
-        (options->markdown ? wj_print_plugin_markdown : wj_print_plugin_line)(*catalogue);
+    for (wj_catalogue each = catalogue; *each; each++)
+        if (!is_hidden(catalogue, *each))
+            (options->markdown ? wj_print_plugin_markdown : wj_print_plugin_line)(*each);
     return WJ_OK;
 }
 

@@ -63,9 +63,3 @@ typedef struct wj_backend {
 } wj_backend;
 
 extern const wj_backend wj_cpu_backend;
-
-// Whether it was built against the first release of the header, whose shapes and batches end sooner.
-static inline bool wj_has_first_layout(const wj_plugin *plugin)
-{
-    return plugin->size == offsetof(wj_plugin, example);
-}

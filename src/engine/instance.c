@@ -36,9 +36,7 @@ static wj_status check_output(wj_instance *instance)
     if (instance->plugin->output != WJ_PORT_FRAMES)
         return WJ_OK;
 
-    wj_shape *shape = node->out_shape;
-    if (wj_has_first_layout(instance->plugin))
-        memset(&shape->interval_s, 0, sizeof *shape - offsetof(wj_shape, interval_s));
+    const wj_shape *shape = node->out_shape;
     double elements = shape->rank <= WJ_MAX_AXES && shape->max_batch > 0;
     for (uint32_t i = 0; elements > 0 && i < shape->rank; i++)
         elements *= (double)shape->axes[i].count;

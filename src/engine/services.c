@@ -104,13 +104,11 @@ static wj_status emit(wj_node *node, const wj_batch *batch)
     const wj_instance *self = instance_of(node);
     if (batch->count > self->out_shape.max_batch)
         return wj_fail(node->error, WJ_FAILED, "the plugin emitted more frames than its max_batch");
-    const wj_batch whole =
-        wj_has_first_layout(self->plugin) ? (wj_batch){batch->count, batch->data, batch->stamps} : *batch;
-    for (size_t i = 0; self->out_shape.columns && i < whole.count; i++)
-        if (!whole.details || whole.details[i].rows > self->out_shape.axes[0].count)
+    for (size_t i = 0; self->out_shape.columns && i < batch->count; i++)
+        if (!batch->details || batch->details[i].rows > self->out_shape.axes[0].count)
             return wj_fail(node->error, WJ_FAILED,
                            "the plugin emitted a table without a fitting number of rows");
-    return wj_frame_lane_emit(self->lane, self->index, &whole);
+    return wj_frame_lane_emit(self->lane, self->index, batch);
 }
 
 WJ_REALTIME static void *claim_frame(wj_node *node)

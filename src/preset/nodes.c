@@ -3,13 +3,12 @@
 
 #include "base/message.h"
 #include "preset/params.h"
+#include "preset/vetting.h"
 
 #include <assert.h>
 #include <string.h>
 
 #define NAME_START "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
-
-static const char *const node_keys[] = {"plugin", "from", "locked", "limits", NULL};
 
 wj_status wj_catalogue_find(wj_catalogue catalogue, const char *name, const wj_plugin **plugin,
                             wj_error *error)
@@ -24,6 +23,24 @@ wj_status wj_catalogue_find(wj_catalogue catalogue, const char *name, const wj_p
     return wj_fail(error, WJ_BAD_INPUT, "there is no plugin '%s'%s%s", name, wj_say_guess(&guess).text,
                    guess.distance <= 2 ? ""
                                        : " (for one of your own, name its folder in WARPJACK_PLUGIN_PATH)");
+}
+
+// The built-in plugin of a name, even if an outside one has taken that name, as a catalogue that starts
+// there.
+static wj_catalogue from_built_in(wj_catalogue catalogue, const char *name)
+{
+    while (*catalogue && ((*catalogue)->flags & WJ_IS_OUTSIDE || strcmp((*catalogue)->name, name) != 0))
+        catalogue++;
+    return catalogue;
+}
+
+const yaml_node_t *wj_yaml_find_node_key(wj_reader *reader, const yaml_node_t *body, const wj_plugin *plugin,
+                                         const char *key)
+{
+    for (const wj_param *param = plugin->params; param->name; param++)
+        if (strcmp(param->name, key) == 0)
+            return NULL;
+    return wj_yaml_find(reader, body, key);
 }
 
 static wj_status read_name(wj_reader *reader, const yaml_node_t *key, wj_node_spec *spec)
@@ -56,7 +73,7 @@ static wj_status find_member(wj_reader *reader, const yaml_node_t *body, wj_node
     const yaml_node_t *name = wj_yaml_find(reader, body, key->name);
     if (!name || !wj_yaml_text(name))
         return wj_reader_fail(reader, body, "the key '%s' is missing: %s", key->name, key->help);
-    if (spec->plugin->find_member(wj_yaml_text(name), &spec->plugin, reader->error) != WJ_OK)
+    if (wj_find_member(spec->plugin, wj_yaml_text(name), &spec->plugin, reader->error) != WJ_OK)
         return wj_reader_blame(reader, name);
     return WJ_OK;
 }
@@ -136,8 +153,9 @@ static wj_status make_table(wj_reader *reader, const yaml_node_t *body, wj_node_
         return wj_out_of_memory(reader->error);
     if (has_bypass)
         table[spec->rows - 1] = wj_bypass_param;
-    WJ_TRY(wj_yaml_expect_keys(reader, body, spec->plugin->name, node_keys, table));
-    return read_limits(reader, wj_yaml_find(reader, body, "limits"), table, spec->limits);
+    WJ_TRY(wj_yaml_expect_keys(reader, body, spec->plugin->name, wj_node_keys, table));
+    return read_limits(reader, wj_yaml_find_node_key(reader, body, spec->plugin, "limits"), table,
+                       spec->limits);
 }
 
 static wj_status read_lock(wj_reader *reader, const yaml_node_t *lock, wj_node_spec *spec)
@@ -156,7 +174,7 @@ static wj_status read_lock(wj_reader *reader, const yaml_node_t *lock, wj_node_s
 static wj_status limit_bypass(wj_reader *reader, const yaml_node_t *body, wj_node_spec *spec)
 {
     const char *name = wj_bypass_param.name;
-    const yaml_node_t *limits = wj_yaml_find(reader, body, "limits");
+    const yaml_node_t *limits = wj_yaml_find_node_key(reader, body, spec->plugin, "limits");
     const bool starts_bypassed = wj_is_on(&spec->values[spec->rows - 1]);
     wj_range *range = &spec->limits[spec->rows - 1];
     if (spec->protects && starts_bypassed)
@@ -174,7 +192,7 @@ static wj_status read_node(wj_reader *reader, const yaml_node_t *body, wj_node_s
     if (spec->plugin->find_member)
         WJ_TRY(find_member(reader, body, spec));
     WJ_TRY(make_table(reader, body, spec));
-    WJ_TRY(read_lock(reader, wj_yaml_find(reader, body, "locked"), spec));
+    WJ_TRY(read_lock(reader, wj_yaml_find_node_key(reader, body, spec->plugin, "locked"), spec));
     WJ_TRY(wj_read_values(reader, body, spec->params, spec->limits, &spec->values));
     WJ_TRY(wj_read_values(reader, body, spec->params, spec->limits, &spec->written));
     if (spec->plugin->output == WJ_PORT_SIGNAL)
@@ -217,7 +235,8 @@ wj_status wj_imply_framing(wj_reader *reader, wj_node_spec *taker)
         return wj_out_of_memory(reader->error);
     taker->from.taps[0] = (wj_tap){.node = (int)preset->node_count++, .origin = taker->origin};
 
-    wj_reader own = {preset, reader->error, taker->origin, .catalogue = reader->catalogue};
+    wj_reader own = {preset, reader->error, taker->origin,
+                     .catalogue = from_built_in(reader->catalogue, "frame")};
     WJ_TRY(wj_reader_parse(&own, "{plugin: frame, length: 1, locked: true}"));
     const wj_status status = read_node(&own, yaml_document_get_root_node(&own.document), spec);
     yaml_document_delete(&own.document);

@@ -3,6 +3,8 @@
 
 #include "preset/target.h"
 
+// The keys that the host reads in every node, ending with NULL. See wj_yaml_find_node_key.
+extern const char *const wj_node_keys[];
 // The row that the host adds to the table of every signal node.
 extern const wj_param wj_bypass_param;
 

@@ -11,7 +11,7 @@ enum {
     WJ_INPUT_NODE = -1, // what `in` stands for in a tap
 };
 
-// The plugins that a preset may name. The list ends with NULL.
+// The plugins that a preset may name. The list ends with NULL, and the first of a name counts.
 typedef const wj_plugin *const *wj_catalogue;
 
 // Channels of one node.
@@ -55,7 +55,7 @@ typedef struct wj_node_spec {
     bool locked;
     bool protects;       // its plugin is WJ_PROTECTS, and the preset does not say `locked: false`
     bool refuses_bypass; // for that reason, or because of its limits
-    bool is_implied; // added by the host, to turn a signal into frames
+    bool is_implied;     // added by the host, to turn a signal into frames
     wj_wiring from;
     wj_pin *pins;
 } wj_node_spec;

@@ -45,6 +45,10 @@ const yaml_node_t *wj_yaml_key(wj_reader *reader, const yaml_node_t *mapping, si
 const yaml_node_t *wj_yaml_value(wj_reader *reader, const yaml_node_t *mapping, size_t index);
 // The value of a key, or NULL.
 const yaml_node_t *wj_yaml_find(wj_reader *reader, const yaml_node_t *mapping, const char *key);
+// The same for one of `wj_node_keys` in a node. If the plugin has a key of that name, the value is the
+// plugin's.
+const yaml_node_t *wj_yaml_find_node_key(wj_reader *reader, const yaml_node_t *body, const wj_plugin *plugin,
+                                         const char *key);
 
 // Reads the value of one row.
 wj_status wj_read_value(wj_reader *reader, const yaml_node_t *node, const wj_param *param, wj_range range,

@@ -1,4 +1,5 @@
 """Plugins from outside: how they are found, refused, built and run."""
+import json
 import os
 import shutil
 
@@ -13,6 +14,7 @@ SOURCE = """
 #include <warpjack/plugin.h>
 static wj_status configure(wj_node *node, const wj_value *values) { return WJ_OK; }
 static wj_status process(wj_node *node, const wj_block *block) { return WJ_OK; }
+%s
 const wj_plugin wj_plugin_entry = {
     WJ_API_VERSION, sizeof(wj_plugin), "mine", "Does nothing", 0, WJ_PORT_SIGNAL, WJ_PORT_SIGNAL,
     (const wj_param[]){{0}}, &(const wj_half){sizeof(wj_half), "mine", .process = process}, .configure = configure,
@@ -20,9 +22,9 @@ const wj_plugin wj_plugin_entry = {
 """
 
 
-def compile_plugin(target, fields):
+def compile_plugin(target, fields, functions=""):
     headers = next(folder for folder in (ROOT / "src/include", ROOT / "include") if folder.exists())
-    tool("cc", "-shared", "-fPIC", "-I", headers, "-o", target, "-x", "c", "-", input=SOURCE % fields)
+    tool("cc", "-shared", "-fPIC", "-I", headers, "-o", target, "-x", "c", "-", input=SOURCE % (functions, fields))
 
 
 @pytest.mark.plain_build
@@ -40,15 +42,66 @@ def test_a_library_that_is_no_new_plugin_is_named(cpu, monkeypatch, source, sayi
     (".api_version = 2", "built for version 2 of the plugin interface, and this warpjack has 1"),
     (".size = 0", "sizeof(wj_plugin)"), (".configure = NULL", "'configure'"),
     ('.cpu = &(const wj_half){sizeof(wj_half), "mine"}', "no 'process'"),
-    ('.name = "gain", .cpu = &(const wj_half){sizeof(wj_half), "gain", .process = process}',
-     "already a plugin named 'gain', in warpjack itself"),
+    (".size = offsetof(wj_plugin, example)", "descriptor is smaller than any release's"),
+    ('.cpu = &(const wj_half){offsetof(wj_half, receive), "mine", .process = process}', "half is smaller than any"),
     ('.params = (const wj_param[]){{"x", WJ_NUMBER, WJ_LIVE, .help = ""}, {0}}', "'x' is live, so the plugin needs"),
     ('.params = (const wj_param[]){{"x", WJ_CHOICE, .help = ""}, {0}}', "'x' needs 'choices'"),
-    ('.params = (const wj_param[]){{"from", WJ_NUMBER, .help = ""}, {0}}', "'from' is the host's own")])
+    *(('.params = (const wj_param[]){{"%s", WJ_SWITCH}, {0}}' % key, f"'{key}' is the host's own")
+      for key in ("plugin", "from", "locked", "limits", "bypass"))])
 def test_a_faulty_descriptor_is_refused_with_its_fault(cpu, monkeypatch, fields, saying):
     compile_plugin(cpu.folder / "mine.so", fields)
     monkeypatch.setenv("WARPJACK_PLUGIN_PATH", str(cpu.folder))
     cpu.refuses("plugins", saying=["mine.so", saying])
+
+
+def named(name):
+    return f'.name = "{name}", .cpu = &(const wj_half){{sizeof(wj_half), "{name}", .process = process}}'
+
+
+def test_a_plugin_with_a_built_ins_name_wins_with_a_warning(wj, monkeypatch):
+    compile_plugin(wj.folder / "mine.so", named("gain"))
+    monkeypatch.setenv("WARPJACK_PLUGIN_PATH", str(wj.folder))
+    assert not wj.render({"g": {"plugin": "gain"}}, noise(1, 100)).any()
+    done = wj.run("check", "preset.yaml")
+    assert "gain on cpu" in done.stdout and "mine.so takes the place of the built-in plugin 'gain'" in done.stderr
+    listed = json.loads(wj.run("plugins", "--json").stdout)
+    assert [each["summary"] for each in listed if each["name"] == "gain"] == ["Does nothing"]
+    assert [line for line in wj.run("plugins").stdout.splitlines() if line.startswith("gain ")] == [
+        "gain         signal -> signal  Does nothing"]
+
+
+def test_the_hosts_own_framing_stays_the_built_in(cpu, monkeypatch):
+    compile_plugin(cpu.folder / "mine.so", named("frame"))
+    monkeypatch.setenv("WARPJACK_PLUGIN_PATH", str(cpu.folder))
+    x = noise(1, 1000)
+    nodes = {"counts": {"plugin": "histogram", "bins": 4}, "save": {"plugin": "write", "file": "counts.npy"},
+             "mine": {"plugin": "frame", "from": "in"}}
+    assert not cpu.render(nodes, x).any()
+    assert cpu.load("counts.npy").tolist() == np.histogram(x, 4, (-1, 1))[0].tolist()
+
+
+def test_a_key_named_reset_wins_with_a_warning(cpu, cpu_rig):
+    compile_plugin(cpu.folder / "mine.so", '.params = (const wj_param[]){{"reset", WJ_NUMBER, .max = 9}, {0}}')
+    cpu_rig.environment["WARPJACK_PLUGIN_PATH"] = str(cpu.folder)
+    nodes = {"free": {"plugin": "mine", "reset": 3}, "held": {"plugin": "mine", "locked": True}}
+    host = cpu_rig.play(cpu.preset(nodes, inputs=1))
+    assert "the key 'reset' of the plugin mine takes the place of warpjack's own" in host.log
+    assert host.osc.get("/free/reset") == [3]
+    host.osc.command("/free/reset", 5)
+    assert host.osc.get("/free/reset") == [5] and "locked" in host.osc.refused("/held/reset", 5)
+
+
+@pytest.mark.parametrize("change, saying", [
+    ("one.cpu = NULL", "needs 'name'"), ("one.size = 8", "smaller than any release's"),
+    ("*member = NULL", "gave no descriptor"),
+    ('static const wj_param keys[] = {{"kind", WJ_TEXT}, {"locked", WJ_SWITCH}, {0}}; one.params = keys',
+     "'locked' is the host's own")])
+def test_a_faulty_member_of_a_family_is_refused(cpu, monkeypatch, change, saying):
+    compile_plugin(cpu.folder / "mine.so", '.params = (const wj_param[]){{"kind", WJ_TEXT}, {0}}, .find_member = find',
+                   "static wj_status find(const char *name, const wj_plugin **member, wj_error *error)"
+                   "{ static wj_plugin one; one = wj_plugin_entry; *member = &one; %s; return WJ_OK; }" % change)
+    monkeypatch.setenv("WARPJACK_PLUGIN_PATH", str(cpu.folder))
+    cpu.refuses("check", cpu.preset({"node": {"plugin": "mine", "kind": "odd"}}, inputs=1), saying=["'odd'", saying])
 
 
 def test_a_key_for_each_channel_can_follow_a_single_one(cpu, cpu_rig):
@@ -74,10 +127,10 @@ def test_a_plugin_that_protects_but_has_no_bypass_keeps_its_last_key(cpu, monkey
     cpu.run("check", cpu.preset({"node": {"plugin": "mine"}}, inputs=1), "--set", "node/level=2")
 
 
-def test_a_descriptor_of_the_first_size_loads_from_the_users_folder_named_twice(cpu, monkeypatch):
+def test_a_plugin_loads_once_from_the_users_folder_named_twice(cpu, monkeypatch):
     folder = cpu.folder / ".local/lib/warpjack/plugins"
     folder.mkdir(parents=True)
-    compile_plugin(folder / "mine.so", ".size = offsetof(wj_plugin, example), .example = (const char *)1")
+    compile_plugin(folder / "mine.so", "")
     monkeypatch.setenv("HOME", str(cpu.folder))
     assert "Does nothing" in cpu.run("plugins", "mine").stdout
     monkeypatch.setenv("WARPJACK_PLUGIN_PATH", f"nowhere::{folder}")

@@ -90,12 +90,13 @@ enum wj_plugin_flags {
     WJ_TAKES_SIGNALS = 1 << 2,
     // It records or measures what passes through, so its output need not go anywhere.
     WJ_OBSERVES = 1 << 3,
-    // It may be a crossover. If a run starts with one locked, every scene needs all of that preset's locked
-    // nodes.
+    // Allowed, and not needed: a locked node of any plugin binds the scenes of its run.
     WJ_BINDS_SCENES = 1 << 4,
     // Its CUDA half reads each input sample once, and not in `after`. So the input may be left in host
     // memory.
     WJ_READS_INPUT_ONCE = 1 << 5,
+    // Leave it out: the host sets it on its own copy of a descriptor that does not come with warpjack.
+    WJ_IS_OUTSIDE = 1 << 30,
 };
 
 typedef struct wj_plugin {
@@ -125,7 +126,7 @@ typedef struct wj_plugin {
     const char *example;
     // [loader] Optional, for a plugin that stands for a family, as `lv2` does. Its first key is a text that
     // names a member, and the member's descriptor takes the place of this one. It must last as long as the
-    // process.
+    // process, and is checked as this one is. Its half may bear either name.
     wj_status (*find_member)(const char *name, const struct wj_plugin **member, wj_error *error);
     // [loader] Optional. For defaults that depend on `keys`: changes the numbers in `values` that are not
     // `given`.

@@ -38,7 +38,7 @@ typedef struct wj_host {
     // [create] Plans `batch` transforms of rows that lie back to back in memory from `allocate`.
     wj_fft *(*plan_fft)(wj_node *node, wj_fft_kind kind, size_t size, size_t batch);
     // [any, from create on] Where to `wj_publish` the readout in a row of the table. Both host and device
-    // reach it.
+    // reach it. A per-channel readout has a place for each channel, and a record one for each field.
     double *(*readout)(wj_node *node, size_t row);
 
     // [any, from create on] Runs or enqueues a planned batch on local memory.
@@ -50,7 +50,7 @@ typedef struct wj_host {
     wj_status (*download)(wj_node *node, void *host, const void *local, size_t bytes);
     // [create, frame thread] Returns once the node's stream is idle.
     wj_status (*wait)(wj_node *node);
-    // [configure, create, frame thread] Tells the user of something that does not stop the run.
+    // [any but the process thread] Tells the user of something that does not stop the run.
     void (*warn)(wj_node *node, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
     // [frame thread] Passes frames to the nodes that follow, which are done with them when it returns.
@@ -60,6 +60,20 @@ typedef struct wj_host {
     // committed. NULL means that the frame lane is behind; the host has counted the frame as dropped.
     void *(*claim_frame)(wj_node *node);
     void (*commit_frame)(wj_node *node, wj_stamp stamp);
+
+    // [configure] Names a file that the node reads, beyond its WJ_FILE_IN keys, so that a change to it is
+    // seen.
+    wj_status (*declare_input)(wj_node *node, const char *path);
+    // [process] Whether there is no deadline now, as in a render. Then wait for a disk rather than lose
+    // samples.
+    bool (*may_wait)(const wj_node *node);
+    // [any] Says that what `configure` found no longer holds. Live, the host builds a new node in its place.
+    void (*outdate)(wj_node *node);
+    // [process] The details of the frame that has been claimed, zeroed, to be filled in before it is
+    // committed. NULL unless the output `has_sync` or is a table.
+    wj_details *(*claim_details)(wj_node *node);
+    // [frame] Sends subscribers the message in a row of the table, which is a WJ_MESSAGE marked WJ_READOUT.
+    void (*announce)(wj_node *node, size_t row, const double *numbers);
 } wj_host;
 
 // The host owns this struct, which grows at its end.
@@ -85,6 +99,9 @@ struct wj_node {
     void *state;             // the half's own, set by `create`
     wj_stream *stream;       // where the current call enqueues its work
     const wj_value *culprit; // the value that `error` is about, if any
+
+    uint64_t length_frames;   // set by `configure` of a signal source that ends; a render ends with it
+    const void *coefficients; // of a frame plugin: what `derive` gave last, in host memory
 };
 
 static inline void *wj_allocate(wj_node *node, wj_memory memory, size_t count, size_t size)
@@ -99,9 +116,7 @@ static inline wj_status wj_in_pieces(wj_node *node, const wj_batch *batch,
 {
     const size_t most = node->out_shape->max_batch;
     for (size_t first = 0; first < batch->count; first += most) {
-        const wj_batch piece = {batch->count - first < most ? batch->count - first : most,
-                                (const char *)batch->data + first * wj_shape_bytes(node->in_shape),
-                                batch->stamps + first};
+        const wj_batch piece = wj_batch_part(batch, node->in_shape, first, most);
         WJ_TRY(step(node, &piece));
     }
     return WJ_OK;

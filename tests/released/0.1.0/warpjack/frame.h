@@ -1,6 +1,7 @@
 // Frames: arrays that come at their own pace. Include <warpjack/plugin.h>, not this file.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -28,6 +29,11 @@ typedef struct wj_shape {
     size_t max_batch; // the most frames in one batch
     // Of range profiles: an echo from distance d has the phase -4 pi carrier_hz d / wave_speed.
     double carrier_hz, wave_speed;
+    double interval_s; // from one frame to the next, if that is fixed; else 0
+    bool has_sync;     // each frame's details tell of the ramp that it was cut from
+    // Of a table [row][column], whose frames fill only as many rows as their details say: a name for each
+    // column, lasting as long as the process.
+    const char *const *columns;
 } wj_shape;
 
 typedef struct wj_stamp {
@@ -35,11 +41,24 @@ typedef struct wj_stamp {
     double time_s; // of the frame's first sample, since the graph started
 } wj_stamp;
 
+// What more is known of one frame.
+typedef struct wj_details {
+    uint64_t rows; // of a table
+    // As measured on the sync: until its next edge, and until its next edge of the same kind.
+    double ramp_s, period_s;
+    int32_t edge;         // 1 if the frame starts at a rising edge, -1 at a falling one
+    uint32_t reserved[9]; // details sit in arrays, so they cannot grow
+} wj_details;
+
 // Frames back to back. It is valid for the call that it is passed to.
 typedef struct wj_batch {
     size_t count;
-    const void *data;       // local memory of the node that holds the batch
-    const wj_stamp *stamps; // host memory
+    const void *data;          // local memory of the node that holds the batch
+    const wj_stamp *stamps;    // host memory, like the rest
+    const wj_details *details; // one for each frame, or NULL
+    // The shape's, with the starts and steps that hold for these frames. An emitter that keeps to its shape
+    // may leave it NULL.
+    const wj_axis *axes;
 } wj_batch;
 
 static inline size_t wj_shape_elements(const wj_shape *shape)
@@ -53,6 +72,15 @@ static inline size_t wj_shape_elements(const wj_shape *shape)
 static inline size_t wj_shape_bytes(const wj_shape *shape)
 {
     return wj_shape_elements(shape) * (shape->element == WJ_FLOAT32 ? 4 : 8);
+}
+
+// At most `most` frames of a batch, from `first` on.
+static inline wj_batch wj_batch_part(const wj_batch *batch, const wj_shape *shape, size_t first, size_t most)
+{
+    const wj_batch part = {batch->count - first < most ? batch->count - first : most,
+                           (const char *)batch->data + first * wj_shape_bytes(shape), batch->stamps + first,
+                           batch->details ? batch->details + first : NULL, batch->axes};
+    return part;
 }
 
 // A `max_batch` for a source: enough frames to keep a GPU busy, in a few megabytes.

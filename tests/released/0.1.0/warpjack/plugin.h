@@ -42,8 +42,9 @@ typedef struct wj_block {
     const float *in; // [in_channels][period]
     float *out;      // [out_channels][period], to be written whole
     const void *coefficients;
-    const uint64_t *clock; // this period's number; a node may start at any
-    uint32_t frames;       // the period; less for a node that makes frames, where the stream ends
+    const uint64_t *clock;     // this period's number; a node may start at any
+    uint32_t frames;           // the period; less for a node that makes frames, where the stream ends
+    uint32_t frames_in_stream; // in a CPU half: how many of them come before the stream's end
 } wj_block;
 
 // Only the functions that fit the plugin's ports are called, and those marked optional may be NULL.
@@ -71,15 +72,28 @@ typedef struct wj_half {
     // [frame, loader] Optional. Gives the files that `flush` finished their names. A render calls it only
     // once everything else has succeeded. More frames may follow, and are then a new input.
     wj_status (*publish)(wj_node *node);
+    // [frame] Takes the message in a row of the table, with a number for each of its fields. It may emit.
+    wj_status (*receive)(wj_node *node, size_t row, const double *numbers);
+    // [frame] Optional. `node->coefficients` have just changed. It may emit, even after `flush`.
+    wj_status (*refresh)(wj_node *node);
 } wj_half;
 
 enum wj_plugin_flags {
     // The CPU half of this frame plugin touches frames only through the host's services, so it can also run
-    // where
-    // the frames are on a device.
+    // where the frames are on a device.
     WJ_ANY_BACKEND = 1 << 0,
     // It guards what follows, so it cannot be bypassed unless its node says `locked: false`.
     WJ_PROTECTS = 1 << 1,
+    // This frame plugin also takes a signal, as a frame `[channel][1]` for each sample.
+    WJ_TAKES_SIGNALS = 1 << 2,
+    // It records or measures what passes through, so its output need not go anywhere.
+    WJ_OBSERVES = 1 << 3,
+    // It may be a crossover. If a run starts with one locked, every scene needs all of that preset's locked
+    // nodes.
+    WJ_BINDS_SCENES = 1 << 4,
+    // Its CUDA half reads each input sample once, and not in `after`. So the input may be left in host
+    // memory.
+    WJ_READS_INPUT_ONCE = 1 << 5,
 };
 
 typedef struct wj_plugin {
@@ -98,10 +112,22 @@ typedef struct wj_plugin {
     // spread over the channels.
     wj_status (*configure)(wj_node *node, const wj_value *values);
     // [loader, control] Needed with live keys. Turns values into `coefficient_bytes` of host memory, which
-    // the host copies to `wj_block.coefficients` between two periods. It changes nothing else.
+    // the host copies to `wj_block.coefficients` between two periods, or to `wj_node.coefficients` between
+    // two batches. It finds there what it gave last, and may warn. It changes nothing that a half reads.
     void (*derive)(const wj_node *node, const wj_value *values, void *coefficients);
     // [loader] Optional. Closes files and the like. Called whenever `configure` was, even if it failed.
     void (*destroy)(wj_node *node);
+
+    // Optional. Lines of a preset's `nodes`, for two inputs, that end with a node of this plugin. Users are
+    // shown them, and `warpjack plugins --validate` runs them.
+    const char *example;
+    // [loader] Optional, for a plugin that stands for a family, as `lv2` does. Its first key is a text that
+    // names a member, and the member's descriptor takes the place of this one. It must last as long as the
+    // process.
+    wj_status (*find_member)(const char *name, const struct wj_plugin **member, wj_error *error);
+    // [loader] Optional. For defaults that depend on `keys`: changes the numbers in `values` that are not
+    // `given`.
+    wj_status (*set_defaults)(const wj_value *keys, wj_value *values, wj_error *error);
 } wj_plugin;
 
 // A plugin outside warpjack is NAME.so, which defines the first of these, and optionally NAME.cuda.so, which
