@@ -2,7 +2,7 @@
 #include "preset/preset.h"
 
 #include "base/message.h"
-#include "formats/file.h"
+#include "formats/names.h"
 
 #include <search.h>
 #include <string.h>
@@ -29,27 +29,62 @@ static wj_status check_readable(const char *path, wj_error *error)
     return WJ_OK;
 }
 
-static int compare_paths(const void *a, const void *b)
+// Links give a file several paths, so one that exists is also known by its inode.
+typedef struct known_file {
+    wj_file_use use;
+    dev_t device;
+    ino_t inode; // 0 if there is no such file
+} known_file;
+
+static known_file entry_of(wj_file_use use)
 {
-    return strcmp(((const wj_file_use *)a)->path, ((const wj_file_use *)b)->path);
+    struct stat info;
+    return stat(use.path, &info) == 0 ? (known_file){use, info.st_dev, info.st_ino} : (known_file){use};
 }
 
-static wj_status add(wj_preset *preset, wj_file_use use, wj_error *error)
+static int compare_paths(const void *a, const void *b)
 {
-    wj_file_use *added = wj_arena_take(&preset->arena, 1, sizeof *added);
-    use.path = wj_arena_print(&preset->arena, "%s", use.path);
-    use.next = preset->files;
-    use.next_output = preset->outputs;
-    if (!added || !use.path)
+    return strcmp(((const known_file *)a)->use.path, ((const known_file *)b)->use.path);
+}
+
+static int compare_inodes(const void *first, const void *second)
+{
+    const known_file *a = first, *b = second;
+    return a->inode != b->inode ? (a->inode > b->inode) - (a->inode < b->inode)
+                                : (a->device > b->device) - (a->device < b->device);
+}
+
+static wj_status add(wj_preset *preset, known_file file, wj_error *error)
+{
+    known_file *added = wj_arena_take(&preset->arena, 1, sizeof *added);
+    file.use.path = wj_arena_print(&preset->arena, "%s", file.use.path);
+    file.use.next = preset->files;
+    if (!added || !file.use.path)
         return wj_out_of_memory(error);
-    *added = use;
-    preset->files = added;
-    wj_file_use **latest =
-        use.written ? &preset->outputs : tsearch(added, &preset->inputs_by_path, compare_paths);
-    if (!latest)
+    *added = file;
+    known_file **by_path = tsearch(added, &preset->file_index.by_path, compare_paths);
+    known_file **by_inode =
+        file.inode ? tsearch(added, &preset->file_index.by_inode, compare_inodes) : by_path;
+    if (!by_path || !by_inode)
         return wj_out_of_memory(error);
-    *latest = added;
+    *by_path = *by_inode = added;
+    if (file.use.written)
+        WJ_TRY(wj_name_reserve(file.use.path, error));
+    preset->files = &added->use;
     return WJ_OK;
+}
+
+// The trees only suggest: a running graph may have replaced a file since, and its inode gone to another.
+static const wj_file_use *find_clash(const wj_preset *preset, const known_file *file)
+{
+    known_file **found[] = {tfind(file, &preset->file_index.by_path, compare_paths),
+                            tfind(file, &preset->file_index.by_inode, compare_inodes)};
+    for (size_t i = 0; i < 2; i++) {
+        const wj_file_use *other = found[i] ? &(*found[i])->use : NULL;
+        if (other && (file->use.written || other->written) && is_same_file(file->use.path, other->path))
+            return other;
+    }
+    return NULL;
 }
 
 wj_status wj_preset_use_file(wj_preset *preset, const char *path, bool written, const char *origin,
@@ -59,43 +94,42 @@ wj_status wj_preset_use_file(wj_preset *preset, const char *path, bool written, 
     if (written && preset->ignores_unwritable && wj_output_resolve(path, resolved, &(wj_error){0}) != WJ_OK)
         return WJ_OK;
     WJ_TRY(written ? wj_output_resolve(path, resolved, error) : check_readable(path, error));
-    const char *known_as = written ? resolved : path;
+    const known_file file = entry_of((wj_file_use){.path = written ? resolved : path,
+                                                   .written = written,
+                                                   .stamp = wj_file_stamp(path),
+                                                   .origin = origin});
 
-    for (const wj_file_use *other = written ? preset->files : preset->outputs; other;
-         other = written ? other->next : other->next_output) {
-        if (!is_same_file(known_as, other->path))
-            continue;
-        if (written && other->written)
-            return wj_fail(error, WJ_BAD_INPUT, "%s would be written twice (also by %s)", path,
-                           other->origin);
+    const wj_file_use *other = find_clash(preset, &file);
+    if (other && written && other->written)
+        return wj_fail(error, WJ_BAD_INPUT, "%s would be written twice (also by %s)", path, other->origin);
+    if (other)
         return wj_fail(error, WJ_BAD_INPUT, "%s is both an input and an output of this run (see %s)", path,
                        other->origin);
-    }
-
-    return add(
-        preset,
-        (wj_file_use){.path = known_as, .written = written, .stamp = wj_file_stamp(path), .origin = origin},
-        error);
+    return add(preset, file, error);
 }
 
 wj_status wj_preset_recall_file(wj_preset *preset, const char *path, uint64_t stamp, const char *origin,
                                 wj_error *error)
 {
-    return add(preset, (wj_file_use){.path = path, .stamp = stamp, .origin = origin}, error);
+    return add(preset, entry_of((wj_file_use){.path = path, .stamp = stamp, .origin = origin}), error);
 }
 
 uint64_t wj_preset_file_stamp(const wj_preset *preset, const char *path)
 {
-    const wj_file_use **use = tfind(&(wj_file_use){.path = path}, &preset->inputs_by_path, compare_paths);
-    return use ? (*use)->stamp : 0;
+    known_file **file = tfind(&(known_file){.use.path = path}, &preset->file_index.by_path, compare_paths);
+    return file && !(*file)->use.written ? (*file)->use.stamp : 0;
 }
 
-static void leave_to_arena(void *entry)
+static void leave_to_arena(void *file)
 {
-    (void)entry;
+    (void)file;
 }
 
 void wj_preset_forget_files(wj_preset *preset)
 {
-    tdestroy(preset->inputs_by_path, leave_to_arena);
+    for (const wj_file_use *use = preset->files; use; use = use->next)
+        if (use->written)
+            wj_name_release(use->path);
+    tdestroy(preset->file_index.by_path, leave_to_arena);
+    tdestroy(preset->file_index.by_inode, leave_to_arena);
 }

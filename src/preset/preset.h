@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "preset/files.h"
 
 #include <warpjack/plugin.h>
 
@@ -66,16 +67,6 @@ typedef struct wj_names {
     const char *origin; // NULL if the preset leaves the list out
 } wj_names;
 
-// A file that a run reads or writes.
-typedef struct wj_file_use {
-    struct wj_file_use *next;
-    const char *path;
-    bool written;
-    uint64_t stamp; // of a file that is read, when the preset was loaded
-    const char *origin;
-    struct wj_file_use *next_output;
-} wj_file_use;
-
 struct json_t;
 
 typedef struct wj_preset {
@@ -93,8 +84,7 @@ typedef struct wj_preset {
     struct wj_mapping *mappings; // see surface.h
     size_t mapping_count;
     wj_file_use *files;
-    wj_file_use *outputs;    // those of them that are written, so that an input need not look at all
-    void *inputs_by_path;    // the others, as a search tree
+    wj_file_index file_index;
     bool ignores_unwritable; // while it is set, a file that cannot be written is the writer's trouble
     const struct json_t *first_rates; // see rates.h; only while it is planned. May be NULL.
 } wj_preset;
