@@ -25,9 +25,12 @@ static wj_status report_at(wj_instance *instance, const wj_node_spec *spec, wj_s
     return wj_within(error, "%s", instance->node.culprit ? instance->node.culprit->origin : spec->origin);
 }
 
-static wj_status check_output(wj_instance *instance)
+static wj_status check_configured(wj_instance *instance)
 {
     wj_node *node = &instance->node;
+    if (instance->plugin->derive && node->coefficient_bytes == 0)
+        return wj_fail(node->error, WJ_FAILED,
+                       "the plugin has a 'derive', but 'configure' set no 'coefficient_bytes'");
     if (instance->plugin->output != WJ_PORT_SIGNAL)
         node->out_channels = 0;
     else if (node->out_channels < 1 || node->out_channels > WJ_MAX_CHANNELS)
@@ -77,7 +80,8 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
     self->preset = preset;
     const wj_status status = spec->plugin->configure(&self->node, spec->values);
     self->preset = NULL;
-    return report_at(self, spec, status == WJ_OK ? check_output(self) : status, error);
+    return report_at(self, spec,
+                     status == WJ_OK && self->error.status == WJ_OK ? check_configured(self) : status, error);
 }
 
 static size_t bypass_offset(const wj_instance *self)

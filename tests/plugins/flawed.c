@@ -5,12 +5,12 @@
 #include <string.h>
 
 enum { FLAW, DIVISOR };
-enum { NONE, ALLOCATES, COUNTS_PERIODS, DIFFERS, SKIPS };
+enum { NONE, ALLOCATES, COUNTS_PERIODS, DIFFERS, SKIPS, OVERRUNS };
 
 static const wj_param params[] = {
     [FLAW] = {"flaw", WJ_CHOICE, WJ_LIVE,
-              .choices =
-                  (const char *const[]){"none", "allocates", "counts-periods", "differs", "skips", NULL},
+              .choices = (const char *const[]){"none", "allocates", "counts-periods", "differs", "skips",
+                                               "overruns", NULL},
               .help = "the CUDA half has only differs"},
     [DIVISOR] = {"divisor", WJ_NUMBER, WJ_LIVE, NULL, 0, 2, 1, .help = "is divided by itself"},
     {0},
@@ -28,6 +28,8 @@ static void derive(const wj_node *node, const wj_value *values, void *coefficien
     (void)node;
     const float numbers[] = {(float)wj_number(&values[FLAW]), (float)wj_number(&values[DIVISOR])};
     memcpy(coefficients, numbers, sizeof numbers);
+    if (numbers[FLAW] == OVERRUNS)
+        ((char *)coefficients)[sizeof numbers] = 0;
 }
 
 static wj_status process(wj_node *node, const wj_block *block)

@@ -104,6 +104,14 @@ def test_a_faulty_member_of_a_family_is_refused(cpu, monkeypatch, change, saying
     cpu.refuses("check", cpu.preset({"node": {"plugin": "mine", "kind": "odd"}}, inputs=1), saying=["'odd'", saying])
 
 
+def test_a_derive_without_coefficient_bytes_is_refused(cpu, monkeypatch):
+    compile_plugin(cpu.folder / "mine.so", ".output = WJ_PORT_NONE, .derive = derive",
+                   "static void derive(const wj_node *node, const wj_value *values, void *to) { *(double *)to = 1; }")
+    monkeypatch.setenv("WARPJACK_PLUGIN_PATH", str(cpu.folder))
+    assert "no 'coefficient_bytes'" in cpu.run("plugins", "--validate", "mine", "--backend", "cpu", code=1).stdout
+    cpu.refuses("check", cpu.preset({"node": {"plugin": "mine"}}, inputs=1), saying="no 'coefficient_bytes'", code=1)
+
+
 def test_a_key_for_each_channel_can_follow_a_single_one(cpu, cpu_rig):
     compile_plugin(cpu.folder / "mine.so", """.params = (const wj_param[]){
         {"all", WJ_NUMBER, .max = 9}, {"each", WJ_NUMBER, WJ_PER_CHANNEL, .max = 9, .follows = "all"}, {0}}""")

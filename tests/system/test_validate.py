@@ -30,6 +30,7 @@ def test_each_flaw_is_found_in_its_own_case(wj):
     assert "allocates or frees while processing" in cases.pop("flaw=allocates")
     assert "on cpu at a period of 256: it agrees" in cases.pop("flaw=counts-periods")
     assert "unwritten" in cases.pop("flaw=skips")
+    assert "'derive' writes up to byte 9, but 'coefficient_bytes' is 8" in cases.pop("flaw=overruns")
     assert "gives NaN" in cases.pop("divisor=0")
     if wj.backend == "cuda":
         assert "on cuda at a period of 1088: it agrees" in cases.pop("flaw=differs")

@@ -139,8 +139,10 @@ wj_status wj_run_trial(const wj_trial *trial, wj_engine *engine, uint32_t period
     probe_is_full = false;
     engine->is_quiet = true; // or each warning would come in every run
     WJ_TRY(wj_preset_load(&trial->source, &preset, error));
+    wj_error overrun = {0};
+    preset->nodes[trial->node].plugin = wj_watch_derive(preset->nodes[trial->node].plugin, &overrun);
     if (wj_build_here(engine, preset, (wj_format){48000, period, true}, &graph, error) == WJ_OK)
         run_lanes(trial, graph, result, error);
     wj_graph_free(graph);
-    return error->status;
+    return overrun.status == WJ_OK ? error->status : (*error = overrun).status;
 }

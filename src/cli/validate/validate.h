@@ -11,6 +11,10 @@ wj_status wj_hook_allocator(const wj_options *options, wj_error *error);
 // Counts this thread's allocations and frees in `*counter` from now on, or stops if that is NULL.
 void wj_count_allocations(size_t *counter);
 
+// Gives a stand-in for a plugin, valid until the next call. If its `derive` writes too far, it fills in
+// `overrun`.
+const wj_plugin *wj_watch_derive(const wj_plugin *plugin, wj_error *overrun);
+
 // Writes the files that examples may name, into the working directory.
 wj_status wj_write_example_files(wj_error *error);
 

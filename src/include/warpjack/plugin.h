@@ -116,7 +116,8 @@ typedef struct wj_plugin {
     wj_status (*configure)(wj_node *node, const wj_value *values);
     // [loader, control] Needed with live keys. Turns values into `coefficient_bytes` of host memory, which
     // the host copies to `wj_block.coefficients` between two periods, or to `wj_node.coefficients` between
-    // two batches. It finds there what it gave last, and may warn. It changes nothing that a half reads.
+    // two batches. It finds there what it gave last, and may warn. It changes nothing that a half reads. With
+    // it, `configure` must set `coefficient_bytes`.
     void (*derive)(const wj_node *node, const wj_value *values, void *coefficients);
     // [loader] Optional. Closes files and the like. Called whenever `configure` was, even if it failed.
     void (*destroy)(wj_node *node);
