@@ -16,8 +16,9 @@ wj_fader wj_fader_make(const wj_param *param, wj_range range, wj_curve curve)
     const double low = fmin(range.min, range.max), high = fmax(range.min, range.max);
     const bool is_felt_as_ratio = has_unit(param, "Hz") || has_unit(param, "ms") || has_unit(param, "s");
     const bool is_wide = low > 0 && high / low >= wide_ratio && !has_unit(param, "dB");
-    const bool bends = curve == WJ_CURVE_FITTING ? param->type <= WJ_INTEGER && (is_felt_as_ratio || is_wide)
-                                                 : curve == WJ_CURVE_LOG;
+    const bool suits_log = param->flags & WJ_LOGARITHMIC || is_felt_as_ratio || is_wide;
+    const bool bends =
+        curve == WJ_CURVE_FITTING ? param->type <= WJ_INTEGER && suits_log : curve == WJ_CURVE_LOG;
     const double ratio = !bends || low < 0 || low == high ? 1 : low > 0 ? high / low : ratio_from_zero;
     return (wj_fader){{0, 1}, range, range.min < range.max ? ratio : 1 / ratio};
 }

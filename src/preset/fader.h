@@ -3,6 +3,9 @@
 
 #include "preset/target.h"
 
+// Among a parameter's flags: its own curve is logarithmic, whatever its unit and range.
+enum { WJ_LOGARITHMIC = 1 << 30 };
+
 typedef enum wj_curve { WJ_CURVE_FITTING, WJ_CURVE_LINEAR, WJ_CURVE_LOG } wj_curve;
 
 // Either range may run backwards.
@@ -12,7 +15,8 @@ typedef struct wj_fader {
     double ratio;    // of the slopes at the two ends; 1 for a straight line
 } wj_fader;
 
-// From 0 to 1. The fitting curve is logarithmic for frequencies, times and other wide positive ranges.
+// From 0 to 1. The fitting curve is logarithmic for frequencies, times, other wide positive ranges and
+// what is marked WJ_LOGARITHMIC.
 wj_fader wj_fader_make(const wj_param *param, wj_range range, wj_curve curve);
 // Both stop at the ends.
 double wj_fader_to_value(const wj_fader *fader, double position);

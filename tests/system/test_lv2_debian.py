@@ -12,6 +12,7 @@ from scipy.io import wavfile
 
 from support.program import PATIENCE_S
 from support.signals import RATE, noise, read_wav
+from support.web import Web
 
 pytestmark = [pytest.mark.plain_build,  # they leak, and were not built with our sanitizers
               pytest.mark.skipif(not shutil.which("lv2apply"), reason="lilv's tools are not installed")]
@@ -89,6 +90,21 @@ def test_limits_on_a_control_that_follows_the_rate_need_a_value(cpu):
     node = {"plugin": "lv2", "uri": SWH + "lowpass_iir", "limits": {"controls": {"cutoff": [100, 500]}}}
     cpu.refuses("check", cpu.preset({"p": node}, inputs=1), saying="cutoff has limits but no default")
     cpu.refuses("check", cpu.preset({"p": {**node, "controls": {"cutoff": 501}}}, inputs=1), saying="100 to 500")
+
+
+def test_a_logarithmic_control_has_that_curve_on_every_fader(cpu, cpu_rig):
+    """The compressor's g_in is a factor from 0 to 1,000, and its `al` goes from 0.001 to 1."""
+    node = {"plugin": "lv2", "uri": LSP + "compressor_mono", "limits": {"controls": {"al": [0.1, 1]}}}
+    mapped = {"/fitting": "p/controls/g_in", "/linear": {"to": "p/controls/g_in", "curve": "linear"}}
+    host = cpu_rig.play(cpu.preset({"p": node}, inputs=1, osc={"map": mapped}), "--http", "0")
+    for address, position, control, value in [("/norm/p/controls/g_in", 1 / 3, "g_in", 1000 * 9 / 999),
+                                              ("/fitting", 2 / 3, "g_in", 1000 * 99 / 999),
+                                              ("/linear", 0.5, "g_in", 500), ("/norm/p/controls/g_in", 0.0, "g_in", 0),
+                                              ("/norm/p/controls/al", 0.5, "al", 0.1 ** 0.5)]:
+        host.osc.send(address, position)
+        assert host.osc.get(f"/p/controls/{control}") == [pytest.approx(value, rel=1e-5)]
+    web = Web(host)
+    assert [web.json(f"/p/controls/{control}")["CURVE"] for control in ["g_in", "al", "scm"]] == [1000, 10, 1]
 
 
 def test_channels_reach_pairs_and_side_chains(cpu):

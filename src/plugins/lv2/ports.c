@@ -5,6 +5,7 @@
 
 #include <lv2/atom/atom.h>
 #include <lv2/port-groups/port-groups.h>
+#include <lv2/port-props/port-props.h>
 #include <lv2/resize-port/resize-port.h>
 #include <lv2/units/units.h>
 #include <math.h>
@@ -17,6 +18,7 @@ enum {
     LOWEST_RATE_HZ = 8000,
     HIGHEST_RATE_HZ = 192000
 };
+enum { WJ_LOGARITHMIC = 1 << 30 }; // as in preset/fader.h
 static const float no_bound = 1e9F;
 
 typedef struct subject {
@@ -124,11 +126,13 @@ static wj_param make_field(subject self, const wj_lv2_port *port)
                       make_help(self, port)};
     if (!port->is_input)
         return field;
+    if (has(self, LV2_PORT_PROPS__logarithmic))
+        field.flags |= WJ_LOGARITHMIC;
     if (port->follows_rate) {
         // A table knows no rate, so the true bounds and the default wait for the node.
         return (wj_param){field.name,
                           WJ_NUMBER,
-                          WJ_LIVE | WJ_OPTIONAL,
+                          field.flags | WJ_OPTIONAL,
                           "Hz",
                           field.min * (field.min < 0 ? HIGHEST_RATE_HZ : LOWEST_RATE_HZ),
                           round(field.max * HIGHEST_RATE_HZ),
