@@ -54,5 +54,7 @@ int wj_guard_check(const wj_web *web, struct mg_connection *connection)
         return wj_reply_text(connection, 403, "pages from other origins may not use warpjack");
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         return wj_reply_text(connection, 405, "only GET and HEAD are served; send OSC to change a value");
+    if (mg_get_request_info(connection)->content_length > 0 || mg_get_header(connection, "Transfer-Encoding"))
+        return wj_reply_text(connection, 413, "a request may not have a body");
     return 0;
 }

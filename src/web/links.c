@@ -1,13 +1,12 @@
 #include "web/links.h"
 
-#include "web/outflow.h"
+#include "web/inflow.h"
 #include "web/server.h"
+#include "web/sockets.h"
 #include "web/topics.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum { FINAL_FRAGMENT = 0x80, OPCODE_BITS = 0x0f };
 
 // It belongs to its connection's thread, and is lent to the control thread from `join` until `leave`.
 typedef struct wj_link {
@@ -16,9 +15,7 @@ typedef struct wj_link {
     wj_peer peer;
     wj_outflow *outflow;
     wj_topics topics;
-    _Alignas(8) char packet[WJ_MAX_PACKET_BYTES]; // what is coming in
-    size_t size;
-    int opcode;
+    wj_inflow inflow;
 } wj_link;
 
 static void count_listeners(wj_links *links)
@@ -90,11 +87,12 @@ static void take(void *argument)
 {
     wj_link *link = argument;
     wj_osc *osc = link->links->osc;
-    if (link->opcode == MG_WEBSOCKET_OPCODE_BINARY) {
-        wj_osc_take(osc, &link->peer, link->packet, link->size);
+    wj_inflow *message = &link->inflow;
+    if (!message->is_text) {
+        wj_osc_take(osc, &link->peer, message->bytes, message->size);
         return;
     }
-    json_t *json = json_loadb(link->packet, link->size, 0, NULL);
+    json_t *json = json_loadb(message->bytes, message->size, 0, NULL);
     wj_error error;
     if (obey(link, json_string_value(json_object_get(json, "COMMAND")),
              json_string_value(json_object_get(json, "DATA")), &error) != WJ_OK)
@@ -114,37 +112,23 @@ static int on_connect(const struct mg_connection *connection, void *context)
     }
     link->links = links;
     mg_set_user_connection_data(connection, link);
-    return !wj_find_sender(connection, &link->peer);
+    link->inflow.fd = wj_find_sender(connection, &link->peer)
+                          ? wj_find_socket(mg_get_request_info(connection)->server_port, &link->peer)
+                          : -1;
+    return link->inflow.fd >= 0 ? 0
+                                : wj_reply_text((struct mg_connection *)connection, 500,
+                                                "cannot find the connection's socket in /proc/self/fd");
 }
 
+// Serves the WebSocket until it ends.
 static void on_ready(struct mg_connection *connection, void *context)
 {
     const wj_links *links = context;
     wj_link *link = mg_get_user_connection_data(connection);
-    link->outflow = wj_outflow_start(connection, &link->peer);
-    if (link->outflow)
-        wj_desk_ask(links->desk, join, link);
-}
-
-// Returns 0 to close.
-static int on_data(struct mg_connection *connection, int bits, char *bytes, size_t size, void *context)
-{
-    const wj_links *links = context;
-    wj_link *link = mg_get_user_connection_data(connection);
-    const int opcode = bits & OPCODE_BITS;
-    if (opcode == MG_WEBSOCKET_OPCODE_CONNECTION_CLOSE && link->outflow)
-        wj_outflow_send(link->outflow, opcode, "\x03\xe8", 2); // 1000: a normal closure
-    if (opcode > MG_WEBSOCKET_OPCODE_BINARY)
-        return opcode != MG_WEBSOCKET_OPCODE_CONNECTION_CLOSE;
-    if (opcode != MG_WEBSOCKET_OPCODE_CONTINUATION) {
-        link->opcode = opcode;
-        link->size = 0;
-    }
-    if (!link->outflow || size > sizeof link->packet - link->size)
-        return 0;
-    memcpy(link->packet + link->size, bytes, size);
-    link->size += size;
-    return !(bits & FINAL_FRAGMENT) || wj_desk_ask(links->desk, take, link);
+    link->outflow = link->inflow.outflow = wj_outflow_start(connection, link->inflow.fd);
+    bool is_open = link->outflow && wj_desk_ask(links->desk, join, link);
+    while (is_open)
+        is_open = wj_inflow_read(&link->inflow) && wj_desk_ask(links->desk, take, link);
 }
 
 void wj_links_release(const struct mg_connection *connection)
@@ -175,7 +159,7 @@ void wj_links_init(wj_links *links, wj_desk *desk, wj_osc *osc)
 
 void wj_links_serve(wj_links *links, struct mg_context *context)
 {
-    mg_set_websocket_handler(context, "/", on_connect, on_ready, on_data, on_close, links);
+    mg_set_websocket_handler(context, "/", on_connect, on_ready, NULL, on_close, links);
 }
 
 void wj_links_tell_all(const wj_links *links, const char *text)

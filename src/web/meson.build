@@ -1,6 +1,6 @@
 host_sources += files(
-  'desk.c', 'guard.c', 'hang_up.c', 'links.c', 'namespace.c', 'outflow.c', 'picture.c', 'query.c', 'reply.c', 'rig.c',
-  'topics.c', 'web.c',
+  'desk.c', 'guard.c', 'inflow.c', 'links.c', 'namespace.c', 'outflow.c', 'picture.c', 'query.c', 'reply.c', 'rig.c',
+  'sockets.c', 'topics.c', 'web.c',
 )
 
 page = files(

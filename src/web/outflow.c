@@ -1,11 +1,10 @@
 #include "web/outflow.h"
 
-#include "web/hang_up.h"
-
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 
 enum { BUFFER_BYTES = 8 << 20 }; // holds all the values of a matrix of 1,024 x 1,024
 
@@ -16,8 +15,7 @@ typedef struct header {
 
 struct wj_outflow {
     struct mg_connection *connection;
-    wj_peer client;
-    int port;
+    int fd;
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t has_news;
@@ -30,7 +28,7 @@ static bool write_all(struct mg_connection *connection, const char *at, const ch
 {
     for (header next; at < end; at += sizeof next + next.size) {
         memcpy(&next, at, sizeof next);
-        if (mg_websocket_write(connection, next.opcode, at + sizeof next, next.size) != (int)next.size)
+        if (mg_websocket_write(connection, next.opcode, at + sizeof next, next.size) < (int)next.size)
             return false;
     }
     return true;
@@ -53,18 +51,17 @@ static void *run(void *argument)
         if (is_ending)
             return NULL;
     }
-    wj_hang_up(self->port, &self->client);
+    shutdown(self->fd, SHUT_RDWR);
     return NULL;
 }
 
-wj_outflow *wj_outflow_start(struct mg_connection *connection, const wj_peer *client)
+wj_outflow *wj_outflow_start(struct mg_connection *connection, int fd)
 {
     wj_outflow *self = calloc(1, sizeof *self);
     if (!self)
         return NULL;
     self->connection = connection;
-    self->client = *client;
-    self->port = mg_get_request_info(connection)->server_port;
+    self->fd = fd;
     self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     self->has_news = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     if (pthread_create(&self->thread, NULL, run, self) == 0)

@@ -1,15 +1,13 @@
 // What is on its way to one WebSocket, and the thread that writes it, so that no sender waits for a client.
 #pragma once
 
-#include "control/socket.h"
-
 #include <civetweb.h>
 #include <stddef.h>
 
 typedef struct wj_outflow wj_outflow;
 
-// NULL if there is no memory or thread for it.
-wj_outflow *wj_outflow_start(struct mg_connection *connection, const wj_peer *client);
+// `fd` is the connection's socket. NULL if there is no memory or thread for it.
+wj_outflow *wj_outflow_start(struct mg_connection *connection, int fd);
 // [any] Never waits for the client. One that falls too far behind is disconnected, since it would otherwise
 // go on showing values that no longer hold.
 void wj_outflow_send(wj_outflow *outflow, int opcode, const char *bytes, size_t size);

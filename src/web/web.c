@@ -1,7 +1,7 @@
 #include "base/message.h"
 #include "formats/file.h"
-#include "web/hang_up.h"
 #include "web/server.h"
+#include "web/sockets.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -13,8 +13,6 @@
 static const char *const settings[] = {
     "num_threads", "32",
     "request_timeout_ms", "5000",
-    "websocket_timeout_ms", "5000", // between pings, of which five may go unanswered
-    "enable_websocket_ping_pong", "yes",
     "enable_auth_domain_check", "no",
     "tcp_nodelay", "1",
 };
@@ -51,9 +49,11 @@ static int on_request(struct mg_connection *connection, void *context)
     return wj_reply_query(context, connection, path, query);
 }
 
-// Every request comes here first, a WebSocket's too.
+// Every request comes here first, a WebSocket's too. Marked as the connection's last, it is all that CivetWeb
+// reads: it would otherwise drain a body of any length, or run its own WebSocket reader after ours.
 static int on_begin(struct mg_connection *connection)
 {
+    mg_disable_connection_keep_alive(connection);
     return wj_guard_check(mg_get_user_context_data(connection), connection);
 }
 
@@ -150,7 +150,7 @@ void wj_web_free(wj_web *web)
     if (!web)
         return;
     if (web->context) {
-        wj_hang_up(web->port, NULL);
+        wj_hang_up(web->port);
         mg_stop(web->context);
     }
     mg_exit_library();

@@ -1,5 +1,6 @@
 import http.client
 import socket
+import struct
 
 import numpy as np
 import pytest
@@ -163,6 +164,63 @@ def test_pictures_show_a_target_and_outlast_their_input(wj, rig):
     assert (position(header["y"], row), position(header["x"], column)) == pytest.approx((501, 1000), abs=1)
     assert web.status(f"/picture.bin?node=volume&seen={header['serial']}") == 204
     assert web.status("/picture.bin?node=volume&slice=3") == 404
+
+
+def frame_header(first_byte, length):
+    """Its mask is 0, which leaves the payload as it is."""
+    return struct.pack("!BBQI", first_byte, 0x80 | 127, length, 0)
+
+
+@pytest.mark.threads
+def test_what_is_endless_is_refused_before_it_is_read(cpu, cpu_rig):
+    websocket = pytest.importorskip("websocket")
+    web = Web(cpu_rig.play(cpu.preset(NODES), "--http", "0"))
+    final, binary, ping, most = 0x80, websocket.ABNF.OPCODE_BINARY, websocket.ABNF.OPCODE_PING, 65507
+    for sent, code in [(frame_header(final | binary, 2_000_000_000), 1009),
+                       (frame_header(final | binary, 2**64 - 1), 1009),
+                       (frame_header(final | binary, most + 1), 1009),
+                       (frame_header(binary, most) + bytes(most) + frame_header(final, 1), 1009),
+                       (frame_header(binary, 0) + frame_header(0, 0) * 4095, 1009),
+                       (frame_header(final | ping, 2_000_000_000), 1002), (frame_header(final, 1), 1002)]:
+        link = web.link().socket
+        link.sock.sendall(sent)
+        answer = link.recv_frame()
+        assert (answer.opcode, answer.data) == (websocket.ABNF.OPCODE_CLOSE, struct.pack("!H", code))
+        assert link.sock.recv(1) == b""
+
+    # The longest text is still taken, with pings between its frames.
+    link, text = web.link(), b'{"COMMAND": "LISTEN", "DATA": "/level"}'.rjust(most)
+    link.socket.sock.sendall(frame_header(websocket.ABNF.OPCODE_TEXT, 300) + text[:300])
+    for payload in [b"", b"still there?"]:
+        link.socket.ping(payload)
+        answer = link.socket.recv_frame()
+        assert (answer.opcode, answer.data) == (websocket.ABNF.OPCODE_PONG, payload)
+    link.socket.send_frame(websocket.ABNF.create_frame(text[300:], websocket.ABNF.OPCODE_CONT))
+    assert link.drain() == []
+    web.link().send("/level/gain_db", -6.0)
+    assert link.expect("/level/gain_db") == [-6]
+
+    for request, status in [("GET / HTTP/1.1\r\nContent-Length: 1000000000000", b"413"),
+                            ("GET / HTTP/1.1\r\nTransfer-Encoding: chunked", b"413"),
+                            ("POST / HTTP/1.1\r\nContent-Length: 1000000000000", b"405")]:
+        with socket.create_connection(("127.0.0.1", web.port), PATIENCE_S) as client:
+            client.sendall(f"{request}\r\nHost: localhost\r\n\r\n".encode())
+            assert client.recv(12, socket.MSG_WAITALL).split()[1] == status
+            with pytest.raises(ConnectionError):
+                for _ in range(1000):
+                    client.sendall(b"10000\r\n" + bytes(0x10000) + b"\r\n")
+
+
+@pytest.mark.full
+def test_a_quiet_websocket_is_pinged_and_one_that_stalls_in_a_frame_is_closed(cpu, cpu_rig):
+    websocket = pytest.importorskip("websocket")
+    web = Web(cpu_rig.play(cpu.preset(NODES), "--http", "0"))
+    quiet, stalled = web.link(), web.link().socket
+    stalled.sock.sendall(frame_header(0x80 | websocket.ABNF.OPCODE_BINARY, 100) + bytes(50))
+    assert quiet.socket.recv_frame().opcode == websocket.ABNF.OPCODE_PING
+    quiet.socket.pong(b"")
+    assert stalled.sock.recv(1) == b""
+    assert quiet.get("/level/gain_db") == [-12]
 
 
 def test_a_bad_or_busy_port_is_refused(cpu):

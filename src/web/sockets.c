@@ -1,0 +1,60 @@
+#include "web/sockets.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+
+static bool is_on_port(int fd, int port)
+{
+    wj_peer local = {.length = sizeof local.address};
+    int protocol = 0;
+    return getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &(socklen_t){sizeof protocol}) == 0 &&
+           protocol == IPPROTO_TCP &&
+           getsockname(fd, (struct sockaddr *)&local.address, &local.length) == 0 &&
+           wj_port_of(&local) == port;
+}
+
+static bool leads_to(int fd, const wj_peer *client)
+{
+    wj_peer remote = {.length = sizeof remote.address, .link = client->link};
+    return getpeername(fd, (struct sockaddr *)&remote.address, &remote.length) == 0 &&
+           wj_peer_equals(&remote, client);
+}
+
+// The next socket on a port, or -1.
+static int next_on_port(DIR *files, int port)
+{
+    for (const struct dirent *each = NULL; (each = readdir(files));) {
+        const int fd = (int)strtol(each->d_name, NULL, 10);
+        if (each->d_name[0] != '.' && is_on_port(fd, port))
+            return fd;
+    }
+    return -1;
+}
+
+// A client can reach two of the machine's addresses from one port. The caller's own socket is always among
+// those that are found, so a single one is the right one.
+int wj_find_socket(int port, const wj_peer *client)
+{
+    DIR *files = opendir("/proc/self/fd");
+    if (!files)
+        return -1;
+    int found = -1, count = 0;
+    for (int fd = 0; (fd = next_on_port(files, port)) >= 0;) {
+        if (leads_to(fd, client)) {
+            found = fd;
+            count++;
+        }
+    }
+    closedir(files);
+    return count == 1 ? found : -1;
+}
+
+void wj_hang_up(int port)
+{
+    DIR *files = opendir("/proc/self/fd");
+    if (!files)
+        return;
+    for (int fd = 0; (fd = next_on_port(files, port)) >= 0;)
+        shutdown(fd, SHUT_RDWR);
+    closedir(files);
+}
