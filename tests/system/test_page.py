@@ -3,6 +3,7 @@
 import io
 import re
 import shutil
+import time
 
 import numpy as np
 import pytest
@@ -21,8 +22,17 @@ NODES = {
 }
 
 
+def fader(path):
+    return f'[id="fader:{path}"]'
+
+
+def field(path):
+    return f'[id="field:{path}"]'
+
+
 class Page:
-    def __init__(self, rig, url):
+    def __init__(self, rig, url, phone=None):
+        """`phone` is the width and height of a touch screen."""
         from selenium import webdriver
         options = webdriver.ChromeOptions()
         options.binary_location = shutil.which("chromium")
@@ -33,7 +43,58 @@ class Page:
             options.add_argument(f"--{flag}")
         service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
         self.driver = rig.enter_context(webdriver.Chrome(service=service, options=options))
+        if phone:
+            self.tell("Emulation.setDeviceMetricsOverride", width=phone[0], height=phone[1], deviceScaleFactor=1,
+                      mobile=True)
+            self.tell("Emulation.setTouchEmulationEnabled", enabled=True)
+        self.clock_s = time.time()
         self.driver.get(url)
+
+    def tell(self, command, **parameters):
+        self.driver.execute_cdp_cmd(command, parameters)
+
+    def act(self, kind, after_s, **parameters):
+        """Input carries the time of a clock of our own, so a gesture has its speed on any machine."""
+        self.clock_s += after_s
+        self.tell(f"Input.dispatch{kind}Event", timestamp=self.clock_s, **parameters)
+
+    def settle(self):
+        """Waits until the page has stopped scrolling, and warpjack has taken all that it sent."""
+        self.driver.execute_async_script("""
+            const frames = async count => { while (count--) await new Promise(requestAnimationFrame); };
+            (async () => {
+              for (let last; last !== scrollY; await frames(4)) last = scrollY;
+              const {send, watch} = await import('/link.js');
+              watch('/host/status', () => arguments[0]());
+              send('/host/status');
+            })();""")
+
+    def centre(self, selector, scrolls=True):
+        script = """if (arguments[1]) arguments[0].scrollIntoView({block: 'center'});
+                    const {x, y, width, height} = arguments[0].getBoundingClientRect();
+                    return [x + width / 2, y + height / 2]"""
+        place = self.driver.execute_script(script, self.find(selector), scrolls)
+        self.settle()
+        return np.array(place)
+
+    def touch(self, selector, *corners, offset=(0, 0), seconds=2, pause_s=2):
+        """Puts a finger on an element, and draws it through `corners`, which count from there."""
+        start = self.centre(selector) + offset
+        legs = zip([(0, 0), *corners], corners)
+        path = [start + place for begin, end in legs for place in np.linspace(begin, end, 11)[1:]]
+        self.act("Touch", pause_s, type="touchStart", touchPoints=[dict(zip("xy", start))])
+        for place in path:
+            self.act("Touch", seconds / len(path), type="touchMove", touchPoints=[dict(zip("xy", place))])
+        self.act("Touch", 0.05, type="touchEnd", touchPoints=[])
+        self.settle()
+
+    def press(self, selector, *keys):
+        self.find(selector).send_keys(*keys)
+        self.settle()
+
+    def type(self, path, text, *keys):
+        from selenium.webdriver import Keys
+        self.press(field(path), Keys.CONTROL, "a", Keys.NULL, text, *keys)
 
     def find(self, selector):
         return wait_until(lambda: self.driver.find_elements("css selector", selector), selector)[0]
@@ -52,19 +113,19 @@ def check_fader(page, host, rig):
     def gain_db():
         return 20 * np.log10(rig.loop(np.full((2, 8192), 0.25), 2, 8192)[0, -1] / 0.25)
 
-    fader, field = '[id="fader:/level/gain_db"]', '[id="field:/level/gain_db"]'
+    level = "/level/gain_db"
     assert gain_db() == pytest.approx(-12, abs=0.01)
-    ActionChains(page.driver).click_and_hold(page.find(fader)).move_by_offset(-20, 0).release().perform()
-    moved = float(page.read(field, "value"))
-    assert -50 < moved < -32
-    wait_until(lambda: gain_db() == pytest.approx(moved, abs=0.01), "the sound to follow")
-    page.find(fader).send_keys(Keys.HOME)
-    wait_until(lambda: host.osc.get("/level/gain_db") == [-60], "the key to act")
-    page.find(field).send_keys(Keys.CONTROL, "a", Keys.NULL, "-7.5", Keys.ENTER)
-    wait_until(lambda: host.osc.get("/level/gain_db") == [-7.5], "the typed value")
-    host.osc.send("/level/gain_db", -15.0)
-    page.wait_for(fader, "^750$", "value")
-    assert not page.find('[id="fader:/safety/ceiling_db"]').is_enabled()
+    ActionChains(page.driver).click_and_hold(page.find(fader(level))).move_by_offset(-5, 0).move_by_offset(-40, 0) \
+        .release().perform()
+    page.wait_for(field(level), "^-22$", "value")
+    wait_until(lambda: gain_db() == pytest.approx(-22, abs=0.01), "the sound to follow")
+    page.press(fader(level), Keys.HOME)
+    assert host.osc.get(level) == [-60]
+    page.type(level, "-57.5", Keys.ENTER)
+    assert host.osc.get(level) == [-57.5]
+    host.osc.send(level, -15.0)
+    page.wait_for(fader(level), "^750$", "value")
+    assert not page.find(fader("/safety/ceiling_db")).is_enabled()
     page.find("#mute").click()
     wait_until(lambda: host.osc.get("/host/mute") == [1], "the mute")
 
@@ -109,3 +170,154 @@ def test_the_page_plays_and_shows_the_rig(cpu, cpu_rig):
     page.wait_for("#state", "no connection")
     cpu_rig.play(preset, "--http", web.port)
     page.wait_for('[id="field:/level/gain_db"]', "^-12$", "value")
+
+
+ROOM, TRIM, CHORD = "/room/gain_db", "/trim/gain_db", "/chord/hz"
+DESK = {
+    "chord": {"plugin": "oscillator", "hz": [200, 300], "channels": 4},
+    "room": {"plugin": "convolve", "noise": {"seconds": 0.01}, "gain_db": -30},
+    "trim": {"plugin": "gain", "gain_db": [0, 0, -12, -12], "mute": [0, 1, 0, 0], "limits": {"gain_db": [-30, 3]}},
+    "tone": {"plugin": "eq", "bands": [{"type": "highpass", "hz": 2000}]},
+    "sum": {"plugin": "mix", "matrix": [[0.1, 0, 0, 0]]},
+    "safety": {"plugin": "limiter"},
+    "many": {"plugin": "oscillator", "level_db": [-20 - i / 4 for i in range(100)]},
+}
+
+
+@pytest.fixture
+def desk(cpu, cpu_rig):
+    """Opens the page on a rig with many kinds of control, and gives it with the host's OSC client."""
+    pytest.importorskip("selenium")
+    host = cpu_rig.play(cpu.preset(DESK, output=["safety", "many"]), "--http", "0", period=1024)
+
+    def open_page(phone=None):
+        page = Page(cpu_rig, Web(host).url, phone)
+        for name in DESK:
+            page.find(f'[id="switch:/{name}/bypass"]')
+        page.find(fader("/tone/bands/1/hz"))
+        return page, host.osc
+    return open_page
+
+
+def near(*values):
+    return pytest.approx(list(values), abs=1e-4)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("phone", [(360, 640), (740, 360)], ids=["upright", "on its side"])
+def test_a_finger_moves_a_fader_only_by_dragging_it_sideways(desk, phone):
+    page, osc = desk(phone)
+    for offset in [-40, 0, 40]:
+        page.touch(fader(ROOM), offset=(offset, 0))
+    page.touch(fader(ROOM), (6, 2), (-4, 0), offset=(30, 0))
+    assert osc.get(ROOM) == [-30]
+    for corners in [[(0, -90)], [(40, -90)], [(8, 0), (8, -90)], [(0, -30), (90, -40)]]:
+        page.centre(fader(ROOM))
+        before = page.read("html", "scrollTop")
+        page.touch(fader(ROOM), *corners, offset=(30, 0))
+        assert page.read("html", "scrollTop") > before and osc.get(ROOM) == [-30]
+    page.touch(fader(ROOM), (70, -60))
+    assert osc.get(ROOM) == [-30]
+
+    # Wherever it lands, the first 16 px are free and then 4 px are a decibel.
+    page.touch(fader(ROOM), (-16, 0), (-56, 10), offset=(40, 0))
+    assert osc.get(ROOM) == [-40]
+    page.touch(fader(ROOM), (16, 0), (96, 0), offset=(-40, 0))
+    assert osc.get(ROOM) == [-20]
+    page.touch(fader(ROOM), (160, 0), offset=(-40, 0), seconds=0.1)
+    assert -20 < osc.get(ROOM)[0] <= -20 + 6 + 30 * 0.1
+
+    page.touch(fader(TRIM), (-16, 0), (-56, 0))
+    top = osc.get(TRIM)[0]
+    assert -6 < top < -2 and osc.get(TRIM) == near(top, top, top - 12, top - 12)
+    for sweep_px, top in [(-156, -18), (156, 3)]:
+        for _ in range(3):
+            page.touch(fader(TRIM), (sweep_px, 0), offset=(-sweep_px / 4, 0))
+        assert osc.get(TRIM) == near(top, top, top - 12, top - 12)
+
+    # A finger that goes past the bottom and comes back is where it began.
+    osc.send(ROOM, -140.0)
+    page.wait_for(field(ROOM), "^-140$", "value")
+    page.touch(fader(ROOM), (-16, 0), (-116, 0), (-16, 0))
+    assert osc.get(ROOM) == [-140]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("phone", [(360, 640), (740, 360)], ids=["upright", "on its side"])
+def test_one_tap_can_mute_and_cannot_make_it_louder(desk, phone):
+    page, osc = desk(phone)
+    page.centre(fader("/many/level_db"))
+    place = page.centre("#mute", scrolls=False)
+    assert page.driver.execute_script("return document.elementFromPoint(...arguments)?.closest('#mute')", *place)
+    assert page.read("html", "scrollTop") > phone[1] and page.read("html", "scrollWidth") == phone[0]
+    for pause_s, is_muted in [(2, 1), (0.2, 1), (0.2, 1), (2, 1), (4, 1), (0.5, 0)]:
+        page.touch("#mute", pause_s=pause_s)
+        assert osc.get("/host/mute") == [is_muted]
+
+    for path, expected in [("/room/bypass", [0, 1, 1, 0]), ("/trim/mute", [1, 1, 0])]:
+        for value in expected:
+            page.touch(f'[id="switch:{path}"]')
+            assert osc.get(path) == [value] and page.read(f'[id="switch:{path}"]', "checked") == value
+    assert not any(page.find(f'[id="switch:/{name}/bypass"]').is_enabled() for name in ["trim", "safety"])
+
+
+@pytest.mark.full
+def test_keys_and_the_wheel_take_small_steps_and_keep_differences(desk):
+    from selenium.webdriver import Keys
+    page, osc = desk()
+    page.press(fader(TRIM), Keys.ARROW_DOWN)
+    assert osc.get(TRIM) == near(-0.03, -0.03, -12.03, -12.03)
+    page.press(fader(TRIM), Keys.HOME, Keys.PAGE_DOWN)
+    assert osc.get(TRIM) == near(-18, -18, -30, -30)
+    page.wait_for("#errors", "can go no lower")
+    osc.send(TRIM + "/2", -10.0)
+    page.wait_for(fader(TRIM), "^606$", "value")
+    page.press(fader(TRIM), Keys.PAGE_UP, Keys.END)
+    assert osc.get(TRIM) == near(-16.35, -8.35, -28.35, -28.35)
+    page.press(fader(CHORD), Keys.PAGE_UP)
+    low, high = osc.get(CHORD)
+    assert low > 200 and high / low == pytest.approx(1.5)
+    wait_until(page.find(fader("/many/level_db")).is_enabled, "the values that OSCQuery leaves out")
+    page.press(fader("/many/level_db"), Keys.PAGE_DOWN)
+    assert osc.get("/many/level_db") == near(*np.array(DESK["many"]["level_db"]) - 3)
+    assert not page.find(fader("/safety/rms_db")).is_enabled()
+
+    def turn_wheel(path, px, shift):
+        x, y = page.centre(fader(path))
+        page.act("Mouse", 1, type="mouseWheel", x=x, y=y, deltaX=0, deltaY=px, modifiers=8 * shift)
+        page.settle()
+
+    page.press(fader(TRIM), Keys.SHIFT)
+    turn_wheel(ROOM, -100, shift=True)
+    turn_wheel(TRIM, -100, shift=False)
+    assert osc.get(ROOM) == [-30] and osc.get(TRIM) == near(-16.35, -8.35, -28.35, -28.35)
+    turn_wheel(TRIM, 100, shift=True)
+    assert osc.get(TRIM) == near(-16.9, -8.9, -28.9, -28.9)
+
+    page.press(fader(ROOM), Keys.SHIFT)
+    for _ in range(10):
+        page.act("Key", 0.01, type="rawKeyDown", key="PageUp", autoRepeat=True)
+    page.settle()
+    assert -30 < osc.get(ROOM)[0] <= -30 + 6 + 30 * 0.1
+    page.press('[id="choice:/chord/shape"]', Keys.ARROW_DOWN, Keys.END, "n")
+    assert osc.get("/chord/shape") == ["sine"]
+
+
+@pytest.mark.full
+def test_a_slip_in_a_typed_value_is_not_played(desk):
+    from selenium.webdriver import Keys
+    page, osc = desk()
+    page.type(ROOM, "-2", Keys.TAB)
+    assert osc.get(ROOM) == [-30] and page.read(field(ROOM), "value") == "-30"
+    page.type(ROOM, "100", Keys.ENTER, Keys.ENTER)
+    assert osc.get(ROOM) == [-30] and page.read(field(ROOM), "validationMessage") == "The range is -144 to 60"
+
+    page.find('[id="node:sum"] .group summary').click()
+    page.find('[id="node:sum"] .group .group summary').click()
+    for path, text, saying, before, after in [(ROOM, "30", "60 dB higher", [-30], [30]),
+                                              (TRIM, "-1", "11 dB higher, and gives all", [0, 0, -12, -12], [-1]),
+                                              ("/sum/matrix/1/1", "02", "20 times", [0.1], [2])]:
+        page.type(path, text, Keys.ENTER)
+        assert osc.get(path) == near(*before) and saying in page.read(field(path), "validationMessage")
+        page.press(field(path), Keys.ENTER)
+        assert osc.get(path) == after

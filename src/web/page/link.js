@@ -1,11 +1,13 @@
 // The way to warpjack: OSC over the WebSocket, and descriptions over HTTP.
 
 import {showError} from './dom.js';
+import {hasTag} from './keys.js';
 
 const encoder = new TextEncoder(), decoder = new TextDecoder();
 const watchers = new Map();   // address -> function of its values
 const partWatchers = new Map(); // address -> Map of the index of a part -> function of its values
 const recorders = new Set();
+const asked = new Set();      // addresses, whose refusal is no news to the user
 let socket = null, hooks = null, isOpen = false;
 
 function padded(text) {
@@ -72,6 +74,15 @@ export function set(address, ...values) {
   deliver(address, values);
 }
 
+// A fixed key changes only if its new node can be built, so its control waits for that.
+export const change = (entry, ...values) => (hasTag(entry, 'fixed') ? send : set)(entry.FULL_PATH, ...values);
+
+// The value goes to the address's watcher, if it has one to give.
+export function ask(address) {
+  asked.add(address);
+  send(address);
+}
+
 export async function get(path) {
   const response = await fetch(path, {signal: AbortSignal.timeout(8000)});
   if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
@@ -96,8 +107,9 @@ export async function catchingUp(build) {
 function receive({data}) {
   if (typeof data === 'string') return JSON.parse(data).COMMAND === 'PATH_CHANGED' && hooks.changed();
   const [address, values] = decode(data);
-  if (address === '/host/error') hooks.refused(...values);
-  else deliver(address, values);
+  const wasAsked = asked.delete(address === '/host/error' ? values[0] : address);
+  if (address !== '/host/error') deliver(address, values);
+  else if (!wasAsked) hooks.refused(...values);
   if (!isOpen) {
     isOpen = true;
     hooks.opened();
@@ -110,6 +122,7 @@ export function reconnect() {
   socket.close();
   socket = null;
   isOpen = false;
+  asked.clear();
   hooks.closed();
   setTimeout(connect, 1000);
 }

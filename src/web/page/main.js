@@ -1,13 +1,14 @@
 import {byId, html, showError} from './dom.js';
+import {isConfirmed} from './gestures.js';
 import {showGraph} from './graph.js';
-import {catchingUp, connect, getJson, send, set, watch} from './link.js';
+import {ask, catchingUp, connect, getJson, send, set, watch} from './link.js';
 import {arrange, showNodes} from './nodes.js';
 import {showPictures} from './pictures.js';
 import {followStatus} from './status.js';
 
 const stem = path => path.split('/').pop().replace(/\.ya?ml$/i, '');
-const asked = new Set(); // after a refusal, so that a refused question is not asked again
-let turn = 0;
+const PANIC_MS = 1000; // for which more presses of Mute are taken for the same one
+let turn = 0, mutedAtMs = -Infinity;
 
 function showPresets(rig) {
   const playing = rig.preset?.split('/').pop(), names = [...new Set([playing ?? [], rig.presets].flat())];
@@ -29,12 +30,8 @@ const rebuild = () => catchingUp(async () => {
 
 // The control goes back to the value that holds.
 function refused(address, reason) {
-  if (asked.delete(address)) return;
   showError(`${address}: ${reason}`);
-  if (!document.querySelector(`[data-path="${CSS.escape(address)}"] :is(input, select)`)) return;
-  asked.add(address);
-  setTimeout(() => asked.delete(address), 1000);
-  send(address);
+  if (document.querySelector(`[data-path="${CSS.escape(address)}"] :is(input, select)`)) ask(address);
 }
 
 function setOffline(isOffline) {
@@ -43,8 +40,18 @@ function setOffline(isOffline) {
   Object.assign(byId('state'), {className: '', textContent: isOffline ? 'no connection; trying again' : 'connected'});
 }
 
+function pressMute(event) {
+  if (byId('mute').ariaPressed !== 'true') {
+    mutedAtMs = event.timeStamp;
+    set('/host/mute', 1);
+  } else if (event.timeStamp - mutedAtMs > PANIC_MS && isConfirmed(byId('mute'), event)) {
+    set('/host/mute', 0);
+  }
+}
+
 watch('/host/mute', ([isMuted]) => byId('mute').ariaPressed = String(Boolean(isMuted)));
-byId('mute').onclick = () => set('/host/mute', Number(byId('mute').ariaPressed !== 'true'));
+byId('mute').onclick = pressMute;
+byId('mute').onkeydown = event => event.repeat && event.key === 'Enter' && event.preventDefault();
 addEventListener('resize', () => arrange(byId('nodes')));
 byId('load').onclick = () => send('/host/load', byId('presets').value);
 

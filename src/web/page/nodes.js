@@ -1,7 +1,8 @@
 // A card for each node. What is folded is fetched and built only when it is opened.
 
-import {control, countChildren, hasTag, nameOf} from './controls.js';
+import {control} from './controls.js';
 import {clamp, html} from './dom.js';
+import {countChildren, hasTag, nameOf} from './keys.js';
 import {catchingUp, getJson} from './link.js';
 
 const PAGE = 16, OPEN_CARDS = 24, CARD_WIDTH = 360;

@@ -1,0 +1,39 @@
+// Telling what a hand means from what it brushes on the way.
+
+const TOUCH_SLOP_PX = 16, MOUSE_SLOP_PX = 3; // by 15 px, a browser has decided whether a touch scrolls
+const ASKING_MS = 3000;
+const askings = new WeakMap(); // element -> the press that waits to be confirmed
+
+// Reports a drag that sets off sideways: `begin()`, and then `move(px, time)` for each piece of it. A tap is
+// nothing, and so is a drag that sets off up or down, which the element's touch-action leaves to the browser.
+export function onSidewaysDrag(element, begin, move) {
+  let last = null, isDragging = false;
+  element.onpointerdown = event => {
+    if (event.button !== 0) return;
+    element.setPointerCapture(event.pointerId);
+    [last, isDragging] = [event, false];
+  };
+  element.onlostpointercapture = () => last = null;
+  element.onpointermove = event => {
+    if (event.pointerId !== last?.pointerId) return;
+    const across = event.clientX - last.clientX, down = event.clientY - last.clientY;
+    if (isDragging) {
+      move(across, event.timeStamp);
+      last = event;
+    } else if (Math.hypot(across, down) >= (event.pointerType === 'mouse' ? MOUSE_SLOP_PX : TOUCH_SLOP_PX)) {
+      isDragging = Math.abs(across) > 2 * Math.abs(down);
+      last = isDragging ? event : null;
+      if (isDragging) begin();
+    }
+  };
+}
+
+// Whether a press confirms one just before it. If not, the element has the class `asking` while another may.
+export function isConfirmed(element, {timeStamp}) {
+  const first = askings.get(element), confirms = timeStamp - first?.timeStamp < ASKING_MS;
+  clearTimeout(first?.timer);
+  element.classList.toggle('asking', !confirms);
+  if (confirms) askings.delete(element);
+  else askings.set(element, {timeStamp, timer: setTimeout(() => element.classList.remove('asking'), ASKING_MS)});
+  return confirms;
+}
