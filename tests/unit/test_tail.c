@@ -5,6 +5,7 @@
 #include "plugins/builtin.h"
 #include "unit.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 // At this rate, a small matrix is too much for one core.
@@ -18,6 +19,8 @@ static wj_player alone, helped;
 static wj_host host;
 static atomic_bool workers_are_held;
 static atomic_uint warnings;
+static bool was_reported;
+static unsigned reported_periods;
 static _Thread_local bool is_process_thread;
 
 static wj_status run_fft(wj_node *node, wj_fft *fft, void *in, void *out)
@@ -39,6 +42,12 @@ static void warn(wj_node *node, const char *format, ...)
     warnings++;
 }
 
+static void report_late_worker(wj_node *node)
+{
+    (void)node;
+    was_reported = true;
+}
+
 static wj_player build(const char *threads)
 {
     wj_preset *preset = NULL;
@@ -52,7 +61,8 @@ static wj_player build(const char *threads)
     return (wj_player){.graph = graph, .program = &graph->program};
 }
 
-// Returns the number of periods in which the two differ.
+// Returns the number of periods in which the two differ. One in which they differ by more than rounding must
+// have been reported.
 static unsigned play(unsigned periods)
 {
     unsigned differing = 0;
@@ -61,11 +71,14 @@ static unsigned play(unsigned periods)
             alone.graph->input[i] = helped.graph->input[i] = wj_random(1, engine.host_clock * count + i);
         assert_ok(wj_player_play(&alone, &error));
         engine.host_clock--;
+        was_reported = false;
         assert_ok(wj_player_play(&helped, &error));
-        bool differs = false;
+        float distance = 0;
         for (size_t i = 0; i < count; i++)
-            differs |= alone.graph->output.samples[i] != helped.graph->output.samples[i];
-        differing += differs;
+            distance += fabsf(alone.graph->output.samples[i] - helped.graph->output.samples[i]);
+        assert_true(was_reported || distance < 1e-6F * (float)count);
+        differing += distance != 0;
+        reported_periods += was_reported;
     }
     return differing;
 }
@@ -80,11 +93,12 @@ static int start(void **state)
 {
     (void)state;
     is_process_thread = true;
-    warnings = 0;
+    warnings = reported_periods = 0;
     host = wj_host_services;
     host.run_fft = run_fft;
     host.may_wait = may_wait;
     host.warn = warn;
+    host.report_late_worker = report_late_worker;
     assert_ok(wj_engine_init(&engine, &wj_cpu_backend, 0, &error));
     assert_ok(wj_engine_open(&engine, &error));
     assert_ok(wj_engine_attach_loader(&engine, &error));
@@ -114,6 +128,7 @@ static void a_reset_at_any_phase_gives_the_same_bits(void **state)
     }
     assert_int_equal(play(3 * BLOCK), 0);
     assert_int_equal(warnings, 0);
+    assert_int_equal(reported_periods, 0);
 }
 
 static void a_late_worker_tells_and_catches_up(void **state)
@@ -121,9 +136,11 @@ static void a_late_worker_tells_and_catches_up(void **state)
     (void)state;
     assert_int_equal(play(BLOCK), 0);
     workers_are_held = true;
-    assert_true(play(5 * BLOCK / 2) > 0);
+    const unsigned lacking = play(5 * BLOCK / 2);
+    assert_true(lacking > 0);
     workers_are_held = false;
     assert_int_equal(play(3 * BLOCK), 0);
+    assert_int_equal(reported_periods, lacking);
     assert_true(warnings > 0);
 }
 
@@ -133,8 +150,11 @@ static void a_worker_that_lost_input_tells_and_starts_again(void **state)
     workers_are_held = true;
     assert_true(play(6 * BLOCK) > 0);
     workers_are_held = false;
-    play(FILTER + 3 * BLOCK);
+    assert_true(play(FILTER) > FILTER / 2);
+    play(3 * BLOCK);
+    reported_periods = 0;
     assert_int_equal(play(BLOCK), 0);
+    assert_int_equal(reported_periods, 0);
     assert_true(warnings > 0);
 }
 

@@ -94,15 +94,18 @@ WJ_REALTIME static bool has_done(wj_tail *self, uint64_t jobs)
 WJ_REALTIME const float *wj_tail_play(wj_tail *tail, uint64_t clock)
 {
     wj_tail_state *state = tail->state;
+    wj_node *node = tail->stage->node;
     const uint32_t phase = wj_level_time_at(tail->stage->layout.level, clock).phase;
     if (state->is_started && phase == 0)
         state->due = tail->posted;
-    if (!state->is_started || state->due <= state->first_job)
-        return NULL;
-    if (has_done(tail, state->due))
-        return tail->jobs[(state->due - 1) % WJ_TAIL_JOBS].result + (size_t)phase * tail->stage->node->period;
-    tail->missed++;
-    return NULL;
+    const bool is_due = state->is_started && state->due > state->first_job;
+    const bool is_ready = is_due && has_done(tail, state->due);
+    if ((is_due && !is_ready) || clock * node->period < state->whole_from) {
+        tail->missed++;
+        node->host->report_late_worker(node);
+    }
+    return is_ready ? tail->jobs[(state->due - 1) % WJ_TAIL_JOBS].result + (size_t)phase * node->period
+                    : NULL;
 }
 
 WJ_REALTIME void wj_tail_feed(wj_tail *tail, const wj_block *block)
@@ -110,14 +113,15 @@ WJ_REALTIME void wj_tail_feed(wj_tail *tail, const wj_block *block)
     const wj_layout *layout = &tail->stage->layout;
     const uint64_t posted = tail->posted;
     if (posted >= WJ_TAIL_JOBS && !has_done(tail, posted - WJ_TAIL_JOBS + 1)) {
-        tail->missed += !tail->state->is_started;
-        tail->state->is_started = false;
+        *tail->state =
+            (wj_tail_state){.whole_from = (*block->clock + 1) * block->frames + layout->level.end_tap - 1};
         return;
     }
     wj_tail_job *job = &tail->jobs[posted % WJ_TAIL_JOBS];
     const uint32_t at = (uint32_t)(*block->clock % layout->level.periods) * block->frames;
     if (!tail->state->is_started) {
-        *tail->state = (wj_tail_state){.is_started = true, .first_job = posted};
+        tail->state->is_started = true;
+        tail->state->first_job = posted;
         job->starts_again = true;
         job->first_frame = at;
     } else if (at == 0) {

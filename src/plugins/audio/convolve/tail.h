@@ -2,8 +2,9 @@
 // its result from one block later.
 //
 // The worker never touches WJ_MEMORY_STATE, which the host may zero at any period: a reset reaches it as a
-// mark on a job. If it is late, its part of the sound is left out until it has caught up, and it warns. If
-// it is a whole ring of jobs behind, input is lost, and it starts again as after a reset.
+// mark on a job. If it is late, its part of the sound is left out until it has caught up. If it is a whole
+// ring of jobs behind, input is lost, and it starts again as after a reset. The host hears of every period
+// that lacks something either way, and the worker warns.
 #pragma once
 
 #include "base/worker.h"
@@ -22,8 +23,9 @@ typedef struct wj_tail_job {
 // The process thread's own.
 typedef struct wj_tail_state {
     bool is_started;
-    uint64_t first_job; // since it started
-    uint64_t due;       // jobs up to the one that is being played
+    uint64_t first_job;  // since it started
+    uint64_t due;        // jobs up to the one that is being played
+    uint64_t whole_from; // the frame by which all lost input has passed the level's last tap
 } wj_tail_state;
 
 typedef struct wj_tail {
@@ -32,7 +34,7 @@ typedef struct wj_tail {
     wj_tail_state *state;
     wj_tail_job jobs[WJ_TAIL_JOBS];
     atomic_uint_least64_t posted, done; // the jobs between these are the worker's
-    atomic_uint_least64_t missed;       // periods that were played without it
+    atomic_uint_least64_t missed;       // periods that were played without all of it
 
     wj_worker worker;
     wj_history history;
