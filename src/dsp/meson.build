@@ -1,1 +1,1 @@
-host_sources += files('band.c', 'delay_lines.c', 'partition.c', 'resample.c', 'window.c')
+host_sources += files('band.c', 'delay_lines.c', 'partition.c', 'resample.c', 'resample_response.c', 'window.c')

@@ -1,5 +1,6 @@
 """The files that impulse responses come in."""
 
+import io
 import random
 import struct
 import subprocess
@@ -39,6 +40,11 @@ def encode(h, name):
     return b"".join(int(each * 2 ** (bits - 1)).to_bytes(size, order, signed=True) for each in samples)
 
 
+def array(h):
+    np.save(file := io.BytesIO(), h)
+    return file.getvalue()
+
+
 def chunk(name, body):
     return name + struct.pack("<I", len(body)) + body + b"\0" * (len(body) % 2)
 
@@ -70,20 +76,33 @@ def test_raw_formats(cpu, name):
     assert accuracy_db(taps_of(cpu, "h.raw", encode(H, name), format=name.upper(), file_channels=4), H) > 120
 
 
+@pytest.mark.parametrize("kind, bits", [("<i2", 15), (">i2", 15), ("<i4", 31)])
+def test_an_array_of_integers_is_scaled_as_a_wave_is(cpu, kind, bits):
+    assert accuracy_db(taps_of(cpu, "h.npy", array((H * 2 ** bits).astype(kind))), H) > 120
+
+
+@pytest.mark.parametrize("kind", ["int8", "uint8", "uint16", "int64"])
+def test_an_array_of_other_integers_is_refused(cpu, kind):
+    np.save(cpu.folder / "h.npy", np.ones(4, kind))
+    preset = cpu.preset({"c": {"plugin": "convolve", "ir": "h.npy"}}, inputs=1)
+    cpu.refuses("check", preset, saying=["preset.yaml:", "h.npy", "int16"])
+
+
 def test_a_stated_rate_resamples_as_a_headers_does(cpu):
     text = "\n".join(map(repr, H[0].tolist()))
     header = REW.format(count=101, interval="2.0833333333333333E-5")
     expected = taps_of(cpu, "h.wav", wave(H[:1], "s16le"), 300, "--rate", 96000, format="float32le")
     for name, content, keys in [("h.pcm", encode(H[:1], "s16le"), {"format": "s16le", "file_rate_hz": 48000}),
                                 ("h.dat", text.encode(), {"format": "text", "file_rate_hz": 48000}),
+                                ("h.npy", array(H[0]), {"file_rate_hz": 48000}),
                                 ("h.txt", (header + text).encode(), {})]:
         assert np.array_equal(taps_of(cpu, name, content, 300, "--rate", 96000, **keys), expected)
 
 
 def test_a_stated_rate_that_no_file_takes_gets_a_warning(cpu):
-    np.save(cpu.folder / "h.npy", H[0])
+    (cpu.folder / "h.wav").write_bytes(wave(H[:1], "s16le"))
     (cpu.folder / "h.txt").write_text("1\n")
-    preset = cpu.preset({"c": {"plugin": "convolve", "ir": "h.npy", "file_rate_hz": 44100}}, inputs=1)
+    preset = cpu.preset({"c": {"plugin": "convolve", "ir": "h.wav", "file_rate_hz": 44100}}, inputs=1)
     assert "file_rate_hz has no effect" in cpu.run("check", preset).stderr
     assert "warning" not in cpu.run("check", preset, "--set", "c/ir=h.txt").stderr
 

@@ -68,7 +68,7 @@ static const wj_param params[] = {
                 .help = "the most to take from each file; 0 takes all"},
     [FORMAT] = {"format", WJ_CHOICE, .choices = formats, .help = "of files that have no header"},
     [FILE_RATE_HZ] = {"file_rate_hz", WJ_INTEGER, WJ_OPTIONAL, "Hz", 1000, 1536000,
-                      .help = "of raw and text files, if it is not the graph's"},
+                      .help = "of files that state no rate"},
     [FILE_CHANNELS] = {"file_channels", WJ_INTEGER, 0, NULL, 1, WJ_MAX_CHANNELS, 1,
                        .help = "interleaved in a raw file"},
     {0},
@@ -227,25 +227,30 @@ static wj_status use_ir(wj_library *library, const wj_value *values)
     return WJ_OK;
 }
 
+static wj_status make_filters(wj_library *library, const wj_value *values)
+{
+    wj_node *node = library->node;
+    WJ_TRY((values[ROUTES].given ? use_routes : use_ir)(library, values));
+    if (library->latency > 0 && library->lowest_rate_hz != library->highest_rate_hz)
+        return wj_refuse(node, &values[LATENCY_FRAMES],
+                         "latency_frames counts a file's frames, but there are files at %.0f and %.0f Hz",
+                         library->lowest_rate_hz, library->highest_rate_hz);
+    WJ_TRY(wj_blame(node, &values[values[ROUTES].given ? ROUTES : IR], wj_library_make_filters(library)));
+    const double stated_hz = library->headerless.rate_hz;
+    if (stated_hz != 0 && (stated_hz < library->lowest_rate_hz || stated_hz > library->highest_rate_hz))
+        node->host->warn(node, "file_rate_hz has no effect on a file that states its rate");
+    return WJ_OK;
+}
+
 static wj_status use_files(wj_node *node, const wj_value *values)
 {
     wj_library library = {node,
                           {wj_count(&values[FORMAT]), wj_count(&values[FILE_CHANNELS]),
-                           values[FILE_RATE_HZ].given ? wj_number(&values[FILE_RATE_HZ]) : 0}};
-    const wj_status status = (values[ROUTES].given ? use_routes : use_ir)(&library, values);
+                           values[FILE_RATE_HZ].given ? wj_number(&values[FILE_RATE_HZ]) : 0},
+                          wj_count(&values[LATENCY_FRAMES])};
+    const wj_status status = make_filters(&library, values);
     wj_library_close(&library);
-    WJ_TRY(status);
-    const double stated_hz = library.headerless.rate_hz;
-    if (stated_hz != 0 && (stated_hz < library.lowest_rate_hz || stated_hz > library.highest_rate_hz))
-        node->host->warn(node, "file_rate_hz has no effect on a .npy, or on a file that states its rate");
-    const double latency = wj_number(&values[LATENCY_FRAMES]);
-    if (latency > 0 && library.lowest_rate_hz != library.highest_rate_hz)
-        return wj_refuse(node, &values[LATENCY_FRAMES],
-                         "latency_frames counts a file's frames, but there are files at %.0f and %.0f Hz",
-                         library.lowest_rate_hz, library.highest_rate_hz);
-    node->latency_frames =
-        (uint32_t)fmin(round(latency * node->rate_hz / library.highest_rate_hz), UINT32_MAX);
-    return WJ_OK;
+    return status;
 }
 
 static wj_status configure(wj_node *node, const wj_value *values)
@@ -281,7 +286,7 @@ const wj_plugin wj_convolve_plugin = {
     .api_version = WJ_API_VERSION,
     .size = sizeof(wj_plugin),
     .name = "convolve",
-    .summary = "Long FIR filters and matrices of them, with no added latency",
+    .summary = "Long FIR filters and matrices of them, with no added latency at their own rate",
     .flags = WJ_READS_INPUT_ONCE,
     .input = WJ_PORT_SIGNAL,
     .output = WJ_PORT_SIGNAL,

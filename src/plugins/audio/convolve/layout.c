@@ -2,6 +2,7 @@
 #include "plugins/audio/convolve/convolve.h"
 
 #include "base/message.h"
+#include "dsp/divisor.h"
 #include "dsp/units.h"
 
 #include <string.h>
@@ -11,11 +12,6 @@ typedef struct tally {
     uint32_t *depth, *place; // of each input's delay line
     uint32_t *terms;         // of each output
 } tally;
-
-static uint32_t greatest_common_divisor(uint32_t a, uint32_t b)
-{
-    return b ? greatest_common_divisor(b, a % b) : a;
-}
 
 static wj_status check_size(wj_node *node, wj_level level, size_t spectra)
 {
@@ -32,7 +28,7 @@ static wj_status count_work(wj_node *node, wj_layout *layout, tally counts)
         const uint32_t count = wj_fir_span(&setup->filters[f], layout->level).count;
         counts.first_row[f] = layout->rows;
         layout->rows += count;
-        layout->width = greatest_common_divisor(layout->width, count);
+        layout->width = wj_greatest_common_divisor(layout->width, count);
     }
     layout->width += layout->width == 0;
 

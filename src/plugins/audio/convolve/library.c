@@ -1,18 +1,11 @@
+// Finds the files that `ir` names, and reads each once.
 #include "plugins/audio/convolve/responses.h"
 
 #include "base/message.h"
-#include "dsp/resample.h"
 #include "formats/file.h"
 
 #include <search.h>
 #include <string.h>
-
-typedef struct known_cut {
-    wj_cut cut;
-    wj_fir filter;
-    uint32_t taps;   // with the silence at its end; 0 until the filter is made
-    uint32_t number; // among the setup's filters, from 1; 0 until a route uses it
-} known_cut;
 
 // The length of the {NAME} or {NAME:02} that `text` starts with, or 0.
 static size_t match_field(const char *text, const char *name, int *width)
@@ -71,7 +64,7 @@ static int compare_responses(const void *a, const void *b)
     return strcmp(((const wj_response *)a)->path, ((const wj_response *)b)->path);
 }
 
-static wj_status open_path(wj_library *library, const char *path, bool is_declared,
+static wj_status open_path(wj_library *library, const wj_value *item, const char *path,
                            const wj_response **response)
 {
     wj_node *node = library->node;
@@ -85,9 +78,13 @@ static wj_status open_path(wj_library *library, const char *path, bool is_declar
     if (!added || !(added->path = wj_arena_print(&library->arena, "%s", path)) ||
         !tsearch(added, &library->responses, compare_responses))
         return wj_out_of_memory(node->error);
-    if (!is_declared)
+    if (path != item->text)
         WJ_TRY(node->host->declare_input(node, path));
-    return wj_read_response(node, library->headerless, added);
+    WJ_TRY(wj_read_response(node, library->headerless, added));
+    added->rate_hz = added->stated_rate_hz != 0     ? added->stated_rate_hz
+                     : wj_path_counts(item, "rate") ? node->rate_hz
+                                                    : round(node->host->first_rate(node, added->digest));
+    return node->error->status;
 }
 
 wj_status wj_library_open(wj_library *library, const wj_value *item, uint32_t in, uint32_t out,
@@ -95,11 +92,11 @@ wj_status wj_library_open(wj_library *library, const wj_value *item, uint32_t in
 {
     wj_node *node = library->node;
     if (!is_pattern(item))
-        return wj_blame(node, item, open_path(library, item->text, true, response));
+        return wj_blame(node, item, open_path(library, item, item->text, response));
     char path[PATH_MAX];
     path[0] = '\0';
     WJ_TRY(wj_blame(node, item, expand(node, item->text, in, out, path)));
-    return wj_blame(node, item, open_path(library, path, false, response));
+    return wj_blame(node, item, open_path(library, item, path, response));
 }
 
 // Every file is read, so that a bad one shows now and not when the rate changes.
@@ -116,7 +113,7 @@ wj_status wj_library_choose(wj_library *library, const wj_value *ir, uint32_t in
     for (size_t i = 0; ir->count > 1 && i < ir->count; i++) {
         const wj_response *response = NULL;
         WJ_TRY(wj_library_open(library, &ir->items[i], in, out, &response));
-        rates_hz[i] = response->rate_hz;
+        rates_hz[i] = response->stated_rate_hz;
         if (rates_hz[i] == 0)
             return wj_refuse(node, &ir->items[i], "a list has one file for each rate, but %s states no rate",
                              response->path);
@@ -135,99 +132,6 @@ wj_status wj_library_choose(wj_library *library, const wj_value *ir, uint32_t in
     return WJ_OK;
 }
 
-static int compare_cuts(const void *left, const void *right)
-{
-    const wj_cut *a = left, *b = right;
-    const double differences[] = {(double)((intptr_t)a->response - (intptr_t)b->response),
-                                  (double)a->channel - b->channel,
-                                  (double)a->offset - b->offset,
-                                  (double)a->length - b->length,
-                                  (double)a->delay - b->delay,
-                                  a->gain - b->gain};
-    for (size_t i = 0; i < sizeof differences / sizeof *differences; i++)
-        if (differences[i] != 0)
-            return differences[i] < 0 ? -1 : 1;
-    return 0;
-}
-
-// NULL if there is no memory.
-static known_cut *find_cut(wj_library *library, wj_cut cut)
-{
-    known_cut **known = tfind(&cut, &library->cuts, compare_cuts);
-    if (known)
-        return *known;
-    known_cut *added = wj_arena_take(&library->arena, 1, sizeof *added);
-    if (added)
-        added->cut = cut;
-    return added && tsearch(added, &library->cuts, compare_cuts) ? added : NULL;
-}
-
-// Cuts the taps out and brings them to the graph's rate.
-static wj_status make_filter(wj_library *library, known_cut *known)
-{
-    wj_node *node = library->node;
-    const wj_cut cut = known->cut;
-    const wj_response *file = cut.response;
-    if (cut.offset >= file->frames)
-        return wj_fail(node->error, WJ_BAD_INPUT, "offset_frames is %u, but %s has only %s", cut.offset,
-                       file->path, wj_say_count(file->frames, "frame").text);
-    const float *taps = file->samples + (size_t)cut.channel * file->frames + cut.offset;
-    const uint32_t rest = file->frames - cut.offset,
-                   length = cut.length && cut.length < rest ? cut.length : rest;
-    const double rate_hz = file->rate_hz != 0 ? file->rate_hz : node->rate_hz;
-    library->lowest_rate_hz = library->lowest_rate_hz != 0 ? fmin(library->lowest_rate_hz, rate_hz) : rate_hz;
-    library->highest_rate_hz = fmax(library->highest_rate_hz, rate_hz);
-    known->taps = length;
-    if (rate_hz != node->rate_hz) {
-        const double wanted = wj_resampled_taps(length, rate_hz, node->rate_hz);
-        if (wanted > WJ_MAX_TAPS)
-            return wj_fail(node->error, WJ_BAD_INPUT, "resampled, %s has %.0f taps, and the limit is %d taps",
-                           file->path, wanted, WJ_MAX_TAPS);
-        known->taps = (uint32_t)wanted;
-        float *resampled = wj_borrow(node, known->taps * sizeof(float));
-        if (!resampled)
-            return node->error->status;
-        WJ_TRY(
-            wj_resample_response(taps, length, rate_hz, resampled, known->taps, node->rate_hz, node->error));
-        taps = resampled;
-    }
-    uint32_t start = 0, end = known->taps;
-    while (end > 0 && taps[end - 1] == 0)
-        end--;
-    while (start < end && taps[start] == 0)
-        start++;
-    known->filter = (wj_fir){taps + start, start, end, 1};
-    return WJ_OK;
-}
-
-wj_status wj_library_route(wj_library *library, uint32_t in, uint32_t out, wj_cut cut)
-{
-    wj_node *node = library->node;
-    wj_convolution *setup = node->setup;
-    known_cut *known = find_cut(library, cut);
-    known_cut *plain = find_cut(library, (wj_cut){cut.response, cut.channel, cut.offset, cut.length, 0, 1});
-    if (!known || !plain)
-        return wj_out_of_memory(node->error);
-    if (plain->taps == 0)
-        WJ_TRY(make_filter(library, plain));
-    if (cut.delay > WJ_MAX_TAPS - plain->taps)
-        return wj_fail(node->error, WJ_BAD_INPUT, "with its delay, %s passes the limit of %d taps",
-                       cut.response->path, WJ_MAX_TAPS);
-    if (cut.delay + plain->taps > setup->taps)
-        setup->taps = cut.delay + plain->taps;
-
-    const wj_fir filter = plain->filter;
-    if (filter.start == filter.end)
-        return WJ_OK;
-    if (known->number == 0) {
-        setup->filters[setup->filter_count++] =
-            (wj_fir){filter.taps, filter.start + cut.delay, filter.end + cut.delay, cut.gain};
-        known->number = setup->filter_count;
-    }
-    setup->routes[setup->route_count++] = (wj_route){in, out, known->number - 1};
-    return WJ_OK;
-}
-
 static void leave_to_arena(void *entry)
 {
     (void)entry;
@@ -236,6 +140,7 @@ static void leave_to_arena(void *entry)
 void wj_library_close(wj_library *library)
 {
     tdestroy(library->responses, leave_to_arena);
-    tdestroy(library->cuts, leave_to_arena);
+    tdestroy(library->excerpts, leave_to_arena);
+    tdestroy(library->uses, leave_to_arena);
     wj_arena_free(&library->arena);
 }

@@ -9,6 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 static wj_status take_samples(wj_node *node, wj_response *response, size_t channels, size_t frames)
 {
     if (frames > WJ_MAX_TAPS || channels > INT32_MAX)
@@ -33,7 +36,7 @@ static wj_status read_array(wj_node *node, wj_response *response)
                 "%s must hold real numbers as [tap], [channel][tap] or [in][out][tap]", npy.path);
     else if (take_samples(node, response, npy.count / npy.dims[npy.rank - 1], npy.dims[npy.rank - 1]) ==
              WJ_OK)
-        wj_npy_read_floats(&npy, 0, npy.count, response->samples, node->error);
+        wj_npy_read_sound(&npy, 0, npy.count, response->samples, node->error);
     wj_npy_close(&npy);
     return node->error->status;
 }
@@ -42,18 +45,18 @@ static wj_status read_sound(wj_node *node, wj_response *response)
 {
     wj_sound_reader sound;
     WJ_TRY(wj_sound_open(&sound, response->path, node->error));
-    response->rate_hz = sound.rate_hz;
+    response->stated_rate_hz = sound.rate_hz;
     if (take_samples(node, response, sound.channels, sound.frames) == WJ_OK)
         wj_sound_read(&sound, response->samples, sound.frames, sound.frames, node->error);
     wj_sound_close(&sound);
     return node->error->status;
 }
 
-static wj_status read_text(wj_node *node, wj_headerless headerless, wj_response *response)
+static wj_status read_text(wj_node *node, wj_response *response)
 {
     wj_coefficients text;
     WJ_TRY(wj_coefficients_load(response->path, &text, node->error));
-    response->rate_hz = text.rate_hz != 0 ? text.rate_hz : headerless.rate_hz;
+    response->stated_rate_hz = text.rate_hz;
     if (take_samples(node, response, 1, text.count) == WJ_OK && response->samples)
         memcpy(response->samples, text.taps, text.count * sizeof *text.taps);
     free(text.taps);
@@ -65,7 +68,6 @@ static wj_status read_raw(wj_node *node, wj_headerless headerless, wj_response *
     wj_raw raw;
     WJ_TRY(wj_raw_open(&raw, response->path, headerless.format - WJ_FORMAT_FIRST_RAW, headerless.channels,
                        node->error));
-    response->rate_hz = headerless.rate_hz;
     if (take_samples(node, response, raw.channels, raw.frames) == WJ_OK)
         wj_raw_read(&raw, response->samples, node->error);
     wj_raw_close(&raw);
@@ -90,7 +92,7 @@ static wj_status read_any(wj_node *node, wj_headerless headerless, wj_response *
     if (wj_has_sound_header(path))
         return read_sound(node, response);
     if (headerless.format == WJ_FORMAT_TEXT || has_any_extension(path, text_extensions))
-        return read_text(node, headerless, response);
+        return read_text(node, response);
     if (headerless.format != WJ_FORMAT_AUTO)
         return read_raw(node, headerless, response);
     if (has_any_extension(path, raw_extensions))
@@ -108,15 +110,39 @@ static bool are_finite(const float *samples, size_t count)
     return !faults;
 }
 
-wj_status wj_read_response(wj_node *node, wj_headerless headerless, wj_response *response)
+static wj_status refuse_sample(wj_node *node, const wj_response *response)
 {
-    WJ_TRY(read_any(node, headerless, response));
-    if (!response->samples || are_finite(response->samples, (size_t)response->channels * response->frames))
-        return WJ_OK;
     size_t i = 0;
     while (isfinite(response->samples[i]))
         i++;
     return wj_fail(node->error, WJ_BAD_INPUT, "%s has %s at sample %zu of channel %zu", response->path,
                    isnan(response->samples[i]) ? "a NaN" : "an infinity", i % response->frames + 1,
                    i / response->frames + 1);
+}
+
+// State files hold the digest, so it must stay the XXH3 of the samples as floats, channel after channel. It
+// goes chunk by chunk with the check, so that the samples come from memory once.
+static wj_status scan_samples(wj_node *node, wj_response *response)
+{
+    enum { CHUNK = 1 << 12 };
+    const size_t total = (size_t)response->channels * response->frames;
+    XXH3_state_t hash;
+    XXH3_64bits_reset(&hash);
+    for (size_t done = 0; done < total; done += CHUNK) {
+        const size_t count = total - done < CHUNK ? total - done : CHUNK;
+        if (response->stated_rate_hz == 0)
+            XXH3_64bits_update(&hash, response->samples + done, count * sizeof(float));
+        if (!are_finite(response->samples + done, count))
+            return refuse_sample(node, response);
+    }
+    response->digest = XXH3_64bits_digest(&hash);
+    return WJ_OK;
+}
+
+wj_status wj_read_response(wj_node *node, wj_headerless headerless, wj_response *response)
+{
+    WJ_TRY(read_any(node, headerless, response));
+    if (response->stated_rate_hz == 0)
+        response->stated_rate_hz = headerless.rate_hz;
+    return scan_samples(node, response);
 }

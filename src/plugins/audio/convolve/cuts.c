@@ -1,0 +1,240 @@
+// Makes filters from responses: cuts their taps out, brings them to the graph's rate, and lines them up.
+//
+// Resampled taps ring before the first. Where a filter has no silence or delay to hold that ringing, all of
+// the node's filters are delayed by the same amount, which it declares as latency.
+#include "plugins/audio/convolve/responses.h"
+
+#include "base/message.h"
+#include "dsp/resample_response.h"
+
+#include <search.h>
+
+// A small file must not make a large load, so resampling may multiply a node's taps by MAX_GROWTH at most,
+// unless they come to no more than FEW_TAPS.
+enum { MAX_RATE_RATIO = 256, MAX_GROWTH = 32, FEW_TAPS = 1 << 24 };
+
+// What the cuts that differ only in delay and gain share. Its frames count from the declared latency, so that
+// resampling puts that moment on a whole frame, where other paths can be aligned with it.
+typedef struct wj_excerpt {
+    wj_cut cut;
+    const float *taps;
+    wj_extent extent; // of `taps`, without the silence at either end
+    int64_t end;      // with that silence, at the graph's rate
+    int64_t needed;   // the first frame that cannot be left out, once it is at the graph's rate
+    struct wj_excerpt *previous;
+} wj_excerpt;
+
+// A cut that some route uses.
+typedef struct wj_use {
+    wj_cut cut;
+    const wj_excerpt *excerpt;
+    wj_fir *filter; // in the setup, or NULL if the excerpt is silent
+    struct wj_use *previous;
+} wj_use;
+
+static int compare_cuts(const void *left, const void *right)
+{
+    const wj_cut *a = left, *b = right;
+    const double differences[] = {(double)((intptr_t)a->response - (intptr_t)b->response),
+                                  (double)a->channel - b->channel,
+                                  (double)a->offset - b->offset,
+                                  (double)a->length - b->length,
+                                  (double)a->delay - b->delay,
+                                  a->gain - b->gain};
+    for (size_t i = 0; i < sizeof differences / sizeof *differences; i++)
+        if (differences[i] != 0)
+            return differences[i] < 0 ? -1 : 1;
+    return 0;
+}
+
+// Finds or adds an entry of a tree whose entries begin with their cut. NULL if there is no memory.
+static void *find_entry(wj_library *library, void **tree, wj_cut cut, size_t bytes)
+{
+    void **known = tfind(&cut, tree, compare_cuts);
+    if (known)
+        return *known;
+    wj_cut *added = wj_arena_take(&library->arena, 1, bytes);
+    if (added)
+        *added = cut;
+    return added && tsearch(added, tree, compare_cuts) ? added : NULL;
+}
+
+static wj_rate_change rates_of(const wj_library *library, const wj_excerpt *excerpt)
+{
+    return (wj_rate_change){excerpt->cut.response->rate_hz, library->node->rate_hz};
+}
+
+static bool needs_resampling(const wj_library *library, const wj_excerpt *excerpt)
+{
+    return excerpt->cut.response->rate_hz != library->node->rate_hz && wj_extent_frames(excerpt->extent) > 0;
+}
+
+static uint32_t length_of(wj_cut cut)
+{
+    const uint32_t rest = cut.response->frames - cut.offset;
+    return cut.length && cut.length < rest ? cut.length : rest;
+}
+
+static wj_status cut_out(wj_library *library, wj_excerpt *excerpt)
+{
+    wj_node *node = library->node;
+    const wj_cut cut = excerpt->cut;
+    const wj_response *file = cut.response;
+    if (cut.offset >= file->frames)
+        return wj_fail(node->error, WJ_BAD_INPUT, "offset_frames is %u, but %s has only %s", cut.offset,
+                       file->path, wj_say_count(file->frames, "frame").text);
+    if (fmax(file->rate_hz / node->rate_hz, node->rate_hz / file->rate_hz) > MAX_RATE_RATIO)
+        return wj_fail(node->error, WJ_BAD_INPUT, "%s is at %.0f Hz, more than a factor of %d from %.0f Hz",
+                       file->path, file->rate_hz, MAX_RATE_RATIO, node->rate_hz);
+    library->lowest_rate_hz =
+        library->lowest_rate_hz != 0 ? fmin(library->lowest_rate_hz, file->rate_hz) : file->rate_hz;
+    library->highest_rate_hz = fmax(library->highest_rate_hz, file->rate_hz);
+
+    const float *taps = file->samples + (size_t)cut.channel * file->frames + cut.offset;
+    const int64_t origin = library->latency;
+    int64_t start = 0, end = length_of(cut);
+    excerpt->end =
+        file->rate_hz == node->rate_hz
+            ? end - origin
+            : wj_resampled_extent(rates_of(library, excerpt), (wj_extent){-origin, end - origin}).end;
+    while (end > 0 && taps[end - 1] == 0)
+        end--;
+    while (start < end && taps[start] == 0)
+        start++;
+    excerpt->taps = taps + start;
+    excerpt->extent = (wj_extent){start - origin, end - origin};
+    excerpt->previous = library->last_excerpt;
+    library->last_excerpt = excerpt;
+    return WJ_OK;
+}
+
+wj_status wj_library_route(wj_library *library, uint32_t in, uint32_t out, wj_cut cut)
+{
+    wj_node *node = library->node;
+    wj_convolution *setup = node->setup;
+    const wj_cut plain = {cut.response, cut.channel, cut.offset, cut.length};
+    wj_excerpt *excerpt = find_entry(library, &library->excerpts, plain, sizeof *excerpt);
+    wj_use *use = find_entry(library, &library->uses, cut, sizeof *use);
+    if (!excerpt || !use)
+        return wj_out_of_memory(node->error);
+    if (!excerpt->taps)
+        WJ_TRY(cut_out(library, excerpt));
+    if (!use->excerpt) {
+        const bool is_silent = wj_extent_frames(excerpt->extent) == 0;
+        *use = (wj_use){cut, excerpt, is_silent ? NULL : &setup->filters[setup->filter_count++],
+                        library->last_use};
+        library->last_use = use;
+    }
+    if (use->filter)
+        setup->routes[setup->route_count++] = (wj_route){in, out, (uint32_t)(use->filter - setup->filters)};
+    return WJ_OK;
+}
+
+// `origin` is where frame 0 of the excerpts lies in the filters.
+static wj_status measure_filters(const wj_library *library, int64_t origin)
+{
+    wj_node *node = library->node;
+    wj_convolution *setup = node->setup;
+    for (const wj_use *use = library->last_use; use; use = use->previous) {
+        const int64_t taps = origin + use->cut.delay + use->excerpt->end;
+        if (taps > WJ_MAX_TAPS)
+            return wj_fail(node->error, WJ_BAD_INPUT,
+                           "at %.0f Hz and with any delay, %s has %lld taps, and the limit is %d taps",
+                           node->rate_hz, use->cut.response->path, (long long)taps, WJ_MAX_TAPS);
+        if (taps > setup->taps)
+            setup->taps = (uint32_t)taps;
+    }
+    return WJ_OK;
+}
+
+// Counts the taps that resampling will make, and refuses work that is out of all proportion to the files.
+static wj_status count_resampled_taps(const wj_library *library, size_t *after)
+{
+    wj_node *node = library->node;
+    size_t before = 0;
+    double silence = 0;
+    for (const wj_excerpt *excerpt = library->last_excerpt; excerpt; excerpt = excerpt->previous) {
+        if (!needs_resampling(library, excerpt))
+            continue;
+        const wj_rate_change rates = rates_of(library, excerpt);
+        before += length_of(excerpt->cut);
+        *after += wj_extent_frames(wj_resampled_extent(rates, excerpt->extent));
+        silence += fmax(rates.from_hz, rates.to_hz) / wj_meetings_hz(rates);
+        if (silence > WJ_MAX_TAPS)
+            return wj_fail(node->error, WJ_BAD_INPUT,
+                           "%s is at %.0f Hz, and so many filters would take too long to resample to %.0f Hz",
+                           excerpt->cut.response->path, rates.from_hz, rates.to_hz);
+    }
+    if (*after > FEW_TAPS && *after > MAX_GROWTH * before)
+        return wj_fail(
+            node->error, WJ_BAD_INPUT,
+            "resampling to %.0f Hz would turn %zu taps into %zu, and the limit is %d times as many, or %d",
+            node->rate_hz, before, *after, MAX_GROWTH, FEW_TAPS);
+    return WJ_OK;
+}
+
+// Gives each excerpt the taps and extent of the graph's rate.
+static wj_status resample_excerpts(const wj_library *library, int64_t origin)
+{
+    wj_node *node = library->node;
+    size_t total = 0;
+    WJ_TRY(count_resampled_taps(library, &total));
+    // In one piece, so that what cannot fit is refused before the work.
+    float *room = wj_borrow(node, total * sizeof *room);
+    if (!room)
+        return node->error->status;
+    for (wj_excerpt *excerpt = library->last_excerpt; excerpt; excerpt = excerpt->previous) {
+        excerpt->needed = -origin;
+        if (!needs_resampling(library, excerpt))
+            continue;
+        const wj_rate_change rates = rates_of(library, excerpt);
+        WJ_TRY(wj_resample_response(rates, excerpt->taps, excerpt->extent, room, node->error));
+        excerpt->taps = room;
+        excerpt->extent = wj_resampled_extent(rates, excerpt->extent);
+        const size_t count = wj_extent_frames(excerpt->extent);
+        const int64_t start = excerpt->extent.start;
+        if (start < -origin)
+            excerpt->needed =
+                start + (int64_t)wj_negligible_taps(rates, room, count, (size_t)(-origin - start));
+        room += count;
+    }
+    return WJ_OK;
+}
+
+static void tell_of_kept_rate(const wj_library *library)
+{
+    wj_node *node = library->node;
+    for (const wj_excerpt *excerpt = library->last_excerpt; excerpt; excerpt = excerpt->previous) {
+        const wj_response *file = excerpt->cut.response;
+        if (file->stated_rate_hz == 0 && needs_resampling(library, excerpt)) {
+            node->host->warn(node,
+                             "%s states no rate and first played at %.0f Hz, so it is resampled to %.0f Hz; "
+                             "if it is for another rate, give file_rate_hz",
+                             file->path, file->rate_hz, node->rate_hz);
+            return;
+        }
+    }
+}
+
+wj_status wj_library_make_filters(wj_library *library)
+{
+    wj_node *node = library->node;
+    int64_t origin = llround(library->latency * node->rate_hz / library->highest_rate_hz);
+    WJ_TRY(measure_filters(library, origin)); // to refuse before the work
+    WJ_TRY(resample_excerpts(library, origin));
+    for (const wj_use *use = library->last_use; use; use = use->previous)
+        if (origin + use->cut.delay + use->excerpt->needed < 0)
+            origin = -(use->cut.delay + use->excerpt->needed);
+    WJ_TRY(measure_filters(library, origin));
+    node->latency_frames = (uint32_t)fmin((double)origin, UINT32_MAX);
+
+    for (const wj_use *use = library->last_use; use; use = use->previous) {
+        const wj_excerpt *excerpt = use->excerpt;
+        const int64_t start = origin + use->cut.delay + excerpt->extent.start, early = start < 0 ? -start : 0;
+        if (use->filter)
+            *use->filter = (wj_fir){excerpt->taps + early, (uint32_t)(start + early),
+                                    (uint32_t)(origin + use->cut.delay + excerpt->extent.end), use->cut.gain};
+    }
+    tell_of_kept_rate(library);
+    return WJ_OK;
+}
