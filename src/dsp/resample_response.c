@@ -23,11 +23,16 @@ static double stop_edge(wj_rate_change rates)
     return pass_edge * lower_hz(rates) / 2 >= audible_hz ? 2 - pass_edge : 1;
 }
 
+int64_t wj_usual_ringing(wj_rate_change rates)
+{
+    return (int64_t)ceil(9 / (stop_edge(rates) - pass_edge) * rates.to_hz / lower_hz(rates));
+}
+
 wj_extent wj_resampled_extent(wj_rate_change rates, wj_extent extent)
 {
     const double ratio = rates.to_hz / rates.from_hz;
-    // After this many frames, libsoxr's filter has fallen below the rounding of a float.
-    const double ringing = 18 / (stop_edge(rates) - pass_edge) * rates.to_hz / lower_hz(rates);
+    // By twice the usual ringing, libsoxr's filter has fallen below the rounding of a float.
+    const double ringing = 2 * (double)wj_usual_ringing(rates);
     return (wj_extent){(int64_t)floor((double)extent.start * ratio - ringing),
                        (int64_t)ceil((double)extent.end * ratio + ringing)};
 }

@@ -21,6 +21,9 @@ static inline size_t wj_extent_frames(wj_extent extent)
     return (size_t)(extent.end - extent.start);
 }
 
+// The frames of ringing, at the new rate, that a response which starts at full level needs before it.
+int64_t wj_usual_ringing(wj_rate_change rates);
+
 // Where taps lie at the new rate, with the ringing before the first and after the last.
 wj_extent wj_resampled_extent(wj_rate_change rates, wj_extent extent);
 

@@ -9,7 +9,7 @@ from scipy import signal
 from scipy.io import wavfile
 
 from support.program import measured
-from support.signals import read_wav
+from support.signals import noise, read_wav
 
 RATES = [44100, 48000, 88200, 96000, 192000]
 HZ = np.linspace(0, 20000, 4001)
@@ -75,7 +75,7 @@ def test_measured_corrections_keep_their_shape(wj, rate):
     spectra, latencies = side_by_side(wj, rate, {name: {"ir": path} for name, path in paths.items()}, 0.25)
     for ours, (file_rate, h) in zip(spectra, map(read_wav, paths.values())):
         assert_same_response(ours, spectrum(h[0], file_rate))
-    assert max(latencies.values()) <= 0.001 * rate
+    assert max(latencies.values()) <= 0.0012 * rate
 
 
 @pytest.mark.parametrize("db", [-60, 20])
@@ -99,8 +99,18 @@ def test_silence_or_a_delay_in_front_holds_the_ringing(cpu):
     spectra, latencies = side_by_side(cpu, 48000, nodes)
     for ours, delay_s in zip(spectra, [0, 12 / 48000, 96 / 48000, 88 / 44100]):
         assert_same_response(ours, spectrum(h, 44100, -delay_s * 44100))
-    whole = latencies["after_0"]
-    assert latencies == {"after_0": whole, "after_12": whole - 12, "after_96": 0, "late": 0, "silent": 0, "same": 0}
+    assert [name for name, frames in latencies.items() if frames] == ["after_0", "after_12"]
+
+
+@pytest.mark.parametrize("file_rate, rate", [(44100, 48000), (48000, 44100), (48000, 96000), (96000, 48000)])
+def test_files_of_one_rate_share_a_latency_so_that_they_can_be_crossfaded(cpu, file_rate, rate):
+    responses = {"tweeter": high_pass(2000, file_rate), "cut": cut(1000, -15, file_rate),
+                 "woofer": signal.lfilter(*signal.butter(2, 300, fs=file_rate), signal.unit_impulse(4000)),
+                 "room": noise(4000) * np.geomspace(0.1, 1e-4, 4000)}
+    for name, h in responses.items():
+        save(cpu, f"{name}.wav", h, file_rate)
+    _, latencies = side_by_side(cpu, rate, {name: {"ir": f"{name}.wav"} for name in responses})
+    assert len(set(latencies.values())) == 1 and 0 < latencies["room"] < 0.0012 * rate
 
 
 @pytest.mark.parametrize("file_rate, rate", [(44100, 48000), (48000, 44100), (96000, 48000), (44100, 96000)])

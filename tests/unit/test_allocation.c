@@ -66,7 +66,7 @@ static const char second_text[] =
 
 static void write_sound(const char *path)
 {
-    static const float samples[200] = {1};
+    static const float samples[200] = {[80] = 1}; // late enough to be resampled with no latency
     wj_sound_writer writer;
     wj_error error = {0};
     assert_ok(wj_sound_create(&writer, path, 2, 100, 44100, &error));

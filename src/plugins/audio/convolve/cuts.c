@@ -201,6 +201,20 @@ static wj_status resample_excerpts(const wj_library *library, int64_t origin)
     return WJ_OK;
 }
 
+// Where any is needed, it is no less than what is usual at those rates. Most files of one rate then have the
+// same latency, and the host can crossfade from one to another only if they do.
+static int64_t latency_to_add(const wj_library *library, int64_t origin)
+{
+    double added = 0;
+    for (const wj_use *use = library->last_use; use; use = use->previous) {
+        const int64_t lacking = -(origin + use->cut.delay + use->excerpt->needed);
+        if (lacking > 0)
+            added =
+                fmax(added, fmax((double)lacking, (double)wj_usual_ringing(rates_of(library, use->excerpt))));
+    }
+    return (int64_t)added;
+}
+
 static void tell_of_kept_rate(const wj_library *library)
 {
     wj_node *node = library->node;
@@ -222,9 +236,7 @@ wj_status wj_library_make_filters(wj_library *library)
     int64_t origin = llround(library->latency * node->rate_hz / library->highest_rate_hz);
     WJ_TRY(measure_filters(library, origin)); // to refuse before the work
     WJ_TRY(resample_excerpts(library, origin));
-    for (const wj_use *use = library->last_use; use; use = use->previous)
-        if (origin + use->cut.delay + use->excerpt->needed < 0)
-            origin = -(use->cut.delay + use->excerpt->needed);
+    origin += latency_to_add(library, origin);
     WJ_TRY(measure_filters(library, origin));
     node->latency_frames = (uint32_t)fmin((double)origin, UINT32_MAX);
 
