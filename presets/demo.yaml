@@ -4,6 +4,7 @@
 # Radar: two more ramps, a quarter turn apart, stand in for the echo of one target. They are cut into pulses and
 # focused into demo.png, twice a second. Their pitch moves the target.
 version: 1
+scenes: any
 nodes:
   voices: {plugin: accumulator, lanes: 2, increment: [0.00458333, 0.006875], limit: 1, wrap: 2}
   room: {plugin: convolve, noise: {seconds: 1.5, seed: 1}}

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 
 #include "base/message.h"
+#include "engine/locks.h"
 
 static void print_wiring(const wj_preset *preset, const wj_wiring *wiring)
 {
@@ -39,19 +40,6 @@ static void print_node(const wj_graph *graph, const wj_vertex *vertex)
     puts(vertex->spec->locked ? ", locked" : "");
 }
 
-// Marks the nodes behind a tap, and returns whether the input is among them.
-static bool mark_path(const wj_preset *preset, const wj_tap *tap, bool *on_path)
-{
-    if (tap->node == WJ_INPUT_NODE || on_path[tap->node])
-        return tap->node == WJ_INPUT_NODE;
-    on_path[tap->node] = true;
-    bool from_input = false;
-    const wj_wiring *from = &preset->nodes[tap->node].from;
-    for (size_t i = 0; i < from->count; i++)
-        from_input |= mark_path(preset, &from->taps[i], on_path);
-    return from_input;
-}
-
 static void print_ports(const wj_graph *graph)
 {
     const wj_preset *preset = graph->preset;
@@ -67,7 +55,7 @@ static void print_ports(const wj_graph *graph)
         port += count;
 
         bool on_path[WJ_MAX_NODES] = {false};
-        const bool from_input = mark_path(preset, tap, on_path);
+        const bool from_input = wj_preset_mark_path(preset, tap, on_path);
         const char *joint = from_input ? " -> " : ": ";
         printf("%s", from_input ? ": in" : "");
         for (size_t n = 0; n < preset->node_count; n++) {
@@ -143,7 +131,9 @@ wj_status wj_command_check(const wj_options *options, wj_error *error)
         return error->status;
     }
     wj_graph *graph = NULL;
-    const wj_status status = wj_build_here(&engine, preset, wj_offline_format(options, 0), &graph, error);
+    wj_status status = wj_build_here(&engine, preset, wj_offline_format(options, 0), &graph, error);
+    if (status == WJ_OK && wj_has_locks(graph->preset))
+        status = wj_warn_of_open_routes(graph, error);
     if (status == WJ_OK) {
         wj_announce_engine(options, &engine);
         describe(graph);

@@ -19,6 +19,8 @@ typedef struct wj_call {
 wj_status wj_call_command(wj_call *call, const char *address);
 // The second is for a node's, whose numbers go through `fader` if that is not NULL. There must be a graph.
 wj_status wj_call_node(wj_call *call, const char *address, const wj_fader *fader);
+// /host/volume_db, in the same way. It needs no graph.
+wj_status wj_call_volume(wj_call *call, const wj_fader *fader);
 // Any address outside /host: plain, mapped, under /norm, or a pattern. There must be a graph.
 wj_status wj_call_surface(wj_call *call);
 

@@ -83,9 +83,7 @@ static wj_status on_subscribe(wj_call *call)
     if (call->is_trial)
         return WJ_OK;
     WJ_TRY(wj_outbox_subscribe(&osc->outbox, &listener, &call->sender, &call->error));
-    wj_feedback_send_mute(wj_osc_feedback(osc, &listener), *osc->host.is_muted);
-    if (osc->graph)
-        wj_feedback_send_all(wj_osc_feedback(osc, &listener), 0, WJ_ALL_FORMS);
+    wj_osc_send_all(osc, &listener);
     wj_call_done(call, &listener);
     return WJ_OK;
 }
@@ -117,6 +115,36 @@ static wj_status on_mute(wj_call *call)
     }
     wj_call_done(call, &call->sender);
     return WJ_OK;
+}
+
+wj_status wj_call_volume(wj_call *call, const wj_fader *fader)
+{
+    wj_osc *osc = call->osc;
+    const wj_message *message = call->message;
+    if (!message->numbers || message->count > 1 || (message->count == 1 && !isfinite(message->numbers[0])))
+        return wj_fail(&call->error, WJ_BAD_INPUT, "it takes one finite number");
+    if (call->is_trial)
+        return WJ_OK;
+    if (message->count == 0) {
+        const double level_db = *osc->host.volume_db;
+        wj_send_number(wj_call_sender(call), message->address,
+                       fader ? wj_fader_to_position(fader, level_db) : level_db);
+        return WJ_OK;
+    }
+    const double asked_db = fader ? wj_fader_to_value(fader, message->numbers[0]) : message->numbers[0];
+    const double level_db = fmin(fmax(asked_db, wj_volume_param.min), wj_volume_param.max);
+    const bool has_changed = atomic_exchange(osc->host.volume_db, level_db) != level_db;
+    osc->changes += has_changed;
+    if (has_changed || level_db != asked_db)
+        wj_feedback_send_volume(level_db == asked_db ? wj_call_others(call) : wj_osc_feedback(osc, NULL),
+                                level_db);
+    wj_call_done(call, &call->sender);
+    return WJ_OK;
+}
+
+static wj_status on_volume(wj_call *call)
+{
+    return wj_call_volume(call, NULL);
 }
 
 static wj_status request_preset(wj_call *call, wj_request_kind kind)
@@ -168,6 +196,7 @@ wj_status wj_call_command(wj_call *call, const char *address)
 {
     static wj_status (*const handlers[WJ_HOST_COMMANDS])(wj_call *) = {
         [WJ_HOST_MUTE] = on_mute,
+        [WJ_HOST_VOLUME] = on_volume,
         [WJ_HOST_LOAD] = on_load,
         [WJ_HOST_PREPARE] = on_prepare,
         [WJ_HOST_GO] = on_go,

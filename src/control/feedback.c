@@ -112,7 +112,8 @@ static void send_mapped(const mailing *self, const wj_target *changed)
         const bool is_wanted =
             !changed || (shown->value == changed->value &&
                          !(shown->is_part && changed->is_part && shown->part != changed->part));
-        if (mapping->has_fader && is_wanted && (shown->param->flags & self->flags) == self->flags)
+        if (mapping->has_fader && shown->value && is_wanted &&
+            (shown->param->flags & self->flags) == self->flags)
             wj_feedback_send_value(self->feedback, mapping->address, shown, &mapping->fader, &passed_over);
     }
 }
@@ -174,6 +175,30 @@ void wj_feedback_send_mute(wj_feedback self, bool is_muted)
     for (size_t i = 0; preset && i < preset->mapping_count; i++)
         if (strcmp(preset->mappings[i].to, "/host/mute") == 0 && !preset->mappings[i].value)
             send_switch(self, preset->mappings[i].address, is_muted);
+}
+
+wj_fader wj_volume_fader(void)
+{
+    return wj_fader_make(&wj_volume_param, wj_param_range(&wj_volume_param), WJ_CURVE_FITTING);
+}
+
+static void send_number(wj_feedback self, const char *address, double number)
+{
+    wj_send_number(audience_for(self, address), address, number);
+}
+
+void wj_feedback_send_volume(wj_feedback self, double level_db)
+{
+    const wj_preset *preset = self.graph ? self.graph->preset : NULL;
+    const wj_fader norm = wj_volume_fader();
+    send_number(self, "/host/volume_db", level_db);
+    if (self.sends_norm)
+        send_number(self, "/norm/host/volume_db", wj_fader_to_position(&norm, level_db));
+    for (size_t i = 0; preset && i < preset->mapping_count; i++) {
+        const wj_mapping *mapping = &preset->mappings[i];
+        if (mapping->argument == WJ_TAKES_LEVEL && mapping->has_fader)
+            send_number(self, mapping->address, wj_fader_to_position(&mapping->fader, level_db));
+    }
 }
 
 static void send_note(wj_audience to, const wj_node_spec *spec, const wj_note *note)

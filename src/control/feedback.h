@@ -24,8 +24,12 @@ void wj_feedback_send_all(wj_feedback self, uint32_t flags, unsigned forms);
 void wj_feedback_announce(wj_feedback self, const char *address, const wj_target *target);
 // On /host/mute, and on the addresses that are mapped to it. It needs no graph.
 void wj_feedback_send_mute(wj_feedback self, bool is_muted);
+// The same for /host/volume_db, and under /norm.
+void wj_feedback_send_volume(wj_feedback self, double level_db);
 // Sends some of the messages that nodes have announced.
 void wj_feedback_send_notes(wj_feedback self);
 
 // The fader of a target's address under /norm. Returns false if it has none.
 bool wj_norm_fader(const wj_target *target, wj_fader *fader);
+// The same for the host's volume.
+wj_fader wj_volume_fader(void);

@@ -96,6 +96,15 @@ void wj_osc_supersede(wj_osc *osc, const wj_request *request)
                  "a later value took its place");
 }
 
+void wj_osc_send_all(const wj_osc *osc, const wj_peer *to)
+{
+    const wj_feedback feedback = wj_osc_feedback(osc, to);
+    wj_feedback_send_mute(feedback, *osc->host.is_muted);
+    wj_feedback_send_volume(feedback, *osc->host.volume_db);
+    if (osc->graph)
+        wj_feedback_send_all(feedback, 0, WJ_ALL_FORMS);
+}
+
 void wj_osc_serve(wj_osc *osc, wj_graph *graph, const wj_peer_list *subscribers)
 {
     wj_error error;
@@ -105,8 +114,7 @@ void wj_osc_serve(wj_osc *osc, wj_graph *graph, const wj_peer_list *subscribers)
     for (size_t i = 0; i < subscribers->count; i++)
         if (wj_outbox_subscribe(&osc->outbox, &subscribers->peers[i], NULL, &error) != WJ_OK)
             wj_log("warning: %s: %s", wj_peer_say(&subscribers->peers[i]).text, error.message);
-    wj_feedback_send_mute(wj_osc_feedback(osc, NULL), *osc->host.is_muted);
-    wj_feedback_send_all(wj_osc_feedback(osc, NULL), 0, WJ_ALL_FORMS);
+    wj_osc_send_all(osc, NULL);
     take_early_packets(osc);
 }
 

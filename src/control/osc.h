@@ -16,6 +16,7 @@ typedef struct wj_osc_host {
     // If this succeeds, the host later calls wj_osc_answer.
     wj_status (*request)(void *context, const wj_request *request, wj_error *error);
     atomic_bool *is_muted;
+    _Atomic double *volume_db;
     const wj_access *access;
 } wj_osc_host;
 
@@ -25,7 +26,7 @@ typedef struct wj_osc {
     wj_outbox outbox; // its `fd` is the socket, or -1 while the server is off
     wj_graph *graph;  // NULL until the first one plays
     uint64_t loads;   // graphs served
-    uint64_t changes; // to values and to the mute
+    uint64_t changes; // to values, the mute and the volume
     bool sends_norm;
 
     wj_waiting early;   // packets that came before their graph
@@ -56,6 +57,9 @@ void wj_osc_answer(wj_osc *osc, const wj_request *request, const wj_error *resul
 // The same for a value that a later one has replaced. A fader makes too many of these to log.
 void wj_osc_supersede(wj_osc *osc, const wj_request *request);
 void wj_osc_close(wj_osc *osc);
+
+// Sends the mute and the volume, and every value if there is a graph. `to` is NULL for all subscribers.
+void wj_osc_send_all(const wj_osc *osc, const wj_peer *to);
 
 // For messages to one peer, or to all subscribers if that is NULL. Values need a graph.
 static inline wj_feedback wj_osc_feedback(const wj_osc *osc, const wj_peer *to)

@@ -57,6 +57,16 @@ void wj_send_switch(wj_audience to, const char *address, bool is_on)
     lo_message_free(message);
 }
 
+void wj_send_number(wj_audience to, const char *address, double number)
+{
+    lo_message message = lo_message_new();
+    if (!message)
+        return;
+    if (lo_message_add_float(message, (float)number) == 0)
+        wj_send(to, address, message);
+    lo_message_free(message);
+}
+
 static size_t find(const wj_outbox *outbox, const wj_peer *peer)
 {
     size_t index = 0;

@@ -46,6 +46,7 @@ void wj_send(wj_audience to, const char *address, lo_message message);
 // `second` may be NULL.
 void wj_send_text(wj_audience to, const char *address, const char *first, const char *second);
 void wj_send_switch(wj_audience to, const char *address, bool is_on);
+void wj_send_number(wj_audience to, const char *address, double number);
 
 // `source` is NULL if it is not known.
 wj_status wj_outbox_subscribe(wj_outbox *outbox, const wj_peer *peer, const wj_peer *source, wj_error *error);

@@ -12,6 +12,8 @@ static wj_status call_plain(wj_call *call, const char *address)
 
 static wj_status call_mapped(wj_call *call, const wj_mapping *mapping)
 {
+    if (!mapping->value && mapping->argument == WJ_TAKES_LEVEL)
+        return wj_call_volume(call, &mapping->fader);
     if (!mapping->value)
         return mapping->has_fader ? wj_call_node(call, mapping->to, &mapping->fader)
                                   : call_plain(call, mapping->to);
@@ -29,7 +31,9 @@ static wj_status call_mapped(wj_call *call, const wj_mapping *mapping)
 static wj_status call_norm(wj_call *call, const char *address)
 {
     wj_target target;
-    wj_fader fader;
+    wj_fader fader = wj_volume_fader();
+    if (strcmp(address, wj_host_commands[WJ_HOST_VOLUME].address) == 0)
+        return wj_call_volume(call, &fader);
     if (wj_preset_resolve(call->osc->graph->preset, address + 1, &target, &call->error) != WJ_OK ||
         target.param->type == WJ_MESSAGE || wj_is_tree(&target))
         return wj_call_node(call, address,
@@ -99,6 +103,7 @@ wj_status wj_call_surface(wj_call *call)
     // From the first use of /norm on, subscribers get that form too.
     if (is_norm && !call->is_trial && !osc->sends_norm) {
         osc->sends_norm = true;
+        wj_feedback_send_volume(wj_call_others(call), *osc->host.volume_db);
         wj_feedback_send_all(wj_call_others(call), 0, WJ_FORM_NORM);
     }
     return WJ_OK;

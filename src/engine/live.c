@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/machine.h"
+#include "dsp/units.h"
 
 #include <string.h>
 
@@ -135,6 +136,20 @@ WJ_REALTIME static void count_missed_frames(wj_live *live, int64_t start_ns)
     live->played_ns = start_ns;
 }
 
+// After silence the volume starts at its level, so that a louder one from before is never heard.
+WJ_REALTIME static void apply_volume(wj_live *live, const wj_ports *ports)
+{
+    const uint32_t length = wj_ramp_frames(live->player.graph->format.rate_hz);
+    const float gain = (float)wj_db_to_gain(live->volume_db);
+    const bool was_silent = !live->is_sounding || live->handover.master.level <= 0;
+    const wj_ramp ramp = wj_ramp_aim(was_silent ? (wj_ramp){0} : live->volume, length, gain);
+    for (size_t c = 0; (gain != 1 || ramp.left > 0) && c < backlog_of(live)->outputs; c++) {
+        wj_ramp channel = ramp;
+        wj_ramp_apply(&channel, length, gain, ports->outputs[c], ports->outputs[c], ports->frames);
+    }
+    live->volume = wj_ramp_advance(ramp, ports->frames);
+}
+
 WJ_REALTIME static wj_status play(wj_live *live, const wj_ports *ports)
 {
     const int64_t start_ns = wj_now_ns(), until_ns = deadline_ns(live, start_ns);
@@ -147,6 +162,7 @@ WJ_REALTIME static wj_status play(wj_live *live, const wj_ports *ports)
     const bool delivered = wj_backlog_deliver(backlog_of(live), ports->outputs);
     if (live->is_muted && live->stats.periods == 0)
         live->handover.master.level = 0;
+    apply_volume(live, ports);
     wj_handover_fade_outputs(
         &live->handover, live->is_muted || live->stop_wanted || live->engine->hush_wanted, ports->outputs);
 

@@ -29,6 +29,7 @@ typedef struct wj_live {
 
     // From the other threads.
     atomic_bool is_muted, stop_wanted, freewheeling;
+    _Atomic double volume_db;
 
     // To them. Each flag is set after what it announces.
     atomic_bool is_attached; // the first call is over
@@ -40,6 +41,7 @@ typedef struct wj_live {
 
     // The process thread's own.
     wj_player player;
+    wj_ramp volume;
     bool is_mid_period, has_overflowed;
     int64_t launched_ns; // when the device was last given work
     int64_t played_ns;   // when the last callback that ran the graph began

@@ -35,5 +35,6 @@ void wj_stage_free(wj_stage *stage)
     wj_bridge_free(&stage->bridge, stage->graph->engine->backend);
     wj_store_free(&stage->backlog.store);
     wj_graph_free(stage->graph);
+    wj_locks_release(stage->locks);
     free(stage);
 }

@@ -5,12 +5,14 @@
 #include "engine/backlog.h"
 #include "engine/bridge.h"
 #include "engine/frame_lane.h"
+#include "engine/locks.h"
 
 typedef struct wj_stage {
     wj_graph *graph;
     wj_backlog backlog;
     wj_bridge bridge; // has no cue on a first stage
     wj_frame_lane frames;
+    wj_locks *locks; // those in force while it plays, or NULL
 
     // Set by the control thread before it offers the stage.
     double fade_ms;

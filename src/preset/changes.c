@@ -1,6 +1,7 @@
 #include "preset/changes.h"
 
 #include "base/message.h"
+#include "preset/json_text.h"
 #include "preset/reader.h"
 
 #include <limits.h>
@@ -43,8 +44,7 @@ static json_t *to_json(const wj_target *target)
         return numbers_to_json(param, value);
     if (param->type != WJ_RECORD && !is_list) {
         char real[PATH_MAX]; // the same from any working directory
-        return json_string_nocheck(param->type == WJ_FILE_IN && realpath(value->text, real) ? real
-                                                                                            : value->text);
+        return wj_text_to_json(param->type == WJ_FILE_IN && realpath(value->text, real) ? real : value->text);
     }
     const size_t count = wj_target_children(target);
     if (param->type == WJ_FILE_IN && count == 1) {
@@ -169,6 +169,14 @@ static wj_status find_change(const json_t *changes, const wj_preset *preset, con
     return found ? WJ_OK : wj_out_of_memory(error);
 }
 
+static wj_status restore_text(void *context, const wj_target *leaf, const char *address)
+{
+    (void)context, (void)address;
+    if (leaf->value->text)
+        wj_text_from_json((char *)leaf->value->text); // the preset's arena has just made it
+    return WJ_OK;
+}
+
 static wj_status apply_fixed(wj_preset *preset, const wj_target *target, const json_t *value, wj_error *error)
 {
     wj_reader reader = {preset, error, .clamps = true};
@@ -180,7 +188,8 @@ static wj_status apply_fixed(wj_preset *preset, const wj_target *target, const j
                                  ? wj_apply_text(&reader, target, text ? text : dump)
                                  : wj_out_of_memory(error);
     free(dump);
-    return status;
+    preset->has_kept_keys = true;
+    return status == WJ_OK ? wj_target_visit(target, "", restore_text, NULL) : status;
 }
 
 // A live list is among them, for its length and its fixed fields.

@@ -1,10 +1,11 @@
 // The commands under /host, for all who name them: a preset's map, OSC and OSCQuery.
 #pragma once
 
-#include <warpjack/status.h>
+#include <warpjack/plugin.h>
 
 typedef enum wj_host_command {
     WJ_HOST_MUTE,
+    WJ_HOST_VOLUME,
     WJ_HOST_LOAD,
     WJ_HOST_PREPARE,
     WJ_HOST_GO,
@@ -17,7 +18,7 @@ typedef enum wj_host_command {
     WJ_HOST_COMMANDS,
 } wj_host_command;
 
-typedef enum wj_argument { WJ_TAKES_PRESS, WJ_TAKES_SWITCH, WJ_TAKES_NAME } wj_argument;
+typedef enum wj_argument { WJ_TAKES_PRESS, WJ_TAKES_SWITCH, WJ_TAKES_LEVEL, WJ_TAKES_NAME } wj_argument;
 
 typedef struct wj_command_spec {
     const char *address;
@@ -26,5 +27,7 @@ typedef struct wj_command_spec {
 } wj_command_spec;
 
 extern const wj_command_spec wj_host_commands[WJ_HOST_COMMANDS];
+// The unit and range of /host/volume_db.
+extern const wj_param wj_volume_param;
 
 wj_status wj_find_host_command(const char *address, wj_host_command *command, wj_error *error);

@@ -87,3 +87,23 @@ wj_status wj_read_peers(wj_reader *reader, const yaml_node_t *connect, const yam
     }
     return osc ? read_osc(reader, osc) : WJ_OK;
 }
+
+static bool inherit(wj_arena *arena, wj_names *list, const wj_names *before)
+{
+    if (list->origin || !before->origin)
+        return true;
+    *list = (wj_names){wj_arena_take(arena, before->count, sizeof *list->names), before->count,
+                       wj_arena_print(arena, "%s", before->origin)};
+    bool is_whole = list->names && list->origin;
+    for (size_t i = 0; is_whole && i < list->count; i++)
+        is_whole = (list->names[i] = wj_arena_print(arena, "%s", before->names[i]));
+    return is_whole;
+}
+
+wj_status wj_preset_inherit_connections(wj_preset *preset, const wj_preset *before, wj_error *error)
+{
+    return inherit(&preset->arena, &preset->connect_in, &before->connect_in) &&
+                   inherit(&preset->arena, &preset->connect_out, &before->connect_out)
+               ? WJ_OK
+               : wj_out_of_memory(error);
+}

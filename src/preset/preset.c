@@ -36,9 +36,19 @@ static wj_status read_inputs(wj_reader *reader, const yaml_node_t *root)
     return WJ_OK;
 }
 
+static wj_status read_scenes(wj_reader *reader, const yaml_node_t *root)
+{
+    const yaml_node_t *node = wj_yaml_find(reader, root, "scenes");
+    if (node && (!wj_yaml_text(node) || strcmp(wj_yaml_text(node), "any") != 0))
+        return wj_reader_fail(reader, node, "write 'scenes: any', or leave it out");
+    reader->preset->allows_any_scene = node;
+    return WJ_OK;
+}
+
 static wj_status read_document(wj_reader *reader)
 {
-    static const char *const keys[] = {"version", "inputs", "nodes", "output", "connect", "osc", NULL};
+    static const char *const keys[] = {"version", "inputs", "nodes",  "output",
+                                       "connect", "osc",    "scenes", NULL};
     const yaml_node_t *root = yaml_document_get_root_node(&reader->document);
     WJ_TRY(wj_yaml_expect_mapping(reader, root, "a preset"));
     WJ_TRY(read_version(reader, root)); // before the keys, which a later version may add to
@@ -46,6 +56,7 @@ static wj_status read_document(wj_reader *reader)
     if (!wj_yaml_find(reader, root, "version"))
         return wj_reader_fail(reader, root, "a preset needs 'version: %d'", FORMAT_VERSION);
     WJ_TRY(read_inputs(reader, root));
+    WJ_TRY(read_scenes(reader, root));
 
     const yaml_node_t *nodes = wj_yaml_find(reader, root, "nodes");
     if (!nodes)
@@ -167,6 +178,18 @@ wj_status wj_preset_load(const wj_preset_source *source, wj_preset **preset, wj_
         *preset = NULL;
     }
     return status;
+}
+
+bool wj_preset_mark_path(const wj_preset *preset, const wj_tap *tap, bool *on_path)
+{
+    if (tap->node == WJ_INPUT_NODE || on_path[tap->node])
+        return tap->node == WJ_INPUT_NODE;
+    on_path[tap->node] = true;
+    bool from_input = false;
+    const wj_wiring *from = &preset->nodes[tap->node].from;
+    for (size_t i = 0; i < from->count; i++)
+        from_input |= wj_preset_mark_path(preset, &from->taps[i], on_path);
+    return from_input;
 }
 
 void wj_preset_free(wj_preset *preset)

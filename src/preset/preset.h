@@ -81,6 +81,8 @@ typedef struct wj_preset {
     wj_names connect_in, connect_out;
     wj_names osc_send;
     bool sends_norm;
+    bool allows_any_scene;
+    bool has_kept_keys;          // the source's `changes` gave it a fixed key or a list
     struct wj_mapping *mappings; // see surface.h
     size_t mapping_count;
     wj_file_use *files;
@@ -105,6 +107,10 @@ typedef struct wj_preset_source {
 wj_status wj_preset_load(const wj_preset_source *source, wj_preset **preset, wj_error *error);
 void wj_preset_free(wj_preset *preset);
 void wj_preset_warn_of_unused(const wj_preset *preset);
+// Copies each `connect` list that the preset leaves out from the one before it.
+wj_status wj_preset_inherit_connections(wj_preset *preset, const wj_preset *before, wj_error *error);
+// Marks the nodes behind a tap in `on_path`, and returns whether the input is among them.
+bool wj_preset_mark_path(const wj_preset *preset, const wj_tap *tap, bool *on_path);
 
 // Finds a node by the first `length` characters of `name`, or fails with the nearest name.
 wj_status wj_preset_find_node(const wj_preset *preset, const char *name, size_t length, size_t *index,

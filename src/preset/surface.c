@@ -78,6 +78,15 @@ wj_status wj_read_surface(wj_reader *reader, const yaml_node_t *map)
     return WJ_OK;
 }
 
+static void lay_fader(wj_mapping *mapping)
+{
+    const wj_target *target = &mapping->target;
+    mapping->has_fader = wj_target_has_numbers(target) && !mapping->value;
+    mapping->fader =
+        wj_fader_make(target->param, mapping->has_range ? mapping->range : target->range, mapping->curve);
+    mapping->fader.travel = mapping->travel;
+}
+
 static wj_status resolve_command(wj_mapping *mapping, wj_error *error)
 {
     wj_host_command command = 0;
@@ -86,6 +95,10 @@ static wj_status resolve_command(wj_mapping *mapping, wj_error *error)
     if (command == WJ_HOST_STATUS)
         return wj_fail(error, WJ_BAD_INPUT, "a control cannot send %s, which only asks", mapping->to);
     mapping->argument = wj_host_commands[command].argument;
+    if (command == WJ_HOST_VOLUME) {
+        mapping->target = (wj_target){.param = &wj_volume_param, .range = wj_param_range(&wj_volume_param)};
+        lay_fader(mapping);
+    }
     return WJ_OK;
 }
 
@@ -105,12 +118,9 @@ static wj_status resolve(const wj_preset *preset, wj_mapping *mapping, wj_error 
     const bool is_readout = target->param->flags & WJ_READOUT;
     if (!is_readout || mapping->value)
         WJ_TRY(wj_target_check_writable(preset, target, error));
-    mapping->has_fader = wj_target_has_numbers(target) && !mapping->value;
+    lay_fader(mapping);
     if (mapping->has_fader && is_readout && !mapping->has_range && target->range.min == target->range.max)
         return wj_fail(error, WJ_BAD_INPUT, "the readout %s needs a 'range'", target->param->name);
-    mapping->fader =
-        wj_fader_make(target->param, mapping->has_range ? mapping->range : target->range, mapping->curve);
-    mapping->fader.travel = mapping->travel;
     return WJ_OK;
 }
 

@@ -18,8 +18,8 @@ typedef struct wj_mapping {
     wj_argument argument; // of a command
     bool has_number;      // that `value` stands for
     double number;
-    bool has_fader; // `to` holds numbers, and there is no `value`
-    wj_target target;
+    bool has_fader;   // `to` holds numbers, and there is no `value`
+    wj_target target; // has no `value` for the host's volume
     wj_fader fader;
 } wj_mapping;
 

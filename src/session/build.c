@@ -22,47 +22,99 @@ wj_status wj_build_load_preset(const wj_session_options *options, const wj_prese
     return error->status;
 }
 
-static bool binds_scenes(const wj_preset *preset)
+static wj_status plan(const wj_build *self, wj_preset *preset, wj_graph **graph, wj_error *error)
 {
-    bool binds = false;
-    for (const wj_node_spec *spec = preset->nodes; spec < preset->nodes + preset->node_count; spec++)
-        binds |= spec->locked && spec->plugin->flags & WJ_BINDS_SCENES;
-    return binds;
+    preset->first_rates = self->rates;
+    WJ_TRY(wj_graph_plan(self->engine, preset, self->format, self->previous, graph, error));
+    preset->first_rates = NULL;
+    return WJ_OK;
 }
 
-// Otherwise any preset that lay in the folder would be a way round the locks, and could send bass to a horn.
-static wj_status check_locks(const wj_preset *first, const wj_preset *scene, wj_error *error)
+static bool is_starting_preset(const wj_build *self, const char *path)
 {
-    if (!binds_scenes(first) || strcmp(first->path, scene->path) == 0 ||
-        wj_file_stamp(first->path) == wj_file_stamp(scene->path))
+    const uint64_t stamp = wj_file_stamp(path);
+    return strcmp(path, self->first->path) == 0 || (stamp && stamp == wj_file_stamp(self->first->path));
+}
+
+// The starting preset as its owner gave it, with nothing from the network or the state file.
+static wj_preset_source owners_source(const wj_build *self, const wj_preset_source *source)
+{
+    wj_preset_source own = self->previous ? *source : self->options->preset;
+    own.changes = self->previous ? self->given : NULL;
+    return own;
+}
+
+static wj_status take_owners_locks(const wj_build *self, const wj_preset_source *source, wj_locks **locks,
+                                   wj_error *error)
+{
+    const wj_preset_source own = owners_source(self, source);
+    wj_preset *preset = NULL;
+    wj_graph *graph = NULL;
+    WJ_TRY(wj_build_load_preset(self->options, &own, !self->previous, &preset, error));
+    WJ_TRY(plan(self, preset, &graph, error));
+    const wj_status status = wj_locks_take(graph, locks, error);
+    wj_graph_free(graph);
+    return status;
+}
+
+// The locks come from the starting preset, at the start and whenever it is read again. Where the graph is
+// that preset and nothing else, they can be taken from it, which saves reading its files twice.
+static wj_status find_locks(const wj_build *self, const wj_preset_source *source, const wj_graph *graph,
+                            wj_locks **locks, wj_error *error)
+{
+    const bool is_start = is_starting_preset(self, source->path);
+    if (self->previous && (!is_start || source->text == self->previous->preset->text)) {
+        *locks = wj_locks_share(self->locks);
         return WJ_OK;
-    for (const wj_node_spec *spec = first->nodes; spec < first->nodes + first->node_count; spec++) {
-        size_t twin = 0;
-        if (spec->locked && !spec->is_implied &&
-            (wj_preset_find_node(scene, spec->name, strlen(spec->name), &twin, &(wj_error){0}) != WJ_OK ||
-             !scene->nodes[twin].locked || scene->nodes[twin].plugin != spec->plugin))
-            return wj_fail(error, WJ_BAD_INPUT,
-                           "%s cannot take the place of %s, since it lacks the locked %s '%s'", scene->path,
-                           first->path, spec->plugin->name, spec->name);
     }
-    return WJ_OK;
+    if (!wj_has_locks(is_start ? graph->preset : self->first))
+        return WJ_OK;
+    const bool is_owners = is_start && (!graph->preset->has_kept_keys || source->changes == self->given);
+    return is_owners ? wj_locks_take(graph, locks, error) : take_owners_locks(self, source, locks, error);
+}
+
+// A preset without a `connect` list goes on with the one in force. Under locks, that holds after a restart
+// too.
+static wj_status inherit_connections(const wj_build *self, wj_preset *preset, bool has_locks, wj_error *error)
+{
+    const wj_preset *before = self->previous ? self->previous->preset : has_locks ? self->first : NULL;
+    return before ? wj_preset_inherit_connections(preset, before, error) : WJ_OK;
 }
 
 static wj_status build_from(wj_build *self, const wj_preset_source *source, wj_error *error)
 {
     wj_preset *preset = NULL;
     wj_graph *graph = NULL;
+    wj_locks *locks = NULL;
     WJ_TRY(wj_build_load_preset(self->options, source, !self->previous, &preset, error));
-    if (check_locks(self->first, preset, error) != WJ_OK) {
-        wj_preset_free(preset);
-        return error->status;
-    }
-    WJ_TRY(wj_graph_plan(self->engine, preset, self->format, self->previous, &graph, error));
-    if (wj_osc_find_subscribers(self->osc, preset, &self->subscribers, error) != WJ_OK) {
+    WJ_TRY(plan(self, preset, &graph, error));
+    if (find_locks(self, source, graph, &locks, error) == WJ_OK)
+        self->breaks_locks = wj_locks_check(locks, graph, error) == WJ_BAD_INPUT;
+    if (error->status == WJ_OK && inherit_connections(self, preset, locks, error) == WJ_OK &&
+        wj_osc_find_subscribers(self->osc, preset, &self->subscribers, error) == WJ_OK)
+        wj_stage_build(graph, self->previous, self->options->live.pipeline, &self->stage, error);
+    else
         wj_graph_free(graph);
+    if (error->status == WJ_OK)
+        self->stage->locks = locks;
+    else
+        wj_locks_release(locks);
+    return error->status;
+}
+
+// The owner may always reload the starting preset, so keys that its new locks forbid are dropped.
+static wj_status build_next(wj_build *self, const wj_preset_source *source, wj_error *error)
+{
+    if (build_from(self, source, error) == WJ_OK || !self->breaks_locks ||
+        source->text == self->previous->preset->text || !is_starting_preset(self, source->path))
         return error->status;
-    }
-    return wj_stage_build(graph, self->previous, self->options->live.pipeline, &self->stage, error);
+    const wj_error with_changes = *error;
+    const wj_preset_source own = owners_source(self, source);
+    *error = (wj_error){0};
+    WJ_TRY(build_from(self, &own, error));
+    wj_log("warning: loading %s without the fixed keys that were set since: %s", source->path,
+           with_changes.message);
+    return WJ_OK;
 }
 
 // A rig must come up even if the scene or a file that its state names has gone.
@@ -99,5 +151,11 @@ wj_status wj_build_run(void *build, wj_error *error)
                                      .setting_count = setting[0] != '\0'};
     WJ_TRY(wj_engine_attach_loader(self->engine, error));
     self->engine->has_audience = self->previous;
-    return self->previous ? build_from(self, &source, error) : build_first(self, source, error);
+    return self->previous ? build_next(self, &source, error) : build_first(self, source, error);
+}
+
+void wj_build_clear(wj_build *build)
+{
+    json_decref(build->changes);
+    json_decref(build->rates);
 }

@@ -16,16 +16,19 @@ typedef struct wj_build {
     wj_engine *engine;
     const wj_osc *osc;
     const wj_preset *first; // the one that the run was started with
+    const json_t *given;    // the changes that `--set` made to that
     char path[PATH_MAX];
     wj_known_text known;
     char setting[PATH_MAX + WJ_MAX_ADDRESS_LENGTH + 2]; // "/NODE/KEY=VALUE", or empty
-    json_t *changes;
+    json_t *changes, *rates;
     wj_format format;
     const wj_graph *previous; // NULL for the first, which also takes the `--set`s
+    wj_locks *locks;          // those in force
 
     // The result.
     wj_stage *stage;
     wj_peer_list subscribers;
+    bool breaks_locks; // which is why it failed
 } wj_build;
 
 // Loads a preset, and checks it against the other files of the run. Only at first must those be writable.
@@ -33,3 +36,5 @@ wj_status wj_build_load_preset(const wj_session_options *options, const wj_prese
                                bool is_first, wj_preset **preset, wj_error *error);
 // A wj_job_function for a wj_build.
 wj_status wj_build_run(void *build, wj_error *error);
+// Once the job is done: frees what it was given, but not its result.
+void wj_build_clear(wj_build *build);

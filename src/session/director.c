@@ -73,12 +73,17 @@ static wj_status start_build(wj_director *self, wj_purpose purpose, const char *
                         .engine = self->live->engine,
                         .osc = self->osc,
                         .first = self->first,
+                        .given = self->state->given,
                         .known = known,
                         .changes = json_deep_copy(self->state->changes),
+                        .rates = json_deep_copy(self->state->rates),
                         .format = self->server->format,
-                        .previous = graph};
-    if (!build->changes)
+                        .previous = graph,
+                        .locks = graph ? self->wings.current->locks : NULL};
+    if (!build->changes || !build->rates) {
+        wj_build_clear(build);
         return wj_out_of_memory(error);
+    }
     snprintf(build->path, sizeof build->path, "%s", path);
     snprintf(build->setting, sizeof build->setting, "%s", setting);
     self->purpose = purpose;
@@ -177,7 +182,7 @@ static wj_status collect(wj_director *self, wj_error *error)
         return self->tidying_failed ? (*error = *result).status : WJ_OK;
     }
     self->purpose = WJ_FOR_NOTHING;
-    json_decref(self->build.changes);
+    wj_build_clear(&self->build);
     if (result->status != WJ_OK)
         return give_up(self, purpose, result, error);
 
@@ -207,6 +212,8 @@ static wj_status offer_next(wj_director *self, wj_error *error)
     if (old && !wj_graph_recall_mail(old))
         return WJ_OK;
 
+    for (size_t i = 0; i < graph->preset->node_count; i++)
+        WJ_TRY(wj_rates_note(self->state->rates, graph->vertices[i].instance->rates, &self->changes, error));
     wj_changes_apply_live(self->state->changes, graph->preset);
     wj_graph_post_all(graph, old);
     wj_wings_offer(&self->wings, self->next.stage);
@@ -315,7 +322,7 @@ bool wj_director_is_busy(const wj_director *director)
 wj_status wj_director_finish(wj_director *director, wj_error *error)
 {
     if (wj_job_collect(&director->loader, true) && director->purpose != WJ_FOR_NOTHING) {
-        json_decref(director->build.changes);
+        wj_build_clear(&director->build);
         director->next.stage = director->build.stage;
     }
     while (director->request_count > 0)

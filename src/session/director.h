@@ -40,7 +40,7 @@ typedef struct wj_director {
     wj_wings wings;
     uint64_t loads, presented_load; // stages offered, and the last of them that has begun to play
 
-    uint64_t changes; // loads that were asked for
+    uint64_t changes; // loads that were asked for, and first rates that were noted
 
     wj_request requests[WJ_MAX_REQUESTS]; // the first is in hand while `is_serving`
     size_t request_count;

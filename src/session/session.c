@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/machine.h"
 #include "base/message.h"
+#include "preset/json_text.h"
 #include "session/director.h"
 #include "session/supervisor.h"
 #include "session/watch.h"
@@ -75,7 +76,7 @@ static json_t *on_status(void *context)
     const wj_graph *graph = wj_director_graph(&self->director);
     json_t *status = make_stats(self);
     json_object_set_new(status, "preset",
-                        json_string(graph ? graph->preset->path : self->options->preset.path));
+                        wj_text_to_json(graph ? graph->preset->path : self->options->preset.path));
     json_object_set_new(status, "state", json_string(name_state(self)));
     json_object_set_new(status, "osc",
                         json_pack("{s:I, s:I, s:I}", "received", (json_int_t)self->osc.received, "malformed",
@@ -121,7 +122,7 @@ static void take_signals(session *self)
 static wj_snapshot take_snapshot(const session *self)
 {
     const wj_graph *graph = wj_director_graph(&self->director);
-    return (wj_snapshot){graph ? graph->preset : NULL, self->live.is_muted,
+    return (wj_snapshot){graph ? graph->preset : NULL, self->live.is_muted, self->live.volume_db,
                          self->osc.changes + self->director.changes};
 }
 
@@ -190,11 +191,13 @@ static wj_status play(session *self, wj_preset **first, wj_error *error)
 {
     const wj_session_options *options = self->options;
     const sigset_t signals = our_signals();
-    const wj_osc_host host = {self, on_status, on_quit, on_request, &self->live.is_muted, &options->access};
+    const wj_osc_host host = {
+        self, on_status, on_quit, on_request, &self->live.is_muted, &self->live.volume_db, &options->access};
     WJ_TRY(wj_build_load_preset(options, &options->preset, true, first, error));
     self->director.first = *first;
-    WJ_TRY(wj_state_open(&self->state, options, error));
+    WJ_TRY(wj_state_open(&self->state, options, *first, error));
     self->live.is_muted = self->state.was_muted;
+    self->live.volume_db = self->state.volume_db;
     WJ_TRY(wj_osc_open(&self->osc, options->osc, host, error));
     const wj_web_host web_host = {options->name, self->state.root, &self->osc, &self->live};
     if (options->http)

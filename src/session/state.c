@@ -5,6 +5,9 @@
 #include "formats/file.h"
 #include "formats/text.h"
 #include "preset/changes.h"
+#include "preset/json_text.h"
+#include "preset/params.h"
+#include "preset/rates.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -14,13 +17,16 @@
 enum { FORMAT_VERSION = 1, MAX_STATE_BYTES = 256 * 1000 * 1000 };
 static const double save_after_s = 0.25, retry_after_s = 5;
 
-static void restore_scene(wj_state *self, const char *first, const char *scene)
+static void restore_scene(wj_state *self, const char *first_in_json, const char *scene_in_json)
 {
+    char first[PATH_MAX], scene[PATH_MAX];
     wj_error error;
+    snprintf(first, sizeof first, "%s", first_in_json);
+    snprintf(scene, sizeof scene, "%s", scene_in_json);
     // A run that names another preset means that one.
-    if (!scene || strcmp(first, self->first) != 0)
+    if (strcmp(wj_text_from_json(first), self->first) != 0)
         return;
-    if (wj_file_find_within(self->root, self->root, scene, self->scene, &error) != WJ_OK) {
+    if (wj_file_find_within(self->root, self->root, wj_text_from_json(scene), self->scene, &error) != WJ_OK) {
         wj_log("warning: %s: starting without its scene: %s", self->path, error.message);
         self->scene[0] = '\0';
     }
@@ -31,19 +37,25 @@ static wj_status restore(wj_state *self, json_t *file, wj_error *error)
     const char *first = NULL, *scene = NULL;
     double version = 0;
     int is_muted = 0;
-    json_t *changes = NULL;
+    json_t *changes = NULL, *rates = self->rates;
     json_error_t fault;
     if (json_unpack(file, "{s:F}", "version", &version) == 0 && version != FORMAT_VERSION)
         return wj_fail(error, WJ_BAD_INPUT, "this warpjack reads state of version %d, not %g", FORMAT_VERSION,
                        version);
-    if (json_unpack_ex(file, &fault, 0, "{s:F, s:s, s?:s, s:b, s:o}", "version", &version, "preset", &first,
-                       "scene", &scene, "mute", &is_muted, "nodes", &changes) != 0)
+    if (json_unpack_ex(file, &fault, 0, "{s:F, s:s, s?:s, s:b, s?:F, s:o, s?:o}", "version", &version,
+                       "preset", &first, "scene", &scene, "mute", &is_muted, "volume_db", &self->volume_db,
+                       "nodes", &changes, "rates", &rates) != 0)
         return wj_fail(error, WJ_BAD_INPUT, "not a state file: %s", fault.text);
+    WJ_TRY(wj_param_check_number(&wj_volume_param, wj_param_range(&wj_volume_param), self->volume_db, error));
     WJ_TRY(wj_changes_check(changes, error));
-    restore_scene(self, first, scene);
+    WJ_TRY(wj_rates_check(rates, error));
+    if (scene)
+        restore_scene(self, first, scene);
     self->was_muted = is_muted;
     self->was_restored = true;
-    return json_object_update(self->changes, changes) == 0 ? WJ_OK : wj_out_of_memory(error);
+    if (json_object_update(self->changes, changes) != 0 || json_object_update(self->rates, rates) != 0)
+        return wj_out_of_memory(error);
+    return WJ_OK;
 }
 
 static wj_status read_file(wj_state *self, wj_error *error)
@@ -65,7 +77,8 @@ static wj_status read_file(wj_state *self, wj_error *error)
     return status == WJ_OK ? WJ_OK : wj_within(error, "%s", self->path);
 }
 
-wj_status wj_state_open(wj_state *state, const wj_session_options *options, wj_error *error)
+wj_status wj_state_open(wj_state *state, const wj_session_options *options, const wj_preset *first,
+                        wj_error *error)
 {
     char folder[PATH_MAX];
     state->path = options->state_path;
@@ -73,8 +86,11 @@ wj_status wj_state_open(wj_state *state, const wj_session_options *options, wj_e
     if (!realpath(folder, state->root))
         return wj_fail(error, WJ_BAD_INPUT, "cannot find %s: %s", folder, strerror(errno));
     state->changes = json_object();
-    if (!state->changes)
+    state->rates = json_object();
+    state->given = json_object();
+    if (!state->changes || !state->rates || !state->given)
         return wj_out_of_memory(error);
+    WJ_TRY(wj_changes_note(state->given, first, error));
     return state->path ? read_file(state, error) : WJ_OK;
 }
 
@@ -90,15 +106,21 @@ static const char *scene_of(const wj_state *self, const wj_preset *preset)
 static wj_status write_text(wj_state *self, wj_snapshot now, wj_error *error)
 {
     WJ_TRY(wj_changes_note(self->changes, now.preset, error));
-    json_t *file = json_pack("{s:i, s:s, s:s*, s:b, s:o}", "version", FORMAT_VERSION, "preset", self->first,
-                             "scene", scene_of(self, now.preset), "mute", now.is_muted, "nodes",
-                             wj_changes_copy_lasting(self->changes));
+    const char *scene = scene_of(self, now.preset);
+    // clang-format off
+    json_t *file = json_pack("{s:i, s:o, s:o*, s:b, s:o*, s:o, s:O*}",
+                             "version", FORMAT_VERSION,
+                             "preset", wj_text_to_json(self->first),
+                             "scene", scene ? wj_text_to_json(scene) : NULL,
+                             "mute", now.is_muted,
+                             "volume_db", now.volume_db != 0 ? json_real(now.volume_db) : NULL,
+                             "nodes", wj_changes_copy_lasting(self->changes),
+                             "rates", json_object_size(self->rates) > 0 ? self->rates : NULL);
+    // clang-format on
     free(self->text);
     self->text = json_dumps(file, JSON_INDENT(2));
     json_decref(file);
-    return self->text ? WJ_OK
-                      : wj_fail(error, WJ_FAILED, "cannot write %s: out of memory, or a path is not UTF-8",
-                                self->path);
+    return self->text ? WJ_OK : wj_out_of_memory(error);
 }
 
 static wj_status save_text(void *argument, wj_error *error)
@@ -167,5 +189,7 @@ wj_status wj_state_save(wj_state *state, wj_snapshot now, wj_error *error)
 void wj_state_close(wj_state *state)
 {
     json_decref(state->changes);
+    json_decref(state->given);
+    json_decref(state->rates);
     free(state->text);
 }

@@ -13,7 +13,10 @@ typedef struct wj_state {
     char root[PATH_MAX];  // that preset's real folder
     char scene[PATH_MAX]; // the preset to start with, if it is another
     json_t *changes;      // see preset/changes.h
+    json_t *given;        // those of them that `--set` made; they never change
+    json_t *rates;        // see preset/rates.h
     bool was_restored, was_muted;
+    double volume_db; // as it was restored
 
     wj_job saver;
     char *text;         // being saved
@@ -28,11 +31,13 @@ typedef struct wj_state {
 typedef struct wj_snapshot {
     const wj_preset *preset; // NULL before the first one plays
     bool is_muted;
+    double volume_db;
     uint64_t change_count;
 } wj_snapshot;
 
 // Reads the state file, if there is one. Whatever the result, the caller closes the state.
-wj_status wj_state_open(wj_state *state, const wj_session_options *options, wj_error *error);
+wj_status wj_state_open(wj_state *state, const wj_session_options *options, const wj_preset *first,
+                        wj_error *error);
 wj_status wj_state_request_save(wj_state *state, const wj_request *request, wj_error *error);
 // Saves in the background: when asked, and soon after a change.
 void wj_state_tend(wj_state *state, wj_snapshot now, wj_osc *osc);

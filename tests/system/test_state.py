@@ -1,6 +1,7 @@
 """`--state` and `/host/save`."""
 
 import json
+import os
 import resource
 
 import numpy as np
@@ -104,3 +105,22 @@ def test_a_full_disk_is_an_error_that_keeps_the_old_file(cpu, cpu_rig):
     resource.prlimit(host.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     host.osc.command("/host/save")
     assert cpu.files() != before
+
+
+def test_names_that_are_not_utf_8_are_saved_and_restored(cpu, cpu_rig):
+    folder = cpu.folder / os.fsdecode(b"caf\xe9 100%")
+    folder.mkdir()
+    for name, level in [("a.npy", 1), ("b.npy", 0.5)]:
+        np.save(folder / name, np.float32([level]))
+    nodes = {"room": {"plugin": "convolve", "ir": "a.npy"},
+             "routed": {"plugin": "convolve", "routes": [{"in": 1, "out": 1, "ir": "a.npy"}]}}
+    first = cpu.preset(nodes, name=folder / os.fsdecode(b"d\xe9but.yaml"), inputs=1)
+    (folder / "next.yaml").symlink_to(cpu.preset(nodes, name=folder / os.fsdecode(b"sc\xe8ne.yaml"), inputs=1))
+    host = cpu_rig.play(first, *STATE)
+    for address, name in [("/host/load", "next"), ("/room/ir", "b.npy"), ("/routed/routes/1/ir", "b.npy")]:
+        host.osc.command(address, name)
+    host.osc.command("/host/save")
+    host.quit()
+    host = cpu_rig.play(first, *STATE)
+    assert host.osc.status()["preset"].endswith("/sc%E8ne.yaml")
+    assert cpu_rig.loop([[1]], 1, 1)[0, 0] == pytest.approx(0.25)

@@ -95,6 +95,9 @@ enum wj_plugin_flags {
     // Its CUDA half reads each input sample once, and not in `after`. So the input may be left in host
     // memory.
     WJ_READS_INPUT_ONCE = 1 << 5,
+    // Whatever its values, each output carries only the input of the same number. So it cannot send a locked
+    // node's output to another port.
+    WJ_KEEPS_CHANNELS = 1 << 6,
     // Leave it out: the host sets it on its own copy of a descriptor that does not come with warpjack.
     WJ_IS_OUTSIDE = 1 << 30,
 };

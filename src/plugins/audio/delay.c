@@ -74,6 +74,7 @@ const wj_plugin wj_delay_plugin = {
     .size = sizeof(wj_plugin),
     .name = "delay",
     .summary = "A fractional delay for each channel",
+    .flags = WJ_KEEPS_CHANNELS,
     .input = WJ_PORT_SIGNAL,
     .output = WJ_PORT_SIGNAL,
     .params = params,

@@ -1,0 +1,20 @@
+// What the locked nodes of a run's starting preset hold fixed: their values, files and channels, and the port
+// that each of their channels reaches. Every other graph of the run is held to that.
+#pragma once
+
+#include "engine/graph.h"
+
+typedef struct wj_locks wj_locks;
+
+// Whether the preset has anything to hold.
+bool wj_has_locks(const wj_preset *preset);
+// [loader] Takes them from a planned graph, which they outlive.
+wj_status wj_locks_take(const wj_graph *graph, wj_locks **locks, wj_error *error);
+// [loader] Fails, naming what differs, unless a planned graph keeps them. NULL holds nothing.
+wj_status wj_locks_check(const wj_locks *locks, const wj_graph *graph, wj_error *error);
+// [loader] Stages share them, and the last to let go frees them. Both take NULL.
+wj_locks *wj_locks_share(wj_locks *locks);
+void wj_locks_release(wj_locks *locks);
+
+// Warns of each unlocked node whose values decide which port a locked node's output reaches.
+wj_status wj_warn_of_open_routes(const wj_graph *graph, wj_error *error);

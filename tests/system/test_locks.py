@@ -1,0 +1,206 @@
+"""Neither the network nor the state file can change the starting preset's locked nodes, or where they lead."""
+
+import copy
+import json
+
+import numpy as np
+import pytest
+from scipy import signal
+from scipy.io import wavfile
+
+from support import osc
+from support.signals import RATE, tone
+
+GAIN = {"plugin": "gain"}
+STATE = ("--state", "state.json")
+PORTS = ["system:playback_1", "system:playback_2"]
+
+
+def band(kind, **keys):
+    return {"plugin": "eq", "from": "volume", "locked": True, "bands": {"type": f"lr-{kind}pass", "hz": 2000}, **keys}
+
+
+CROSSOVER = {"volume": GAIN, "low": band("low"), "high": band("high"),
+             "trim": {**GAIN, "from": ["low", "high"]}, "safety": {"plugin": "limiter", "locked": True}}
+
+
+def but(**changes):
+    """The crossover with some keys changed, and with nodes added or, for None, left out."""
+    nodes = copy.deepcopy(CROSSOVER)
+    for name, keys in changes.items():
+        nodes[name] = keys and {**nodes.get(name, {}), **keys}
+    return {name: keys for name, keys in nodes.items() if keys}
+
+
+# Scenes that must be refused: their nodes, their other keys, and a part of the reason.
+FORBIDDEN = [
+    (but(trim={"from": ["high", "low"]}), {}, "what goes into the locked node 'safety'"),
+    (but(trim={"from": ["low", "volume"]}), {"output": "safety"}, "what goes into the locked node 'safety'"),
+    (but(trim={"plugin": "mix", "matrix": [[1, 0], [1, 0]]}), {}, "what goes into the locked node 'safety'"),
+    (but(high=band("low"), low=band("high")), {}, "the locked key low/bands"),
+    (but(high={"bypass": True}), {}, "the locked key high/bypass"),
+    (but(high={"locked": False}), {}, "lacks the locked eq 'high'"),
+    (but(safety={"ceiling_db": 0.5}), {}, "the locked key safety/ceiling_db"),
+    (but(safety=None), {}, "lacks the locked limiter 'safety'"),
+    (but(volume={"from": ["in", "in"]}), {}, "the channels of the locked node 'low'"),
+    (but(loud={**GAIN, "gain_db": 40}), {}, "the locked nodes to out_1"),
+    (CROSSOVER, {"output": ["volume", "volume"]}, "the locked nodes to out_1"),
+    (CROSSOVER, {"output": ["safety.2", "safety.1"]}, "the locked nodes to out_1"),
+    (CROSSOVER, {"output": ["safety.1"]}, "the locked nodes to out_2"),
+    (CROSSOVER, {"output": ["safety", "safety.1"]}, "the locked nodes to out_3"),
+    (CROSSOVER, {"connect": {"out": PORTS[::-1]}}, "connections of the locked nodes, at out_1"),
+    (CROSSOVER, {"output": ["safety", "volume"], "connect": {"out": [*PORTS, PORTS[1]]}}, "at out_3"),
+]
+ALLOWED = [
+    (but(volume={"gain_db": -3}, trim={"gain_db": [-1, -2]}), {}),
+    ({"tone": {"plugin": "eq", "bands": {"hz": 300}}, **but(trim={"plugin": "delay"}, level={"plugin": "meter"})}, {}),
+    (CROSSOVER, {"output": ["safety", "volume"], "connect": {"out": [*PORTS, "phones:left"]}}),
+    (CROSSOVER, {"connect": {"out": PORTS}}),
+]
+
+
+def start(program, rig, *arguments, **top):
+    return rig.play(program.preset(CROSSOVER, inputs=1, connect={"out": PORTS}, **top), *arguments)
+
+
+def write_scenes(program, kind, scenes):
+    return [program.preset(nodes, name=f"{kind}{i}.yaml", inputs=1, **top).name
+            for i, (nodes, top, *_) in enumerate(scenes)]
+
+
+def test_a_scene_may_change_all_but_the_locked_nodes_and_their_ports(cpu, cpu_rig):
+    host = start(cpu, cpu_rig)
+    for name, (_, _, saying) in zip(write_scenes(cpu, "bad", FORBIDDEN), FORBIDDEN):
+        for address in ["/host/load", "/host/prepare"]:
+            assert saying in host.osc.refused(address, name)
+    for name in write_scenes(cpu, "good", ALLOWED):
+        host.osc.command("/host/load", name)
+        assert "locked" in host.osc.refused("/host/load", "bad0"), "the locks hold from any scene"
+
+
+def test_ports_that_are_connected_by_hand_stay_so(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset(CROSSOVER, inputs=1))
+    cpu.preset(CROSSOVER, name="wired.yaml", inputs=1, connect={"out": PORTS})
+    assert "connections of the locked nodes" in host.osc.refused("/host/load", "wired")
+
+
+def test_scenes_any_lifts_the_rule(cpu, cpu_rig):
+    host = start(cpu, cpu_rig, scenes="any")
+    assert "is locked" in host.osc.refused("/high/bypass", 1)
+    for name in write_scenes(cpu, "bad", FORBIDDEN):
+        host.osc.command("/host/load", name)
+    cpu.refuses("check", cpu.preset(CROSSOVER, inputs=1, scenes="all"), saying="write 'scenes: any'")
+
+
+def test_locked_files_are_the_same_files_from_any_folder(cpu, cpu_rig):
+    def write(name, ir):
+        return cpu.preset({"fir": {"plugin": "convolve", "ir": ir, "locked": True}}, name=name, inputs=1)
+    (cpu.folder / "scenes").mkdir()
+    for name in ["h48000.wav", "scenes/h48000.wav"]:
+        wavfile.write(cpu.folder / name, RATE, np.float32([1, -1]))
+    write("scenes/same.yaml", "../h{rate}.wav")
+    write("scenes/other.yaml", "h{rate}.wav")
+    cpu.preset({"wire": GAIN}, name="wire.yaml", inputs=1)
+    host = cpu_rig.play(write("preset.yaml", "h{rate}.wav").name)
+    host.osc.command("/host/load", "scenes/same")
+    assert "the locked key fir/ir" in host.osc.refused("/host/load", "scenes/other")
+    assert "lacks the locked convolve 'fir'" in host.osc.refused("/host/load", "wire")
+
+
+def write_player(program, **top):
+    for name, channels in [("mono.wav", 1), ("other.wav", 1), ("stereo.wav", 2)]:
+        wavfile.write(program.folder / name, RATE, np.float32(tone(channels).T))
+    return program.preset({"music": {"plugin": "play", "file": "mono.wav", "loop": True}, **CROSSOVER}, **top)
+
+
+def test_a_file_cannot_widen_the_locked_nodes(cpu, cpu_rig):
+    host = cpu_rig.play(write_player(cpu))
+    assert "the channels of the locked node 'low'" in host.osc.refused("/music/file", "stereo.wav")
+    host.osc.command("/music/file", "other.wav")
+
+
+@pytest.mark.parametrize("again", ["restart", "reload"])
+def test_nor_can_a_file_that_was_kept_from_before_the_locks(cpu, cpu_rig, again):
+    host = cpu_rig.play(write_player(cpu, scenes="any"), *STATE)
+    host.osc.send("/volume/gain_db", -9)
+    host.osc.command("/music/file", "stereo.wav")
+    preset = write_player(cpu)
+    if again == "restart":
+        host.quit()
+        host = cpu_rig.play(preset, *STATE)
+    else:
+        host.osc.command("/host/reload")
+    assert "the channels of the locked node 'low'" in host.log
+    assert host.osc.get("/music/file")[0].endswith("mono.wav") and host.osc.get("/volume/gain_db") == [-9]
+
+
+def test_set_is_the_owners_word(cpu, cpu_rig):
+    host = cpu_rig.play(write_player(cpu), "--set", "music/file=stereo.wav")
+    host.osc.command("/host/reload")
+    assert host.osc.get("/music/file")[0].endswith("stereo.wav")
+    assert "locked" in host.osc.refused("/music/file", "mono.wav")
+
+
+@pytest.mark.parametrize("scene", ["bad0.yaml", "good0.yaml"])
+def test_the_state_files_scene_is_held_to_the_locks_and_their_connections(cpu, cpu_rig, scene):
+    write_scenes(cpu, "bad", FORBIDDEN)
+    write_scenes(cpu, "good", ALLOWED)
+    state = {"version": 1, "preset": "preset.yaml", "scene": scene, "mute": False, "nodes": {}}
+    (cpu.folder / "state.json").write_text(json.dumps(state))
+    host = start(cpu, cpu_rig, *STATE)
+    assert host.osc.status()["preset"].endswith("preset.yaml" if scene == "bad0.yaml" else scene)
+    assert cpu_rig.tool("jack_lsp", "-c", "warpjack:out").split()[1::2] == PORTS
+
+
+def test_the_edited_starting_preset_brings_its_own_locks(cpu, cpu_rig):
+    host = start(cpu, cpu_rig)
+    edited = but(high={"bands": {"type": "lr-highpass", "hz": 3000}})
+    cpu.preset(CROSSOVER, name="old.yaml", inputs=1)
+    for name in ["preset.yaml", "new.yaml"]:
+        cpu.preset(edited, name=name, inputs=1)
+    assert "high/bands" in host.osc.refused("/host/load", "new")
+    host.osc.command("/host/reload")
+    host.osc.command("/host/load", "new")
+    assert "high/bands" in host.osc.refused("/host/load", "old")
+
+
+@pytest.mark.parametrize("nodes, top, warns", [
+    (CROSSOVER, {}, False),
+    ({"pan": {"plugin": "mix", "from": ["in", "in"], "matrix": [[1, 1]]}, **CROSSOVER}, {}, False),
+    (but(trim={"plugin": "mix", "matrix": [[1, 0], [0, 1]]}), {}, True),
+    (but(trim={"plugin": "mix", "from": ["high", "in"], "matrix": [[1, 0]]}, low=None), {}, True),
+    (but(trim={"plugin": "convolve", "noise": {"seconds": 0.01}}), {}, True),
+    (but(trim={"plugin": "mix", "matrix": [[1, 0], [0, 1]], "locked": True}), {}, False),
+    (but(trim={"plugin": "mix", "matrix": [[1, 0], [0, 1]]}), {"scenes": "any"}, False)])
+def test_check_warns_of_an_unlocked_node_that_could_reroute_a_locked_one(cpu, nodes, top, warns):
+    assert ("trim is not locked" in cpu.run("check", cpu.preset(nodes, inputs=1, **top)).stderr) == warns
+
+
+def random_message(random, scenes):
+    def pick(*choices):
+        return choices[random.integers(len(choices))]
+    node = pick(*CROSSOVER, "*", "{low,high}", "norm/high", "norm/*")
+    key = pick("bypass", "reset", "mute", "locked", "from", "bands/1/hz", "bands/*/type", "file", "ceiling_db", "link")
+    return pick(osc.encode(f"/{node}/{key}", pick(0, 1, 20.0, "peak", scenes[0])),
+                osc.encode(pick("/volume/gain_db", "/trim/gain_db/2"), float(random.uniform(-20, 0))),
+                osc.encode(pick("/host/load", "/host/prepare"), pick(*scenes)),
+                osc.encode(pick("/host/go", "/host/reload", "/volume/mute", "/trim/mute"), pick(0, 0, 1)))
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("seed", [1, 2])
+def test_no_bass_reaches_the_tweeter_whatever_is_sent(wj, rig, seed):
+    random = np.random.default_rng(seed)
+    scenes = ["preset.yaml", *write_scenes(wj, "bad", FORBIDDEN), *write_scenes(wj, "good", ALLOWED) * 4]
+    host = start(wj, rig)
+    sender = host.client()
+    with rig.recording(tone(), 2, 4800) as result:
+        for _ in range(60):
+            for _ in range(4):
+                messages = [random_message(random, scenes) for _ in range(random.integers(1, 4))]
+                sender.send_raw(osc.bundle(*messages) if len(messages) > 1 else messages[0])
+            host.osc.command("/host/reload")  # it takes its turn behind the loads
+            host.wait_for_periods(2)
+    woofer, tweeter = np.abs(signal.sosfilt(signal.butter(4, 200, fs=RATE, output="sos"), result[0])).max(axis=1)
+    assert woofer > 0.1 and tweeter < 1e-3
+    assert host.log.count("playing") > 10 and host.log.count("forbid this") > 10
