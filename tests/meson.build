@@ -26,10 +26,14 @@ subdir('lv2/probe.lv2')
 
 # These stand outside the program under test, so they are never built with its sanitizers.
 plain = ['b_sanitize=none']
-executable('jack_loop', 'tools/jack_loop.c', dependencies: jack, override_options: plain)
+foreach name : ['jack_listen', 'jack_loop']
+  executable(name, 'tools' / name + '.c', dependencies: jack, override_options: plain)
+endforeach
 executable('jack_idle', 'tools/jack_idle.c', include_directories: includes, dependencies: jack, override_options: plain)
-shared_module('watch', 'tools/watch.c', name_prefix: '', override_options: plain,
-  dependencies: [jack.partial_dependency(compile_args: true), cc.find_library('dl', required: false)])
+foreach name : ['quirks', 'watch']
+  shared_module(name, 'tools' / name + '.c', name_prefix: '', override_options: plain,
+    dependencies: [jack.partial_dependency(compile_args: true), cc.find_library('dl', required: false)])
+endforeach
 
 # The CUDA module again, with blocks of another shape in the ramp filter.
 if cuda.found()

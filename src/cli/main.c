@@ -1,5 +1,6 @@
 #include "base/message.h"
 #include "cli/commands.h"
+#include "jack/pipewire.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -11,16 +12,18 @@ enum { EXIT_BAD_INPUT = 2 };
 static const struct {
     const char *name, *operand, *summary;
     wj_status (*run)(const wj_options *options, wj_error *error);
+    bool joins_jack; // and gives WJ_END if there is no server
 } commands[WJ_COMMAND_COUNT] = {
-    [WJ_RUN] = {"run", "PRESET", "plays live, as a JACK client", wj_command_run},
+    [WJ_RUN] = {"run", "PRESET", "plays live, as a JACK client", wj_command_run, true},
     [WJ_RENDER] = {"render", "PRESET", "works through files, as fast as it goes", wj_command_render},
     [WJ_CHECK] = {"check", "PRESET", "validates, and prints paths, latency and memory", wj_command_check},
     [WJ_PLUGINS] = {"plugins", "[NAME|URI]", "lists the plugins, or describes or validates one",
                     wj_command_plugins},
     [WJ_PRESETS] = {"presets", "", "lists the presets that can be named without a path", wj_command_presets},
     [WJ_BENCH] = {"bench", "[NAME|FILE]", "times a workload, or tells whether a preset will hold live",
-                  wj_command_bench},
-    [WJ_DOCTOR] = {"doctor", "", "tells what this machine has and lacks, with remedies", wj_command_doctor},
+                  wj_command_bench, true},
+    [WJ_DOCTOR] = {"doctor", "", "tells what this machine has and lacks, with remedies", wj_command_doctor,
+                   true},
 };
 
 static void print_usage(FILE *to)
@@ -47,6 +50,15 @@ static wj_status run_command(wj_command command, const wj_options *options, wj_e
     return commands[command].run(options, error);
 }
 
+// A process cannot change its libjack, so it takes a new one to reach PipeWire.
+static wj_status restart_under_pipewire(int count, char **arguments, wj_error *error)
+{
+    wj_log("no jackd is running, but PipeWire is; joining it through pw-jack");
+    wj_pipewire_restart(count, arguments);
+    *error = (wj_error){0};
+    return wj_fail(error, WJ_FAILED, "cannot start pw-jack: %s", strerror(errno));
+}
+
 static wj_status dispatch(int count, char **arguments, wj_error *error)
 {
     if (strcmp(arguments[0], "--version") == 0) {
@@ -67,6 +79,8 @@ static wj_status dispatch(int count, char **arguments, wj_error *error)
         wj_status status = wj_options_parse(command, count, arguments, &options, error);
         if (status == WJ_OK)
             status = run_command(command, &options, error);
+        if (status == WJ_END && commands[command].joins_jack && wj_pipewire_can_stand_in(options.server))
+            status = restart_under_pipewire(count, arguments, error);
         free(options.settings);
         return status;
     }

@@ -1,6 +1,8 @@
 #include "jack/callbacks.h"
 
-#include <sched.h>
+#include "jack/latency.h"
+#include "jack/pipewire.h"
+
 #include <string.h>
 #include <unistd.h>
 
@@ -18,19 +20,31 @@ WJ_REALTIME static void write_silence(const wj_ports *ports)
         memset(ports->outputs[c], 0, ports->frames * sizeof(float));
 }
 
-// Building a context takes a tenth of a second of CPU time, for which rtkit may kill a real-time thread, and
-// it starts driver threads that would inherit our priority.
+// Building a context can take seconds of CPU time, and starts driver threads that must not be real-time.
 static void first_call(wj_client *client)
 {
-    const int policy = sched_getscheduler(0), keep = policy & SCHED_RESET_ON_FORK;
-    struct sched_param priority = {0};
-    const bool stepped_down = !client->live->engine->is_open && sched_getparam(0, &priority) == 0 &&
-                              priority.sched_priority > 0 &&
-                              sched_setscheduler(0, SCHED_OTHER | keep, &(struct sched_param){0}) == 0;
+    const wj_engine *engine = client->live->engine;
+    client->lacks_guard = !wj_time_guard_start(&client->guard);
+    wj_rank rank;
+    const bool stepped_down = engine->backend->is_device && !engine->is_open && wj_step_down(&rank);
     client->thread_id = gettid();
     wj_live_attach(client->live);
-    if (stepped_down && sched_setscheduler(0, policy, &priority) != 0)
+    if (stepped_down && !wj_step_up(&rank))
         client->lost_priority = true;
+}
+
+// Returns whether the graph may run in this call. PipeWire changes the rate under a running graph, whose
+// filters would then be out of tune until its successor is built.
+WJ_REALTIME static bool follow_server(wj_client *client, jack_nframes_t frames)
+{
+    const double rate_hz = jack_get_sample_rate(client->jack);
+    const wj_pace pace = wj_pacer_judge(&client->pacer, jack_last_frame_time(client->jack), frames / rate_hz);
+    const wj_freewheel told = client->freewheel;
+    const wj_stage *stage = client->live->handover.current;
+    client->live->freewheeling =
+        told == WJ_FREEWHEEL_UNTOLD ? pace == WJ_PACE_RACING : told == WJ_FREEWHEEL_ON;
+    return (pace != WJ_PACE_ADRIFT || told == WJ_FREEWHEEL_ON) &&
+           (!stage || stage->graph->format.rate_hz == rate_hz);
 }
 
 WJ_REALTIME static int on_process(jack_nframes_t frames, void *argument)
@@ -46,31 +60,27 @@ WJ_REALTIME static int on_process(jack_nframes_t frames, void *argument)
     } else if (!client->thread_id) {
         write_silence(&ports);
         first_call(client);
-    } else {
+    } else if (follow_server(client, frames)) {
         wj_live_process(client->live, &ports);
+    } else {
+        write_silence(&ports);
+        wj_live_rest(client->live);
     }
     client->cycles++;
     client->is_in_callback = false;
     return 0;
 }
 
-// Every input may reach every output, so each side gets the whole range of the other, plus our own.
 static void on_latency(jack_latency_callback_mode_t mode, void *argument)
 {
-    wj_client *client = argument;
-    const wj_port_bank *from = mode == JackCaptureLatency ? &client->inputs : &client->outputs;
-    const wj_port_bank *to = mode == JackCaptureLatency ? &client->outputs : &client->inputs;
-    jack_latency_range_t whole = {UINT32_MAX, 0};
-    for (size_t i = 0; i < from->count; i++) {
-        jack_latency_range_t range = {0};
-        jack_port_get_latency_range(from->ports[i], mode, &range);
-        whole.min = range.min < whole.min ? range.min : whole.min;
-        whole.max = range.max > whole.max ? range.max : whole.max;
-    }
-    whole.min = (whole.min > whole.max ? 0 : whole.min) + client->latency_frames;
-    whole.max += client->latency_frames;
-    for (size_t i = 0; i < to->count; i++)
-        jack_port_set_latency_range(to->ports[i], mode, &whole);
+    wj_latency_pass_on(argument, mode);
+}
+
+// PipeWire 0.3.65 deadlocks if a latency is set from this callback while the period changes.
+static void on_latency_later(jack_latency_callback_mode_t mode, void *argument)
+{
+    (void)mode;
+    ((wj_client *)argument)->latency_is_stale = true;
 }
 
 static int on_xrun(void *argument)
@@ -80,16 +90,26 @@ static int on_xrun(void *argument)
     return 0;
 }
 
+// When freewheel ends, jack2 goes back to the graph that it had before, and so forgets whatever we did since.
 static void on_freewheel(int starting, void *argument)
 {
-    ((wj_client *)argument)->live->freewheeling = starting;
+    wj_client *client = argument;
+    const wj_freewheel before =
+        atomic_exchange(&client->freewheel, starting ? WJ_FREEWHEEL_ON : WJ_FREEWHEEL_OFF);
+    if (!starting && (before == WJ_FREEWHEEL_UNTOLD || client->changed_in_freewheel)) {
+        client->is_closing = true; // the old connections must not get the new sound
+        client->is_forgotten = true;
+        client->server_is_gone = true;
+    }
 }
 
 static void on_port(jack_port_id_t id, int is_registered, void *argument)
 {
     wj_client *client = argument;
-    if (is_registered && id < WJ_MAX_PORT_IDS)
-        client->new_ports[id / 64] |= UINT64_C(1) << id % 64;
+    if (is_registered) {
+        client->new_ports[client->new_port_count % WJ_NEW_PORTS_KEPT] = id;
+        client->new_port_count++;
+    }
     client->wiring_changed = true;
 }
 
@@ -110,7 +130,7 @@ wj_status wj_client_set_callbacks(wj_client *client, wj_error *error)
     jack_client_t *jack = client->jack;
     jack_on_shutdown(jack, on_shutdown, client);
     if (jack_set_process_callback(jack, on_process, client) ||
-        jack_set_latency_callback(jack, on_latency, client) ||
+        jack_set_latency_callback(jack, wj_jack_is_pipewire() ? on_latency_later : on_latency, client) ||
         jack_set_xrun_callback(jack, on_xrun, client) ||
         jack_set_freewheel_callback(jack, on_freewheel, client) ||
         jack_set_port_registration_callback(jack, on_port, client) ||

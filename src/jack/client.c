@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "jack/callbacks.h"
+#include "jack/pipewire.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,15 @@ enum { MAX_SERVER_NAME = 255 }; // jack2 overruns its stack on a longer one
 static void ignore_message(const char *message)
 {
     (void)message;
+}
+
+static const char *say_way_to_pipewire(const char *server)
+{
+    if (wj_jack_is_pipewire())
+        return " (this libjack looks for PipeWire)";
+    return strcmp(server, "default") == 0 && wj_pipewire_is_out_of_reach()
+               ? ", but PipeWire is: join it with 'pw-jack warpjack', from the package pipewire-jack"
+               : "";
 }
 
 wj_status wj_jack_join(const char *name, const char *server, jack_client_t **jack, wj_error *error)
@@ -40,7 +50,8 @@ wj_status wj_jack_join(const char *name, const char *server, jack_client_t **jac
         return WJ_OK;
 
     if (!*jack && status & JackServerFailed)
-        return wj_fail(error, WJ_END, "no JACK server named '%s' is running for this user", server);
+        return wj_fail(error, WJ_END, "no JACK server named '%s' is running for this user%s", server,
+                       say_way_to_pipewire(server));
     if (!*jack && !(status & JackNameNotUnique))
         return wj_fail(error, status & JackVersionError ? WJ_FAILED : WJ_END,
                        "the JACK server '%s' refused us%s (status %#x)", server,
@@ -51,6 +62,14 @@ wj_status wj_jack_join(const char *name, const char *server, jack_client_t **jac
     *jack = NULL;
     return wj_fail(error, WJ_FAILED, "JACK already has a client named '%s'; choose another with --name",
                    name);
+}
+
+void wj_jack_give_up_ports(jack_client_t *jack, jack_port_t *const *ports, size_t count)
+{
+    // Where the server has gone or has forgotten us, these calls report failure, but still free the ports.
+    (void)jack_deactivate(jack);
+    for (size_t i = 0; i < count; i++)
+        (void)jack_port_unregister(jack, ports[i]);
 }
 
 wj_status wj_jack_check_format(wj_format format, wj_error *error)
@@ -75,6 +94,12 @@ wj_format wj_client_format(const wj_client *client)
                        .period = period ? period : jack_get_buffer_size(client->jack)};
 }
 
+void wj_client_note_change(wj_client *client)
+{
+    if (client->freewheel == WJ_FREEWHEEL_ON && !wj_jack_is_pipewire())
+        client->changed_in_freewheel = true;
+}
+
 static wj_status grow(wj_client *client, wj_port_bank *bank, size_t count, wj_error *error)
 {
     const bool is_input = bank == &client->inputs;
@@ -83,12 +108,13 @@ static wj_status grow(wj_client *client, wj_port_bank *bank, size_t count, wj_er
                        is_input ? "input" : "output", WJ_MAX_PORTS);
     for (; bank->registered < count; bank->registered++) {
         char name[32];
+        wj_client_note_change(client);
         snprintf(name, sizeof name, "%s_%zu", is_input ? "in" : "out", bank->registered + 1);
         bank->ports[bank->registered] = jack_port_register(client->jack, name, JACK_DEFAULT_AUDIO_TYPE,
                                                            is_input ? JackPortIsInput : JackPortIsOutput, 0);
         if (!bank->ports[bank->registered])
-            return wj_fail(error, WJ_FAILED, "JACK has no room for the port %s; raise jackd's --port-max",
-                           name);
+            return wj_fail(error, WJ_FAILED, "JACK has no room for the port %s; raise %s", name,
+                           wj_jack_is_pipewire() ? "PipeWire's jack.max-client-ports" : "jackd's --port-max");
     }
     if (count > bank->count)
         bank->count = count;
@@ -104,6 +130,7 @@ wj_status wj_client_grow(wj_client *client, size_t inputs, size_t outputs, wj_er
 static void shrink(wj_client *client, wj_port_bank *bank, size_t count)
 {
     if (bank->count > count) {
+        wj_client_note_change(client);
         // An output that is no longer written would repeat its last period.
         for (size_t i = count; i < bank->count; i++)
             if (jack_port_disconnect(client->jack, bank->ports[i]) != 0)
@@ -111,22 +138,17 @@ static void shrink(wj_client *client, wj_port_bank *bank, size_t count)
         bank->count = count;
         client->shrunk_at = client->cycles;
     }
-    while (bank->registered > bank->count && client->cycles > client->shrunk_at + 1)
+    while (bank->registered > bank->count && client->cycles > client->shrunk_at + 1) {
+        wj_client_note_change(client);
         if (jack_port_unregister(client->jack, bank->ports[--bank->registered]) != 0)
             wj_log("warning: JACK did not remove a port");
+    }
 }
 
 void wj_client_shrink(wj_client *client, size_t inputs, size_t outputs)
 {
     shrink(client, &client->inputs, inputs);
     shrink(client, &client->outputs, outputs);
-}
-
-void wj_client_set_latency(wj_client *client, uint32_t frames)
-{
-    const bool has_changed = atomic_exchange(&client->latency_frames, frames) != frames;
-    if (has_changed && jack_recompute_total_latencies(client->jack) != 0 && !client->server_is_gone)
-        wj_log("warning: JACK did not take our latency");
 }
 
 void wj_client_park(wj_client *client)
@@ -141,7 +163,14 @@ void wj_client_close(wj_client *client)
     if (!client->jack)
         return;
     wj_client_park(client); // jack2 cancels the process thread wherever it is
+    // PipeWire 1.4 frees a linked port's buffers twice if its server has gone. jack2 keeps a forgotten port's
+    // name taken.
+    if (wj_jack_is_pipewire() || client->is_forgotten) {
+        wj_jack_give_up_ports(client->jack, client->inputs.ports, client->inputs.registered);
+        wj_jack_give_up_ports(client->jack, client->outputs.ports, client->outputs.registered);
+    }
     if (jack_client_close(client->jack) != 0 && !client->server_is_gone)
         wj_log("warning: JACK did not close our client cleanly");
+    wj_time_guard_stop(&client->guard);
     client->jack = NULL;
 }

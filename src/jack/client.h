@@ -2,11 +2,16 @@
 #pragma once
 
 #include "engine/live.h"
+#include "jack/pace.h"
+#include "jack/priority.h"
 
 #include <jack/jack.h>
 #include <sys/types.h>
 
-enum { WJ_MAX_PORTS = 1024, WJ_MAX_PORT_IDS = 1 << 16 };
+enum { WJ_MAX_PORTS = 1024, WJ_NEW_PORTS_KEPT = 8192 };
+
+// The server's last word on freewheel. jackd has none for a client that joins during it.
+typedef enum wj_freewheel { WJ_FREEWHEEL_UNTOLD, WJ_FREEWHEEL_ON, WJ_FREEWHEEL_OFF } wj_freewheel;
 
 // The ports of one direction. JACK's threads use the first `count`.
 typedef struct wj_port_bank {
@@ -24,6 +29,12 @@ typedef struct wj_client {
     uint64_t shrunk_at; // the cycle in which a bank's count last fell
     atomic_uint latency_frames;
     atomic_bool is_closing;
+    atomic_bool changed_in_freewheel;
+    size_t new_ports_seen; // how many of them the patchbay has looked at
+
+    // The process thread's own.
+    wj_pacer pacer;
+    wj_time_guard guard;
 
     // From JACK's threads.
     atomic_uint_least64_t cycles;
@@ -31,24 +42,31 @@ typedef struct wj_client {
     atomic_int thread_id; // of the process thread, after its first call
     atomic_bool is_in_callback;
     atomic_bool lost_priority; // the first call could not take its real-time priority back
-    atomic_bool server_is_gone, wiring_changed;
-    atomic_uint_least64_t new_ports[WJ_MAX_PORT_IDS / 64]; // a bit for each id that has been registered
+    atomic_bool lacks_guard;   // nor start its guard
+    atomic_bool server_is_gone, wiring_changed, latency_is_stale;
+    atomic_bool is_forgotten; // by a server that is still there
+    _Atomic wj_freewheel freewheel;
+    _Atomic jack_port_id_t new_ports[WJ_NEW_PORTS_KEPT]; // a ring of the latest to be registered
+    atomic_size_t new_port_count;
 } wj_client;
 
 // Joins a running server under exactly this name. `server` may be NULL. It gives WJ_END, with a message, if
 // there is no such server, or none that is ready.
 wj_status wj_jack_join(const char *name, const char *server, jack_client_t **jack, wj_error *error);
+// Deactivates a client and removes these ports, which makes it safe to close even after PipeWire has gone.
+void wj_jack_give_up_ports(jack_client_t *jack, jack_port_t *const *ports, size_t count);
 // Fails unless we can run at this format.
 wj_status wj_jack_check_format(wj_format format, wj_error *error);
 
 // Activates a joined client. Its first process call then attaches `live`.
 wj_status wj_client_activate(wj_client *client, wj_error *error);
 wj_format wj_client_format(const wj_client *client);
+// Call it before changing our ports or connections, which jack2 would undo at the end of a freewheel.
+void wj_client_note_change(wj_client *client);
 // Adds ports until there are at least so many. Those that are there keep their connections.
 wj_status wj_client_grow(wj_client *client, size_t inputs, size_t outputs, wj_error *error);
 // Gives up any ports past so many, once the process thread has let go of them. Call it now and then.
 void wj_client_shrink(wj_client *client, size_t inputs, size_t outputs);
-void wj_client_set_latency(wj_client *client, uint32_t frames);
 // When it returns, the process thread writes only silence, and is out of the engine and the driver.
 void wj_client_park(wj_client *client);
 // When it returns, there is no process thread. Harmless on a client that has not joined.

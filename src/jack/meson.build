@@ -1,1 +1,1 @@
-host_sources += files('callbacks.c', 'client.c', 'patchbay.c')
+host_sources += files('callbacks.c', 'client.c', 'devices.c', 'latency.c', 'pace.c', 'patchbay.c', 'pipewire.c', 'priority.c')

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "jack/pipewire.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -12,6 +13,11 @@ static const double retry_s = 0.1;
 // out.
 static const double doubt_s = 0.5;
 
+// PipeWire agrees on buffers only after jack_connect has returned, which takes it some milliseconds, and JACK
+// has no call that tells when.
+enum { LINK_SETTLES_US = 20000 };
+enum { MAX_PORT_NAME = 1024 }; // more than any libjack allows
+
 typedef enum cable_state { WANTED, JOINED, LOST } cable_state;
 
 typedef struct wj_cable {
@@ -20,7 +26,8 @@ typedef struct wj_cable {
     size_t channel;
     cable_state state;
     int64_t lost_ns;
-    char peer[];
+    char reached[MAX_PORT_NAME]; // the own name of the port that it was last joined with
+    char peer[];                 // a preset may use an alias
 } wj_cable;
 
 static jack_port_t *our_port(const wj_client *client, const wj_cable *cable)
@@ -29,29 +36,27 @@ static jack_port_t *our_port(const wj_client *client, const wj_cable *cable)
     return client->jack && cable->channel < bank->count ? bank->ports[cable->channel] : NULL;
 }
 
-static int patch(int (*change)(jack_client_t *, const char *, const char *), const wj_client *client,
+static int patch(int (*change)(jack_client_t *, const char *, const char *), wj_client *client,
                  const wj_cable *cable)
 {
     const char *ours = jack_port_name(our_port(client, cable));
-    return cable->is_input ? change(client->jack, cable->peer, ours)
-                           : change(client->jack, ours, cable->peer);
+    wj_client_note_change(client);
+    return cable->is_input ? change(client->jack, cable->reached, ours)
+                           : change(client->jack, ours, cable->reached);
 }
 
-// A preset may use an alias, where JACK lists the port's own name.
-static bool is_same_peer(const wj_client *client, const wj_cable *cable, const char *name)
+// The own name of the port that a cable should go to, or NULL if that is not there.
+static const char *find_peer(wj_patchbay *bay, const wj_client *client, const wj_cable *cable)
 {
-    if (strcmp(cable->peer, name) == 0)
-        return true;
-    jack_port_t *port =
-        cable->is_in_preset && client->jack ? jack_port_by_name(client->jack, cable->peer) : NULL;
-    return port && strcmp(jack_port_name(port), name) == 0;
+    jack_port_t *port = wj_devices_find_port(&bay->devices, client->jack, cable->peer);
+    return port ? jack_port_name(port) : NULL;
 }
 
-static wj_cable *find_or_add(wj_patchbay *bay, const wj_client *client, bool is_input, size_t channel,
-                             const char *peer)
+static wj_cable *find_or_add(wj_patchbay *bay, bool is_input, size_t channel, const char *peer)
 {
     for (wj_cable *cable = bay->cables; cable; cable = cable->next)
-        if (cable->is_input == is_input && cable->channel == channel && is_same_peer(client, cable, peer))
+        if (cable->is_input == is_input && cable->channel == channel &&
+            (strcmp(cable->peer, peer) == 0 || strcmp(cable->reached, peer) == 0))
             return cable;
     wj_cable *cable = malloc(sizeof *cable + strlen(peer) + 1);
     if (!cable) {
@@ -70,34 +75,50 @@ static void drop(wj_cable **link)
     free(cable);
 }
 
-static bool try_to_join(const wj_client *client, wj_cable *cable)
+static bool try_to_join(wj_patchbay *bay, wj_client *client, wj_cable *cable)
 {
-    if (!our_port(client, cable) || !jack_port_by_name(client->jack, cable->peer))
+    const char *peer = our_port(client, cable) ? find_peer(bay, client, cable) : NULL;
+    if (!peer)
         return false;
+    snprintf(cable->reached, sizeof cable->reached, "%s", peer);
     const int code = patch(jack_connect, client, cable);
     cable->state = code == 0 || code == EEXIST ? JOINED : WANTED;
     return cable->state == JOINED;
 }
 
-static void want(wj_patchbay *bay, const wj_client *client, const wj_names *peers, bool are_inputs)
+// The state may lag behind the server, so this asks whatever it says.
+static void undo(wj_client *client, wj_cable *cable)
 {
+    if (our_port(client, cable) && *cable->reached && jack_port_by_name(client->jack, cable->reached) &&
+        patch(jack_disconnect, client, cable) != 0 && cable->state == JOINED)
+        wj_log("warning: cannot undo the connection with %s", cable->peer);
+    cable->state = WANTED;
+}
+
+// Returns whether it made any connection.
+static bool want(wj_patchbay *bay, wj_client *client, const wj_names *peers, bool are_inputs)
+{
+    bool has_joined = false;
     for (size_t i = 0; i < peers->count; i++) {
-        wj_cable *cable = find_or_add(bay, client, are_inputs, i, peers->names[i]);
+        wj_cable *cable = find_or_add(bay, are_inputs, i, peers->names[i]);
         if (!cable || cable->is_in_preset)
             continue;
         cable->is_in_preset = true;
-        if (client->jack && !try_to_join(client, cable))
+        if (try_to_join(bay, client, cable))
+            has_joined = true;
+        else if (client->jack)
             wj_log("warning: %s: %s %s; it will be connected when that changes", peers->origin, cable->peer,
-                   !jack_port_by_name(client->jack, cable->peer) ? "is not there"
-                   : are_inputs ? "is not an audio output of an active client"
-                                : "is not an audio input of an active client");
+                   !find_peer(bay, client, cable) ? "is not there"
+                   : are_inputs                   ? "is not an audio output of an active client"
+                                                  : "is not an audio input of an active client");
     }
+    return has_joined;
 }
 
 void wj_patchbay_follow(wj_patchbay *bay, wj_client *client, const wj_preset *preset)
 {
     for (wj_cable **link = &bay->cables; *link;) {
-        const wj_cable *cable = *link;
+        wj_cable *cable = *link;
         const wj_names *peers = cable->is_input ? &preset->connect_in : &preset->connect_out;
         // A preset that names no connections leaves them as they are.
         const bool stays =
@@ -107,12 +128,12 @@ void wj_patchbay_follow(wj_patchbay *bay, wj_client *client, const wj_preset *pr
             link = &(*link)->next;
             continue;
         }
-        if (cable->state == JOINED && our_port(client, cable) && patch(jack_disconnect, client, cable) != 0)
-            wj_log("warning: cannot undo the connection with %s", cable->peer);
+        undo(client, cable);
         drop(link);
     }
-    want(bay, client, &preset->connect_out, false);
-    want(bay, client, &preset->connect_in, true);
+    const bool joined_out = want(bay, client, &preset->connect_out, false);
+    if ((want(bay, client, &preset->connect_in, true) || joined_out) && wj_jack_is_pipewire())
+        wj_sleep_us(LINK_SETTLES_US);
 }
 
 static void note_connections(wj_patchbay *bay, const wj_client *client, const wj_port_bank *bank)
@@ -120,31 +141,49 @@ static void note_connections(wj_patchbay *bay, const wj_client *client, const wj
     for (size_t i = 0; i < bank->count; i++) {
         const char **peers = jack_port_get_all_connections(client->jack, bank->ports[i]);
         for (const char **peer = peers; peer && *peer; peer++) {
-            wj_cable *cable = find_or_add(bay, client, bank == &client->inputs, i, *peer);
-            if (cable)
+            wj_cable *cable = find_or_add(bay, bank == &client->inputs, i, *peer);
+            if (cable) {
                 cable->state = JOINED;
+                snprintf(cable->reached, sizeof cable->reached, "%s", *peer);
+            }
         }
         jack_free((void *)peers);
     }
 }
 
-// A preset's connection that was undone stays so, until its peer is registered anew.
-static void note_new_ports(wj_patchbay *bay, wj_client *client)
+// Whether a port is among those registered since we last looked, up to the count `until`.
+static bool is_new(const wj_client *client, size_t until, const char *name)
 {
-    for (jack_port_id_t word = 0; word < WJ_MAX_PORT_IDS / 64; word++) {
-        for (uint64_t bits = client->new_ports[word] ? atomic_exchange(&client->new_ports[word], 0) : 0; bits;
-             bits &= bits - 1) {
-            jack_port_t *port = jack_port_by_id(client->jack, word * 64 + __builtin_ctzll(bits));
-            for (wj_cable *cable = bay->cables; port && cable; cable = cable->next)
-                if (cable->is_in_preset && cable->state == LOST &&
-                    (port == our_port(client, cable) || is_same_peer(client, cable, jack_port_name(port))))
-                    cable->state = WANTED;
-        }
+    const size_t oldest = until > WJ_NEW_PORTS_KEPT ? until - WJ_NEW_PORTS_KEPT : 0;
+    for (size_t i = oldest > client->new_ports_seen ? oldest : client->new_ports_seen; i < until; i++) {
+        jack_port_t *port = jack_port_by_id(client->jack, client->new_ports[i % WJ_NEW_PORTS_KEPT]);
+        const char *new_name = port ? jack_port_name(port) : NULL;
+        if (new_name && strcmp(new_name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+// A preset's connection that was undone stays so, until one of its ports goes or is registered anew.
+static void review(wj_patchbay *bay, wj_client *client, size_t new_port_count, wj_cable *cable)
+{
+    const jack_port_t *ours = our_port(client, cable);
+    const char *peer = find_peer(bay, client, cable);
+    const bool has_moved = peer && strcmp(peer, cable->reached) != 0;
+    if (cable->state == JOINED) {
+        if (has_moved && is_new(client, new_port_count, peer))
+            undo(client, cable); // its own device is back
+    } else if (!ours || !peer || has_moved || is_new(client, new_port_count, peer) ||
+               is_new(client, new_port_count, jack_port_name(ours))) {
+        cable->state = WANTED;
+        if (!peer && strcmp(cable->peer, cable->reached) != 0)
+            wj_log("warning: %s has gone, so %s waits for it", cable->reached, cable->peer);
     }
 }
 
 static void note_changes(wj_patchbay *bay, wj_client *client)
 {
+    const size_t new_port_count = client->new_port_count; // any later ones are left for the next look
     for (wj_cable *cable = bay->cables; cable; cable = cable->next) {
         if (cable->state == JOINED) {
             cable->state = LOST;
@@ -153,7 +192,10 @@ static void note_changes(wj_patchbay *bay, wj_client *client)
     }
     note_connections(bay, client, &client->inputs);
     note_connections(bay, client, &client->outputs);
-    note_new_ports(bay, client);
+    for (wj_cable *cable = bay->cables; cable; cable = cable->next)
+        if (cable->is_in_preset && cable->state != WANTED)
+            review(bay, client, new_port_count, cable);
+    client->new_ports_seen = new_port_count;
 }
 
 void wj_patchbay_tend(wj_patchbay *bay, wj_client *client)
@@ -166,7 +208,7 @@ void wj_patchbay_tend(wj_patchbay *bay, wj_client *client)
     for (wj_cable **link = &bay->cables; *link && !client->server_is_gone;) {
         wj_cable *cable = *link;
         if (cable->state == WANTED)
-            try_to_join(client, cable);
+            try_to_join(bay, client, cable);
         if (cable->state == LOST && !cable->is_in_preset && wj_seconds_since(cable->lost_ns) > doubt_s)
             drop(link);
         else
@@ -184,4 +226,5 @@ void wj_patchbay_free(wj_patchbay *bay)
 {
     while (bay->cables)
         drop(&bay->cables);
+    wj_devices_free(&bay->devices);
 }

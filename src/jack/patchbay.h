@@ -3,9 +3,11 @@
 #pragma once
 
 #include "jack/client.h"
+#include "jack/devices.h"
 
 typedef struct wj_patchbay {
     struct wj_cable *cables;
+    wj_devices devices;
     int64_t tended_ns;
 } wj_patchbay;
 

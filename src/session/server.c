@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "jack/latency.h"
+#include "jack/pipewire.h"
 #include "session/job.h"
 
 #include <stdlib.h>
@@ -10,6 +12,8 @@ static const double retry_s = 0.1, answer_s = 5;
 // A jack2 server deletes its metadata database as it exits. A client that opens it just then can leave it so
 // damaged that no server starts again, so a server that is going is given time to go.
 static const double leave_s = 0.75;
+// A jackd that was started just before us is given this long, before PipeWire is taken in its place.
+static const double head_start_s = 2;
 
 // libjack waits for ever on a frozen server, so joining and the last leaving are jobs.
 static wj_job joiner, closer;
@@ -58,7 +62,7 @@ void wj_server_present(wj_server *server, const wj_graph *graph)
 {
     static wj_client no_client;
     if (server->client)
-        wj_client_set_latency(server->client, wj_live_latency(server->live, graph));
+        wj_latency_set(server->client, wj_live_latency(server->live, graph));
     wj_patchbay_follow(&server->patchbay, server->client ? server->client : &no_client, graph->preset);
 }
 
@@ -98,6 +102,11 @@ static wj_status join(wj_server *self, const wj_graph *graph, wj_error *error)
 static wj_status wait_for_first(wj_server *self, wj_error *error)
 {
     const double wait_s = self->options->wait_s;
+    if (!joiner.is_running && wj_pipewire_can_stand_in(self->options->server)) {
+        if (wj_seconds_since(self->first_try_ns) < fmin(wait_s, head_start_s))
+            *error = (wj_error){0};
+        return error->status;
+    }
     if (wait_s == 0)
         return error->status = WJ_FAILED;
     if (!self->has_complained && isinf(wait_s))
@@ -155,6 +164,8 @@ static void follow_format(wj_server *self)
 
 wj_status wj_server_tend(wj_server *server, const wj_graph *graph, wj_error *error)
 {
+    if (server->client && !server->first_thread_id)
+        server->first_thread_id = server->client->thread_id;
     if (server->client && server->client->server_is_gone) {
         wj_log("warning: the JACK server has gone, or has dropped us; waiting to rejoin");
         leave(server);
@@ -167,11 +178,13 @@ wj_status wj_server_tend(wj_server *server, const wj_graph *graph, wj_error *err
     }
 
     wj_client *client = server->client;
-    if (!server->first_thread_id)
-        server->first_thread_id = client->thread_id;
     if (atomic_exchange(&client->lost_priority, false))
         wj_log("warning: the process thread could not take its real-time priority back; try --context early");
+    if (atomic_exchange(&client->lacks_guard, false))
+        wj_log("warning: no timer is left to guard the process thread, so RLIMIT_RTTIME may end us; see "
+               "ulimit -i");
     follow_format(server);
+    wj_latency_tend(client);
     const wj_stage *playing = server->live->handover.current;
     if (playing && playing->graph == graph)
         wj_client_shrink(client, graph->preset->inputs, graph->output.channels);

@@ -17,7 +17,7 @@ typedef struct wj_server {
 } wj_server;
 
 // Joins, leaves and rejoins as needed, and keeps the ports, latency and connections those of `graph`, which
-// may be NULL. It fails only if there has never been a server.
+// may be NULL. It fails only if there has never been a server, and with WJ_END if PipeWire can stand in.
 wj_status wj_server_tend(wj_server *server, const wj_graph *graph, wj_error *error);
 // Makes the ports that a graph will need.
 wj_status wj_server_make_ports(wj_server *server, const wj_graph *graph, wj_error *error);

@@ -1,14 +1,18 @@
 """warpjack as a client of a real JACK server."""
 
 import json
+import os
 import re
+import shutil
 import signal
 import socket
+import subprocess
 
 import numpy as np
 import pytest
 
-from support.program import ROOT, TOOLS, wait_until
+from support.live import Rig
+from support.program import PATIENCE_S, ROOT, TOOLS, wait_until
 from support.signals import noise
 
 CHAIN = {"level": {"plugin": "gain", "gain_db": 6}, "safety": {"plugin": "limiter", "ceiling_db": -3}}
@@ -31,9 +35,22 @@ def test_a_pipeline_adds_the_latency_that_it_reports(wj, rig):
     assert host.osc.status()["latency_frames"] == 256
 
 
-def test_it_makes_the_connections_and_reports_latency_both_ways(cpu, cpu_rig):
+def quirks(*names):
+    return {"LD_PRELOAD": str(TOOLS / "quirks.so"), "QUIRKS": ",".join(names)}
+
+
+def set_off(host, quirk):
+    trigger = host.rig.program.folder / quirk
+    trigger.touch()
+    wait_until(lambda: host.process.poll() or not trigger.exists(), quirk)
+    assert host.process.returncode is None, host.log
+
+
+@pytest.mark.parametrize("environment", [{}, pytest.param(quirks("pipewire"), marks=pytest.mark.plain_build)],
+                         ids=["jackd", "pipewire"])
+def test_it_makes_the_connections_and_reports_latency_both_ways(cpu, cpu_rig, environment):
     connect = {"in": "system:capture_1-2", "out": ["system:playback_2", "system:playback_1"]}
-    cpu_rig.play(cpu.preset(CHAIN, inputs=2, connect=connect), "--name", "rig")
+    cpu_rig.play(cpu.preset(CHAIN, inputs=2, connect=connect), "--name", "rig", environment=environment)
     assert cpu_rig.tool("jack_lsp", "-c", "rig:").split() == [
         "rig:in_1", "system:capture_1", "rig:in_2", "system:capture_2",
         "rig:out_1", "system:playback_2", "rig:out_2", "system:playback_1"]
@@ -50,13 +67,95 @@ def test_a_missing_port_is_a_warning(cpu, cpu_rig):
     assert "nobody:out is not there" in host.log
 
 
+@pytest.mark.plain_build
+def test_a_port_with_a_high_id_is_connected_again(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset(CHAIN, inputs=1, connect={"out": "listener:in"}), environment=quirks("high-ids"))
+    for _ in range(2):
+        listener = cpu_rig.spawn([TOOLS / "jack_listen", "--wait"], stdin=subprocess.PIPE)
+        wait_until(lambda: "listener:in" in cpu_rig.tool("jack_lsp", "-c", "warpjack:out_1"), "the connection")
+        host.wait_for_periods(20)
+        listener.communicate(timeout=PATIENCE_S)
+
+
+@pytest.mark.plain_build
+def test_a_graph_is_never_played_at_another_rate(cpu, cpu_rig):
+    np.save(cpu.folder / "ir.npy", np.ones(1, np.float32))
+    host = cpu_rig.play(cpu.preset({"room": {"plugin": "convolve", "ir": "ir.npy"}}, inputs=1),
+                        environment=quirks("new-rate"))
+    assert cpu_rig.loop(noise(1, 2000), 1, 2000).any()
+    (cpu.folder / "ir.npy").unlink()  # so that no graph for the new rate can be built
+    (cpu.folder / "new-rate").touch()
+    host.wait_for_log("ir.npy")
+    assert not cpu_rig.loop(noise(1, 2000), 1, 2000).any()
+
+
+@pytest.mark.plain_build
+def test_a_priority_from_rtkit_is_kept_and_does_not_get_us_killed(wj, rig):
+    if subprocess.run(["chrt", "--rr", "20", "true"], capture_output=True).returncode:
+        pytest.skip("real-time priority is not allowed")
+    host = rig.play(wj.preset(CHAIN, inputs=1), environment=quirks("rtkit", "overload"))
+    thread = int(re.search(r"in the first process call, on thread (\d+)", host.log)[1])
+    assert os.sched_getparam(thread).sched_priority == 20
+    set_off(host, "overload")
+    host.wait_for_periods(20)
+    assert os.sched_getparam(thread).sched_priority == 20
+
+
+@pytest.mark.plain_build
+def test_the_guard_against_that_leaves_the_sound_exact(wj, rig):
+    """It interrupts the process thread with signals, also while that builds the context."""
+    preset, x = wj.preset(CHAIN, inputs=2), noise(2, 12000)
+    host = rig.play(preset, environment=quirks("pipewire", "overload"))
+    with rig.recording(x, 2, 12000 + LOOKAHEAD, repeat=False) as live:
+        set_off(host, "overload")
+    assert np.array_equal(live[0][:, LOOKAHEAD:12000 + LOOKAHEAD], wj.render(preset, x))
+
+
+@pytest.mark.plain_build
+def test_calls_with_no_cycle_behind_them_are_not_played(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset(CHAIN, inputs=1), period=2048, environment=quirks("spin"))
+    set_off(host, "spin")
+    host.wait_for_periods(2)
+    assert host.osc.status()["periods"] < 20000
+
+
+@pytest.mark.threads
+def test_it_can_start_during_freewheel(cpu, cpu_rig):
+    """Every period misses this deadline, except in freewheel, which has none."""
+    cpu_rig.start_server()
+    cpu_rig.tool("jack_freewheel", "y")
+    host = cpu_rig.launch(cpu.preset(CHAIN, inputs=2, connect={"out": "system:playback_1-2"}), "--deadline", 0.001)
+    host.wait_for_sound()
+
+    def is_never_late():
+        before = host.osc.status()["late"]
+        host.wait_for_periods(100)
+        return host.osc.status()["late"] == before
+    wait_until(is_never_late, "it to notice the freewheel")
+    cpu_rig.tool("jack_freewheel", "n")
+    wait_until(lambda: not is_never_late(), "the deadline to count again")
+    wait_until(lambda: "warpjack:out_1" in cpu_rig.tool("jack_lsp", "-c", "system:playback_1"), "the connection")
+
+
+def test_a_load_during_freewheel_outlasts_it(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset(CHAIN, inputs=1, connect={"out": "system:playback_1"}))
+    cpu.preset(CHAIN, "scene.yaml", inputs=2, connect={"out": ["system:playback_2", "system:playback_1"]})
+    cpu_rig.tool("jack_freewheel", "y")
+    host.osc.command("/host/load", "scene")
+    cpu_rig.tool("jack_freewheel", "n")
+    wait_until(lambda: cpu_rig.tool("jack_lsp", "-c", "system:playback").split() == [
+        "system:playback_1", "warpjack:out_2", "system:playback_2", "warpjack:out_1"], "the scene's connections")
+    host.wait_for_periods(10)
+
+
 @pytest.mark.threads
 def test_duration_counts_periods_into_the_stats(wj, rig):
     rig.start_server(100)
     host = rig.launch(wj.preset(CHAIN, inputs=1), "--duration", 0.25, "--stats", "stats.json")
     host.wait_for_exit()
     stats = json.loads((wj.folder / "stats.json").read_text())
-    assert set(stats) == {"backend", "periods", "late", "xruns", "latency_frames", "frames_dropped", "callback_us"}
+    assert set(stats) == {"backend", "periods", "late", "worker_late", "xruns", "latency_frames", "frames_dropped",
+                          "callback_us"}
     assert (stats["backend"], stats["periods"], stats["latency_frames"]) == (wj.backend, 120, LOOKAHEAD)
     times = stats["callback_us"]
     assert 0 < times["p50"] <= times["p99"] <= times["p999"] <= times["max"]
@@ -107,6 +206,50 @@ def test_an_early_context_exists_before_activation(wj, rig):
 def test_no_server_is_one_clear_message(cpu, cpu_rig, wait):
     cpu.refuses("run", cpu.preset(CHAIN, inputs=1), "--osc", 0, "--server", cpu_rig.name, "--stats", "stats.json",
                 "--wait", wait, code=1, saying=f"no JACK server named '{cpu_rig.name}'")
+
+
+@pytest.fixture
+def desktop_rig(cpu):
+    """It has no default jackd and no pw-jack, and something listens where PipeWire would."""
+    with Rig(cpu, ["mount"]) as rig, socket.socket(socket.AF_UNIX) as pipewire:
+        pipewire.bind(str(cpu.folder / "pipewire-0"))
+        pipewire.listen(1000)
+        (cpu.folder / "bin").mkdir()
+        for name in "nsenter", "env", "jackd", "jack_lsp":
+            (cpu.folder / "bin" / name).symlink_to(shutil.which(name))
+        rig.environment = {name: value for name, value in rig.environment.items()
+                           if not name.startswith(("PIPEWIRE_", "JACK_DEFAULT_SERVER"))}
+        rig.environment.update(XDG_RUNTIME_DIR=str(cpu.folder), PATH=str(cpu.folder / "bin"))
+        yield rig
+
+
+def install_pw_jack(rig, script):
+    path = rig.program.folder / "bin/pw-jack"
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+
+
+def test_without_jackd_it_starts_again_under_pw_jack(cpu, desktop_rig):
+    install_pw_jack(desktop_rig, 'echo "$@"')
+    command = cpu.command("run", cpu.preset(CHAIN, inputs=1), "--osc", "off", "--wait", 0)
+    assert sorted(desktop_rig.tool(*command).split()) == sorted(command)
+    assert desktop_rig.tool(*cpu.command("doctor")).split() == cpu.command("doctor")
+
+
+@pytest.mark.parametrize("script, arguments", [(None, []), ('exec "$@"', []), ("exit 0", ["--server", "default"])],
+                         ids=["missing", "useless", "unwanted"])
+def test_where_it_cannot_take_pw_jack_it_names_it(cpu, desktop_rig, script, arguments):
+    if script:
+        install_pw_jack(desktop_rig, script)
+    host = desktop_rig.launch(cpu.preset(CHAIN, inputs=1), "--wait", 0, *arguments)
+    host.wait_for_exit(1)
+    assert "PipeWire is: join it with 'pw-jack warpjack'" in host.log
+
+
+def test_a_jackd_comes_before_pipewire(cpu, desktop_rig):
+    install_pw_jack(desktop_rig, "exit 1")
+    desktop_rig.name = "default"
+    assert "PipeWire" not in desktop_rig.play(cpu.preset(CHAIN, inputs=1)).log
 
 
 def test_a_busy_port_is_one_clear_message(cpu, cpu_rig):

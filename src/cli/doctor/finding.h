@@ -14,3 +14,7 @@ typedef wj_finding wj_examination(const wj_options *options);
 
 wj_examination wj_examine_driver, wj_examine_gpu, wj_examine_jack;
 wj_examination wj_examine_realtime, wj_examine_memory_lock, wj_examine_processor, wj_examine_governor;
+
+// These and wj_examine_jack share one visit to the server.
+bool wj_finds_no_server(const wj_options *options);
+bool wj_pipewire_gives_priority(const wj_options *options);

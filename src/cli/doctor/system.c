@@ -2,6 +2,7 @@
 #include "base/cpu.h"
 #include "base/machine.h"
 #include "cli/doctor/finding.h"
+#include "jack/pipewire.h"
 
 #include <glob.h>
 #include <stdlib.h>
@@ -25,10 +26,11 @@ static rlim_t limit_of(int resource)
 // tries.
 wj_finding wj_examine_realtime(const wj_options *options)
 {
-    (void)options;
     const rlim_t limit = limit_of(RLIMIT_RTPRIO);
     if (wj_set_priority(JACK_PRIORITY) && wj_set_priority(0))
         return wj_found(NULL, "real-time priority is allowed");
+    if (wj_pipewire_gives_priority(options))
+        return wj_found(NULL, "PipeWire gets us real-time priority from rtkit");
     if (limit >= JACK_PRIORITY)
         return wj_found("give this control group or container real-time CPU time (cpu.rt_runtime_us)",
                         "real-time priority is refused, although the limit allows it");
@@ -49,7 +51,7 @@ wj_finding wj_examine_memory_lock(const wj_options *options)
     const rlim_t limit = limit_of(RLIMIT_MEMLOCK);
     if (limit == RLIM_INFINITY || (limit < JACK_LOCKED_BYTES && can_lock(JACK_LOCKED_BYTES)))
         return wj_found(NULL, "any amount of memory may be locked");
-    if (limit >= JACK_LOCKED_BYTES)
+    if (limit >= JACK_LOCKED_BYTES || wj_jack_is_pipewire()) // which locks only its small buffers
         return wj_found(NULL, "%s may be locked", wj_say_bytes((double)limit).text);
     return wj_found(LIMIT_REMEDY("memlock unlimited", "LimitMEMLOCK=infinity"),
                     "only %s may be locked, too little for JACK's shared memory",

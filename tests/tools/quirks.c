@@ -1,0 +1,158 @@
+// Preloaded into a JACK client, this gives its server the quirks that $QUIRKS names, which other servers
+// have.
+//
+//   high-ids   port ids lie past 65,536
+//   pipewire   libjack says that it is PipeWire's, and aborts where that would hang or crash
+//   new-rate   the rate doubles, without a pause, once there is a file named "new-rate"
+//   rtkit      the process thread has a priority that it could not take back, and 200 ms of RLIMIT_RTTIME
+//   overload   once there is a file named "overload", one process call computes for 0.5 s, and removes it
+//   spin       once there is a file named "spin", the callback is called 20,000 times in one cycle; likewise
+#include <jack/jack.h>
+
+#include <dlfcn.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { ID_OFFSET = 70000, RTKIT_PRIORITY = 20, RTKIT_LIMIT_US = 200000, SPINS = 20000 };
+
+// The function of this name that libjack has.
+#define REAL(name) (__extension__(__typeof__(&(name))) dlsym(RTLD_NEXT, #name))
+
+static JackProcessCallback real_process;
+static JackPortRegistrationCallback real_on_port;
+static JackLatencyCallback real_on_latency;
+static _Thread_local bool is_in_latency_callback;
+static atomic_int ports;
+
+static bool has(const char *quirk)
+{
+    const char *quirks = getenv("QUIRKS");
+    return quirks && strstr(quirks, quirk);
+}
+
+static bool is_due(const char *quirk)
+{
+    return has(quirk) && access(quirk, F_OK) == 0;
+}
+
+static void act_as_rtkit(void)
+{
+    struct __user_cap_header_struct thread = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct no_rights[2] = {{0}};
+    if (setrlimit(RLIMIT_RTTIME, &(struct rlimit){RTKIT_LIMIT_US, RTKIT_LIMIT_US}) != 0 ||
+        sched_setscheduler(0, SCHED_RR | SCHED_RESET_ON_FORK, &(struct sched_param){RTKIT_PRIORITY}) != 0 ||
+        setrlimit(RLIMIT_RTPRIO, &(struct rlimit){0, 0}) != 0 || syscall(SYS_capset, &thread, no_rights) != 0)
+        abort();
+}
+
+static double thread_seconds(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
+}
+
+static int process(jack_nframes_t frames, void *argument)
+{
+    static _Thread_local long calls;
+    if (calls++ == 0 && has("rtkit"))
+        act_as_rtkit();
+    if (is_due("overload")) {
+        for (const double start = thread_seconds(); thread_seconds() - start < 0.5;) {
+        }
+        unlink("overload");
+    }
+    if (is_due("spin")) {
+        for (int i = 0; i < SPINS; i++)
+            real_process(frames, argument);
+        unlink("spin");
+    }
+    return real_process(frames, argument);
+}
+
+int jack_set_process_callback(jack_client_t *client, JackProcessCallback process_callback, void *arg)
+{
+    real_process = process_callback;
+    return REAL(jack_set_process_callback)(client, process, arg);
+}
+
+jack_nframes_t jack_get_sample_rate(jack_client_t *client)
+{
+    return REAL(jack_get_sample_rate)(client) * (is_due("new-rate") ? 2 : 1);
+}
+
+static jack_port_id_t id_offset(void)
+{
+    return has("high-ids") ? ID_OFFSET : 0;
+}
+
+static void on_port(jack_port_id_t id, int is_registered, void *argument)
+{
+    real_on_port(id + id_offset(), is_registered, argument);
+}
+
+int jack_set_port_registration_callback(jack_client_t *client,
+                                        JackPortRegistrationCallback registration_callback, void *arg)
+{
+    real_on_port = registration_callback;
+    return REAL(jack_set_port_registration_callback)(client, on_port, arg);
+}
+
+jack_port_t *jack_port_by_id(jack_client_t *client, jack_port_id_t port_id)
+{
+    return REAL(jack_port_by_id)(client, port_id - id_offset());
+}
+
+const char *jack_get_version_string(void)
+{
+    return has("pipewire") ? "3.0.0.0 (using PipeWire)" : REAL(jack_get_version_string)();
+}
+
+static void on_latency(jack_latency_callback_mode_t mode, void *argument)
+{
+    is_in_latency_callback = true;
+    real_on_latency(mode, argument);
+    is_in_latency_callback = false;
+}
+
+int jack_set_latency_callback(jack_client_t *client, JackLatencyCallback latency_callback, void *arg)
+{
+    real_on_latency = latency_callback;
+    return REAL(jack_set_latency_callback)(client, on_latency, arg);
+}
+
+void jack_port_set_latency_range(jack_port_t *port, jack_latency_callback_mode_t mode,
+                                 jack_latency_range_t *range)
+{
+    if (is_in_latency_callback && has("pipewire"))
+        abort();
+    REAL(jack_port_set_latency_range)(port, mode, range);
+}
+
+jack_port_t *jack_port_register(jack_client_t *client, const char *port_name, const char *port_type,
+                                unsigned long flags, unsigned long buffer_size)
+{
+    ports++;
+    return REAL(jack_port_register)(client, port_name, port_type, flags, buffer_size);
+}
+
+int jack_port_unregister(jack_client_t *client, jack_port_t *port)
+{
+    ports--;
+    return REAL(jack_port_unregister)(client, port);
+}
+
+int jack_client_close(jack_client_t *client)
+{
+    if (ports > 0 && has("pipewire"))
+        abort();
+    return REAL(jack_client_close)(client);
+}
