@@ -7,6 +7,7 @@
 
 static struct {
     int device;
+    size_t capacity;
     cudaStream_t streams[WJ_ROLE_COUNT];
     uint64_t *scratch;
     wj_recording *rehearsal; // one small kernel, for a new process thread to practise on
@@ -44,7 +45,13 @@ static wj_status probe(int device, char *description, size_t size, wj_error *err
         return wj_fail(error, WJ_FAILED, "the %s is too old for this build", properties.name);
     snprintf(description, size, "%s (GPU %d)", properties.name, device);
     cuda.device = device;
+    cuda.capacity = properties.totalGlobalMem;
     return WJ_OK;
+}
+
+static size_t capacity(void)
+{
+    return cuda.capacity;
 }
 
 static wj_status begin_recording(wj_stream *stream, wj_error *error)
@@ -164,6 +171,7 @@ __attribute__((visibility("default"))) const wj_backend wj_module_backend = {
     .attach = attach,
     .close = close_backend,
     .find_half = find_half,
+    .capacity = capacity,
     .allocate = wj_cuda_allocate,
     .release = wj_cuda_release,
     .plan_fft = wj_cuda_plan_fft,

@@ -23,9 +23,7 @@ static cudaMemPool_t pool;
 
 static wj_status pin_slab(size_t bytes, wj_error *error)
 {
-    if (bytes > wj_available_memory() / 10 * 9)
-        return wj_fail(error, WJ_NO_MEMORY, "not enough memory: %s more is needed",
-                       wj_say_bytes((double)bytes).text);
+    WJ_TRY(wj_check_memory(bytes, error));
     void *start = NULL;
     parcel *slab = malloc(sizeof *slab);
     if (!slab)

@@ -1,11 +1,15 @@
 #include "base/machine.h"
 
+#include "base/message.h"
+
 #include <malloc.h>
 #include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { LARGE_BYTES = 1 << 20 };
 
 bool wj_read_field(const char *folder, const char *name, const char *key, char value[PATH_MAX])
 {
@@ -48,6 +52,23 @@ size_t wj_available_memory(void)
         available = left < available ? left : available;
     }
     return available;
+}
+
+size_t wj_usable_memory(void)
+{
+    return wj_available_memory() / 10 * 9;
+}
+
+wj_status wj_refuse_memory(size_t bytes, size_t free_bytes, wj_error *error)
+{
+    return wj_fail(error, WJ_NO_MEMORY, "not enough memory: %s more is needed, and %s is free",
+                   wj_say_bytes((double)bytes).text, wj_say_bytes((double)free_bytes).text);
+}
+
+wj_status wj_check_memory(size_t bytes, wj_error *error)
+{
+    const size_t usable = bytes < LARGE_BYTES ? bytes : wj_usable_memory();
+    return bytes > usable ? wj_refuse_memory(bytes, usable, error) : WJ_OK;
 }
 
 bool wj_set_priority(int priority)

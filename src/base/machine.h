@@ -1,6 +1,8 @@
 // What the machine can give us.
 #pragma once
 
+#include <warpjack/status.h>
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -13,6 +15,11 @@ bool wj_set_priority(int priority);
 
 // Bytes of memory that can be taken without swapping, within this process's control groups.
 size_t wj_available_memory(void);
+// The part of that which we allow ourselves.
+size_t wj_usable_memory(void);
+// Linux grants any request and kills the process later, so this refuses a large one that will not fit.
+wj_status wj_check_memory(size_t bytes, wj_error *error);
+wj_status wj_refuse_memory(size_t bytes, size_t free_bytes, wj_error *error);
 
 // From now on, large blocks go back to the system when they are freed. glibc would otherwise learn to keep
 // them, in the arena of each thread that ever loaded a graph: hundreds of megabytes after some reloads.

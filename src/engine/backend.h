@@ -27,7 +27,10 @@ typedef struct wj_backend {
     // The half that this back end runs for a plugin, or NULL if it has none.
     const wj_half *(*find_half)(const wj_plugin *plugin);
 
-    // [loader] Zeroed memory: the back end's own, or `shared` between it and the host.
+    // [any, once probed] The size of a device's own memory. The CPU gives SIZE_MAX.
+    size_t (*capacity)(void);
+    // [loader] Zeroed memory: the back end's own, or `shared` between it and the host. The CPU's pages may
+    // not be there yet; the store touches them.
     wj_status (*allocate)(bool shared, size_t bytes, void **memory, wj_error *error);
     void (*release)(bool shared, void *memory);
     // [loader]

@@ -8,8 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
-enum { ALIGNMENT = 64, LARGE_BYTES = 1 << 20, HUGE_PAGE_BYTES = 2 << 20 };
+enum { ALIGNMENT = 64, LARGE_BYTES = 1 << 17, HUGE_PAGE_BYTES = 2 << 20 };
 
 struct wj_fft {
     wj_fft_kind kind;
@@ -55,20 +56,34 @@ static void ask_for_huge_pages(char *memory, size_t bytes)
         madvise(memory + before, (bytes - before) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
 }
 
-// Linux grants any request and kills the process later, so we refuse what will not fit. Zeroing touches
-// every page, which keeps page faults off the process thread and the kernel's figure true for the next call.
+// A large block's whole pages are handed back, and so read as zeros and cost nothing until they are touched.
+// Pages that are locked cannot be.
+static void clear(char *memory, size_t bytes)
+{
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE), before = -(uintptr_t)memory % page;
+    const size_t paged = bytes >= LARGE_BYTES + page ? (bytes - before) / page * page : 0;
+    if (paged == 0 || madvise(memory + before, paged, MADV_DONTNEED) != 0) {
+        memset(memory, 0, bytes);
+        return;
+    }
+    memset(memory, 0, before);
+    memset(memory + before + paged, 0, bytes - before - paged);
+}
+
+static size_t capacity(void)
+{
+    return SIZE_MAX;
+}
+
 static wj_status allocate(bool shared, size_t bytes, void **memory, wj_error *error)
 {
     (void)shared;
-    const size_t available = bytes < LARGE_BYTES ? bytes : wj_available_memory() / 10 * 9;
-    if (bytes > available)
-        return wj_fail(error, WJ_NO_MEMORY, "not enough memory: %s more is needed, and %s is free",
-                       wj_say_bytes((double)bytes).text, wj_say_bytes((double)available).text);
+    WJ_TRY(wj_check_memory(bytes, error));
     if (posix_memalign(memory, ALIGNMENT, bytes) != 0)
         return wj_fail(error, WJ_NO_MEMORY, "not enough memory: %s more is needed",
                        wj_say_bytes((double)bytes).text);
     ask_for_huge_pages(*memory, bytes);
-    memset(*memory, 0, bytes);
+    clear(*memory, bytes);
     return WJ_OK;
 }
 
@@ -156,6 +171,7 @@ const wj_backend wj_cpu_backend = {
     .attach = attach,
     .close = close_backend,
     .find_half = find_half,
+    .capacity = capacity,
     .allocate = allocate,
     .release = release,
     .plan_fft = plan_fft,

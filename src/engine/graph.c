@@ -1,6 +1,7 @@
 #include "engine/graph.h"
 
 #include "base/message.h"
+#include "engine/demand.h"
 #include "engine/feed.h"
 #include "engine/likeness.h"
 #include "preset/params.h"
@@ -29,7 +30,7 @@ static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph 
         WJ_TRY(wj_instance_configure(graph->engine, graph->format, graph->preset, spec, vertex->feed.channels,
                                      in_shape, &vertex->instance, error));
     }
-    WJ_TRY(wj_spec_spread(graph->preset, spec, vertex->instance->node.out_channels, error));
+    WJ_TRY(wj_spec_check_channels(spec, vertex->instance->node.out_channels, error));
 
     if (vertex->instance->node.latency_frames > MAX_LATENCY_FRAMES - vertex->feed.latency)
         return wj_fail(error, WJ_BAD_INPUT, "%s: the latency after %s is past the limit of %d frames",
@@ -47,6 +48,21 @@ static wj_status check_connections(const wj_names *ports, uint32_t channels, con
                    wj_say_count(ports->count, "port").text, wj_say_count(channels, side).text);
 }
 
+static wj_status check_demand(const wj_graph *graph, wj_error *error)
+{
+    wj_demand demand = wj_demand_start(graph, graph->format.period);
+    for (size_t n = 0; n < graph->preset->node_count; n++)
+        WJ_TRY(wj_demand_add(&demand, wj_graph_step(graph, n), error));
+    return WJ_OK;
+}
+
+static wj_status spread_values(wj_graph *graph, wj_error *error)
+{
+    for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count; vertex++)
+        WJ_TRY(wj_spec_spread(graph->preset, vertex->spec, vertex->instance->node.out_channels, error));
+    return WJ_OK;
+}
+
 static wj_status plan(wj_graph *graph, const wj_graph *previous, wj_error *error)
 {
     wj_preset *preset = graph->preset;
@@ -55,8 +71,15 @@ static wj_status plan(wj_graph *graph, const wj_graph *previous, wj_error *error
     WJ_TRY(error->status);
     for (size_t i = 0; i < preset->node_count; i++)
         graph->vertices[i].spec = &preset->nodes[i];
-    for (size_t n = 0; n < preset->node_count; n++)
+    // A render that finds its graph wide plans it again, with a shorter period. So offline, a graph that is
+    // too large only for this period is refused when it is built, and its values take no memory until then.
+    wj_demand demand = wj_demand_start(graph, graph->format.offline ? WJ_MIN_PERIOD : graph->format.period);
+    for (size_t n = 0; n < preset->node_count; n++) {
         WJ_TRY(plan_vertex(graph, wj_graph_step(graph, n), previous, error));
+        WJ_TRY(wj_demand_add(&demand, wj_graph_step(graph, n), error));
+    }
+    if (!graph->format.offline || check_demand(graph, &(wj_error){0}) == WJ_OK)
+        WJ_TRY(spread_values(graph, error));
     WJ_TRY(wj_feed_plan(graph, &preset->output, &graph->output, error));
     WJ_TRY(check_connections(&preset->connect_in, preset->inputs, "input", error));
     return check_connections(&preset->connect_out, graph->output.channels, "output", error);
@@ -103,7 +126,7 @@ static wj_status build_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph
     return status == WJ_OK ? WJ_OK : wj_within(error, "%s: %s", vertex->spec->origin, vertex->spec->name);
 }
 
-wj_status wj_graph_build(wj_graph *graph, const wj_graph *previous, wj_error *error)
+static wj_status build(wj_graph *graph, const wj_graph *previous, wj_error *error)
 {
     const wj_preset *preset = graph->preset;
     graph->input = wj_store_take(&graph->store, graph->engine->backend, WJ_STORE_SHARED, preset->inputs,
@@ -113,6 +136,30 @@ wj_status wj_graph_build(wj_graph *graph, const wj_graph *previous, wj_error *er
         WJ_TRY(build_vertex(graph, wj_graph_step(graph, n), previous, error));
     WJ_TRY(wj_feed_build(graph, &graph->output, NULL, previous, previous ? &previous->output : NULL, error));
     return wj_program_compile(&graph->program, graph, NULL, &graph->store, error);
+}
+
+static void touch_lines(const wj_feed *feed)
+{
+    if (feed->lines)
+        wj_store_touch(&feed->lines->store);
+}
+
+wj_status wj_graph_build(wj_graph *graph, const wj_graph *previous, wj_error *error)
+{
+    WJ_TRY(check_demand(graph, error));
+    if (graph->format.offline)
+        WJ_TRY(spread_values(graph, error));
+    wj_store_begin_reserving();
+    const wj_status status = build(graph, previous, error);
+    wj_store_end_reserving();
+    WJ_TRY(status);
+    wj_store_touch(&graph->store);
+    for (size_t i = 0; i < graph->preset->node_count; i++) {
+        wj_store_touch(&graph->vertices[i].instance->store);
+        touch_lines(&graph->vertices[i].feed);
+    }
+    touch_lines(&graph->output);
+    return WJ_OK;
 }
 
 void wj_graph_free(wj_graph *graph)

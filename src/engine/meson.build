@@ -1,5 +1,5 @@
 host_sources += files(
-  'backlog.c', 'bridge.c', 'cpu_backend.c', 'cpu_ops.c', 'engine.c', 'feed.c', 'frame_lane.c', 'frame_ring.c',
-  'graph.c', 'handover.c', 'instance.c', 'likeness.c', 'live.c', 'locks.c', 'player.c', 'program.c', 'routes.c',
-  'services.c', 'stage.c', 'stats.c', 'store.c', 'values.c', 'viewer.c',
+  'backlog.c', 'bridge.c', 'cpu_backend.c', 'cpu_ops.c', 'demand.c', 'engine.c', 'feed.c', 'frame_lane.c',
+  'frame_ring.c', 'graph.c', 'handover.c', 'instance.c', 'likeness.c', 'live.c', 'locks.c', 'player.c', 'program.c',
+  'routes.c', 'services.c', 'stage.c', 'stats.c', 'store.c', 'values.c', 'viewer.c',
 )

@@ -1,8 +1,10 @@
 #include "engine/store.h"
 
+#include "base/machine.h"
 #include "base/message.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef struct wj_holding {
     struct wj_holding *next;
@@ -11,13 +13,67 @@ typedef struct wj_holding {
     size_t bytes;
     void *memory;
     wj_fft *fft; // instead of memory
+    bool is_untouched;
 } wj_holding;
 
 static size_t most_bytes = PTRDIFF_MAX;
 
+// The kernel's figure leaves out pages that are not touched, so while reserving, we keep our own.
+static _Thread_local struct {
+    bool is_on;
+    size_t room;
+} reserving;
+
 void wj_store_set_limit(size_t bytes)
 {
     most_bytes = bytes;
+}
+
+void wj_store_begin_reserving(void)
+{
+    reserving.is_on = true;
+    reserving.room = wj_usable_memory();
+}
+
+void wj_store_end_reserving(void)
+{
+    reserving.is_on = false;
+}
+
+static bool is_on_host(const wj_holding *holding)
+{
+    return !holding->backend->is_device || holding->flags & WJ_STORE_SHARED;
+}
+
+// A node's worker may be writing there already. These writes change nothing, whatever it does meanwhile.
+__attribute__((no_sanitize("thread"))) static void touch(wj_holding *holding)
+{
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    volatile char *memory = holding->memory;
+    for (size_t at = 0; at < holding->bytes; at += page)
+        __atomic_fetch_or(&memory[at], 0, __ATOMIC_RELAXED);
+    holding->is_untouched = false;
+}
+
+void wj_store_touch(wj_store *store)
+{
+    for (wj_holding *holding = store->holdings; holding; holding = holding->next)
+        if (holding->is_untouched)
+            touch(holding);
+}
+
+static wj_status allocate(wj_holding *holding, wj_error *error)
+{
+    const size_t reserved = reserving.is_on && is_on_host(holding) ? holding->bytes : 0;
+    if (reserved > reserving.room)
+        return wj_refuse_memory(reserved, reserving.room, error);
+    WJ_TRY(holding->backend->allocate(holding->flags & WJ_STORE_SHARED, holding->bytes, &holding->memory,
+                                      error));
+    reserving.room -= reserved;
+    holding->is_untouched = !holding->backend->is_device;
+    if (holding->is_untouched && !reserving.is_on)
+        touch(holding);
+    return WJ_OK;
 }
 
 static wj_holding *new_holding(const wj_store *store, const wj_backend *backend, wj_error *error)
@@ -43,7 +99,7 @@ void *wj_store_take(wj_store *store, const wj_backend *backend, unsigned flags, 
         holding->bytes > most_bytes)
         wj_fail(error, WJ_NO_MEMORY, "not enough memory: %s more is needed",
                 wj_say_bytes((double)count * (double)size).text);
-    else if (backend->allocate(flags & WJ_STORE_SHARED, holding->bytes, &holding->memory, error) == WJ_OK)
+    else if (allocate(holding, error) == WJ_OK)
         return (store->holdings = holding)->memory;
     free(holding);
     return NULL;
@@ -63,6 +119,7 @@ static void drop(wj_holding **link)
 {
     wj_holding *holding = *link;
     *link = holding->next;
+    reserving.room += reserving.is_on && is_on_host(holding) ? holding->bytes : 0;
     if (holding->fft)
         holding->backend->free_fft(holding->fft);
     else
@@ -88,10 +145,8 @@ void wj_store_free(wj_store *store)
 
 void wj_store_measure(const wj_store *store, wj_footprint *total)
 {
-    for (const wj_holding *holding = store->holdings; holding; holding = holding->next) {
-        const bool on_device = holding->backend->is_device && !(holding->flags & WJ_STORE_SHARED);
-        *(on_device ? &total->device_bytes : &total->host_bytes) += holding->bytes;
-    }
+    for (const wj_holding *holding = store->holdings; holding; holding = holding->next)
+        *(is_on_host(holding) ? &total->host_bytes : &total->device_bytes) += holding->bytes;
 }
 
 WJ_REALTIME wj_status wj_store_reset(const wj_store *store, wj_stream *stream, wj_error *error)

@@ -2,6 +2,8 @@
 #include "preset/reader.h"
 
 #include "base/message.h"
+#include "preset/copies.h"
+#include "preset/lists.h"
 #include "preset/params.h"
 #include "preset/vetting.h"
 
@@ -193,8 +195,9 @@ static wj_status read_node(wj_reader *reader, const yaml_node_t *body, wj_node_s
         WJ_TRY(find_member(reader, body, spec));
     WJ_TRY(make_table(reader, body, spec));
     WJ_TRY(read_lock(reader, wj_yaml_find_node_key(reader, body, spec->plugin, "locked"), spec));
-    WJ_TRY(wj_read_values(reader, body, spec->params, spec->limits, &spec->values));
+    reader->shares_lists = !spec->plugin->set_defaults; // which writes into them
     WJ_TRY(wj_read_values(reader, body, spec->params, spec->limits, &spec->written));
+    spec->values = spec->written; // until they are copied
     if (spec->plugin->output == WJ_PORT_SIGNAL)
         WJ_TRY(limit_bypass(reader, body, spec));
     return wj_spec_check_limited_fields(spec, reader->error) == WJ_OK ? WJ_OK : wj_reader_blame(reader, body);
@@ -210,12 +213,16 @@ wj_status wj_read_nodes(wj_reader *reader, const yaml_node_t *nodes)
     preset->nodes = wj_arena_take(&preset->arena, 2 * count, sizeof *preset->nodes); // each may imply another
     if (!preset->nodes)
         return wj_out_of_memory(reader->error);
-    for (size_t i = 0; i < count; i++) {
-        WJ_TRY(read_name(reader, wj_yaml_key(reader, nodes, i), &preset->nodes[i]));
-        WJ_TRY(read_node(reader, wj_yaml_value(reader, nodes, i), &preset->nodes[i]));
+    wj_status status = WJ_OK;
+    for (size_t i = 0; status == WJ_OK && i < count; i++) {
+        status = read_name(reader, wj_yaml_key(reader, nodes, i), &preset->nodes[i]);
+        if (status == WJ_OK)
+            status = read_node(reader, wj_yaml_value(reader, nodes, i), &preset->nodes[i]);
     }
+    wj_reader_forget_lists(reader);
+    WJ_TRY(status);
     preset->node_count = count;
-    return WJ_OK;
+    return wj_copy_written(preset, preset->nodes, count, reader->error);
 }
 
 wj_status wj_imply_framing(wj_reader *reader, wj_node_spec *taker)
@@ -239,6 +246,7 @@ wj_status wj_imply_framing(wj_reader *reader, wj_node_spec *taker)
                      .catalogue = from_built_in(reader->catalogue, "frame")};
     WJ_TRY(wj_reader_parse(&own, "{plugin: frame, length: 1, locked: true}"));
     const wj_status status = read_node(&own, yaml_document_get_root_node(&own.document), spec);
+    wj_reader_forget_lists(&own);
     yaml_document_delete(&own.document);
-    return status;
+    return status == WJ_OK ? wj_copy_written(preset, spec, 1, reader->error) : status;
 }

@@ -1,5 +1,6 @@
 #include "preset/params.h"
 
+#include "base/machine.h"
 #include "base/message.h"
 #include "formats/text.h"
 
@@ -153,20 +154,35 @@ static const char *part_noun(const wj_param *param)
     return param->flags & WJ_PER_VOICE ? "voice" : "channel";
 }
 
+static wj_status check_count(const wj_node_spec *spec, size_t row, size_t count, wj_error *error)
+{
+    const wj_value *value = &spec->values[row];
+    if (value->count == count || value->count == 1)
+        return WJ_OK;
+    return wj_fail(error, WJ_BAD_INPUT, "%s: %s has %zu values, but %s has %s", value->origin,
+                   spec->params[row].name, value->count, spec->name,
+                   wj_say_count(count, part_noun(&spec->params[row])).text);
+}
+
+// Whether a row has `count` numbers of its own.
+static bool is_spread(const wj_node_spec *spec, size_t row, size_t count)
+{
+    const wj_value *value = &spec->values[row];
+    return value->count == count && (value->items || value->numbers != spec->written[row].numbers);
+}
+
 static wj_status spread_row(wj_preset *preset, wj_node_spec *spec, size_t row, size_t count, wj_error *error)
 {
     wj_value *value = &spec->values[row];
-    if (value->count == count)
+    if (is_spread(spec, row, count))
         return WJ_OK;
-    if (value->count != 1)
-        return wj_fail(error, WJ_BAD_INPUT, "%s: %s has %zu values, but %s has %s", value->origin,
-                       spec->params[row].name, value->count, spec->name,
-                       wj_say_count(count, part_noun(&spec->params[row])).text);
+    WJ_TRY(check_count(spec, row, count, error));
+    WJ_TRY(wj_check_memory(count * sizeof(double), error));
     double *numbers = wj_arena_take(&preset->arena, count, sizeof *numbers);
     if (!numbers)
         return wj_out_of_memory(error);
     for (size_t i = 0; i < count; i++)
-        numbers[i] = value->numbers[0];
+        numbers[i] = value->numbers[value->count == 1 ? 0 : i];
     value->numbers = numbers;
     value->count = count;
     return WJ_OK;
@@ -187,12 +203,18 @@ wj_status wj_spec_settle(wj_node_spec *spec, size_t row, wj_error *error)
     return WJ_OK;
 }
 
-wj_status wj_spec_spread_voices(wj_preset *preset, wj_node_spec *spec, wj_error *error)
+size_t wj_spec_count_voices(const wj_node_spec *spec)
 {
     size_t voices = 1;
     for (size_t row = 0; row < spec->rows; row++)
         if (spec->params[row].flags & WJ_PER_VOICE && spec->values[row].count > voices)
             voices = spec->values[row].count;
+    return voices;
+}
+
+wj_status wj_spec_spread_voices(wj_preset *preset, wj_node_spec *spec, wj_error *error)
+{
+    const size_t voices = wj_spec_count_voices(spec);
     for (size_t row = 0; row < spec->rows; row++) {
         if (spec->params[row].flags & WJ_PER_VOICE) {
             WJ_TRY(spread_row(preset, spec, row, voices, error));
@@ -200,6 +222,22 @@ wj_status wj_spec_spread_voices(wj_preset *preset, wj_node_spec *spec, wj_error 
         }
     }
     return WJ_OK;
+}
+
+wj_status wj_spec_check_channels(const wj_node_spec *spec, size_t channels, wj_error *error)
+{
+    for (size_t row = 0; row < spec->rows; row++)
+        if (spec->params[row].flags & WJ_PER_CHANNEL)
+            WJ_TRY(check_count(spec, row, channels ? channels : 1, error));
+    return WJ_OK;
+}
+
+size_t wj_spec_bytes_to_spread(const wj_node_spec *spec, size_t channels)
+{
+    size_t rows = 0;
+    for (size_t row = 0; row < spec->rows; row++)
+        rows += spec->params[row].flags & WJ_PER_CHANNEL && !is_spread(spec, row, channels);
+    return rows * channels * sizeof(double);
 }
 
 wj_status wj_spec_spread(wj_preset *preset, wj_node_spec *spec, size_t channels, wj_error *error)

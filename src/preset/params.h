@@ -43,6 +43,11 @@ static inline bool wj_param_has_parts(const wj_param *param)
 // of them.
 wj_status wj_spec_check_limited_fields(const wj_node_spec *spec, wj_error *error);
 
+size_t wj_spec_count_voices(const wj_node_spec *spec);
+// These tell whether wj_spec_spread will take the node's values, and how much memory it has yet to take.
+wj_status wj_spec_check_channels(const wj_node_spec *spec, size_t channels, wj_error *error);
+size_t wj_spec_bytes_to_spread(const wj_node_spec *spec, size_t channels);
+
 // These give each per-voice key of a node the length of the longest, and each per-channel key `channels`
 // values.
 wj_status wj_spec_spread_voices(wj_preset *preset, wj_node_spec *spec, wj_error *error);

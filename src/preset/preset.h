@@ -50,7 +50,7 @@ typedef struct wj_node_spec {
     const wj_param *params; // the plugin's table; a signal node's ends with a row for `bypass`
     size_t rows;
     wj_value *values;  // one for each row
-    wj_value *written; // the same, as the preset's text has them
+    wj_value *written; // the same, as the preset's text has them; see copies.h
     bool *is_set;      // the same: whole, by `--set`
     wj_range *limits;  // the same
     bool locked;

@@ -1,10 +1,11 @@
 #include "preset/reader.h"
 
 #include "base/message.h"
+#include "preset/survey.h"
 
 #include <string.h>
 
-enum { MAX_DEPTH = 32, MAX_ANCHORS = 1024, MAX_KEYS = 4096 };
+enum { MAX_KEYS = 4096, MAX_KEY_LENGTH = 1024 };
 
 static wj_status blame_mark(wj_reader *reader, yaml_mark_t mark)
 {
@@ -35,41 +36,12 @@ static wj_status syntax_error(wj_reader *reader, const yaml_parser_t *parser, co
     return blame_mark(reader, mark);
 }
 
-static bool has_anchor(const yaml_event_t *event)
-{
-    return (event->type == YAML_SCALAR_EVENT && event->data.scalar.anchor) ||
-           (event->type == YAML_SEQUENCE_START_EVENT && event->data.sequence_start.anchor) ||
-           (event->type == YAML_MAPPING_START_EVENT && event->data.mapping_start.anchor);
-}
-
-// libyaml's time is quadratic in depth and in anchors, so a first pass stops at our limits.
 static wj_status check_limits(wj_reader *reader, yaml_parser_t *parser, const char *text)
 {
-    int depth = 0, anchors = 0, documents = 0;
-    for (yaml_event_type_t type = YAML_NO_EVENT; type != YAML_STREAM_END_EVENT;) {
-        yaml_event_t event;
-        if (!yaml_parser_parse(parser, &event))
-            return syntax_error(reader, parser, text);
-        type = event.type;
-        const yaml_mark_t mark = event.start_mark;
-        const bool is_blank = type == YAML_SCALAR_EVENT && event.data.scalar.length == 0;
-        depth += (type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT) -
-                 (type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT);
-        anchors += has_anchor(&event);
-        documents += type == YAML_DOCUMENT_START_EVENT;
-        yaml_event_delete(&event);
-
-        if (depth > MAX_DEPTH)
-            wj_fail(reader->error, WJ_BAD_INPUT, "nested deeper than the limit of %d levels", MAX_DEPTH);
-        else if (anchors > MAX_ANCHORS)
-            wj_fail(reader->error, WJ_BAD_INPUT, "more than the limit of %d anchors", MAX_ANCHORS);
-        else if (documents > 1 && type == YAML_SCALAR_EVENT && !is_blank)
-            wj_fail(reader->error, WJ_BAD_INPUT, "a second YAML document; a preset has only one");
-        else
-            continue;
-        return blame_mark(reader, mark);
-    }
-    return WJ_OK;
+    yaml_mark_t mark = {0};
+    if (wj_survey(parser, text, &mark, reader->error) == WJ_OK)
+        return WJ_OK;
+    return parser->error ? syntax_error(reader, parser, text) : blame_mark(reader, mark);
 }
 
 static wj_status load(wj_reader *reader, yaml_parser_t *parser, const char *text)
@@ -117,9 +89,13 @@ wj_status wj_reader_blame(wj_reader *reader, const yaml_node_t *node)
 
 wj_status wj_reader_origin(wj_reader *reader, const yaml_node_t *node, const char **origin)
 {
-    *origin = !reader->has_lines ? reader->name
-                                 : wj_arena_print(&reader->preset->arena, "%s:%zu:%zu", reader->name,
-                                                  node->start_mark.line + 1, node->start_mark.column + 1);
+    // The defaults of a mapping all have its place.
+    if (reader->has_lines && (!reader->last_origin || reader->last_index != node->start_mark.index)) {
+        reader->last_index = node->start_mark.index;
+        reader->last_origin = wj_arena_print(&reader->preset->arena, "%s:%zu:%zu", reader->name,
+                                             node->start_mark.line + 1, node->start_mark.column + 1);
+    }
+    *origin = reader->has_lines ? reader->last_origin : reader->name;
     return *origin ? WJ_OK : wj_out_of_memory(reader->error);
 }
 
@@ -175,6 +151,9 @@ wj_status wj_yaml_expect_mapping(wj_reader *reader, const yaml_node_t *node, con
         const yaml_node_t *key = wj_yaml_key(reader, node, i);
         if (!wj_yaml_text(key))
             return wj_reader_fail(reader, key, "a key must be a name");
+        if (key->data.scalar.length > MAX_KEY_LENGTH)
+            return wj_reader_fail(reader, key, "this key is longer than the limit of %d characters",
+                                  MAX_KEY_LENGTH);
         if (strcmp(wj_yaml_text(key), "<<") == 0)
             return wj_reader_fail(reader, key, "YAML's merge key '<<' is not supported; write the keys out");
         for (size_t j = 0; j < i; j++) {
@@ -187,10 +166,19 @@ wj_status wj_yaml_expect_mapping(wj_reader *reader, const yaml_node_t *node, con
     return WJ_OK;
 }
 
-static bool is_known(wj_guess *guess, const char *name)
+static bool is_written(const wj_param *param)
 {
-    wj_guess_offer(guess, name);
-    return strcmp(guess->word, name) == 0;
+    return !(param->flags & WJ_READOUT) && param->type != WJ_MESSAGE;
+}
+
+static bool is_known(const char *key, const char *const *words, const wj_param *table)
+{
+    for (; table && table->name; table++)
+        if (is_written(table) && strcmp(table->name, key) == 0)
+            return true;
+    while (words && *words && strcmp(*words, key) != 0)
+        words++;
+    return words && *words;
 }
 
 wj_status wj_yaml_expect_keys(wj_reader *reader, const yaml_node_t *node, const char *what,
@@ -200,14 +188,13 @@ wj_status wj_yaml_expect_keys(wj_reader *reader, const yaml_node_t *node, const 
     for (size_t i = 0; i < wj_yaml_pair_count(node); i++) {
         const yaml_node_t *key = wj_yaml_key(reader, node, i);
         wj_guess guess = {.word = (const char *)key->data.scalar.value};
-        bool known = false;
-        for (const wj_param *param = table; param && param->name; param++)
-            known |=
-                !(param->flags & WJ_READOUT) && param->type != WJ_MESSAGE && is_known(&guess, param->name);
-        for (const char *const *word = words; word && *word; word++)
-            known |= is_known(&guess, *word);
-        if (known)
+        if (is_known(guess.word, words, table))
             continue;
+        for (const wj_param *param = table; param && param->name; param++)
+            if (is_written(param))
+                wj_guess_offer(&guess, param->name);
+        for (const char *const *word = words; word && *word; word++)
+            wj_guess_offer(&guess, *word);
         // In {gain_db: -6,5} the 5 is a key of its own.
         const bool is_fraction = *guess.word >= '0' && *guess.word <= '9';
         return wj_reader_fail(reader, key, "%s has no key '%s'%s", what, guess.word,

@@ -15,6 +15,10 @@ typedef struct wj_reader {
     size_t cells;       // numbers read so far
     wj_catalogue catalogue;
     yaml_document_t document;
+    bool shares_lists; // a long list that is named again is not read again, so it must not be changed
+    void *lists;       // those that were read, as a search tree; see lists.h
+    const char *last_origin;
+    size_t last_index; // of that place in the text
 } wj_reader;
 
 // Parses one document into the reader. On success, the caller deletes the document.

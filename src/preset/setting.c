@@ -3,6 +3,8 @@
 
 #include "base/message.h"
 #include "formats/file.h"
+#include "preset/copies.h"
+#include "preset/lists.h"
 #include "preset/params.h"
 
 #include <string.h>
@@ -57,6 +59,17 @@ static bool is_row(const wj_preset *preset, const wj_target *target)
     return !target->is_part && target->value == &preset->nodes[target->node].values[target->row];
 }
 
+static wj_status read_whole(wj_reader *reader, const yaml_node_t *node, const wj_target *target)
+{
+    const bool is_shared = reader->shares_lists;
+    const wj_status status = (target->is_item ? wj_read_item : wj_read_value)(reader, node, target->param,
+                                                                              target->range, target->value);
+    wj_reader_forget_lists(reader);
+    return status == WJ_OK && is_shared
+               ? wj_copy_value(reader->preset, target->param, target->value, reader->error)
+               : status;
+}
+
 static wj_status set_whole(wj_reader *reader, const yaml_node_t *node, const wj_target *target)
 {
     for (wj_pin **link = &reader->preset->nodes[target->node].pins; *link;) {
@@ -65,8 +78,7 @@ static wj_status set_whole(wj_reader *reader, const yaml_node_t *node, const wj_
         else
             link = &(*link)->next;
     }
-    WJ_TRY((target->is_item ? wj_read_item : wj_read_value)(reader, node, target->param, target->range,
-                                                            target->value));
+    WJ_TRY(read_whole(reader, node, target));
     if (wj_spec_check_limited_fields(&reader->preset->nodes[target->node], reader->error) != WJ_OK)
         return wj_reader_blame(reader, node);
     pinning pins = start_pinning(reader, target);
@@ -101,6 +113,7 @@ wj_status wj_apply_text(wj_reader *reader, const wj_target *target, const char *
     if (is_taken_as_typed(target, text))
         return set_as_typed(reader, text, target);
     WJ_TRY(wj_reader_parse(reader, text));
+    reader->shares_lists = strchr(text, '*'); // it may have aliases
     const yaml_node_t *node = yaml_document_get_root_node(&reader->document);
     const wj_status status = (target->is_part ? set_part : set_whole)(reader, node, target);
     yaml_document_delete(&reader->document);

@@ -1,9 +1,11 @@
 // From YAML to the value of one row of a parameter table.
 #include "preset/reader.h"
 
+#include "base/machine.h"
 #include "base/message.h"
 #include "formats/npy.h"
 #include "formats/text.h"
+#include "preset/lists.h"
 #include "preset/params.h"
 
 #include <math.h>
@@ -11,7 +13,7 @@
 #include <strings.h>
 
 // An item of a list takes about as much memory as CELLS_PER_ITEM numbers.
-enum { MAX_ITEMS = 1 << 16, MAX_CELLS = 1 << 24, CELLS_PER_ITEM = 64 };
+enum { MAX_ITEMS = 1 << 16, CELLS_PER_ITEM = 64 };
 
 static wj_status parse_switch(const wj_param *param, const char *text, double *number, wj_error *error)
 {
@@ -63,16 +65,6 @@ wj_status wj_read_number(wj_reader *reader, const yaml_node_t *node, const wj_pa
     return WJ_OK;
 }
 
-// Through aliases, a short text could ask for any amount. Every value is read twice.
-static wj_status count_cells(wj_reader *reader, const yaml_node_t *node, size_t cells)
-{
-    reader->cells += cells;
-    if (reader->cells > 2 * (size_t)MAX_CELLS)
-        return wj_reader_fail(reader, node, "the lists of this preset pass the limit of %d numbers",
-                              MAX_CELLS);
-    return WJ_OK;
-}
-
 static wj_status take_numbers(wj_reader *reader, size_t count, wj_value *value)
 {
     value->count = count;
@@ -103,12 +95,14 @@ static wj_status copy_array(wj_reader *reader, const wj_npy *npy, const wj_param
                             wj_value *value)
 {
     const bool is_matrix = param->flags & WJ_LIST;
-    if (is_matrix && (npy->is_complex || npy->rank != 2 || npy->count > MAX_CELLS))
+    if (is_matrix && (npy->is_complex || npy->rank != 2 || npy->count > WJ_MAX_CELLS))
         return wj_fail(reader->error, WJ_BAD_INPUT, "%s must hold a real matrix of at most %d cells",
-                       npy->path, MAX_CELLS);
+                       npy->path, WJ_MAX_CELLS);
     if (!is_matrix && (npy->is_complex || npy->rank > 1 || npy->count > WJ_MAX_CHANNELS))
         return wj_fail(reader->error, WJ_BAD_INPUT, "%s must hold one real number for each %s", npy->path,
                        param->flags & WJ_PER_VOICE ? "voice" : "channel");
+    WJ_TRY(wj_check_memory(npy->count * sizeof(double) + (is_matrix ? npy->dims[0] * sizeof *value : 0),
+                           reader->error));
     WJ_TRY(take_numbers(reader, npy->count, value));
     WJ_TRY(wj_npy_read_doubles(npy, 0, npy->count, value->numbers, reader->error));
     for (size_t i = 0; i < value->count; i++)
@@ -142,7 +136,7 @@ static wj_status read_numbers(wj_reader *reader, const yaml_node_t *node, const 
     if (has_any_length ? count == 0 : count != wanted)
         return wj_reader_fail(reader, node, "%s takes %s%s, not %zu", param->name,
                               wj_say_count(wanted, "value").text, has_any_length ? " or more" : "", count);
-    WJ_TRY(count_cells(reader, node, count));
+    WJ_TRY(wj_count_cells(reader, node, count));
     WJ_TRY(take_numbers(reader, count, value));
     for (size_t i = 0; i < count; i++)
         WJ_TRY(wj_read_number(reader, wj_yaml_item(reader, node, i), param, range, &value->numbers[i]));
@@ -155,7 +149,7 @@ wj_status wj_read_item(wj_reader *reader, const yaml_node_t *node, const wj_para
     *value = (wj_value){.given = true};
     WJ_TRY(wj_reader_origin(reader, node, &value->origin));
     if (param->type <= WJ_CHOICE)
-        return read_numbers(reader, node, param, range, value);
+        return wj_read_once(read_numbers, reader, node, param, range, value);
     if (wj_param_reads_as_number(param, wj_yaml_text(node)))
         WJ_TRY(read_numbers(reader, node, param, range, value));
     if (param->type != WJ_RECORD)
@@ -172,7 +166,7 @@ static wj_status read_list(wj_reader *reader, const yaml_node_t *node, const wj_
         return wj_reader_fail(reader, node, "%s has more than the limit of %d items", param->name, MAX_ITEMS);
     if (count == 0 && param->type != WJ_RECORD)
         return wj_reader_fail(reader, node, "%s is an empty list", param->name);
-    WJ_TRY(count_cells(reader, node, count * CELLS_PER_ITEM));
+    WJ_TRY(wj_count_cells(reader, node, count * CELLS_PER_ITEM));
     WJ_TRY(take_items(reader, count, value));
     for (size_t i = 0; i < count; i++) {
         const yaml_node_t *item = wj_yaml_item(reader, node, i);
@@ -192,7 +186,7 @@ wj_status wj_read_value(wj_reader *reader, const yaml_node_t *node, const wj_par
         return wj_read_item(reader, node, param, range, value);
     *value = (wj_value){.given = true};
     WJ_TRY(wj_reader_origin(reader, node, &value->origin));
-    return (is_array ? read_array : read_list)(reader, node, param, range, value);
+    return wj_read_once(is_array ? read_array : read_list, reader, node, param, range, value);
 }
 
 static wj_status use_default(wj_reader *reader, const yaml_node_t *mapping, const wj_param *param,

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { MAX_TAPS = 1 << 24 };
+
 static const char *const port_names[] = {
     [WJ_PORT_NONE] = "nothing", [WJ_PORT_SIGNAL] = "a signal", [WJ_PORT_FRAMES] = "frames"};
 
@@ -92,12 +94,37 @@ static wj_status check_ports(wj_reader *reader, const wj_wiring *wiring, const c
     return WJ_OK;
 }
 
-static wj_status read_from(wj_reader *reader, const yaml_node_t *from, size_t index)
+// The lists that nodes take from. Through aliases, a short text could name a long one a thousand times.
+typedef struct sources {
+    const yaml_node_t *lists[WJ_MAX_NODES];
+    wj_wiring wirings[WJ_MAX_NODES];
+    size_t count, taps;
+} sources;
+
+static wj_status read_taps_once(wj_reader *reader, sources *known, const yaml_node_t *list, wj_wiring *wiring)
+{
+    known->taps += wj_yaml_length(list);
+    if (known->taps > MAX_TAPS)
+        return wj_reader_fail(reader, list, "the 'from' lists of this preset pass the limit of %d items",
+                              MAX_TAPS);
+    for (size_t i = 0; i < known->count; i++) {
+        if (known->lists[i] == list) {
+            *wiring = known->wirings[i];
+            return WJ_OK;
+        }
+    }
+    WJ_TRY(read_taps(reader, list, wiring));
+    known->lists[known->count] = list;
+    known->wirings[known->count++] = *wiring;
+    return WJ_OK;
+}
+
+static wj_status read_from(wj_reader *reader, sources *known, const yaml_node_t *from, size_t index)
 {
     wj_node_spec *spec = &reader->preset->nodes[index];
     if (spec->plugin->input == WJ_PORT_NONE)
         return from ? wj_reader_fail(reader, from, "%s is a source, and takes no 'from'", spec->name) : WJ_OK;
-    WJ_TRY(from ? read_taps(reader, from, &spec->from)
+    WJ_TRY(from ? read_taps_once(reader, known, from, &spec->from)
                 : tap_whole(reader, (int)index - 1, spec->origin, &spec->from));
     if (!(spec->plugin->flags & WJ_TAKES_SIGNALS) ||
         port_of(reader->preset, spec->from.taps) != WJ_PORT_SIGNAL)
@@ -183,8 +210,9 @@ static wj_status choose_output(wj_reader *reader)
 wj_status wj_read_wiring(wj_reader *reader, const yaml_node_t *nodes, const yaml_node_t *output)
 {
     wj_preset *preset = reader->preset;
+    sources known = {0};
     for (size_t i = 0; i < wj_yaml_pair_count(nodes); i++)
-        WJ_TRY(read_from(reader, wj_yaml_find(reader, wj_yaml_value(reader, nodes, i), "from"), i));
+        WJ_TRY(read_from(reader, &known, wj_yaml_find(reader, wj_yaml_value(reader, nodes, i), "from"), i));
     WJ_TRY(sort_nodes(reader));
 
     if (!output)
