@@ -4,21 +4,10 @@
 
 #include <string.h>
 
-enum { MAX_LAGRANGE_TAPS = 8 }; // a window that reaches 100 dB leaves so few taps no pass band
-
 static const double kaiser_beta = 11.5;
 static const double whole_enough = 2e-6; // frames: an error of -105 dB at the top of the band
 
-static double lagrange(uint32_t tap, uint32_t count, double position)
-{
-    double weight = 1;
-    for (uint32_t other = 0; other < count; other++)
-        if (other != tap)
-            weight *= (position - other) / ((double)tap - other);
-    return weight;
-}
-
-// As many taps lie after the wanted instant as before it, so a short delay has room for only a few.
+// As many taps lie after the wanted instant as before it, so a short delay has room for fewer.
 wj_delay_filter wj_delay_design(double frames)
 {
     if (fabs(frames - round(frames)) < whole_enough)
@@ -27,9 +16,7 @@ wj_delay_filter wj_delay_design(double frames)
     wj_delay_filter filter = {frames, (uint32_t)frames + half, 2 * half};
     const double position = filter.oldest - frames;
     for (uint32_t k = 0; k < filter.count; k++)
-        filter.taps[k] =
-            (float)(filter.count <= MAX_LAGRANGE_TAPS ? lagrange(k, filter.count, position)
-                                                      : wj_kaiser_sinc(k - position, 1, half, kaiser_beta));
+        filter.taps[k] = (float)wj_kaiser_sinc(k - position, 1, half, kaiser_beta);
     return filter;
 }
 

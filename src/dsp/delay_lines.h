@@ -6,6 +6,7 @@
 #include "dsp/units.h"
 
 enum { WJ_DELAY_TAPS = 64 };
+enum { WJ_LEAST_DELAY = 16 }; // frames: a shorter fraction has no room for the taps that keep its treble
 
 // One delay, as a filter on a channel's line. The coefficients are one of these for each channel.
 typedef struct wj_delay_filter {
@@ -29,7 +30,7 @@ typedef struct wj_delay_lines {
     float *old_samples; // for the CPU: one period from the filter that a fade leaves
 } wj_delay_lines;
 
-// The whole band is kept from WJ_DELAY_TAPS / 2 frames up.
+// `frames` is at least WJ_LEAST_DELAY. From WJ_DELAY_TAPS / 2 up, a fraction gets all the taps.
 wj_delay_filter wj_delay_design(double frames);
 
 // One period on the CPU.

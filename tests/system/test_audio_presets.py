@@ -117,4 +117,4 @@ def test_nothing_from_outside_changes_the_venues_crossover_or_lifts_its_limits(c
     host.osc.send("/volume/gain_db", 30)
     host.osc.command("/host/load", "encore")
     host.wait_for_periods(20)
-    assert accuracy_db(cpu_rig.loop(x, 6, 4872)[:, 72:], expected) > 100
+    assert accuracy_db(cpu_rig.loop(x, 6, 4888)[:, 88:], expected) > 100

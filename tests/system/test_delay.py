@@ -5,6 +5,8 @@ import pytest
 
 from support.signals import RATE, assert_no_click, noise, tone
 
+LATENCY = 16
+
 
 def delayed(x, frames):
     """The ideal delay of one channel, which must end in enough silence."""
@@ -12,24 +14,49 @@ def delayed(x, frames):
 
 
 @pytest.mark.parametrize("period", [17, 1088])
-def test_whole_samples_are_bit_exact_and_not_latency(wj, period):
+def test_whole_samples_are_bit_exact_and_add_no_more_latency(wj, period):
     x, frames = noise(5, 9000), [0, 1, 17, 480, 1920]
     node = {"plugin": "delay", "delay_ms": np.array(frames) / 48, "max_ms": 40}
     out = wj.render({"d": node}, x, "--period", period, "--stats", "stats.json")
     assert np.array_equal(out, [np.pad(row, (n, 0))[:9000] for row, n in zip(x, frames)])
-    assert json.loads((wj.folder / "stats.json").read_text())["latency_frames"] == 0
+    assert json.loads((wj.folder / "stats.json").read_text())["latency_frames"] == LATENCY
 
 
 @pytest.mark.parametrize("period", [33, 512])
 def test_fractions_match_the_ideal_delay_over_the_stated_band(wj, period):
-    bands_hz = {0.5: 50, 1.5: 1000, 2.5: 2500, 3.5: 4000, 4.5: 6500, 8.5: 14000, 16.8: 18500, 24.5: 20000,
-                31.5: 21000, 32.001: 21000, 700.25: 21000}
+    bands_hz = {0.5: 18500, 1.5: 18500, 3.5: 19000, 7.5: 20000, 15.5: 21000, 16.001: 21000, 700.25: 21000}
     x = np.zeros((len(bands_hz), 4800))
     x[:, 1000] = 1
     node = {"plugin": "delay", "delay_ms": np.array(list(bands_hz)) / 48, "max_ms": 15}
     for out, (frames, hz) in zip(wj.render({"d": node}, x, "--period", period), bands_hz.items()):
         assert np.abs(np.fft.rfft(out - delayed(x[0], frames)))[:hz // 10 + 1].max() < 1e-5, frames
         assert np.abs(np.fft.rfft(out)).max() < 1.0001
+
+
+def assert_near_ideal(out, x, frames, rate=RATE):
+    """Within 0.1 dB and 1 degree, up to 20 kHz."""
+    ratio = (np.fft.rfft(out) / np.fft.rfft(delayed(x, frames)))[np.fft.rfftfreq(len(x), 1 / rate) <= 20000]
+    assert np.abs(20 * np.log10(np.abs(ratio))).max() < 0.1 and np.abs(np.angle(ratio, deg=True)).max() < 1, frames
+
+
+@pytest.mark.parametrize("rate", [48000, 96000])
+def test_every_delay_keeps_its_level_and_phase_up_to_20_khz(wj, rate):
+    frames = np.r_[np.geomspace(1e-7, 1, 40), 1 - np.geomspace(1e-7, 0.1, 7), np.arange(0, 34, 0.25), 100.5]
+    x = np.tile(np.eye(1, 2000, 500), (len(frames), 1))
+    out = wj.render({"d": {"plugin": "delay", "delay_ms": frames / rate * 1000}}, x, "--rate", rate)
+    for channel, each in zip(out, frames, strict=True):
+        assert_near_ideal(channel, x[0], each, rate)
+
+
+def test_a_short_delay_that_is_set_live_does_too_beside_a_path_without_one(wj, rig):
+    host = rig.play(wj.preset({"d": {"plugin": "delay", "delay_ms": 5}}, inputs=2, output=["d", "in.1"]))
+    host.osc.send("/d/delay_ms/1", 0.01)
+    host.osc.send("/d/delay_ms/2", 0.0)
+    assert host.osc.get("/d/delay_ms/2") == [0]
+    host.wait_for_periods(12)
+    short, none, dry = rig.loop(np.tile(np.eye(1, 2000, 500), (2, 1)), 3, 2000)
+    assert_near_ideal(short, dry, 0.48)
+    assert np.array_equal(none, dry) and dry.argmax() == 500 + host.osc.status()["latency_frames"]
 
 
 def test_a_long_delay_needs_no_max_ms(cpu):
@@ -63,8 +90,8 @@ def test_live_delays_and_mixes_make_no_click(wj, rig):
         for address, value in changes[-2:] * 5:
             host.osc.send(address, value)
             host.wait_for_periods(3)
-    expected = np.tile(x[0], result[0].shape[1] // 2000 + 1)[:result[0].shape[1] - 120]
-    assert np.array_equal(result[0][:, 120:], [expected, expected / 2])
+    expected = np.tile(x[0], result[0].shape[1] // 2000 + 1)[:result[0].shape[1] - 120 - LATENCY]
+    assert np.array_equal(result[0][:, 120 + LATENCY:], [expected, expected / 2])
 
     host.osc.send("/d/delay_ms", 1100.0)
     host.wait_for_log("delay_ms is 1100, but stays at max_ms, which is 1000")

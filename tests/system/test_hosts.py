@@ -15,6 +15,7 @@ from support.signals import accuracy_db, noise
 pytestmark = [pytest.mark.full, pytest.mark.plain_build]
 PAGE = "docs/hosts.md"
 ROUND_TRIP = 3 * 256
+DELAY_LATENCY = 16  # which the signal meets on its way to the helper, and again on its way out
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def test_the_halves_of_a_matrix_are_aligned_to_the_sample(cpu, hosts):
 
     x = noise(2, 20000)
     expected = fftconvolve(filters.astype(float), x[:, None].astype(float), axes=2).sum(axis=0)
-    expected = np.pad(expected, [(0, 0), (ROUND_TRIP, 0)])
+    expected = np.pad(expected, [(0, 0), (ROUND_TRIP + 2 * DELAY_LATENCY, 0)])
     # netJACK2 gives up on a period when a busy machine holds a host back, which no try can turn into a wrong pass.
     wait_until(lambda: accuracy_db(main.loop(x, 4, expected.shape[1]), expected) > 110, "an exact pass")
     for player in players:

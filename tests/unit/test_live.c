@@ -220,6 +220,7 @@ static void a_kept_node_gets_every_period_when_a_late_device_fades_through_silen
     (void)state;
     enum { PIPELINE = 2, DELAY = 75 }; // in periods
     wj_stage *first = start_widening("d: {plugin: delay, delay_ms: 100}, n: {plugin: gain}", PIPELINE);
+    const int latency = (int)first->graph->output.latency;
 
     // The device stays two periods behind, which the pipeline hides.
     fake.is_stalled = true;
@@ -229,7 +230,7 @@ static void a_kept_node_gets_every_period_when_a_late_device_fades_through_silen
         fake_device_catch_up();
         tick();
         if (rig.periods > DELAY + PIPELINE + 1)
-            assert_counts_from(rig.out[1], (rig.periods - 1 - PIPELINE - DELAY) * PERIOD + 1);
+            assert_counts_from(rig.out[1], (rig.periods - 1 - PIPELINE - DELAY) * PERIOD + 1 - latency);
     }
     resume();
     assert_ptr_equal(rig.live.handover.settled, rig.stage);

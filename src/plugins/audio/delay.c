@@ -27,7 +27,9 @@ static wj_status configure(wj_node *node, const wj_value *values)
     WJ_TRY(node->error->status);
     setup->max_ms = values[MAX_MS].given ? wj_number(&values[MAX_MS])
                                          : fmin(fmax(USUAL_MAX_MS, 2 * longest_ms(values)), LONGEST_MS);
-    setup->max_frames = (uint32_t)ceil(setup->max_ms * node->rate_hz / 1000);
+    // Whatever the delays are now: any of them may be set to a short fraction while the node runs.
+    node->latency_frames = WJ_LEAST_DELAY;
+    setup->max_frames = node->latency_frames + (uint32_t)ceil(setup->max_ms * node->rate_hz / 1000);
     node->coefficient_bytes = node->out_channels * sizeof(wj_delay_filter) + sizeof(bool);
     return WJ_OK;
 }
@@ -47,10 +49,10 @@ static void derive(const wj_node *node, const wj_value *values, void *coefficien
     const wj_delay_setup *setup = node->setup;
     const double *delays_ms = values[DELAY_MS].numbers;
     wj_delay_filter *filters = coefficients;
-    for (uint32_t c = 0; c < node->out_channels; c++)
-        filters[c] = c > 0 && delays_ms[c] == delays_ms[c - 1]
-                         ? filters[c - 1]
-                         : wj_delay_design(fmin(delays_ms[c], setup->max_ms) * node->rate_hz / 1000);
+    for (uint32_t c = 0; c < node->out_channels; c++) {
+        const double frames = node->latency_frames + fmin(delays_ms[c], setup->max_ms) * node->rate_hz / 1000;
+        filters[c] = c > 0 && delays_ms[c] == delays_ms[c - 1] ? filters[c - 1] : wj_delay_design(frames);
+    }
     check_fit(node, longest_ms(values), (bool *)(filters + node->out_channels));
 }
 
