@@ -18,7 +18,8 @@ static wj_section transform(double g, double k, double high, double band, double
                         .from_input = (float)(high + band * a2 + low * a3),
                         .from_band = (float)(band * a1 + low * a2),
                         .from_low = (float)(low * (1 - a3) - band * a2),
-                        .damping = (float)k};
+                        .damping = (float)k,
+                        .ring_frames = (float)(1 / (k * atan(g)))};
 }
 
 // Pair 0 is the most resonant.
@@ -42,6 +43,9 @@ static void design_pass(wj_band band, double g, wj_section *sections)
         const bool is_lone = 2 * i + 1 == band.order;
         sections[count - 1 - i] = transform(g, k, !is_low, is_lone, is_low);
     }
+    // So that they all fade together, even when only q moves. One that lagged would bare its resonance.
+    for (uint32_t i = 0; i + 1 < count; i++)
+        sections[i].ring_frames = sections[count - 1].ring_frames;
 }
 
 void wj_band_design(wj_band band, double rate_hz, wj_section *sections)

@@ -32,3 +32,10 @@ WJ_INLINE float wj_fade_blend(wj_fade fade, float old_value, float new_value)
 {
     return new_value + fade.old * (old_value - new_value);
 }
+
+// Rises from 0 to 1 as `t` does. Its slope and its bend are 0 at both ends, so a fade along it adds no
+// treble.
+WJ_INLINE float wj_s_curve(float t)
+{
+    return t * t * t * (10 + t * (6 * t - 15));
+}

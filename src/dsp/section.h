@@ -4,7 +4,7 @@
 // float32 however low the frequency is.
 #pragma once
 
-#include <warpjack/plugin.h>
+#include "dsp/fade.h"
 
 #include <math.h>
 
@@ -12,6 +12,7 @@ typedef struct wj_section {
     float band_loss, coupling, low_gain;   // how the states move
     float from_input, from_band, from_low; // the output
     float damping;                         // 1 / Q of the poles
+    float ring_frames;                     // the time constant of its band's resonance
 } wj_section;
 
 typedef struct wj_integrators {
@@ -29,17 +30,23 @@ WJ_INLINE float wj_section_step(wj_section section, wj_integrators *state, float
 WJ_INLINE bool wj_sections_match(wj_section a, wj_section b)
 {
     return a.band_loss == b.band_loss && a.coupling == b.coupling && a.low_gain == b.low_gain &&
-           a.from_input == b.from_input && a.from_band == b.from_band && a.from_low == b.from_low;
+           a.from_input == b.from_input && a.from_band == b.from_band && a.from_low == b.from_low &&
+           a.ring_frames == b.ring_frames;
 }
 
-// Resonance grows with Q, so a wider filter must inherit only a share of what a narrow one has stored.
-// Without resonance, `low` would lie between 0 and the input.
-WJ_INLINE wj_integrators wj_integrators_damp(wj_integrators state, float share, float sample)
+// The share of one section's state that suits another. A resonance stores more the higher its Q, and what it
+// stores at one frequency would make the other ring at its own.
+WJ_INLINE float wj_sections_overlap(wj_section from, wj_section to)
 {
-    const float calm = fminf(fmaxf(state.low, fminf(sample, 0)), fmaxf(sample, 0));
-    state.band *= share;
-    state.low = calm + share * (state.low - calm);
-    return state;
+    const float ratio = to.low_gain / to.coupling * (from.coupling / from.low_gain); // of their frequencies
+    return fminf(from.damping, to.damping) / hypotf(ratio - 1 / ratio, to.damping);
+}
+
+// A narrow resonance rings at a tone beside it unless it comes in slowly, and is slow to build up in any
+// case.
+WJ_INLINE uint32_t wj_section_fade_frames(wj_section section, uint32_t least)
+{
+    return (uint32_t)fminf(fmaxf(section.ring_frames / 2, (float)least), 5 * (float)least);
 }
 
 // A section that may be retuned while it runs. It fades from the old filter to the new one, because moving
@@ -47,7 +54,8 @@ WJ_INLINE wj_integrators wj_integrators_damp(wj_integrators state, float share, 
 typedef struct wj_live_section {
     wj_section now, old;
     wj_integrators state, old_state;
-    uint32_t left; // frames of the fade
+    float overlap;         // of `old` with `now`
+    uint32_t length, left; // frames of the fade
     uint32_t started;
 } wj_live_section;
 
@@ -60,22 +68,28 @@ WJ_INLINE bool wj_live_section_begin(wj_live_section *self, wj_section target)
     return self->left == 0 && wj_sections_match(self->now, target);
 }
 
-// A target that comes during a fade waits for its end.
+// The old filter fades out at its output, and the new one fades in at its input: it starts empty, and so
+// meets no edge that could make it ring. It takes over the old state at the pace of the fade, which makes two
+// filters that are nearly alike add up to one that never stopped. A target that comes during a fade waits for
+// its end.
 WJ_INLINE float wj_live_section_step(wj_live_section *self, wj_section target, uint32_t fade_frames,
                                      float sample)
 {
-    if (self->left == 0 && !wj_sections_match(self->now, target)) {
+    if (self->left == 0) {
+        if (wj_sections_match(self->now, target))
+            return wj_section_step(self->now, &self->state, sample);
         self->old = self->now;
         self->old_state = self->state;
         self->now = target;
-        if (self->old.damping < target.damping)
-            self->state = wj_integrators_damp(self->state, self->old.damping / target.damping, sample);
-        self->left = fade_frames;
+        self->state.band = self->state.low = 0;
+        self->overlap = wj_sections_overlap(self->old, target);
+        self->left = self->length = wj_section_fade_frames(target, fade_frames);
     }
-    const float out = wj_section_step(self->now, &self->state, sample);
-    if (self->left == 0)
-        return out;
-    // An S-curve, whose slow start hides the settling of the new filter.
-    const float t = (float)--self->left * (1 / (float)fade_frames), share = t * t * (3 - 2 * t);
-    return out + share * (wj_section_step(self->old, &self->old_state, sample) - out);
+    const float step = 1 / (float)self->length, last_share = wj_s_curve((float)self->left * step);
+    const float old_share = wj_s_curve((float)--self->left * step);
+    const float handed = self->overlap * (last_share - old_share);
+    self->state.band += handed * self->old_state.band;
+    self->state.low += handed * self->old_state.low;
+    return wj_section_step(self->now, &self->state, (1 - old_share) * sample) +
+           old_share * wj_section_step(self->old, &self->old_state, sample);
 }
