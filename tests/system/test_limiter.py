@@ -5,8 +5,11 @@ import pytest
 from scipy.ndimage import maximum_filter1d
 from scipy.signal import lfilter, resample
 
+from support.jumps import play_jumps
 from support.program import wait_until
 from support.signals import RATE, accuracy_db, assert_no_click, noise, tone
+
+SETTLE, FADE = 480, 961  # the frames of a live change
 
 
 def bursts(channels, frames):
@@ -39,18 +42,20 @@ def rms_needs(x, rms_db, rms_ms):
 
 
 def reference(x, ceiling_db, lookahead, release_ms, link, rms=None):
-    """The limiter as docs/limiter.md defines it, in float64, with its latency taken out."""
+    """The limiter as docs/limiter.md defines it, in float64, with its latency taken out.
+
+    `release_ms` and `link` may have a value for each frame, and `ceiling_db` one for each channel and frame.
+    """
     x = np.pad(x.astype(float), ((0, 0), (0, lookahead)))
-    ceiling = 10 ** (np.reshape(ceiling_db, (-1, 1)) / 20)
+    ceiling = 10 ** (np.c_[np.atleast_1d(ceiling_db)] / 20)
     need = 1 - ceiling / np.maximum(np.abs(x), ceiling)
     if rms:
         need = np.maximum(need, rms_needs(x, *rms))
-    if link:
-        need = need.max(axis=0, keepdims=True)
+    need = np.where(link, need.max(axis=0), need)
     hold = maximum_filter1d(need, lookahead + 1, mode="constant", origin=lookahead // 2)
-    keep, envelope = np.exp(-1000 / (release_ms * RATE)), np.zeros_like(hold)
+    keep, envelope = np.broadcast_to(np.exp(-1000 / (release_ms * RATE)), x.shape[1]), np.zeros_like(hold)
     for i in range(hold.shape[1]):
-        envelope[:, i] = np.maximum(hold[:, i], (envelope[:, i - 1] + 2 ** -10) * keep - 2 ** -10)
+        envelope[:, i] = np.maximum(hold[:, i], (envelope[:, i - 1] + 2 ** -10) * keep[i] - 2 ** -10)
     mean = [np.convolve(row, np.ones(lookahead + 1), "valid") / (lookahead + 1) for row in envelope]
     return x[:, :x.shape[1] - lookahead] * (1 - np.array(mean))
 
@@ -146,3 +151,60 @@ def test_live_changes_make_no_click(wj, rig):
             host.wait_for_periods(5)
     assert_no_click(result[0][:, 480:])
     assert 10 * np.log10(np.mean(result[0][:, -4800:] ** 2, axis=1)) == pytest.approx(-20, abs=0.3)
+
+
+def change_starts(frames, period, latency):
+    """The frames at which jumps begin to act, given those at which `play_jumps` saw them."""
+    starts = [0]
+    for frame in (frame for *jumps, _ in frames for frame in jumps):
+        starts.append(max(frame - latency, starts[-1] - (SETTLE + FADE) // -period * period))
+    return starts[1:]
+
+
+@pytest.mark.parametrize("period", [100, 1024])
+def test_a_live_change_fades_over_to_a_copy_that_took_it_at_once(wj, rig, period):
+    x, keys, rms = bursts(2, 3000) / 8, {"ceiling_db": [0, 0], "release_ms": 20, "link": 1}, (0, 30)
+    rounds = [[{"/l/ceiling_db/2": -20}, {"/l/link": 0, "/l/release_ms": 2}], [{"/l/ceiling_db/2": 3, "/l/link": 1}]]
+    node = {"plugin": "limiter", **keys, "rms_db": rms[0], "rms_ms": rms[1]}
+    out, frames = play_jumps(wj, rig, {"l": node}, rounds, x, period, rest_frames=3000)
+    starts = change_starts(frames, period, 72)
+    length = starts[-1] + 2000
+    played = np.tile(x, length // 3000 + 1)[:, :length - 72]
+    rules = np.tile(np.c_[[0.0, 0, 20, 1]], length)
+
+    def limited():
+        return np.pad(reference(played, rules[:2], 72, rules[2], rules[3], rms), ((0, 0), (72, 0)))
+
+    expected = limited()
+    for start, rule in zip(starts, [[0, -20, 20, 1], [0, -20, 2, 0], [0, 3, 2, 1]], strict=True):
+        rules[:, start:] = np.c_[rule]
+        t = np.clip((np.arange(length) - start - SETTLE + 1) / FADE, 0, 1)
+        expected += t ** 3 * (10 - 15 * t + 6 * t ** 2) * (limited() - expected)
+    assert accuracy_db(out[:, :length - 72], expected[:, :-72]) > 100
+
+
+@pytest.mark.parametrize("keys, latency", [({"lookahead_ms": 0}, 0), ({"lookahead_ms": 50, "link": False}, 2400),
+                                           ({"true_peak": True, "rms_db": 0, "rms_ms": 10}, 96)])
+def test_no_sample_passes_the_ceiling_in_force(wj, rig, keys, latency):
+    ceilings_db = np.random.default_rng(5).choice([-96, -40, -6.5, 0, 20], (12, 2)) + np.c_[1:13] / 100
+    jumps = [{"/l/ceiling_db/1": left, "/l/ceiling_db/2": right} for left, right in ceilings_db]
+    node = {"plugin": "limiter", "release_ms": 1, **keys}
+    out, frames = play_jumps(wj, rig, {"l": node}, list(zip(jumps[::2], jumps[1::2])), bursts(2, 3000) * 30,
+                             rest_frames=6000)
+    in_force = np.ones(out.shape)
+    for start, ceiling in zip(change_starts(frames, 128, latency), 10 ** (ceilings_db[:, :, None] / 20), strict=True):
+        end = start + max(SETTLE + FADE, latency)
+        in_force[:, start:end] = np.maximum(in_force[:, start:end], ceiling)
+        in_force[:, end:] = ceiling
+    assert (np.abs(out) <= in_force).all() and (np.abs(out) / in_force).max() > 0.9
+
+
+@pytest.mark.parametrize("keys", [{}, {"rms_db": 0}], ids=["switched on", "lowered"])
+def test_a_new_rms_limit_is_met_in_one_fade_and_not_overshot(wj, rig, keys):
+    node = {"plugin": "limiter", "lookahead_ms": 0, "rms_ms": 100, **keys}
+    out, frames = play_jumps(wj, rig, {"l": node}, [[], [{"/l/rms_db": -30}]], tone(), rest_frames=24000)
+    start = frames[1][0]
+    assert_no_click(out[0, start - 2400:])
+    cycles = out[0, start + SETTLE + FADE:][:19200].reshape(-1, 480)
+    levels_db = 10 * np.log10(np.mean(cycles ** 2, axis=1))
+    assert -31 < levels_db.min() and levels_db.max() < -29.8

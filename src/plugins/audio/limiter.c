@@ -1,5 +1,6 @@
 #include "plugins/audio/limiter.h"
 
+#include "dsp/ramp.h"
 #include "dsp/sinc.h"
 #include "dsp/units.h"
 #include "plugins/audio/limiter_peak.h"
@@ -41,12 +42,22 @@ typedef struct channel {
     uint32_t at;
 } channel;
 
-typedef struct limiter {
-    wj_peak_finder finder;
+// All that limits the channels under one edition of the rules.
+typedef struct chain {
+    wj_limiter_rule *rules;
     wj_heat *heats;
     channel *channels;
     slot *slots;
+} chain;
+
+typedef struct limiter {
+    const wj_limiter_setup *setup;
+    size_t channel_count;
+    wj_peak_finder finder;
+    chain now, old; // `old` runs only during a change
+    wj_limiter_change *change;
     wj_reduction *needs; // of one period
+    float *fresh;        // one period of a channel from `now`, during a change
     double *readout;
 } limiter;
 
@@ -74,40 +85,76 @@ static wj_status configure(wj_node *node, const wj_value *values)
     }
     setup->window = lookahead + 1;
     node->latency_frames = lookahead + (setup->has_true_peak ? WJ_PEAK_LATENCY : 0);
-    node->coefficient_bytes = node->out_channels * sizeof(wj_limiter_rule);
+    setup->timing = (wj_limiter_timing){wj_ramp_frames(node->rate_hz) / 2, wj_ramp_frames(node->rate_hz)};
+    node->coefficient_bytes = sizeof(wj_limiter_edition) + node->out_channels * sizeof(wj_limiter_rule);
     return WJ_OK;
+}
+
+static bool rules_match(wj_limiter_rule a, wj_limiter_rule b)
+{
+    return a.ceiling == b.ceiling && a.release == b.release && a.link == b.link && a.has_rms == b.has_rms &&
+           a.per_power == b.per_power && a.rms_share == b.rms_share;
 }
 
 static void derive(const wj_node *node, const wj_value *values, void *coefficients)
 {
     const double release = -expm1(-1000 / (wj_number(&values[WJ_LIMITER_RELEASE_MS]) * node->rate_hz));
     const wj_value *rms_db = &values[WJ_LIMITER_RMS_DB];
-    wj_limiter_rule *rules = coefficients;
+    wj_limiter_edition *edition = coefficients;
+    wj_limiter_rule *rules = (wj_limiter_rule *)(edition + 1);
+    bool has_changed = false;
     for (uint32_t c = 0; c < node->out_channels; c++) {
         const double ceiling = wj_db_to_gain(values[WJ_LIMITER_CEILING_DB].numbers[c]);
         const double rms_frames = values[WJ_LIMITER_RMS_MS].numbers[c] * node->rate_hz / 1000;
         const float nearest = (float)ceiling;
-        rules[c] = (wj_limiter_rule){.ceiling = nearest > ceiling ? nextafterf(nearest, 0) : nearest,
-                                     .release = (uint32_t)(release * UINT32_MAX + 0.5),
-                                     .link = wj_is_on(&values[WJ_LIMITER_LINK]),
-                                     .has_rms = rms_db->given,
-                                     .per_power = (float)wj_db_to_gain(-2 * rms_db->numbers[c]),
-                                     .rms_share = (float)-expm1(-1 / rms_frames)};
+        const wj_limiter_rule rule = {.ceiling = nearest > ceiling ? nextafterf(nearest, 0) : nearest,
+                                      .release = (uint32_t)(release * UINT32_MAX + 0.5),
+                                      .link = wj_is_on(&values[WJ_LIMITER_LINK]),
+                                      .has_rms = rms_db->given,
+                                      .per_power = (float)wj_db_to_gain(-2 * rms_db->numbers[c]),
+                                      .rms_share = (float)-expm1(-1 / rms_frames)};
+        has_changed |= !rules_match(rules[c], rule);
+        rules[c] = rule;
     }
+    if (has_changed)
+        edition->number = edition->number % UINT32_MAX + 1;
+}
+
+static chain create_chain(wj_node *node, uint32_t window)
+{
+    const size_t count = node->out_channels;
+    return (chain){.rules = wj_allocate(node, WJ_MEMORY_STATE, count, sizeof(wj_limiter_rule)),
+                   .heats = wj_allocate(node, WJ_MEMORY_STATE, count, sizeof(wj_heat)),
+                   .channels = wj_allocate(node, WJ_MEMORY_STATE, count, sizeof(channel)),
+                   .slots = wj_allocate(node, WJ_MEMORY_STATE, count, window * sizeof(slot))};
 }
 
 static wj_status create(wj_node *node, const wj_value *values)
 {
     (void)values;
-    const wj_limiter_setup *setup = node->setup;
     limiter *self = node->state = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
-    self->heats = wj_allocate(node, WJ_MEMORY_STATE, node->out_channels, sizeof(wj_heat));
-    self->channels = wj_allocate(node, WJ_MEMORY_STATE, node->out_channels, sizeof(channel));
-    self->slots = wj_allocate(node, WJ_MEMORY_STATE, node->out_channels, setup->window * sizeof(slot));
+    self->setup = node->setup;
+    self->channel_count = node->out_channels;
+    self->now = create_chain(node, self->setup->window);
+    self->old = create_chain(node, self->setup->window);
+    self->change = wj_allocate(node, WJ_MEMORY_STATE, 1, sizeof *self->change);
     self->needs = wj_allocate(node, WJ_MEMORY_LOCAL, node->period, sizeof *self->needs);
+    self->fresh = wj_allocate(node, WJ_MEMORY_LOCAL, node->period, sizeof *self->fresh);
     self->readout = node->host->readout(node, WJ_LIMITER_REDUCTION_DB);
     return wj_peak_finder_create(node, &self->finder);
+}
+
+WJ_REALTIME static void take_rules(const limiter *self, const wj_limiter_rule *rules)
+{
+    const size_t count = self->channel_count;
+    if (self->change->left > 0) {
+        memcpy(self->old.rules, self->now.rules, count * sizeof *rules);
+        memcpy(self->old.heats, self->now.heats, count * sizeof(wj_heat));
+        memcpy(self->old.channels, self->now.channels, count * sizeof(channel));
+        memcpy(self->old.slots, self->now.slots, count * self->setup->window * sizeof(slot));
+    }
+    memcpy(self->now.rules, rules, count * sizeof *rules);
 }
 
 WJ_REALTIME static void find_true_peaks(const wj_peak_finder *finder, const wj_block *block, size_t c)
@@ -120,21 +167,24 @@ WJ_REALTIME static void find_true_peaks(const wj_peak_finder *finder, const wj_b
         wj_peak_give(finder, block, c, i);
 }
 
-// It moves the channels' heat on, so it is called once a period for each.
-WJ_REALTIME static void find_needs(const limiter *self, const wj_block *block, size_t first, size_t count)
+// It moves the channels' heat on, so it is called once a period for each. `left` is as for `run_chain`.
+WJ_REALTIME static void find_needs(const limiter *self, const chain *own, uint32_t left,
+                                   const wj_block *block, size_t first, size_t count)
 {
-    const wj_limiter_rule *rules = block->coefficients;
-    const float *samples = self->finder.taps ? self->finder.samples : block->in;
     const float *levels = self->finder.taps ? self->finder.levels : block->in;
+    const float *samples = self->finder.taps ? self->finder.samples : block->in;
     wj_reduction *needs = self->needs;
     memset(needs, 0, block->frames * sizeof *needs);
     for (size_t c = first; c < first + count; c++) {
-        const wj_limiter_rule rule = rules[c];
+        const wj_limiter_rule rule = own->rules[c];
         const size_t row = c * block->frames;
         for (uint32_t i = 0; i < block->frames; i++)
             needs[i] = wj_reduction_max(needs[i], wj_limiter_need(levels[row + i], rule.ceiling));
         for (uint32_t i = 0; rule.has_rms && i < block->frames; i++)
-            needs[i] = wj_reduction_max(needs[i], wj_rms_need(&self->heats[c], &rule, samples[row + i]));
+            needs[i] = wj_reduction_max(
+                needs[i], i < left ? wj_rms_need_after(&own->heats[c], &rule, &self->old.rules[c],
+                                                       self->setup->timing, left, i, samples[row + i])
+                                   : wj_rms_need(&own->heats[c], &rule, samples[row + i]));
     }
 }
 
@@ -160,29 +210,46 @@ WJ_REALTIME static float limit(channel *state, slot *slots, uint32_t window, uin
     return slots[state->at].sample * wj_limiter_gain(state->sum, window);
 }
 
+// With `left` frames of a change to go, it fades in over what the old chain has put in the output. Gives the
+// deepest envelope.
+WJ_REALTIME static wj_reduction run_chain(const limiter *self, const chain *own, uint32_t left,
+                                          const wj_block *block)
+{
+    const uint32_t window = self->setup->window, frames = block->frames;
+    const float *samples = self->finder.taps ? self->finder.samples : block->in;
+    wj_reduction deepest = 0;
+    if (own->rules->link)
+        find_needs(self, own, left, block, 0, self->channel_count);
+    for (size_t c = 0; c < self->channel_count; c++) {
+        if (!own->rules->link)
+            find_needs(self, own, left, block, c, 1);
+        float *out = block->out + c * frames, *limited = left > 0 ? self->fresh : out;
+        channel state = own->channels[c];
+        for (size_t i = 0; i < frames; i++)
+            limited[i] = limit(&state, own->slots + c * window, window, own->rules[c].release, self->needs[i],
+                               samples[c * frames + i]);
+        own->channels[c] = state;
+        deepest = wj_reduction_max(deepest, state.envelope);
+        for (uint32_t i = 0; left > 0 && i < frames; i++)
+            out[i] = wj_limiter_blend(self->setup->timing, left, i, out[i], limited[i]);
+    }
+    return deepest;
+}
+
 WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
 {
     const limiter *self = node->state;
-    const wj_limiter_rule *rules = block->coefficients;
-    const uint32_t window = ((const wj_limiter_setup *)node->setup)->window;
-    const float *samples = self->finder.taps ? self->finder.samples : block->in;
     for (size_t c = 0; self->finder.taps && c < node->out_channels; c++)
         find_true_peaks(&self->finder, block, c);
 
-    wj_reduction deepest = 0;
-    if (rules->link)
-        find_needs(self, block, 0, node->out_channels);
-    for (size_t c = 0; c < node->out_channels; c++) {
-        if (!rules->link)
-            find_needs(self, block, c, 1);
-        channel state = self->channels[c];
-        for (size_t i = 0, at = c * block->frames; i < block->frames; i++, at++)
-            block->out[at] = limit(&state, self->slots + c * window, window, rules[c].release, self->needs[i],
-                                   samples[at]);
-        self->channels[c] = state;
-        deepest = wj_reduction_max(deepest, state.envelope);
-    }
-    wj_publish(self->readout, wj_reduction_to_db(deepest));
+    wj_limiter_change *change = self->change;
+    *change = wj_limiter_begin(*change, self->setup->timing, block->coefficients);
+    if (change->is_new)
+        take_rules(self, wj_limiter_rules(block->coefficients));
+    if (change->left > 0)
+        run_chain(self, &self->old, 0, block);
+    wj_publish(self->readout, wj_reduction_to_db(run_chain(self, &self->now, change->left, block)));
+    *change = wj_limiter_advance(*change, block->frames);
     return WJ_OK;
 }
 
