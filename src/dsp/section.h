@@ -52,11 +52,14 @@ WJ_INLINE uint32_t wj_section_fade_frames(wj_section section, uint32_t least)
 // A section that may be retuned while it runs. It fades from the old filter to the new one, because moving
 // the coefficients would drag a resonance through every frequency on the way. All zeros has not started.
 typedef struct wj_live_section {
-    wj_section now, old;
-    wj_integrators state, old_state;
-    float overlap;         // of `old` with `now`
-    uint32_t length, left; // frames of the fade
+    // What a steady period reads comes first, so that it takes few cache lines.
+    wj_section now;
+    wj_integrators state;
     uint32_t started;
+    uint32_t left, length; // frames of the fade
+    float overlap;         // of `old` with `now`
+    wj_section old;
+    wj_integrators old_state;
 } wj_live_section;
 
 // Starts a period. Returns whether `wj_section_step` on `now` and `state` will do for all of it.

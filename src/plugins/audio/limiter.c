@@ -171,8 +171,8 @@ WJ_REALTIME static void find_true_peaks(const wj_peak_finder *finder, const wj_b
 WJ_REALTIME static void find_needs(const limiter *self, const chain *own, uint32_t left,
                                    const wj_block *block, size_t first, size_t count)
 {
-    const float *levels = self->finder.taps ? self->finder.levels : block->in;
     const float *samples = self->finder.taps ? self->finder.samples : block->in;
+    const float *levels = self->finder.taps ? self->finder.levels : block->in;
     wj_reduction *needs = self->needs;
     memset(needs, 0, block->frames * sizeof *needs);
     for (size_t c = first; c < first + count; c++) {
@@ -224,10 +224,11 @@ WJ_REALTIME static wj_reduction run_chain(const limiter *self, const chain *own,
         if (!own->rules->link)
             find_needs(self, own, left, block, c, 1);
         float *out = block->out + c * frames, *limited = left > 0 ? self->fresh : out;
+        const uint32_t release = own->rules[c].release;
+        slot *slots = own->slots + c * window;
         channel state = own->channels[c];
         for (size_t i = 0; i < frames; i++)
-            limited[i] = limit(&state, own->slots + c * window, window, own->rules[c].release, self->needs[i],
-                               samples[c * frames + i]);
+            limited[i] = limit(&state, slots, window, release, self->needs[i], samples[c * frames + i]);
         own->channels[c] = state;
         deepest = wj_reduction_max(deepest, state.envelope);
         for (uint32_t i = 0; left > 0 && i < frames; i++)
