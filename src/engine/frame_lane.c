@@ -5,6 +5,7 @@
 #include "engine/likeness.h"
 #include "engine/viewer.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_source(const wj_plugin *plugin)
@@ -90,6 +91,35 @@ static bool take_coefficients(wj_instance *instance)
     return differ;
 }
 
+void wj_frame_lane_remind(wj_frame_lane *lane, size_t index, double seconds)
+{
+    lane->reminders_ns[index] = wj_now_ns() + (int64_t)(seconds * (double)WJ_NS_PER_S);
+}
+
+static wj_status deliver_reminders(wj_frame_lane *lane, int64_t until_ns)
+{
+    for (size_t i = 0; i < lane->graph->preset->node_count; i++) {
+        wj_instance *instance = lane->graph->vertices[i].instance;
+        if (!lane->reminders_ns[i] || lane->reminders_ns[i] > until_ns)
+            continue;
+        lane->reminders_ns[i] = 0;
+        if (instance->half->refresh && !instance->has_failed)
+            WJ_TRY(report(lane, instance, instance->half->refresh(&instance->node)));
+    }
+    return WJ_OK;
+}
+
+// An interruption only costs a round.
+static void wait_for_work(const wj_frame_lane *lane)
+{
+    int64_t until_ns = wj_now_ns() + 3600 * WJ_NS_PER_S;
+    for (size_t i = 0; i < lane->graph->preset->node_count; i++)
+        if (lane->reminders_ns[i] && lane->reminders_ns[i] < until_ns)
+            until_ns = lane->reminders_ns[i];
+    sem_clockwait(&lane->graph->engine->frames_waiting, CLOCK_MONOTONIC,
+                  &(struct timespec){until_ns / WJ_NS_PER_S, until_ns % WJ_NS_PER_S});
+}
+
 // The last node comes first, so that what a node emits now meets the new values of those behind it.
 static wj_status deliver_mail(wj_frame_lane *lane, bool *worked)
 {
@@ -118,13 +148,23 @@ static bool lives_on(const wj_frame_lane *lane, wj_lane_order order, size_t inde
     return twin && twin->instance == instance;
 }
 
+static void publish_live(wj_frame_lane *lane, wj_instance *instance)
+{
+    wj_error loss;
+    if (wj_instance_report(instance, instance->half->publish(&instance->node), &loss) == WJ_OK)
+        return;
+    wj_log("warning: %s", loss.message);
+    instance->error.status = WJ_OK;
+    lane->has_lost_data = true;
+}
+
 static wj_status end_node(wj_frame_lane *lane, wj_instance *instance)
 {
     instance->has_failed = false;
     if (instance->half->flush)
         WJ_TRY(report(lane, instance, instance->half->flush(&instance->node)));
     if (instance->half->publish && !lane->graph->format.offline && !instance->has_failed)
-        WJ_TRY(report(lane, instance, instance->half->publish(&instance->node)));
+        publish_live(lane, instance);
     return WJ_OK;
 }
 
@@ -157,6 +197,7 @@ static wj_status run_round(wj_frame_lane *lane, wj_lane_order order, bool *worke
 {
     const wj_graph *graph = lane->graph;
     WJ_TRY(deliver_mail(lane, worked));
+    WJ_TRY(deliver_reminders(lane, graph->engine->frame_round_from_ns));
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         wj_instance *instance = graph->vertices[i].instance;
         if (wj_makes_frames_from_signal(instance->plugin) && !lives_on(lane, order, i)) {
@@ -197,9 +238,11 @@ static wj_status run(wj_frame_lane *lane)
             break;
         if (!worked) {
             engine->frame_round_from_ns = 0;
-            sem_wait(&engine->frames_waiting); // an interruption only costs a round
+            wait_for_work(lane);
         }
     }
+    if (lane->successor)
+        WJ_TRY(deliver_reminders(lane, INT64_MAX)); // the next lane will not know of them
 
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         const wj_plugin *plugin = graph->vertices[i].spec->plugin;
@@ -253,8 +296,13 @@ wj_status wj_frame_lane_start(wj_frame_lane *lane, wj_graph *graph, wj_error *er
     if (!has_frames)
         return WJ_OK;
     graph->engine->frame_lane_is_gone = false;
+    lane->reminders_ns = calloc(graph->preset->node_count, sizeof *lane->reminders_ns);
+    if (!lane->reminders_ns)
+        return wj_out_of_memory(error);
     const int code = pthread_create(&lane->thread, NULL, run_thread, lane);
     lane->is_running = code == 0;
+    if (!lane->is_running)
+        free(lane->reminders_ns);
     return code ? wj_fail(error, WJ_FAILED, "cannot start the frame thread: %s", strerror(code)) : WJ_OK;
 }
 
@@ -266,6 +314,7 @@ wj_status wj_frame_lane_stop(wj_frame_lane *lane, wj_lane_order order, wj_error 
     sem_post(&lane->graph->engine->frames_waiting);
     pthread_join(lane->thread, NULL);
     lane->is_running = false;
+    free(lane->reminders_ns);
     const wj_error *result = lane->failed ? &lane->error : &lane->node_error;
     return result->status == WJ_OK ? WJ_OK : (*error = *result).status;
 }
@@ -278,4 +327,14 @@ wj_status wj_frame_lane_publish(const wj_frame_lane *lane, wj_error *error)
             WJ_TRY(wj_instance_report(instance, instance->half->publish(&instance->node), error));
     }
     return WJ_OK;
+}
+
+void wj_frame_lane_publish_signals(wj_frame_lane *lane, const wj_graph *graph, bool run_ends)
+{
+    for (size_t i = 0; i < graph->preset->node_count; i++) {
+        wj_instance *instance = graph->vertices[i].instance;
+        if (instance->plugin->output == WJ_PORT_SIGNAL && instance->half->publish &&
+            (run_ends || instance->references == 1))
+            publish_live(lane, instance);
+    }
 }

@@ -21,7 +21,9 @@ typedef struct wj_frame_lane {
     atomic_size_t open_sources;
     atomic_bool failed; // live, only if the device did; `error` may be read once this is set
     wj_error error;
-    wj_error node_error; // live: the first that the lane carried on after
+    wj_error node_error;       // live: the first that the lane carried on after
+    int64_t *reminders_ns;     // the thread's: when each node is due a `refresh`, or 0
+    atomic_bool has_lost_data; // live: a `publish` has failed. No later load makes up for that.
 } wj_frame_lane;
 
 // Starts the thread of a zeroed lane, if the graph has frames at all.
@@ -32,5 +34,11 @@ wj_status wj_frame_lane_stop(wj_frame_lane *lane, wj_lane_order order, wj_error 
 // Offline, once the lane has finished: lets its files replace the old ones.
 wj_status wj_frame_lane_publish(const wj_frame_lane *lane, wj_error *error);
 
+// Live, once the process thread is done with a graph: has its signal nodes finish their files. Those that
+// another graph shares are left alone, unless the run ends. A failure is logged, and marks the lane.
+void wj_frame_lane_publish_signals(wj_frame_lane *lane, const wj_graph *graph, bool run_ends);
+
+// [frame] See `remind` in wj_host.
+void wj_frame_lane_remind(wj_frame_lane *lane, size_t index, double seconds);
 // [frame] Passes a node's batch to all that take from it.
 wj_status wj_frame_lane_emit(wj_frame_lane *lane, size_t index, const wj_batch *batch);

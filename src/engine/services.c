@@ -166,6 +166,11 @@ static double first_rate(wj_node *node, uint64_t digest)
     return use->rate_hz;
 }
 
+static void remind(wj_node *node, double seconds)
+{
+    wj_frame_lane_remind(instance_of(node)->lane, instance_of(node)->index, seconds);
+}
+
 const wj_host wj_host_services = {
     .size = sizeof(wj_host),
     .allocate = allocate,
@@ -188,4 +193,5 @@ const wj_host wj_host_services = {
     .announce = announce,
     .report_late_worker = report_late_worker,
     .first_rate = first_rate,
+    .remind = remind,
 };

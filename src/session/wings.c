@@ -23,6 +23,7 @@ static wj_status move_frame_lane(wj_wings *self, wj_error *error)
         lane->successor = self->starting->graph;
         if (wj_frame_lane_stop(lane, WJ_LANE_FINISH, &failure) != WJ_OK && lane->failed)
             return (*error = failure).status;
+        self->starting->frames.has_lost_data = lane->has_lost_data;
     }
     return wj_frame_lane_start(&self->starting->frames, self->starting->graph, error);
 }
@@ -36,8 +37,11 @@ static wj_status tidy(void *argument, wj_error *error)
         WJ_TRY(move_frame_lane(self, error));
     if (self->freeing_count > 0 && engine->backend->is_device)
         WJ_TRY(engine->backend->wait_for_signals(error));
-    for (size_t i = 0; i < self->freeing_count; i++)
+    for (size_t i = 0; i < self->freeing_count; i++) {
+        if (self->framing)
+            wj_frame_lane_publish_signals(&self->framing->frames, self->freeing[i]->graph, false);
         wj_stage_free(self->freeing[i]);
+    }
     return WJ_OK;
 }
 
@@ -82,7 +86,15 @@ wj_status wj_wings_finish(wj_wings *wings, wj_error *error)
         wings->starting = wings->framing = wings->current;
         WJ_TRY(move_frame_lane(wings, error));
     }
-    return wings->framing ? wj_frame_lane_stop(&wings->framing->frames, WJ_LANE_FINISH, error) : WJ_OK;
+    if (!wings->framing)
+        return WJ_OK;
+    wj_frame_lane *lane = &wings->framing->frames;
+    for (size_t i = 0; i < wings->retired_count; i++)
+        wj_frame_lane_publish_signals(lane, wings->retired[i]->graph, true);
+    wj_frame_lane_publish_signals(lane, wings->current->graph, true);
+    WJ_TRY(wj_frame_lane_stop(lane, WJ_LANE_FINISH, error));
+    return lane->has_lost_data ? wj_fail(error, WJ_FAILED, "data was lost; the warnings above say which")
+                               : WJ_OK;
 }
 
 void wj_wings_free(wj_wings *wings)
