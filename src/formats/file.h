@@ -11,6 +11,8 @@
 // Whether `path` ends with `extension` (".wav"), in either case.
 bool wj_has_extension(const char *path, const char *extension);
 bool wj_is_folder(const char *path);
+// Whether it is a device or a pipe, which is written to and never replaced.
+bool wj_is_stream(const char *path);
 
 // Opens a regular file that is not empty.
 wj_status wj_input_open(const char *path, int *fd, uint64_t *bytes, wj_error *error);
@@ -35,6 +37,7 @@ typedef struct wj_output {
     bool direct; // a device or a pipe, which cannot be replaced
     bool revealed;
     int fd;
+    uint64_t bytes; // up to the end of the writes that succeeded
     char path[PATH_MAX];
     char temporary[PATH_MAX + 32]; // empty while the file has no name
 } wj_output;
@@ -43,6 +46,10 @@ wj_status wj_output_open(wj_output *output, const char *path, wj_error *error);
 wj_status wj_output_append(wj_output *output, const void *data, size_t bytes, wj_error *error);
 wj_status wj_output_write_at(wj_output *output, const void *data, size_t bytes, uint64_t offset,
                              wj_error *error);
+// Takes the file back to an earlier length, after a failed write.
+wj_status wj_output_cut(wj_output *output, uint64_t bytes, wj_error *error);
+// As wj_output_reveal, but under another name in the same folder, and only if no file has that name.
+wj_status wj_output_reveal_as_new(wj_output *output, const char *path, wj_error *error);
 // Gives the file its name now, and keeps it open for more.
 wj_status wj_output_reveal(wj_output *output, wj_error *error);
 // Gives the file its name if `status`, the result of writing it, is WJ_OK. It is closed in any case.

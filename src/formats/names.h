@@ -4,6 +4,10 @@
 
 #include "formats/file.h"
 
+// A recording keeps its time through a gap of up to this long, with silence or zeros. After a longer one it
+// goes on in the next file.
+enum { WJ_MAX_GAP_S = 10 };
+
 // A name is reserved while a preset has it as an output. These take a path from wj_output_resolve.
 wj_status wj_name_reserve(const char *resolved, wj_error *error);
 void wj_name_release(const char *resolved);

@@ -21,7 +21,7 @@ static int standard_stream(const char *path)
                                               : -1;
 }
 
-static bool is_stream(const char *path)
+bool wj_is_stream(const char *path)
 {
     struct stat info;
     return standard_stream(path) >= 0 ||
@@ -32,7 +32,7 @@ wj_status wj_output_resolve(const char *path, char resolved[PATH_MAX], wj_error 
 {
     char folder[PATH_MAX], real_folder[PATH_MAX];
     struct stat info;
-    if (is_stream(path)) {
+    if (wj_is_stream(path)) {
         snprintf(resolved, PATH_MAX, "%s", path);
         return WJ_OK;
     }
@@ -63,7 +63,7 @@ static void name_temporary(wj_output *output)
 
 wj_status wj_output_open(wj_output *output, const char *path, wj_error *error)
 {
-    *output = (wj_output){.direct = is_stream(path)};
+    *output = (wj_output){.direct = wj_is_stream(path)};
     if (wj_output_resolve(path, output->path, error) != WJ_OK)
         return error->status = WJ_FAILED;
 
@@ -95,6 +95,8 @@ static wj_status put(wj_output *output, const char *data, size_t bytes, off_t of
             return cannot_write(output->path, WJ_FAILED, error);
         done += wrote > 0 ? (size_t)wrote : 0;
     }
+    const uint64_t end = (offset < 0 ? output->bytes : (uint64_t)offset) + bytes;
+    output->bytes = end > output->bytes ? end : output->bytes;
     return WJ_OK;
 }
 
@@ -109,7 +111,23 @@ wj_status wj_output_write_at(wj_output *output, const void *data, size_t bytes, 
     return put(output, data, bytes, (off_t)offset, error);
 }
 
-static bool take_name(wj_output *output)
+wj_status wj_output_cut(wj_output *output, uint64_t bytes, wj_error *error)
+{
+    if (ftruncate(output->fd, (off_t)bytes) != 0 || lseek(output->fd, (off_t)bytes, SEEK_SET) < 0)
+        return cannot_write(output->path, WJ_FAILED, error);
+    output->bytes = bytes;
+    return WJ_OK;
+}
+
+// Names a file that has no name. It fails if `path` exists.
+static bool link_as(const wj_output *output, const char *path)
+{
+    char handle[32];
+    snprintf(handle, sizeof handle, "/proc/self/fd/%d", output->fd);
+    return linkat(AT_FDCWD, handle, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static bool replace(wj_output *output)
 {
     // Best effort: file systems such as FAT have no modes to keep.
     struct stat replaced;
@@ -118,34 +136,56 @@ static bool take_name(wj_output *output)
     if (fdatasync(output->fd) != 0)
         return false;
     if (!output->temporary[0]) {
-        char handle[32];
-        snprintf(handle, sizeof handle, "/proc/self/fd/%d", output->fd);
         name_temporary(output);
         unlink(output->temporary); // left by a killed process that had our number
-        if (linkat(AT_FDCWD, handle, AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW) != 0)
+        if (!link_as(output, output->temporary)) {
+            output->temporary[0] = '\0';
             return false;
+        }
     }
-    if (rename(output->temporary, output->path) != 0)
-        return false;
+    return rename(output->temporary, output->path) == 0;
+}
+
+static bool take_free_name(wj_output *output)
+{
+    if (!output->temporary[0])
+        return fdatasync(output->fd) == 0 && link_as(output, output->path);
+    // FAT has no links and NFS no exclusive rename, but an empty file holds the name on both.
+    const int holder = open(output->path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    return holder >= 0 && close(holder) == 0 && replace(output);
+}
+
+static wj_status reveal(wj_output *output, bool (*take_name)(wj_output *), wj_error *error)
+{
+    if (!output->direct && !take_name(output))
+        return cannot_write(output->path, WJ_FAILED, error);
+    output->revealed = true;
     output->temporary[0] = '\0';
 
     // So that the new name survives a power cut. The file is in place even if this fails.
     char folder[PATH_MAX];
     wj_path_split(output->path, folder);
-    const int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const int folder_fd = output->direct ? -1 : open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder_fd >= 0) {
         (void)fsync(folder_fd);
         close(folder_fd);
     }
-    return true;
+    return WJ_OK;
 }
 
 wj_status wj_output_reveal(wj_output *output, wj_error *error)
 {
-    if (!output->direct && !(output->revealed ? fdatasync(output->fd) == 0 : take_name(output)))
-        return cannot_write(output->path, WJ_FAILED, error);
-    output->revealed = true;
-    return WJ_OK;
+    if (!output->revealed)
+        return reveal(output, replace, error);
+    return output->direct || fdatasync(output->fd) == 0 ? WJ_OK
+                                                        : cannot_write(output->path, WJ_FAILED, error);
+}
+
+wj_status wj_output_reveal_as_new(wj_output *output, const char *path, wj_error *error)
+{
+    if (wj_output_resolve(path, output->path, error) != WJ_OK)
+        return error->status = WJ_FAILED;
+    return reveal(output, take_free_name, error);
 }
 
 wj_status wj_output_finish(wj_output *output, wj_status status, wj_error *error)

@@ -1,5 +1,7 @@
 #include "formats/take.h"
 
+#include "formats/names.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -89,41 +91,42 @@ wj_status wj_take_check_pattern(const char *pattern, wj_error *error)
     return WJ_OK;
 }
 
-// Gives the take the next name to try. Returns false, with errno set, if there is none.
-static bool name_next(wj_take *take, time_t now)
+// Puts the time of day in place of the pattern's mark.
+static wj_status expand_time(const char *pattern, const char *mark, char name[PATH_MAX], wj_error *error)
 {
-    const char *pattern = take->pattern, *extension = strrchr(pattern, '.'), *mark = find_time_mark(pattern);
-    const char *before = mark ? mark : extension, *after = mark ? mark + strlen(TIME_MARK) : extension;
-    char stamp[32] = "", number[16] = "";
+    const time_t now = time(NULL);
     struct tm local;
-    errno = ENAMETOOLONG;
-    if (mark && !(localtime_r(&now, &local) && strftime(stamp, sizeof stamp, "%Y-%m-%d_%H-%M-%S", &local)))
-        return false;
-    if (++take->number > 1)
-        snprintf(number, sizeof number, "-%u", take->number);
-    return snprintf(take->output.path, PATH_MAX, "%.*s%s%.*s%s%s", (int)(before - pattern), pattern, stamp,
-                    (int)(extension - after), after, number, extension) < PATH_MAX;
+    char stamp[32];
+    if (!localtime_r(&now, &local) || !strftime(stamp, sizeof stamp, "%Y-%m-%d_%H-%M-%S", &local) ||
+        snprintf(name, PATH_MAX, "%.*s%s%s", (int)(mark - pattern), pattern, stamp,
+                 mark + strlen(TIME_MARK)) >= PATH_MAX)
+        return wj_fail(error, WJ_FAILED, "cannot write %s: the path is too long", pattern);
+    return WJ_OK;
 }
 
 wj_status wj_take_open(wj_take *take, wj_error *error)
 {
     wj_output *output = &take->output;
-    const time_t now = time(NULL);
+    const char *mark = find_time_mark(take->pattern);
+    char timed[PATH_MAX];
+    if (mark) {
+        WJ_TRY(expand_time(take->pattern, mark, timed, error));
+        take->number = wj_name_is_reserved(timed);
+    }
     take->frames = 0;
-    if (find_time_mark(take->pattern))
-        take->number = 0;
     do {
-        output->fd =
-            name_next(take, now) ? open(output->path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666) : -1;
+        take->number++;
+        WJ_TRY(wj_name_find_free(mark ? timed : take->pattern, &take->number, output->path, error));
+        output->fd = open(output->path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
     } while (output->fd < 0 && errno == EEXIST);
     output->open = output->fd >= 0;
-    if (!output->open)
+    if (!output->open) {
+        take->number--;
         return cannot_write(take, error);
-    if (write_header(take, error) == WJ_OK)
-        return WJ_OK;
-    wj_output_discard(output);
-    unlink(output->path);
-    return error->status;
+    }
+    if (write_header(take, error) != WJ_OK)
+        wj_take_close(take, &(wj_error){0});
+    return output->open ? WJ_OK : error->status;
 }
 
 // Best effort. If it fails, the header still describes what was there before the last write.
@@ -138,7 +141,6 @@ static void keep_what_fitted(wj_take *take)
             write_header(take, &ignored);
         }
     }
-    wj_take_close(take, &ignored);
 }
 
 wj_status wj_take_write(wj_take *take, uint64_t first, const float *samples, size_t frames, wj_error *error)
@@ -166,8 +168,15 @@ wj_status wj_take_write(wj_take *take, uint64_t first, const float *samples, siz
 
 wj_status wj_take_close(wj_take *take, wj_error *error)
 {
-    const wj_status status =
-        !take->output.open || fdatasync(take->output.fd) == 0 ? WJ_OK : cannot_write(take, error);
+    if (!take->output.open)
+        return WJ_OK;
+    wj_status status = WJ_OK;
+    if (take->frames == 0) {
+        unlink(take->output.path);
+        take->number--;
+    } else if (fdatasync(take->output.fd) != 0) {
+        status = cannot_write(take, error);
+    }
     wj_output_discard(&take->output); // the file has its name already, so this only closes it
     return status;
 }

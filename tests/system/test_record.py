@@ -11,6 +11,7 @@ import struct
 import numpy as np
 import pytest
 
+from support import osc
 from support.program import wait_until
 from support.signals import RATE, assert_no_click, noise, read_wav, tone
 
@@ -40,6 +41,23 @@ def test_the_take_ends_with_the_stream_and_libsndfile_reads_it(cpu):
     x = noise(2, 1001)
     cpu.render({"r": TAPE, "l": {"plugin": "limiter", "lookahead_ms": 20}}, x, "--tail", 0.01)
     assert np.array_equal(cpu.render({"p": {"plugin": "play", "file": "take.wav"}}), np.pad(x, [(0, 0), (0, 480)]))
+
+
+@pytest.mark.parametrize("period", [16, 100, 8192])
+def test_a_take_lines_up_with_the_output(wj, period):
+    x = noise(2, 3001) / 2
+    limiter = {"plugin": "limiter", "lookahead_ms": 5}
+    out = wj.render({"a": limiter, "r": TAPE, "b": limiter}, x, "--period", period, "--tail", 0.01)
+    assert np.array_equal(take(wj), out) and np.array_equal(out[:, :3001], x)
+
+
+def test_the_output_does_not_replace_a_numbered_take(cpu):
+    x = noise(1, 100)
+    np.save(cpu.folder / "x.npy", x)
+    (cpu.folder / "take.wav").write_text("precious")
+    preset = cpu.preset({"r": TAPE, "m": {"plugin": "mix", "matrix": [[2]]}}, inputs=1)
+    cpu.run("render", preset, "-i", "x.npy", "-o", "take-2.wav", "--stats", "./take-3.wav")
+    assert np.array_equal(take(cpu, "take-2.wav"), 2 * x) and np.array_equal(take(cpu, "take-4.wav"), x)
 
 
 def test_nothing_is_overwritten(cpu):
@@ -165,6 +183,19 @@ def test_a_session_of_takes_pauses_reloads_and_a_kill(cpu, cpu_rig):
     assert killed.shape[1] >= round(written * RATE)
 
 
+def test_takes_that_are_switched_together_line_up(wj, rig):
+    nodes = {"count": {"plugin": "accumulator", "increment": 2**-24, "limit": 1},
+             "dry": {**TAPE, "file": "dry.wav"}, "l": {"plugin": "limiter", "lookahead_ms": 20}, "r": TAPE}
+    host = rig.play(wj.preset(nodes))
+    for value in (0, 1, 0):
+        host.wait_for_periods(12)
+        host.osc.send_raw(osc.bundle(*(osc.encode(f"/{node}/recording", value) for node in ("dry", "r"))))
+    host.wait_for_periods(12)
+    host.quit()
+    for number in ("", "-2"):
+        assert np.array_equal(take(wj, f"take{number}.wav"), take(wj, f"dry{number}.wav"))
+
+
 @contextlib.contextmanager
 def stalled_disk(host):
     """Holds the threads that use the disk, as a debugger would."""
@@ -212,5 +243,6 @@ def test_a_slow_or_full_disk_never_stops_the_sound(cpu, cpu_rig):
     resource.prlimit(host.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     switch(host, "/r/recording", 0)
     switch(host, "/r/recording", 1)
-    host.quit()
+    host.process.terminate()
+    host.wait_for_exit(1)
     assert host.log.count("cannot write") == 1 and take(cpu, "take-2.wav")[0, 0] > counts.max()
