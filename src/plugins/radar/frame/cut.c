@@ -114,17 +114,55 @@ WJ_REALTIME static wj_details details_of(const wj_node *node, const wj_mark *mar
     return *last;
 }
 
+wj_status wj_check_index(const wj_framer *self, wj_error *error)
+{
+    if (!self->has_bad_index)
+        return WJ_OK;
+    return wj_fail(error, WJ_BAD_INPUT,
+                   "the index on channel %u is %.9g, not a whole number; integers in a file are scaled as "
+                   "sound, so save it as float",
+                   self->index, self->bad_index);
+}
+
 // Returns false if the index channel holds no pulse's number.
 WJ_REALTIME static bool read_index(wj_framer *self, uint64_t at, int64_t *index)
 {
-    const float number = roundf(wj_framer_history(self, self->index)[at & (self->ring - 1)]);
-    if (!(number >= 0 && number <= MAX_INDEX))
+    const float number = wj_framer_history(self, self->index)[at & (self->ring - 1)];
+    const bool is_whole = number == roundf(number);
+    if (!is_whole && !self->has_bad_index) {
+        self->bad_index = number;
+        self->has_bad_index = true;
+        if (self->index_worker.is_running)
+            wj_worker_wake(&self->index_worker);
+    }
+    if (!is_whole || number < 0 || number > MAX_INDEX)
         return false;
     *index = (int64_t)number;
     if (self->next_carried > 0 && *index > self->next_carried)
         self->missed += (uint64_t)(*index - self->next_carried);
     self->next_carried = *index + 1;
     return true;
+}
+
+// The first frame after a gap skips the indices of those that the gap took, so that what follows sees them as
+// dropped. A steady sync has counted them already, and stops are not numbered by time.
+WJ_REALTIME static void pass_gap(wj_framer *self, const wj_mark *mark)
+{
+    wj_gap *gap = &self->gap;
+    if (gap->samples == 0 || gap->is_passed || mark->edge.at < gap->to)
+        return;
+    gap->is_passed = true;
+    self->lost_samples += gap->samples;
+    if (!self->has_sync)
+        self->next_index += (int64_t)((gap->samples + self->hop - 1) / self->hop);
+    else if (!self->is_steady && !self->pause)
+        self->next_index += mark->missed > 0 ? (int64_t)mark->missed : 1;
+}
+
+WJ_REALTIME static bool is_spliced(const wj_framer *self, const wj_mark *mark)
+{
+    const uint64_t at = mark->edge.at, reach = self->interpolates ? WJ_FRAMER_REACH : 0;
+    return wj_framer_spans_gap(self, at > reach ? at - reach : 0, at + self->length + reach);
 }
 
 WJ_REALTIME static wj_status cut(wj_node *node, const wj_mark *mark)
@@ -134,7 +172,13 @@ WJ_REALTIME static wj_status cut(wj_node *node, const wj_mark *mark)
         WJ_TRY(end_stop(node));
     if (self->is_steady)
         self->next_index += (int64_t)mark->missed;
-    const double start = (double)mark->edge.at - (self->interpolates ? mark->edge.lead : 0);
+    pass_gap(self, mark);
+    if (is_spliced(self, mark)) {
+        self->next_index += !self->pause;
+        return WJ_OK;
+    }
+    const double start =
+        (double)(mark->edge.at + self->lost_samples) - (self->interpolates ? mark->edge.lead : 0);
     wj_stamp stamp = {self->next_index, start / node->rate_hz};
     if (self->index && !read_index(self, mark->edge.at, &stamp.index))
         return WJ_OK;

@@ -1,4 +1,5 @@
 // `frame` runs on the process thread, before the ring, so that a frame's index survives the loss of others.
+#include "dsp/stream.h"
 #include "dsp/units.h"
 #include "plugins/builtin.h"
 #include "plugins/radar/frame/framer.h"
@@ -134,6 +135,17 @@ static wj_status configure(wj_node *node, const wj_value *values)
     return WJ_OK;
 }
 
+static void warn_of_index(void *context)
+{
+    wj_node *node = context;
+    wj_framer *self = node->setup;
+    wj_error error;
+    if (self->has_warned_of_index || wj_check_index(self, &error) == WJ_OK)
+        return;
+    node->host->warn(node, "%s. Such frames are dropped", error.message);
+    self->has_warned_of_index = true;
+}
+
 static wj_status create(wj_node *node, const wj_value *values)
 {
     (void)values;
@@ -153,7 +165,10 @@ static wj_status create(wj_node *node, const wj_value *values)
     self->mark_ring = wj_next_power_of_two(self->has_sync ? waiting : waiting / self->hop + 2);
     self->history = wj_allocate(node, WJ_MEMORY_HOST, node->in_channels, self->ring * sizeof *self->history);
     self->marks = wj_allocate(node, WJ_MEMORY_HOST, self->mark_ring, sizeof *self->marks);
-    return self->has_sync ? wj_search_create(node) : node->error->status;
+    WJ_TRY(node->error->status);
+    if (self->index && !node->offline)
+        WJ_TRY(wj_worker_start(&self->index_worker, warn_of_index, node, node->error));
+    return self->has_sync ? wj_search_create(node) : WJ_OK;
 }
 
 // `in` is NULL for silence.
@@ -177,7 +192,17 @@ WJ_REALTIME static wj_status advance(wj_node *node)
     WJ_TRY(wj_cut_frames(node));
     wj_publish(node->host->readout(node, SYNC_MISSED), (double)self->missed);
     wj_publish(node->host->readout(node, SYNC_CHANNEL), self->search.is_over ? self->sync : 0);
-    return WJ_OK;
+    return node->offline ? wj_check_index(self, node->error) : WJ_OK;
+}
+
+// A gap at the preset's input reaches this node a latency later.
+WJ_REALTIME static void note_gap(wj_framer *self, const wj_block *block)
+{
+    const uint64_t at = self->now + block->latency_frames;
+    if (self->gap.samples == 0 || self->gap.is_passed)
+        self->gap = (wj_gap){.from = at};
+    self->gap.to = at;
+    self->gap.samples += block->frames_missed;
 }
 
 WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
@@ -185,8 +210,13 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
     wj_framer *self = node->setup;
     if (self->has_ended)
         return WJ_OK;
-    remember(node, block->in, block->frames);
-    self->now += block->frames;
+    const uint64_t early = self->now > 0 ? 0 : wj_frames_before_stream(node, block);
+    if (early >= block->frames)
+        return WJ_OK;
+    if (block->frames_missed > 0 && self->now > 0)
+        note_gap(self, block);
+    remember(node, block->in + early, block->frames - (uint32_t)early);
+    self->now += block->frames - early;
     if (self->has_sync)
         wj_search_run(node);
     return advance(node);
@@ -207,15 +237,27 @@ static wj_status flush(wj_node *node)
     return wj_search_conclude(node);
 }
 
+// Live, a bad index stops nothing, but the run has lost frames by it.
+static wj_status publish(wj_node *node)
+{
+    return wj_check_index(node->setup, node->error);
+}
+
 static void destroy(wj_node *node)
 {
     wj_framer *self = node->setup;
-    if (self)
+    if (self) {
         wj_worker_stop(&self->search.worker);
+        wj_worker_stop(&self->index_worker);
+    }
 }
 
-static const wj_half cpu = {
-    .size = sizeof(wj_half), .name = "frame", .create = create, .process = process, .flush = flush};
+static const wj_half cpu = {.size = sizeof(wj_half),
+                            .name = "frame",
+                            .create = create,
+                            .process = process,
+                            .flush = flush,
+                            .publish = publish};
 
 const wj_plugin wj_frame_plugin = {
     .api_version = WJ_API_VERSION,

@@ -50,6 +50,14 @@ typedef struct wj_stop {
     wj_details total;
 } wj_stop;
 
+// Where time was lost, as while JACK was away: just before sample `from`. Gaps with no frame between them are
+// one, which reaches to `to`.
+typedef struct wj_gap {
+    uint64_t from, to;
+    uint64_t samples; // that were lost; 0 if there has been no gap
+    bool is_passed;   // a frame after it has been cut
+} wj_gap;
+
 typedef struct wj_framer {
     size_t length, hop;
     size_t channels, parts; // of a frame; 2 parts to a complex value
@@ -72,7 +80,23 @@ typedef struct wj_framer {
     wj_stop stop;
     int64_t next_index, next_carried;
     uint64_t missed;
+
+    wj_gap gap;
+    uint64_t lost_samples; // in the gaps that are passed
+
+    wj_worker index_worker; // warns of `bad_index`
+    float bad_index;        // the first number that was not whole
+    atomic_bool has_bad_index;
+    bool has_warned_of_index;
 } wj_framer;
+
+// Whether the samples from `first` up to `end` are not one stretch of time. The jump at a gap can pass for an
+// edge of the sync, so with a sync the gap counts as a little wider.
+static inline bool wj_framer_spans_gap(const wj_framer *self, uint64_t first, uint64_t end)
+{
+    return self->gap.samples > 0 && end > self->gap.from &&
+           first < self->gap.to + (self->has_sync ? WJ_SYNC_MEMORY : 0);
+}
 
 static inline float *wj_framer_history(const wj_framer *self, uint32_t channel_from_1)
 {
@@ -96,5 +120,7 @@ void wj_mark_by_clock(wj_framer *self);
 // Adds the marks of at most `most` more samples.
 void wj_mark_by_sync(wj_framer *self, uint64_t most);
 
+// [any but process] Fails if the index channel has held a number that is not whole.
+wj_status wj_check_index(const wj_framer *self, wj_error *error);
 // Gives out the frames that are complete.
 wj_status wj_cut_frames(wj_node *node);

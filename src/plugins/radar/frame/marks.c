@@ -20,9 +20,15 @@ WJ_REALTIME void wj_mark_by_clock(wj_framer *self)
         *mark_at(self, self->begun) = (wj_mark){.edge.at = self->begun * self->hop};
 }
 
-WJ_REALTIME static double time_between(wj_edge first, wj_edge second)
+WJ_REALTIME static uint64_t lost_between(const wj_framer *self, uint64_t first, uint64_t second)
 {
-    return (double)(int64_t)(second.at - first.at) + first.lead - second.lead;
+    return wj_framer_spans_gap(self, first, second + 1) ? self->gap.samples : 0;
+}
+
+WJ_REALTIME static double time_between(const wj_framer *self, wj_edge first, wj_edge second)
+{
+    return (double)(int64_t)(second.at - first.at + lost_between(self, first.at, second.at)) + first.lead -
+           second.lead;
 }
 
 // Only the last two marks can be waiting for this edge.
@@ -31,8 +37,9 @@ WJ_REALTIME static void measure(wj_framer *self, wj_edge edge)
     for (uint64_t n = self->begun; n > self->finished && n + 2 > self->begun; n--) {
         wj_mark *mark = mark_at(self, n - 1);
         double *span = mark->edge.rises == edge.rises ? &mark->period : &mark->ramp;
-        if (*span == 0 && self->marker.position < mark->deadline)
-            *span = time_between(mark->edge, edge);
+        if (*span == 0 && self->marker.position < mark->deadline &&
+            !lost_between(self, mark->edge.at, edge.at))
+            *span = time_between(self, mark->edge, edge);
     }
 }
 
@@ -41,10 +48,10 @@ WJ_REALTIME static uint64_t keep_rhythm(wj_framer *self, wj_edge edge, bool foll
 {
     struct wj_rhythm *rhythm = &self->marker.rhythms[edge.rises];
     // An edge at the first sample may be the middle of a ramp.
-    const double period = rhythm->edge.at > 0 ? time_between(rhythm->edge, edge) : 0;
+    const double period = rhythm->edge.at > 0 ? time_between(self, rhythm->edge, edge) : 0;
     // Both kinds of edge see a gap, and the first one after it counts.
     const bool counts = self->edges == WJ_EDGES_BOTH
-                            ? time_between(self->marker.rhythms[!edge.rises].edge, edge) > rhythm->usual
+                            ? time_between(self, self->marker.rhythms[!edge.rises].edge, edge) > rhythm->usual
                             : edge.rises == (self->edges == WJ_EDGES_RISING);
     const bool is_gap = rhythm->usual > 0 && period > 1.5 * rhythm->usual && !self->index && !follows_pause &&
                         (!self->pause || period < (double)self->pause);
@@ -60,7 +67,11 @@ WJ_REALTIME static uint64_t keep_rhythm(wj_framer *self, wj_edge edge, bool foll
 WJ_REALTIME static void take_edge(wj_framer *self, wj_edge edge)
 {
     wj_marker *marker = &self->marker;
-    marker->has_paused |= self->pause && marker->position - marker->last_edge_at >= self->pause;
+    if (wj_framer_spans_gap(self, edge.at, edge.at + 1))
+        return;
+    const uint64_t quiet =
+        marker->position - marker->last_edge_at + lost_between(self, marker->last_edge_at, marker->position);
+    marker->has_paused |= self->pause && quiet >= self->pause;
     marker->last_edge_at = marker->position;
     measure(self, edge);
     const uint64_t missed = keep_rhythm(self, edge, marker->has_paused);
