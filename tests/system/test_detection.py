@@ -179,9 +179,7 @@ def test_live_detections_reach_subscribers_and_files(wj, rig):
         assert isinstance(frame, int) and frame > first[0]
         assert (range_m, speed, snr_db) == (pytest.approx(20, abs=0.6), 0, pytest.approx(25, abs=5))
         wait_until(lambda: f"\n{frame}," in (wj.folder / "out.csv").read_text(), "the row on disk")
-        assert (wj.folder / "out.png").exists() and not (wj.folder / "out.npy").exists()
-        host.osc.command("/w/save")
-        wait_until((wj.folder / "out.json").exists, "the saved array")
+        assert (wj.folder / "out.png").exists() and (wj.folder / "out.json").exists()
         saved = wj.load("out.npy")
         host.osc.send("/c/false_alarm", 0.05)
         wait_until(lambda: listener.expect("/c/count")[0] > 3, "false alarms")

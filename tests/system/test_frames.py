@@ -39,6 +39,29 @@ def test_frames_by_the_clock_end_with_the_input(wj, period, length, hop):
     assert axes(wj)[2]["step"] == pytest.approx(1 / RATE, rel=1e-12)
 
 
+@pytest.mark.parametrize("period", [16, 1024])
+def test_the_latency_before_it_shifts_no_frame(wj, period):
+    x = noise(1, 2000) / 2
+    frames = cut(wj, x, period, {"l": {"plugin": "limiter", "lookahead_ms": 5}}, length=100)
+    assert np.array_equal(frames, x.reshape(20, 100))
+
+
+@pytest.mark.parametrize("dtype", ["int16", "int32"])
+def test_an_index_that_was_scaled_as_sound_is_an_error(cpu, dtype):
+    np.save(cpu.folder / "x.npy", np.array([np.arange(800) // 8, np.ones(800)], dtype))
+    preset = cpu.preset({"f": {"plugin": "frame", "length": 8, "index": 1}, "w": KEEP_ALL}, inputs=2)
+    cpu.refuses("render", preset, "-i", "x.npy", saying=["index on channel 1", "not a whole number", "as float"])
+
+
+def test_live_such_an_index_drops_its_frames_and_fails_the_run(cpu, cpu_rig):
+    nodes = {"count": {"plugin": "accumulator", "lanes": 2, "increment": 0.5, "limit": 1e9},
+             "f": {"plugin": "frame", "length": 1, "index": 1}, "w": KEEP_ALL}
+    cpu_rig.start_server()
+    host = cpu_rig.launch(cpu.preset(nodes), "--deadline", "none", "--duration", 512 / RATE)
+    host.wait_for_exit(1)
+    assert "save it as float" in host.log and np.array_equal(cpu.load("out.npy")[:, 0], np.arange(256) + 1)
+
+
 @pytest.mark.parametrize("edge, starts", [("rising", [10, 50, 300]), ("falling", [20, 200, 301]),
                                           ("both", [10, 20, 50, 200, 300, 301])])
 def test_frames_start_past_each_edge_and_may_overlap(cpu, edge, starts):
@@ -107,6 +130,18 @@ def test_bad_frames_are_refused_and_lose_nothing(cpu, nodes, saying):
 def test_the_axes_file_may_not_replace_the_preset(cpu):
     preset = cpu.preset({"f": {"plugin": "frame", "length": 8}, "w": KEEP_ALL}, name="out.json", inputs=1)
     cpu.refuses("check", preset, saying="both an input and an output")
+
+
+@pytest.mark.parametrize("text", ['{"voltage_kv": 80}', '{"axes": ["x", "y"]}', "not JSON", ""])
+def test_the_axes_replace_only_earlier_axes(cpu, text):
+    preset = from_file(cpu, noise(2, 3), {"w": KEEP_ALL})
+    cpu.run("render", preset)
+    assert not cpu.run("render", from_file(cpu, noise(2, 3, 4), {"w": KEEP_ALL})).stderr and len(axes(cpu)) == 3
+    ours = (cpu.folder / "out.json").read_text()
+    (cpu.folder / "out.json").write_text(text)
+    for _ in range(2):
+        assert "the axes are in out.npy.json" in cpu.run("render", preset).stderr
+    assert (cpu.folder / "out.json").read_text() == text and (cpu.folder / "out.npy.json").read_text() == ours
 
 
 def test_check_writes_nothing(wj):

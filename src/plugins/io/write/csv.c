@@ -138,5 +138,4 @@ static wj_status put(wj_node *node, const wj_write_frame *frame, size_t place)
     return node->error->status;
 }
 
-const wj_write_format wj_write_csv = {
-    .extension = ".csv", .growth = WJ_GROWS_IN_VIEW, .configure = configure, .put = put};
+const wj_write_format wj_write_csv = {.extension = ".csv", .configure = configure, .put = put};

@@ -60,4 +60,4 @@ static wj_status finish(wj_node *node)
 }
 
 const wj_write_format wj_write_ply = {
-    .extension = ".ply", .growth = WJ_GROWS_HIDDEN, .configure = configure, .put = put, .finish = finish};
+    .extension = ".ply", .configure = configure, .put = put, .finish = finish};

@@ -11,7 +11,7 @@ enum { SCALE_LINEAR = 1, COLORS_GREY = 1 };
 // The values lie in the writer's `buffer`. Those of a waterfall are a ring, once it is full.
 typedef struct canvas {
     wj_picture_style style;
-    size_t most_frames, room; // `room` is how many the buffer holds so far
+    size_t room; // how many frames the buffer holds so far
     bool warns_when_full;
 } canvas;
 
@@ -46,9 +46,9 @@ static wj_status configure(wj_node *node, const wj_value *values)
     own->style = (wj_picture_style){.is_linear = wj_count(&values[WJ_WRITE_SCALE]) == SCALE_LINEAR,
                                     .is_grey = wj_count(&values[WJ_WRITE_COLORS]) == COLORS_GREY,
                                     .range_db = wj_number(&values[WJ_WRITE_RANGE_DB])};
-    own->most_frames = history->given                  ? wj_count(history)
-                       : fitting < WJ_MAX_PICTURE_SIDE ? fitting
-                                                       : WJ_MAX_PICTURE_SIDE;
+    self->most_places = history->given                  ? wj_count(history)
+                        : fitting < WJ_MAX_PICTURE_SIDE ? fitting
+                                                        : WJ_MAX_PICTURE_SIDE;
     own->warns_when_full = !history->given;
     return WJ_OK;
 }
@@ -59,7 +59,7 @@ static wj_status put(wj_node *node, const wj_write_frame *frame, size_t place)
     canvas *own = self->own;
     const wj_shape *shape = node->in_shape;
     const size_t slices = shape->rank == 3 ? shape->axes[0].count : 1;
-    const size_t width = wj_shape_elements(shape) / slices, most = own->most_frames;
+    const size_t width = wj_shape_elements(shape) / slices, most = self->most_places;
     if (place >= own->room && own->room < most) {
         const size_t room = 2 * place < most ? 2 * place + 1 : most;
         void *grown = realloc(self->buffer, room * width * sizeof(float));
@@ -88,7 +88,7 @@ static wj_status finish(wj_node *node)
                   *across = &self->axes[node->in_shape->rank - 1];
     wj_picture picture = {self->buffer, up->count, across->count, 0, up->step < 0, across->step < 0};
     if (self->keeps_all) {
-        picture.rows = self->count < own->most_frames ? self->count : own->most_frames;
+        picture.rows = self->count < self->most_places ? self->count : self->most_places;
         picture.first_row = self->count % picture.rows;
         picture.rows_fall = false;
     }
@@ -96,4 +96,4 @@ static wj_status finish(wj_node *node)
 }
 
 const wj_write_format wj_write_png = {
-    .extension = ".png", .growth = WJ_GROWS_IN_MEMORY, .configure = configure, .put = put, .finish = finish};
+    .extension = ".png", .grows_in_memory = true, .configure = configure, .put = put, .finish = finish};

@@ -1,4 +1,5 @@
-#include "base/clock.h"
+#include "base/message.h"
+#include "formats/names.h"
 #include "plugins/builtin.h"
 #include "plugins/io/write/writer.h"
 
@@ -25,22 +26,10 @@ static const wj_param params[] = {
     [WJ_WRITE_HISTORY] = {"history", WJ_INTEGER, WJ_OPTIONAL, "frames", 1, WJ_MAX_PICTURE_SIDE,
                           .help = "a waterfall shows the newest so many; all that fit if left out"},
     [WJ_WRITE_SAVE] = {"save", WJ_MESSAGE, .help = "saves what has come so far"},
+    [WJ_WRITE_DROPPED] = {"dropped", WJ_INTEGER, WJ_READOUT, "frames",
+                          .help = "lost to a full or failing disk"},
     {0},
 };
-
-// The recordings that this process has finished. One frame thread runs at a time, and only it comes here.
-static struct recording {
-    struct recording *next;
-    uint64_t stamp;
-} * recordings;
-
-static void name_files(wj_writer *self, const char *take)
-{
-    snprintf(self->path, sizeof self->path, "%.*s%s%s", self->stem_length, self->name, take,
-             self->name + self->stem_length);
-    if (self->format->has_axes_file)
-        snprintf(self->axes_path, sizeof self->axes_path, "%.*s%s.json", self->stem_length, self->name, take);
-}
 
 static wj_status configure(wj_node *node, const wj_value *values)
 {
@@ -55,12 +44,18 @@ static wj_status configure(wj_node *node, const wj_value *values)
     WJ_TRY(node->error->status);
     self->format = *format;
     snprintf(self->name, sizeof self->name, "%s", file->text);
-    self->stem_length = (int)(strlen(self->name) - strlen(self->format->extension));
+    memcpy(self->path, self->name, sizeof self->path);
     self->keeps_all = keep->given && wj_count(keep) == KEEP_ALL;
-    name_files(self, "");
-    if (self->format->has_axes_file)
-        WJ_TRY(wj_blame(node, file, node->host->declare_output(node, self->axes_path)));
-    return self->format->configure ? self->format->configure(node, values) : WJ_OK;
+    if (self->format->has_axes_file) {
+        char axes_path[PATH_MAX + 8];
+        wj_axes_name(self->name, axes_path);
+        WJ_TRY(wj_blame(node, file, node->host->declare_output(node, axes_path)));
+    }
+    if (self->format->configure)
+        WJ_TRY(self->format->configure(node, values));
+    const bool is_view = self->most_places > 0 && values[WJ_WRITE_HISTORY].given;
+    self->is_recording = self->keeps_all && !node->offline && !is_view;
+    return WJ_OK;
 }
 
 static wj_status create(wj_node *node, const wj_value *values)
@@ -72,93 +67,13 @@ static wj_status create(wj_node *node, const wj_value *values)
     return node->error->status;
 }
 
-static void discard(wj_writer *self)
-{
-    wj_output_discard(&self->file);
-    wj_output_discard(&self->axes_file);
-}
-
 static void destroy(wj_node *node)
 {
     wj_writer *self = node->setup;
     if (self) {
-        discard(self);
+        wj_saving_discard(self);
         free(self->buffer);
     }
-}
-
-static wj_status open_file(wj_node *node)
-{
-    wj_writer *self = node->setup;
-    return self->file.open ? WJ_OK : wj_output_open(&self->file, self->path, node->error);
-}
-
-static wj_status put(wj_node *node, const wj_write_frame *frame, size_t place)
-{
-    wj_writer *self = node->setup;
-    if (place == 0)
-        self->rows = 0;
-    WJ_TRY(open_file(node));
-    WJ_TRY(self->format->put(node, frame, place));
-    self->count = place + 1;
-    self->rows += frame->rows;
-    return WJ_OK;
-}
-
-static wj_status finish(wj_node *node)
-{
-    wj_writer *self = node->setup;
-    WJ_TRY(self->keeps_all ? open_file(node) : put(node, &self->last, 0));
-    return self->format->finish ? self->format->finish(node) : WJ_OK;
-}
-
-static wj_status publish(wj_node *node)
-{
-    wj_writer *self = node->setup;
-    self->count = 0;
-    if (!self->file.open)
-        return WJ_OK;
-    WJ_TRY(wj_output_finish(&self->file, WJ_OK, node->error));
-    struct recording *made = self->keeps_all ? malloc(sizeof *made) : NULL;
-    if (made) {
-        *made = (struct recording){recordings, wj_file_stamp(self->path)};
-        recordings = made;
-    }
-    return self->axes_file.open ? wj_output_finish(&self->axes_file, WJ_OK, node->error) : WJ_OK;
-}
-
-// Saves in mid-run. A failure is no reason to stop: a later save, or the flush, tries again.
-static void save(wj_node *node)
-{
-    wj_writer *self = node->setup;
-    const bool saved = finish(node) == WJ_OK && wj_output_reveal(&self->file, node->error) == WJ_OK &&
-                       (!self->axes_file.open || wj_output_reveal(&self->axes_file, node->error) == WJ_OK);
-    if (!saved && !self->is_failing)
-        node->host->warn(node, "%s", node->error->message);
-    if (!self->keeps_all || self->format->growth == WJ_GROWS_IN_MEMORY)
-        discard(self);
-    if (!self->keeps_all)
-        self->count = !saved;
-    self->is_failing = !saved;
-    node->error->status = WJ_OK;
-}
-
-// A node that was replaced while running has left its recording under our name.
-static void spare_earlier_recording(wj_node *node)
-{
-    wj_writer *self = node->setup;
-    const uint64_t stamp = wj_file_stamp(self->path);
-    const struct recording *earlier = recordings;
-    while (earlier && earlier->stamp != stamp)
-        earlier = earlier->next;
-    for (unsigned take = 2; earlier && (wj_file_stamp(self->path) || wj_file_stamp(self->axes_path));
-         take++) {
-        char suffix[16];
-        snprintf(suffix, sizeof suffix, "-%u", take);
-        name_files(self, suffix);
-    }
-    if (earlier)
-        node->host->warn(node, "%s holds the frames so far; the next ones go to %s", self->name, self->path);
 }
 
 static wj_write_frame frame_of(const wj_shape *shape, const wj_batch *batch, size_t i)
@@ -168,19 +83,50 @@ static wj_write_frame frame_of(const wj_shape *shape, const wj_batch *batch, siz
 }
 
 // Dropped frames keep their places. A source that starts over is appended.
+static size_t place_of(const wj_writer *self, wj_stamp stamp)
+{
+    const int64_t dropped = self->count > 0 ? stamp.index - self->newest.index - 1 : 0;
+    return self->count + (dropped > 0 ? (size_t)dropped : 0);
+}
+
+// Whether the frame belongs in a recording's next file: after a long gap, or when a waterfall is full.
+static bool starts_next_file(const wj_writer *self, wj_stamp stamp)
+{
+    const size_t place = place_of(self, stamp);
+    const bool follows_gap = place > self->count && stamp.time_s - self->newest.time_s > WJ_MAX_GAP_S;
+    return self->is_recording && self->has_name && self->needs_new_name &&
+           (follows_gap || (self->most_places > 0 && place >= self->most_places));
+}
+
+static wj_status keep_frame(wj_node *node, const wj_batch *batch, size_t i)
+{
+    wj_writer *self = node->setup;
+    const wj_stamp stamp = batch->stamps[i];
+    const wj_write_frame frame = frame_of(node->in_shape, batch, i);
+    if (starts_next_file(self, stamp))
+        wj_saving_end_file(node);
+    const size_t place = place_of(self, stamp);
+    WJ_TRY(wj_saving_put(node, &frame, place));
+    if (place == 0) {
+        self->first_index = stamp.index;
+        self->has_unsaved_axes = self->format->has_axes_file;
+    }
+    self->newest = stamp;
+    return WJ_OK;
+}
+
+// Live, every frame tries the disk again.
 static wj_status keep_all(wj_node *node, const wj_batch *batch)
 {
     wj_writer *self = node->setup;
     for (size_t i = 0; i < batch->count; i++) {
-        const wj_write_frame frame = frame_of(node->in_shape, batch, i);
-        const int64_t dropped = self->count > 0 ? frame.index - self->next_index : 0;
-        if (self->count == 0) {
-            self->first_index = frame.index;
-            spare_earlier_recording(node);
-        }
-        WJ_TRY(put(node, &frame, self->count + (dropped > 0 ? (size_t)dropped : 0)));
-        self->next_index = frame.index + 1;
+        const wj_status status = keep_frame(node, batch, i);
+        if (node->offline && status != WJ_OK)
+            return status;
+        self->dropped += status != WJ_OK;
+        wj_saving_warn(node, &self->puts_fail, status);
     }
+    wj_publish(node->host->readout(node, WJ_WRITE_DROPPED), (double)self->dropped);
     return WJ_OK;
 }
 
@@ -195,54 +141,103 @@ static void keep_last(wj_node *node, const wj_batch *batch)
     self->count = 1;
 }
 
+static void note_axes(wj_node *node, const wj_axis *axes)
+{
+    wj_writer *self = node->setup;
+    bool are_new = !self->keeps_all; // a view's may have been moved away with it
+    for (uint32_t i = 0; i < node->in_shape->rank; i++) {
+        are_new |= axes[i].start != self->axes[i].start || axes[i].step != self->axes[i].step;
+        self->axes[i] = axes[i];
+    }
+    self->has_unsaved_axes |= are_new && self->format->has_axes_file;
+}
+
+// Saves whatever is due. It is also what a reminder does.
+static wj_status refresh(wj_node *node)
+{
+    const wj_writer *self = node->setup;
+    if (self->count > 0 && (self->has_unsaved_frames || self->has_unsaved_axes))
+        wj_saving_save_soon(node);
+    return WJ_OK;
+}
+
 static wj_status consume(wj_node *node, const wj_batch *batch)
 {
     wj_writer *self = node->setup;
     self->has_had_frames = true;
-    memcpy(self->axes, batch->axes, node->in_shape->rank * sizeof *self->axes);
+    note_axes(node, batch->axes);
     if (self->keeps_all)
         WJ_TRY(keep_all(node, batch));
     else
         keep_last(node, batch);
-    if (node->offline)
+    if (node->offline || self->count == 0)
         return WJ_OK;
 
-    const wj_growth growth = self->format->growth;
-    const int64_t start_ns = wj_now_ns();
-    if (!self->keeps_all || (growth == WJ_GROWS_IN_VIEW && !self->file.revealed)) {
-        save(node);
-    } else if (growth == WJ_GROWS_IN_MEMORY && start_ns >= self->next_save_ns) {
-        // It is written whole each time, so it gets a tenth of the thread's time at most.
-        save(node);
-        self->next_save_ns = start_ns + WJ_NS_PER_S + 10 * (wj_now_ns() - start_ns);
+    if (!self->keeps_all || !self->has_name) {
+        self->has_unsaved_frames = true;
+        wj_saving_save(node);
+        return WJ_OK;
     }
-    return WJ_OK;
+    // A file that grows on the disk is made whole after every batch, so a kill takes nothing from it.
+    self->has_unsaved_frames |= self->format->grows_in_memory || wj_saving_finish(node) != WJ_OK;
+    node->error->status = WJ_OK; // the save will meet that failure again, and report it
+    return refresh(node);
 }
 
 static wj_status receive(wj_node *node, size_t row, const double *numbers)
 {
     (void)row, (void)numbers;
     wj_writer *self = node->setup;
-    self->is_failing = false; // whoever asks should hear of a failure
-    if (!self->has_had_frames)
+    self->saves_fail = false; // whoever asks should hear of a failure
+    if (!self->has_had_frames) {
         node->host->warn(node, "no frame has come yet, so %s was not written", self->path);
-    else if (!self->keeps_all || self->count > 0)
-        save(node);
+    } else if (!self->keeps_all || self->count > 0) {
+        self->has_unsaved_frames = true;
+        self->has_unsaved_axes = self->format->has_axes_file;
+        wj_saving_save(node);
+    }
     return WJ_OK;
 }
 
 static wj_status flush(wj_node *node)
 {
     wj_writer *self = node->setup;
-    if (self->count > 0)
-        return finish(node);
-    discard(self); // what a failed write left
-    if (node->offline)
+    if (!node->offline) {
+        if (!self->has_had_frames)
+            node->host->warn(node, "no frame came, so %s was not written", self->path);
+        wj_saving_end_file(node);
+        return WJ_OK;
+    }
+    if (self->count == 0)
         return wj_fail(node->error, WJ_BAD_INPUT, "the input gave no frame, so %s was not written",
                        self->path);
-    if (!self->has_had_frames)
-        node->host->warn(node, "no frame came, so %s was not written", self->path);
-    return WJ_OK;
+    WJ_TRY(wj_saving_finish(node));
+    return self->format->has_axes_file ? wj_axes_write(node) : WJ_OK;
+}
+
+// Live, the files have their names already, and what is left is to own up to a loss.
+static wj_status report_losses(wj_node *node)
+{
+    wj_writer *self = node->setup;
+    const uint64_t dropped = self->dropped - self->dropped_before;
+    const bool has_lost_file = self->has_lost_file;
+    self->dropped_before = self->dropped;
+    self->has_lost_file = false;
+    if (dropped > 0)
+        return wj_fail(node->error, WJ_FAILED, "the disk did not take %s",
+                       wj_say_count(dropped, "frame").text);
+    return has_lost_file ? wj_fail(node->error, WJ_FAILED, "%s was not saved", self->path) : WJ_OK;
+}
+
+static wj_status publish(wj_node *node)
+{
+    wj_writer *self = node->setup;
+    if (!node->offline)
+        return report_losses(node);
+    self->count = 0;
+    if (self->file.open)
+        WJ_TRY(wj_output_finish(&self->file, WJ_OK, node->error));
+    return self->axes_file.open ? wj_axes_publish(node) : WJ_OK;
 }
 
 static const wj_half cpu = {.size = sizeof(wj_half),
@@ -251,7 +246,8 @@ static const wj_half cpu = {.size = sizeof(wj_half),
                             .consume = consume,
                             .flush = flush,
                             .publish = publish,
-                            .receive = receive};
+                            .receive = receive,
+                            .refresh = refresh};
 
 const wj_plugin wj_write_plugin = {
     .api_version = WJ_API_VERSION,

@@ -15,14 +15,8 @@ enum {
     WJ_WRITE_COLORS,
     WJ_WRITE_HISTORY,
     WJ_WRITE_SAVE,
+    WJ_WRITE_DROPPED,
 };
-
-// How a file of all frames grows.
-typedef enum wj_growth {
-    WJ_GROWS_HIDDEN,   // on disk, but it is whole only after `finish`
-    WJ_GROWS_IN_VIEW,  // on disk, and it is whole after every `put`
-    WJ_GROWS_IN_MEMORY // `finish` writes all of it
-} wj_growth;
 
 typedef struct wj_write_frame {
     const void *data;
@@ -32,11 +26,12 @@ typedef struct wj_write_frame {
 
 typedef struct wj_write_format {
     const char *extension;
-    wj_growth growth;
+    bool grows_in_memory; // and `finish` writes all of it; otherwise `put` writes, and `finish` is quick
     bool has_axes_file;
     // Optional. Refuses frames that the format cannot hold.
     wj_status (*configure)(wj_node *node, const wj_value *values);
-    // Adds a frame. Place 0 starts a file, and later places skip the frames that were dropped.
+    // Adds a frame. Place 0 starts a file, and later places skip the frames that were dropped. What was there
+    // before must stay readable, also if this fails or is killed.
     wj_status (*put)(wj_node *node, const wj_write_frame *frame, size_t place);
     // Optional. Makes the file whole. More frames may follow.
     wj_status (*finish)(wj_node *node);
@@ -49,19 +44,52 @@ extern const wj_write_format wj_write_csv, wj_write_npy, wj_write_ply, wj_write_
 typedef struct wj_writer {
     const wj_write_format *format;
     char name[PATH_MAX]; // of the file, as the preset has it
-    int stem_length;     // without the extension
-    char path[PATH_MAX + 32], axes_path[PATH_MAX + 32];
-    wj_output file, axes_file;
-    bool keeps_all, has_had_frames, is_failing;
+    char path[PATH_MAX]; // the same, or with a number
+    bool keeps_all;
+    bool is_recording;  // it keeps all, live, and is no mere view of the newest frames
+    size_t most_places; // of a waterfall; else 0
 
-    size_t count; // places that are not published yet
+    wj_output file, axes_file;
+    bool needs_new_name, has_name; // live: `path` must not exist yet; `path` is this node's
+    bool axes_step_aside, has_warned_of_axes;
+    bool has_unsaved_frames, has_unsaved_axes;
+    bool puts_fail, saves_fail; // and that has been said
+    int64_t next_save_ns;
+
+    bool has_had_frames;
+    size_t count; // places in this file
     size_t rows;  // of a table, in those places
-    int64_t first_index, next_index;
+    int64_t first_index;
+    wj_stamp newest;           // of those places
     wj_axis axes[WJ_MAX_AXES]; // of the newest frame
     wj_write_frame last;
     void *last_data;
-    int64_t next_save_ns;
+
+    uint64_t dropped, dropped_before; // frames that the disk refused; those that `publish` has reported
+    bool has_lost_file;
 
     void *own;    // the format's, from wj_allocate
     void *buffer; // the format's, from malloc
 } wj_writer;
+
+// Adds a frame to the file, whole or not at all.
+wj_status wj_saving_put(wj_node *node, const wj_write_frame *frame, size_t place);
+// Makes the file whole.
+wj_status wj_saving_finish(wj_node *node);
+void wj_saving_discard(wj_writer *self);
+
+// The rest of these are for a live run, which no failure stops. This warns of the first in a row, and clears
+// it.
+void wj_saving_warn(wj_node *node, bool *is_failing, wj_status status);
+// Puts what is unsaved on the disk, under its name. After a failure the node gets a reminder.
+void wj_saving_save(wj_node *node);
+// The same, but at most about once a second.
+void wj_saving_save_soon(wj_node *node);
+// Saves and closes. A recording's later frames go to a new file.
+void wj_saving_end_file(wj_node *node);
+
+// The usual name for an array's axes.
+void wj_axes_name(const char *array, char path[PATH_MAX + 8]);
+// Writes `axes_file`, which replaces only an earlier file of axes, and only when it is published.
+wj_status wj_axes_write(wj_node *node);
+wj_status wj_axes_publish(wj_node *node);
