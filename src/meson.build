@@ -22,6 +22,7 @@ host_libraries = [
   dependency('fftw3f'), dependency('jansson'), dependency('liblo'), dependency('sndfile'), dependency('soxr'),
   dependency('libpng'), dependency('libtiff-4', version: '>= 4.5'), dependency('yaml-0.1'),
   dependency('lilv-0', include_type: 'system'),
+  dependency('libxxhash', version: '>= 0.8').partial_dependency(compile_args: true),
 ]
 
 systemd = dependency('libsystemd', required: get_option('systemd'))
