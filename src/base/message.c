@@ -97,3 +97,12 @@ wj_phrase wj_say_guess(const wj_guess *guess)
                  guess->distance <= 2 ? "; did you mean '%s'?" : "; the nearest is '%s'", guess->best);
     return phrase;
 }
+
+const char *wj_find_guess(const char *message)
+{
+    const char *end = message + strlen(message), *guess = strrchr(message, ';');
+    int length = 0;
+    if (guess && (sscanf(guess, "; did you mean '%*[^']'?%n", &length) < 0 || length == 0))
+        (void)sscanf(guess, "; the nearest is '%*[^']'%n", &length);
+    return guess && guess + length == end ? guess : end;
+}

@@ -39,3 +39,5 @@ typedef struct wj_guess {
 void wj_guess_offer(wj_guess *guess, const char *name);
 // "; did you mean 'gain'?", or nothing if no name was offered.
 wj_phrase wj_say_guess(const wj_guess *guess);
+// Where a message ends with those words, or else its end.
+const char *wj_find_guess(const char *message);

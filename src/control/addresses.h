@@ -8,8 +8,11 @@ typedef struct wj_call {
     wj_osc *osc;
     wj_peer sender;
     const wj_message *message;
-    bool is_trial; // only find out whether it would be refused
-    bool has_cue;  // an earlier message of the packet fires /host/go
+    bool is_trial;          // only find out whether it would be refused
+    wj_bundle *bundle;      // the one that the message has waited in, or NULL
+    size_t builds;          // in a trial: the messages so far that need a new graph
+    bool has_scene_command; // one of them loads, prepares or cues a scene
+    wj_request *request;    // if not NULL, it gets what a trial would have asked for
     size_t pattern_budget;
     wj_error error;
 } wj_call;
@@ -26,6 +29,17 @@ wj_status wj_call_surface(wj_call *call);
 
 // Logs a refusal, unless there have been too many of late.
 void wj_call_complain(const wj_call *call, const char *what, const char *reason);
+// Passes a request on to the host.
+wj_status wj_osc_request(wj_osc *osc, wj_request *request, wj_error *error);
+// Whether a part of a bundle that has waited would be taken. If not, its sender is told why.
+bool wj_osc_try_part(wj_osc *osc, wj_bundle *bundle, const wj_bundle_part *part);
+// Handles that part, and empties it.
+void wj_osc_take_part(wj_osc *osc, wj_bundle *bundle, wj_bundle_part *part);
+// Ends the wait of what came with a request, or behind it, now that its graph is the one served.
+void wj_osc_resume(wj_osc *osc, wj_request *request);
+// While every place is taken: finds out which subscribers are no longer there.
+void wj_osc_probe_subscribers(wj_osc *osc);
+bool wj_osc_is_own_port(const wj_osc *osc, const wj_peer *peer);
 // Handles a packet that has waited. `due_ns` is when its values are to take effect, or 0 for at once.
 void wj_osc_take_held(wj_osc *osc, wj_held_packet *packet, int64_t due_ns);
 
@@ -47,5 +61,8 @@ static inline wj_feedback wj_call_others(const wj_call *call)
 void wj_call_done(const wj_call *call, const wj_peer *to);
 // Passes a request on to the host, in the name of this call.
 wj_status wj_call_request(wj_call *call, wj_request *request);
+// Before a value is set: gives false if it has waited in a bundle, and a later one has been set meanwhile.
+wj_status wj_call_is_latest(wj_call *call, const char *address, const double *numbers, size_t count,
+                            bool *is_latest);
 // A trigger fires with no argument or a non-zero one, so that a button's press and release fire it once.
 wj_status wj_call_is_press(wj_call *call, bool *is_press);

@@ -16,11 +16,27 @@ void wj_call_done(const wj_call *call, const wj_peer *to)
 
 wj_status wj_call_request(wj_call *call, wj_request *request)
 {
-    if (call->is_trial)
-        return WJ_OK;
+    const wj_osc *osc = call->osc;
     request->sender = call->sender;
     snprintf(request->address, sizeof request->address, "%s", call->message->address);
-    return call->osc->host.request(call->osc->host.context, request, &call->error);
+    if (!call->is_trial)
+        return wj_osc_request(call->osc, request, &call->error);
+    if (request->kind == WJ_REQUEST_SAVE)
+        return WJ_OK;
+    call->builds++;
+    call->has_scene_command |= request->kind != WJ_REQUEST_CHANGE;
+    if (call->request)
+        *call->request = *request;
+    return call->bundle ? osc->host.check(osc->host.context, osc->graph->preset, request, &call->error)
+                        : WJ_OK;
+}
+
+wj_status wj_call_is_latest(wj_call *call, const char *address, const double *numbers, size_t count,
+                            bool *is_latest)
+{
+    *is_latest = !call->bundle || !json_object_get(call->bundle->later_values, address);
+    return call->bundle ? WJ_OK
+                        : wj_bundles_note_value(call->osc->bundles, address, numbers, count, &call->error);
 }
 
 wj_status wj_call_is_press(wj_call *call, bool *is_press)
@@ -68,9 +84,12 @@ static wj_status find_listener(wj_call *call, wj_peer *listener)
     *listener = call->sender;
     if (port < 0 || port > 65535 || port != floor(port))
         return wj_fail(&call->error, WJ_BAD_INPUT, "%g is not a port", port);
-    if (port > 0 && !listener->link)
+    if (port > 0 && !listener->link) {
         wj_peer_set_port(listener, (int)port);
-    if (wj_peer_leads_to(listener, &call->osc->local))
+        if (listener->address.ss_family != call->osc->local.address.ss_family)
+            wj_peer_choose_loopback(listener);
+    }
+    if (wj_osc_is_own_port(call->osc, listener))
         return wj_fail(&call->error, WJ_BAD_INPUT, "%g is warpjack's own port", port);
     return WJ_OK;
 }
@@ -82,6 +101,7 @@ static wj_status on_subscribe(wj_call *call)
     WJ_TRY(find_listener(call, &listener));
     if (call->is_trial)
         return WJ_OK;
+    wj_osc_probe_subscribers(osc);
     WJ_TRY(wj_outbox_subscribe(&osc->outbox, &listener, &call->sender, &call->error));
     wj_osc_send_all(osc, &listener);
     wj_call_done(call, &listener);
@@ -101,7 +121,7 @@ static wj_status on_unsubscribe(wj_call *call)
 static wj_status on_mute(wj_call *call)
 {
     wj_osc *osc = call->osc;
-    bool is_on = false;
+    bool is_on = false, is_latest = true;
     WJ_TRY(wj_call_is_press(call, &is_on));
     if (call->is_trial)
         return WJ_OK;
@@ -109,7 +129,8 @@ static wj_status on_mute(wj_call *call)
         wj_send_switch(wj_call_sender(call), call->message->address, *osc->host.is_muted);
         return WJ_OK;
     }
-    if (atomic_exchange(osc->host.is_muted, is_on) != is_on) {
+    WJ_TRY(wj_call_is_latest(call, "/host/mute", &(double){is_on}, 1, &is_latest));
+    if (is_latest && atomic_exchange(osc->host.is_muted, is_on) != is_on) {
         osc->changes++;
         wj_feedback_send_mute(wj_call_others(call), is_on);
     }
@@ -133,9 +154,11 @@ wj_status wj_call_volume(wj_call *call, const wj_fader *fader)
     }
     const double asked_db = fader ? wj_fader_to_value(fader, message->numbers[0]) : message->numbers[0];
     const double level_db = fmin(fmax(asked_db, wj_volume_param.min), wj_volume_param.max);
-    const bool has_changed = atomic_exchange(osc->host.volume_db, level_db) != level_db;
+    bool is_latest = true;
+    WJ_TRY(wj_call_is_latest(call, "/host/volume_db", &level_db, 1, &is_latest));
+    const bool has_changed = is_latest && atomic_exchange(osc->host.volume_db, level_db) != level_db;
     osc->changes += has_changed;
-    if (has_changed || level_db != asked_db)
+    if (has_changed || (is_latest && level_db != asked_db))
         wj_feedback_send_volume(level_db == asked_db ? wj_call_others(call) : wj_osc_feedback(osc, NULL),
                                 level_db);
     wj_call_done(call, &call->sender);
@@ -173,13 +196,7 @@ static wj_status on_go(wj_call *call)
     if (fade_ms < 0 || fade_ms > max_fade_ms)
         return wj_fail(&call->error, WJ_BAD_INPUT, "a fade takes up to %.0f ms, not %g", max_fade_ms,
                        fade_ms);
-    WJ_TRY(wj_call_request(call, &(wj_request){.kind = WJ_REQUEST_GO, .fade_ms = fade_ms}));
-    call->has_cue = true;
-    if (call->is_trial)
-        return WJ_OK;
-    call->osc->cue_sender = call->sender;
-    call->osc->pending_cues++;
-    return WJ_OK;
+    return wj_call_request(call, &(wj_request){.kind = WJ_REQUEST_GO, .fade_ms = fade_ms});
 }
 
 static wj_status on_reload(wj_call *call)

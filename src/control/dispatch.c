@@ -1,8 +1,11 @@
 // From a packet to calls: at the time of its tags, once its graph is there, and all or nothing.
 #include "base/clock.h"
+#include "base/digest.h"
 #include "base/message.h"
 #include "control/addresses.h"
 #include "control/pattern.h"
+
+#include <inttypes.h>
 
 enum { COMPLAINTS_PER_S = 5 };
 static const double furthest_s = 24 * 3600;
@@ -12,6 +15,9 @@ typedef struct pass {
     wj_call call;
     uint64_t first_tag, now;
     uint64_t next_tag; // the earliest that lies ahead, or 0
+    size_t messages;
+    uint64_t addresses; // a digest of theirs
+    wj_bundle *cut;     // if not NULL, the messages are being sorted into this, behind `call.request`
     bool is_refused, is_malformed, needs_graph;
 } pass;
 
@@ -36,7 +42,8 @@ static void refuse(const wj_call *call, const char *address, const char *reason)
 static bool has_graph_for(const wj_call *call)
 {
     const wj_osc *osc = call->osc;
-    return osc->graph && !(osc->pending_cues > 0 && wj_peer_equals(&call->sender, &osc->cue_sender));
+    return osc->graph &&
+           !(osc->pending_cues > 0 && !call->bundle && wj_peer_equals(&call->sender, &osc->cue_sender));
 }
 
 static wj_status wait_for_graph(wj_call *call, const char *bytes, size_t size, uint64_t first_tag)
@@ -54,13 +61,30 @@ static wj_status dispatch(pass *self, const wj_message *message)
         return wj_fail(&call->error, WJ_BAD_INPUT, "%s", message->fault);
     if (strncmp(message->address, "/host/", 6) == 0)
         return wj_call_command(call, message->address);
-    // What follows a cue in its bundle is for the scene, so it can be neither tried nor applied yet.
-    if (call->is_trial && (call->has_cue || !has_graph_for(call))) {
-        self->needs_graph |= !call->has_cue;
+    // What follows a scene command is for that scene, so it cannot be tried yet.
+    if (call->is_trial && (call->has_scene_command || !has_graph_for(call))) {
+        self->needs_graph |= !call->has_scene_command;
         return WJ_OK;
     }
     return has_graph_for(call) ? wj_call_surface(call)
                                : wait_for_graph(call, message->bytes, message->size, 0);
+}
+
+// A trial of each message up to the first scene command tells what it asks for. See bundle.h.
+static wj_status sort(pass *self, const wj_message *message, bool is_due)
+{
+    wj_call *call = &self->call;
+    wj_bundle *bundle = self->cut;
+    const size_t builds = call->builds;
+    if (!is_due || call->has_scene_command)
+        return wj_bundle_add_message(&bundle->behind, message, !is_due, &call->error);
+    WJ_TRY(dispatch(self, message));
+    if (call->builds == builds)
+        return wj_bundle_add_message(&bundle->before, message, false, &call->error);
+    if (!call->has_scene_command)
+        return wj_bundle_add_change(bundle, call->request, &call->error);
+    return bundle->change_count > 0 ? wj_bundle_add_message(&bundle->behind, message, false, &call->error)
+                                    : WJ_OK;
 }
 
 static void on_message(void *context, const wj_message *message)
@@ -74,22 +98,60 @@ static void on_message(void *context, const wj_message *message)
         return;
     if (ahead_s > 0 && (!self->next_tag || message->time_tag < self->next_tag))
         self->next_tag = message->time_tag;
+    self->messages++;
+    self->addresses = wj_digest_text(self->addresses, message->address);
     call->message = message;
     call->error.status = WJ_OK;
     if (ahead_s > furthest_s)
         wj_fail(&call->error, WJ_BAD_INPUT, "its time tag is %.0f hours ahead, and the limit is %.0f",
                 ahead_s / 3600, furthest_s / 3600);
-    else if ((ahead_s > 0 && !message->fault) || dispatch(self, message) == WJ_OK)
+    else if (self->cut ? sort(self, message, ahead_s <= 0) == WJ_OK
+                       : (ahead_s > 0 && !message->fault) || dispatch(self, message) == WJ_OK)
         return;
     self->is_refused = true;
     refuse(call, message->address, call->error.message);
 }
 
-static void take(wj_osc *osc, const wj_peer *sender, char *bytes, size_t size, uint64_t first_tag,
-                 uint64_t now)
+static pass start_trial(wj_osc *osc, const wj_peer *sender, wj_bundle *bundle, uint64_t first_tag,
+                        uint64_t now)
 {
-    pass trial = {{osc, *sender, .is_trial = true, .pattern_budget = WJ_PATTERN_BUDGET}, first_tag, now},
-         real = trial;
+    return (pass){{osc, *sender, .is_trial = true, .bundle = bundle, .pattern_budget = WJ_PATTERN_BUDGET},
+                  first_tag,
+                  now};
+}
+
+// Asks for the graph that a bundle needs, and leaves the rest of it with that request.
+static void defer(const pass *trial, char *bytes, size_t size)
+{
+    wj_osc *osc = trial->call.osc;
+    wj_request request = {0};
+    pass sorting = start_trial(osc, &trial->call.sender, trial->call.bundle, trial->first_tag, trial->now);
+    wj_error error = {0};
+    sorting.call.request = &request;
+    sorting.cut = wj_bundle_new(&osc->bundles, &trial->call.sender, trial->call.builds, trial->call.bundle);
+    if (!sorting.cut) {
+        refuse(&trial->call, bytes, "out of memory");
+        return;
+    }
+    wj_packet_read(bytes, size, on_message, &sorting);
+    request.bundle = sorting.cut;
+    if (request.bundle->change_count > 0) {
+        // As with one key, a later bundle to the same addresses may take its place.
+        request.kind = WJ_REQUEST_CHANGE;
+        snprintf(request.key, sizeof request.key, "%" PRIx64, sorting.addresses);
+        snprintf(request.address, sizeof request.address, "%s", request.bundle->changes->address);
+    }
+    if (!sorting.is_refused && wj_osc_request(osc, &request, &error) == WJ_OK)
+        return;
+    if (!sorting.is_refused)
+        refuse(&trial->call, request.address, error.message);
+    wj_bundle_free(&osc->bundles, request.bundle);
+}
+
+static void take(pass trial, char *bytes, size_t size)
+{
+    wj_osc *osc = trial.call.osc;
+    pass real = trial;
     const bool is_whole = wj_packet_read(bytes, size, on_message, &trial);
     osc->malformed += !is_whole || trial.is_malformed;
     if (!is_whole)
@@ -98,9 +160,12 @@ static void take(wj_osc *osc, const wj_peer *sender, char *bytes, size_t size, u
         return;
     const char *name = bytes; // a message's address, or "#bundle"
     if (trial.needs_graph) {
-        if (wait_for_graph(&trial.call, bytes, size, first_tag) != WJ_OK)
+        if (wait_for_graph(&trial.call, bytes, size, trial.first_tag) != WJ_OK)
             refuse(&trial.call, name, trial.call.error.message);
-    } else if (trial.next_tag && !wj_waiting_add(&osc->timed, sender, trial.next_tag, bytes, size)) {
+    } else if (trial.call.builds > 0 && trial.messages > 1) {
+        defer(&trial, bytes, size);
+    } else if (trial.next_tag &&
+               !wj_waiting_add(&osc->timed, &trial.call.sender, trial.next_tag, bytes, size)) {
         refuse(&trial.call, name, "too many bundles are waiting for their time");
     } else {
         real.call.is_trial = false;
@@ -111,13 +176,28 @@ static void take(wj_osc *osc, const wj_peer *sender, char *bytes, size_t size, u
 void wj_osc_take(wj_osc *osc, const wj_peer *sender, char *bytes, size_t size)
 {
     osc->received++;
-    take(osc, sender, bytes, size, 0, wj_time_tag_now());
+    take(start_trial(osc, sender, NULL, 0, wj_time_tag_now()), bytes, size);
 }
 
 void wj_osc_take_held(wj_osc *osc, wj_held_packet *packet, int64_t due_ns)
 {
-    take(osc, &packet->sender, packet->bytes, packet->size, packet->time_tag,
-         due_ns ? packet->time_tag : wj_time_tag_now());
+    take(start_trial(osc, &packet->sender, NULL, packet->time_tag,
+                     due_ns ? packet->time_tag : wj_time_tag_now()),
+         packet->bytes, packet->size);
     if (due_ns && osc->graph)
         wj_graph_hold_until(osc->graph, due_ns);
+}
+
+bool wj_osc_try_part(wj_osc *osc, wj_bundle *bundle, const wj_bundle_part *part)
+{
+    pass trial = start_trial(osc, &bundle->sender, bundle, 0, wj_time_tag_now());
+    return part->size == 0 ||
+           (wj_packet_read(part->bytes, part->size, on_message, &trial) && !trial.is_refused);
+}
+
+void wj_osc_take_part(wj_osc *osc, wj_bundle *bundle, wj_bundle_part *part)
+{
+    if (part->size > 0)
+        take(start_trial(osc, &bundle->sender, bundle, 0, wj_time_tag_now()), part->bytes, part->size);
+    part->size = 0;
 }

@@ -61,9 +61,15 @@ static wj_status set_live(wj_call *call, const char *address, const wj_target *t
 {
     wj_osc *osc = call->osc;
     wj_outcome outcome;
+    bool is_latest = true;
     if (call->is_trial)
         return wj_target_check_numbers(target, numbers, call->message->count, &call->error);
+    WJ_TRY(wj_call_is_latest(call, address, numbers, call->message->count, &is_latest));
+    if (!is_latest)
+        return WJ_OK;
     WJ_TRY(wj_graph_set(osc->graph, target, numbers, call->message->count, &outcome, &call->error));
+    if (!call->bundle) // what came with a cue is a part of its scene
+        wj_graph_quieten_outgoing(osc->graph, address + 1, target);
     osc->changes += outcome.changed;
     // The sender learns of a value that did not arrive as it was sent. A fader's is rounded as a matter of
     // course.
@@ -124,7 +130,7 @@ static wj_status send_message(wj_call *call, const wj_target *target)
 
 static wj_status answer(wj_call *call, const char *address, const wj_target *target, const wj_fader *fader)
 {
-    static const wj_outbox nobody = {.fd = -1};
+    static wj_outbox nobody = {.fd = -1, .ipv6_fd = -1};
     wj_feedback feedback = wj_osc_feedback(call->osc, &call->sender);
     if (call->is_trial)
         feedback.to = (wj_audience){&nobody};

@@ -13,17 +13,39 @@ enum { READOUT_MS = 50, PACKETS_PER_POLL = 256 };
 // Costly packets are handled for this long at a stretch, and then the control thread's other work has a turn.
 static const double stretch_s = 0.005;
 
+static const double probe_every_s = 1;
+
 // A timed bundle is handled this early, and the process thread then holds its values until their period.
 static const double lead_s = 0.004;
 
+// `localhost` is also ::1, and a UDP sender that picks that one never learns that nobody heard it.
+static void listen_on_ipv6_loopback(wj_osc *osc)
+{
+    const int port = wj_port_of(&osc->local);
+    const wj_peer ipv4 = wj_peer_loopback(AF_INET, port);
+    wj_peer ipv6 = wj_peer_loopback(AF_INET6, port);
+    wj_error error;
+    if (osc->local.address.ss_family == AF_INET && wj_peer_leads_to(&ipv4, &osc->local) &&
+        wj_peer_is_this_machine(ipv6) && wj_udp_listen(&ipv6, &osc->outbox.ipv6_fd, &error) != WJ_OK)
+        wj_log("warning: %s", error.message);
+}
+
 wj_status wj_osc_open(wj_osc *osc, const char *endpoint, wj_osc_host host, wj_error *error)
 {
-    *osc = (wj_osc){.host = host, .outbox.fd = -1};
+    *osc = (wj_osc){.host = host, .outbox = {.fd = -1, .ipv6_fd = -1}};
     if (strcmp(endpoint, "off") == 0)
         return WJ_OK;
     if (wj_peer_parse(endpoint, AF_UNSPEC, &osc->local, error) != WJ_OK)
         return wj_within(error, "--osc");
-    return wj_udp_listen(&osc->local, &osc->outbox.fd, error);
+    WJ_TRY(wj_udp_listen(&osc->local, &osc->outbox.fd, error));
+    listen_on_ipv6_loopback(osc);
+    return WJ_OK;
+}
+
+bool wj_osc_is_own_port(const wj_osc *osc, const wj_peer *peer)
+{
+    const wj_peer ipv6 = wj_peer_loopback(AF_INET6, wj_port_of(&osc->local));
+    return wj_peer_leads_to(peer, &osc->local) || (osc->outbox.ipv6_fd >= 0 && wj_peer_equals(peer, &ipv6));
 }
 
 wj_status wj_osc_find_subscribers(const wj_osc *osc, const wj_preset *preset, wj_peer_list *found,
@@ -38,7 +60,7 @@ wj_status wj_osc_find_subscribers(const wj_osc *osc, const wj_preset *preset, wj
         const char *name = names->names[found->count];
         if (wj_peer_parse(name, osc->local.address.ss_family, peer, error) != WJ_OK)
             return wj_within(error, "%s", names->origin);
-        if (wj_peer_leads_to(peer, &osc->local))
+        if (wj_osc_is_own_port(osc, peer))
             return wj_fail(error, WJ_BAD_INPUT, "%s: %s is warpjack's own port", names->origin, name);
     }
     return WJ_OK;
@@ -79,24 +101,7 @@ int wj_osc_shorten_wait(const wj_osc *osc, int timeout_ms)
     return (int)fmin(timeout_ms, fmax(1, ceil(early_s * 1000)));
 }
 
-void wj_osc_answer(wj_osc *osc, const wj_request *request, const wj_error *result)
-{
-    const bool is_done = result->status == WJ_OK;
-    if (request->sender.length)
-        wj_send_text(wj_osc_feedback(osc, &request->sender).to, is_done ? "/host/done" : "/host/error",
-                     request->address, is_done ? NULL : result->message);
-    if (!is_done)
-        wj_log("warning: %s failed, and changed nothing: %s", request->address, result->message);
-    osc->pending_cues -= request->kind == WJ_REQUEST_GO;
-}
-
-void wj_osc_supersede(wj_osc *osc, const wj_request *request)
-{
-    wj_send_text(wj_osc_feedback(osc, &request->sender).to, "/host/error", request->address,
-                 "a later value took its place");
-}
-
-void wj_osc_send_all(const wj_osc *osc, const wj_peer *to)
+void wj_osc_send_all(wj_osc *osc, const wj_peer *to)
 {
     const wj_feedback feedback = wj_osc_feedback(osc, to);
     wj_feedback_send_mute(feedback, *osc->host.is_muted);
@@ -105,7 +110,7 @@ void wj_osc_send_all(const wj_osc *osc, const wj_peer *to)
         wj_feedback_send_all(feedback, 0, WJ_ALL_FORMS);
 }
 
-void wj_osc_serve(wj_osc *osc, wj_graph *graph, const wj_peer_list *subscribers)
+void wj_osc_serve(wj_osc *osc, wj_graph *graph, const wj_peer_list *subscribers, wj_request *request)
 {
     wj_error error;
     osc->graph = graph;
@@ -115,21 +120,31 @@ void wj_osc_serve(wj_osc *osc, wj_graph *graph, const wj_peer_list *subscribers)
         if (wj_outbox_subscribe(&osc->outbox, &subscribers->peers[i], NULL, &error) != WJ_OK)
             wj_log("warning: %s: %s", wj_peer_say(&subscribers->peers[i]).text, error.message);
     wj_osc_send_all(osc, NULL);
+    if (request)
+        wj_osc_resume(osc, request);
     take_early_packets(osc);
 }
 
-static void read_socket(wj_osc *osc)
+// ::1 stands in for the loopback address that the server is on.
+static bool is_admitted(const wj_osc *osc, int fd, const wj_peer *sender)
+{
+    const wj_peer ipv4 = wj_peer_loopback(AF_INET, 0);
+    return wj_access_admits(osc->host.access, sender) ||
+           (fd == osc->outbox.ipv6_fd && wj_access_admits(osc->host.access, &ipv4));
+}
+
+static void read_socket(wj_osc *osc, int fd)
 {
     _Alignas(8) char bytes[1 << 16];
     const int64_t start_ns = wj_now_ns();
-    for (int i = 0; osc->outbox.fd >= 0 && i < PACKETS_PER_POLL && wj_seconds_since(start_ns) < stretch_s;
-         i++) {
+    for (int i = 0; fd >= 0 && i < PACKETS_PER_POLL && wj_seconds_since(start_ns) < stretch_s; i++) {
         wj_peer sender = {.length = sizeof sender.address};
-        const ssize_t size = recvfrom(osc->outbox.fd, bytes, sizeof bytes, 0,
-                                      (struct sockaddr *)&sender.address, &sender.length);
-        if (size < 0)
-            return;
-        if (!wj_access_admits(osc->host.access, &sender)) {
+        const ssize_t size =
+            recvfrom(fd, bytes, sizeof bytes, 0, (struct sockaddr *)&sender.address, &sender.length);
+        if (size < 0) {
+            if (!wj_outbox_take_refusals(&osc->outbox, fd))
+                return;
+        } else if (!is_admitted(osc, fd, &sender)) {
             osc->denied++;
             wj_call_complain(&(wj_call){osc, sender}, "a packet", "--allow does not name it");
         } else if (!wj_peer_equals(&sender, &osc->local)) {
@@ -138,12 +153,26 @@ static void read_socket(wj_osc *osc)
     }
 }
 
+// Only a message that is refused shows that nobody listens, and a quiet rig sends none.
+void wj_osc_probe_subscribers(wj_osc *osc)
+{
+    wj_outbox *outbox = &osc->outbox;
+    osc->probed_ns = wj_now_ns();
+    for (size_t i = 0; outbox->count == WJ_MAX_SUBSCRIBERS && i < outbox->count; i++)
+        if (!outbox->subscribers[i].peer.link)
+            wj_send_switch((wj_audience){outbox, &outbox->subscribers[i].peer}, "/host/mute",
+                           *osc->host.is_muted);
+}
+
 void wj_osc_poll(wj_osc *osc)
 {
     if (osc->early.first && osc->graph && osc->pending_cues == 0)
         take_early_packets(osc);
     take_timed_packets(osc);
-    read_socket(osc);
+    read_socket(osc, osc->outbox.fd);
+    read_socket(osc, osc->outbox.ipv6_fd);
+    if (wj_seconds_since(osc->probed_ns) >= probe_every_s)
+        wj_osc_probe_subscribers(osc);
     if (!osc->graph)
         return;
     wj_feedback_send_notes(wj_osc_feedback(osc, NULL));
@@ -160,4 +189,6 @@ void wj_osc_close(wj_osc *osc)
     wj_waiting_clear(&osc->timed);
     if (osc->outbox.fd >= 0)
         close(osc->outbox.fd);
+    if (osc->outbox.ipv6_fd >= 0)
+        close(osc->outbox.ipv6_fd);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "control/access.h"
+#include "control/bundle.h"
 #include "control/feedback.h"
-#include "control/request.h"
 #include "control/waiting.h"
 
 #include <jansson.h>
@@ -15,6 +15,8 @@ typedef struct wj_osc_host {
     void (*quit)(void *context);
     // If this succeeds, the host later calls wj_osc_answer.
     wj_status (*request)(void *context, const wj_request *request, wj_error *error);
+    // Fails if the request names a file that is not there, as seen from this preset.
+    wj_status (*check)(void *context, const wj_preset *preset, const wj_request *request, wj_error *error);
     atomic_bool *is_muted;
     _Atomic double *volume_db;
     const wj_access *access;
@@ -33,9 +35,10 @@ typedef struct wj_osc {
     wj_waiting timed;   // those whose time has not come
     wj_peer cue_sender; // what it sends after a cue is meant for the scene, and waits for it
     size_t pending_cues;
+    wj_bundle *bundles; // those that wait for their request
 
     uint64_t received, malformed, denied; // packets
-    int64_t readouts_ns, complaints_ns;
+    int64_t readouts_ns, probed_ns, complaints_ns;
     int complaints; // logged in the second since `complaints_ns`
 } wj_osc;
 
@@ -44,8 +47,14 @@ wj_status wj_osc_open(wj_osc *osc, const char *endpoint, wj_osc_host host, wj_er
 // [any] Looks up the subscribers that a preset names, which may wait for a name server.
 wj_status wj_osc_find_subscribers(const wj_osc *osc, const wj_preset *preset, wj_peer_list *found,
                                   wj_error *error);
-// Starts to serve a graph: tells the subscribers its values, and applies the messages that came early.
-void wj_osc_serve(wj_osc *osc, wj_graph *graph, const wj_peer_list *subscribers);
+// These three go with a change of graph. `request` is the one that asked for it; the last two take NULL too.
+// Fails if the rest of the request's bundle would be refused by the new graph.
+wj_status wj_osc_try_bundle(wj_osc *osc, const wj_request *request, wj_graph *graph, wj_error *error);
+// Applies what that bundle has for the old graph.
+void wj_osc_end_graph(wj_osc *osc, wj_request *request);
+// Starts to serve a graph: tells the subscribers its values, and applies the messages that waited for it.
+void wj_osc_serve(wj_osc *osc, wj_graph *graph, const wj_peer_list *subscribers, wj_request *request);
+
 // Handles a packet, from the socket or from a relay's link.
 void wj_osc_take(wj_osc *osc, const wj_peer *sender, char *bytes, size_t size);
 // How long the caller may wait for the socket, if it would otherwise wait `timeout_ms`.
@@ -53,16 +62,16 @@ int wj_osc_shorten_wait(const wj_osc *osc, int timeout_ms);
 // Handles the packets that are waiting, and sends the readouts when they are due.
 void wj_osc_poll(wj_osc *osc);
 // Tells a request's sender that it was done, or why not. A failure is logged too.
-void wj_osc_answer(wj_osc *osc, const wj_request *request, const wj_error *result);
+void wj_osc_answer(wj_osc *osc, wj_request *request, const wj_error *result);
 // The same for a value that a later one has replaced. A fader makes too many of these to log.
 void wj_osc_supersede(wj_osc *osc, const wj_request *request);
 void wj_osc_close(wj_osc *osc);
 
 // Sends the mute and the volume, and every value if there is a graph. `to` is NULL for all subscribers.
-void wj_osc_send_all(const wj_osc *osc, const wj_peer *to);
+void wj_osc_send_all(wj_osc *osc, const wj_peer *to);
 
 // For messages to one peer, or to all subscribers if that is NULL. Values need a graph.
-static inline wj_feedback wj_osc_feedback(const wj_osc *osc, const wj_peer *to)
+static inline wj_feedback wj_osc_feedback(wj_osc *osc, const wj_peer *to)
 {
     return (wj_feedback){osc->graph, {&osc->outbox, to}, osc->sends_norm};
 }

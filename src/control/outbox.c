@@ -1,12 +1,41 @@
 #include "control/outbox.h"
 
-static void send_bytes(const wj_outbox *outbox, const wj_peer *to, const char *bytes, size_t size)
+#include "base/clock.h"
+
+enum { SEND_TRIES = 3 };
+static const double gone_for_s = 5; // after a refusal; other machines send those sparingly
+
+static size_t find(const wj_outbox *outbox, const wj_peer *peer)
 {
-    if (to->link)
+    size_t index = 0;
+    while (index < outbox->count && !wj_peer_equals(&outbox->subscribers[index].peer, peer))
+        index++;
+    return index;
+}
+
+bool wj_outbox_take_refusals(wj_outbox *outbox, int fd)
+{
+    bool any = false;
+    for (wj_peer peer; wj_udp_take_refusal(fd, &peer); any = true) {
+        const size_t index = find(outbox, &peer);
+        if (index < outbox->count)
+            outbox->subscribers[index].refused_ns = wj_now_ns();
+    }
+    return any;
+}
+
+// A socket reports a refusal by failing its next call, whoever that is for.
+static void send_bytes(wj_outbox *outbox, const wj_peer *to, const char *bytes, size_t size)
+{
+    if (to->link) {
         outbox->relay.send(outbox->relay.context, to, NULL, bytes, size);
-    else
-        (void)sendto(outbox->fd, bytes, size, MSG_DONTWAIT, (const struct sockaddr *)&to->address,
-                     to->length);
+        return;
+    }
+    const int fd = to->address.ss_family == AF_INET6 && outbox->ipv6_fd >= 0 ? outbox->ipv6_fd : outbox->fd;
+    for (int i = 0; i < SEND_TRIES; i++)
+        if (sendto(fd, bytes, size, MSG_DONTWAIT, (const struct sockaddr *)&to->address, to->length) >= 0 ||
+            !wj_outbox_take_refusals(outbox, fd))
+            return;
 }
 
 // On loopback, one host may be any number of programs.
@@ -18,7 +47,7 @@ static bool is_same_surface(const struct wj_subscriber *subscriber, const wj_pee
 
 void wj_send(wj_audience to, const char *address, lo_message message)
 {
-    const wj_outbox *outbox = to.outbox;
+    wj_outbox *outbox = to.outbox;
     char bytes[WJ_MAX_PACKET_BYTES];
     size_t size = 0;
     if (lo_message_length(message, address) > sizeof bytes ||
@@ -67,23 +96,36 @@ void wj_send_number(wj_audience to, const char *address, double number)
     lo_message_free(message);
 }
 
-static size_t find(const wj_outbox *outbox, const wj_peer *peer)
+static void drop_one_that_is_gone(wj_outbox *outbox)
 {
-    size_t index = 0;
-    while (index < outbox->count && !wj_peer_equals(&outbox->subscribers[index].peer, peer))
-        index++;
-    return index;
+    wj_outbox_take_refusals(outbox, outbox->fd);
+    wj_outbox_take_refusals(outbox, outbox->ipv6_fd);
+    struct wj_subscriber *gone = NULL;
+    for (struct wj_subscriber *each = outbox->subscribers; each < outbox->subscribers + outbox->count; each++)
+        if (!each->is_in_preset && each->refused_ns && wj_seconds_since(each->refused_ns) < gone_for_s &&
+            (!gone || each->refused_ns > gone->refused_ns))
+            gone = each;
+    if (gone)
+        *gone = outbox->subscribers[--outbox->count];
 }
 
 wj_status wj_outbox_subscribe(wj_outbox *outbox, const wj_peer *peer, const wj_peer *source, wj_error *error)
 {
+    if (find(outbox, peer) == WJ_MAX_SUBSCRIBERS)
+        drop_one_that_is_gone(outbox);
     const size_t index = find(outbox, peer);
     if (index == WJ_MAX_SUBSCRIBERS)
         return wj_fail(error, WJ_BAD_INPUT, "there are already %d subscribers, which is the limit",
                        WJ_MAX_SUBSCRIBERS);
-    if (source || index == outbox->count)
-        outbox->subscribers[index] = (struct wj_subscriber){*peer, source ? *source : *peer};
-    outbox->count += index == outbox->count;
+    struct wj_subscriber *subscriber = &outbox->subscribers[index];
+    if (index == outbox->count) {
+        *subscriber = (struct wj_subscriber){*peer, *peer};
+        outbox->count++;
+    }
+    if (source)
+        subscriber->source = *source;
+    subscriber->is_in_preset |= !source;
+    subscriber->refused_ns = 0;
     return WJ_OK;
 }
 

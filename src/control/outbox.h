@@ -20,11 +20,14 @@ typedef struct wj_relay {
 } wj_relay;
 
 typedef struct wj_outbox {
-    int fd; // or -1
+    int fd;      // or -1
+    int ipv6_fd; // on ::1, beside an `fd` for IPv4; or -1
     wj_relay relay;
     struct wj_subscriber {
         wj_peer peer;
         wj_peer source; // where it subscribed from: a surface sends from one port and listens on another
+        bool is_in_preset;
+        int64_t refused_ns; // when a message to it last came back, or 0
     } subscribers[WJ_MAX_SUBSCRIBERS];
     size_t count;
 } wj_outbox;
@@ -32,7 +35,7 @@ typedef struct wj_outbox {
 // One peer, or if `peer` is NULL every subscriber but the surface that `spared` belongs to, which may be NULL
 // too.
 typedef struct wj_audience {
-    const wj_outbox *outbox;
+    wj_outbox *outbox;
     const wj_peer *peer, *spared;
 } wj_audience;
 
@@ -48,7 +51,12 @@ void wj_send_text(wj_audience to, const char *address, const char *first, const 
 void wj_send_switch(wj_audience to, const char *address, bool is_on);
 void wj_send_number(wj_audience to, const char *address, double number);
 
-// `source` is NULL if it is not known.
+// Notes which messages have come back as undeliverable, and returns whether any has.
+bool wj_outbox_take_refusals(wj_outbox *outbox, int fd);
+
+// `source` is NULL for one that a preset names. When every place is taken, it gets that of another subscriber
+// whose port is unreachable. Until then those stay, since a program that restarts expects to hear from us
+// again.
 wj_status wj_outbox_subscribe(wj_outbox *outbox, const wj_peer *peer, const wj_peer *source, wj_error *error);
 // Returns whether the peer was a subscriber.
 bool wj_outbox_unsubscribe(wj_outbox *outbox, const wj_peer *peer);

@@ -22,4 +22,7 @@ typedef struct wj_request {
     char text[PATH_MAX];
     bool text_is_file;
     double fade_ms;
+    struct wj_bundle *bundle; // what came with it and waits for it, or NULL. The answer frees it.
+    bool holds_sender;        // a cue, behind which its sender's messages wait
+    bool may_quote_file;      // it failed in reading files, so the reason may have words from one
 } wj_request;

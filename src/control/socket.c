@@ -85,22 +85,61 @@ bool wj_peer_is_wildcard(const wj_peer *peer)
     return IN6_IS_ADDR_UNSPECIFIED(&host) || (IN6_IS_ADDR_V4MAPPED(&host) && host.s6_addr32[3] == INADDR_ANY);
 }
 
-// A socket can be bound only to an address of this machine.
-static bool is_this_machine(wj_peer peer)
+wj_peer wj_peer_loopback(int family, int port)
 {
-    wj_peer_set_port(&peer, 0);
-    const int fd = socket(peer.address.ss_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    wj_peer peer = {.length = family == AF_INET6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in)};
+    if (family == AF_INET6)
+        *(struct sockaddr_in6 *)&peer.address =
+            (struct sockaddr_in6){AF_INET6, .sin6_addr = in6addr_loopback};
+    else
+        *(struct sockaddr_in *)&peer.address =
+            (struct sockaddr_in){AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    wj_peer_set_port(&peer, port);
+    return peer;
+}
+
+// A socket can be bound only to an address of this machine, and to a port that is free.
+static bool can_bind(const wj_peer *peer)
+{
+    const int fd = socket(peer->address.ss_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return false;
-    const bool is_ours = bind(fd, (const struct sockaddr *)&peer.address, peer.length) == 0;
+    const bool is_bound = bind(fd, (const struct sockaddr *)&peer->address, peer->length) == 0;
     close(fd);
-    return is_ours;
+    return is_bound;
+}
+
+void wj_peer_choose_loopback(wj_peer *peer)
+{
+    if (can_bind(peer))
+        *peer = wj_peer_loopback(AF_INET, wj_port_of(peer));
+}
+
+bool wj_peer_is_this_machine(wj_peer peer)
+{
+    wj_peer_set_port(&peer, 0);
+    return can_bind(&peer);
 }
 
 bool wj_peer_leads_to(const wj_peer *peer, const wj_peer *local)
 {
     return wj_peer_equals(peer, local) || (!peer->link && wj_port_of(peer) == wj_port_of(local) &&
-                                           wj_peer_is_wildcard(local) && is_this_machine(*peer));
+                                           wj_peer_is_wildcard(local) && wj_peer_is_this_machine(*peer));
+}
+
+// An IPv6 socket may carry IPv4 too.
+static bool ask_for_refusals(int fd, int family)
+{
+    const int on = 1;
+    return setsockopt(fd, IPPROTO_IP, IP_RECVERR, &on, sizeof on) == 0 &&
+           (family != AF_INET6 || setsockopt(fd, IPPROTO_IPV6, IPV6_RECVERR, &on, sizeof on) == 0);
+}
+
+bool wj_udp_take_refusal(int fd, wj_peer *peer)
+{
+    *peer = (wj_peer){.length = sizeof peer->address};
+    return fd >= 0 &&
+           recvfrom(fd, NULL, 0, MSG_ERRQUEUE, (struct sockaddr *)&peer->address, &peer->length) >= 0;
 }
 
 wj_status wj_udp_listen(wj_peer *local, int *fd, wj_error *error)
@@ -108,7 +147,8 @@ wj_status wj_udp_listen(wj_peer *local, int *fd, wj_error *error)
     struct sockaddr *address = (struct sockaddr *)&local->address;
     const int buffer_bytes = 1 << 20; // for bursts; the kernel caps it
     *fd = socket(address->sa_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (*fd >= 0 && setsockopt(*fd, SOL_SOCKET, SO_RCVBUF, &buffer_bytes, sizeof buffer_bytes) == 0 &&
+    if (*fd >= 0 && ask_for_refusals(*fd, address->sa_family) &&
+        setsockopt(*fd, SOL_SOCKET, SO_RCVBUF, &buffer_bytes, sizeof buffer_bytes) == 0 &&
         bind(*fd, address, local->length) == 0 && getsockname(*fd, address, &local->length) == 0)
         return WJ_OK;
     const int cause = errno;

@@ -27,6 +27,13 @@ void wj_peer_get_host(const wj_peer *peer, uint8_t host[16]);
 // Whether the two are one machine, and that is not this one by way of loopback.
 bool wj_peers_share_remote_host(const wj_peer *a, const wj_peer *b);
 void wj_peer_set_port(wj_peer *peer, int port);
+// 127.0.0.1 or ::1.
+wj_peer wj_peer_loopback(int family, int port);
+// For a port on ::1: takes 127.0.0.1 unless somebody listens there, as a program may send by one and listen
+// on the other.
+void wj_peer_choose_loopback(wj_peer *peer);
+// Whether its address is one of this machine's.
+bool wj_peer_is_this_machine(wj_peer peer);
 // Whether it is 0.0.0.0 or ::, which stand for all of this machine's addresses.
 bool wj_peer_is_wildcard(const wj_peer *peer);
 // Whether what is sent to `peer` arrives at a socket of ours that is bound to `local`.
@@ -40,3 +47,5 @@ static inline int wj_port_of(const wj_peer *peer)
 
 // Binds a socket that never blocks, and updates `local` with the port that it got.
 wj_status wj_udp_listen(wj_peer *local, int *fd, wj_error *error);
+// Gives the peer of a message that has come back as undeliverable, or returns false if there is none.
+bool wj_udp_take_refusal(int fd, wj_peer *peer);

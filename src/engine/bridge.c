@@ -18,16 +18,17 @@ static void plan_crossfade(wj_bridge *bridge, const wj_vertex *vertex, wj_instan
 {
     wj_instance *instance = vertex->instance;
     const uint64_t tail_frames = old->node.tail_frames;
-    detour->predecessor = old;
-    detour->input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
-    detour->old_input = blend_input(bridge, vertex, WJ_BLEND_OLD_INPUT, error);
+    detour->twin = old;
+    if (!vertex->is_primed)
+        detour->input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
+    detour->twin_input = blend_input(bridge, vertex, WJ_BLEND_OLD_INPUT, error);
     detour->output = (wj_blend){WJ_BLEND_OUTPUT,      instance->output, old->output,
                                 instance->output,     bridge->cue,      instance->node.out_channels,
                                 instance->node.period};
-    if (instance->node.latency_frames > bridge->latency_frames)
+    if (!vertex->is_primed && instance->node.latency_frames > bridge->latency_frames)
         bridge->latency_frames = instance->node.latency_frames;
     // Only the sum of two linear nodes is as safe as either.
-    detour->old_input.has_tail = detour->output.has_tail = tail_frames > 0 && instance->node.tail_frames > 0;
+    detour->twin_input.has_tail = detour->output.has_tail = tail_frames > 0 && instance->node.tail_frames > 0;
     if (detour->output.has_tail && tail_frames > bridge->tail_frames)
         bridge->tail_frames = tail_frames;
 }
@@ -38,49 +39,111 @@ static bool is_kept(const wj_vertex *vertex, const wj_graph *other)
     return twin && twin->instance == vertex->instance;
 }
 
-// Whether the node goes on through the change, hearing the same signal from the same instances.
-static bool is_undisturbed(const wj_graph *graph, const wj_vertex *vertex, const wj_graph *other)
+// Whether the node, or one of its kind that is primed, goes on through the change, hearing the same signal
+// from the same instances and ports.
+static bool is_undisturbed(const wj_graph *graph, const wj_vertex *vertex, const wj_graph *other,
+                           bool is_primed)
 {
-    bool same = is_kept(vertex, other) &&
-                wj_feeds_match(graph, &vertex->feed, other, &wj_graph_find(other, vertex->spec->name)->feed);
+    const wj_vertex *twin = wj_graph_find(other, vertex->spec->name);
+    bool same =
+        twin &&
+        (twin->instance == vertex->instance || (is_primed && twin->spec->plugin == vertex->spec->plugin)) &&
+        wj_feeds_match(graph, &vertex->feed, other, &twin->feed);
     for (const wj_tap *tap = vertex->spec->from.taps;
          same && tap < vertex->spec->from.taps + vertex->spec->from.count; tap++)
-        same = tap->node == WJ_INPUT_NODE || is_kept(&graph->vertices[tap->node], other);
+        same = tap->node == WJ_INPUT_NODE
+                   ? wj_names_match(&graph->preset->connect_in, &other->preset->connect_in)
+                   : is_kept(&graph->vertices[tap->node], other);
     return same;
 }
 
+// These plan the detour of one vertex of `graph`, for each of the three programs.
+typedef void planner(wj_bridge *bridge, const wj_graph *graph, const wj_vertex *vertex, const wj_graph *other,
+                     wj_detour *detour, wj_error *error);
+
+static void plan_priming(wj_bridge *bridge, const wj_graph *graph, const wj_vertex *vertex,
+                         const wj_graph *other, wj_detour *detour, wj_error *error)
+{
+    (void)graph;
+    const wj_vertex *successor = wj_graph_find(other, vertex->spec->name);
+    if (successor && successor->is_primed) {
+        detour->twin = successor->instance;
+        detour->twin_input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
+    }
+}
+
+static void plan_leaving(wj_bridge *bridge, const wj_graph *graph, const wj_vertex *vertex,
+                         const wj_graph *other, wj_detour *detour, wj_error *error)
+{
+    const wj_vertex *successor = wj_graph_find(other, vertex->spec->name);
+    detour->twin = successor && successor->is_primed ? successor->instance : NULL;
+    if (is_undisturbed(graph, vertex, other, detour->twin))
+        return;
+    detour->input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
+    detour->twin_input = detour->input;
+}
+
+static void plan_arriving(wj_bridge *bridge, const wj_graph *graph, const wj_vertex *vertex,
+                          const wj_graph *other, wj_detour *detour, wj_error *error)
+{
+    const wj_vertex *old = wj_graph_find(other, vertex->spec->name);
+    if (bridge->mismatch && !is_undisturbed(graph, vertex, other, vertex->is_primed))
+        detour->input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
+    else if (!bridge->mismatch && old && old->instance != vertex->instance)
+        plan_crossfade(bridge, vertex, old->instance, detour, error);
+}
+
 // Compiles `graph` as it runs beside, before or after `other`.
-static wj_status compile(wj_bridge *bridge, wj_program *program, const wj_graph *graph, const wj_graph *other,
-                         wj_error *error)
+static wj_status compile(wj_bridge *bridge, wj_program *program, planner *plan, const wj_graph *graph,
+                         const wj_graph *other, wj_error *error)
 {
     const size_t count = graph->preset->node_count;
     wj_detour *detours = wj_store_take(&bridge->store, &wj_cpu_backend, 0, count, sizeof *detours, error);
-    for (size_t i = 0; i < count && error->status == WJ_OK; i++) {
-        const wj_vertex *vertex = &graph->vertices[i], *twin = wj_graph_find(other, vertex->spec->name);
-        if (vertex->spec->plugin->output != WJ_PORT_SIGNAL)
-            continue;
-        if (bridge->mismatch && !is_undisturbed(graph, vertex, other))
-            detours[i].input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
-        else if (!bridge->mismatch && twin && twin->instance != vertex->instance)
-            plan_crossfade(bridge, vertex, twin->instance, &detours[i], error);
-    }
+    for (size_t i = 0; i < count && error->status == WJ_OK; i++)
+        if (graph->vertices[i].spec->plugin->output == WJ_PORT_SIGNAL)
+            plan(bridge, graph, &graph->vertices[i], other, &detours[i], error);
     WJ_TRY(error->status);
     return wj_program_compile(program, graph, detours, &bridge->store, error);
 }
 
-wj_status wj_bridge_build(wj_bridge *bridge, const wj_graph *old_graph, const wj_graph *graph,
+static void choose_primed_nodes(wj_bridge *bridge, const wj_graph *old_graph, wj_graph *graph)
+{
+    for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
+         vertex++) {
+        const wj_vertex *old = wj_graph_find(old_graph, vertex->spec->name);
+        const wj_instance *instance = vertex->instance;
+        vertex->is_primed = old && !vertex->is_kept && instance->node.tail_frames > 0 && instance->output &&
+                            old->instance->output && old->instance->backend == instance->backend &&
+                            vertex->feed.channels > 0 && old->feed.channels == vertex->feed.channels;
+        if (vertex->is_primed && instance->node.tail_frames > bridge->priming_frames)
+            bridge->priming_frames = instance->node.tail_frames;
+    }
+}
+
+wj_status wj_bridge_build(wj_bridge *bridge, const wj_graph *old_graph, wj_graph *graph, bool is_for_cue,
                           wj_error *error)
 {
-    *bridge = (wj_bridge){.mismatch = wj_find_mismatch(old_graph, graph)};
+    const wj_preset *old_preset = old_graph->preset;
+    *bridge =
+        (wj_bridge){.mismatch = wj_find_mismatch(old_graph, graph),
+                    .reconnects = !wj_names_match(&old_preset->connect_in, &graph->preset->connect_in) ||
+                                  !wj_names_match(&old_preset->connect_out, &graph->preset->connect_out)};
+    if (bridge->reconnects && !bridge->mismatch)
+        bridge->mismatch = "the connections changed";
     bridge->cue =
         wj_store_take(&bridge->store, graph->engine->backend, WJ_STORE_SHARED, 1, sizeof *bridge->cue, error);
+    if (!is_for_cue && wj_formats_match(old_graph->format, graph->format))
+        choose_primed_nodes(bridge, old_graph, graph);
+    if (bridge->priming_frames > 0)
+        WJ_TRY(compile(bridge, &bridge->priming, plan_priming, old_graph, graph, error));
     if (bridge->mismatch)
-        WJ_TRY(compile(bridge, &bridge->leaving, old_graph, graph, error));
-    return compile(bridge, &bridge->arriving, graph, old_graph, error);
+        WJ_TRY(compile(bridge, &bridge->leaving, plan_leaving, old_graph, graph, error));
+    return compile(bridge, &bridge->arriving, plan_arriving, graph, old_graph, error);
 }
 
 void wj_bridge_free(wj_bridge *bridge, const wj_backend *backend)
 {
+    wj_program_free(&bridge->priming, backend);
     wj_program_free(&bridge->leaving, backend);
     wj_program_free(&bridge->arriving, backend);
     wj_store_free(&bridge->store);

@@ -1,22 +1,28 @@
 // The programs that take the sound from one graph to the next without a click.
 //
-// Where the wiring and the latency stay, there is one: the new graph, with each replaced node running beside
-// its successor. Otherwise there are two: the old graph fades out, and the new one fades in. Both then also
-// fade the inputs of the nodes that would hear a jump, since a reverb would repeat it long after the outputs
-// are back.
+// Where the wiring, the latency and the connections stay, there is one: the new graph, with each replaced
+// node running beside its successor. Otherwise there are two: the old graph fades out, and the new one fades
+// in. Both then also fade the inputs of the nodes that would hear a jump, since a reverb would repeat it long
+// after the outputs are back.
+//
+// A filter that starts empty lacks its tail, and is silent until its peak. So one that replaces another is
+// first primed: the old graph plays on, and the new filter hears the same input for as long as it rings.
 #pragma once
 
 #include "engine/graph.h"
 
 typedef struct wj_bridge {
     const char *mismatch; // why it goes through silence, or NULL
-    wj_program leaving, arriving;
+    bool reconnects;      // the ports are connected anew in that silence
+    wj_program priming, leaving, arriving;
     wj_cue *cue;
+    uint64_t priming_frames;              // 0 if no node is primed
     uint64_t tail_frames, latency_frames; // the longest among the replaced nodes
     wj_store store;
 } wj_bridge;
 
-// [loader] Both graphs must be built, and must outlive the use of the bridge. Whatever the result, free it.
-wj_status wj_bridge_build(wj_bridge *bridge, const wj_graph *old_graph, const wj_graph *graph,
+// [loader] Both graphs must be built, and must outlive the use of the bridge. A scene that waits for a cue
+// cannot be primed. Whatever the result, free it.
+wj_status wj_bridge_build(wj_bridge *bridge, const wj_graph *old_graph, wj_graph *graph, bool is_for_cue,
                           wj_error *error);
 void wj_bridge_free(wj_bridge *bridge, const wj_backend *backend);

@@ -24,6 +24,7 @@ typedef struct wj_vertex {
     uint32_t latency; // from the graph's input to this node's output
     void *crossing;   // a batch of its frames, for takers on the other side of the bus
     bool is_kept;     // its instance comes from the graph before
+    bool is_primed;   // its instance hears the input beside that graph's, before it takes over
     unsigned wanted;  // control thread: the wj_errand flags that are not in the mail yet
     unsigned posted;  // those that are
 } wj_vertex;
@@ -40,6 +41,10 @@ typedef struct wj_graph {
     _Atomic wj_mail mail;
     atomic_int_least64_t due_ns; // no period that begins before this takes the mail
     int64_t wanted_ns;           // control thread: the same for the next mail
+
+    // The control thread's, during a hand-over.
+    struct wj_graph *outgoing; // the graph before, while that can still be heard
+    bool is_held;              // that one still plays alone, so the signal lane's values have to wait
 } wj_graph;
 
 // [loader] Configures every node, which finds all that is wrong with a preset short of its size. It needs no

@@ -18,6 +18,14 @@ WJ_REALTIME static wj_slope rise_from_silence(const wj_stage *stage, float step)
     return (wj_slope){-step * (float)wait, step};
 }
 
+// A server takes new connections into use with a later cycle, which may not be the next.
+WJ_REALTIME static float frames_to_reconnect(const wj_stage *stage)
+{
+    return stage->bridge.reconnects
+               ? 2 * (float)stage->backlog.period + 1 / step_for(stage, WJ_DEFAULT_FADE_MS)
+               : 0;
+}
+
 WJ_REALTIME static void arrive(wj_handover *self, wj_player *player, wj_stage *next)
 {
     wj_stage *previous = self->current;
@@ -27,6 +35,7 @@ WJ_REALTIME static void arrive(wj_handover *self, wj_player *player, wj_stage *n
         self->master = (wj_slope){1, end_step};
     } else if (bridge->mismatch) {
         self->master = rise_from_silence(next, step);
+        self->master.level -= step * frames_to_reconnect(next);
         self->cue = (wj_cue){.fade = self->master, .outputs = self->master};
     } else {
         const wj_backlog unused = next->backlog;
@@ -42,6 +51,8 @@ WJ_REALTIME static void arrive(wj_handover *self, wj_player *player, wj_stage *n
     self->phase = WJ_ARRIVING;
     player->graph = next->graph;
     player->program = &bridge->arriving;
+    player->outgoing = bridge->cue && !bridge->mismatch ? previous->graph : NULL;
+    self->silenced = NULL;
     self->current = next;
     self->offered = NULL;
 }
@@ -50,6 +61,7 @@ WJ_REALTIME static void settle(wj_handover *self, wj_player *player)
 {
     self->phase = WJ_STEADY;
     player->program = &player->graph->program;
+    player->outgoing = NULL;
     self->settled = self->current;
 }
 
@@ -76,36 +88,90 @@ WJ_REALTIME static void publish_cue(wj_handover *self, const wj_stage *stage, ui
     self->cue.tails.level += self->cue.tails.step * (float)period;
 }
 
+// Returns whether an offered stage may go on from here. Before it does, the primed nodes get their last
+// values, and the time to glide to them unheard.
+WJ_REALTIME static bool prime(wj_handover *self, wj_player *player, wj_stage *stage, bool is_offered)
+{
+    const float step = step_for(stage, WJ_DEFAULT_FADE_MS);
+    const int64_t fade_frames = wj_ramp_frames(stage->graph->format.rate_hz);
+    if (self->phase == WJ_STEADY) {
+        self->phase = WJ_PRIMING;
+        self->cue = (wj_cue){.fade = {0, step}};
+        self->priming_frames = fade_frames + (int64_t)stage->bridge.priming_frames;
+        self->has_last_values = false;
+        player->program = &stage->bridge.priming;
+    }
+    if (is_offered && !self->has_last_values) {
+        self->has_last_values = true;
+        self->priming_frames = fade_frames;
+        player->primed = stage->graph;
+    }
+    const bool is_over = self->priming_frames <= 0;
+    if (!is_offered && (is_over || self->is_urgent))
+        self->primed = stage;
+    self->priming_frames -= stage->graph->format.period;
+    return is_offered && is_over;
+}
+
+WJ_REALTIME static void leave(wj_handover *self, wj_player *player, const wj_stage *next)
+{
+    self->phase = WJ_LEAVING;
+    self->master.step = step_for(self->current, fade_ms_of(next));
+    self->cue = (wj_cue){.fade = {1, -self->master.step}};
+    player->program = &next->bridge.leaving;
+}
+
+// Gives the stage that is offered or being primed, or NULL, and lets go of one that has been withdrawn.
+WJ_REALTIME static wj_stage *look_ahead(wj_handover *self, wj_player *player, bool *is_offered)
+{
+    wj_stage *upcoming = self->upcoming, *offered = self->offered; // in this order, so that none is missed
+    if (self->phase == WJ_PRIMING && !upcoming && !offered)
+        settle(self, player);
+    if (!upcoming)
+        self->primed = NULL;
+    *is_offered = offered;
+    return offered ? offered : upcoming;
+}
+
 WJ_REALTIME bool wj_handover_step(wj_handover *self, wj_player *player)
 {
-    wj_stage *next = self->offered;
+    bool is_offered = false, is_fresh = false;
+    wj_stage *next = look_ahead(self, player, &is_offered);
     if (self->phase == WJ_ARRIVING && self->cue.outputs.level >= 1 && self->cue.tails.level <= 0)
         settle(self, player);
 
-    bool is_fresh = false;
-    if (self->phase == WJ_ARRIVING && next) {
+    if (next && self->phase == WJ_ARRIVING) {
         hurry(self);
-    } else if (self->phase == WJ_STEADY && next && next->bridge.mismatch) {
-        self->phase = WJ_LEAVING;
-        self->master.step = step_for(self->current, fade_ms_of(next));
-        self->cue = (wj_cue){.fade = {1, -self->master.step}};
-        player->program = &next->bridge.leaving;
-    } else if (next && (self->phase == WJ_STEADY || (self->cue.fade.level <= 0 && self->master.level <= 0))) {
-        is_fresh = self->phase == WJ_LEAVING;
-        arrive(self, player, next);
+    } else if (next && self->phase == WJ_LEAVING) {
+        const bool is_silent = self->cue.fade.level <= 0 && self->master.level <= 0;
+        self->silenced = is_silent ? next : NULL;
+        is_fresh = is_silent && !next->is_held;
+        if (is_fresh)
+            arrive(self, player, next);
+    } else if (next && (next->bridge.priming_frames == 0 || prime(self, player, next, is_offered))) {
+        if (next->bridge.mismatch)
+            leave(self, player, next);
+        else
+            arrive(self, player, next);
     }
 
     if (self->phase != WJ_STEADY && !is_fresh)
-        publish_cue(self, self->phase == WJ_LEAVING ? self->offered : self->current,
-                    player->graph->format.period);
+        publish_cue(self, self->phase == WJ_ARRIVING ? self->current : next, player->graph->format.period);
     return is_fresh;
 }
 
 WJ_REALTIME void wj_handover_skip(wj_handover *self, wj_player *player)
 {
-    wj_stage *next = self->offered;
-    wj_stage *previous = self->current;
-    if (next) {
+    bool is_offered = false;
+    wj_stage *next = look_ahead(self, player, &is_offered), *previous = self->current;
+    if (next && !is_offered) {
+        self->primed = next;
+    } else if (next && next->is_held) {
+        settle(self, player);
+        leave(self, player, next);
+        self->cue.fade.level = self->master.level = 0;
+        self->silenced = next;
+    } else if (next) {
         arrive(self, player, next);
         if (previous)
             self->settled = previous;

@@ -6,16 +6,25 @@
 
 #define WJ_DEFAULT_FADE_MS 20.0
 
-typedef enum wj_handover_phase { WJ_STEADY, WJ_LEAVING, WJ_ARRIVING } wj_handover_phase;
+typedef enum wj_handover_phase { WJ_STEADY, WJ_PRIMING, WJ_LEAVING, WJ_ARRIVING } wj_handover_phase;
 
 typedef struct wj_handover {
-    _Atomic(wj_stage *) offered; // set by the control thread; cleared when it becomes current
+    // From the control thread.
+    _Atomic(wj_stage *) upcoming; // to be primed; it is cleared after the stage is offered, or to withdraw it
+    atomic_bool is_urgent;        // a cue is waiting behind that one, so its priming is cut short
+    _Atomic(wj_stage *) offered;  // the process thread clears it when it becomes current
+
+    // To it.
+    _Atomic(wj_stage *) primed;   // the upcoming stage, from when it may be offered until it is out of use
+    _Atomic(wj_stage *) silenced; // a held stage, once the outputs have faded out for it
     _Atomic(wj_stage *) current;
     _Atomic(wj_stage *) settled; // no stage before this one is in use
 
     // The process thread's own.
     wj_handover_phase phase;
-    wj_slope master; // of the outputs
+    int64_t priming_frames; // that are left
+    bool has_last_values;   // the primed nodes have those that they will take over with
+    wj_slope master;        // of the outputs
     wj_cue cue;
 } wj_handover;
 

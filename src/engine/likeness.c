@@ -134,6 +134,14 @@ bool wj_feeds_match(const wj_graph *a_graph, const wj_feed *a, const wj_graph *b
     return match;
 }
 
+bool wj_names_match(const wj_names *a, const wj_names *b)
+{
+    bool match = a->count == b->count;
+    for (size_t i = 0; match && i < a->count; i++)
+        match = strcmp(a->names[i], b->names[i]) == 0;
+    return match;
+}
+
 const char *wj_find_mismatch(const wj_graph *old_graph, const wj_graph *graph)
 {
     if (!wj_formats_match(old_graph->format, graph->format))

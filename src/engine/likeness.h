@@ -16,5 +16,8 @@ bool wj_can_keep(const wj_graph *old_graph, const wj_vertex *old, const wj_graph
 // bus.
 bool wj_feeds_match(const wj_graph *a_graph, const wj_feed *a, const wj_graph *b_graph, const wj_feed *b);
 
+// Whether two `connect` lists name the same ports.
+bool wj_names_match(const wj_names *a, const wj_names *b);
+
 // Why the sound cannot cross straight from one graph to the other, or NULL if it can.
 const char *wj_find_mismatch(const wj_graph *old_graph, const wj_graph *graph);

@@ -5,10 +5,9 @@
 
 enum { SPINS_PER_CHECK = 1 << 14 };
 
-WJ_REALTIME static wj_status run_errands(const wj_player *player, const wj_vertex *vertex, wj_error *error)
+WJ_REALTIME static wj_status run_errands(const wj_player *player, wj_instance *instance, unsigned errands,
+                                         wj_error *error)
 {
-    wj_instance *instance = vertex->instance;
-    unsigned errands = player->holds_mail ? vertex->posted : 0;
     // Whatever made a NaN may still be in the node's state.
     if (instance->output && *instance->outlet.poisoned) {
         *instance->outlet.poisoned = 0;
@@ -21,18 +20,32 @@ WJ_REALTIME static wj_status run_errands(const wj_player *player, const wj_verte
     return errands & WJ_RESET ? wj_store_reset(&instance->store, player->stream, error) : WJ_OK;
 }
 
+WJ_REALTIME static wj_status take_mail(wj_player *player, wj_graph *graph, wj_graph **taken, wj_error *error)
+{
+    const bool has_mail =
+        graph->mail == WJ_MAIL_POSTED && wj_now_ns() >= graph->due_ns &&
+        atomic_compare_exchange_strong(&graph->mail, &(wj_mail){WJ_MAIL_POSTED}, WJ_MAIL_TAKEN);
+    *taken = has_mail ? graph : NULL;
+    for (const wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
+         vertex++)
+        WJ_TRY(run_errands(player, vertex->instance, has_mail ? vertex->posted : 0, error));
+    return WJ_OK;
+}
+
 WJ_REALTIME wj_status wj_player_begin(wj_player *player, wj_error *error)
 {
     wj_graph *graph = player->graph;
+    const wj_graph *primed = player->primed;
     player->cursor = 0;
+    player->primed = NULL;
     if (wj_make_finite(graph->input, (size_t)graph->preset->inputs * graph->format.period))
         graph->engine->bad_inputs++;
-    player->holds_mail =
-        graph->mail == WJ_MAIL_POSTED && wj_now_ns() >= graph->due_ns &&
-        atomic_compare_exchange_strong(&graph->mail, &(wj_mail){WJ_MAIL_POSTED}, WJ_MAIL_TAKEN);
-    for (size_t i = 0; i < graph->preset->node_count; i++)
-        WJ_TRY(run_errands(player, &graph->vertices[i], error));
-    return WJ_OK;
+    for (size_t i = 0; primed && i < primed->preset->node_count; i++)
+        if (primed->vertices[i].is_primed)
+            WJ_TRY(run_errands(player, primed->vertices[i].instance, WJ_NEW_COEFFICIENTS, error));
+    if (player->outgoing)
+        WJ_TRY(take_mail(player, player->outgoing, &player->mail[1], error));
+    return take_mail(player, graph, &player->mail[0], error);
 }
 
 WJ_REALTIME static bool device_is_done(wj_player *player)
@@ -44,9 +57,11 @@ WJ_REALTIME static bool device_is_done(wj_player *player)
 
 WJ_REALTIME static void return_mail(wj_player *player)
 {
-    if (player->holds_mail)
-        player->graph->mail = WJ_MAIL_EMPTY;
-    player->holds_mail = false;
+    for (size_t i = 0; i < 2; i++) {
+        if (player->mail[i])
+            player->mail[i]->mail = WJ_MAIL_EMPTY;
+        player->mail[i] = NULL;
+    }
 }
 
 WJ_REALTIME bool wj_player_abandon(wj_player *player)

@@ -7,13 +7,15 @@
 typedef struct wj_player {
     wj_graph *graph;
     const wj_program *program; // the graph's own, or a bridge's
+    wj_graph *outgoing;        // during a crossfade: the graph whose replaced nodes still sound
+    const wj_graph *primed;    // for one period: the graph whose primed nodes have new coefficients
     wj_stream *stream;
     uint64_t frames_played;
     uint64_t frames_missed; // just before the next period
     uint64_t end_frame;     // where the input ends, or 0: nodes that make frames see nothing past it
     size_t cursor;          // the next segment
     bool awaits_device;
-    bool holds_mail;
+    wj_graph *mail[2]; // the graphs whose mail this period has taken, or NULL
 } wj_player;
 
 // Starts a period on the samples in the graph's input.

@@ -96,9 +96,10 @@ static void add_main_steps(wj_program *program, const wj_graph *graph, const wj_
         add_gather(program, graph, &vertex->feed);
         add_blend(program, vertex, &detour->input);
         add_call(program, WJ_STEP_PROCESS, vertex, vertex->instance, &detour->input);
-        if (detour->predecessor) {
-            add_blend(program, vertex, &detour->old_input);
-            add_call(program, WJ_STEP_PROCESS, vertex, detour->predecessor, &detour->old_input);
+        if (detour->twin) {
+            if (detour->twin_input.out != detour->input.out)
+                add_blend(program, vertex, &detour->twin_input);
+            add_call(program, WJ_STEP_PROCESS, vertex, detour->twin, &detour->twin_input);
             add_blend(program, vertex, &detour->output);
         }
     }
@@ -120,8 +121,8 @@ static wj_segment add_after_steps(wj_program *program, const wj_graph *graph, co
         if (is_sink(vertex))
             add_call(program, WJ_STEP_PROCESS, vertex, vertex->instance, &detour->input);
         add_call(program, WJ_STEP_AFTER, vertex, vertex->instance, &detour->input);
-        if (detour->predecessor)
-            add_call(program, WJ_STEP_AFTER, vertex, detour->predecessor, &detour->old_input);
+        if (detour->twin)
+            add_call(program, WJ_STEP_AFTER, vertex, detour->twin, &detour->twin_input);
     }
     return (wj_segment){.steps = program->steps + first, .count = program->step_count - first};
 }

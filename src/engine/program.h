@@ -28,8 +28,8 @@ typedef struct wj_step {
 // What a hand-over adds around one node. A blend without `out` is left out.
 typedef struct wj_detour {
     wj_blend input;
-    wj_instance *predecessor;
-    wj_blend old_input, output;
+    wj_instance *twin; // runs beside it: its predecessor, or a successor that is being primed
+    wj_blend twin_input, output;
 } wj_detour;
 
 typedef struct wj_segment {

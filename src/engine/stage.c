@@ -4,15 +4,16 @@
 
 #include <stdlib.h>
 
-static wj_status build(wj_stage *stage, const wj_graph *previous, uint32_t pipeline, wj_error *error)
+static wj_status build(wj_stage *stage, const wj_graph *previous, bool is_for_cue, uint32_t pipeline,
+                       wj_error *error)
 {
     WJ_TRY(wj_graph_build(stage->graph, previous, error));
     WJ_TRY(wj_backlog_init(&stage->backlog, stage->graph, pipeline, error));
-    return previous ? wj_bridge_build(&stage->bridge, previous, stage->graph, error) : WJ_OK;
+    return previous ? wj_bridge_build(&stage->bridge, previous, stage->graph, is_for_cue, error) : WJ_OK;
 }
 
-wj_status wj_stage_build(wj_graph *graph, const wj_graph *previous, uint32_t pipeline, wj_stage **stage,
-                         wj_error *error)
+wj_status wj_stage_build(wj_graph *graph, const wj_graph *previous, bool is_for_cue, uint32_t pipeline,
+                         wj_stage **stage, wj_error *error)
 {
     *stage = calloc(1, sizeof **stage);
     if (!*stage) {
@@ -20,7 +21,7 @@ wj_status wj_stage_build(wj_graph *graph, const wj_graph *previous, uint32_t pip
         return wj_out_of_memory(error);
     }
     (*stage)->graph = graph;
-    const wj_status status = build(*stage, previous, pipeline, error);
+    const wj_status status = build(*stage, previous, is_for_cue, pipeline, error);
     if (status != WJ_OK) {
         wj_stage_free(*stage);
         *stage = NULL;

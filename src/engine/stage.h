@@ -17,10 +17,12 @@ typedef struct wj_stage {
     // Set by the control thread before it offers the stage.
     double fade_ms;
     bool rings_out;
+    atomic_bool
+        is_held; // once the old one has faded out, it stays silent until the control thread clears this
 } wj_stage;
 
 // [loader] Builds a planned graph, which it takes over, to follow `previous`. That may be NULL.
-wj_status wj_stage_build(wj_graph *graph, const wj_graph *previous, uint32_t pipeline, wj_stage **stage,
-                         wj_error *error);
+wj_status wj_stage_build(wj_graph *graph, const wj_graph *previous, bool is_for_cue, uint32_t pipeline,
+                         wj_stage **stage, wj_error *error);
 // [loader] The process thread must be done with it, and its frame lane must have stopped.
 void wj_stage_free(wj_stage *stage);

@@ -4,6 +4,7 @@
 #include "engine/likeness.h"
 
 #include <math.h>
+#include <string.h>
 
 static wj_status check_part(const wj_target *target, wj_error *error)
 {
@@ -66,6 +67,31 @@ wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *n
     return WJ_OK;
 }
 
+// The outgoing graph has levels of its own, at which a value that suits the new one could be far too loud.
+void wj_graph_quieten_outgoing(const wj_graph *graph, const char *address, const wj_target *target)
+{
+    const wj_param *param = target->param;
+    const bool is_mute = strcmp(param->name, "mute") == 0,
+               is_level = param->unit && strcmp(param->unit, "dB") == 0;
+    wj_graph *old = graph->outgoing;
+    wj_target twin;
+    wj_error passed_over;
+    if (!old || !(is_mute || is_level) ||
+        wj_preset_resolve(old->preset, address, &twin, &passed_over) != WJ_OK ||
+        !(twin.param->flags & WJ_LIVE) || !wj_target_has_numbers(&twin) ||
+        wj_target_check_writable(old->preset, &twin, &passed_over) != WJ_OK)
+        return;
+    const wj_instance *instance = old->vertices[twin.node].instance;
+    if (!instance->output || (instance == graph->vertices[target->node].instance && !graph->is_held))
+        return;
+    const size_t end = twin.is_part ? twin.part + 1 : twin.value->count, last = target->value->count - 1;
+    for (twin.is_part = true; twin.part < end && twin.part < twin.value->count; twin.part++) {
+        const double number = (is_mute ? fmax : fmin)(
+            twin.value->numbers[twin.part], target->value->numbers[twin.part < last ? twin.part : last]);
+        wj_graph_set(old, &twin, &number, 1, &(wj_outcome){0}, &passed_over);
+    }
+}
+
 wj_status wj_message_check_numbers(const wj_param *param, const double *numbers, size_t count,
                                    wj_error *error)
 {
@@ -96,6 +122,10 @@ wj_status wj_graph_check_reset(wj_graph *graph, size_t node, wj_error *error)
     WJ_TRY(wj_spec_check_unlocked(vertex->spec, error));
     if (vertex->spec->plugin->output != WJ_PORT_SIGNAL)
         return wj_fail(error, WJ_BAD_INPUT, "%s has nothing to reset", vertex->spec->name);
+    // A limiter that keeps forgetting how loud it has been is as good as bypassed.
+    if (vertex->spec->plugin->flags & WJ_PROTECTS && vertex->spec->limits[vertex->spec->rows - 1].max == 0)
+        return wj_fail(error, WJ_BAD_INPUT, "%s has limits, and a reset would get round them",
+                       vertex->spec->name);
     return WJ_OK;
 }
 
@@ -142,14 +172,14 @@ static void post_to_frame_lane(wj_engine *engine, wj_vertex *vertex)
     sem_post(&engine->frames_waiting);
 }
 
-bool wj_graph_post(wj_graph *graph)
+static bool post(wj_graph *graph)
 {
     const size_t count = graph->preset->node_count;
     for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + count; vertex++)
         if (vertex->wanted && !wj_is_in_signal_lane(vertex->spec->plugin))
             post_to_frame_lane(graph->engine, vertex);
     const bool any = wj_graph_has_changes(graph);
-    if (!any || graph->mail != WJ_MAIL_EMPTY)
+    if (!any || graph->is_held || graph->mail != WJ_MAIL_EMPTY)
         return !any;
     bool has_all = true;
     for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + count; vertex++) {
@@ -164,15 +194,40 @@ bool wj_graph_post(wj_graph *graph)
     return has_all;
 }
 
-void wj_graph_post_all(wj_graph *graph, const wj_graph *previous)
+bool wj_graph_post(wj_graph *graph)
 {
+    const bool has_all = !graph->outgoing || post(graph->outgoing);
+    return post(graph) && has_all;
+}
+
+void wj_graph_post_all(wj_graph *graph)
+{
+    const wj_graph *previous = graph->outgoing;
     for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
          vertex++) {
         vertex->wanted |= WJ_NEW_COEFFICIENTS;
-        if (vertex->is_kept)
-            vertex->wanted |= wj_graph_find(previous, vertex->spec->name)->wanted;
+        if (vertex->is_primed && graph->is_held)
+            wj_instance_derive(vertex->instance, vertex->spec);
+        if (!vertex->is_kept)
+            continue;
+        // An instance has one place to stage in, so only the graph that plays it may use that.
+        wj_vertex *old =
+            &previous->vertices[wj_graph_find(previous, vertex->spec->name) - previous->vertices];
+        vertex->wanted |= old->wanted;
+        if (!graph->is_held || !vertex->instance->output)
+            old->wanted = 0;
     }
     wj_graph_post(graph);
+}
+
+bool wj_graph_release(wj_graph *graph)
+{
+    if (!wj_graph_recall_mail(graph->outgoing))
+        return false;
+    graph->outgoing = NULL;
+    graph->is_held = false;
+    wj_graph_post(graph);
+    return true;
 }
 
 void wj_warn_of_losses(wj_graph *graph)

@@ -14,6 +14,9 @@ wj_status wj_graph_get(const wj_graph *graph, const wj_target *target, const dou
 // Sets a live and writable target from one number, or from one for each channel, clamped to its limits.
 wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *numbers, size_t count,
                        wj_outcome *outcome, wj_error *error);
+// After that, during a hand-over: a mute or a lower level also reaches the same address in the outgoing
+// graph.
+void wj_graph_quieten_outgoing(const wj_graph *graph, const char *address, const wj_target *target);
 // Queues a WJ_MESSAGE for a node of the frame lane. A number out of range is refused.
 wj_status wj_graph_send(wj_graph *graph, const wj_target *target, const double *numbers, size_t count,
                         wj_error *error);
@@ -35,8 +38,10 @@ void wj_graph_hold_until(wj_graph *graph, int64_t due_ns);
 // not yet taken the previous ones; then call it again soon.
 bool wj_graph_post(wj_graph *graph);
 // Sends every value, to a graph that has had no mail yet, with the errands that its kept nodes had
-// waiting in `previous`.
-void wj_graph_post_all(wj_graph *graph, const wj_graph *previous);
+// waiting in its outgoing graph.
+void wj_graph_post_all(wj_graph *graph);
+// Once the outgoing graph is silent: sends a held graph its values. Returns false if that has to wait.
+bool wj_graph_release(wj_graph *graph);
 // Takes back what the process thread has not taken, before another graph stages for the same instances.
 // Returns false while that thread holds it.
 bool wj_graph_recall_mail(wj_graph *graph);

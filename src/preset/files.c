@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "formats/names.h"
 
+#include <jansson.h>
 #include <search.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -91,6 +92,9 @@ wj_status wj_preset_use_file(wj_preset *preset, const char *path, bool written, 
                              wj_error *error)
 {
     char resolved[PATH_MAX];
+    if (!written && preset->tried &&
+        json_object_set_new_nocheck(preset->tried, path, json_integer((json_int_t)wj_file_stamp(path))) != 0)
+        return wj_out_of_memory(error);
     if (written && preset->ignores_unwritable && wj_output_resolve(path, resolved, &(wj_error){0}) != WJ_OK)
         return WJ_OK;
     WJ_TRY(written ? wj_output_resolve(path, resolved, error) : check_readable(path, error));

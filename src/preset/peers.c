@@ -7,7 +7,7 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { MAX_NAMES = 4096 };
+enum { MAX_NAMES = 4096, MAX_NAME_LENGTH = 1024 };
 
 // Names that differ in a final number: "system:capture_1-8" is the stem "system:capture_" with 1 to 8.
 typedef struct series {
@@ -34,6 +34,9 @@ static wj_status add_names(wj_reader *reader, const yaml_node_t *item, bool are_
     const char *name = wj_yaml_text(item);
     if (!name || !strchr(name, ':'))
         return wj_reader_fail(reader, item, "write this as %s", are_ports ? "CLIENT:PORT" : "HOST:PORT");
+    if (strlen(name) > MAX_NAME_LENGTH)
+        return wj_reader_fail(reader, item, "this name is longer than the limit of %d characters",
+                              MAX_NAME_LENGTH);
     size_t port = 0;
     const char *port_text = strrchr(name, ':') + 1;
     if (!are_ports && (!wj_parse_count(port_text, strlen(port_text), 65535, &port) || port == 0))

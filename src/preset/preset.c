@@ -150,6 +150,7 @@ static wj_status fill(wj_preset *preset, const wj_preset_source *source, wj_erro
     if (!preset->path)
         return wj_out_of_memory(error);
     preset->ignores_unwritable = source->is_playing;
+    preset->tried = source->tried;
     if (source->text_stamp)
         WJ_TRY(wj_preset_recall_file(preset, preset->path, source->text_stamp, "the preset", error));
     WJ_TRY(source->text ? read_text(preset, source->text, source->catalogue, error)

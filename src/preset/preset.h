@@ -88,7 +88,10 @@ typedef struct wj_preset {
     wj_file_use *files;
     wj_file_index file_index;
     bool ignores_unwritable; // while it is set, a file that cannot be written is the writer's trouble
-    const struct json_t *first_rates; // see rates.h; only while it is planned. May be NULL.
+
+    // Until it has been planned. Either may be NULL.
+    const struct json_t *first_rates; // see rates.h
+    struct json_t *tried;             // the source's
 } wj_preset;
 
 // What a preset is made from.
@@ -101,6 +104,7 @@ typedef struct wj_preset_source {
     size_t setting_count;
     uint64_t text_stamp;      // of the file at `path` when `text` was read from it; else 0
     bool is_playing;          // it is being built again, and must not fail for a disk that has gone read-only
+    struct json_t *tried;     // if not NULL, it gets the stamp of each file that is to be read, by its path
     bool skips_missing_nodes; // the settings were meant for another preset
 } wj_preset_source;
 

@@ -26,7 +26,7 @@ static wj_status plan(const wj_build *self, wj_preset *preset, wj_graph **graph,
 {
     preset->first_rates = self->rates;
     WJ_TRY(wj_graph_plan(self->engine, preset, self->format, self->previous, graph, error));
-    preset->first_rates = NULL;
+    preset->first_rates = preset->tried = NULL;
     return WJ_OK;
 }
 
@@ -92,7 +92,8 @@ static wj_status build_from(wj_build *self, const wj_preset_source *source, wj_e
         self->breaks_locks = wj_locks_check(locks, graph, error) == WJ_BAD_INPUT;
     if (error->status == WJ_OK && inherit_connections(self, preset, locks, error) == WJ_OK &&
         wj_osc_find_subscribers(self->osc, preset, &self->subscribers, error) == WJ_OK)
-        wj_stage_build(graph, self->previous, self->options->live.pipeline, &self->stage, error);
+        wj_stage_build(graph, self->previous, self->is_for_cue, self->options->live.pipeline, &self->stage,
+                       error);
     else
         wj_graph_free(graph);
     if (error->status == WJ_OK)
@@ -140,15 +141,15 @@ static wj_status build_first(wj_build *self, wj_preset_source source, wj_error *
 wj_status wj_build_run(void *build, wj_error *error)
 {
     wj_build *self = build;
-    const char *const setting = self->setting;
     const wj_preset_source source = {.path = self->path,
                                      .text = self->known.text,
                                      .text_stamp = self->known.stamp,
                                      .is_playing = self->previous && self->known.text,
                                      .catalogue = self->options->preset.catalogue,
                                      .changes = self->changes,
-                                     .settings = &setting,
-                                     .setting_count = setting[0] != '\0'};
+                                     .tried = self->tried,
+                                     .settings = self->settings,
+                                     .setting_count = self->setting_count};
     WJ_TRY(wj_engine_attach_loader(self->engine, error));
     self->engine->has_audience = self->previous;
     return self->previous ? build_next(self, &source, error) : build_first(self, source, error);
@@ -158,4 +159,6 @@ void wj_build_clear(wj_build *build)
 {
     json_decref(build->changes);
     json_decref(build->rates);
+    json_decref(build->tried);
+    wj_arena_free(&build->arena);
 }

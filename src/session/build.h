@@ -19,7 +19,10 @@ typedef struct wj_build {
     const json_t *given;    // the changes that `--set` made to that
     char path[PATH_MAX];
     wj_known_text known;
-    char setting[PATH_MAX + WJ_MAX_ADDRESS_LENGTH + 2]; // "/NODE/KEY=VALUE", or empty
+    const char **settings; // each "/NODE/KEY=VALUE"
+    size_t setting_count;
+    wj_arena arena; // holds those
+    bool is_for_cue;
     json_t *changes, *rates;
     wj_format format;
     const wj_graph *previous; // NULL for the first, which also takes the `--set`s
@@ -28,6 +31,7 @@ typedef struct wj_build {
     // The result.
     wj_stage *stage;
     wj_peer_list subscribers;
+    json_t *tried;     // if not NULL, it gets the files that were to be read; see wj_preset_source
     bool breaks_locks; // which is why it failed
 } wj_build;
 

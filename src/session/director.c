@@ -2,44 +2,25 @@
 
 #include "base/clock.h"
 #include "base/message.h"
-#include "formats/file.h"
 #include "preset/changes.h"
 
-#include <string.h>
-
-enum { LONG_QUEUE = 4 };
 static const double retry_format_s = 2;
 
-// Faders on fixed keys outrun the loader, and only the last value of each matters. The first request may be
-// in hand, and a value from before a load was meant for another preset.
-static void drop_earlier_value(wj_director *self, const wj_request *request)
+static wj_request *in_hand(wj_director *self)
 {
-    wj_request *end = self->requests + self->request_count;
-    for (wj_request *each = end - 1; each > self->requests && each->kind == WJ_REQUEST_CHANGE; each--) {
-        if (strcmp(each->key, request->key) == 0) {
-            wj_osc_supersede(self->osc, each);
-            memmove(each, each + 1, (size_t)(end - each - 1) * sizeof *each);
-            self->request_count--;
-            return;
-        }
-    }
-}
-
-wj_status wj_director_request(wj_director *director, const wj_request *request, wj_error *error)
-{
-    if (director->request_count >= LONG_QUEUE && request->kind == WJ_REQUEST_CHANGE)
-        drop_earlier_value(director, request);
-    if (director->request_count == WJ_MAX_REQUESTS)
-        return wj_fail(error, WJ_FAILED, "%d loads are waiting already", WJ_MAX_REQUESTS);
-    director->requests[director->request_count++] = *request;
-    return WJ_OK;
+    return self->is_serving ? self->requests.waiting : NULL;
 }
 
 static void answer(wj_director *self, const wj_error *result)
 {
-    wj_osc_answer(self->osc, self->requests, result);
-    memmove(self->requests, self->requests + 1, --self->request_count * sizeof *self->requests);
+    wj_requests_answer(&self->requests, self->osc, result);
     self->is_serving = false;
+}
+
+static void set_missed_files(wj_director *self, json_t *files)
+{
+    json_decref(self->missed_files);
+    self->missed_files = files;
 }
 
 static const wj_known_text from_file;
@@ -62,63 +43,70 @@ static void keep_scene(wj_director *self, const wj_preset *preset)
     scene->path = wj_arena_print(&scene->arena, "%s", preset->path);
 }
 
+static wj_status add_settings(wj_director *self, const wj_preset *preset, const wj_request *request,
+                              wj_error *error)
+{
+    wj_build *build = &self->build;
+    const wj_change only = {request->address, request->key, request->text, request->text_is_file};
+    const wj_change *changes = request->bundle ? request->bundle->changes : &only;
+    build->setting_count = request->bundle ? request->bundle->change_count : 1;
+    build->settings = wj_arena_take(&build->arena, build->setting_count, sizeof *build->settings);
+    if (!build->settings)
+        return wj_out_of_memory(error);
+    for (size_t i = 0; i < build->setting_count; i++)
+        WJ_TRY(wj_write_setting(self->state->root, preset, &changes[i], &build->arena, &build->settings[i],
+                                error));
+    return WJ_OK;
+}
+
 static wj_status start_build(wj_director *self, wj_purpose purpose, const char *path, wj_known_text known,
-                             const char *setting, wj_error *error)
+                             wj_error *error)
 {
     const wj_graph *graph = wj_director_graph(self);
+    const wj_request *request = in_hand(self);
     if (graph)
         WJ_TRY(wj_changes_note(self->state->changes, graph->preset, error));
     wj_build *build = &self->build;
-    *build = (wj_build){.options = self->options,
-                        .engine = self->live->engine,
-                        .osc = self->osc,
-                        .first = self->first,
-                        .given = self->state->given,
-                        .known = known,
-                        .changes = json_deep_copy(self->state->changes),
-                        .rates = json_deep_copy(self->state->rates),
-                        .format = self->server->format,
-                        .previous = graph,
-                        .locks = graph ? self->wings.current->locks : NULL};
-    if (!build->changes || !build->rates) {
+    *build =
+        (wj_build){.options = self->options,
+                   .engine = self->live->engine,
+                   .osc = self->osc,
+                   .first = self->first,
+                   .given = self->state->given,
+                   .known = known,
+                   .is_for_cue = purpose == WJ_FOR_SCENE || (request && request->kind == WJ_REQUEST_PREPARE),
+                   .changes = json_deep_copy(self->state->changes),
+                   .rates = json_deep_copy(self->state->rates),
+                   .format = self->server->format,
+                   .previous = graph,
+                   .locks = graph ? self->wings.current->locks : NULL};
+    const bool is_watched = self->options->watch && request && request->kind == WJ_REQUEST_RELOAD;
+    build->tried = is_watched ? json_object() : NULL;
+    if (!build->changes || !build->rates || (is_watched && !build->tried))
+        wj_out_of_memory(error);
+    else if (graph && request && request->kind == WJ_REQUEST_CHANGE)
+        add_settings(self, graph->preset, request, error);
+    if (error->status != WJ_OK) {
         wj_build_clear(build);
-        return wj_out_of_memory(error);
+        return error->status;
     }
     snprintf(build->path, sizeof build->path, "%s", path);
-    snprintf(build->setting, sizeof build->setting, "%s", setting);
     self->purpose = purpose;
     wj_job_start(&self->loader, wj_build_run, build);
     return WJ_OK;
 }
 
-static wj_status find_preset(const wj_director *self, const char *name, char path[PATH_MAX], wj_error *error)
-{
-    const char *root = self->state->root;
-    char full_name[PATH_MAX + 8];
-    snprintf(full_name, sizeof full_name, "%s.yaml", name);
-    if (wj_file_find_within(root, root, full_name, path, &(wj_error){0}) == WJ_OK)
-        return WJ_OK;
-    // Messages quote what they find, so the network may not have just any file read as a preset.
-    if (!wj_has_extension(name, ".yaml") && !wj_has_extension(name, ".yml"))
-        name = full_name;
-    return wj_file_find_within(root, root, name, path, error);
-}
-
-static wj_status start_change(wj_director *self, const wj_request *request, wj_error *error)
+// Builds the playing preset again, from the text that it had.
+static wj_status start_rebuild(wj_director *self, wj_purpose purpose, wj_error *error)
 {
     const wj_preset *preset = wj_director_graph(self)->preset;
-    char folder[PATH_MAX], file[PATH_MAX], setting[sizeof self->build.setting];
-    wj_path_split(preset->path, folder);
-    if (request->text_is_file)
-        WJ_TRY(wj_file_find_within(self->state->root, folder, request->text, file, error));
-    snprintf(setting, sizeof setting, "%s=%s", request->key, request->text_is_file ? file : request->text);
-    return start_build(self, WJ_FOR_REQUEST, preset->path, text_of(preset), setting, error);
+    return start_build(self, purpose, preset->path, text_of(preset), error);
 }
 
 static void drop_prepared(wj_director *self)
 {
     if (self->prepared.stage)
-        self->wings.unwanted = self->prepared.stage;
+        wj_wings_discard(&self->wings, self->prepared.stage);
     self->prepared.stage = NULL;
 }
 
@@ -129,6 +117,7 @@ static wj_status start_request(wj_director *self, const wj_request *request, wj_
     case WJ_REQUEST_GO:
         if (!self->prepared.stage)
             return wj_fail(error, WJ_BAD_INPUT, "no scene is prepared; send /host/prepare NAME first");
+        WJ_TRY(wj_osc_try_bundle(self->osc, request, self->prepared.stage->graph, error));
         self->next = self->prepared;
         self->next.stage->rings_out = true;
         if (request->fade_ms > 0)
@@ -137,17 +126,17 @@ static wj_status start_request(wj_director *self, const wj_request *request, wj_
         forget_scene(self);
         return WJ_OK;
     case WJ_REQUEST_RELOAD:
-        return start_build(self, WJ_FOR_REQUEST, wj_director_graph(self)->preset->path, from_file, "", error);
+        return start_build(self, WJ_FOR_REQUEST, wj_director_graph(self)->preset->path, from_file, error);
     case WJ_REQUEST_CHANGE:
-        return start_change(self, request, error);
+        return start_rebuild(self, WJ_FOR_REQUEST, error);
     default:
         // A cue after a failed prepare must not start the scene from before it.
         if (request->kind == WJ_REQUEST_PREPARE) {
             drop_prepared(self);
             forget_scene(self);
         }
-        WJ_TRY(find_preset(self, request->text, path, error));
-        return start_build(self, WJ_FOR_REQUEST, path, from_file, "", error);
+        WJ_TRY(wj_find_scene(self->state->root, request->text, path, error));
+        return start_build(self, WJ_FOR_REQUEST, path, from_file, error);
     }
 }
 
@@ -182,47 +171,81 @@ static wj_status collect(wj_director *self, wj_error *error)
         return self->tidying_failed ? (*error = *result).status : WJ_OK;
     }
     self->purpose = WJ_FOR_NOTHING;
+    if (result->status != WJ_OK && self->build.tried)
+        set_missed_files(self, json_incref(self->build.tried));
     wj_build_clear(&self->build);
-    if (result->status != WJ_OK)
+    wj_request *request = in_hand(self);
+    if (result->status != WJ_OK) {
+        if (request)
+            request->may_quote_file = !self->build.breaks_locks;
         return give_up(self, purpose, result, error);
+    }
 
-    const bool is_for_cue =
-        purpose == WJ_FOR_SCENE || (purpose == WJ_FOR_REQUEST && self->requests->kind == WJ_REQUEST_PREPARE);
-    self->build.stage->fade_ms = WJ_DEFAULT_FADE_MS;
-    *(is_for_cue ? &self->prepared : &self->next) =
-        (wj_candidate){self->build.stage, self->build.subscribers};
-    if (is_for_cue && purpose == WJ_FOR_REQUEST) {
-        keep_scene(self, self->prepared.stage->graph->preset);
+    wj_stage *stage = self->build.stage;
+    const bool is_for_cue = self->build.is_for_cue;
+    wj_error refusal = {0};
+    if (request && wj_osc_try_bundle(self->osc, request, is_for_cue ? self->osc->graph : stage->graph,
+                                     &refusal) != WJ_OK) {
+        wj_wings_discard(&self->wings, stage);
+        return give_up(self, purpose, &refusal, error);
+    }
+    stage->fade_ms = WJ_DEFAULT_FADE_MS;
+    *(is_for_cue ? &self->prepared : &self->next) = (wj_candidate){stage, self->build.subscribers};
+    if (is_for_cue && request) {
+        keep_scene(self, stage->graph->preset);
         answer(self, result);
     }
     return WJ_OK;
 }
 
 // The values pass from the old graph to the new at this one moment, so none that was set meanwhile is lost.
-static wj_status offer_next(wj_director *self, wj_error *error)
+static wj_status carry_values_over(wj_director *self, const wj_graph *old, wj_graph *graph, wj_error *error)
 {
-    wj_graph *old = wj_director_graph(self), *graph = self->next.stage->graph;
-    wj_error refusal = {0};
-    if (wj_server_make_ports(self->server, graph, &refusal) != WJ_OK ||
-        (old && wj_changes_note(self->state->changes, old->preset, &refusal) != WJ_OK)) {
-        self->wings.unwanted = self->next.stage;
-        self->next.stage = NULL;
-        return give_up(self, self->is_serving ? WJ_FOR_REQUEST : WJ_FOR_FORMAT, &refusal, error);
-    }
-    if (old && !wj_graph_recall_mail(old))
-        return WJ_OK;
-
+    wj_osc_end_graph(self->osc, in_hand(self));
+    if (old)
+        WJ_TRY(wj_changes_note(self->state->changes, old->preset, error));
     for (size_t i = 0; i < graph->preset->node_count; i++)
         WJ_TRY(wj_rates_note(self->state->rates, graph->vertices[i].instance->rates, &self->changes, error));
     wj_changes_apply_live(self->state->changes, graph->preset);
-    wj_graph_post_all(graph, old);
-    wj_wings_offer(&self->wings, self->next.stage);
+    return WJ_OK;
+}
+
+static wj_status offer_next(wj_director *self, wj_error *error)
+{
+    wj_stage *stage = self->next.stage;
+    wj_graph *old = wj_director_graph(self);
+    wj_error refusal = {0};
+    if (!wj_wings_prime(&self->wings, stage, wj_requests_have_cue(&self->requests)) ||
+        (old && !wj_graph_recall_mail(old)))
+        return WJ_OK;
     self->next.stage = NULL;
+    if (wj_server_make_ports(self->server, stage->graph, &refusal) != WJ_OK ||
+        carry_values_over(self, old, stage->graph, &refusal) != WJ_OK) {
+        wj_wings_discard(&self->wings, stage);
+        return give_up(self, self->is_serving ? WJ_FOR_REQUEST : WJ_FOR_FORMAT, &refusal, error);
+    }
+    // A way through silence is held there, so that the old graph keeps its own values until it is out, and
+    // the ports can be connected anew before the next comes in.
+    stage->graph->outgoing = old;
+    stage->graph->is_held = stage->bridge.mismatch;
+    wj_osc_serve(self->osc, stage->graph, &self->next.subscribers, in_hand(self));
+    wj_wings_offer(&self->wings, stage);
+    if (self->is_serving && in_hand(self)->kind != WJ_REQUEST_CHANGE)
+        set_missed_files(self, NULL);
     self->loads++;
     self->changes += self->is_serving;
     drop_prepared(self);
-    wj_osc_serve(self->osc, graph, &self->next.subscribers);
     return WJ_OK;
+}
+
+// In the silence between two graphs, neither can reach a port that was meant for the other.
+static void reconnect_in_silence(wj_director *self)
+{
+    wj_stage *stage = self->wings.current;
+    if (stage && stage->is_held && self->live->handover.silenced == stage && wj_graph_release(stage->graph)) {
+        wj_server_present(self->server, stage->graph);
+        stage->is_held = false;
+    }
 }
 
 static void log_start(const wj_director *self)
@@ -276,26 +299,27 @@ static wj_status start_next(wj_director *self, wj_error *error)
         const bool has_scene = self->state->scene[0];
         if (self->live->is_attached && format.period)
             start_build(self, purpose, has_scene ? self->state->scene : self->options->preset.path,
-                        has_scene ? from_file : text_of(self->first), "", &refusal);
+                        has_scene ? from_file : text_of(self->first), &refusal);
     } else if (!wj_formats_match(graph->format, format) &&
                (!wj_formats_match(self->failed_format, format) ||
                 wj_seconds_since(self->failed_ns) > retry_format_s)) {
-        start_build(self, purpose, graph->preset->path, text_of(graph->preset), "", &refusal);
+        start_rebuild(self, purpose, &refusal);
     } else if (wants_successor(graph)) {
-        start_build(self, purpose = WJ_FOR_NODE, graph->preset->path, text_of(graph->preset), "", &refusal);
+        start_rebuild(self, purpose = WJ_FOR_NODE, &refusal);
     } else if (self->scene.path && !self->prepared.stage &&
-               (self->request_count == 0 || self->requests->kind == WJ_REQUEST_GO)) {
-        start_build(self, purpose = WJ_FOR_SCENE, self->scene.path, self->scene.known, "", &refusal);
-    } else if (self->request_count > 0) {
+               (self->requests.count == 0 || self->requests.waiting->kind == WJ_REQUEST_GO)) {
+        start_build(self, purpose = WJ_FOR_SCENE, self->scene.path, self->scene.known, &refusal);
+    } else if (self->requests.count > 0) {
         purpose = WJ_FOR_REQUEST;
         self->is_serving = true;
-        start_request(self, self->requests, &refusal);
+        start_request(self, self->requests.waiting, &refusal);
     }
     return refusal.status == WJ_OK ? WJ_OK : give_up(self, purpose, &refusal, error);
 }
 
 wj_status wj_director_tend(wj_director *director, bool takes_requests, wj_error *error)
 {
+    reconnect_in_silence(director);
     if (wj_job_collect(&director->loader, false))
         WJ_TRY(collect(director, error));
     if (director->loader.is_running)
@@ -315,7 +339,7 @@ wj_status wj_director_tend(wj_director *director, bool takes_requests, wj_error 
 
 bool wj_director_is_busy(const wj_director *director)
 {
-    return director->loader.is_running || director->next.stage || director->request_count > 0 ||
+    return director->loader.is_running || director->next.stage || director->requests.count > 0 ||
            director->presented_load != director->loads;
 }
 
@@ -325,7 +349,7 @@ wj_status wj_director_finish(wj_director *director, wj_error *error)
         wj_build_clear(&director->build);
         director->next.stage = director->build.stage;
     }
-    while (director->request_count > 0)
+    while (director->requests.count > 0)
         answer(director, &(wj_error){WJ_FAILED, "warpjack is stopping"});
     return wj_wings_finish(&director->wings, error);
 }
@@ -335,5 +359,6 @@ void wj_director_free(wj_director *director)
     wj_wings_free(&director->wings);
     wj_stage_free(director->next.stage);
     wj_stage_free(director->prepared.stage);
+    set_missed_files(director, NULL);
     forget_scene(director);
 }

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "session/build.h"
+#include "session/requests.h"
 #include "session/server.h"
 #include "session/state.h"
 #include "session/wings.h"
-
-enum { WJ_MAX_REQUESTS = 64 };
 
 // Why the loader is building.
 typedef enum wj_purpose {
@@ -42,8 +41,7 @@ typedef struct wj_director {
 
     uint64_t changes; // loads that were asked for, and first rates that were noted
 
-    wj_request requests[WJ_MAX_REQUESTS]; // the first is in hand while `is_serving`
-    size_t request_count;
+    wj_requests requests; // the first is in hand while `is_serving`
     bool is_serving;
 
     wj_job loader;
@@ -52,12 +50,12 @@ typedef struct wj_director {
     wj_candidate next;     // to be offered as soon as can be
     wj_candidate prepared; // to be offered on cue
     wj_scene scene;
+    json_t *missed_files; // for `--watch`: those that the last reload tried, if it failed
     bool tidying_failed; // which takes a fault of the device
     wj_format failed_format;
     int64_t failed_ns;
 } wj_director;
 
-wj_status wj_director_request(wj_director *director, const wj_request *request, wj_error *error);
 // Takes the next steps. It fails only if the first graph cannot play, or the device does.
 wj_status wj_director_tend(wj_director *director, bool takes_requests, wj_error *error);
 // Whether it should be called again soon.

@@ -96,7 +96,13 @@ static wj_status on_request(void *context, const wj_request *request, wj_error *
     session *self = context;
     if (request->kind == WJ_REQUEST_SAVE)
         return wj_state_request_save(&self->state, request, error);
-    return wj_director_request(&self->director, request, error);
+    return wj_requests_add(&self->director.requests, &self->osc, request, error);
+}
+
+static wj_status on_check(void *context, const wj_preset *preset, const wj_request *request, wj_error *error)
+{
+    const session *self = context;
+    return wj_check_request(self->state.root, preset, request, error);
 }
 
 static void reload(session *self, const char *cause)
@@ -141,7 +147,7 @@ static void log_warnings(session *self, wj_graph *graph)
 // Returns how soon it wants to be called again.
 static int tend_graph(session *self, wj_graph *graph)
 {
-    if (self->options->watch && wj_watch_has_change(&self->watch, graph->preset))
+    if (self->options->watch && wj_watch_has_change(&self->watch, graph->preset, self->director.missed_files))
         reload(self, "the reload on --watch");
     if (wj_seconds_since(self->warned_ns) >= warn_every_s)
         log_warnings(self, graph);
@@ -163,8 +169,11 @@ static wj_status control(session *self, wj_error *error)
     for (int timeout_ms = 0;;) {
         struct pollfd waiting[] = {{.fd = self->signal_fd, .events = POLLIN},
                                    {.fd = self->osc.outbox.fd, .events = POLLIN},
+                                   {.fd = self->osc.outbox.ipv6_fd, .events = POLLIN},
                                    {.fd = wj_web_fd(self->web), .events = POLLIN}};
-        if (poll(waiting, 3, wj_osc_shorten_wait(&self->osc, timeout_ms)) < 0 && errno != EINTR)
+        if (poll(waiting, sizeof waiting / sizeof *waiting, wj_osc_shorten_wait(&self->osc, timeout_ms)) <
+                0 &&
+            errno != EINTR)
             return wj_fail(error, WJ_FAILED, "cannot poll: %s", strerror(errno));
         const bool has_stopped = self->live.has_stopped;
         if (waiting[0].revents)
@@ -191,8 +200,14 @@ static wj_status play(session *self, wj_preset **first, wj_error *error)
 {
     const wj_session_options *options = self->options;
     const sigset_t signals = our_signals();
-    const wj_osc_host host = {
-        self, on_status, on_quit, on_request, &self->live.is_muted, &self->live.volume_db, &options->access};
+    const wj_osc_host host = {self,
+                              on_status,
+                              on_quit,
+                              on_request,
+                              on_check,
+                              &self->live.is_muted,
+                              &self->live.volume_db,
+                              &options->access};
     WJ_TRY(wj_build_load_preset(options, &options->preset, true, first, error));
     self->director.first = *first;
     WJ_TRY(wj_state_open(&self->state, options, *first, error));
@@ -265,7 +280,7 @@ wj_status wj_session_play(const wj_session_options *options, wj_engine *engine, 
     self->director.state = &self->state;
     self->live.engine = engine;
     self->live.options = options->live;
-    self->signal_fd = self->osc.outbox.fd = -1;
+    self->signal_fd = self->osc.outbox.fd = self->osc.outbox.ipv6_fd = -1;
 
     wj_preset *first = NULL;
     wj_return_freed_memory();

@@ -2,25 +2,48 @@
 #include "session/watch.h"
 
 #include "base/clock.h"
+#include "base/digest.h"
 #include "formats/file.h"
 
 static const double interval_s = 0.2;
 
-bool wj_watch_has_change(wj_watch *watch, const wj_preset *preset)
+// Digests of the stamps of a set of files: as they are, and as they were when it was loaded.
+typedef struct stamps {
+    uint64_t now, loaded;
+} stamps;
+
+static void add_file(stamps *set, const char *path, uint64_t loaded)
+{
+    *set = (stamps){wj_digest(set->now, wj_file_stamp(path)), wj_digest(set->loaded, loaded)};
+}
+
+static bool is_news(wj_sighting *last, stamps set)
+{
+    const bool is_new = set.now != set.loaded && set.now != last->reported;
+    last->reported = set.now;
+    return is_new;
+}
+
+bool wj_watch_has_change(wj_watch *watch, const wj_preset *preset, json_t *missed)
 {
     if (wj_seconds_since(watch->looked_ns) < interval_s)
         return false;
     watch->looked_ns = wj_now_ns();
 
-    uint64_t now = 0, loaded = 0;
-    for (const wj_file_use *use = preset->files; use; use = use->next) {
-        now = now * 31 + (use->written ? 0 : wj_file_stamp(use->path));
-        loaded = loaded * 31 + (use->written ? 0 : use->stamp);
-    }
-    const bool is_at_rest = now == watch->seen;
-    watch->seen = now;
-    if (!is_at_rest || now == loaded || now == watch->reported)
+    stamps playing = {0}, tried = {0};
+    const char *path = NULL;
+    json_t *stamp = NULL;
+    for (const wj_file_use *use = preset->files; use; use = use->next)
+        if (!use->written)
+            add_file(&playing, use->path, use->stamp);
+    json_object_foreach (missed, path, stamp)
+        add_file(&tried, path, (uint64_t)json_integer_value(stamp));
+
+    const bool is_at_rest = playing.now == watch->playing.seen && tried.now == watch->missed.seen;
+    watch->playing.seen = playing.now;
+    watch->missed.seen = tried.now;
+    if (!is_at_rest)
         return false;
-    watch->reported = now;
-    return true;
+    const bool has_arrived = is_news(&watch->missed, tried);
+    return is_news(&watch->playing, playing) || has_arrived;
 }

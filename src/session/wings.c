@@ -1,18 +1,39 @@
 #include "session/wings.h"
 
 #include "base/message.h"
+#include "engine/values.h"
 
 bool wj_wings_are_clear(const wj_wings *wings)
 {
     return wings->framing == wings->current && wings->retired_count < WJ_MAX_RETIRED && !wings->unwanted;
 }
 
+bool wj_wings_prime(wj_wings *wings, wj_stage *stage, bool is_urgent)
+{
+    wj_handover *handover = &wings->live->handover;
+    if (stage->bridge.priming_frames == 0)
+        return true;
+    handover->is_urgent = is_urgent;
+    handover->upcoming = stage;
+    return handover->primed == stage;
+}
+
+void wj_wings_discard(wj_wings *wings, wj_stage *stage)
+{
+    if (wings->live->handover.upcoming == stage)
+        wings->live->handover.upcoming = NULL;
+    wings->unwanted = stage;
+}
+
 void wj_wings_offer(wj_wings *wings, wj_stage *stage)
 {
+    stage->is_held = stage->graph->is_held;
+    wj_graph_post_all(stage->graph);
     if (wings->current)
         wings->retired[wings->retired_count++] = wings->current;
     wings->current = stage;
     wings->live->handover.offered = stage;
+    wings->live->handover.upcoming = NULL;
 }
 
 static wj_status move_frame_lane(wj_wings *self, wj_error *error)
@@ -69,9 +90,12 @@ bool wj_wings_start_job(wj_wings *wings, wj_job *loader)
     for (size_t i = 0; i < wings->retired_count; i++)
         *(i < finished ? &wings->freeing[i] : &wings->retired[i - finished]) = wings->retired[i];
     wings->retired_count -= finished;
-    if (wings->unwanted)
+    if (finished > 0 && wings->retired_count == 0)
+        wings->current->graph->outgoing = NULL;
+    if (wings->unwanted && wings->unwanted != wings->live->handover.primed) {
         wings->freeing[wings->freeing_count++] = wings->unwanted;
-    wings->unwanted = NULL;
+        wings->unwanted = NULL;
+    }
 
     if (has_switched || wings->freeing_count > 0)
         wj_job_start(loader, tidy, wings);

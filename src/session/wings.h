@@ -22,6 +22,11 @@ typedef struct wj_wings {
 
 // Whether the last offer has gone through, so that there may be another.
 bool wj_wings_are_clear(const wj_wings *wings);
+// Has the stage's new filters hear the input. Call it until it returns true, and then offer or discard the
+// stage.
+bool wj_wings_prime(wj_wings *wings, wj_stage *stage, bool is_urgent);
+void wj_wings_discard(wj_wings *wings, wj_stage *stage);
+// Sends the stage its values too.
 void wj_wings_offer(wj_wings *wings, wj_stage *stage);
 // If there is work for the loader, which must be idle, starts it and returns true.
 bool wj_wings_start_job(wj_wings *wings, wj_job *loader);

@@ -29,7 +29,7 @@ static void count_listeners(wj_links *links)
 // One who listens to a single channel hears of it when all are set at once.
 static void send_parts(const wj_link *link, const char *address)
 {
-    const wj_osc *osc = link->links->osc;
+    wj_osc *osc = link->links->osc;
     size_t first = 0;
     const size_t count = wj_topics_below(&link->topics, address, &first);
     for (size_t i = first; osc->graph && i < first + count; i++) {

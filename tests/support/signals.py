@@ -23,6 +23,11 @@ def accuracy_db(actual, expected):
     return 10 * np.log10(signal / (np.sum(np.abs(actual - expected.astype(np.complex128)) ** 2) + 1e-300))
 
 
+def cycle_peaks(samples):
+    """The peak of each cycle of `tone`."""
+    return np.abs(samples[:len(samples) // 480 * 480]).reshape(-1, 480).max(axis=1)
+
+
 def largest_step(signal):
     return np.abs(np.diff(signal)).max()
 

@@ -90,11 +90,11 @@ def test_real_exports(wj, name, preamp_db, bands):
 
 
 @pytest.mark.parametrize("line, saying", [
-    ("Include: more.txt", "Include is not supported"),
-    ("GraphicEQ: 20 -1; 40 2", "GraphicEQ is not supported"),
+    ("Include: more.txt", "'Include' is not supported"),
+    ("GraphicEQ: 20 -1; 40 2", "'GraphicEQ' is not supported"),
     ("Number\tEnabled\tControl\tType\tFrequency(Hz)\n1\tTrue\tAuto\tPK\t66.00", "Export filter settings as text"),
-    ("Copy: L=R", "Copy is not supported"),
-    ("Delay: 5 ms", "Delay is not supported"),
+    ("Copy: L=R", "'Copy' is not supported"),
+    ("Delay: 5 ms", "'Delay' is not supported"),
     ("Filter: ON IIR Order 1 Coefficients 1 0 1 0", "not 'IIR"),
     ("Filter: PK Fc 100 Hz Gain 1 dB Q 1", "ON or OFF"),
     ("Filter 2 ON PK Fc 100 Hz Gain 1 dB Q 1", "expected 'Filter:'"),

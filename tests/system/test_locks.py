@@ -204,3 +204,11 @@ def test_no_bass_reaches_the_tweeter_whatever_is_sent(wj, rig, seed):
     woofer, tweeter = np.abs(signal.sosfilt(signal.butter(4, 200, fs=RATE, output="sos"), result[0])).max(axis=1)
     assert woofer > 0.1 and tweeter < 1e-3
     assert host.log.count("playing") > 10 and host.log.count("forbid this") > 10
+
+
+def test_a_limiter_with_limits_cannot_be_made_to_forget(cpu, cpu_rig):
+    nodes = {"held": {"plugin": "limiter", "rms_db": -20, "limits": {"rms_db": [-40, -20]}},
+             "free": {"plugin": "limiter"}}
+    host = cpu_rig.play(cpu.preset(nodes, inputs=1))
+    assert "would get round them" in host.osc.refused("/held/reset")
+    host.osc.command("/free/reset")

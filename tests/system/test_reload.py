@@ -11,7 +11,7 @@ from scipy.io import wavfile
 
 from support import osc
 from support.program import wait_until
-from support.signals import RATE, assert_no_click, noise, tone
+from support.signals import RATE, assert_no_click, cycle_peaks, noise, tone
 
 GAIN = {"plugin": "gain"}
 COUNTER = {"plugin": "accumulator", "increment": 1, "limit": 1e9}
@@ -27,10 +27,6 @@ def write_echo(wj, cycles, name="h.wav"):
     (wj.folder / "new.wav").replace(wj.folder / name)
 
 
-def cycle_peaks(samples):
-    return np.abs(samples[:len(samples) // 480 * 480]).reshape(-1, 480).max(axis=1)
-
-
 def footprint(host):
     """Bytes of host and device memory, and counts of open files and threads."""
     folder = pathlib.Path(f"/proc/{host.process.pid}")
@@ -43,9 +39,14 @@ def footprint(host):
 
 
 def reload_often(wj, host, count):
-    for cycles in np.resize([1, 7, 50, 3, 200, 20, 110], count):
+    """A reload waits for as long as its response rings, so after the first round the long ones come on cue."""
+    for turn, cycles in enumerate(np.resize([1, 7, 50, 3, 200, 20, 110], count)):
         write_echo(wj, cycles)
-        host.osc.command("/host/reload")
+        if turn < 7 or cycles < 20:
+            host.osc.command("/host/reload")
+        else:
+            host.osc.command("/host/prepare", "preset")
+            host.osc.command("/host/go")
 
 
 @pytest.mark.threads
@@ -198,6 +199,17 @@ def test_sighup_and_watch_reload(cpu, cpu_rig):
     wait_until(lambda: host.osc.get("/g/gain_db") == [-4], "the preset")
     write_echo(cpu, 5)
     wait_until(lambda: cpu_rig.loop([[1]], 1, 2401)[0, -1] > 0.1, "the response")
+
+
+@pytest.mark.parametrize("ir, names", [("late.wav", ["late.wav"]), ("late{in}.wav", ["late1.wav", "late2.wav"])])
+def test_watch_sees_a_file_that_arrives_after_the_preset_that_names_it(cpu, cpu_rig, ir, names):
+    host = cpu_rig.play(cpu.preset({"g": GAIN}, inputs=2), "--watch")
+    cpu.preset({"room": {"plugin": "convolve", "ir": ir}}, inputs=2)
+    for name in names:
+        host.wait_for_log(f"--watch failed.*{name}")
+        write_echo(cpu, 1, name)
+    wait_until(lambda: host.log.count("playing") == 2, "the reload")
+    assert host.log.count("failed") == len(names)
 
 
 def test_a_scene_waits_for_its_cue_and_the_old_tail_rings_out(wj, rig):

@@ -152,3 +152,8 @@ def test_a_render_that_fits_only_at_a_short_period_runs(cpu):
     nodes = {"wide": {"plugin": "gain", "from": ["in"] * 2 ** 14}, **many(128, plugin="gain")}
     x = noise(1, 4200)  # long enough for a first plan with a period of 8192, which would take 69 GB
     assert np.array_equal(cpu.render(cpu.preset(nodes, inputs=1, output="n127.16384"), x), x)
+
+
+def test_a_run_of_ports_with_an_endless_name_is_refused(cpu):
+    preset = cpu.preset({"g": {"plugin": "gain"}}, inputs=1, connect={"in": "a:" + "b" * 10 ** 6 + "_1-4000"})
+    cpu.refuses("check", preset, saying="longer than the limit of 1024 characters")

@@ -1,5 +1,6 @@
 """OSC as control surfaces use it: faders from 0 to 1, mapped addresses, patterns and bundles."""
 import shutil
+import signal
 import subprocess
 import time
 
@@ -158,9 +159,15 @@ def test_time_tags_are_honoured_in_order_from_a_bounded_queue(host):
     assert 0 < len(refusals) < 20 and "too many bundles" in refusals[0][1][1] and host.osc.get("/level/mute") == [0]
 
 
-def test_two_faders_on_fixed_keys_end_at_their_last_values(cpu, cpu_rig):
+@pytest.mark.parametrize("are_bundled", [False, True])
+def test_two_faders_on_fixed_keys_end_at_their_last_values(cpu, cpu_rig, are_bundled):
     host = cpu_rig.play(cpu.preset({name: {"plugin": "limiter"} for name in "ab"}, inputs=1))
-    host.osc.send_raw(bundle(*[encode(f"/{name}/lookahead_ms", 1 + step / 64) for step in range(65) for name in "ab"]))
+    host.process.send_signal(signal.SIGSTOP)  # so that the values outrun the loader on any machine
+    for step in range(65):
+        pair = [encode(f"/{name}/lookahead_ms", 1 + step / 64) for name in "ab"]
+        for packet in [bundle(*pair)] if are_bundled else pair:
+            host.osc.send_raw(packet)
+    host.process.send_signal(signal.SIGCONT)
     reasons = {values[1] for _, values in [host.osc.receive() for _ in range(130)] if len(values) > 1}
     assert reasons == {"a later value took its place"} and "took its place" not in host.log
     assert host.osc.get("/a/lookahead_ms") == host.osc.get("/b/lookahead_ms") == [2]
@@ -183,7 +190,7 @@ def test_a_long_run_of_timed_steps_holds_up_nothing_else(cpu, cpu_rig):
 
 def test_only_a_cue_that_fires_turns_the_rest_of_its_bundle_to_the_scene(cpu, cpu_rig):
     cpu.preset({"other": {"plugin": "gain"}}, "scene.yaml", inputs=2)
-    host = cpu_rig.play(cpu.preset(NODES, inputs=2, osc={"map": {"/1/go": "host/go"}}))
+    host = cpu_rig.play(cpu.preset(NODES, inputs=2, osc={"map": {"/1/go": "host/go"}}, scenes="any"))
     host.osc.send_raw(bundle(encode("/host/go", 0), encode("/trim/gain_db", -2.0), encode("/trim/gian", 0)))
     assert "no key 'gian'" in host.osc.expect("/host/error")[1] and host.osc.get("/trim/gain_db") == [0]
     host.osc.command("/host/prepare", "scene")

@@ -53,7 +53,7 @@ static const char first_text[] =
     " level: {plugin: gain}, safety: {plugin: limiter}}}";
 
 static const char second_text[] =
-    "{version: 1, inputs: 2, output: [safety, in], osc: {send: '127.0.0.1:9'}, connect: {in: 'a:b_1-2'}, "
+    "{version: 1, inputs: 2, output: [safety, in], osc: {send: '127.0.0.1:9'}, "
     "nodes: {"
     " room: {plugin: convolve, ir: room.wav}, level: {plugin: gain}, safety: {plugin: limiter},"
     " ramps: {plugin: accumulator, lanes: 2, limits: {limit: [0, 1]}}, pulses: {plugin: frame, iq: true, "
@@ -82,7 +82,7 @@ static wj_status build(wj_engine *engine, const wj_preset_source *source, const 
     wj_graph *graph = NULL;
     WJ_TRY(wj_preset_load(source, &preset, error));
     WJ_TRY(wj_graph_plan(engine, preset, (wj_format){48000, 64}, previous, &graph, error));
-    return wj_stage_build(graph, previous, 1, stage, error);
+    return wj_stage_build(graph, previous, false, 1, stage, error);
 }
 
 static void fail_each_allocation(const wj_backend *backend, const char *setting, bool is_crossfaded)

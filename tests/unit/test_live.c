@@ -44,7 +44,7 @@ static void start(const char *text, uint32_t pipeline)
     rig.live.options = (wj_live_options){.deadline_ms = 0.01, .pipeline = pipeline};
     wj_live_attach(&rig.live);
     assert_ok(wj_engine_attach_loader(&rig.engine, &rig.error));
-    assert_ok(wj_stage_build(graph, NULL, pipeline, &rig.stage, &rig.error));
+    assert_ok(wj_stage_build(graph, NULL, false, pipeline, &rig.stage, &rig.error));
     rig.live.handover.offered = rig.stage;
 }
 
@@ -176,12 +176,13 @@ static void an_offered_stage_sounds_in_the_next_period(void **state)
                                      1};
     assert_ok(wj_preset_load(&source, &preset, &rig.error));
     assert_ok(wj_graph_plan(&rig.engine, preset, first->graph->format, first->graph, &graph, &rig.error));
-    assert_ok(wj_stage_build(graph, first->graph, 0, &rig.stage, &rig.error));
+    assert_ok(wj_stage_build(graph, first->graph, false, 0, &rig.stage, &rig.error));
     assert_ptr_equal(graph->vertices->instance, first->graph->vertices->instance);
     rig.stage->fade_ms = WJ_DEFAULT_FADE_MS;
     assert_ok(wj_graph_reset_node(first->graph, 0, &rig.error));
     assert_true(wj_graph_post(first->graph) && wj_graph_recall_mail(first->graph));
-    wj_graph_post_all(graph, first->graph);
+    graph->outgoing = first->graph;
+    wj_graph_post_all(graph);
 
     rig.live.handover.offered = rig.stage;
     tick();
@@ -208,7 +209,7 @@ static wj_stage *start_widening(const char *nodes, uint32_t pipeline)
     snprintf(text, sizeof text, "{version: 1, inputs: 1, output: [n, n], nodes: {%s}}", nodes);
     assert_ok(wj_preset_load(&(wj_preset_source){"test", text, wj_builtin_plugins}, &preset, &rig.error));
     assert_ok(wj_graph_plan(&rig.engine, preset, first->graph->format, first->graph, &graph, &rig.error));
-    assert_ok(wj_stage_build(graph, first->graph, pipeline, &rig.stage, &rig.error));
+    assert_ok(wj_stage_build(graph, first->graph, false, pipeline, &rig.stage, &rig.error));
     rig.stage->fade_ms = WJ_DEFAULT_FADE_MS;
     rig.live.handover.offered = rig.stage;
     return first;

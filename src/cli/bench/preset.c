@@ -17,17 +17,11 @@ static const double patience_ms = 1000;
 static const double hopeless_after_s = 0.5;
 static const float noise_level = 0.25F;
 
-typedef struct watching_host {
-    wj_host services; // first, so that a node's `host` points to the whole
-    wj_findings *findings;
-} watching_host;
-
 typedef struct rehearsal {
     wj_engine engine;
     wj_stage *stage;
     wj_live live;
     wj_findings findings;
-    watching_host host;
     float noise[NOISE_FRAMES + WJ_MAX_PERIOD];
     const float *inputs[WJ_MAX_PORTS];
     float *outputs[WJ_MAX_PORTS];
@@ -62,22 +56,6 @@ static void disarm_writers(const wj_graph *graph)
     }
 }
 
-WJ_REALTIME static bool note_late_worker(const wj_node *node)
-{
-    ((const watching_host *)node->host)->findings->worker_was_late = true;
-    return wj_host_services.may_wait(node);
-}
-
-// A late worker makes no period late. But `convolve` asks whether it may wait just when one is.
-static void watch_workers(rehearsal *self, const wj_graph *graph)
-{
-    self->host = (watching_host){wj_host_services, &self->findings};
-    self->host.services.may_wait = note_late_worker;
-    for (size_t i = 0; i < graph->preset->node_count; i++)
-        if (graph->vertices[i].spec->plugin == &wj_convolve_plugin)
-            graph->vertices[i].instance->node.host = &self->host.services;
-}
-
 static wj_status check_playable(const wj_graph *graph, wj_error *error)
 {
     const wj_preset *preset = graph->preset;
@@ -102,8 +80,7 @@ static wj_status build(rehearsal *self, const wj_options *options, wj_preset *pr
         return error->status;
     }
     disarm_writers(graph);
-    watch_workers(self, graph);
-    return wj_stage_build(graph, NULL, 0, &self->stage, error);
+    return wj_stage_build(graph, NULL, false, 0, &self->stage, error);
 }
 
 static wj_status make_ports(rehearsal *self, wj_ports *ports, wj_error *error)
@@ -143,6 +120,7 @@ static void call_back(rehearsal *self, const wj_ports *ports)
     const int64_t start_ns = wj_now_ns();
     wj_live_process(&self->live, ports);
     const int64_t took_ns = wj_now_ns() - start_ns;
+    self->findings.worker_was_late = self->live.stats.worker_late > 0;
     wj_stats_count_period(stats, took_ns, (double)took_ns / 1000 > self->findings.deadline_us);
 }
 

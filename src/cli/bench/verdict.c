@@ -68,7 +68,7 @@ static wj_status print_json(const wj_findings *findings, const wj_graph *graph, 
                                "worker_late", findings->worker_was_late,
                                "stopped_early", findings->gave_up);
     // clang-format on
-    if (json_object_update_new(report, stats) != 0) {
+    if (json_object_update_missing_new(report, stats) != 0) {
         json_decref(report);
         return wj_out_of_memory(error);
     }

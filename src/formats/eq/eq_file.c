@@ -185,7 +185,7 @@ static wj_status read_other(reader *self, wj_eq_line *line)
         return WJ_OK;
     if (take_any(line, unsupported))
         return wj_fail(line->error, WJ_BAD_INPUT,
-                       "%.*s is not supported; only Filter, Preamp and Channel are",
+                       "'%.*s' is not supported; only Filter, Preamp and Channel are",
                        (int)strcspn(start, " \t:"), start);
 
     if (wj_eq_take(line, "Number Enabled Control"))

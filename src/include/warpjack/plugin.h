@@ -72,11 +72,13 @@ typedef struct wj_half {
     // failure, to save what can be saved.
     wj_status (*flush)(wj_node *node);
     // [frame, loader] Optional. Gives the files that `flush` finished their names. A render calls it only
-    // once everything else has succeeded. More frames may follow, and are then a new input.
+    // once everything else has succeeded. More frames may follow, and are then a new input. Live, a failure
+    // means that data was lost, and the run exits with 1.
     wj_status (*publish)(wj_node *node);
     // [frame] Takes the message in a row of the table, with a number for each of its fields. It may emit.
     wj_status (*receive)(wj_node *node, size_t row, const double *numbers);
-    // [frame] Optional. `node->coefficients` have just changed. It may emit, even after `flush`.
+    // [frame] Optional. `node->coefficients` have just changed, or a reminder is due. It may emit, even
+    // after `flush`.
     wj_status (*refresh)(wj_node *node);
 } wj_half;
 

@@ -1,0 +1,100 @@
+#include "control/bundle.h"
+
+#include "base/message.h"
+
+#include <endian.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { HEADER_BYTES = 16, SIZE_BYTES = 4 };
+
+wj_bundle *wj_bundle_new(wj_bundle **list, const wj_peer *sender, size_t changes, const wj_bundle *parent)
+{
+    wj_bundle *self = malloc(sizeof *self);
+    if (!self)
+        return NULL;
+    *self = (wj_bundle){.next = *list,
+                        .sender = *sender,
+                        .later_values = parent ? json_copy(parent->later_values) : json_object()};
+    *list = self;
+    self->changes = wj_arena_take(&self->arena, changes, sizeof *self->changes);
+    self->before.bytes = wj_arena_take(&self->arena, 1, WJ_MAX_PACKET_BYTES);
+    self->behind.bytes = wj_arena_take(&self->arena, 1, WJ_MAX_PACKET_BYTES);
+    if (self->later_values && self->changes && self->before.bytes && self->behind.bytes)
+        return self;
+    wj_bundle_free(list, self);
+    return NULL;
+}
+
+void wj_bundle_free(wj_bundle **list, wj_bundle *bundle)
+{
+    if (!bundle)
+        return;
+    while (*list != bundle)
+        list = &(*list)->next;
+    *list = bundle->next;
+    json_decref(bundle->later_values);
+    wj_arena_free(&bundle->arena);
+    free(bundle);
+}
+
+wj_status wj_bundle_add_change(wj_bundle *bundle, const wj_request *request, wj_error *error)
+{
+    wj_arena *arena = &bundle->arena;
+    wj_change *change = &bundle->changes[bundle->change_count++];
+    *change =
+        (wj_change){wj_arena_print(arena, "%s", request->address), wj_arena_print(arena, "%s", request->key),
+                    wj_arena_print(arena, "%s", request->text), request->text_is_file};
+    return change->address && change->key && change->text ? WJ_OK : wj_out_of_memory(error);
+}
+
+static void put(wj_bundle_part *part, const void *bytes, size_t size)
+{
+    memcpy(part->bytes + part->size, bytes, size);
+    part->size += size;
+}
+
+static void put_header(wj_bundle_part *part, uint64_t time_tag)
+{
+    put(part, "#bundle", sizeof "#bundle");
+    put(part, &(uint64_t){htobe64(time_tag)}, sizeof time_tag);
+}
+
+static void put_size(wj_bundle_part *part, size_t size)
+{
+    put(part, &(uint32_t){htobe32((uint32_t)size)}, SIZE_BYTES);
+}
+
+wj_status wj_bundle_add_message(wj_bundle_part *part, const wj_message *message, bool keeps_time,
+                                wj_error *error)
+{
+    if (part->size == 0)
+        put_header(part, 1);
+    const size_t framed = SIZE_BYTES + message->size;
+    if (part->size + framed + (keeps_time ? SIZE_BYTES + HEADER_BYTES : 0) > WJ_MAX_PACKET_BYTES)
+        return wj_fail(error, WJ_BAD_INPUT, "too many messages with later times wait for a new graph");
+    if (keeps_time) {
+        put_size(part, HEADER_BYTES + framed);
+        put_header(part, message->time_tag);
+    }
+    put_size(part, message->size);
+    put(part, message->bytes, message->size);
+    return WJ_OK;
+}
+
+wj_status wj_bundles_note_value(wj_bundle *list, const char *address, const double *numbers, size_t count,
+                                wj_error *error)
+{
+    if (!list)
+        return WJ_OK;
+    json_t *value = json_array();
+    int faults = 0;
+    for (size_t i = 0; i < count; i++)
+        faults |= json_array_append_new(value, json_real(numbers[i]));
+    for (wj_bundle *each = list; each && !faults; each = each->next) {
+        json_object_del(each->later_values, address); // so that it goes to the end
+        faults |= json_object_set_nocheck(each->later_values, address, value);
+    }
+    json_decref(value);
+    return faults ? wj_out_of_memory(error) : WJ_OK;
+}
