@@ -2,7 +2,7 @@ root = meson.project_source_root()
 install_subdir(root / 'presets', install_dir: 'share/warpjack')
 install_subdir(root / 'docs', install_dir: 'share/doc/warpjack')
 install_subdir(root / 'examples', install_dir: 'share/doc/warpjack', exclude_directories: 'tremolo/build')
-install_data(root / 'README.md', install_dir: 'share/doc/warpjack')
+install_data(root / 'README.md', root / 'CHANGELOG.md', install_dir: 'share/doc/warpjack')
 install_data('completion.bash', rename: 'warpjack', install_dir: 'share/bash-completion/completions')
 
 # The options in the page are those that the program prints.
