@@ -218,6 +218,19 @@ static json_t *describe_node(wj_graph *graph, size_t node, size_t *budget)
     return entry;
 }
 
+static json_t *describe_volume(const wj_command_spec *spec, double level_db)
+{
+    const wj_param *param = &wj_volume_param;
+    json_t *entry = new_entry(spec->address, spec->help, READ | WRITE);
+    json_object_set_new(entry, "TYPE", json_string("f"));
+    append(entry, "VALUE", wj_json_number(level_db), 1);
+    append(entry, "RANGE", new_range(param, wj_param_range(param)), 1);
+    append(entry, "UNIT", json_string(param->unit), 1);
+    append(entry, "CLIPMODE", json_string("both"), 1);
+    json_object_set_new(entry, "CURVE", wj_json_number(wj_volume_fader().ratio));
+    return entry;
+}
+
 static json_t *describe_command(const wj_osc *osc, wj_host_command command)
 {
     const wj_command_spec *spec = &wj_host_commands[command];
@@ -225,6 +238,8 @@ static json_t *describe_command(const wj_osc *osc, wj_host_command command)
         return json_pack("{s:s, s:s, s:i, s:s, s:[i], s:[{s:i, s:i}], s:[s]}", "FULL_PATH", spec->address,
                          "DESCRIPTION", spec->help, "ACCESS", READ | WRITE, "TYPE", "i", "VALUE",
                          (int)*osc->host.is_muted, "RANGE", "MIN", 0, "MAX", 1, "TAGS", "switch");
+    if (command == WJ_HOST_VOLUME)
+        return describe_volume(spec, *osc->host.volume_db);
     if (spec->argument == WJ_TAKES_PRESS)
         return new_trigger(spec->address, spec->help, WRITE);
     json_t *entry = new_entry(spec->address, spec->help, WRITE);

@@ -13,6 +13,7 @@ from support.program import wait_until
 from support.web import RADAR, Web
 
 MARKUP = "<img src=x onerror=alert(1)>"
+VOLUME, ROOM, TRIM, CHORD = "/host/volume_db", "/room/gain_db", "/trim/gain_db", "/chord/hz"
 NODES = {
     "level": {"plugin": "gain", "gain_db": -12, "limits": {"gain_db": [-60, 0]}},
     "meter": {"plugin": "meter"},
@@ -47,8 +48,8 @@ class Page:
             self.tell("Emulation.setDeviceMetricsOverride", width=phone[0], height=phone[1], deviceScaleFactor=1,
                       mobile=True)
             self.tell("Emulation.setTouchEmulationEnabled", enabled=True)
-        self.clock_s = time.time()
         self.driver.get(url)
+        self.clock_s = time.time()
 
     def tell(self, command, **parameters):
         self.driver.execute_cdp_cmd(command, parameters)
@@ -126,6 +127,8 @@ def check_fader(page, host, rig):
     host.osc.send(level, -15.0)
     page.wait_for(fader(level), "^750$", "value")
     assert not page.find(fader("/safety/ceiling_db")).is_enabled()
+    page.type(VOLUME, "-10", Keys.ENTER)
+    wait_until(lambda: gain_db() == pytest.approx(-25, abs=0.01), "the volume to act")
     page.find("#mute").click()
     wait_until(lambda: host.osc.get("/host/mute") == [1], "the mute")
 
@@ -148,7 +151,7 @@ def check_picture(page, host):
 @pytest.mark.full
 def test_the_page_plays_and_shows_the_rig(cpu, cpu_rig):
     pytest.importorskip("selenium")
-    preset = cpu.preset(NODES, inputs=2, output="safety")
+    preset = cpu.preset(NODES, inputs=2, output="safety", scenes="any")
     cpu.preset({"other": {"plugin": "gain"}}, f"{MARKUP}.yaml", inputs=2)
     cpu.preset({"bad": {"plugin": MARKUP}}, "bad.yaml")
     host = cpu_rig.play(preset, "--http", "0")
@@ -172,7 +175,6 @@ def test_the_page_plays_and_shows_the_rig(cpu, cpu_rig):
     page.wait_for('[id="field:/level/gain_db"]', "^-12$", "value")
 
 
-ROOM, TRIM, CHORD = "/room/gain_db", "/trim/gain_db", "/chord/hz"
 DESK = {
     "chord": {"plugin": "oscillator", "hz": [200, 300], "channels": 4},
     "room": {"plugin": "convolve", "noise": {"seconds": 0.01}, "gain_db": -30},
@@ -247,9 +249,15 @@ def test_a_finger_moves_a_fader_only_by_dragging_it_sideways(desk, phone):
 def test_one_tap_can_mute_and_cannot_make_it_louder(desk, phone):
     page, osc = desk(phone)
     page.centre(fader("/many/level_db"))
-    place = page.centre("#mute", scrolls=False)
-    assert page.driver.execute_script("return document.elementFromPoint(...arguments)?.closest('#mute')", *place)
+    for selector in ["#mute", "#volume"]:
+        script = "return document.elementFromPoint(arguments[1], arguments[2])?.closest(arguments[0])"
+        assert page.driver.execute_script(script, selector, *page.centre(selector, scrolls=False))
     assert page.read("html", "scrollTop") > phone[1] and page.read("html", "scrollWidth") == phone[0]
+    osc.send(VOLUME, -30.0)
+    page.wait_for(field(VOLUME), "^-30$", "value")
+    page.touch(fader(VOLUME), offset=(40, 0))
+    page.touch(fader(VOLUME), (-16, 0), (-56, 0))
+    assert osc.get(VOLUME) == [-40]
     for pause_s, is_muted in [(2, 1), (0.2, 1), (0.2, 1), (2, 1), (4, 1), (0.5, 0)]:
         page.touch("#mute", pause_s=pause_s)
         assert osc.get("/host/mute") == [is_muted]

@@ -39,6 +39,8 @@ def check_namespace(web, host):
             assert "VALUE" not in method or host.osc.get(path) == pytest.approx(method["VALUE"])
     assert {"TYPE": "f", "VALUE": [-12], "RANGE": [{"MIN": -80, "MAX": 0}], "UNIT": ["dB"], "ACCESS": 3,
             "CLIPMODE": ["both"]}.items() <= web.json("/level/gain_db").items()
+    assert {"TYPE": "f", "VALUE": [0], "RANGE": [{"MIN": -144, "MAX": 0}], "UNIT": ["dB"], "ACCESS": 3,
+            "CLIPMODE": ["both"]}.items() <= web.json("/host/volume_db").items()
     assert "peak" in web.json("/eq/bands/1/type?RANGE")["RANGE"][0]["VALS"]
     assert [web.json(f"{path}?ACCESS") for path in ["/safety/ceiling_db", "/meter/peak_db", "/level/reset", "/eq/"]] \
         == [{"ACCESS": access} for access in [1, 1, 2, 0]]
@@ -71,7 +73,7 @@ def check_guards(web):
 def test_oscquery_describes_the_rig_to_those_who_may_ask(cpu, cpu_rig):
     cpu.preset({"bank": {"plugin": "accumulator", "lanes": 256, "limit": 1},
                 "matrix": {"plugin": "mix", "matrix": np.eye(256, dtype=int)}}, "huge.yaml", output="matrix.1")
-    host = cpu_rig.play(cpu.preset(NODES), "--http", "0", "--allow", "127.0.0.1", period=1024)
+    host = cpu_rig.play(cpu.preset(NODES, scenes="any"), "--http", "0", "--allow", "127.0.0.1", period=1024)
     web = Web(host)
     check_namespace(web, host)
     check_guards(web)
@@ -111,6 +113,9 @@ def test_the_websocket_carries_osc_and_waits_for_nobody(cpu, cpu_rig):
     mover.socket.send_frame(websocket.ABNF.create_frame(packet[5:], websocket.ABNF.OPCODE_CONT))
     mover.send_raw(b"junk")
     assert mover.get("/level/gain_db") == [-3]
+    part.tell("LISTEN", "/host/volume_db")
+    mover.send("/host/volume_db", -20.5)
+    assert part.expect("/host/volume_db") == [-20.5] == web.json("/host/volume_db?VALUE")["VALUE"]
     mover.send("/host/reload")
     assert whole.expect("PATH_CHANGED") == "/"
     whole.tell("LISTEN", "/meter/peak_db")

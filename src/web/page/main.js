@@ -1,3 +1,4 @@
+import {control} from './controls.js';
 import {byId, html, showError} from './dom.js';
 import {isConfirmed} from './gestures.js';
 import {showGraph} from './graph.js';
@@ -57,6 +58,7 @@ byId('load').onclick = () => send('/host/load', byId('presets').value);
 
 function opened() {
   setOffline(false);
+  catchingUp(async () => byId('volume').replaceChildren(control(await getJson('/host/volume_db'))));
   rebuild();
 }
 
