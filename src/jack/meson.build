@@ -1,1 +1,3 @@
-host_sources += files('callbacks.c', 'client.c', 'devices.c', 'latency.c', 'pace.c', 'patchbay.c', 'pipewire.c', 'priority.c')
+host_sources += files(
+  'callbacks.c', 'client.c', 'devices.c', 'latency.c', 'pace.c', 'patchbay.c', 'pipewire.c', 'priority.c',
+)

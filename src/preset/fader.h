@@ -3,9 +3,6 @@
 
 #include "preset/target.h"
 
-// Among a parameter's flags: its own curve is logarithmic, whatever its unit and range.
-enum { WJ_LOGARITHMIC = 1 << 30 };
-
 typedef enum wj_curve { WJ_CURVE_FITTING, WJ_CURVE_LINEAR, WJ_CURVE_LOG } wj_curve;
 
 // Either range may run backwards.

@@ -81,6 +81,7 @@ wj_status wj_run_live_job(const wj_live_job *job, const wj_options *options, wj_
         if (check(job, &source, engine, noise->jack, report, error) == WJ_OK &&
             wj_noise_client_start(noise, job->inputs, error) == WJ_OK)
             play(&source, options, engine, report, error);
+        wj_jack_give_up_ports(noise->jack, noise->ports, noise->channels);
         jack_client_close(noise->jack);
     }
     free(noise);

@@ -32,6 +32,7 @@ enum wj_param_flags {
     WJ_PER_VOICE = 1 << 6,   // one value for each voice; a node has as many as the longest of these keys
     WJ_PATTERN = 1 << 7,     // a path with {braces} or * may stand for several files: see `declare_input`
     WJ_PRESET_ONLY = 1 << 8, // only the preset's own text can give it
+    WJ_LOGARITHMIC = 1 << 9, // its fader is logarithmic, whatever its unit and range
 };
 
 // One row of a plugin's table, which ends with a row of zeros. Preset checks, OSC and the listing of

@@ -18,7 +18,6 @@ enum {
     LOWEST_RATE_HZ = 8000,
     HIGHEST_RATE_HZ = 192000
 };
-enum { WJ_LOGARITHMIC = 1 << 30 }; // as in preset/fader.h
 static const float no_bound = 1e9F;
 
 typedef struct subject {
