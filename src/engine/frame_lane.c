@@ -5,7 +5,6 @@
 #include "engine/likeness.h"
 #include "engine/viewer.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static bool is_source(const wj_plugin *plugin)
@@ -93,16 +92,18 @@ static bool take_coefficients(wj_instance *instance)
 
 void wj_frame_lane_remind(wj_frame_lane *lane, size_t index, double seconds)
 {
-    lane->reminders_ns[index] = wj_now_ns() + (int64_t)(seconds * (double)WJ_NS_PER_S);
+    lane->graph->vertices[index].instance->reminder_ns =
+        wj_now_ns() + (int64_t)(seconds * (double)WJ_NS_PER_S);
 }
 
-static wj_status deliver_reminders(wj_frame_lane *lane, int64_t until_ns)
+static wj_status deliver_reminders(wj_frame_lane *lane)
 {
+    const int64_t now_ns = wj_now_ns();
     for (size_t i = 0; i < lane->graph->preset->node_count; i++) {
         wj_instance *instance = lane->graph->vertices[i].instance;
-        if (!lane->reminders_ns[i] || lane->reminders_ns[i] > until_ns)
+        if (!instance->reminder_ns || instance->reminder_ns > now_ns)
             continue;
-        lane->reminders_ns[i] = 0;
+        instance->reminder_ns = 0;
         if (instance->half->refresh && !instance->has_failed)
             WJ_TRY(report(lane, instance, instance->half->refresh(&instance->node)));
     }
@@ -113,9 +114,11 @@ static wj_status deliver_reminders(wj_frame_lane *lane, int64_t until_ns)
 static void wait_for_work(const wj_frame_lane *lane)
 {
     int64_t until_ns = wj_now_ns() + 3600 * WJ_NS_PER_S;
-    for (size_t i = 0; i < lane->graph->preset->node_count; i++)
-        if (lane->reminders_ns[i] && lane->reminders_ns[i] < until_ns)
-            until_ns = lane->reminders_ns[i];
+    for (size_t i = 0; i < lane->graph->preset->node_count; i++) {
+        const int64_t reminder_ns = lane->graph->vertices[i].instance->reminder_ns;
+        if (reminder_ns && reminder_ns < until_ns)
+            until_ns = reminder_ns;
+    }
     sem_clockwait(&lane->graph->engine->frames_waiting, CLOCK_MONOTONIC,
                   &(struct timespec){until_ns / WJ_NS_PER_S, until_ns % WJ_NS_PER_S});
 }
@@ -197,7 +200,7 @@ static wj_status run_round(wj_frame_lane *lane, wj_lane_order order, bool *worke
 {
     const wj_graph *graph = lane->graph;
     WJ_TRY(deliver_mail(lane, worked));
-    WJ_TRY(deliver_reminders(lane, graph->engine->frame_round_from_ns));
+    WJ_TRY(deliver_reminders(lane));
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         wj_instance *instance = graph->vertices[i].instance;
         if (wj_makes_frames_from_signal(instance->plugin) && !lives_on(lane, order, i)) {
@@ -241,8 +244,6 @@ static wj_status run(wj_frame_lane *lane)
             wait_for_work(lane);
         }
     }
-    if (lane->successor)
-        WJ_TRY(deliver_reminders(lane, INT64_MAX)); // the next lane will not know of them
 
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         const wj_plugin *plugin = graph->vertices[i].spec->plugin;
@@ -296,13 +297,8 @@ wj_status wj_frame_lane_start(wj_frame_lane *lane, wj_graph *graph, wj_error *er
     if (!has_frames)
         return WJ_OK;
     graph->engine->frame_lane_is_gone = false;
-    lane->reminders_ns = calloc(graph->preset->node_count, sizeof *lane->reminders_ns);
-    if (!lane->reminders_ns)
-        return wj_out_of_memory(error);
     const int code = pthread_create(&lane->thread, NULL, run_thread, lane);
     lane->is_running = code == 0;
-    if (!lane->is_running)
-        free(lane->reminders_ns);
     return code ? wj_fail(error, WJ_FAILED, "cannot start the frame thread: %s", strerror(code)) : WJ_OK;
 }
 
@@ -314,7 +310,6 @@ wj_status wj_frame_lane_stop(wj_frame_lane *lane, wj_lane_order order, wj_error 
     sem_post(&lane->graph->engine->frames_waiting);
     pthread_join(lane->thread, NULL);
     lane->is_running = false;
-    free(lane->reminders_ns);
     const wj_error *result = lane->failed ? &lane->error : &lane->node_error;
     return result->status == WJ_OK ? WJ_OK : (*error = *result).status;
 }

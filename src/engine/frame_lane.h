@@ -22,7 +22,6 @@ typedef struct wj_frame_lane {
     atomic_bool failed; // live, only if the device did; `error` may be read once this is set
     wj_error error;
     wj_error node_error;       // live: the first that the lane carried on after
-    int64_t *reminders_ns;     // the thread's: when each node is due a `refresh`, or 0
     atomic_bool has_lost_data; // live: a `publish` has failed. No later load makes up for that.
 } wj_frame_lane;
 

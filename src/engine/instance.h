@@ -56,6 +56,7 @@ typedef struct wj_instance {
     struct wj_frame_lane *lane; // while its frames flow
     size_t index;               // in that lane's graph
     bool has_failed;            // live: that lane goes on without it
+    int64_t reminder_ns;        // when it is due a `refresh`, in that lane or the next; else 0
     atomic_bool has_ended;      // a source that has given all its frames
 } wj_instance;
 

@@ -129,6 +129,24 @@ def test_a_kill_takes_nothing_after_the_frames_have_stopped(wj, rig):
     assert json.loads((wj.folder / "x.json").read_text())["axes"][0]["name"] == "frame"
 
 
+def test_a_waterfall_gets_its_last_rows_though_a_reload_comes_before_their_save(cpu, cpu_rig):
+    """The file gives 600 frames in 0.2 s, and then the index is -1 for good."""
+    nodes = {"f": {"plugin": "frame", "length": 16, "index": 2}, "png": keep_all("x.png", "f"),
+             "npy": keep_all("x.npy", "f")}
+    np.save(cpu.folder / "in.npy", np.array([np.ones(9600), np.arange(9600) // 16 + 1], np.float32))
+    source = {"p": {"plugin": "play", "file": "in.npy"}, "one": {**COUNT, "increment": 0, "start": 1},
+              "m": {"plugin": "mix", "from": ["p", "one"], "matrix": [[1, 0, 0], [0, 1, -1]]}}
+    host = cpu_rig.play(cpu.preset({**source, **nodes}))
+    wait_until(lambda: (cpu.folder / "x.npy").exists() and len(cpu.load("x.npy")) == 600, "the last frame")
+    host.osc.command("/host/reload")
+
+    def height():
+        with Image.open(cpu.folder / "x.png") as picture:
+            return picture.height
+
+    wait_until(lambda: height() == 600, "the last rows")
+
+
 def test_a_kill_in_full_flow_leaves_files_that_open(cpu, cpu_rig):
     nodes = {**recorders(), "last": {"plugin": "write", "from": "rows", "file": "last.npy"}}
     cpu_rig.start_server(synchronous=False)

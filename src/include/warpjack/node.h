@@ -79,8 +79,7 @@ typedef struct wj_host {
     // [configure] The rate of samples whose file states none: the one at which they first played, in this run
     // or in the state file, and otherwise the node's. `digest` stands for the file's content.
     double (*first_rate)(wj_node *node, uint64_t digest);
-    // [frame thread] Has `refresh` called once after this long, or sooner at a reload, though no frame may
-    // come.
+    // [frame thread] Has `refresh` called once after this long, though no frame may come.
     void (*remind)(wj_node *node, double seconds);
 } wj_host;
 
