@@ -66,9 +66,13 @@ def test_a_waterfall_has_the_newest_frame_on_top_and_rises_to_the_right(cpu, key
     assert np.array_equal(np.argmax(picture(cpu, away, speeds, keep="all", **keys), 1), 7 + cycles[::-1][:rows])
 
 
-def test_a_waterfall_past_the_limit_says_so(cpu):
-    done = cpu.run("render", preset(cpu, noise(33000, 2), file="out.png", keep="all"))
-    assert "only the newest 32768 frames" in done.stderr
+@pytest.mark.parametrize("count, merged", [(32768, 1), (32769, 2), (70001, 4)])
+def test_a_waterfall_past_the_limit_merges_its_rows_and_loses_no_peak(cpu, count, merged):
+    frames = np.random.default_rng(1).integers(0, 256, (count, 3)).astype(np.float32)
+    done = cpu.run("render", preset(cpu, frames, file="out.png", keep="all", scale="linear"))
+    with Image.open(cpu.folder / "out.png") as image:
+        assert np.array_equal(np.array(image)[::-1], np.maximum.reduceat(frames, np.arange(0, count, merged)))
+    assert (f"the strongest of {merged} frames" in done.stderr) == (merged > 1) == ("warning" in done.stderr)
 
 
 @pytest.mark.parametrize("shape, before, keys, saying", [

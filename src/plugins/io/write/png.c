@@ -2,23 +2,34 @@
 #include "base/message.h"
 #include "plugins/io/write/writer.h"
 
+#include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_WATERFALL_PIXELS = 1 << 26 };
 enum { SCALE_LINEAR = 1, COLORS_GREY = 1 };
 
-// The values lie in the writer's `buffer`. Those of a waterfall are a ring, once it is full.
+// The values lie in the writer's `buffer`, where a picture of one frame counts as a single row. With
+// `history`, a waterfall's rows are a ring. Without, a full one that cannot go on in the next file merges
+// them.
 typedef struct canvas {
     wj_picture_style style;
-    size_t room; // how many frames the buffer holds so far
-    bool warns_when_full;
+    size_t width; // of a row
+    size_t room;  // how many rows the buffer holds so far
+    size_t frames_per_row, frames_per_row_told;
+    float *newest; // without `history`: a frame's values, on their way into a row
 } canvas;
 
 // Which axis of a frame runs up the picture.
 static size_t upright_axis(const wj_shape *shape)
 {
     return shape->rank == 3 ? 1 : 0;
+}
+
+static size_t slice_count(const wj_shape *shape)
+{
+    return shape->rank == 3 ? shape->axes[0].count : 1;
 }
 
 static wj_status configure(wj_node *node, const wj_value *values)
@@ -49,8 +60,33 @@ static wj_status configure(wj_node *node, const wj_value *values)
     self->most_places = history->given                  ? wj_count(history)
                         : fitting < WJ_MAX_PICTURE_SIDE ? fitting
                                                         : WJ_MAX_PICTURE_SIDE;
-    own->warns_when_full = !history->given;
-    return WJ_OK;
+    own->width = wj_shape_elements(shape) / slice_count(shape);
+    if (self->keeps_all && !history->given)
+        own->newest = wj_allocate(node, WJ_MEMORY_HOST, own->width, sizeof *own->newest);
+    return node->error->status;
+}
+
+// How many rows that many frames take.
+static size_t rows_for(const canvas *own, size_t frames)
+{
+    return (frames + own->frames_per_row - 1) / own->frames_per_row;
+}
+
+static void keep_stronger(float *row, const float *other, size_t width)
+{
+    for (size_t i = 0; i < width; i++)
+        row[i] = fabsf(other[i]) > fabsf(row[i]) ? other[i] : row[i];
+}
+
+static void merge_rows(canvas *own, float *values, size_t rows)
+{
+    for (size_t row = 1; row < rows; row++) {
+        if (row % 2 == 0)
+            memcpy(values + row / 2 * own->width, values + row * own->width, own->width * sizeof *values);
+        else
+            keep_stronger(values + row / 2 * own->width, values + row * own->width, own->width);
+    }
+    own->frames_per_row *= 2;
 }
 
 static wj_status put(wj_node *node, const wj_write_frame *frame, size_t place)
@@ -58,8 +94,8 @@ static wj_status put(wj_node *node, const wj_write_frame *frame, size_t place)
     wj_writer *self = node->setup;
     canvas *own = self->own;
     const wj_shape *shape = node->in_shape;
-    const size_t slices = shape->rank == 3 ? shape->axes[0].count : 1;
-    const size_t width = wj_shape_elements(shape) / slices, most = self->most_places;
+    const size_t slices = slice_count(shape), width = own->width, most = self->most_places;
+    assert(most > 0);
     if (place >= own->room && own->room < most) {
         const size_t room = 2 * place < most ? 2 * place + 1 : most;
         void *grown = realloc(self->buffer, room * width * sizeof(float));
@@ -68,30 +104,41 @@ static wj_status put(wj_node *node, const wj_write_frame *frame, size_t place)
         self->buffer = grown;
         own->room = room;
     }
-    if (place >= most && own->warns_when_full) {
-        node->host->warn(node, "%s shows only the newest %zu frames", self->path, most);
-        own->warns_when_full = false;
-    }
     float *values = self->buffer;
-    for (size_t dropped = self->count; dropped < place && dropped < self->count + most; dropped++)
-        memset(values + dropped % most * width, 0, width * sizeof *values);
+    if (place == 0)
+        own->frames_per_row = own->frames_per_row_told = 1;
+    while (own->newest && rows_for(own, place + 1) > most)
+        merge_rows(own, values, rows_for(own, self->count));
+
+    // The rows that this frame begins: its own, and those of dropped frames.
+    const size_t first = rows_for(own, self->count), end = rows_for(own, place + 1);
+    float *row = values + (end - 1) % most * width;
+    for (size_t begun = first; begun < end && begun < first + most; begun++)
+        memset(values + begun % most * width, 0, width * sizeof *values);
     const char *middle = (const char *)frame->data + slices / 2 * (wj_shape_bytes(shape) / slices);
-    wj_picture_values(shape->element, middle, width, values + place % most * width);
+    wj_picture_values(shape->element, middle, width, own->newest ? own->newest : row);
+    if (own->newest)
+        keep_stronger(row, own->newest, width);
     return WJ_OK;
 }
 
 static wj_status finish(wj_node *node)
 {
     wj_writer *self = node->setup;
-    const canvas *own = self->own;
+    canvas *own = self->own;
     const wj_axis *up = &self->axes[upright_axis(node->in_shape)],
                   *across = &self->axes[node->in_shape->rank - 1];
     wj_picture picture = {self->buffer, up->count, across->count, 0, up->step < 0, across->step < 0};
     if (self->keeps_all) {
-        picture.rows = self->count < self->most_places ? self->count : self->most_places;
-        picture.first_row = self->count % picture.rows;
+        const size_t rows = rows_for(own, self->count);
+        picture.rows = rows < self->most_places ? rows : self->most_places;
+        picture.first_row = rows % picture.rows;
         picture.rows_fall = false;
     }
+    if (own->frames_per_row != own->frames_per_row_told)
+        node->host->warn(node, "%s has room for %zu rows, so each shows the strongest of %zu frames",
+                         self->path, self->most_places, own->frames_per_row);
+    own->frames_per_row_told = own->frames_per_row;
     return wj_picture_write(&self->file, &picture, own->style, node->error);
 }
 

@@ -24,7 +24,7 @@ static const wj_param params[] = {
     [WJ_WRITE_COLORS] = {"colors", WJ_CHOICE, .choices = (const char *const[]){"heat", "grey", NULL},
                          .help = "of a picture"},
     [WJ_WRITE_HISTORY] = {"history", WJ_INTEGER, WJ_OPTIONAL, "frames", 1, WJ_MAX_PICTURE_SIDE,
-                          .help = "a waterfall shows the newest so many; all that fit if left out"},
+                          .help = "a waterfall shows the newest so many; all if left out"},
     [WJ_WRITE_SAVE] = {"save", WJ_MESSAGE, .help = "saves what has come so far"},
     [WJ_WRITE_DROPPED] = {"dropped", WJ_INTEGER, WJ_READOUT, "frames",
                           .help = "lost to a full or failing disk"},
