@@ -27,8 +27,11 @@ static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph 
         for (const wj_file_use *input = vertex->instance->inputs; input; input = input->next)
             WJ_TRY(wj_preset_use_file(graph->preset, input->path, false, spec->origin, error));
     } else {
+        const bool is_successor = old && old->instance->is_outdated && old->spec->plugin == spec->plugin &&
+                                  wj_formats_match(previous->format, graph->format);
         WJ_TRY(wj_instance_configure(graph->engine, graph->format, graph->preset, spec, vertex->feed.channels,
-                                     in_shape, &vertex->instance, error));
+                                     in_shape, is_successor ? old->instance->node.setup : NULL,
+                                     &vertex->instance, error));
     }
     WJ_TRY(wj_spec_check_channels(spec, vertex->instance->node.out_channels, error));
 

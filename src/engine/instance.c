@@ -50,8 +50,8 @@ static wj_status check_configured(wj_instance *instance)
 }
 
 wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *preset, wj_node_spec *spec,
-                                uint32_t in_channels, const wj_shape *in_shape, wj_instance **instance,
-                                wj_error *error)
+                                uint32_t in_channels, const wj_shape *in_shape, const void *outdated_setup,
+                                wj_instance **instance, wj_error *error)
 {
     wj_instance *self = *instance = calloc(1, sizeof *self);
     if (!self)
@@ -75,11 +75,13 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
                            .in_channels = in_channels,
                            .in_shape = in_shape ? &self->in_shape : NULL,
                            .out_channels = in_channels,
-                           .out_shape = &self->out_shape};
+                           .out_shape = &self->out_shape,
+                           .outdated_setup = outdated_setup};
 
     self->preset = preset;
     const wj_status status = spec->plugin->configure(&self->node, spec->values);
     self->preset = NULL;
+    self->node.outdated_setup = NULL;
     return report_at(self, spec,
                      status == WJ_OK && self->error.status == WJ_OK ? check_configured(self) : status, error);
 }

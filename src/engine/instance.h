@@ -64,8 +64,8 @@ extern const wj_host wj_host_services;
 
 // [loader] Runs `configure`, which needs no context. Whatever the result, the caller releases `*instance`.
 wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *preset, wj_node_spec *spec,
-                                uint32_t in_channels, const wj_shape *in_shape, wj_instance **instance,
-                                wj_error *error);
+                                uint32_t in_channels, const wj_shape *in_shape, const void *outdated_setup,
+                                wj_instance **instance, wj_error *error);
 // [loader] Allocates, loads and warms up.
 wj_status wj_instance_create(wj_instance *instance, const wj_node_spec *spec, wj_error *error);
 // [loader] Frees it with the last reference.

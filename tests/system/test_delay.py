@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from support.program import wait_until
 from support.signals import RATE, assert_no_click, noise, tone
 
 LATENCY = 16
@@ -93,7 +94,15 @@ def test_live_delays_and_mixes_make_no_click(wj, rig):
     expected = np.tile(x[0], result[0].shape[1] // 2000 + 1)[:result[0].shape[1] - 120 - LATENCY]
     assert np.array_equal(result[0][:, 120 + LATENCY:], [expected, expected / 2])
 
+
+def test_a_live_delay_may_outgrow_its_memory_unless_max_ms_is_given(wj, rig):
+    host = rig.play(wj.preset({"d": {"plugin": "delay"}}, inputs=1))
     host.osc.send("/d/delay_ms", 1100.0)
+    x, frames = noise(1, 1000), 52800 + LATENCY
+    wait_until(lambda: np.array_equal(rig.loop(x, 1, frames + 1000)[:, frames:], x), "the whole delay")
+    assert "warning" not in host.log
+
+    host.osc.command("/d/max_ms", 1000.0)
     host.wait_for_log("delay_ms is 1100, but stays at max_ms, which is 1000")
     for value in (1200.0, 5.0, 1300.0):
         host.osc.send("/d/delay_ms", value)

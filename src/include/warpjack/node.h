@@ -109,6 +109,10 @@ struct wj_node {
 
     uint64_t length_frames;   // set by `configure` of a signal source that ends; a render ends with it
     const void *coefficients; // of a frame plugin: what `derive` gave last, in host memory
+
+    // During `configure`: the `setup` of the node that this one replaces, if that called `outdate`; else
+    // NULL. That node is still running.
+    const void *outdated_setup;
 };
 
 static inline void *wj_allocate(wj_node *node, wj_memory memory, size_t count, size_t size)

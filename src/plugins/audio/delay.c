@@ -9,7 +9,7 @@ static const wj_param params[] = {
     [DELAY_MS] = {"delay_ms", WJ_NUMBER, WJ_LIVE | WJ_PER_CHANNEL, "ms", 0, LONGEST_MS, 0,
                   .help = "the delay, which may be a fraction of a sample"},
     [MAX_MS] = {"max_ms", WJ_NUMBER, WJ_OPTIONAL, "ms", 0, LONGEST_MS,
-                .help = "bounds delay_ms; without it, 1000 or twice the preset's longest"},
+                .help = "bounds delay_ms, and sets the memory for it aside at the start"},
     {0},
 };
 
@@ -25,8 +25,9 @@ static wj_status configure(wj_node *node, const wj_value *values)
 {
     wj_delay_setup *setup = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *setup);
     WJ_TRY(node->error->status);
-    setup->max_ms = values[MAX_MS].given ? wj_number(&values[MAX_MS])
-                                         : fmin(fmax(USUAL_MAX_MS, 2 * longest_ms(values)), LONGEST_MS);
+    setup->max_ms = values[MAX_MS].given   ? wj_number(&values[MAX_MS])
+                    : node->outdated_setup ? LONGEST_MS
+                                           : fmin(fmax(USUAL_MAX_MS, 2 * longest_ms(values)), LONGEST_MS);
     // Whatever the delays are now: any of them may be set to a short fraction while the node runs.
     node->latency_frames = WJ_LEAST_DELAY;
     setup->max_frames = node->latency_frames + (uint32_t)ceil(setup->max_ms * node->rate_hz / 1000);
@@ -34,13 +35,18 @@ static wj_status configure(wj_node *node, const wj_value *values)
     return WJ_OK;
 }
 
-// Warns once each time that a delay goes past the limit, however long a fader stays there.
-static void check_fit(const wj_node *node, double longest, bool *is_held)
+// A delay that does not fit needs a node with longer lines, unless the user has set the bound. This acts once
+// each time, however long a fader stays there.
+static void check_fit(wj_node *node, const wj_value *values, bool *is_held)
 {
     const wj_delay_setup *setup = node->setup;
-    if (longest > setup->max_ms && !*is_held)
-        node->host->warn((wj_node *)node, "delay_ms is %.12g, but stays at max_ms, which is %.12g", longest,
+    const double longest = longest_ms(values);
+    const bool has_outgrown = longest > setup->max_ms && !*is_held;
+    if (has_outgrown && values[MAX_MS].given)
+        node->host->warn(node, "delay_ms is %.12g, but stays at max_ms, which is %.12g", longest,
                          setup->max_ms);
+    else if (has_outgrown)
+        node->host->outdate(node);
     *is_held = longest > setup->max_ms;
 }
 
@@ -53,7 +59,7 @@ static void derive(const wj_node *node, const wj_value *values, void *coefficien
         const double frames = node->latency_frames + fmin(delays_ms[c], setup->max_ms) * node->rate_hz / 1000;
         filters[c] = c > 0 && delays_ms[c] == delays_ms[c - 1] ? filters[c - 1] : wj_delay_design(frames);
     }
-    check_fit(node, longest_ms(values), (bool *)(filters + node->out_channels));
+    check_fit((wj_node *)node, values, (bool *)(filters + node->out_channels));
 }
 
 static wj_status create(wj_node *node, const wj_value *values)
