@@ -8,6 +8,7 @@ from support.program import TOOLS, wait_until
 from support.signals import accuracy_db, noise
 
 PROBE = {"plugin": "lv2", "uri": "urn:test:probe"}
+CUE = 1000  # a sample of CUE + n gives the probe n frames more latency
 
 
 @pytest.mark.parametrize("period", [17, 1024, 4101])
@@ -106,3 +107,21 @@ def test_live_controls_readouts_latency_and_reloads(wj, rig):
     host.osc.command("/p/preset", "Loud, and offset")
     assert_sound(4, 30, 0.25)
     assert "warning" not in host.log
+
+
+@pytest.mark.threads
+def test_paths_stay_aligned_when_the_latency_changes_by_itself(wj, rig):
+    host = rig.play(wj.preset({"p": {**PROBE, "controls": {"delay": 10}}}, inputs=1, output=["p", "in"]))
+    x = noise(1, 1000)
+    for extra in (40, 40, 15):  # the first replaces the plugin, whose successor starts without
+        rig.loop([[CUE + extra]], 2, 1)
+        wait_until(lambda: host.osc.status()["latency_frames"] == 50, "the longer latency")
+        host.wait_for_periods(60)
+        assert np.array_equal(rig.loop(x, 2, 1050)[:, 50:], np.vstack([x, x]))
+    assert host.osc.get("/p/controls/latency") == [25] and "warning" not in host.log
+
+
+def test_a_render_warns_of_a_latency_that_rises(cpu):
+    np.save(cpu.folder / "x.npy", (CUE + 40) * np.eye(1, 30000))
+    done = cpu.run("render", cpu.preset({"p": PROBE}, inputs=1), "-i", "x.npy", "-o", "y.npy")
+    assert "now reports a latency of 40 frames" in done.stderr

@@ -31,6 +31,9 @@ static wj_status create(wj_node *node, const wj_value *values)
     wj_lv2_rack *rack = node->setup;
     rack->readouts = node->host->readout(node, WJ_LV2_CONTROLS);
     rack->remembers = wj_allocate(node, WJ_MEMORY_STATE, 1, sizeof *rack->remembers);
+    if (node->latency_frames > 0)
+        rack->lines = wj_allocate(node, WJ_MEMORY_STATE, node->out_channels,
+                                  (node->latency_frames + 1) * sizeof(float));
     rack->unexpected_latency = -1;
     WJ_TRY(node->error->status);
     return wj_worker_start(&rack->worker, work, node, node->error);
@@ -74,23 +77,42 @@ WJ_REALTIME static void empty_outputs(const wj_lv2_rack *rack, size_t index, con
     }
 }
 
-// A new node would measure the same again unless a control has moved.
+// A new node measures the latency that a control has brought. One that came by itself it would not find, so
+// it inherits that, unless this node's lines can make up for the change.
 WJ_REALTIME static void follow_latency(wj_node *node, wj_lv2_rack *rack, const wj_block *block)
 {
     const uint32_t latency = wj_lv2_latency(rack);
     rack->seen_frames = latency == rack->seen_latency ? rack->seen_frames + block->frames : 0;
     rack->seen_latency = latency;
-    if (latency == node->latency_frames || (double)rack->seen_frames < at_rest_s * node->rate_hz)
+    if (latency == rack->own_latency || (double)rack->seen_frames < at_rest_s * node->rate_hz)
         return;
+    rack->own_latency = latency;
     const bool has_moved = memcmp(block->coefficients, rack->first_controls, node->coefficient_bytes) != 0;
-    if (has_moved && !rack->has_asked_for_successor) {
-        node->host->outdate(node);
-        rack->has_asked_for_successor = rack->has_seen_other_latency = true;
-    } else if (!rack->has_seen_other_latency) {
-        rack->has_seen_other_latency = true;
+    const bool still_fits = has_moved ? latency == node->latency_frames : latency <= node->latency_frames;
+    if (still_fits || rack->has_asked_for_successor)
+        return;
+    rack->has_asked_for_successor = true;
+    rack->latency_to_inherit = has_moved ? 0 : latency;
+    node->host->outdate(node);
+    if (node->offline) {
         rack->unexpected_latency = latency;
         call_worker(node, rack);
     }
+}
+
+// Delays the output by what the plugin lacks of the node's latency.
+WJ_REALTIME static void make_up_latency(const wj_node *node, wj_lv2_rack *rack, const wj_block *block)
+{
+    const uint32_t length = node->latency_frames + 1;
+    const uint32_t lack = rack->own_latency < length ? node->latency_frames - rack->own_latency : 0;
+    for (size_t c = 0; c < node->out_channels; c++) {
+        float *line = rack->lines + c * length, *out = block->out + c * block->frames;
+        for (uint32_t i = 0, at = rack->line_at; i < block->frames; i++, at = at + 1 < length ? at + 1 : 0) {
+            line[at] = out[i];
+            out[i] = line[at >= lack ? at - lack : at + length - lack];
+        }
+    }
+    rack->line_at = (rack->line_at + block->frames) % length;
 }
 
 // LV2 lets a plugin take its time over a reset, so the worker does it.
@@ -139,6 +161,8 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
     for (uint32_t first = 0; first < block->frames; first += rack->run_frames)
         run(node, rack, block, first);
     follow_latency(node, rack, block);
+    if (rack->lines)
+        make_up_latency(node, rack, block);
     return WJ_OK;
 }
 

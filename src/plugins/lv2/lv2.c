@@ -113,9 +113,12 @@ static void measure_latency(wj_node *node, wj_lv2_rack *rack)
             wj_lv2_unit_work(unit);
             wj_lv2_unit_finish(unit);
         }
-        node->latency_frames = unit == rack->units ? wj_lv2_latency(rack) : node->latency_frames;
+        rack->own_latency = unit == rack->units ? wj_lv2_latency(rack) : rack->own_latency;
         wj_lv2_unit_restart(unit);
     }
+    const wj_lv2_rack *outdated = node->outdated_setup;
+    const uint32_t inherited = outdated ? outdated->latency_to_inherit : 0;
+    node->latency_frames = inherited > rack->own_latency ? inherited : rack->own_latency;
 }
 
 static wj_status configure(wj_node *node, const wj_value *values)

@@ -10,8 +10,10 @@ typedef struct wj_lv2_rack {
     wj_lv2_unit *units;
     uint32_t unit_count;
     uint32_t run_frames;
-    uint32_t width;        // input channels for each unit
-    float *first_controls; // those with which the latency was measured
+    uint32_t width;              // input channels for each unit
+    float *first_controls;       // those with which the latency was measured
+    uint32_t own_latency;        // the plugin's, as measured or last at rest; the node's may be longer
+    uint32_t latency_to_inherit; // for a successor: the plugin came to it with no control moved
 
     // Of the half.
     wj_worker worker;
@@ -19,9 +21,11 @@ typedef struct wj_lv2_rack {
     bool *remembers; // in state memory, so a reset clears it
     uint32_t seen_latency;
     uint64_t seen_frames; // for which it has been that
-    bool has_run, has_seen_other_latency, has_asked_for_successor;
+    float *lines;         // [out_channels][the node's latency + 1]: they make up for a plugin that has less
+    uint32_t line_at;
+    bool has_run, has_asked_for_successor;
     atomic_bool is_restarting;
-    atomic_long unexpected_latency; // for the worker to warn of; else -1
+    atomic_long unexpected_latency; // in a render, for the worker to warn of; else -1
 } wj_lv2_rack;
 
 // What the plugin reports now.

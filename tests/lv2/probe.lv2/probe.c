@@ -1,6 +1,6 @@
 // An LV2 plugin whose sound shows whether the host serves it. It gives gain * its delayed input + offset,
 // where the gain arrives by way of the worker and the offset from a state. It is silent if an atom port is
-// amiss.
+// amiss. An input sample of CUE + n makes it n frames later than its control says, from the next run on.
 #include <lv2/atom/atom.h>
 #include <lv2/buf-size/buf-size.h>
 #include <lv2/core/lv2_util.h>
@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 enum { IN, OUT, GAIN, DELAY, LATENCY, BLOCK, EVENTS, NOTICES, PORT_COUNT };
-enum { LINE_FRAMES = 1024, NOTICE_BYTES = 300000 };
+enum { LINE_FRAMES = 1024, NOTICE_BYTES = 300000, CUE = 1000 };
 
 typedef struct probe {
     float *ports[PORT_COUNT];
@@ -20,7 +20,7 @@ typedef struct probe {
     int32_t longest_block;
     float asked_gain, answered_gain, gain, offset;
     float line[LINE_FRAMES];
-    uint32_t now;
+    uint32_t now, extra_delay;
 } probe;
 
 static LV2_Handle instantiate(const LV2_Descriptor *descriptor, double rate, const char *bundle,
@@ -65,7 +65,7 @@ static bool use_atoms(const probe *self)
 static void run(LV2_Handle handle, uint32_t frames)
 {
     probe *self = handle;
-    const uint32_t delay = (uint32_t)*self->ports[DELAY];
+    const uint32_t delay = (uint32_t)*self->ports[DELAY] + self->extra_delay;
     const float gain = use_atoms(self) ? self->gain : 0;
     if (self->asked_gain != *self->ports[GAIN]) {
         self->asked_gain = *self->ports[GAIN];
@@ -73,6 +73,8 @@ static void run(LV2_Handle handle, uint32_t frames)
     }
     for (uint32_t i = 0; i < frames; i++, self->now++) {
         self->line[self->now % LINE_FRAMES] = self->ports[IN][i];
+        if (self->ports[IN][i] >= CUE)
+            self->extra_delay = (uint32_t)self->ports[IN][i] - CUE;
         self->ports[IN][i] = 99; // as some plugins do
         self->ports[OUT][i] = gain * self->line[(self->now - delay) % LINE_FRAMES] + self->offset;
     }
