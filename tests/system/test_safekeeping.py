@@ -136,7 +136,7 @@ def test_a_waterfall_gets_its_last_rows_though_a_reload_comes_before_their_save(
     np.save(cpu.folder / "in.npy", np.array([np.ones(9600), np.arange(9600) // 16 + 1], np.float32))
     source = {"p": {"plugin": "play", "file": "in.npy"}, "one": {**COUNT, "increment": 0, "start": 1},
               "m": {"plugin": "mix", "from": ["p", "one"], "matrix": [[1, 0, 0], [0, 1, -1]]}}
-    host = cpu_rig.play(cpu.preset({**source, **nodes}))
+    host = cpu_rig.play(cpu.preset({**source, **nodes}), "--deadline", "none")
     wait_until(lambda: (cpu.folder / "x.npy").exists() and len(cpu.load("x.npy")) == 600, "the last frame")
     host.osc.command("/host/reload")
 
