@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,4 +47,14 @@ void wj_arena_free(wj_arena *arena)
         arena->blocks = block->next;
         free(block);
     }
+}
+
+static void leave_to_arena(void *entry)
+{
+    (void)entry;
+}
+
+void wj_arena_tree_free(void *tree)
+{
+    tdestroy(tree, leave_to_arena);
 }

@@ -12,3 +12,5 @@ void *wj_arena_take(wj_arena *arena, size_t count, size_t size);
 char *wj_arena_print(wj_arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 void wj_arena_free(wj_arena *arena);
+// Frees a tree of tsearch whose entries lie in an arena. NULL is harmless.
+void wj_arena_tree_free(void *tree);

@@ -133,7 +133,7 @@ wj_status wj_command_check(const wj_options *options, wj_error *error)
     wj_graph *graph = NULL;
     wj_status status = wj_build_here(&engine, preset, wj_offline_format(options, 0), &graph, error);
     if (status == WJ_OK && wj_has_locks(graph->preset))
-        status = wj_warn_of_open_routes(graph, error);
+        status = wj_warn_of_gaps_in_locks(graph, error);
     if (status == WJ_OK) {
         wj_announce_engine(options, &engine);
         describe(graph);

@@ -12,7 +12,8 @@ typedef struct wj_call {
     wj_bundle *bundle;      // the one that the message has waited in, or NULL
     size_t builds;          // in a trial: the messages so far that need a new graph
     bool has_scene_command; // one of them loads, prepares or cues a scene
-    wj_request *request;    // if not NULL, it gets what a trial would have asked for
+    bool has_prepare, has_cue;
+    wj_request *request; // if not NULL, it gets what a trial would have asked for
     size_t pattern_budget;
     wj_error error;
 } wj_call;
@@ -29,14 +30,16 @@ wj_status wj_call_surface(wj_call *call);
 
 // Logs a refusal, unless there have been too many of late.
 void wj_call_complain(const wj_call *call, const char *what, const char *reason);
-// Passes a request on to the host.
-wj_status wj_osc_request(wj_osc *osc, wj_request *request, wj_error *error);
 // Whether a part of a bundle that has waited would be taken. If not, its sender is told why.
 bool wj_osc_try_part(wj_osc *osc, wj_bundle *bundle, const wj_bundle_part *part);
 // Handles that part, and empties it.
 void wj_osc_take_part(wj_osc *osc, wj_bundle *bundle, wj_bundle_part *part);
 // Ends the wait of what came with a request, or behind it, now that its graph is the one served.
 void wj_osc_resume(wj_osc *osc, wj_request *request);
+// A scene brings its own levels, but whoever turned one down while it was on its way meant it to stay down.
+void wj_osc_keep_quieter_values(wj_osc *osc, const wj_request *request);
+// After a bundle has set a key: sets again the parts of it that were set while the bundle waited.
+void wj_osc_restore_later_values(wj_osc *osc, const wj_bundle *bundle, const wj_value *key);
 // While every place is taken: finds out which subscribers are no longer there.
 void wj_osc_probe_subscribers(wj_osc *osc);
 bool wj_osc_is_own_port(const wj_osc *osc, const wj_peer *peer);
@@ -61,8 +64,5 @@ static inline wj_feedback wj_call_others(const wj_call *call)
 void wj_call_done(const wj_call *call, const wj_peer *to);
 // Passes a request on to the host, in the name of this call.
 wj_status wj_call_request(wj_call *call, wj_request *request);
-// Before a value is set: gives false if it has waited in a bundle, and a later one has been set meanwhile.
-wj_status wj_call_is_latest(wj_call *call, const char *address, const double *numbers, size_t count,
-                            bool *is_latest);
 // A trigger fires with no argument or a non-zero one, so that a button's press and release fire it once.
 wj_status wj_call_is_press(wj_call *call, bool *is_press);

@@ -18,9 +18,9 @@ wj_bundle *wj_bundle_new(wj_bundle **list, const wj_peer *sender, size_t changes
                         .later_values = parent ? json_copy(parent->later_values) : json_object()};
     *list = self;
     self->changes = wj_arena_take(&self->arena, changes, sizeof *self->changes);
-    self->before.bytes = wj_arena_take(&self->arena, 1, WJ_MAX_PACKET_BYTES);
-    self->behind.bytes = wj_arena_take(&self->arena, 1, WJ_MAX_PACKET_BYTES);
-    if (self->later_values && self->changes && self->before.bytes && self->behind.bytes)
+    self->for_old_scene.bytes = wj_arena_take(&self->arena, 1, WJ_MAX_PACKET_BYTES);
+    self->rest.bytes = wj_arena_take(&self->arena, 1, WJ_MAX_PACKET_BYTES);
+    if (self->later_values && self->changes && self->for_old_scene.bytes && self->rest.bytes)
         return self;
     wj_bundle_free(list, self);
     return NULL;

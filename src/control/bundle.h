@@ -2,8 +2,8 @@
 // Control thread.
 //
 // It is cut at its first scene command: a load, reload, prepare or go. The fixed keys before that are built
-// together, as one request. If there are none, the request is that command. What is left falls into the
-// messages before the cut and those behind it, which are handled as two bundles once the request succeeds.
+// together, as one request. If there are none, the request is that command. The other messages are handled as
+// a new bundle once the request succeeds. If it replaces the scene, those before the cut go to the old one.
 #pragma once
 
 #include "control/request.h"
@@ -28,9 +28,9 @@ typedef struct wj_bundle {
     wj_peer sender;
     wj_change *changes;
     size_t change_count;
-    wj_bundle_part before, behind;
-    json_t
-        *later_values; // by address, in order: those that were set while it waited, and so win over its own
+    wj_bundle_part for_old_scene, rest;
+    // The values that were set while it waited, by address and in order. They win over its own.
+    json_t *later_values;
 } wj_bundle;
 
 // Adds a bundle with room for so many changes to a list. It takes over the later values of `parent`, the

@@ -19,24 +19,29 @@ wj_status wj_call_request(wj_call *call, wj_request *request)
     const wj_osc *osc = call->osc;
     request->sender = call->sender;
     snprintf(request->address, sizeof request->address, "%s", call->message->address);
+    request->continues_bundle = call->bundle;
+    request->holds_sender = request->kind == WJ_REQUEST_GO;
     if (!call->is_trial)
         return wj_osc_request(call->osc, request, &call->error);
     if (request->kind == WJ_REQUEST_SAVE)
         return WJ_OK;
     call->builds++;
     call->has_scene_command |= request->kind != WJ_REQUEST_CHANGE;
+    call->has_prepare |= request->kind == WJ_REQUEST_PREPARE;
+    call->has_cue |= request->kind == WJ_REQUEST_GO;
     if (call->request)
         *call->request = *request;
-    return call->bundle ? osc->host.check(osc->host.context, osc->graph->preset, request, &call->error)
-                        : WJ_OK;
+    if (!call->bundle || (request->kind == WJ_REQUEST_GO && call->has_prepare))
+        return WJ_OK;
+    return osc->host.check(osc->host.context, osc->graph->preset, request, &call->error);
 }
 
-wj_status wj_call_is_latest(wj_call *call, const char *address, const double *numbers, size_t count,
-                            bool *is_latest)
+// Before a value is set: gives false if it has waited in a bundle, and a later one has been set meanwhile.
+static wj_status check_latest(wj_call *call, const char *address, double number, bool *is_latest)
 {
     *is_latest = !call->bundle || !json_object_get(call->bundle->later_values, address);
     return call->bundle ? WJ_OK
-                        : wj_bundles_note_value(call->osc->bundles, address, numbers, count, &call->error);
+                        : wj_bundles_note_value(call->osc->bundles, address, &number, 1, &call->error);
 }
 
 wj_status wj_call_is_press(wj_call *call, bool *is_press)
@@ -129,7 +134,7 @@ static wj_status on_mute(wj_call *call)
         wj_send_switch(wj_call_sender(call), call->message->address, *osc->host.is_muted);
         return WJ_OK;
     }
-    WJ_TRY(wj_call_is_latest(call, "/host/mute", &(double){is_on}, 1, &is_latest));
+    WJ_TRY(check_latest(call, "/host/mute", is_on, &is_latest));
     if (is_latest && atomic_exchange(osc->host.is_muted, is_on) != is_on) {
         osc->changes++;
         wj_feedback_send_mute(wj_call_others(call), is_on);
@@ -155,7 +160,7 @@ wj_status wj_call_volume(wj_call *call, const wj_fader *fader)
     const double asked_db = fader ? wj_fader_to_value(fader, message->numbers[0]) : message->numbers[0];
     const double level_db = fmin(fmax(asked_db, wj_volume_param.min), wj_volume_param.max);
     bool is_latest = true;
-    WJ_TRY(wj_call_is_latest(call, "/host/volume_db", &level_db, 1, &is_latest));
+    WJ_TRY(check_latest(call, "/host/volume_db", level_db, &is_latest));
     const bool has_changed = is_latest && atomic_exchange(osc->host.volume_db, level_db) != level_db;
     osc->changes += has_changed;
     if (has_changed || (is_latest && level_db != asked_db))

@@ -77,14 +77,18 @@ static wj_status sort(pass *self, const wj_message *message, bool is_due)
     wj_bundle *bundle = self->cut;
     const size_t builds = call->builds;
     if (!is_due || call->has_scene_command)
-        return wj_bundle_add_message(&bundle->behind, message, !is_due, &call->error);
+        return wj_bundle_add_message(&bundle->rest, message, !is_due, &call->error);
     WJ_TRY(dispatch(self, message));
-    if (call->builds == builds)
-        return wj_bundle_add_message(&bundle->before, message, false, &call->error);
+    if (call->builds == builds || (call->has_scene_command && bundle->change_count > 0))
+        return wj_bundle_add_message(&bundle->rest, message, false, &call->error);
     if (!call->has_scene_command)
         return wj_bundle_add_change(bundle, call->request, &call->error);
-    return bundle->change_count > 0 ? wj_bundle_add_message(&bundle->behind, message, false, &call->error)
-                                    : WJ_OK;
+    if (wj_request_replaces_scene(call->request)) {
+        const wj_bundle_part empty = bundle->for_old_scene;
+        bundle->for_old_scene = bundle->rest;
+        bundle->rest = empty;
+    }
+    return WJ_OK;
 }
 
 static void on_message(void *context, const wj_message *message)
@@ -135,6 +139,7 @@ static void defer(const pass *trial, char *bytes, size_t size)
     }
     wj_packet_read(bytes, size, on_message, &sorting);
     request.bundle = sorting.cut;
+    request.holds_sender = trial->call.has_cue;
     if (request.bundle->change_count > 0) {
         // As with one key, a later bundle to the same addresses may take its place.
         request.kind = WJ_REQUEST_CHANGE;

@@ -61,15 +61,15 @@ static wj_status set_live(wj_call *call, const char *address, const wj_target *t
 {
     wj_osc *osc = call->osc;
     wj_outcome outcome;
-    bool is_latest = true;
     if (call->is_trial)
         return wj_target_check_numbers(target, numbers, call->message->count, &call->error);
-    WJ_TRY(wj_call_is_latest(call, address, numbers, call->message->count, &is_latest));
-    if (!is_latest)
-        return WJ_OK;
+    if (!call->bundle)
+        WJ_TRY(wj_bundles_note_value(osc->bundles, address, numbers, call->message->count, &call->error));
     WJ_TRY(wj_graph_set(osc->graph, target, numbers, call->message->count, &outcome, &call->error));
-    if (!call->bundle) // what came with a cue is a part of its scene
-        wj_graph_quieten_outgoing(osc->graph, address + 1, target);
+    if (call->bundle) // what came with a cue is a part of its scene, and leaves the outgoing one alone
+        wj_osc_restore_later_values(osc, call->bundle, target->value);
+    else
+        wj_graph_quieten_outgoing(osc->graph, address + 1, target, numbers, call->message->count);
     osc->changes += outcome.changed;
     // The sender learns of a value that did not arrive as it was sent. A fader's is rounded as a matter of
     // course.

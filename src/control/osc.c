@@ -119,6 +119,8 @@ void wj_osc_serve(wj_osc *osc, wj_graph *graph, const wj_peer_list *subscribers,
     for (size_t i = 0; i < subscribers->count; i++)
         if (wj_outbox_subscribe(&osc->outbox, &subscribers->peers[i], NULL, &error) != WJ_OK)
             wj_log("warning: %s: %s", wj_peer_say(&subscribers->peers[i]).text, error.message);
+    if (request)
+        wj_osc_keep_quieter_values(osc, request);
     wj_osc_send_all(osc, NULL);
     if (request)
         wj_osc_resume(osc, request);

@@ -15,7 +15,7 @@ typedef struct wj_osc_host {
     void (*quit)(void *context);
     // If this succeeds, the host later calls wj_osc_answer.
     wj_status (*request)(void *context, const wj_request *request, wj_error *error);
-    // Fails if the request names a file that is not there, as seen from this preset.
+    // Fails if the request names a file that is not there, as seen from this preset, or cues no scene.
     wj_status (*check)(void *context, const wj_preset *preset, const wj_request *request, wj_error *error);
     atomic_bool *is_muted;
     _Atomic double *volume_db;
@@ -61,6 +61,8 @@ void wj_osc_take(wj_osc *osc, const wj_peer *sender, char *bytes, size_t size);
 int wj_osc_shorten_wait(const wj_osc *osc, int timeout_ms);
 // Handles the packets that are waiting, and sends the readouts when they are due.
 void wj_osc_poll(wj_osc *osc);
+// Passes a request on to the host.
+wj_status wj_osc_request(wj_osc *osc, wj_request *request, wj_error *error);
 // Tells a request's sender that it was done, or why not. A failure is logged too.
 void wj_osc_answer(wj_osc *osc, wj_request *request, const wj_error *result);
 // The same for a value that a later one has replaced. A fader makes too many of these to log.

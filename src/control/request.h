@@ -22,7 +22,15 @@ typedef struct wj_request {
     char text[PATH_MAX];
     bool text_is_file;
     double fade_ms;
-    struct wj_bundle *bundle; // what came with it and waits for it, or NULL. The answer frees it.
-    bool holds_sender;        // a cue, behind which its sender's messages wait
+    struct wj_bundle *bundle; // what came with it or since, and waits for it, or NULL. The answer frees it.
+    bool is_automatic;        // a reload that `--watch` asked for
+    bool continues_bundle;    // it came in one bundle with the request in hand, and so is next
+    bool holds_sender;        // it is a cue or leads to one, behind which its sender's messages wait
     bool may_quote_file;      // it failed in reading files, so the reason may have words from one
 } wj_request;
+
+static inline bool wj_request_replaces_scene(const wj_request *request)
+{
+    return request->kind == WJ_REQUEST_LOAD || request->kind == WJ_REQUEST_GO ||
+           request->kind == WJ_REQUEST_RELOAD;
+}

@@ -6,19 +6,21 @@
 
 wj_status wj_osc_request(wj_osc *osc, wj_request *request, wj_error *error)
 {
-    request->holds_sender = request->kind == WJ_REQUEST_GO;
-    WJ_TRY(osc->host.request(osc->host.context, request, error));
+    // One that came alone gets an empty bundle, to note the values that are set while it waits.
+    wj_bundle *empty = NULL;
+    if (!request->bundle && wj_request_replaces_scene(request) &&
+        !(request->bundle = empty = wj_bundle_new(&osc->bundles, &request->sender, 0, NULL)))
+        return wj_out_of_memory(error);
+    if (osc->host.request(osc->host.context, request, error) != WJ_OK) {
+        wj_bundle_free(&osc->bundles, empty);
+        request->bundle = empty ? NULL : request->bundle;
+        return error->status;
+    }
     if (request->holds_sender) {
         osc->cue_sender = request->sender;
         osc->pending_cues++;
     }
     return WJ_OK;
-}
-
-// What came before a scene command is for the graph before it. Fixed keys leave the preset the same.
-static bool changes_scene(const wj_request *request)
-{
-    return request->kind != WJ_REQUEST_CHANGE;
 }
 
 wj_status wj_osc_try_bundle(wj_osc *osc, const wj_request *request, wj_graph *graph, wj_error *error)
@@ -27,48 +29,49 @@ wj_status wj_osc_try_bundle(wj_osc *osc, const wj_request *request, wj_graph *gr
     wj_graph *served = osc->graph;
     if (!bundle)
         return WJ_OK;
-    osc->graph = changes_scene(request) ? served : graph;
-    bool is_taken = wj_osc_try_part(osc, bundle, &bundle->before);
+    bool is_taken = wj_osc_try_part(osc, bundle, &bundle->for_old_scene);
     osc->graph = graph;
-    is_taken = is_taken && wj_osc_try_part(osc, bundle, &bundle->behind);
+    is_taken = is_taken && wj_osc_try_part(osc, bundle, &bundle->rest);
     osc->graph = served;
     return is_taken ? WJ_OK : wj_fail(error, WJ_BAD_INPUT, "another message of its bundle was refused");
 }
 
-// A bundle's value for a whole key may have covered a later one for a part of it, or the other way round.
-static void restore_later_values(wj_osc *osc, const wj_bundle *bundle)
+// The numbers last until the next call.
+static const double *numbers_of(const json_t *list)
 {
     static double numbers[WJ_MAX_ARGUMENTS];
+    for (size_t i = 0; i < json_array_size(list); i++)
+        numbers[i] = json_number_value(json_array_get(list, i));
+    return numbers;
+}
+
+void wj_osc_restore_later_values(wj_osc *osc, const wj_bundle *bundle, const wj_value *key)
+{
     const char *address = NULL;
-    json_t *value = NULL;
-    json_object_foreach (bundle->later_values, address, value) {
+    json_t *list = NULL;
+    json_object_foreach (bundle->later_values, address, list) {
         wj_target target;
-        wj_outcome outcome;
         wj_error passed_over;
-        for (size_t i = 0; i < json_array_size(value); i++)
-            numbers[i] = json_number_value(json_array_get(value, i));
         if (wj_preset_resolve(osc->graph->preset, address + 1, &target, &passed_over) == WJ_OK &&
-            target.param->flags & WJ_LIVE && wj_target_has_numbers(&target) &&
-            wj_target_check_writable(osc->graph->preset, &target, &passed_over) == WJ_OK &&
-            wj_graph_set(osc->graph, &target, numbers, json_array_size(value), &outcome, &passed_over) ==
-                WJ_OK &&
-            outcome.changed)
-            wj_feedback_announce(wj_osc_feedback(osc, NULL), address, &target);
+            target.value == key)
+            wj_graph_set(osc->graph, &target, numbers_of(list), json_array_size(list), &(wj_outcome){0},
+                         &passed_over);
     }
 }
 
-static void take_part(wj_osc *osc, wj_bundle *bundle, wj_bundle_part *part)
+void wj_osc_keep_quieter_values(wj_osc *osc, const wj_request *request)
 {
-    if (part->size == 0)
-        return;
-    wj_osc_take_part(osc, bundle, part);
-    restore_later_values(osc, bundle);
+    const char *address = NULL;
+    json_t *list = NULL;
+    if (request->bundle && wj_request_replaces_scene(request))
+        json_object_foreach (request->bundle->later_values, address, list)
+            wj_graph_quieten(osc->graph, address + 1, numbers_of(list), json_array_size(list));
 }
 
 void wj_osc_end_graph(wj_osc *osc, wj_request *request)
 {
-    if (request && request->bundle && changes_scene(request))
-        take_part(osc, request->bundle, &request->bundle->before);
+    if (request && request->bundle)
+        wj_osc_take_part(osc, request->bundle, &request->bundle->for_old_scene);
 }
 
 static void release_sender(wj_osc *osc, wj_request *request)
@@ -80,10 +83,8 @@ static void release_sender(wj_osc *osc, wj_request *request)
 void wj_osc_resume(wj_osc *osc, wj_request *request)
 {
     release_sender(osc, request);
-    if (request->bundle) {
-        take_part(osc, request->bundle, &request->bundle->before);
-        take_part(osc, request->bundle, &request->bundle->behind);
-    }
+    if (request->bundle)
+        wj_osc_take_part(osc, request->bundle, &request->bundle->rest);
 }
 
 // Each fixed key of a bundle has its own answer. `reason` is NULL for success.
@@ -127,5 +128,6 @@ void wj_osc_answer(wj_osc *osc, wj_request *request, const wj_error *result)
 void wj_osc_supersede(wj_osc *osc, const wj_request *request)
 {
     send_answers(osc, request, "a later value took its place");
+    osc->pending_cues -= request->holds_sender;
     wj_bundle_free(&osc->bundles, request->bundle);
 }

@@ -106,15 +106,29 @@ static wj_status compile(wj_bridge *bridge, wj_program *program, planner *plan, 
     return wj_program_compile(program, graph, detours, &bridge->store, error);
 }
 
+// A filter can be primed only with the signal that it is going to get. Another might be far louder, or might
+// not have been through the crossover.
 static void choose_primed_nodes(wj_bridge *bridge, const wj_graph *old_graph, wj_graph *graph)
 {
-    for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
-         vertex++) {
+    const wj_preset *preset = graph->preset;
+    bool goes_on[WJ_MAX_NODES]; // the old graph gives much the same output under that name
+    for (size_t n = 0; n < preset->node_count; n++) {
+        wj_vertex *vertex = wj_graph_step(graph, n);
         const wj_vertex *old = wj_graph_find(old_graph, vertex->spec->name);
         const wj_instance *instance = vertex->instance;
-        vertex->is_primed = old && !vertex->is_kept && instance->node.tail_frames > 0 && instance->output &&
-                            old->instance->output && old->instance->backend == instance->backend &&
-                            vertex->feed.channels > 0 && old->feed.channels == vertex->feed.channels;
+        bool hears_same = old && instance->output && old->instance->output &&
+                          old->feed.channels == vertex->feed.channels && old->lineage == vertex->lineage &&
+                          wj_taps_match(old_graph, old->feed.wiring, graph, vertex->feed.wiring);
+        for (size_t t = 0; hears_same && t < vertex->spec->from.count; t++) {
+            const int source = vertex->spec->from.taps[t].node;
+            hears_same = source == WJ_INPUT_NODE
+                             ? wj_names_match(&old_graph->preset->connect_in, &preset->connect_in)
+                             : goes_on[source];
+        }
+        vertex->is_primed = hears_same && !vertex->is_kept && instance->node.tail_frames > 0 &&
+                            old->instance->backend == instance->backend && vertex->feed.channels > 0;
+        goes_on[preset->order[n]] =
+            hears_same && (vertex->is_primed || wj_sounds_alike(old_graph, old, graph, vertex));
         if (vertex->is_primed && instance->node.tail_frames > bridge->priming_frames)
             bridge->priming_frames = instance->node.tail_frames;
     }

@@ -1,5 +1,6 @@
 #include "engine/graph.h"
 
+#include "base/digest.h"
 #include "base/message.h"
 #include "engine/demand.h"
 #include "engine/feed.h"
@@ -10,6 +11,22 @@
 
 enum { MAX_LATENCY_FRAMES = 1 << 26 };
 
+static uint64_t find_lineage(const wj_graph *graph, const wj_wiring *from)
+{
+    uint64_t lineage = 0;
+    for (size_t t = 0; t < from->count; t++) {
+        const wj_tap *tap = &from->taps[t];
+        const wj_vertex *source = tap->node == WJ_INPUT_NODE ? NULL : &graph->vertices[tap->node];
+        if (!source || (!source->spec->locked && !source->lineage))
+            continue;
+        const uint64_t parts[] = {t, tap->first, tap->count, source->lineage};
+        for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+            lineage = wj_digest(lineage, parts[i]);
+        lineage = wj_digest_text(lineage, source->spec->name);
+    }
+    return lineage;
+}
+
 static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph *previous, wj_error *error)
 {
     wj_node_spec *spec = vertex->spec;
@@ -19,6 +36,7 @@ static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph 
         in_shape = &graph->vertices[spec->from.taps[0].node].instance->out_shape;
     else
         WJ_TRY(wj_feed_plan(graph, &spec->from, &vertex->feed, error));
+    vertex->lineage = spec->plugin->output == WJ_PORT_SIGNAL ? find_lineage(graph, &spec->from) : 0;
     const wj_vertex *old = wj_graph_find(previous, spec->name);
     vertex->is_kept = old && wj_can_keep(previous, old, graph, vertex, in_shape);
     if (vertex->is_kept) {

@@ -22,6 +22,7 @@ typedef struct wj_vertex {
     wj_instance *instance;
     wj_feed feed;
     uint32_t latency; // from the graph's input to this node's output
+    uint64_t lineage; // a digest of the locked nodes that its input has come through; 0 for none
     void *crossing;   // a batch of its frames, for takers on the other side of the bus
     bool is_kept;     // its instance comes from the graph before
     bool is_primed;   // its instance hears the input beside that graph's, before it takes over

@@ -145,7 +145,7 @@ WJ_REALTIME bool wj_handover_step(wj_handover *self, wj_player *player)
     } else if (next && self->phase == WJ_LEAVING) {
         const bool is_silent = self->cue.fade.level <= 0 && self->master.level <= 0;
         self->silenced = is_silent ? next : NULL;
-        is_fresh = is_silent && !next->is_held;
+        is_fresh = is_silent && !next->holds_silence;
         if (is_fresh)
             arrive(self, player, next);
     } else if (next && (next->bridge.priming_frames == 0 || prime(self, player, next, is_offered))) {
@@ -166,7 +166,7 @@ WJ_REALTIME void wj_handover_skip(wj_handover *self, wj_player *player)
     wj_stage *next = look_ahead(self, player, &is_offered), *previous = self->current;
     if (next && !is_offered) {
         self->primed = next;
-    } else if (next && next->is_held) {
+    } else if (next && next->holds_silence) {
         settle(self, player);
         leave(self, player, next);
         self->cue.fade.level = self->master.level = 0;

@@ -76,12 +76,14 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
                            .in_shape = in_shape ? &self->in_shape : NULL,
                            .out_channels = in_channels,
                            .out_shape = &self->out_shape,
-                           .outdated_setup = outdated_setup};
+                           .outdated_setup = outdated_setup,
+                           .written = spec->written};
 
     self->preset = preset;
     const wj_status status = spec->plugin->configure(&self->node, spec->values);
     self->preset = NULL;
     self->node.outdated_setup = NULL;
+    self->node.written = NULL;
     return report_at(self, spec,
                      status == WJ_OK && self->error.status == WJ_OK ? check_configured(self) : status, error);
 }

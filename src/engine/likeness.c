@@ -1,8 +1,12 @@
 #include "engine/likeness.h"
 
 #include "formats/file.h"
+#include "preset/params.h"
 
+#include <math.h>
 #include <string.h>
+
+static const double little_fall_db = 6;
 
 const wj_vertex *wj_graph_find(const wj_graph *graph, const char *name)
 {
@@ -13,16 +17,19 @@ const wj_vertex *wj_graph_find(const wj_graph *graph, const char *name)
 }
 
 // A per-channel value may not have been spread yet.
-static bool numbers_match(const wj_value *a, const wj_value *b)
+static bool numbers_match(const wj_value *a, const wj_value *b, double most_fall, double most_rise)
 {
     bool match = a->count == b->count || a->count == 1 || b->count == 1;
-    for (size_t i = 0; match && (i < a->count || i < b->count); i++)
-        match = a->numbers[a->count > 1 ? i : 0] == b->numbers[b->count > 1 ? i : 0];
+    for (size_t i = 0; match && (i < a->count || i < b->count); i++) {
+        const double x = a->numbers[a->count > 1 ? i : 0], y = b->numbers[b->count > 1 ? i : 0];
+        match = y >= x - most_fall && y <= x + most_rise;
+    }
     return match;
 }
 
 typedef struct preset_pair {
     const wj_preset *a, *b;
+    bool compares_live; // live numbers count too, but for a level that rises, or falls a little
 } preset_pair;
 
 static bool tables_match(preset_pair presets, const wj_param *table, const wj_value *a, const wj_value *b);
@@ -31,12 +38,15 @@ static bool items_match(preset_pair presets, const wj_param *param, const wj_val
 {
     if (param->type <= WJ_CHOICE && param->flags & (WJ_LIST | WJ_PER_VOICE) && a->count != b->count)
         return false;
-    if (param->type <= WJ_CHOICE && param->flags & (WJ_LIVE | WJ_READOUT))
+    if (param->type <= WJ_CHOICE &&
+        param->flags & (presets.compares_live ? WJ_READOUT : WJ_LIVE | WJ_READOUT))
         return true;
     if (a->given != b->given && (param->type > WJ_CHOICE || param->flags & WJ_OPTIONAL))
         return false;
     if (param->type <= WJ_CHOICE)
-        return numbers_match(a, b);
+        return param->flags & WJ_LIVE && wj_param_is_level(param)
+                   ? numbers_match(a, b, little_fall_db, INFINITY)
+                   : numbers_match(a, b, 0, 0);
     if (!a->given)
         return true;
     if (param->type == WJ_RECORD)
@@ -65,6 +75,15 @@ static bool specs_match(const wj_graph *a_graph, const wj_node_spec *a, const wj
                                                   a->plugin->params, a->values, b->values);
 }
 
+// The values in force may be changing on the control thread, and they carry over where these agree.
+bool wj_sounds_alike(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
+                     const wj_vertex *vertex)
+{
+    const wj_node_spec *a = old->spec, *b = vertex->spec;
+    return a->plugin == b->plugin && tables_match((preset_pair){old_graph->preset, graph->preset, true},
+                                                  a->params, a->written, b->written);
+}
+
 static bool is_up_to_date(const wj_instance *instance)
 {
     const wj_file_use *input = instance->inputs;
@@ -76,8 +95,9 @@ static bool is_up_to_date(const wj_instance *instance)
 static bool shapes_match(const wj_shape *a, const wj_shape *b)
 {
     bool match = a->element == b->element && a->rank == b->rank && a->max_batch == b->max_batch &&
-                 a->carrier_hz == b->carrier_hz && a->wave_speed == b->wave_speed &&
-                 a->interval_s == b->interval_s && a->has_sync == b->has_sync && a->columns == b->columns;
+                 a->carrier_hz == b->carrier_hz && a->center_offset_hz == b->center_offset_hz &&
+                 a->wave_speed == b->wave_speed && a->interval_s == b->interval_s &&
+                 a->has_sync == b->has_sync && a->columns == b->columns;
     for (const wj_axis *x = a->axes, *y = b->axes; match && x < a->axes + a->rank; x++, y++)
         match = x->count == y->count && x->start == y->start && x->step == y->step &&
                 strcmp(x->name, y->name) == 0 && strcmp(x->unit, y->unit) == 0;
@@ -108,29 +128,46 @@ bool wj_can_keep(const wj_graph *old_graph, const wj_vertex *old, const wj_graph
     const wj_plugin *plugin = vertex->spec->plugin;
     if (old->instance->has_ended && !takers_match(old_graph, old, graph, vertex))
         return false;
+    // What a delay or a reverb holds from before a crossover must not come out behind it.
+    if (old->lineage != vertex->lineage && !(old->spec->locked && vertex->spec->locked) &&
+        !(plugin->flags & WJ_OBSERVES))
+        return false;
     return specs_match(old_graph, old->spec, graph, vertex->spec) &&
            (!wj_is_in_signal_lane(plugin) || wj_formats_match(old_graph->format, graph->format)) &&
            old->feed.channels == vertex->feed.channels &&
            (!in_shape || shapes_match(&old->instance->in_shape, in_shape)) && is_up_to_date(old->instance);
 }
 
-static bool taps_match(const wj_graph *a_graph, const wj_tap *a, const wj_graph *b_graph, const wj_tap *b)
+static bool tap_matches(const wj_graph *a_graph, const wj_tap *a, const wj_graph *b_graph, const wj_tap *b)
 {
     if (a->first != b->first || a->count != b->count)
         return false;
     if (a->node == WJ_INPUT_NODE || b->node == WJ_INPUT_NODE)
         return a->node == b->node && a_graph->preset->inputs == b_graph->preset->inputs;
     const wj_vertex *x = &a_graph->vertices[a->node], *y = &b_graph->vertices[b->node];
-    return strcmp(x->spec->name, y->spec->name) == 0 && x->latency == y->latency &&
-           x->instance->node.out_channels == y->instance->node.out_channels &&
-           x->instance->backend == y->instance->backend;
+    return strcmp(x->spec->name, y->spec->name) == 0 && x->lineage == y->lineage &&
+           x->instance->node.out_channels == y->instance->node.out_channels;
+}
+
+bool wj_taps_match(const wj_graph *a_graph, const wj_wiring *a, const wj_graph *b_graph, const wj_wiring *b)
+{
+    bool match = a->count == b->count;
+    for (size_t i = 0; match && i < a->count; i++)
+        match = tap_matches(a_graph, &a->taps[i], b_graph, &b->taps[i]);
+    return match;
 }
 
 bool wj_feeds_match(const wj_graph *a_graph, const wj_feed *a, const wj_graph *b_graph, const wj_feed *b)
 {
-    bool match = wj_formats_match(a_graph->format, b_graph->format) && a->wiring->count == b->wiring->count;
-    for (size_t i = 0; match && i < a->wiring->count; i++)
-        match = taps_match(a_graph, &a->wiring->taps[i], b_graph, &b->wiring->taps[i]);
+    bool match = wj_formats_match(a_graph->format, b_graph->format) &&
+                 wj_taps_match(a_graph, a->wiring, b_graph, b->wiring);
+    for (size_t i = 0; match && i < a->wiring->count; i++) {
+        if (a->wiring->taps[i].node == WJ_INPUT_NODE)
+            continue;
+        const wj_vertex *x = &a_graph->vertices[a->wiring->taps[i].node],
+                        *y = &b_graph->vertices[b->wiring->taps[i].node];
+        match = x->latency == y->latency && x->instance->backend == y->instance->backend;
+    }
     return match;
 }
 

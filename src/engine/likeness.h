@@ -7,13 +7,18 @@
 const wj_vertex *wj_graph_find(const wj_graph *graph, const char *name);
 
 // Whether the running instance of `old` can serve `vertex`, whose feed has been planned: the plugin, the
-// fixed keys, the files, the input's shape and the format are all unchanged. A source that has ended cannot
-// serve new takers.
+// fixed keys, the files, the input's shape, the locked nodes before it and the format are all unchanged. A
+// source that has ended cannot serve new takers.
 bool wj_can_keep(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
                  const wj_vertex *vertex, const wj_shape *in_shape);
 
-// Whether two feeds take the same channels of the same names, with the same delays, on the same side of the
-// bus.
+// Whether their presets give two nodes the same values, or at least no level that falls by much.
+bool wj_sounds_alike(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
+                     const wj_vertex *vertex);
+
+// Whether two wirings take the same channels of nodes of the same names.
+bool wj_taps_match(const wj_graph *a_graph, const wj_wiring *a, const wj_graph *b_graph, const wj_wiring *b);
+// Whether two feeds do that with the same delays, on the same side of the bus.
 bool wj_feeds_match(const wj_graph *a_graph, const wj_feed *a, const wj_graph *b_graph, const wj_feed *b);
 
 // Whether two `connect` lists name the same ports.

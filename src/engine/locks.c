@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "engine/likeness.h"
 #include "engine/routes.h"
+#include "formats/file.h"
 #include "preset/params.h"
 
 #include <limits.h>
@@ -24,6 +25,7 @@ struct wj_locks {
     wj_arena arena;
     const char *path;
     locked_node *nodes;
+    wj_file_use *files; // that they were made from
     uint32_t port_count;
     uint64_t *ports;    // the route to each output
     const char **peers; // what `connect` says of each, or NULL if it says nothing
@@ -32,6 +34,14 @@ struct wj_locks {
 static bool is_locked(const wj_node_spec *spec)
 {
     return spec->locked && !spec->is_implied;
+}
+
+static wj_status trace_own_locks(wj_routes *routes, const wj_graph *graph, wj_error *error)
+{
+    bool follows[WJ_MAX_NODES];
+    for (size_t i = 0; i < graph->preset->node_count; i++)
+        follows[i] = is_locked(&graph->preset->nodes[i]);
+    return wj_routes_trace(routes, graph, follows, error);
 }
 
 bool wj_has_locks(const wj_preset *preset)
@@ -76,6 +86,44 @@ static uint64_t digest_row(const wj_graph *graph, const wj_vertex *vertex, size_
     return digest;
 }
 
+static bool take_file(wj_locks *self, const char *path, uint64_t stamp)
+{
+    wj_file_use *file = wj_arena_take(&self->arena, 1, sizeof *file);
+    if (file) {
+        *file = (wj_file_use){self->files, wj_arena_print(&self->arena, "%s", path), .stamp = stamp};
+        self->files = file;
+    }
+    return file && file->path;
+}
+
+typedef struct file_search {
+    wj_locks *locks;
+    const wj_preset *preset;
+} file_search;
+
+// A pattern has no stamp. Its files are among those that the node declared.
+static wj_status take_named_file(void *context, const wj_target *leaf, const char *address)
+{
+    (void)address;
+    const file_search *search = context;
+    const char *path = leaf->param->type == WJ_FILE_IN ? leaf->value->text : NULL;
+    const uint64_t stamp = path ? wj_preset_file_stamp(search->preset, path) : 0;
+    return !stamp || take_file(search->locks, path, stamp) ? WJ_OK : WJ_FAILED;
+}
+
+static bool take_files(wj_locks *self, const wj_graph *graph, const wj_vertex *vertex)
+{
+    bool is_whole = true;
+    for (size_t row = 0; is_whole && row < vertex->spec->rows; row++) {
+        const wj_target target = wj_preset_target(graph->preset, (size_t)(vertex - graph->vertices), row);
+        is_whole =
+            wj_target_visit(&target, "", take_named_file, &(file_search){self, graph->preset}) == WJ_OK;
+    }
+    for (const wj_file_use *input = vertex->instance->inputs; is_whole && input; input = input->next)
+        is_whole = take_file(self, input->path, input->stamp);
+    return is_whole;
+}
+
 static bool take_node(wj_locks *self, const wj_routes *routes, const wj_vertex *vertex)
 {
     const wj_node_spec *spec = vertex->spec;
@@ -92,7 +140,7 @@ static bool take_node(wj_locks *self, const wj_routes *routes, const wj_vertex *
     self->nodes = node;
     for (size_t row = 0; node->rows && row < spec->rows; row++)
         node->rows[row] = digest_row(routes->graph, vertex, row);
-    return node->name && node->rows;
+    return node->name && node->rows && take_files(self, routes->graph, vertex);
 }
 
 static bool take_ports(wj_locks *self, const wj_routes *routes)
@@ -113,7 +161,7 @@ static bool take_ports(wj_locks *self, const wj_routes *routes)
 wj_status wj_locks_take(const wj_graph *graph, wj_locks **locks, wj_error *error)
 {
     wj_routes routes;
-    WJ_TRY(wj_routes_trace(&routes, graph, error));
+    WJ_TRY(trace_own_locks(&routes, graph, error));
     wj_locks *self = calloc(1, sizeof *self);
     bool is_whole = self && take_ports(self, &routes) &&
                     (self->path = wj_arena_print(&self->arena, "%s", graph->preset->path));
@@ -127,17 +175,22 @@ wj_status wj_locks_take(const wj_graph *graph, wj_locks **locks, wj_error *error
     return is_whole ? WJ_OK : wj_out_of_memory(error);
 }
 
+static const wj_vertex *find_twin(const locked_node *node, const wj_graph *graph)
+{
+    const wj_vertex *twin = wj_graph_find(graph, node->name);
+    return twin && twin->spec->locked && twin->spec->plugin == node->plugin ? twin : NULL;
+}
+
 static wj_status check_node(const locked_node *node, const wj_routes *routes, wj_error *error)
 {
-    const wj_vertex *twin = wj_graph_find(routes->graph, node->name);
-    if (!twin || !twin->spec->locked || twin->spec->plugin != node->plugin)
+    const wj_vertex *twin = find_twin(node, routes->graph);
+    if (!twin)
         return wj_fail(error, WJ_BAD_INPUT, "it lacks the locked %s '%s'", node->plugin->name, node->name);
-    if (twin->feed.channels != node->in_channels || twin->instance->node.out_channels != node->out_channels)
-        return wj_fail(error, WJ_BAD_INPUT, "it changes the channels of the locked node '%s'", node->name);
-    for (size_t row = 0; row < twin->spec->rows; row++)
-        if (digest_row(routes->graph, twin, row) != node->rows[row])
-            return wj_fail(error, WJ_BAD_INPUT, "it changes the locked key %s/%s", node->name,
-                           twin->spec->params[row].name);
+    const uint32_t in_channels = twin->feed.channels, out_channels = twin->instance->node.out_channels;
+    if (in_channels != node->in_channels || out_channels != node->out_channels)
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "it changes the channels of the locked node '%s', from %u in and %u out to %u and %u",
+                       node->name, node->in_channels, node->out_channels, in_channels, out_channels);
     if (wj_routes_into(routes, twin) != node->input)
         return wj_fail(error, WJ_BAD_INPUT, "it changes what goes into the locked node '%s'", node->name);
     return WJ_OK;
@@ -148,22 +201,31 @@ static uint64_t locked_route(const wj_locks *self, size_t port)
     return port < self->port_count ? self->ports[port] : WJ_FREE_ROUTE;
 }
 
-// JACK adds up all that reaches a port, so a free output may not join a locked one there. Where a locked one
-// is connected by hand, any port might be its.
-static bool may_connect(const wj_locks *self, size_t port, const char *peer)
+static bool is_named(const wj_locks *self, size_t port, const char *peer)
 {
-    if (locked_route(self, port) != WJ_FREE_ROUTE)
-        return self->peers[port] && strcmp(self->peers[port], peer) == 0;
-    if (port < self->port_count && self->peers[port] && strcmp(self->peers[port], peer) == 0)
-        return true;
-    for (size_t other = 0; other < self->port_count; other++)
-        if (self->ports[other] != WJ_FREE_ROUTE &&
-            (!self->peers[other] || strcmp(self->peers[other], peer) == 0))
-            return false;
-    return true;
+    return port < self->port_count && self->peers[port] && strcmp(self->peers[port], peer) == 0;
 }
 
-static wj_status check(const wj_locks *self, const wj_routes *routes, wj_error *error)
+// JACK adds up all that reaches a port, so a free output may not join a locked one there. A port can have
+// several names, so the only ones known to be safe are those that the starting preset gave its free outputs.
+static bool may_connect(const wj_locks *self, size_t port, const char *peer)
+{
+    bool is_for_free = false, is_for_locked = false;
+    for (size_t other = 0; other < self->port_count; other++)
+        *(self->ports[other] == WJ_FREE_ROUTE ? &is_for_free : &is_for_locked) |= is_named(self, other, peer);
+    return is_named(self, port, peer) ||
+           (locked_route(self, port) == WJ_FREE_ROUTE && is_for_free && !is_for_locked);
+}
+
+static bool reaches_ports(const wj_locks *self)
+{
+    bool found = false;
+    for (size_t port = 0; port < self->port_count; port++)
+        found |= self->ports[port] != WJ_FREE_ROUTE;
+    return found;
+}
+
+static wj_status check_routes(const wj_locks *self, const wj_routes *routes, wj_error *error)
 {
     const size_t port_count = routes->graph->output.channels;
     const wj_names *peers = &routes->graph->preset->connect_out;
@@ -173,22 +235,54 @@ static wj_status check(const wj_locks *self, const wj_routes *routes, wj_error *
         if ((port < port_count ? routes->ports[port] : WJ_FREE_ROUTE) != locked_route(self, port))
             return wj_fail(error, WJ_BAD_INPUT, "it changes the way from the locked nodes to out_%zu",
                            port + 1);
-    for (size_t port = 0; port < peers->count; port++)
+    for (size_t port = reaches_ports(self) ? 0 : peers->count; port < peers->count; port++)
         if (!may_connect(self, port, peers->names[port]))
             return wj_fail(error, WJ_BAD_INPUT, "it changes the connections of the locked nodes, at out_%zu",
                            port + 1);
     return WJ_OK;
 }
 
-wj_status wj_locks_check(const wj_locks *locks, const wj_graph *graph, wj_error *error)
+static wj_status forbid(const wj_locks *self, wj_status status, wj_error *error)
+{
+    return status == WJ_OK ? WJ_OK : wj_within(error, "the locks of %s forbid this", self->path);
+}
+
+wj_status wj_locks_check_routes(const wj_locks *locks, const wj_graph *graph, wj_error *error)
 {
     wj_routes routes;
+    bool follows[WJ_MAX_NODES] = {false};
     if (!locks)
         return WJ_OK;
-    WJ_TRY(wj_routes_trace(&routes, graph, error));
-    const wj_status status = check(locks, &routes, error);
+    for (const locked_node *node = locks->nodes; node; node = node->next) {
+        const wj_vertex *twin = find_twin(node, graph);
+        if (twin)
+            follows[twin - graph->vertices] = true;
+    }
+    WJ_TRY(wj_routes_trace(&routes, graph, follows, error));
+    const wj_status status = check_routes(locks, &routes, error);
     wj_routes_free(&routes);
-    return status == WJ_OK ? WJ_OK : wj_within(error, "the locks of %s forbid this", locks->path);
+    return forbid(locks, status, error);
+}
+
+static wj_status check_values(const wj_locks *self, const wj_graph *graph, wj_error *error)
+{
+    for (const wj_file_use *file = self->files; file; file = file->next)
+        if (wj_file_stamp(file->path) != file->stamp)
+            return wj_fail(error, WJ_BAD_INPUT, "%s has changed since that was read; load it again first",
+                           file->path);
+    for (const locked_node *node = self->nodes; node; node = node->next) {
+        const wj_vertex *twin = find_twin(node, graph);
+        for (size_t row = 0; twin && row < twin->spec->rows; row++)
+            if (digest_row(graph, twin, row) != node->rows[row])
+                return wj_fail(error, WJ_BAD_INPUT, "it changes the locked key %s/%s", node->name,
+                               twin->spec->params[row].name);
+    }
+    return WJ_OK;
+}
+
+wj_status wj_locks_check_values(const wj_locks *locks, const wj_graph *graph, wj_error *error)
+{
+    return locks ? forbid(locks, check_values(locks, graph, error), error) : WJ_OK;
 }
 
 wj_locks *wj_locks_share(wj_locks *locks)
@@ -206,21 +300,25 @@ void wj_locks_release(wj_locks *locks)
     free(locks);
 }
 
-wj_status wj_warn_of_open_routes(const wj_graph *graph, wj_error *error)
+wj_status wj_warn_of_gaps_in_locks(const wj_graph *graph, wj_error *error)
 {
     wj_routes routes;
     bool is_heard[WJ_MAX_NODES] = {false};
-    WJ_TRY(wj_routes_trace(&routes, graph, error));
+    WJ_TRY(trace_own_locks(&routes, graph, error));
     for (size_t t = 0; t < graph->preset->output.count; t++)
         wj_preset_mark_path(graph->preset, &graph->preset->output.taps[t], is_heard);
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         const wj_vertex *vertex = &graph->vertices[i];
         if (is_heard[i] && !vertex->spec->locked && !wj_keeps_channels(vertex) &&
             wj_routes_into(&routes, vertex) != WJ_FREE_ROUTE)
-            wj_log("warning: %s: %s is not locked, so the network could use it to reroute or bypass the "
-                   "output of "
-                   "a locked node; give it 'locked: true'",
+            wj_log("warning: %s: %s is not locked, so the network could use it to reroute or bypass "
+                   "the output of a locked node; give it 'locked: true'",
                    vertex->spec->origin, vertex->spec->name);
+        if (vertex->spec->locked && vertex->instance->rates)
+            wj_log(
+                "%s has a response that states no rate, so it is tuned by the rate that it first plays at; "
+                "file_rate_hz would lock that too",
+                vertex->spec->name);
     }
     wj_routes_free(&routes);
     return WJ_OK;

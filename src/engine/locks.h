@@ -10,11 +10,14 @@ typedef struct wj_locks wj_locks;
 bool wj_has_locks(const wj_preset *preset);
 // [loader] Takes them from a planned graph, which they outlive.
 wj_status wj_locks_take(const wj_graph *graph, wj_locks **locks, wj_error *error);
-// [loader] Fails, naming what differs, unless a planned graph keeps them. NULL holds nothing.
-wj_status wj_locks_check(const wj_locks *locks, const wj_graph *graph, wj_error *error);
+// [loader] These fail, naming what differs, unless a planned graph keeps them. NULL holds nothing. The first
+// looks at the nodes, their channels and where those lead, and the second at their values and files.
+wj_status wj_locks_check_routes(const wj_locks *locks, const wj_graph *graph, wj_error *error);
+wj_status wj_locks_check_values(const wj_locks *locks, const wj_graph *graph, wj_error *error);
 // [loader] Stages share them, and the last to let go frees them. Both take NULL.
 wj_locks *wj_locks_share(wj_locks *locks);
 void wj_locks_release(wj_locks *locks);
 
-// Warns of each unlocked node whose values decide which port a locked node's output reaches.
-wj_status wj_warn_of_open_routes(const wj_graph *graph, wj_error *error);
+// Warns of each unlocked node whose values decide which port a locked node's output reaches, and tells of
+// locked responses whose rate is open.
+wj_status wj_warn_of_gaps_in_locks(const wj_graph *graph, wj_error *error);

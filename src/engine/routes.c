@@ -37,38 +37,44 @@ static wj_node_routes gather(wj_routes *self, const wj_feed *feed, wj_error *err
     return all;
 }
 
-// A node that keeps channels leaves no mark on a route, so a scene may add it. Behind a locked limiter it
-// does, unless it only observes, since it could undo the limit.
-static void trace_node(wj_routes *self, const wj_vertex *vertex, wj_error *error)
+// A node that leaves no mark on a route may be added or dropped by a scene. It must not be able to undo what
+// the locked nodes before it have done.
+static bool leaves_mark(const wj_vertex *vertex, bool is_guarded)
+{
+    const unsigned flags = vertex->spec->plugin->flags;
+    return !(flags & WJ_OBSERVES) && (is_guarded || !(flags & WJ_FLAT));
+}
+
+static void trace_node(wj_routes *self, const wj_vertex *vertex, bool is_locked, wj_error *error)
 {
     const wj_node_spec *spec = vertex->spec;
     const uint32_t channels = vertex->instance->node.out_channels;
     wj_node_routes *node = &self->nodes[vertex - self->graph->vertices];
     *node = gather(self, &vertex->feed, error);
-    const uint64_t mark = wj_digest_text(wj_digest_text(spec->locked, spec->plugin->name), spec->name);
-    if (!spec->locked && node->into == WJ_FREE_ROUTE) {
+    const uint64_t mark = wj_digest_text(wj_digest_text(is_locked, spec->plugin->name), spec->name);
+    if (!is_locked && node->into == WJ_FREE_ROUTE) {
         wj_store_release(&self->store, node->outputs);
         node->outputs = NULL;
-    } else if (spec->locked || !wj_keeps_channels(vertex)) {
+    } else if (is_locked || !wj_keeps_channels(vertex)) {
         wj_store_release(&self->store, node->outputs);
         node->outputs = wj_store_take(&self->store, &wj_cpu_backend, 0, channels, sizeof(uint64_t), error);
         for (size_t c = 0; node->outputs && c < channels; c++)
             node->outputs[c] = wj_digest(wj_digest(mark, node->into), c);
-    } else if (node->is_guarded && !(spec->plugin->flags & WJ_OBSERVES)) {
+    } else if (leaves_mark(vertex, node->is_guarded)) {
         for (size_t c = 0; node->outputs && c < channels; c++)
             if (node->outputs[c] != WJ_FREE_ROUTE)
                 node->outputs[c] = wj_digest(mark, node->outputs[c]);
     }
-    node->is_guarded |= spec->locked && spec->plugin->flags & WJ_PROTECTS;
+    node->is_guarded |= is_locked && spec->plugin->flags & WJ_PROTECTS;
 }
 
-wj_status wj_routes_trace(wj_routes *routes, const wj_graph *graph, wj_error *error)
+wj_status wj_routes_trace(wj_routes *routes, const wj_graph *graph, const bool *is_locked, wj_error *error)
 {
     const size_t count = graph->preset->node_count;
     *routes = (wj_routes){graph};
     routes->nodes = wj_store_take(&routes->store, &wj_cpu_backend, 0, count, sizeof *routes->nodes, error);
     for (size_t n = 0; error->status == WJ_OK && n < count; n++)
-        trace_node(routes, wj_graph_step(graph, n), error);
+        trace_node(routes, wj_graph_step(graph, n), is_locked[graph->preset->order[n]], error);
     if (error->status == WJ_OK)
         routes->ports = gather(routes, &graph->output, error).outputs;
     if (error->status != WJ_OK)

@@ -17,8 +17,10 @@ typedef struct wj_stage {
     // Set by the control thread before it offers the stage.
     double fade_ms;
     bool rings_out;
-    atomic_bool
-        is_held; // once the old one has faded out, it stays silent until the control thread clears this
+    // Once the old graph has faded out, it stays silent until the control thread clears this.
+    atomic_bool holds_silence;
+
+    struct wj_stage *next_unwanted; // the control thread's
 } wj_stage;
 
 // [loader] Builds a planned graph, which it takes over, to follow `previous`. That may be NULL.

@@ -67,29 +67,40 @@ wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *n
     return WJ_OK;
 }
 
-// The outgoing graph has levels of its own, at which a value that suits the new one could be far too loud.
-void wj_graph_quieten_outgoing(const wj_graph *graph, const char *address, const wj_target *target)
+static bool find_quietable(const wj_graph *graph, const char *address, wj_target *target)
 {
-    const wj_param *param = target->param;
-    const bool is_mute = strcmp(param->name, "mute") == 0,
-               is_level = param->unit && strcmp(param->unit, "dB") == 0;
-    wj_graph *old = graph->outgoing;
-    wj_target twin;
     wj_error passed_over;
-    if (!old || !(is_mute || is_level) ||
-        wj_preset_resolve(old->preset, address, &twin, &passed_over) != WJ_OK ||
-        !(twin.param->flags & WJ_LIVE) || !wj_target_has_numbers(&twin) ||
-        wj_target_check_writable(old->preset, &twin, &passed_over) != WJ_OK)
+    if (wj_preset_resolve(graph->preset, address, target, &passed_over) != WJ_OK)
+        return false;
+    const wj_param *param = target->param;
+    return (wj_param_is_level(param) || strcmp(param->name, "mute") == 0 ||
+            strcmp(param->name, "playing") == 0) &&
+           param->flags & WJ_LIVE && wj_target_has_numbers(target) &&
+           graph->vertices[target->node].instance->output &&
+           wj_target_check_writable(graph->preset, target, &passed_over) == WJ_OK;
+}
+
+void wj_graph_quieten(wj_graph *graph, const char *address, const double *numbers, size_t count)
+{
+    wj_target target;
+    if (!find_quietable(graph, address, &target))
         return;
-    const wj_instance *instance = old->vertices[twin.node].instance;
-    if (!instance->output || (instance == graph->vertices[target->node].instance && !graph->is_held))
-        return;
-    const size_t end = twin.is_part ? twin.part + 1 : twin.value->count, last = target->value->count - 1;
-    for (twin.is_part = true; twin.part < end && twin.part < twin.value->count; twin.part++) {
-        const double number = (is_mute ? fmax : fmin)(
-            twin.value->numbers[twin.part], target->value->numbers[twin.part < last ? twin.part : last]);
-        wj_graph_set(old, &twin, &number, 1, &(wj_outcome){0}, &passed_over);
+    const bool is_mute = strcmp(target.param->name, "mute") == 0;
+    const size_t end = target.is_part ? target.part + 1 : target.value->count;
+    for (target.is_part = true; target.part < end && target.part < target.value->count; target.part++) {
+        const double asked = numbers[target.part < count ? target.part : count - 1];
+        const double number = (is_mute ? fmax : fmin)(target.value->numbers[target.part], asked);
+        wj_graph_set(graph, &target, &number, 1, &(wj_outcome){0}, &(wj_error){0});
     }
+}
+
+// The outgoing graph has levels of its own, at which a value that suits the new one could be far too loud.
+void wj_graph_quieten_outgoing(const wj_graph *graph, const char *address, const wj_target *target,
+                               const double *numbers, size_t count)
+{
+    // Once a kept node has passed to the new graph, only that may send it values.
+    if (graph->outgoing && (graph->is_held || !graph->vertices[target->node].is_kept))
+        wj_graph_quieten(graph->outgoing, address, numbers, count);
 }
 
 wj_status wj_message_check_numbers(const wj_param *param, const double *numbers, size_t count,

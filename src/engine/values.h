@@ -14,9 +14,11 @@ wj_status wj_graph_get(const wj_graph *graph, const wj_target *target, const dou
 // Sets a live and writable target from one number, or from one for each channel, clamped to its limits.
 wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *numbers, size_t count,
                        wj_outcome *outcome, wj_error *error);
-// After that, during a hand-over: a mute or a lower level also reaches the same address in the outgoing
-// graph.
-void wj_graph_quieten_outgoing(const wj_graph *graph, const char *address, const wj_target *target);
+// Sets a mute, a pause or a level in dB, on the channels that it makes quieter. It passes over all else.
+void wj_graph_quieten(wj_graph *graph, const char *address, const double *numbers, size_t count);
+// During a hand-over, does that to the outgoing graph, once `target` has been set in the new one.
+void wj_graph_quieten_outgoing(const wj_graph *graph, const char *address, const wj_target *target,
+                               const double *numbers, size_t count);
 // Queues a WJ_MESSAGE for a node of the frame lane. A number out of range is refused.
 wj_status wj_graph_send(wj_graph *graph, const wj_target *target, const double *numbers, size_t count,
                         wj_error *error);

@@ -1,6 +1,7 @@
 #include "preset/changes.h"
 
 #include "base/message.h"
+#include "formats/file.h"
 #include "preset/json_text.h"
 #include "preset/reader.h"
 
@@ -192,8 +193,23 @@ static wj_status apply_fixed(wj_preset *preset, const wj_target *target, const j
     return status == WJ_OK ? wj_target_visit(target, "", restore_text, NULL) : status;
 }
 
+static bool warn_of_lost_file(const wj_preset *preset, const wj_target *target, const json_t *value)
+{
+    char path[PATH_MAX];
+    if (target->param->type != WJ_FILE_IN || !json_is_string(value))
+        return false;
+    snprintf(path, sizeof path, "%s", json_string_value(value));
+    const bool is_lost = !wj_file_stamp(wj_text_from_json(path)) &&
+                         !(target->param->flags & WJ_PATTERN && strpbrk(path, "{*"));
+    if (is_lost)
+        wj_log("warning: %s/%s is back at the preset's file, since %s has gone",
+               preset->nodes[target->node].name, target->param->name, path);
+    return is_lost;
+}
+
 // A live list is among them, for its length and its fixed fields.
-wj_status wj_changes_apply_fixed(const json_t *changes, wj_preset *preset, wj_error *error)
+wj_status wj_changes_apply_fixed(const json_t *changes, bool skips_lost_files, wj_preset *preset,
+                                 wj_error *error)
 {
     for (size_t node = 0; node < preset->node_count; node++) {
         for (size_t row = 0; row < preset->nodes[node].rows; row++) {
@@ -201,7 +217,8 @@ wj_status wj_changes_apply_fixed(const json_t *changes, wj_preset *preset, wj_er
             json_t *value = NULL;
             if (!(target.param->flags & WJ_LIVE) || target.param->flags & WJ_LIST)
                 WJ_TRY(find_change(changes, preset, &target, &value, error));
-            const wj_status status = value ? apply_fixed(preset, &target, value, error) : WJ_OK;
+            const bool applies = value && !(skips_lost_files && warn_of_lost_file(preset, &target, value));
+            const wj_status status = applies ? apply_fixed(preset, &target, value, error) : WJ_OK;
             json_decref(value);
             WJ_TRY(status);
         }

@@ -16,7 +16,8 @@
 wj_status wj_changes_note(json_t *changes, const wj_preset *preset, wj_error *error);
 
 // [loader] Applies the fixed keys, before the preset is planned.
-wj_status wj_changes_apply_fixed(const json_t *changes, wj_preset *preset, wj_error *error);
+wj_status wj_changes_apply_fixed(const json_t *changes, bool skips_lost_files, wj_preset *preset,
+                                 wj_error *error);
 // [loader] Applies the live fields of records early, since an LV2 plugin's latency may depend on them.
 wj_status wj_changes_apply_records(const json_t *changes, wj_preset *preset, wj_error *error);
 // [control] Applies the live keys, within their limits, once it is planned. `--set` wins over them.

@@ -124,16 +124,11 @@ uint64_t wj_preset_file_stamp(const wj_preset *preset, const char *path)
     return file && !(*file)->use.written ? (*file)->use.stamp : 0;
 }
 
-static void leave_to_arena(void *file)
-{
-    (void)file;
-}
-
 void wj_preset_forget_files(wj_preset *preset)
 {
     for (const wj_file_use *use = preset->files; use; use = use->next)
         if (use->written)
             wj_name_release(use->path);
-    tdestroy(preset->file_index.by_path, leave_to_arena);
-    tdestroy(preset->file_index.by_inode, leave_to_arena);
+    wj_arena_tree_free(preset->file_index.by_path);
+    wj_arena_tree_free(preset->file_index.by_inode);
 }

@@ -60,14 +60,9 @@ wj_status wj_read_once(wj_list_reader *read, wj_reader *reader, const yaml_node_
                : wj_out_of_memory(reader->error);
 }
 
-static void leave_to_arena(void *list)
-{
-    (void)list;
-}
-
 void wj_reader_forget_lists(wj_reader *reader)
 {
-    tdestroy(reader->lists, leave_to_arena);
+    wj_arena_tree_free(reader->lists);
     reader->lists = NULL;
     reader->shares_lists = false;
 }

@@ -3,6 +3,8 @@
 
 #include "preset/target.h"
 
+#include <string.h>
+
 // The keys that the host reads in every node, ending with NULL. See wj_yaml_find_node_key.
 extern const char *const wj_node_keys[];
 // The row that the host adds to the table of every signal node.
@@ -17,6 +19,11 @@ wj_status wj_param_check_number(const wj_param *param, wj_range range, double nu
 wj_status wj_param_find_choice(const wj_param *param, const char *word, double *number, wj_error *error);
 // The choice that stands for a number, or NULL.
 const char *wj_param_word(const wj_param *param, double number);
+
+static inline bool wj_param_is_level(const wj_param *param)
+{
+    return param->unit && strcmp(param->unit, "dB") == 0;
+}
 
 // Whether one value may stand for those of all channels or voices.
 static inline bool wj_param_spreads(const wj_param *param)

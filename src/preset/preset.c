@@ -156,7 +156,7 @@ static wj_status fill(wj_preset *preset, const wj_preset_source *source, wj_erro
     WJ_TRY(source->text ? read_text(preset, source->text, source->catalogue, error)
                         : read_file(preset, source->catalogue, error));
     if (source->changes)
-        WJ_TRY(wj_changes_apply_fixed(source->changes, preset, error));
+        WJ_TRY(wj_changes_apply_fixed(source->changes, source->skips_lost_files, preset, error));
     for (size_t i = 0; i < source->setting_count; i++) {
         const char *setting = source->settings[i];
         size_t node = 0;

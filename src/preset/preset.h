@@ -105,6 +105,7 @@ typedef struct wj_preset_source {
     uint64_t text_stamp;      // of the file at `path` when `text` was read from it; else 0
     bool is_playing;          // it is being built again, and must not fail for a disk that has gone read-only
     struct json_t *tried;     // if not NULL, it gets the stamp of each file that is to be read, by its path
+    bool skips_lost_files;    // a change that names a file that has gone is passed over, with a warning
     bool skips_missing_nodes; // the settings were meant for another preset
 } wj_preset_source;
 

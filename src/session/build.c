@@ -57,13 +57,20 @@ static wj_status take_owners_locks(const wj_build *self, const wj_preset_source 
     return status;
 }
 
+// Whether this is the starting preset as its file has it now. A prepared scene's text may be out of date.
+static bool renews_locks(const wj_build *self, const wj_preset_source *source)
+{
+    return !self->is_rebuild && is_starting_preset(self, source->path) &&
+           (!source->text || source->text_stamp == wj_file_stamp(source->path));
+}
+
 // The locks come from the starting preset, at the start and whenever it is read again. Where the graph is
 // that preset and nothing else, they can be taken from it, which saves reading its files twice.
 static wj_status find_locks(const wj_build *self, const wj_preset_source *source, const wj_graph *graph,
                             wj_locks **locks, wj_error *error)
 {
     const bool is_start = is_starting_preset(self, source->path);
-    if (self->previous && (!is_start || source->text == self->previous->preset->text)) {
+    if (self->previous && !renews_locks(self, source)) {
         *locks = wj_locks_share(self->locks);
         return WJ_OK;
     }
@@ -71,6 +78,29 @@ static wj_status find_locks(const wj_build *self, const wj_preset_source *source
         return WJ_OK;
     const bool is_owners = is_start && (!graph->preset->has_kept_keys || source->changes == self->given);
     return is_owners ? wj_locks_take(graph, locks, error) : take_owners_locks(self, source, locks, error);
+}
+
+// When JACK's period changes, a locked node has to be built again even if its owner has edited its file.
+static wj_status check_locks(const wj_build *self, const wj_locks *locks, const wj_graph *graph,
+                             wj_error *error)
+{
+    const bool must_play = self->is_automatic && self->is_rebuild;
+    wj_error edit = {0};
+    WJ_TRY(wj_locks_check_routes(locks, graph, error));
+    if (must_play && wj_locks_check_values(locks, graph, &edit) != WJ_OK)
+        wj_log("warning: a file of a locked node has been edited, and now takes effect");
+    return must_play ? WJ_OK : wj_locks_check_values(locks, graph, error);
+}
+
+// A file that was cut short may still be a good preset, without its crossover. So `--watch` changes only the
+// values of locked nodes.
+static wj_status check_watched(const wj_build *self, const wj_preset_source *source, const wj_graph *graph,
+                               wj_error *error)
+{
+    if (!self->is_automatic || !renews_locks(self, source) ||
+        wj_locks_check_routes(self->locks, graph, error) == WJ_OK)
+        return WJ_OK;
+    return wj_within(error, "this edit needs SIGHUP or /host/reload");
 }
 
 // A preset without a `connect` list goes on with the one in force. Under locks, that holds after a restart
@@ -88,8 +118,9 @@ static wj_status build_from(wj_build *self, const wj_preset_source *source, wj_e
     wj_locks *locks = NULL;
     WJ_TRY(wj_build_load_preset(self->options, source, !self->previous, &preset, error));
     WJ_TRY(plan(self, preset, &graph, error));
-    if (find_locks(self, source, graph, &locks, error) == WJ_OK)
-        self->breaks_locks = wj_locks_check(locks, graph, error) == WJ_BAD_INPUT;
+    if (check_watched(self, source, graph, error) == WJ_OK &&
+        find_locks(self, source, graph, &locks, error) == WJ_OK)
+        self->breaks_locks = check_locks(self, locks, graph, error) == WJ_BAD_INPUT;
     if (error->status == WJ_OK && inherit_connections(self, preset, locks, error) == WJ_OK &&
         wj_osc_find_subscribers(self->osc, preset, &self->subscribers, error) == WJ_OK)
         wj_stage_build(graph, self->previous, self->is_for_cue, self->options->live.pipeline, &self->stage,
@@ -106,8 +137,7 @@ static wj_status build_from(wj_build *self, const wj_preset_source *source, wj_e
 // The owner may always reload the starting preset, so keys that its new locks forbid are dropped.
 static wj_status build_next(wj_build *self, const wj_preset_source *source, wj_error *error)
 {
-    if (build_from(self, source, error) == WJ_OK || !self->breaks_locks ||
-        source->text == self->previous->preset->text || !is_starting_preset(self, source->path))
+    if (build_from(self, source, error) == WJ_OK || !self->breaks_locks || !renews_locks(self, source))
         return error->status;
     const wj_error with_changes = *error;
     const wj_preset_source own = owners_source(self, source);
@@ -118,23 +148,30 @@ static wj_status build_next(wj_build *self, const wj_preset_source *source, wj_e
     return WJ_OK;
 }
 
-// A rig must come up even if the scene or a file that its state names has gone.
+// A rig must come up even if what its state names no longer works. The scene is given up last, since it may
+// be much quieter than the starting preset.
 static wj_status build_first(wj_build *self, wj_preset_source source, wj_error *error)
 {
     const wj_preset_source *given = &self->options->preset;
+    const bool has_scene = strcmp(source.path, given->path) != 0;
     WJ_TRY(wj_engine_meet_signal_ffts(self->engine, error));
     source.settings = given->settings;
     source.setting_count = given->setting_count;
-    source.skips_missing_nodes = strcmp(source.path, given->path) != 0;
-    if (build_from(self, &source, error) == WJ_OK ||
-        (!source.skips_missing_nodes && json_object_size(self->changes) == 0))
+    source.skips_missing_nodes = has_scene;
+    source.skips_lost_files = true;
+    if (build_from(self, &source, error) == WJ_OK || (!has_scene && json_object_size(self->changes) == 0))
         return error->status;
 
     const wj_error with_state = *error;
+    source.changes = NULL;
+    const bool keeps_scene = has_scene && json_object_size(self->changes) > 0 &&
+                             build_from(self, &source, &(wj_error){0}) == WJ_OK;
     *error = (wj_error){0};
-    WJ_TRY(build_from(self, given, error));
-    wj_log("warning: starting %s without the scene and fixed keys of the state file: %s", given->path,
-           with_state.message);
+    if (!keeps_scene)
+        WJ_TRY(build_from(self, given, error));
+    wj_log("warning: starting %s without the %s of the state file: %s",
+           keeps_scene ? source.path : given->path,
+           has_scene && !keeps_scene ? "scene and fixed keys" : "fixed keys", with_state.message);
     return WJ_OK;
 }
 

@@ -75,6 +75,8 @@ static wj_status start_build(wj_director *self, wj_purpose purpose, const char *
                    .given = self->state->given,
                    .known = known,
                    .is_for_cue = purpose == WJ_FOR_SCENE || (request && request->kind == WJ_REQUEST_PREPARE),
+                   .is_rebuild = graph && known.text == graph->preset->text,
+                   .is_automatic = request ? request->is_automatic : graph && purpose != WJ_FOR_SCENE,
                    .changes = json_deep_copy(self->state->changes),
                    .rates = json_deep_copy(self->state->rates),
                    .format = self->server->format,
@@ -110,13 +112,27 @@ static void drop_prepared(wj_director *self)
     self->prepared.stage = NULL;
 }
 
+static wj_status refuse_cue(wj_error *error)
+{
+    return wj_fail(error, WJ_BAD_INPUT, "no scene is prepared; send /host/prepare NAME first");
+}
+
+wj_status wj_director_check(wj_director *director, const wj_preset *preset, const wj_request *request,
+                            wj_error *error)
+{
+    const bool is_preparing = in_hand(director) && in_hand(director)->kind == WJ_REQUEST_PREPARE;
+    if (request->kind == WJ_REQUEST_GO && !director->scene.path && !is_preparing)
+        return refuse_cue(error);
+    return wj_check_request(director->state->root, preset, request, error);
+}
+
 static wj_status start_request(wj_director *self, const wj_request *request, wj_error *error)
 {
     char path[PATH_MAX];
     switch (request->kind) {
     case WJ_REQUEST_GO:
         if (!self->prepared.stage)
-            return wj_fail(error, WJ_BAD_INPUT, "no scene is prepared; send /host/prepare NAME first");
+            return refuse_cue(error);
         WJ_TRY(wj_osc_try_bundle(self->osc, request, self->prepared.stage->graph, error));
         self->next = self->prepared;
         self->next.stage->rings_out = true;
@@ -242,9 +258,10 @@ static wj_status offer_next(wj_director *self, wj_error *error)
 static void reconnect_in_silence(wj_director *self)
 {
     wj_stage *stage = self->wings.current;
-    if (stage && stage->is_held && self->live->handover.silenced == stage && wj_graph_release(stage->graph)) {
+    if (stage && stage->holds_silence && self->live->handover.silenced == stage &&
+        wj_graph_release(stage->graph)) {
         wj_server_present(self->server, stage->graph);
-        stage->is_held = false;
+        stage->holds_silence = false;
     }
 }
 

@@ -51,13 +51,16 @@ typedef struct wj_director {
     wj_candidate prepared; // to be offered on cue
     wj_scene scene;
     json_t *missed_files; // for `--watch`: those that the last reload tried, if it failed
-    bool tidying_failed; // which takes a fault of the device
+    bool tidying_failed;  // which takes a fault of the device
     wj_format failed_format;
     int64_t failed_ns;
 } wj_director;
 
 // Takes the next steps. It fails only if the first graph cannot play, or the device does.
 wj_status wj_director_tend(wj_director *director, bool takes_requests, wj_error *error);
+// Fails if a request is bound to, were it to follow the one in hand with `preset` playing.
+wj_status wj_director_check(wj_director *director, const wj_preset *preset, const wj_request *request,
+                            wj_error *error);
 // Whether it should be called again soon.
 bool wj_director_is_busy(const wj_director *director);
 

@@ -24,11 +24,14 @@ static void drop_earlier_value(wj_requests *self, wj_osc *osc, const wj_request 
 
 wj_status wj_requests_add(wj_requests *requests, wj_osc *osc, const wj_request *request, wj_error *error)
 {
-    if (requests->count >= LONG_QUEUE && request->kind == WJ_REQUEST_CHANGE)
+    if (requests->count >= LONG_QUEUE && request->kind == WJ_REQUEST_CHANGE && !request->continues_bundle)
         drop_earlier_value(requests, osc, request);
-    if (requests->count == WJ_MAX_REQUESTS)
+    if (requests->count >= (size_t)WJ_MAX_REQUESTS + request->continues_bundle)
         return wj_fail(error, WJ_FAILED, "%d loads are waiting already", WJ_MAX_REQUESTS);
-    requests->waiting[requests->count++] = *request;
+    wj_request *end = requests->waiting + requests->count++,
+               *place = request->continues_bundle ? requests->waiting + 1 : end;
+    memmove(place + 1, place, (size_t)(end - place) * sizeof *place);
+    *place = *request;
     return WJ_OK;
 }
 
@@ -42,7 +45,7 @@ bool wj_requests_have_cue(const wj_requests *requests)
 {
     bool found = false;
     for (size_t i = 0; i < requests->count; i++)
-        found |= requests->waiting[i].kind == WJ_REQUEST_GO;
+        found |= requests->waiting[i].holds_sender;
     return found;
 }
 

@@ -101,16 +101,16 @@ static wj_status on_request(void *context, const wj_request *request, wj_error *
 
 static wj_status on_check(void *context, const wj_preset *preset, const wj_request *request, wj_error *error)
 {
-    const session *self = context;
-    return wj_check_request(self->state.root, preset, request, error);
+    session *self = context;
+    return wj_director_check(&self->director, preset, request, error);
 }
 
-static void reload(session *self, const char *cause)
+static void reload(session *self, const char *cause, bool is_automatic)
 {
-    wj_request request = {.kind = WJ_REQUEST_RELOAD};
+    wj_request request = {.kind = WJ_REQUEST_RELOAD, .is_automatic = is_automatic};
     wj_error error = {0};
     snprintf(request.address, sizeof request.address, "%s", cause);
-    if (on_request(self, &request, &error) != WJ_OK)
+    if (wj_osc_request(&self->osc, &request, &error) != WJ_OK)
         wj_osc_answer(&self->osc, &request, &error);
 }
 
@@ -119,7 +119,7 @@ static void take_signals(session *self)
     struct signalfd_siginfo signal;
     while (read(self->signal_fd, &signal, sizeof signal) == sizeof signal) {
         if (signal.ssi_signo == SIGHUP)
-            reload(self, "the reload on SIGHUP");
+            reload(self, "the reload on SIGHUP", false);
         else
             on_quit(self);
     }
@@ -148,7 +148,7 @@ static void log_warnings(session *self, wj_graph *graph)
 static int tend_graph(session *self, wj_graph *graph)
 {
     if (self->options->watch && wj_watch_has_change(&self->watch, graph->preset, self->director.missed_files))
-        reload(self, "the reload on --watch");
+        reload(self, "the reload on --watch", true);
     if (wj_seconds_since(self->warned_ns) >= warn_every_s)
         log_warnings(self, graph);
     const bool has_posted = wj_graph_post(graph);

@@ -5,16 +5,37 @@
 #include "base/digest.h"
 #include "formats/file.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
 static const double interval_s = 0.2;
 
 // Digests of the stamps of a set of files: as they are, and as they were when it was loaded.
 typedef struct stamps {
     uint64_t now, loaded;
+    bool is_being_written;
 } stamps;
+
+// A slow copy may pause for longer than our interval. The kernel refuses a lease on a file that is open for
+// writing. A writer that comes while we hold one causes a signal, so we choose one that is ignored.
+static bool is_being_written(const char *path)
+{
+    const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    const bool is_open =
+        fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
+    close(fd);
+    return is_open;
+}
 
 static void add_file(stamps *set, const char *path, uint64_t loaded)
 {
-    *set = (stamps){wj_digest(set->now, wj_file_stamp(path)), wj_digest(set->loaded, loaded)};
+    const uint64_t now = wj_file_stamp(path);
+    *set = (stamps){wj_digest(set->now, now), wj_digest(set->loaded, loaded),
+                    set->is_being_written || (now != loaded && is_being_written(path))};
 }
 
 static bool is_news(wj_sighting *last, stamps set)
@@ -42,7 +63,7 @@ bool wj_watch_has_change(wj_watch *watch, const wj_preset *preset, json_t *misse
     const bool is_at_rest = playing.now == watch->playing.seen && tried.now == watch->missed.seen;
     watch->playing.seen = playing.now;
     watch->missed.seen = tried.now;
-    if (!is_at_rest)
+    if (!is_at_rest || playing.is_being_written || tried.is_being_written)
         return false;
     const bool has_arrived = is_news(&watch->missed, tried);
     return is_news(&watch->playing, playing) || has_arrived;

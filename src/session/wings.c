@@ -22,12 +22,13 @@ void wj_wings_discard(wj_wings *wings, wj_stage *stage)
 {
     if (wings->live->handover.upcoming == stage)
         wings->live->handover.upcoming = NULL;
+    stage->next_unwanted = wings->unwanted;
     wings->unwanted = stage;
 }
 
 void wj_wings_offer(wj_wings *wings, wj_stage *stage)
 {
-    stage->is_held = stage->graph->is_held;
+    stage->holds_silence = stage->graph->is_held;
     wj_graph_post_all(stage->graph);
     if (wings->current)
         wings->retired[wings->retired_count++] = wings->current;
@@ -94,7 +95,7 @@ bool wj_wings_start_job(wj_wings *wings, wj_job *loader)
         wings->current->graph->outgoing = NULL;
     if (wings->unwanted && wings->unwanted != wings->live->handover.primed) {
         wings->freeing[wings->freeing_count++] = wings->unwanted;
-        wings->unwanted = NULL;
+        wings->unwanted = wings->unwanted->next_unwanted;
     }
 
     if (has_switched || wings->freeing_count > 0)
@@ -131,6 +132,7 @@ void wj_wings_free(wj_wings *wings)
         wj_log("warning: %s", error.message);
     for (size_t i = 0; i < wings->retired_count; i++)
         wj_stage_free(wings->retired[i]);
-    wj_stage_free(wings->unwanted);
+    for (wj_stage *stage = NULL; (stage = wings->unwanted); wj_stage_free(stage))
+        wings->unwanted = stage->next_unwanted;
     wj_stage_free(wings->current);
 }

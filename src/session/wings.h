@@ -13,7 +13,7 @@ typedef struct wj_wings {
     wj_stage *framing;                 // the one whose frame lane was started last
     wj_stage *retired[WJ_MAX_RETIRED]; // oldest first
     size_t retired_count;
-    wj_stage *unwanted; // built, and never to be played
+    wj_stage *unwanted; // a list of those that were built, and are never to be played
 
     // What the running job does.
     wj_stage *stopping, *starting, *freeing[WJ_MAX_RETIRED + 1];

@@ -32,7 +32,8 @@ def test_a_part_that_fails_leaves_the_rest_undone(host):
     for failing in [[encode("/host/go")], [encode("/c/ir", "missing.npy")], [encode("/c/ir", "spoilt.npy")],
                     [good, encode("/c/ir", "spoilt.npy")], [good, encode("/host/load", "missing")],
                     [encode("/host/load", "spoilt")], [encode("/host/prepare", "spoilt")],
-                    [encode("/host/load", "scene"), encode("/old/mute", 1)],
+                    [encode("/host/load", "scene"), encode("/old/mute", 1)], [good, encode("/host/go")],
+                    [encode("/host/prepare", "scene"), encode("/old/mute", 1)],
                     [encode("/host/load", "scene"), encode("/c/ir", "missing.npy")]]:
         for messages in [failing + OPEN, OPEN + failing]:
             host.osc.send_raw(bundle(*messages))
@@ -68,3 +69,30 @@ def test_a_later_value_wins_over_a_bundle_that_waits(host):
         host.osc.send(address, value)
     answers(host)
     assert {address: host.osc.get(address)[0] for address in [*later, "/c/gain_db"]} == {**later, "/c/gain_db": -2}
+
+
+@pytest.mark.parametrize("first", [("/host/prepare", "scene"), ("/d/ir", "tenth.npy")])
+def test_values_wait_for_the_last_graph_of_their_bundle(host, first):
+    host.osc.command("/host/prepare", "scene")
+    host.osc.send_raw(bundle(*OPEN, encode(*first), encode("/host/go"), encode("/old/mute", 1)))
+    assert [host.osc.expect("/host/error")[0] for _ in range(2)] == ["/old/mute", "/host/go"]
+    assert [host.osc.get(address) for address in ["/g/gain_db", "/host/mute"]] == [[-40], [0]]
+
+
+def test_a_bundle_is_finished_before_what_was_sent_after_it(cpu, host):
+    cpu.preset({"later": {"plugin": "gain"}}, name="later.yaml", inputs=1)
+    host.osc.send_raw(bundle(encode("/host/prepare", "scene"), encode("/host/go"), encode("/c/ir", "tenth.npy")))
+    host.osc.send("/host/prepare", "later")
+    host.osc.send("/new/gain_db", -5)
+    host.osc.send("/c/ir", "long.npy")
+    assert [host.osc.expect("/host/done")[0] for _ in range(5)] == ["/host/prepare", "/host/go", "/c/ir",
+                                                                    "/host/prepare", "/c/ir"]
+    assert host.osc.get("/new/gain_db") == [-5] and host.osc.get("/c/ir")[0].endswith("long.npy")
+
+
+def test_a_value_for_the_old_scene_does_not_raise_the_one_that_a_bundle_loads(cpu, host):
+    cpu.preset({**NODES, "c": {"plugin": "convolve", "ir": "long.npy"}, "g": {"plugin": "gain", "gain_db": -60}},
+               name="quiet.yaml", inputs=1)
+    host.osc.send_raw(bundle(encode("/host/load", "quiet"), encode("/d/gain_db", -1)))
+    host.osc.send("/g/gain_db", -5)
+    assert host.osc.expect("/host/done") == ["/host/load"] and host.osc.get("/g/gain_db") == [-60]

@@ -77,6 +77,14 @@ def test_the_measured_runner(wj):
         assert speeds[np.argmax(spectra[round(second * 10) - 1] * (speeds > 1))] == pytest.approx(speed, abs=0.5)
 
 
+def test_a_wide_stepped_sweep_gives_the_true_speed(cpu):
+    hz, times = 1e9 + 16e6 * np.arange(64), np.arange(64)[:, None] / 1000
+    out, _ = through(cpu, np.exp(-4j * np.pi * hz * (2 + 3 * times) / LIGHT_SPEED),
+                     p={**STEPPED, "start_hz": 1e9, "step_hz": 16e6},
+                     d={"plugin": "doppler", "pulses": 64, "fft": 2048, "interval_ms": 1})
+    assert positions(cpu, -2, 2048)[np.abs(out[0]).max(axis=1).argmax()] == pytest.approx(3, rel=0.03)
+
+
 @pytest.mark.parametrize("shape, pulses, hop, fft", [((150, 37), 21, 8, 45), ((70, 3, 19), 16, 23, 16)])
 def test_doppler_matches_float64(wj, shape, pulses, hop, fft):
     x = gaussian(*shape)
@@ -104,7 +112,7 @@ def test_each_target_gives_one_detection_at_the_measured_pulse_rate(wj, method):
     found = np.genfromtxt(wj.folder / "out.csv", delimiter=",", names=True)
     assert found.dtype.names == ("frame", "range_m", "speed_mps", "snr_db", "time_s")
     assert list(found["frame"]) == [0, 0, 0, 1, 1, 1]
-    span = LIGHT_SPEED / 20e9 * RATE / 125
+    span = LIGHT_SPEED / (2 * 10.0315e9) * RATE / 125
     for range_m, speed, _ in targets:
         own = found[np.abs(found["range_m"] - range_m) < 0.6]
         assert len(own) == 2 and np.abs((own["speed_mps"] - speed + span / 2) % span - span / 2).max() < span / 32

@@ -1,5 +1,7 @@
 """What is heard while one graph takes over from another: long filters, new connections and long cues."""
 
+import signal
+
 import numpy as np
 import pytest
 from scipy.io import wavfile
@@ -43,8 +45,9 @@ def test_a_filter_that_peaks_late_leaves_no_silence(wj, rig, lookahead_ms, most_
         write("late.wav", lookahead_ms)
         host.osc.command("/host/reload")
     peaks = cycle_peaks(result[0][0, 960:])
-    gap = np.count_nonzero(peaks == 0)  # the wait between the two fades is up to the machine
-    assert np.count_nonzero(peaks < 0.499) - gap <= most_quiet_cycles and gap < 40 * bool(most_quiet_cycles) + 1
+    silent = np.flatnonzero(peaks == 0)  # the wait between the two fades is up to the machine, but it comes once
+    assert np.count_nonzero(peaks < 0.499) - len(silent) <= most_quiet_cycles and (np.diff(silent) == 1).all()
+    assert most_quiet_cycles or not silent.size
     assert_no_click(result[0][:, 960:])
 
 
@@ -58,6 +61,39 @@ def test_a_new_filter_takes_over_with_the_values_that_were_set(wj, rig, key, val
     with rig.recording(tone(), 1, 4800) as result:
         host.osc.command("/room/ir", "b.wav")
     assert cycle_peaks(result[0][0]) == pytest.approx(peak, rel=1e-4)
+
+
+@pytest.mark.parametrize("level_db, is_primed", [(-40, False), (-3, True), (3, True)])
+def test_a_filter_is_primed_only_with_about_the_level_that_it_will_get(cpu, cpu_rig, level_db, is_primed):
+    """Each filter makes up for the gain before it."""
+    def write(level_db):
+        wavfile.write(cpu.folder / f"{level_db}.wav", RATE, np.eye(1, 9601, 9600, "f")[0] * 10 ** (-level_db / 20))
+        return cpu.preset({"pre": {**GAIN, "gain_db": level_db},
+                           "room": {"plugin": "convolve", "ir": f"{level_db}.wav"}}, inputs=1)
+    host = cpu_rig.play(write(0))
+    with cpu_rig.recording(tone(), 1, 14400) as result:
+        host.wait_for_periods(60)
+        write(level_db)
+        host.osc.command("/host/reload")
+    peaks = cycle_peaks(result[0][0, 14400:])
+    assert np.median(peaks[-5:]) == pytest.approx(0.5, rel=1e-3) and (peaks.min() > 0.3) == is_primed
+    assert np.count_nonzero(peaks > 0.75) <= 2, "only while the gain glides down"
+
+
+def test_a_level_that_is_turned_down_during_a_load_stays_down(cpu, cpu_rig):
+    def write(name, ir, level_db):
+        return cpu.preset({"room": {"plugin": "convolve", "ir": ir}, "down": {**GAIN, "gain_db": level_db},
+                           "up": {**GAIN, "gain_db": level_db}}, name=name, inputs=1)
+    write_pulse(cpu, "a.wav", 0)
+    write_pulse(cpu, "b.wav", 24000)
+    write("next.yaml", "b.wav", -3)
+    host = cpu_rig.play(write("preset.yaml", "a.wav", -12))
+    host.process.send_signal(signal.SIGSTOP)  # so that all three are there before the load begins
+    for message in [("/host/load", "next"), ("/down/gain_db", -45), ("/up/gain_db", 0)]:
+        host.osc.send(*message)
+    host.process.send_signal(signal.SIGCONT)
+    assert host.osc.expect("/host/done") == ["/host/load"]
+    assert [host.osc.get(f"/{name}/gain_db") for name in ["down", "up"]] == [[-45], [-3]]
 
 
 def test_values_are_heard_and_a_cue_does_not_wait_while_a_filter_is_primed(cpu, cpu_rig):

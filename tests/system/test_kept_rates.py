@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from scipy import signal
+from scipy.io import wavfile
 
 from support.live import end
 from support.program import wait_until
@@ -103,3 +104,12 @@ def test_the_digests_in_state_files_stay_valid(cpu, cpu_rig, frames, digest):
     save(cpu, "h.npy", np.arange(frames, dtype=float))
     cpu_rig.play(preset(cpu, "h.npy"), *STATE).quit()
     assert json.loads((cpu.folder / "state.json").read_text())["rates"] == {digest: 48000}
+
+
+def test_a_file_without_a_rate_beside_one_at_another_rate_gets_a_warning(cpu):
+    save(cpu, "h.txt")
+    wavfile.write(cpu.folder / "h.wav", FIRST, HIGH_PASS)
+    routes = [{"in": 1, "out": i + 1, "ir": name} for i, name in enumerate(["h.wav", "h.txt"])]
+    for keys in [{}, {"file_rate_hz": FIRST}]:
+        log = cpu.run("check", cpu.preset({"c": {"plugin": "convolve", "routes": routes, **keys}}, inputs=1)).stderr
+        assert ("h.txt states no rate" in log) == (not keys)

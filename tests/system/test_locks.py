@@ -9,6 +9,7 @@ from scipy import signal
 from scipy.io import wavfile
 
 from support import osc
+from support.program import wait_until
 from support.signals import RATE, tone
 
 GAIN = {"plugin": "gain"}
@@ -50,11 +51,15 @@ FORBIDDEN = [
     (CROSSOVER, {"output": ["safety", "safety.1"]}, "the locked nodes to out_3"),
     (CROSSOVER, {"connect": {"out": PORTS[::-1]}}, "connections of the locked nodes, at out_1"),
     (CROSSOVER, {"output": ["safety", "volume"], "connect": {"out": [*PORTS, PORTS[1]]}}, "at out_3"),
+    (CROSSOVER, {"output": ["safety", "volume"], "connect": {"out": [*PORTS, "dummy_pcm:dummy:in2"]}}, "at out_3"),
+    (but(trim={"plugin": "eq", "bands": {"hz": 100}}), {}, "what goes into the locked node 'safety'"),
+    (but(trim={"plugin": "convolve", "noise": {"seconds": 0.01}}), {}, "what goes into the locked node 'safety'"),
 ]
 ALLOWED = [
     (but(volume={"gain_db": -3}, trim={"gain_db": [-1, -2]}), {}),
     ({"tone": {"plugin": "eq", "bands": {"hz": 300}}, **but(trim={"plugin": "delay"}, level={"plugin": "meter"})}, {}),
-    (CROSSOVER, {"output": ["safety", "volume"], "connect": {"out": [*PORTS, "phones:left"]}}),
+    (CROSSOVER, {"output": ["safety", "volume"]}),
+    (but(volume={"locked": True}), {}),
     (CROSSOVER, {"connect": {"out": PORTS}}),
 ]
 
@@ -82,6 +87,17 @@ def test_ports_that_are_connected_by_hand_stay_so(cpu, cpu_rig):
     host = cpu_rig.play(cpu.preset(CROSSOVER, inputs=1))
     cpu.preset(CROSSOVER, name="wired.yaml", inputs=1, connect={"out": PORTS})
     assert "connections of the locked nodes" in host.osc.refused("/host/load", "wired")
+
+
+def test_free_outputs_may_trade_the_ports_that_the_starting_preset_gave_them(cpu, cpu_rig):
+    def write(name, *phones):
+        return cpu.preset(CROSSOVER, name=name, inputs=1, output=["safety", "volume", "volume"],
+                          connect={"out": [*PORTS, *phones]})
+    write("swapped.yaml", "phones:right", "phones:left")
+    write("other.yaml", "phones:left", "amplifier:left")
+    host = cpu_rig.play(write("preset.yaml", "phones:left", "phones:right").name)
+    host.osc.command("/host/load", "swapped")
+    assert "at out_4" in host.osc.refused("/host/load", "other")
 
 
 def test_scenes_any_lifts_the_rule(cpu, cpu_rig):
@@ -164,6 +180,60 @@ def test_the_edited_starting_preset_brings_its_own_locks(cpu, cpu_rig):
     assert "high/bands" in host.osc.refused("/host/load", "old")
 
 
+def test_a_prepared_copy_of_the_starting_preset_does_not_bring_back_its_old_locks(cpu, cpu_rig):
+    host = start(cpu, cpu_rig)
+    host.osc.command("/host/prepare", "preset")
+    cpu.preset(but(high={"bands": {"type": "lr-highpass", "hz": 3000}}), inputs=1)
+    host.osc.command("/host/reload")
+    assert "no scene is prepared" in host.osc.refused("/host/go") and host.osc.get("/high/bands/1/hz") == [3000]
+
+
+def play_locked_files(program, rig):
+    np.savetxt(program.folder / "h.txt", [0.5, 0])
+    np.save(program.folder / "m.npy", [[0.5]])
+    return rig.play(program.preset({"pre": {"plugin": "delay", "max_ms": 1},
+                                    "fir": {"plugin": "convolve", "ir": "h.txt", "locked": True},
+                                    "m": {"plugin": "mix", "matrix": "m.npy", "locked": True}}, inputs=1))
+
+
+def gain_of(rig):
+    return rig.loop(np.ones((1, 9600)), 1, 9600)[0, -1]
+
+
+def test_an_edited_file_of_a_locked_node_waits_for_a_reload(cpu, cpu_rig):
+    host = play_locked_files(cpu, cpu_rig)
+    np.savetxt(cpu.folder / "h.txt", [1, 0])
+    assert "h.txt has changed" in host.osc.refused("/pre/max_ms", 2) and gain_of(cpu_rig) == pytest.approx(0.25)
+    host.osc.command("/host/reload")
+    host.osc.command("/pre/max_ms", 2)
+    assert gain_of(cpu_rig) == pytest.approx(0.5)
+
+
+def test_it_does_not_keep_the_rig_from_following_jack(cpu, cpu_rig):
+    host = play_locked_files(cpu, cpu_rig)
+    np.save(cpu.folder / "m.npy", [[0.25]])
+    cpu_rig.tool("jack_bufsize", 128)
+    host.wait_for_log("period 128")
+    assert "has been edited" in host.log and gain_of(cpu_rig) == pytest.approx(0.125)
+
+
+def test_watch_takes_new_values_but_no_preset_that_was_cut_short(cpu, cpu_rig):
+    host = start(cpu, cpu_rig, "--watch")
+    cpu.preset(but(high={"bands": {"type": "lr-highpass", "hz": 3000}}), inputs=1)
+    wait_until(lambda: host.osc.get("/high/bands/1/hz") == [3000], "the edit")
+    cpu.preset({"volume": GAIN}, inputs=1)
+    host.wait_for_log("needs SIGHUP.*lacks the locked")
+    assert host.log.count("playing") == 2
+    host.osc.command("/host/reload")
+
+
+@pytest.mark.parametrize("keys, tells", [({}, True), ({"file_rate_hz": RATE}, False)])
+def test_check_tells_of_a_locked_response_that_states_no_rate(cpu, keys, tells):
+    np.save(cpu.folder / "h.npy", [1.0, -1.0])
+    preset = cpu.preset({"fir": {"plugin": "convolve", "ir": "h.npy", "locked": True, **keys}}, inputs=1)
+    assert ("file_rate_hz would lock" in cpu.run("check", preset).stderr) == tells
+
+
 @pytest.mark.parametrize("nodes, top, warns", [
     (CROSSOVER, {}, False),
     ({"pan": {"plugin": "mix", "from": ["in", "in"], "matrix": [[1, 1]]}, **CROSSOVER}, {}, False),
@@ -174,6 +244,43 @@ def test_the_edited_starting_preset_brings_its_own_locks(cpu, cpu_rig):
     (but(trim={"plugin": "mix", "matrix": [[1, 0], [0, 1]]}), {"scenes": "any"}, False)])
 def test_check_warns_of_an_unlocked_node_that_could_reroute_a_locked_one(cpu, nodes, top, warns):
     assert ("trim is not locked" in cpu.run("check", cpu.preset(nodes, inputs=1, **top)).stderr) == warns
+
+
+def bass_of(heard):
+    return np.abs(signal.sosfilt(signal.butter(4, 200, fs=RATE, output="sos"), heard)).max(axis=1)
+
+
+def test_a_node_that_moves_behind_the_crossover_brings_no_bass_with_it(wj, rig):
+    echo = {"plugin": "delay", "delay_ms": 300}
+    before = {"echo": echo, **but(volume={"from": "echo"})}
+    wj.preset({**but(trim={"from": ["low", "echo"]}), "echo": {**echo, "from": "high"}}, name="behind.yaml", inputs=1,
+              output="safety")
+    host = rig.play(wj.preset(before, inputs=1))
+    with rig.recording(tone(), 2, 24000) as result:
+        host.wait_for_periods(100)
+        host.osc.command("/host/load", "behind")
+    woofer, tweeter = bass_of(result[0])
+    assert woofer > 0.1 and tweeter < 1e-3
+
+
+def random_scene(random):
+    """The crossover, with nodes that have a memory put in at random places, under names that others use too."""
+    extras = [GAIN, {"plugin": "delay", "delay_ms": 40}, {"plugin": "delay", "delay_ms": 40}, {"plugin": "meter"},
+              {"plugin": "convolve", "noise": {"seconds": 0.03, "seed": int(random.integers(3))}, "gain_db": -20}]
+    nodes, names = {}, iter(random.permutation(["a", "b", "c"]))
+
+    def perhaps_behind(source):
+        if random.random() < 0.4:
+            return source
+        name = next(names)
+        nodes[name] = {**extras[random.integers(len(extras))], "from": source}
+        return name
+
+    nodes["volume"] = {**GAIN, "from": perhaps_behind("in")}
+    nodes.update(low=CROSSOVER["low"], high=CROSSOVER["high"])
+    bands = [perhaps_behind("low"), perhaps_behind("high")]
+    nodes.update(trim={**GAIN, "from": bands[::random.choice([1, 1, 1, -1])]}, safety=CROSSOVER["safety"])
+    return nodes, {}
 
 
 def random_message(random, scenes):
@@ -191,7 +298,8 @@ def random_message(random, scenes):
 @pytest.mark.parametrize("seed", [1, 2])
 def test_no_bass_reaches_the_tweeter_whatever_is_sent(wj, rig, seed):
     random = np.random.default_rng(seed)
-    scenes = ["preset.yaml", *write_scenes(wj, "bad", FORBIDDEN), *write_scenes(wj, "good", ALLOWED) * 4]
+    scenes = ["preset.yaml", *write_scenes(wj, "bad", FORBIDDEN), *write_scenes(wj, "good", ALLOWED),
+              *write_scenes(wj, "random", [random_scene(random) for _ in range(60)])]
     host = start(wj, rig)
     sender = host.client()
     with rig.recording(tone(), 2, 4800) as result:
@@ -201,7 +309,7 @@ def test_no_bass_reaches_the_tweeter_whatever_is_sent(wj, rig, seed):
                 sender.send_raw(osc.bundle(*messages) if len(messages) > 1 else messages[0])
             host.osc.command("/host/reload")  # it takes its turn behind the loads
             host.wait_for_periods(2)
-    woofer, tweeter = np.abs(signal.sosfilt(signal.butter(4, 200, fs=RATE, output="sos"), result[0])).max(axis=1)
+    woofer, tweeter = bass_of(result[0])
     assert woofer > 0.1 and tweeter < 1e-3
     assert host.log.count("playing") > 10 and host.log.count("forbid this") > 10
 

@@ -212,6 +212,17 @@ def test_watch_sees_a_file_that_arrives_after_the_preset_that_names_it(cpu, cpu_
     assert host.log.count("failed") == len(names)
 
 
+def test_watch_waits_for_a_slow_copy(cpu, cpu_rig):
+    (cpu.folder / "h.txt").write_text("1\n-1\n")
+    host = cpu_rig.play(cpu.preset({"fir": {"plugin": "convolve", "ir": "h.txt"}}, inputs=1), "--watch")
+    with open(cpu.folder / "h.txt", "w") as file:
+        print(0.5, file=file, flush=True)
+        host.wait_for_periods(RATE // 256)
+        assert host.log.count("playing") == 1
+        print(-0.5, file=file)
+    wait_until(lambda: host.log.count("playing") == 2, "the reload")
+
+
 def test_a_scene_waits_for_its_cue_and_the_old_tail_rings_out(wj, rig):
     write_echo(wj, 300)
     write_echo(wj, 1, "short.wav")

@@ -95,6 +95,16 @@ def test_keeping_only_the_last_spares_what_was_recorded(cpu, cpu_rig):
     assert (cpu.folder / "x.json").read_text() == "notes" and (cpu.folder / "x.npy.json").exists()
 
 
+def test_it_spares_the_recordings_of_earlier_runs_too(cpu, cpu_rig):
+    (cpu.folder / "x.npy").write_text("last night")
+    for _ in range(2):
+        host = cpu_rig.play(cpu.preset(recorders()), "--state", "state.json")
+        host.osc.command("/npy/keep", "last")
+        host.wait_for_periods(20)
+        host.quit()
+    assert (cpu.folder / "x.npy").read_text() == "last night"
+
+
 def test_a_full_waterfall_goes_on_in_the_next_picture(cpu, cpu_rig):
     nodes = {"count": COUNT, "f": {"plugin": "frame", "length": 1}, "w": keep_all("x.png", "f")}
     cpu_rig.start_server()

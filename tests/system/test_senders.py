@@ -13,8 +13,8 @@ NODES = {"g": {"plugin": "gain", "gain_db": -6}}
 def test_a_subscriber_that_has_gone_gives_up_its_place(cpu, cpu_rig):
     named = osc.Client()
     host = cpu_rig.play(cpu.preset(NODES, inputs=1, osc={"send": f"127.0.0.1:{named.port}"}))
-    named.socket.close()
     subscribers, newcomers = [host.client() for _ in range(31)], [host.client() for _ in range(4)]
+    named.socket.close()
     for client in subscribers:
         client.command("/host/subscribe")
     assert "already 32 subscribers" in newcomers[0].refused("/host/subscribe"), "the preset's own keeps its place"

@@ -58,6 +58,24 @@ def test_a_scene_that_is_gone_or_broken_does_not_keep_the_rig_down(cpu, cpu_rig,
     assert (cpu.folder / "state.json").read_text() == VERSION_1, "the scene may be back next time"
 
 
+@pytest.mark.parametrize("is_gone, lanes", [(True, 3), (False, 2)])
+def test_a_kept_file_that_is_gone_or_spoilt_does_not_cost_the_scene(cpu, cpu_rig, is_gone, lanes):
+    nodes = {**NODES, "room": {"plugin": "convolve", "ir": "own.npy"}}
+    for name in ["own.npy", "kept.npy"]:
+        np.save(cpu.folder / name, [1.0])
+    cpu.preset({**nodes, "b": {"plugin": "gain", "gain_db": -50}}, name="night.yaml")
+    host = cpu_rig.play(cpu.preset(nodes), *STATE)
+    for message in [("/host/load", "night"), ("/room/ir", "kept.npy"), ("/ramps/lanes", 3)]:
+        host.osc.command(*message)
+    host.quit()
+    (cpu.folder / "kept.npy").write_text("no array")
+    if is_gone:
+        (cpu.folder / "kept.npy").unlink()
+    host = cpu_rig.play("preset.yaml", *STATE)
+    assert "kept.npy" in host.log and host.osc.get("/room/ir")[0].endswith("own.npy")
+    assert host.osc.get("/b/gain_db/1") == [-50] and host.osc.get("/ramps/lanes") == [lanes]
+
+
 @pytest.mark.parametrize("text, saying", [("my notes", "state.json:1:2: not a state file"), ("{}", "not a state file"),
                                           ('{"version": 2}', "version 1, not 2"),
                                           (VERSION_1.replace('"keys"', '"k"'), "needs 'plugin' and 'keys'")])

@@ -21,7 +21,7 @@ def test_the_volume_glides_and_outlasts_loads(wj, rig):
     assert result[0][:, -480:].max(axis=1) == pytest.approx([0.005, 0.005], rel=1e-5)
 
 
-def test_a_restart_is_at_the_saved_volume_from_its_first_sample(cpu, cpu_rig):
+def test_a_restart_is_at_the_saved_volume(cpu, cpu_rig):
     preset = cpu.preset({"one": {"plugin": "accumulator", "start": 1, "increment": 0, "limit": 9}})
     host = cpu_rig.play(preset, "--state", "state.json")
     host.osc.command("/host/volume_db", -20)

@@ -34,6 +34,7 @@ typedef struct wj_shape {
     // Of a table [row][column], whose frames fill only as many rows as their details say: a name for each
     // column, lasting as long as the process.
     const char *const *columns;
+    double center_offset_hz; // of range profiles: from `carrier_hz` to the middle of the sweep
 } wj_shape;
 
 typedef struct wj_stamp {

@@ -113,6 +113,8 @@ struct wj_node {
     // During `configure`: the `setup` of the node that this one replaces, if that called `outdate`; else
     // NULL. That node is still running.
     const void *outdated_setup;
+    // During `configure`: the values as the preset's text has them, before OSC, `--set` or the state file.
+    const wj_value *written;
 };
 
 static inline void *wj_allocate(wj_node *node, wj_memory memory, size_t count, size_t size)

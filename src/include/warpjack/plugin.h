@@ -100,6 +100,8 @@ enum wj_plugin_flags {
     // Whatever its values, each output carries only the input of the same number. So it cannot send a locked
     // node's output to another port.
     WJ_KEEPS_CHANNELS = 1 << 6,
+    // Whatever its values, it treats all frequencies alike. So it cannot undo a locked filter.
+    WJ_FLAT = 1 << 7,
     // Leave it out: the host sets it on its own copy of a descriptor that does not come with warpjack.
     WJ_IS_OUTSIDE = 1 << 30,
 };

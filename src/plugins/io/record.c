@@ -135,7 +135,7 @@ static void write_pending(wj_node *node, recorder *self)
     if (has_failed && node->offline)
         fail(self, &error);
     else if (has_failed && !self->is_failing)
-        node->host->warn(node, "%s; the sound is lost until that is mended", error.message);
+        node->host->warn(node, "%s; the take has a gap until that is mended", error.message);
     self->is_failing = has_failed;
     self->lost += pending->frames - stored;
     self->dropped += pending->frames - stored;

@@ -65,7 +65,7 @@ static wj_status describe_output(wj_node *node, const wj_value *values, wj_spect
     const uint32_t zero = plan->bins / 2;
     axis->start = plan->is_complex ? -axis->step * zero : 0;
     shape->element = WJ_COMPLEX64;
-    shape->carrier_hz = shape->wave_speed = 0;
+    shape->carrier_hz = shape->center_offset_hz = shape->wave_speed = 0;
     shape->max_batch = wj_shape_batch(shape);
     axis->count = plan->bins;
     return WJ_OK;

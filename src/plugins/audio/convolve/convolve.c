@@ -233,7 +233,8 @@ static wj_status make_filters(wj_library *library, const wj_value *values)
     WJ_TRY((values[ROUTES].given ? use_routes : use_ir)(library, values));
     if (library->latency > 0 && library->lowest_rate_hz != library->highest_rate_hz)
         return wj_refuse(node, &values[LATENCY_FRAMES],
-                         "latency_frames counts a file's frames, but there are files at %.0f and %.0f Hz",
+                         "latency_frames counts a file's frames, but there are files at %.0f and %.0f Hz; "
+                         "a file that states no rate needs file_rate_hz",
                          library->lowest_rate_hz, library->highest_rate_hz);
     WJ_TRY(wj_blame(node, &values[values[ROUTES].given ? ROUTES : IR], wj_library_make_filters(library)));
     const double stated_hz = library->headerless.rate_hz;

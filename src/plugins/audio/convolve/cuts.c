@@ -215,7 +215,7 @@ static int64_t latency_to_add(const wj_library *library, int64_t origin)
     return (int64_t)added;
 }
 
-static void tell_of_kept_rate(const wj_library *library)
+static void tell_of_guessed_rate(const wj_library *library)
 {
     wj_node *node = library->node;
     for (const wj_excerpt *excerpt = library->last_excerpt; excerpt; excerpt = excerpt->previous) {
@@ -225,6 +225,13 @@ static void tell_of_kept_rate(const wj_library *library)
                              "%s states no rate and first played at %.0f Hz, so it is resampled to %.0f Hz; "
                              "if it is for another rate, give file_rate_hz",
                              file->path, file->rate_hz, node->rate_hz);
+            return;
+        }
+        if (file->stated_rate_hz == 0 && library->lowest_rate_hz != library->highest_rate_hz) {
+            node->host->warn(node,
+                             "%s states no rate and is taken to be at %.0f Hz, unlike other files here; "
+                             "if it is for theirs, give file_rate_hz",
+                             file->path, file->rate_hz);
             return;
         }
     }
@@ -247,6 +254,6 @@ wj_status wj_library_make_filters(wj_library *library)
             *use->filter = (wj_fir){excerpt->taps + early, (uint32_t)(start + early),
                                     (uint32_t)(origin + use->cut.delay + excerpt->extent.end), use->cut.gain};
     }
-    tell_of_kept_rate(library);
+    tell_of_guessed_rate(library);
     return WJ_OK;
 }

@@ -132,15 +132,10 @@ wj_status wj_library_choose(wj_library *library, const wj_value *ir, uint32_t in
     return WJ_OK;
 }
 
-static void leave_to_arena(void *entry)
-{
-    (void)entry;
-}
-
 void wj_library_close(wj_library *library)
 {
-    tdestroy(library->responses, leave_to_arena);
-    tdestroy(library->excerpts, leave_to_arena);
-    tdestroy(library->uses, leave_to_arena);
+    wj_arena_tree_free(library->responses);
+    wj_arena_tree_free(library->excerpts);
+    wj_arena_tree_free(library->uses);
     wj_arena_free(&library->arena);
 }

@@ -21,7 +21,6 @@ static wj_status configure(wj_node *node, const wj_value *values)
     if (node->in_shape->rank > 2)
         return wj_refuse(node, &values[WJ_WRITE_FILE],
                          "a .csv holds frames of one or two axes; write a .npy");
-    self->keeps_all |= node->in_shape->columns && !values[WJ_WRITE_KEEP].given;
     self->own = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof(sheet));
     return node->error->status;
 }
@@ -138,4 +137,5 @@ static wj_status put(wj_node *node, const wj_write_frame *frame, size_t place)
     return node->error->status;
 }
 
-const wj_write_format wj_write_csv = {.extension = ".csv", .configure = configure, .put = put};
+const wj_write_format wj_write_csv = {
+    .extension = ".csv", .logs_tables = true, .configure = configure, .put = put};

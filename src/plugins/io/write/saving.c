@@ -12,13 +12,14 @@ void wj_saving_discard(wj_writer *self)
     wj_output_discard(&self->axes_file);
 }
 
-// A recording replaces no file, and a view no recording of this run. Either then keeps the name that it got.
+// A recording replaces no file, even once OSC has turned it into a view. A view replaces no recording of this
+// run. Either then keeps the name that it got.
 static wj_status choose_name(wj_node *node)
 {
     wj_writer *self = node->setup;
     if (node->offline || self->has_name)
         return WJ_OK;
-    self->needs_new_name = self->is_recording ? !wj_is_stream(self->name) : wj_name_is_recorded(self->name);
+    self->needs_new_name = self->may_replace ? wj_name_is_recorded(self->name) : !wj_is_stream(self->name);
     unsigned number = 1;
     return self->needs_new_name ? wj_name_find_free(self->name, &number, self->path, node->error) : WJ_OK;
 }

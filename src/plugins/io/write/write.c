@@ -31,9 +31,23 @@ static const wj_param params[] = {
     {0},
 };
 
+static bool keeps_all(const wj_node *node, const wj_value *values)
+{
+    const wj_writer *self = node->setup;
+    const wj_value *keep = &values[WJ_WRITE_KEEP];
+    return keep->given ? wj_count(keep) == KEEP_ALL : self->format->logs_tables && node->in_shape->columns;
+}
+
+// Whether a live run with these values makes a recording, and no mere view of the newest frames.
+static bool records(const wj_node *node, const wj_value *values)
+{
+    const wj_writer *self = node->setup;
+    return keeps_all(node, values) && !(self->most_places > 0 && values[WJ_WRITE_HISTORY].given);
+}
+
 static wj_status configure(wj_node *node, const wj_value *values)
 {
-    const wj_value *file = &values[WJ_WRITE_FILE], *keep = &values[WJ_WRITE_KEEP];
+    const wj_value *file = &values[WJ_WRITE_FILE];
     const wj_write_format *const *format = formats;
     while (*format && !wj_has_extension(file->text, (*format)->extension))
         format++;
@@ -45,7 +59,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     self->format = *format;
     snprintf(self->name, sizeof self->name, "%s", file->text);
     memcpy(self->path, self->name, sizeof self->path);
-    self->keeps_all = keep->given && wj_count(keep) == KEEP_ALL;
+    self->keeps_all = keeps_all(node, values);
     if (self->format->has_axes_file) {
         char axes_path[PATH_MAX + 8];
         wj_axes_name(self->name, axes_path);
@@ -53,8 +67,8 @@ static wj_status configure(wj_node *node, const wj_value *values)
     }
     if (self->format->configure)
         WJ_TRY(self->format->configure(node, values));
-    const bool is_view = self->most_places > 0 && values[WJ_WRITE_HISTORY].given;
-    self->is_recording = self->keeps_all && !node->offline && !is_view;
+    self->is_recording = !node->offline && records(node, values);
+    self->may_replace = !records(node, values) && !records(node, node->written);
     return WJ_OK;
 }
 

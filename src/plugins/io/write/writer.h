@@ -28,6 +28,7 @@ typedef struct wj_write_format {
     const char *extension;
     bool grows_in_memory; // and `finish` writes all of it; otherwise `put` writes, and `finish` is quick
     bool has_axes_file;
+    bool logs_tables; // of a table, it keeps all frames unless `keep` says otherwise
     // Optional. Refuses frames that the format cannot hold.
     wj_status (*configure)(wj_node *node, const wj_value *values);
     // Adds a frame. Place 0 starts a file, and later places skip the frames that were dropped. What was there
@@ -46,6 +47,7 @@ typedef struct wj_writer {
     char name[PATH_MAX]; // of the file, as the preset has it
     char path[PATH_MAX]; // the same, or with a number
     bool keeps_all;
+    bool may_replace;   // it is a view, and the preset itself says so
     bool is_recording;  // it keeps all, live, and is no mere view of the newest frames
     size_t most_places; // of a waterfall; else 0
 

@@ -32,7 +32,8 @@ static const wj_param params[] = {
 static wj_status find_scale(wj_node *node, const wj_value *values, wj_mapper *self)
 {
     const wj_shape *in = node->in_shape;
-    const double carrier_hz = values[CARRIER_HZ].given ? wj_number(&values[CARRIER_HZ]) : in->carrier_hz;
+    const double carrier_hz =
+        values[CARRIER_HZ].given ? wj_number(&values[CARRIER_HZ]) : in->carrier_hz + in->center_offset_hz;
     const double wave_speed = values[WAVE_SPEED].given ? wj_number(&values[WAVE_SPEED])
                               : in->wave_speed > 0     ? in->wave_speed
                                                        : WJ_LIGHT_SPEED;

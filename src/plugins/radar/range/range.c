@@ -95,6 +95,7 @@ static wj_status read_waveform(wj_node *node, const wj_value *values, wj_range_s
     const size_t zero = size / 2;
     plan->fft_size = (uint32_t)size;
     node->out_shape->carrier_hz = wj_number(&values[START_HZ]);
+    node->out_shape->center_offset_hz = wj_number(&values[STEP_HZ]) * (plan->samples - 1) / 2;
     *span = (wj_range_span){node->out_shape->wave_speed / (2 * wj_number(&values[STEP_HZ]) * (double)size),
                             -(double)zero, (double)(size - 1 - zero)};
     return WJ_OK;
