@@ -29,15 +29,15 @@ wj_phrase wj_say_number(double number);
 // "1 channel", "2 channels"
 wj_phrase wj_say_count(size_t count, const char *noun);
 
-// Finds the valid name nearest to a wrong one: start with {.word = wrong} and offer each name.
+// Finds the valid name that a wrong one may be a slip for: start with {.word = wrong} and offer each name.
 typedef struct wj_guess {
     const char *word;
-    const char *best;
+    const char *best; // NULL while none is near
     size_t distance;
 } wj_guess;
 
 void wj_guess_offer(wj_guess *guess, const char *name);
-// "; did you mean 'gain'?", or nothing if no name was offered.
+// "; did you mean 'gain'?", or nothing if no name was near.
 wj_phrase wj_say_guess(const wj_guess *guess);
 // Where a message ends with those words, or else its end.
 const char *wj_find_guess(const char *message);

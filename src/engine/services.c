@@ -52,6 +52,14 @@ static wj_status declare_input(wj_node *node, const char *path)
     return WJ_OK;
 }
 
+static wj_status declare_inner_input(wj_node *node, const char *outer, const char *path)
+{
+    wj_preset *preset = instance_of(node)->preset;
+    if (preset)
+        WJ_TRY(wj_preset_admit_inner_file(preset, outer, path, node->error));
+    return declare_input(node, path);
+}
+
 static wj_fft *plan_fft(wj_node *node, wj_fft_kind kind, size_t size, size_t batch)
 {
     wj_instance *self = instance_of(node);
@@ -194,4 +202,5 @@ const wj_host wj_host_services = {
     .report_late_worker = report_late_worker,
     .first_rate = first_rate,
     .remind = remind,
+    .declare_inner_input = declare_inner_input,
 };

@@ -6,6 +6,7 @@
 
 #include <jansson.h>
 #include <search.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -88,13 +89,38 @@ static const wj_file_use *find_clash(const wj_preset *preset, const known_file *
     return NULL;
 }
 
+static wj_status note_attempt(wj_preset *preset, const char *path, wj_error *error)
+{
+    if (preset->tried &&
+        json_object_set_new_nocheck(preset->tried, path, json_integer((json_int_t)wj_file_stamp(path))) != 0)
+        return wj_out_of_memory(error);
+    return WJ_OK;
+}
+
+static bool lies_beside(const char *neighbour, const char *path)
+{
+    char folder[PATH_MAX], root[PATH_MAX], found[PATH_MAX];
+    wj_path_split(neighbour, folder);
+    return realpath(folder, root) && wj_file_find_within(root, ".", path, found, &(wj_error){0}) == WJ_OK;
+}
+
+wj_status wj_preset_admit_inner_file(wj_preset *preset, const char *outer, const char *path, wj_error *error)
+{
+    char real_outer[PATH_MAX];
+    WJ_TRY(note_attempt(preset, path, error));
+    if (lies_beside(preset->first_path, path) ||
+        (realpath(outer, real_outer) && lies_beside(real_outer, path)))
+        return WJ_OK;
+    return wj_fail(error, WJ_BAD_INPUT, "there is no file '%s' inside the preset's folder, or that of %s",
+                   path, outer);
+}
+
 wj_status wj_preset_use_file(wj_preset *preset, const char *path, bool written, const char *origin,
                              wj_error *error)
 {
     char resolved[PATH_MAX];
-    if (!written && preset->tried &&
-        json_object_set_new_nocheck(preset->tried, path, json_integer((json_int_t)wj_file_stamp(path))) != 0)
-        return wj_out_of_memory(error);
+    if (!written)
+        WJ_TRY(note_attempt(preset, path, error));
     if (written && preset->ignores_unwritable && wj_output_resolve(path, resolved, &(wj_error){0}) != WJ_OK)
         return WJ_OK;
     WJ_TRY(written ? wj_output_resolve(path, resolved, error) : check_readable(path, error));

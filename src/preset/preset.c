@@ -146,7 +146,7 @@ static wj_status complete_node(wj_preset *preset, size_t node, wj_error *error)
 
 static wj_status fill(wj_preset *preset, const wj_preset_source *source, wj_error *error)
 {
-    preset->path = wj_arena_print(&preset->arena, "%s", source->path);
+    preset->path = preset->first_path = wj_arena_print(&preset->arena, "%s", source->path);
     if (!preset->path)
         return wj_out_of_memory(error);
     preset->ignores_unwritable = source->is_playing;

@@ -64,7 +64,8 @@ typedef struct wj_node_spec {
 typedef struct wj_names {
     const char **names;
     size_t count;
-    const char *origin; // NULL if the preset leaves the list out
+    const char *origin;  // NULL if the preset leaves the list out
+    const char *written; // of ports: the list as it was written, a name to a line; see ports.h
 } wj_names;
 
 struct json_t;
@@ -72,7 +73,8 @@ struct json_t;
 typedef struct wj_preset {
     wj_arena arena; // holds all that the preset points to
     const char *path;
-    const char *text; // to build it again from, whatever has become of the file
+    const char *first_path; // of the preset that the run was started with
+    const char *text;       // to build it again from, whatever has become of the file
     uint32_t inputs;
     wj_node_spec *nodes; // as written, and then those that are implied
     size_t node_count;
@@ -126,6 +128,9 @@ wj_status wj_catalogue_find(wj_catalogue catalogue, const char *name, const wj_p
 // Notes a file, and fails if it cannot be used that way or if an output would replace another of the files.
 wj_status wj_preset_use_file(wj_preset *preset, const char *path, bool written, const char *origin,
                              wj_error *error);
+// Fails unless `path`, which is named inside the file `outer` or one that it leads to, lies in the folder of
+// that or of the first preset. So a file that the network may name leads to none that it may not.
+wj_status wj_preset_admit_inner_file(wj_preset *preset, const char *outer, const char *path, wj_error *error);
 // Notes a file that was read earlier, and may have changed or gone since.
 wj_status wj_preset_recall_file(wj_preset *preset, const char *path, uint64_t stamp, const char *origin,
                                 wj_error *error);

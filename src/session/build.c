@@ -9,6 +9,7 @@ wj_status wj_build_load_preset(const wj_session_options *options, const wj_prese
                                bool is_first, wj_preset **preset, wj_error *error)
 {
     WJ_TRY(wj_preset_load(source, preset, error));
+    (*preset)->first_path = options->preset.path;
     (*preset)->ignores_unwritable = !is_first;
     if (options->stats_path)
         wj_preset_use_file(*preset, options->stats_path, true, "--stats", error);

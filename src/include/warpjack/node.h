@@ -81,6 +81,10 @@ typedef struct wj_host {
     double (*first_rate)(wj_node *node, uint64_t digest);
     // [frame thread] Has `refresh` called once after this long, though no frame may come.
     void (*remind)(wj_node *node, double seconds);
+    // [configure] As `declare_input`, for a file that is named inside another. `outer` is the file of the key
+    // that led to it. Fails unless `path`, with all links followed, lies inside the folder of `outer` or that
+    // of the run's first preset.
+    wj_status (*declare_inner_input)(wj_node *node, const char *outer, const char *path);
 } wj_host;
 
 // The host owns this struct, which grows at its end.
