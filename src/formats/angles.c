@@ -1,7 +1,7 @@
 #include "formats/angles.h"
 
 #include "base/message.h"
-#include "formats/npy.h"
+#include "formats/array.h"
 #include "formats/text.h"
 
 #include <math.h>
@@ -165,7 +165,7 @@ static wj_status load_text(const char *path, wj_angles *angles, wj_error *error)
     return status;
 }
 
-static wj_status read_array(const wj_npy *array, size_t max_count, wj_angles *angles, wj_error *error)
+static wj_status read_array(const wj_array *array, size_t max_count, wj_angles *angles, wj_error *error)
 {
     bool is_vector = array->count == 1;
     for (size_t i = 0; i < array->rank; i++)
@@ -174,25 +174,25 @@ static wj_status read_array(const wj_npy *array, size_t max_count, wj_angles *an
         return wj_fail(error, WJ_BAD_INPUT, "%s must be a vector of up to %zu real numbers", array->path,
                        max_count);
     *angles = (wj_angles){calloc(array->count, sizeof(double)), array->count};
-    return angles->degrees ? wj_npy_read_doubles(array, 0, array->count, angles->degrees, error)
+    return angles->degrees ? wj_array_read_doubles(array, 0, array->count, angles->degrees, error)
                            : wj_out_of_memory(error);
 }
 
 static wj_status load_array(const char *path, size_t max_count, wj_angles *angles, wj_error *error)
 {
-    wj_npy array = {0};
-    wj_status status = wj_npy_open(&array, path, error);
+    wj_array array = {0};
+    wj_status status = wj_array_open(&array, path, error);
     if (status == WJ_OK)
         status = read_array(&array, max_count, angles, error);
-    wj_npy_close(&array);
+    wj_array_close(&array);
     return status;
 }
 
 wj_status wj_angles_load(const char *path, size_t max_count, wj_angles *angles, wj_error *error)
 {
     *angles = (wj_angles){0};
-    WJ_TRY(wj_has_extension(path, ".npy") ? load_array(path, max_count, angles, error)
-                                          : load_text(path, angles, error));
+    WJ_TRY(wj_names_array(path) ? load_array(path, max_count, angles, error)
+                                : load_text(path, angles, error));
     if (angles->count == 0 || angles->count > max_count)
         return wj_fail(error, WJ_BAD_INPUT, "%s has %zu angles, where 1 to %zu are needed", path,
                        angles->count, max_count);

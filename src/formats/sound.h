@@ -1,7 +1,7 @@
 // Signals in files: whatever libsndfile reads, and .npy as [channel][sample].
 #pragma once
 
-#include "formats/npy.h"
+#include "formats/array.h"
 
 typedef struct wj_sound_reader {
     size_t channels, frames;
@@ -10,7 +10,7 @@ typedef struct wj_sound_reader {
     const char *path;
     size_t position;
     struct sf_private_tag *file;
-    wj_npy array;
+    wj_array array;
 } wj_sound_reader;
 
 // `path` must outlive the reader.

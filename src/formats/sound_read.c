@@ -8,13 +8,13 @@
 
 static wj_status open_array(wj_sound_reader *reader, wj_error *error)
 {
-    wj_npy *array = &reader->array;
-    WJ_TRY(wj_npy_open(array, reader->path, error));
+    wj_array *array = &reader->array;
+    WJ_TRY(wj_array_open(array, reader->path, error));
     if (array->is_complex || array->rank < 1 || array->rank > 2)
         return wj_fail(error, WJ_BAD_INPUT, "%s must hold real numbers as [channel][sample]", reader->path);
     reader->frames = array->dims[array->rank - 1];
     reader->channels = array->count / reader->frames;
-    return wj_npy_check_sound(array, error);
+    return wj_array_check_sound(array, error);
 }
 
 // libsndfile reads what there is of a WAV that was cut short, and mentions it only in its own log. It is no
@@ -55,7 +55,7 @@ static wj_status open_sound(wj_sound_reader *reader, wj_error *error)
 wj_status wj_sound_open(wj_sound_reader *reader, const char *path, wj_error *error)
 {
     *reader = (wj_sound_reader){.path = path};
-    const wj_status status = (wj_has_extension(path, ".npy") ? open_array : open_sound)(reader, error);
+    const wj_status status = (wj_names_array(path) ? open_array : open_sound)(reader, error);
     if (status != WJ_OK)
         wj_sound_close(reader);
     return status;
@@ -98,8 +98,8 @@ wj_status wj_sound_read(wj_sound_reader *reader, float *out, size_t stride, size
         WJ_TRY(read_interleaved(reader, out, stride, frames, error));
     else
         for (size_t c = 0; c < reader->channels; c++)
-            WJ_TRY(wj_npy_read_sound(&reader->array, c * reader->frames + reader->position, frames,
-                                     out + c * stride, error));
+            WJ_TRY(wj_array_read_sound(&reader->array, c * reader->frames + reader->position, frames,
+                                       out + c * stride, error));
     reader->position += frames;
     return WJ_OK;
 }
@@ -118,5 +118,5 @@ void wj_sound_close(wj_sound_reader *reader)
     if (reader->file)
         sf_close(reader->file);
     reader->file = NULL;
-    wj_npy_close(&reader->array);
+    wj_array_close(&reader->array);
 }

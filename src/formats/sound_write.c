@@ -1,6 +1,7 @@
 #include "formats/sound.h"
 
 #include "base/message.h"
+#include "formats/npy.h"
 
 #include <math.h>
 #include <sndfile.h>

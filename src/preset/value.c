@@ -3,7 +3,7 @@
 
 #include "base/machine.h"
 #include "base/message.h"
-#include "formats/npy.h"
+#include "formats/array.h"
 #include "formats/text.h"
 #include "preset/lists.h"
 #include "preset/params.h"
@@ -91,40 +91,40 @@ static wj_status read_text(wj_reader *reader, const yaml_node_t *node, const wj_
     return value->text ? WJ_OK : wj_out_of_memory(reader->error);
 }
 
-static wj_status copy_array(wj_reader *reader, const wj_npy *npy, const wj_param *param, wj_range range,
+static wj_status copy_array(wj_reader *reader, const wj_array *array, const wj_param *param, wj_range range,
                             wj_value *value)
 {
     const bool is_matrix = param->flags & WJ_LIST;
-    if (is_matrix && (npy->is_complex || npy->rank != 2 || npy->count > WJ_MAX_CELLS))
+    if (is_matrix && (array->is_complex || array->rank != 2 || array->count > WJ_MAX_CELLS))
         return wj_fail(reader->error, WJ_BAD_INPUT, "%s must hold a real matrix of at most %d cells",
-                       npy->path, WJ_MAX_CELLS);
-    if (!is_matrix && (npy->is_complex || npy->rank > 1 || npy->count > WJ_MAX_CHANNELS))
-        return wj_fail(reader->error, WJ_BAD_INPUT, "%s must hold one real number for each %s", npy->path,
+                       array->path, WJ_MAX_CELLS);
+    if (!is_matrix && (array->is_complex || !array->is_vector || array->count > WJ_MAX_CHANNELS))
+        return wj_fail(reader->error, WJ_BAD_INPUT, "%s must hold one real number for each %s", array->path,
                        param->flags & WJ_PER_VOICE ? "voice" : "channel");
-    WJ_TRY(wj_check_memory(npy->count * sizeof(double) + (is_matrix ? npy->dims[0] * sizeof *value : 0),
+    WJ_TRY(wj_check_memory(array->count * sizeof(double) + (is_matrix ? array->dims[0] * sizeof *value : 0),
                            reader->error));
-    WJ_TRY(take_numbers(reader, npy->count, value));
-    WJ_TRY(wj_npy_read_doubles(npy, 0, npy->count, value->numbers, reader->error));
+    WJ_TRY(take_numbers(reader, array->count, value));
+    WJ_TRY(wj_array_read_doubles(array, 0, array->count, value->numbers, reader->error));
     for (size_t i = 0; i < value->count; i++)
         if (wj_param_check_number(param, range, value->numbers[i], reader->error) != WJ_OK)
-            return wj_within(reader->error, "value %zu of %s", i + 1, npy->path);
+            return wj_within(reader->error, "value %zu of %s", i + 1, array->path);
     if (is_matrix)
-        WJ_TRY(take_items(reader, npy->dims[0], value));
+        WJ_TRY(take_items(reader, array->dims[0], value));
     for (size_t row = 0; is_matrix && row < value->count; row++)
         value->items[row] =
-            (wj_value){true, npy->dims[1], value->numbers + row * npy->dims[1], .origin = value->origin};
+            (wj_value){true, array->dims[1], value->numbers + row * array->dims[1], .origin = value->origin};
     return WJ_OK;
 }
 
 static wj_status read_array(wj_reader *reader, const yaml_node_t *node, const wj_param *param, wj_range range,
                             wj_value *value)
 {
-    wj_npy npy;
+    wj_array array;
     WJ_TRY(read_text(reader, node, param, value));
-    wj_status status = wj_npy_open(&npy, value->text, reader->error);
+    wj_status status = wj_array_open(&array, value->text, reader->error);
     if (status == WJ_OK)
-        status = copy_array(reader, &npy, param, range, value);
-    wj_npy_close(&npy);
+        status = copy_array(reader, &array, param, range, value);
+    wj_array_close(&array);
     return status == WJ_OK ? WJ_OK : wj_reader_blame(reader, node);
 }
 
@@ -181,7 +181,7 @@ wj_status wj_read_value(wj_reader *reader, const yaml_node_t *node, const wj_par
                         wj_value *value)
 {
     const bool is_array = param->type <= WJ_CHOICE && (wj_param_spreads(param) || param->flags & WJ_LIST) &&
-                          wj_yaml_text(node) && wj_has_extension(wj_yaml_text(node), ".npy");
+                          wj_yaml_text(node) && wj_names_array(wj_yaml_text(node));
     if (!is_array && !(param->flags & WJ_LIST))
         return wj_read_item(reader, node, param, range, value);
     *value = (wj_value){.given = true};

@@ -2,9 +2,9 @@
 
 #include "control/packet.h"
 #include "formats/angles.h"
+#include "formats/array.h"
 #include "formats/coefficients.h"
 #include "formats/eq/eq_file.h"
-#include "formats/npy.h"
 #include "formats/raw.h"
 #include "formats/table.h"
 #include "formats/text.h"
@@ -78,11 +78,11 @@ static void parse_eq(const char *path)
 static void parse_array(const char *path)
 {
     static double values[2 * MOST_BYTES];
-    wj_npy array;
-    if (is_accepted(wj_npy_open(&array, path, &error)))
+    wj_array array;
+    if (is_accepted(wj_array_open(&array, path, &error)))
         require(array.count <= MOST_BYTES &&
-                wj_npy_read_doubles(&array, 0, array.count, values, &error) == WJ_OK);
-    wj_npy_close(&array);
+                wj_array_read_doubles(&array, 0, array.count, values, &error) == WJ_OK);
+    wj_array_close(&array);
 }
 
 static void parse_raw(const char *path)

@@ -2,6 +2,7 @@
 #include "cli/validate/validate.h"
 
 #include "dsp/random.h"
+#include "formats/npy.h"
 #include "formats/sound.h"
 
 enum { FRAMES = 37, ROWS = 11, COLUMNS = 53, SAMPLES = FRAMES * ROWS * COLUMNS };

@@ -105,7 +105,7 @@ wj_status wj_stack_open(wj_stack *stack, wj_node *node, const char *path)
         WJ_TRY(open_tiff(stack, path, node->error));
         pages = stack->tiff.pages;
     } else {
-        WJ_TRY(wj_npy_open_stream(&stack->array, path, node->error));
+        WJ_TRY(wj_array_open_stream(&stack->array, path, node->error));
         stack->rank = stack->array.rank;
         stack->is_complex = stack->array.is_complex;
         memcpy(stack->dims, stack->array.dims, sizeof stack->dims);
@@ -122,7 +122,7 @@ wj_status wj_stack_read(wj_stack *stack, size_t count, float *out, wj_error *err
 {
     if (stack->array.open) {
         stack->position += count;
-        return wj_npy_read_floats(&stack->array, stack->position - count, count, out, error);
+        return wj_array_read_floats(&stack->array, stack->position - count, count, out, error);
     }
     for (size_t done = 0; done < count;) {
         if (stack->pixels_left == 0)
@@ -137,7 +137,7 @@ wj_status wj_stack_read(wj_stack *stack, size_t count, float *out, wj_error *err
 
 void wj_stack_close(wj_stack *stack)
 {
-    wj_npy_close(&stack->array);
+    wj_array_close(&stack->array);
     wj_tiff_close(&stack->tiff);
     while (stack->file_count > 0)
         free(stack->files[--stack->file_count]);

@@ -2,7 +2,7 @@
 // name with a *.
 #pragma once
 
-#include "formats/npy.h"
+#include "formats/array.h"
 #include "formats/tiff_read.h"
 
 #include <warpjack/plugin.h>
@@ -10,10 +10,10 @@
 // TIFFs are [page][row][column], but a lone file of one page is [row][column].
 typedef struct wj_stack {
     size_t rank;
-    size_t dims[WJ_NPY_MAX_RANK];
+    size_t dims[WJ_ARRAY_MAX_RANK];
     bool is_complex;
 
-    wj_npy array;
+    wj_array array;
     size_t position; // in the array
 
     wj_tiff tiff;

@@ -33,7 +33,7 @@ static size_t count_frames(const wj_stack *stack, const wj_shape *shape)
 static wj_phrase say_size(const size_t *dims, size_t rank)
 {
     wj_phrase phrase = {"1"};
-    for (size_t i = 0, at = 0; i < rank && i < WJ_NPY_MAX_RANK; i++)
+    for (size_t i = 0, at = 0; i < rank && i < WJ_ARRAY_MAX_RANK; i++)
         at += (size_t)snprintf(phrase.text + at, sizeof phrase.text - at, "%s%zu", i ? " x " : "", dims[i]);
     return phrase;
 }
@@ -42,7 +42,7 @@ static wj_status average(wj_node *node, wj_stack *stack, const char *path, doubl
 {
     const wj_shape *shape = node->in_shape;
     const size_t frames = count_frames(stack, shape), pixels = wj_shape_elements(shape);
-    size_t dims[WJ_NPY_MAX_RANK] = {0};
+    size_t dims[WJ_ARRAY_MAX_RANK] = {0};
     for (size_t i = 0; i < WJ_MAX_AXES; i++)
         dims[i] = shape->axes[i].count;
     if (stack->is_complex)

@@ -25,19 +25,19 @@ static wj_status take_samples(wj_node *node, wj_response *response, size_t chann
 
 static wj_status read_array(wj_node *node, wj_response *response)
 {
-    wj_npy npy;
-    WJ_TRY(wj_npy_open(&npy, response->path, node->error));
-    if (npy.rank == 3) {
-        response->matrix_inputs = npy.dims[0];
-        response->matrix_outputs = npy.dims[1];
+    wj_array array;
+    WJ_TRY(wj_array_open(&array, response->path, node->error));
+    if (array.rank == 3) {
+        response->matrix_inputs = array.dims[0];
+        response->matrix_outputs = array.dims[1];
     }
-    if (npy.is_complex || npy.rank < 1 || npy.rank > 3)
+    if (array.is_complex || array.rank < 1 || array.rank > 3)
         wj_fail(node->error, WJ_BAD_INPUT,
-                "%s must hold real numbers as [tap], [channel][tap] or [in][out][tap]", npy.path);
-    else if (take_samples(node, response, npy.count / npy.dims[npy.rank - 1], npy.dims[npy.rank - 1]) ==
-             WJ_OK)
-        wj_npy_read_sound(&npy, 0, npy.count, response->samples, node->error);
-    wj_npy_close(&npy);
+                "%s must hold real numbers as [tap], [channel][tap] or [in][out][tap]", array.path);
+    else if (take_samples(node, response, array.count / array.dims[array.rank - 1],
+                          array.dims[array.rank - 1]) == WJ_OK)
+        wj_array_read_sound(&array, 0, array.count, response->samples, node->error);
+    wj_array_close(&array);
     return node->error->status;
 }
 
@@ -87,7 +87,7 @@ static wj_status read_any(wj_node *node, wj_headerless headerless, wj_response *
     static const char *const raw_extensions[] = {".raw", ".pcm", ".bin", ".dbl",
                                                  ".f32", ".f64", ".dat", NULL};
     const char *path = response->path;
-    if (wj_has_extension(path, ".npy"))
+    if (wj_names_array(path))
         return read_array(node, response);
     if (wj_has_sound_header(path))
         return read_sound(node, response);

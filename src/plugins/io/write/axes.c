@@ -78,7 +78,7 @@ wj_status wj_axes_write(wj_node *node)
 {
     wj_writer *self = node->setup;
     const bool counts_frames = self->keeps_all && !node->in_shape->columns;
-    wj_axis axes[WJ_NPY_MAX_RANK] = {{"frame", "", (double)self->first_index, 1}};
+    wj_axis axes[WJ_ARRAY_MAX_RANK] = {{"frame", "", (double)self->first_index, 1}};
     memcpy(axes + counts_frames, self->axes, node->in_shape->rank * sizeof *axes);
     WJ_TRY(open_file(node));
     json_t *root = describe(node->in_shape, axes, node->in_shape->rank + counts_frames);

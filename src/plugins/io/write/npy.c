@@ -18,7 +18,7 @@ static wj_status finish(wj_node *node)
     wj_writer *self = node->setup;
     const wj_shape *shape = node->in_shape;
     const bool counts_frames = self->keeps_all && !shape->columns;
-    size_t dims[WJ_NPY_MAX_RANK] = {self->count};
+    size_t dims[WJ_ARRAY_MAX_RANK] = {self->count};
     for (size_t i = 0; i < shape->rank; i++)
         dims[counts_frames + i] = i == 0 && shape->columns ? self->rows : self->axes[i].count;
     return wj_npy_write_header(&self->file, shape->element, shape->rank + counts_frames, dims, node->error);

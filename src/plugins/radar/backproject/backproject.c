@@ -1,7 +1,7 @@
 // The keys of `backproject`, its table, and its CPU half.
 #include "plugins/radar/backproject/backproject.h"
 
-#include "formats/npy.h"
+#include "formats/array.h"
 #include "plugins/builtin.h"
 
 #include <math.h>
@@ -39,7 +39,7 @@ static bool enter(wj_backproject_table *table, size_t entry, double distance, do
     return is_inside;
 }
 
-static wj_status read_table(wj_node *node, const wj_value *values, const wj_npy *array,
+static wj_status read_table(wj_node *node, const wj_value *values, const wj_array *array,
                             wj_backproject_table *table)
 {
     if (array->rank < 2 || array->is_complex)
@@ -56,7 +56,7 @@ static wj_status read_table(wj_node *node, const wj_value *values, const wj_npy 
     for (size_t first = 0; first < array->count; first += CHUNK) {
         double distances[CHUNK];
         const size_t count = array->count - first < CHUNK ? array->count - first : CHUNK;
-        WJ_TRY(wj_npy_read_doubles(array, first, count, distances, node->error));
+        WJ_TRY(wj_array_read_doubles(array, first, count, distances, node->error));
         for (size_t i = 0; i < count; i++)
             reaches_frames |= enter(table, first + i, distances[i], wj_number(&values[WJ_BACKPROJECT_BIN]));
     }
@@ -66,7 +66,7 @@ static wj_status read_table(wj_node *node, const wj_value *values, const wj_npy 
     return WJ_OK;
 }
 
-static void describe_output(wj_node *node, const wj_npy *array)
+static void describe_output(wj_node *node, const wj_array *array)
 {
     static const char names[] = "zyx";
     wj_shape *shape = node->out_shape;
@@ -89,11 +89,11 @@ static wj_status configure(wj_node *node, const wj_value *values)
         (wj_backproject_setup){{.samples = in->axes[0].count, .parts = in->element == WJ_COMPLEX64 ? 2 : 1},
                                every->given ? wj_count(every) : 0,
                                wj_is_on(&values[WJ_BACKPROJECT_REPEAT])};
-    wj_npy array = {0};
-    if (wj_npy_open(&array, file->text, node->error) == WJ_OK &&
+    wj_array array = {0};
+    if (wj_array_open(&array, file->text, node->error) == WJ_OK &&
         read_table(node, values, &array, &setup->table) == WJ_OK)
         describe_output(node, &array);
-    wj_npy_close(&array);
+    wj_array_close(&array);
     return wj_blame(node, file, node->error->status);
 }
 

@@ -48,18 +48,18 @@ static wj_status make_chirp(wj_node *node, const wj_value *values, pulse *sent)
     return WJ_OK;
 }
 
-static wj_status read_array(wj_node *node, const wj_npy *npy, pulse *sent)
+static wj_status read_array(wj_node *node, const wj_array *array, pulse *sent)
 {
-    if (npy->rank != 1 && !(npy->rank == 2 && npy->dims[0] == 1))
-        return wj_fail(node->error, WJ_BAD_INPUT, "%s must hold one row of samples", npy->path);
-    WJ_TRY(take_samples(node, (double)npy->count, sent));
-    sent->is_complex = npy->is_complex;
+    if (array->rank != 1 && !(array->rank == 2 && array->dims[0] == 1))
+        return wj_fail(node->error, WJ_BAD_INPUT, "%s must hold one row of samples", array->path);
+    WJ_TRY(take_samples(node, (double)array->count, sent));
+    sent->is_complex = array->is_complex;
     float *numbers = wj_allocate(node, WJ_MEMORY_HOST, sent->length, 2 * sizeof *numbers);
     WJ_TRY(node->error->status);
-    WJ_TRY(wj_npy_read_floats(npy, 0, sent->length, numbers, node->error));
+    WJ_TRY(wj_array_read_floats(array, 0, sent->length, numbers, node->error));
     for (size_t i = 0; i < sent->length; i++)
-        sent->samples[i] =
-            npy->is_complex ? (wj_complex){numbers[2 * i], numbers[2 * i + 1]} : (wj_complex){numbers[i], 0};
+        sent->samples[i] = array->is_complex ? (wj_complex){numbers[2 * i], numbers[2 * i + 1]}
+                                             : (wj_complex){numbers[i], 0};
     node->host->release(node, numbers);
     return WJ_OK;
 }
@@ -88,14 +88,14 @@ static wj_status read_sound(wj_node *node, wj_sound_reader *sound, pulse *sent)
 
 static wj_status read_file(wj_node *node, const char *path, pulse *sent)
 {
-    wj_npy npy = {0};
+    wj_array array = {0};
     wj_sound_reader sound = {0};
-    const bool is_array = wj_has_extension(path, ".npy");
+    const bool is_array = wj_names_array(path);
     wj_status status =
-        is_array ? wj_npy_open(&npy, path, node->error) : wj_sound_open(&sound, path, node->error);
+        is_array ? wj_array_open(&array, path, node->error) : wj_sound_open(&sound, path, node->error);
     if (status == WJ_OK)
-        status = is_array ? read_array(node, &npy, sent) : read_sound(node, &sound, sent);
-    wj_npy_close(&npy);
+        status = is_array ? read_array(node, &array, sent) : read_sound(node, &sound, sent);
+    wj_array_close(&array);
     wj_sound_close(&sound);
     return status;
 }
