@@ -3,12 +3,14 @@
 #include "base/message.h"
 #include "formats/text.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tiffio.h>
 #include <unistd.h>
 
 enum { MAX_SIDE = 1 << 24, MAX_BAND_PIXELS = 1 << 28, MAX_LIBTIFF_BYTES = INT32_MAX };
+enum { METAMORPH_PLANES_TAG = 33629 }; // has an entry for each image
 
 // The piece that libtiff decodes at once: a tile, or a row of a strip.
 typedef struct piece {
@@ -136,26 +138,101 @@ static bool is_thumbnail(const wj_tiff *tiff)
     return long_field(tiff, TIFFTAG_SUBFILETYPE, 0) & FILETYPE_REDUCEDIMAGE;
 }
 
-// Past 4 GB, ImageJ lists only the first image of a stack as a page, which would pass for a sinogram.
+static const char *description(const wj_tiff *tiff)
+{
+    const char *text = "";
+    TIFFGetField(tiff->file, TIFFTAG_IMAGEDESCRIPTION, &text);
+    return text;
+}
+
 static size_t imagej_images(const wj_tiff *tiff)
 {
     static const char key[] = "\nimages=";
-    const char *text = "";
+    const char *text = description(tiff);
     size_t images = 0;
-    TIFFGetField(tiff->file, TIFFTAG_IMAGEDESCRIPTION, &text);
     const char *line = strncmp(text, "ImageJ=", strlen("ImageJ=")) == 0 ? strstr(text, key) : NULL;
     const char *number = line ? line + strlen(key) : "";
     return line && wj_parse_count(number, strcspn(number, "\n"), SIZE_MAX, &images) ? images : 0;
+}
+
+static size_t metamorph_images(const wj_tiff *tiff)
+{
+    uint32_t count = 0;
+    const void *entries = NULL;
+    TIFFGetField(tiff->file, METAMORPH_PLANES_TAG, &count, &entries);
+    return count;
+}
+
+// Python's tifffile describes such a page as {"shape": [6, 4, 5], "truncated": true}.
+static wj_status count_truncated(wj_tiff *tiff, wj_error *error)
+{
+    json_t *root = json_loads(description(tiff), 0, NULL);
+    const json_t *shape = json_object_get(root, "shape");
+    double pixels = 1;
+    for (size_t i = 0; i < json_array_size(shape); i++)
+        pixels *= json_number_value(json_array_get(shape, i));
+    const double images = shape ? pixels / tiff->page.width / tiff->page.height : 0;
+    json_decref(root);
+    if (!(images >= 1 && images <= UINT32_MAX) || images != floor(images))
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "%s is a stack in one page, but its description gives no shape that fits the page",
+                       tiff->path);
+    tiff->images = (size_t)images;
+    return WJ_OK;
+}
+
+// Some programs list only the first image of a stack as a page, which would pass for a sinogram. The pixels
+// of the others follow its own. ImageJ does so past 4 GB.
+static wj_status count_images(wj_tiff *tiff, wj_error *error)
+{
+    if (description(tiff)[0] == '{' && strstr(description(tiff), "\"truncated\": true"))
+        return count_truncated(tiff, error);
+    const bool is_alone = TIFFCurrentDirectory(tiff->file) == 0 && TIFFLastDirectory(tiff->file);
+    const size_t images = !is_alone ? 0 : imagej_images(tiff) ? imagej_images(tiff) : metamorph_images(tiff);
+    tiff->images = images ? images : 1;
+    return WJ_OK;
+}
+
+static uint64_t row_bytes(const wj_tiff *tiff)
+{
+    return (uint64_t)tiff->page.width * tiff->page.pixel.bytes;
+}
+
+// Whether the images that a page stands for can lie back to back, uncompressed, from its first pixel on.
+static bool holds_its_images(const wj_tiff *tiff, uint64_t file_bytes)
+{
+    TIFF *file = tiff->file;
+    if (TIFFIsTiled(file) || short_field(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE) != COMPRESSION_NONE ||
+        short_field(tiff, TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) != FILLORDER_MSB2LSB)
+        return false;
+    const uint64_t start = TIFFGetStrileOffset(file, 0), tags = TIFFCurrentDirOffset(file);
+    for (uint32_t i = 1; i < TIFFNumberOfStrips(file); i++)
+        if (TIFFGetStrileOffset(file, i) != start + i * TIFFStripSize64(file))
+            return false;
+    return ((tags > start ? tags : file_bytes) - start) / row_bytes(tiff) / tiff->page.height >= tiff->images;
+}
+
+static wj_status survey_page(wj_tiff *tiff, uint64_t file_bytes, wj_error *error)
+{
+    WJ_TRY(check_page(tiff, ++tiff->pages, error));
+    WJ_TRY(check_extent(tiff, file_bytes, error));
+    WJ_TRY(count_images(tiff, error));
+    if (tiff->images > 1 && !holds_its_images(tiff, file_bytes))
+        return wj_fail(
+            error, WJ_BAD_INPUT,
+            "%s is described as a stack of %zu images, but does not hold them; it was cut short, or "
+            "one image was saved with the stack's description",
+            tiff->path, tiff->images);
+    tiff->pages += tiff->images - 1;
+    return WJ_OK;
 }
 
 static wj_status survey(wj_tiff *tiff, uint64_t file_bytes, wj_error *error)
 {
     const size_t promised = imagej_images(tiff);
     for (bool is_last = false; !is_last;) {
-        if (!is_thumbnail(tiff)) {
-            WJ_TRY(check_page(tiff, ++tiff->pages, error));
-            WJ_TRY(check_extent(tiff, file_bytes, error));
-        }
+        if (!is_thumbnail(tiff))
+            WJ_TRY(survey_page(tiff, file_bytes, error));
         is_last = TIFFLastDirectory(tiff->file);
         if (!is_last && !TIFFReadDirectory(tiff->file))
             return damaged(tiff, error);
@@ -163,10 +240,8 @@ static wj_status survey(wj_tiff *tiff, uint64_t file_bytes, wj_error *error)
     if (tiff->pages == 0)
         return wj_fail(error, WJ_BAD_INPUT, "%s holds only thumbnails", tiff->path);
     if (promised > tiff->pages)
-        return wj_fail(
-            error, WJ_BAD_INPUT,
-            "%s is an ImageJ stack of %zu images with pages for %zu; save it as BigTIFF or as a folder",
-            tiff->path, promised, tiff->pages);
+        return wj_fail(error, WJ_BAD_INPUT, "%s is an ImageJ stack of %zu images, but holds only %zu",
+                       tiff->path, promised, tiff->pages);
     tiff->fault[0] = '\0'; // libtiff has coped with it
     return WJ_OK;
 }
@@ -206,8 +281,10 @@ static wj_status turn_page(wj_tiff *tiff, wj_error *error)
         return damaged(tiff, error);
     // The file may have been rewritten since it was opened.
     WJ_TRY(check_page(tiff, TIFFCurrentDirectory(tiff->file) + (size_t)1, error));
+    WJ_TRY(count_images(tiff, error));
     const piece size = piece_of(tiff);
-    if (size.width == 0 || size.height == 0 || tiff->page.width == 0)
+    if (size.width == 0 || size.height == 0 || tiff->page.width == 0 ||
+        (tiff->images > 1 && TIFFIsTiled(tiff->file)))
         return damaged(tiff, error);
     free(tiff->raw);
     free(tiff->band);
@@ -217,18 +294,29 @@ static wj_status turn_page(wj_tiff *tiff, wj_error *error)
     return tiff->raw && tiff->band ? WJ_OK : wj_out_of_memory(error);
 }
 
+// Reads a piece into `raw`. libtiff knows nothing of the images that follow a page.
+static wj_status read_piece(wj_tiff *tiff, uint32_t left, uint32_t top, wj_error *error)
+{
+    TIFF *file = tiff->file;
+    if (tiff->images > 1)
+        return wj_input_read(TIFFFileno(file), tiff->path, tiff->raw, row_bytes(tiff),
+                             TIFFGetStrileOffset(file, 0) + tiff->next_row * row_bytes(tiff), error);
+    const tmsize_t result = TIFFIsTiled(file) ? TIFFReadTile(file, tiff->raw, left, top, 0, 0)
+                                              : TIFFReadScanline(file, tiff->raw, top, 0);
+    return result < 0 ? damaged(tiff, error) : WJ_OK;
+}
+
 static wj_status read_band(wj_tiff *tiff, wj_error *error)
 {
-    const wj_tiff_page page = tiff->page;
-    if (!tiff->band || tiff->next_row == page.height)
+    wj_tiff_page page = tiff->page;
+    if (!tiff->band || tiff->next_row == tiff->images * page.height)
         WJ_TRY(turn_page(tiff, error));
+    page.pixel.swapped = tiff->images > 1 && TIFFIsBigEndian(tiff->file);
     const piece size = piece_of(tiff);
-    const uint32_t top = tiff->next_row,
+    const uint32_t top = (uint32_t)(tiff->next_row % page.height),
                    rows = page.height - top < size.height ? page.height - top : size.height;
     for (uint32_t left = 0; left < page.width; left += size.width) {
-        if ((TIFFIsTiled(tiff->file) ? TIFFReadTile(tiff->file, tiff->raw, left, top, 0, 0)
-                                     : TIFFReadScanline(tiff->file, tiff->raw, top, 0)) < 0)
-            return damaged(tiff, error);
+        WJ_TRY(read_piece(tiff, left, top, error));
         const size_t columns = page.width - left < size.width ? page.width - left : size.width;
         for (size_t row = 0; row < rows; row++)
             for (size_t column = 0; column < columns; column++)

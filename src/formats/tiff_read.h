@@ -15,12 +15,13 @@ typedef struct wj_tiff_page {
 // It must stay where it is while it is open.
 typedef struct wj_tiff {
     wj_tiff_page page; // what all pages are like
-    size_t pages;
+    size_t pages;      // with the images that follow a page and have none of their own
 
     struct tiff *file;
     char path[PATH_MAX];
     char fault[256];     // libtiff's first complaint
-    uint32_t next_row;   // of the current page
+    size_t images;       // that the current page stands for
+    uint64_t next_row;   // of those
     unsigned char *raw;  // a row or a tile
     float *band;         // a row, or a row of tiles
     size_t held, served; // pixels of the band

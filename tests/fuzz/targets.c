@@ -5,9 +5,11 @@
 #include "formats/array.h"
 #include "formats/coefficients.h"
 #include "formats/eq/eq_file.h"
+#include "formats/file_order.h"
 #include "formats/raw.h"
 #include "formats/table.h"
 #include "formats/text.h"
+#include "formats/tiff_read.h"
 #include "plugins/builtin.h"
 #include "preset/changes.h"
 
@@ -95,6 +97,37 @@ static void parse_raw(const char *path)
         return;
     require(2 * raw.frames <= MOST_BYTES && wj_raw_read(&raw, samples, &error) == WJ_OK);
     wj_raw_close(&raw);
+}
+
+static void parse_tiff(const char *path)
+{
+    static float pixels[MOST_BYTES];
+    wj_tiff tiff;
+    if (!is_accepted(wj_tiff_open(&tiff, path, NULL, &error)))
+        return;
+    const double count = (double)tiff.pages * tiff.page.height * tiff.page.width;
+    if (count <= MOST_BYTES)
+        require(wj_tiff_read(&tiff, (size_t)count, pixels, &error) == WJ_OK || error.message[0]);
+    wj_tiff_close(&tiff);
+}
+
+// The names of a folder, between slashes. Their order must not depend on how they were listed.
+static void parse_file_names(const char *path)
+{
+    (void)path;
+    enum { MOST_FILES = 64 };
+    static struct dirent entries[MOST_FILES];
+    struct dirent *forward[MOST_FILES], *backward[MOST_FILES];
+    size_t count = 0;
+    for (char *rest = input; rest && count < MOST_FILES; count++) {
+        snprintf(entries[count].d_name, sizeof entries[count].d_name, "%.*s", NAME_MAX, strsep(&rest, "/"));
+        forward[count] = backward[MOST_FILES - 1 - count] = &entries[count];
+    }
+    if (!is_accepted(wj_files_sort(forward, count, &error)))
+        return;
+    require(wj_files_sort(backward + MOST_FILES - count, count, &error) == WJ_OK);
+    for (size_t i = 0; i < count; i++)
+        require(strcmp(forward[i]->d_name, backward[MOST_FILES - count + i]->d_name) == 0);
 }
 
 static const char rig[] =
@@ -186,6 +219,13 @@ const fuzz_target fuzz_targets[] = {
     {"npy", parse_array,
      SEED("\x93NUMPY\1\0\x3b\0{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }\nabcdefghijkl")},
     {"raw", parse_raw, SEED("\1bcdefghijklmnopqrstuvwxyzabcdefghijklmnopqrstuv")},
+    {"tiff", parse_tiff,
+     SEED("II*\0\10\0\0\0\6\0"
+          "\0\1\3\0\1\0\0\0\2\0\0\0\1\1\3\0\1\0\0\0\1\0\0\0"
+          "\2\1\3\0\1\0\0\0\10\0\0\0\16\1\2\0\50\0\0\0\126\0\0\0"
+          "\21\1\4\0\1\0\0\0\176\0\0\0\27\1\4\0\1\0\0\0\2\0\0\0"
+          "\0\0\0\0{\"shape\": [3, 1, 2], \"truncated\": true}\0abcdef")},
+    {"file-names", parse_file_names, SEED("p-1.5_09.tif/P+7_10.tif/p0,25_11.tiff/p--3_12.tif")},
     {"preset", parse_preset, SEED(rig)},
     {"settings", parse_settings,
      SEED("tone/bands/2/hz=70 Hz\nboth/matrix/1=[1, 2, 3]\nlevel/gain_db/2=-3\nroom/noise={seconds: "

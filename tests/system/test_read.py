@@ -83,8 +83,8 @@ def test_thumbnails_and_private_tags_pass_in_silence(cpu):
     assert_reads(cpu, "a.tif", pages)
 
 
-def test_a_folder_is_read_in_natural_order_and_is_an_input(cpu):
-    names = ["a.tif", "p1.tif", "P2.TIF", "p003.tiff", "p9.tif", "p010.tif", "p10_2.tif", "p10_11.tif", "p100.tif"]
+def test_a_folder_is_read_in_order_and_is_an_input(cpu):
+    names = ["p6.tif", "P7.TIF", "p008.tiff", "p9.tif", "p010.tif", "p11.tif"]
     pages, scan = values("u2", len(names) + 1, 5, 7), cpu.folder / "scan"
     scan.mkdir()
     for name, page in zip(names, [*pages[:-2], pages[-2:]]):
@@ -97,12 +97,70 @@ def test_a_folder_is_read_in_natural_order_and_is_an_input(cpu):
     cpu.refuses("check", preset(cpu, "scan"), saying=["p5.tif has 4 rows of 7 uint16", "has 5 rows of 7"])
 
 
+def folder_of(cpu, name, files):
+    """The nth file holds n."""
+    (cpu.folder / name).mkdir()
+    for n, file in enumerate(files):
+        tifffile.imwrite(cpu.folder / name / f"{file}.tif", np.full((2, 2), n, np.uint16))
+    return name
+
+
+def golden(n):
+    return n * 111.246 % 180
+
+
+def test_files_are_ordered_by_their_numbers(cpu):
+    forms = [lambda n: f"toy_{golden(n):.4f}_{n:03}", lambda n: f"{n + 1}_{golden(n):.0f}deg",
+             lambda n: f"80kV_{5 - n}_{n:04}", lambda n: f"tilt{2 * n - 10}", lambda n: f"tilt-{2 * n - 10}",
+             lambda n: f"tilt_{n / 4 - 1:+g}", lambda n: f"a{n / 4:g}".replace(".", ","), lambda n: f"{n * 2.5:.0f}",
+             lambda n: f"2024-03-01-scan-{n}", lambda n: f"turn{n // 4}_{n % 4 + 8}", lambda n: f"s2.{n:04}",
+             lambda n: f"p{10 * n}_{n * 0.3:.1f}", lambda n: f"{n}_{n * 0.5:.0f}", lambda n: "aBcDeFgHiJkL"[n]]
+    for i, form in enumerate(forms):
+        assert_reads(cpu, folder_of(cpu, f"scan{i}", map(form, range(12))), np.arange(12).repeat(4).reshape(12, 2, 2))
+
+
+@pytest.mark.parametrize("files, words", [
+    ("p0 p1 p2 p_9deg", ["'p_9deg.tif' is not named like 'p0.tif'"]),
+    ("dark0 dark1 flat0 flat1 p0 p1 p2", ["'dark0.tif', 'dark1.tif', 'flat0.tif' and 1 more", "name with *"]),
+    ("p0 p1 p2 p4 p5", ["by 2 from 'p2.tif' to 'p4.tif'"]),
+    ("p0 p10 p10.5 p20 p30", ["'p10.tif' to 'p10.5.tif'"]),
+    ("p0 p1 p01 p2", ["'p01.tif' and 'p1.tif' have the same number"]),
+    ("0.0_0 90.0_1 45.0_2 135.0_4", ["'45.0_2.tif' to '135.0_4.tif'"]),
+    ("0.0_0 90.0_1 45.0_1 135.0_2", ["'45.0_1.tif' and '90.0_1.tif'"]),
+    ("a1_0 a1_1 a1_2 a2_0", ["'a1_0.tif' and 'a2_0.tif'"]),
+    ("a1_0 a1_00 a2_0 a2_1", ["'a1_0.tif' and 'a1_00.tif'"]),
+    ("0_2 1_1 2_0", ["'2_0.tif' before '1_1.tif', and another after"]),
+    ("a_-3 a_-2 a_-1", ["minus signs"])])
+def test_a_doubtful_order_is_refused_by_name(cpu, files, words):
+    cpu.refuses("check", preset(cpu, folder_of(cpu, "scan", files.split())), saying=words)
+
+
+def test_stacks_in_one_page_are_read_whole(cpu):
+    path = cpu.folder / "a.tif"
+    metamorph = {"extratags": [(33629, "2I", 6, (1, 1) * 6, True)], "metadata": None}
+    for dtype, options in [("u2", {}), ("f8", {"bigtiff": True, "rowsperstrip": 2}), ("u1", {"imagej": True}),
+                           ("f4", {"imagej": True, "byteorder": ">"}), ("i2", metamorph)]:
+        images = values(dtype, 6, 7, 5)
+        if options is metamorph:
+            tifffile.imwrite(path, images[0], **options)
+            path.write_bytes(path.read_bytes() + images[1:].tobytes())
+        else:
+            tifffile.imwrite(path, images.reshape(2, 3, 7, 5), truncate=True, photometric="minisblack", **options)
+        assert_reads(cpu, "a.tif", images)
+        path.write_bytes(path.read_bytes()[:-1])
+        cpu.refuses("check", preset(cpu, "a.tif"), saying=["stack of 6 images", "cut short"])
+    with tifffile.TiffWriter(path) as file:
+        for part in images[:2], images[2], images[3:]:
+            file.write(part, truncate=part.ndim == 3, photometric="minisblack")
+    assert_reads(cpu, "a.tif", images)
+
+
 def test_views_darks_and_flats_are_picked_from_one_folder(cpu):
     counts, scan = np.random.default_rng(1).integers(200, 900, (11, 5, 7), np.uint16), cpu.folder / "scan [2]"
     scan.mkdir()
     for name, pages in ("tomo", counts), ("dark", [90, 110]), ("flat", [900, 1000, 1100]):
         for n, page in enumerate(pages):
-            tifffile.imwrite(scan / f"{name}_{n}.tif", np.full((5, 7), page, np.uint16))
+            tifffile.imwrite(scan / f"{name}_{n if name == 'tomo' else page}.tif", np.full((5, 7), page, np.uint16))
     tifffile.imwrite(scan / "tomo_preview.tif", counts[0, :2])
     cpu.run("render", cpu.preset({"r": {"plugin": "read", "file": "scan [2]/tomo_[0-9]*.tif"},
                                   "a": {"plugin": "attenuation", "dark": "scan [2]/dark*", "flat": "scan [2]/flat*"},
@@ -125,7 +183,9 @@ def test_bad_images_are_refused(cpu):
         tifffile.imwrite(path, pages[0])
         tifffile.imwrite(path, other, append=True)
         refused("page 2 of")
-    tifffile.imwrite(path, pages, imagej=True, truncate=True)
+    tifffile.imwrite(path, pages[0], description='{"shape": [5, 7, 3], "truncated": true}', metadata=None)
+    refused("no shape that fits")
+    tifffile.imwrite(path, pages[:2], description="ImageJ=1.54\nimages=5\n", metadata=None)
     refused("ImageJ stack of 5 images")
     path.write_text("not an image")
     refused("not a TIFF")

@@ -24,6 +24,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     reader *self = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
     WJ_TRY(wj_blame(node, file, wj_stack_open(&self->stack, node, file->text)));
+    WJ_TRY(wj_blame(node, file, wj_stack_sort(&self->stack, node->error)));
     if (self->stack.rank < 2)
         return wj_refuse(node, file, "%s needs two axes or more: the first counts the frames", file->text);
 

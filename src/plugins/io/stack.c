@@ -1,6 +1,8 @@
 #include "plugins/io/stack.h"
 
-#include <dirent.h>
+#include "base/message.h"
+#include "formats/file_order.h"
+
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -8,37 +10,10 @@
 
 enum { MAX_FILES = 1 << 15 };
 
-static const char digits[] = "0123456789";
-
 // Hidden files are left out: macOS puts a "._" twin beside each file that it copies.
 static int is_image(const struct dirent *entry)
 {
     return entry->d_name[0] != '.' && wj_is_tiff_name(entry->d_name);
-}
-
-static int fold_case(char letter)
-{
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : (unsigned char)letter;
-}
-
-// Runs of digits count by their value. strverscmp would take those with leading zeros for fractions.
-static int compare_naturally(const struct dirent **first, const struct dirent **second)
-{
-    const char *a = (*first)->d_name, *b = (*second)->d_name;
-    int order = 0;
-    while (order == 0 && (*a || *b)) {
-        if (strspn(a, digits) == 0 || strspn(b, digits) == 0) {
-            order = fold_case(*a++) - fold_case(*b++);
-            continue;
-        }
-        a += strspn(a, "0");
-        b += strspn(b, "0");
-        const size_t a_length = strspn(a, digits), b_length = strspn(b, digits);
-        order = a_length == b_length ? strncmp(a, b, a_length) : a_length < b_length ? -1 : 1;
-        a += a_length;
-        b += b_length;
-    }
-    return order ? order : strcmp((*first)->d_name, (*second)->d_name);
 }
 
 static wj_status open_tiff(wj_stack *stack, const char *path, wj_error *error)
@@ -61,7 +36,7 @@ static wj_status open_next_file(wj_stack *stack, wj_error *error)
 
 static wj_status list_files(wj_stack *stack, const char *pattern, wj_error *error)
 {
-    const int count = scandir(stack->folder, &stack->files, is_image, compare_naturally);
+    const int count = scandir(stack->folder, &stack->files, is_image, alphasort);
     if (count < 0)
         return wj_fail(error, WJ_BAD_INPUT, "cannot read %s: %s", stack->folder, strerror(errno));
     for (int i = 0; i < count; i++) {
@@ -115,6 +90,13 @@ wj_status wj_stack_open(wj_stack *stack, wj_node *node, const char *path)
         stack->dims[stack->rank++] = pages;
     stack->dims[stack->rank++] = stack->page.height;
     stack->dims[stack->rank++] = stack->page.width;
+    return WJ_OK;
+}
+
+wj_status wj_stack_sort(wj_stack *stack, wj_error *error)
+{
+    if (wj_files_sort(stack->files, stack->file_count, error) != WJ_OK)
+        return wj_within(error, "in %s", stack->folder);
     return WJ_OK;
 }
 

@@ -19,13 +19,15 @@ typedef struct wj_stack {
     wj_tiff tiff;
     wj_tiff_page page;
     char folder[PATH_MAX];
-    struct dirent **files; // of a folder, in natural order
+    struct dirent **files; // of a folder
     size_t file_count, next_file;
     size_t pixels_left; // in the open TIFF
 } wj_stack;
 
 // [configure] Declares a folder's files as inputs of the node. The stack needs closing even if this fails.
 wj_status wj_stack_open(wj_stack *stack, wj_node *node, const char *path);
+// Puts a folder's files in the order of their numbers, or refuses them. Frames that are averaged need none.
+wj_status wj_stack_sort(wj_stack *stack, wj_error *error);
 // Reads the next elements in C order, and gives two numbers for a complex one.
 wj_status wj_stack_read(wj_stack *stack, size_t count, float *out, wj_error *error);
 // Harmless on a stack that is zeroed or closed.
