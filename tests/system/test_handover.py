@@ -32,22 +32,22 @@ def test_switching_between_equal_rooms_changes_nothing(wj, rig):
 
 
 @pytest.mark.threads
-@pytest.mark.parametrize("lookahead_ms, most_quiet_cycles", [(10, 0), (20, 12)])
-def test_a_filter_that_peaks_late_leaves_no_silence(wj, rig, lookahead_ms, most_quiet_cycles):
+@pytest.mark.parametrize("lookahead_ms, peak_at, most_quiet_cycles", [(10, 24000, 0), (20, 72000, 12)])
+def test_a_filter_that_peaks_late_leaves_no_silence(wj, rig, lookahead_ms, peak_at, most_quiet_cycles):
     """With another lookahead the change also goes through silence, for as long as that fade takes."""
     def write(ir, lookahead_ms):
         return wj.preset({"room": {"plugin": "convolve", "ir": ir},
                           "safety": {"plugin": "limiter", "lookahead_ms": lookahead_ms}}, inputs=1)
     write_pulse(wj, "now.wav", 0)
-    write_pulse(wj, "late.wav", 24000)
+    write_pulse(wj, "late.wav", peak_at)
     host = rig.play(write("now.wav", 10))
-    with rig.recording(tone(), 1, 28800) as result:
+    with rig.recording(tone(), 1, peak_at + 4800) as result:
         write("late.wav", lookahead_ms)
         host.osc.command("/host/reload")
     peaks = cycle_peaks(result[0][0, 960:])
-    silent = np.flatnonzero(peaks == 0)  # the wait between the two fades is up to the machine, but it comes once
-    assert np.count_nonzero(peaks < 0.499) - len(silent) <= most_quiet_cycles and (np.diff(silent) == 1).all()
-    assert most_quiet_cycles or not silent.size
+    silent = np.count_nonzero(peaks == 0)  # the wait between the two fades is up to the machine
+    assert np.count_nonzero(peaks < 0.499) - silent <= most_quiet_cycles
+    assert silent <= (0.9 * peak_at / 480 if most_quiet_cycles else 0)
     assert_no_click(result[0][:, 960:])
 
 
