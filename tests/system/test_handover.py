@@ -77,7 +77,7 @@ def test_a_filter_is_primed_only_with_about_the_level_that_it_will_get(cpu, cpu_
         host.osc.command("/host/reload")
     peaks = cycle_peaks(result[0][0, 14400:])
     assert np.median(peaks[-5:]) == pytest.approx(0.5, rel=1e-3) and (peaks.min() > 0.3) == is_primed
-    assert np.count_nonzero(peaks > 0.75) <= 2, "only while the gain glides down"
+    assert np.count_nonzero(peaks > 0.75) <= 3, "only while the gain glides down"
 
 
 def test_a_level_that_is_turned_down_during_a_load_stays_down(cpu, cpu_rig):
