@@ -1,6 +1,7 @@
 libm = cc.find_library('m')
 threads = dependency('threads')
 jack = dependency('jack')
+fftw64 = dependency('fftw3')
 
 # What both the program and the CUDA module are built with.
 base = static_library('base',
@@ -9,7 +10,7 @@ base = static_library('base',
   'plugins/radar/clutter/schedule.c', 'plugins/radar/doppler/mapper.c', 'plugins/radar/sar/aperture.c',
   'plugins/radar/sar/pulses.c', 'plugins/tomography/ramp_half.c', 'plugins/tomography/row_filter.c',
   'plugins/tomography/tomo/scan.c',
-  include_directories: includes, pic: true, gnu_symbol_visibility: 'hidden',
+  include_directories: includes, dependencies: fftw64, pic: true, gnu_symbol_visibility: 'hidden',
 )
 
 host_sources = []
@@ -21,6 +22,7 @@ host_libraries = [
   libm, threads, jack, cc.find_library('dl', required: false), cc.find_library('fftw3f_threads'),
   dependency('fftw3f'), dependency('jansson'), dependency('liblo'), dependency('sndfile'), dependency('soxr'),
   dependency('libpng'), dependency('libtiff-4', version: '>= 4.5'), dependency('yaml-0.1'),
+  fftw64, cc.find_library('fftw3_threads'), dependency('libmpg123'),
   dependency('lilv-0', include_type: 'system'),
   dependency('libxxhash', version: '>= 0.8').partial_dependency(compile_args: true),
 ]

@@ -1,8 +1,10 @@
 #include "dsp/resample_response.h"
 
 #include "dsp/divisor.h"
-#include "dsp/fft64.h"
 
+#include <complex.h>
+#include <fftw3.h>
+#include <math.h>
 #include <soxr.h>
 #include <stdbool.h>
 
@@ -101,19 +103,27 @@ static double power_of(double complex value)
     return creal(value) * creal(value) + cimag(value) * cimag(value);
 }
 
+// C's own product looks for infinities, which is slow.
+static double complex times(double complex a, double complex b)
+{
+    return __builtin_complex(creal(a) * creal(b) - cimag(a) * cimag(b),
+                             creal(a) * cimag(b) + cimag(a) * creal(b));
+}
+
 // Errs low. Taps that are wrapped round a short transform give the exact gain at its bins, and the mean
 // power stands in for a peak that falls between them.
 static double peak_power(const float *taps, size_t count)
 {
     enum { BINS = 256 };
-    double complex twiddles[BINS], bins[BINS] = {0};
+    _Alignas(64) double complex bins[BINS] = {0}; // FFTW's choice of algorithm depends on the alignment
+    fftw_plan plan = fftw_plan_dft_1d(BINS, bins, bins, FFTW_FORWARD, FFTW_ESTIMATE);
     double peak = 0;
     for (size_t i = 0; i < count; i++) {
         bins[i % BINS] += taps[i];
         peak += power_of(taps[i]);
     }
-    wj_fft64_prepare(twiddles, BINS);
-    wj_fft64(twiddles, bins, BINS);
+    fftw_execute(plan);
+    fftw_destroy_plan(plan);
     for (size_t k = 0; k < BINS; k++)
         peak = fmax(peak, power_of(bins[k]));
     return peak;
@@ -128,7 +138,7 @@ size_t wj_negligible_taps(wj_rate_change rates, const float *taps, size_t count,
         const double complex turn = cexp(edge_radians * point / POINTS * (double complex)I);
         double complex left_out = 0;
         for (size_t i = 0; i < most; i++) {
-            left_out = wj_times(left_out, turn) + taps[i];
+            left_out = times(left_out, turn) + taps[i];
             if (power_of(left_out) > allowed_power)
                 most = i;
         }

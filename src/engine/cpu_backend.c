@@ -28,6 +28,7 @@ static wj_status open_backend(wj_error *error)
 {
     (void)error;
     fftwf_make_planner_thread_safe();
+    fftw_make_planner_thread_safe(); // the float64 one, with which filters are designed
     return WJ_OK;
 }
 
@@ -41,6 +42,7 @@ static wj_status attach(wj_role role, wj_stream **stream, wj_error *error)
 static void close_backend(void)
 {
     fftwf_cleanup();
+    fftw_cleanup();
 }
 
 static const wj_half *find_half(const wj_plugin *plugin)

@@ -1,31 +1,20 @@
 #include "plugins/tomography/row_filter.h"
 
-#include "dsp/fft64.h"
 #include "dsp/units.h"
+
+#include <fftw3.h>
 
 const char *const wj_ramp_window_names[] = {"none", "shepp-logan", "cosine", "hamming", "hann", NULL};
 
-static double tap(size_t at, size_t size)
-{
-    const size_t n = at < size - at ? at : size - at;
-    return n == 0 ? 0.25 : n % 2 ? -1 / (M_PI * M_PI * (double)(n * n)) : 0;
-}
-
 // In float64, since the lowest bins, which set the level of a reconstruction, are what little remains when
-// the taps cancel.
-static wj_status design_ramp(wj_node *node, wj_row_filter *self)
+// the taps cancel. The taps are even, so a cosine transform of half of them gives their spectrum.
+static void design_ramp(wj_row_filter *self)
 {
-    double complex *points = wj_allocate(node, WJ_MEMORY_HOST, self->size, 2 * sizeof *points);
-    WJ_TRY(node->error->status);
-    double complex *twiddles = points + self->size;
-    for (size_t i = 0; i < self->size; i++)
-        points[i] = tap(i, self->size);
-    wj_fft64_prepare(twiddles, self->size);
-    wj_fft64(twiddles, points, self->size);
-    for (size_t k = 0; k < self->bins; k++)
-        self->ramp[k] = creal(points[k]);
-    node->host->release(node, points);
-    return WJ_OK;
+    fftw_plan plan = fftw_plan_r2r_1d((int)self->bins, self->ramp, self->ramp, FFTW_REDFT00, FFTW_ESTIMATE);
+    for (size_t n = 0; n < self->bins; n++)
+        self->ramp[n] = n == 0 ? 0.25 : n % 2 ? -1 / (M_PI * M_PI * (double)(n * n)) : 0;
+    fftw_execute(plan);
+    fftw_destroy_plan(plan);
 }
 
 // `angle` runs from 0 to pi / 2 at the highest frequency.
@@ -70,7 +59,7 @@ wj_status wj_row_filter_create(wj_node *node, const wj_row_arithmetic *arithmeti
     filter->inverse = node->host->plan_fft(node, WJ_FFT_REAL_INVERSE, size, rows);
     WJ_TRY(node->error->status);
 
-    WJ_TRY(design_ramp(node, filter));
+    design_ramp(filter);
     WJ_TRY(set_window(node, filter, WJ_RAMP_NONE));
     return node->on_device ? wj_row_filter_run(node, filter, WJ_RAMP_NONE) : WJ_OK; // loads cuFFT's kernels
 }

@@ -1,6 +1,5 @@
 #include "plugins/audio/filter/design.h"
 
-#include "dsp/fft64.h"
 #include "dsp/sinc.h"
 #include "dsp/units.h"
 
@@ -17,52 +16,66 @@ static size_t cepstrum_size(size_t taps)
                                                                          : CEPSTRUM_PER_TAP * taps);
 }
 
+static wj_design_transform plan(const wj_designer *self, size_t size, bool has_inverse)
+{
+    return (wj_design_transform){
+        size, fftw_plan_dft_r2c_1d((int)size, self->points, self->bins, FFTW_ESTIMATE),
+        has_inverse ? fftw_plan_dft_c2r_1d((int)size, self->bins, self->points, FFTW_ESTIMATE) : NULL};
+}
+
 wj_status wj_designer_init(wj_node *node, wj_designer *self, size_t taps, bool is_minimum_phase,
                            size_t fft_size)
 {
     const size_t size = is_minimum_phase && cepstrum_size(taps) > fft_size ? cepstrum_size(taps) : fft_size;
-    *self = (wj_designer){taps, is_minimum_phase, size};
+    *self = (wj_designer){taps, is_minimum_phase};
     self->window = wj_allocate(node, WJ_MEMORY_HOST, taps, sizeof *self->window);
     self->response = wj_allocate(node, WJ_MEMORY_HOST, taps, sizeof *self->response);
-    self->twiddles = wj_allocate(node, WJ_MEMORY_HOST, size, sizeof *self->twiddles);
     self->points = wj_allocate(node, WJ_MEMORY_HOST, size, sizeof *self->points);
+    self->bins = wj_allocate(node, WJ_MEMORY_HOST, size / 2 + 1, sizeof *self->bins);
     WJ_TRY(node->error->status);
     const double peak = wj_bessel_i0(kaiser_beta);
     for (size_t i = 0; i < taps; i++) {
         const double x = 2 * (double)i / (double)(taps - 1) - 1;
         self->window[i] = wj_bessel_i0(kaiser_beta * sqrt(1 - x * x)) / peak;
     }
-    wj_fft64_prepare(self->twiddles, size);
+    self->partition = plan(self, fft_size, false);
+    if (is_minimum_phase)
+        self->cepstrum = plan(self, cepstrum_size(taps), true);
     return WJ_OK;
 }
 
-static void transform_taps(const wj_designer *self, size_t first, size_t count, size_t size)
+void wj_designer_close(wj_designer *self)
 {
-    for (size_t i = 0; i < size; i++)
-        self->points[i] = i < count && first + i < self->taps ? self->response[first + i] : 0;
-    wj_fft64(self->twiddles, self->points, size);
+    fftw_destroy_plan(self->partition.forward);
+    fftw_destroy_plan(self->cepstrum.forward);
+    fftw_destroy_plan(self->cepstrum.inverse);
 }
 
-// Folds the cepstrum onto positive time. A forward transform of the conjugate stands for the inverse.
+static void transform_taps(const wj_designer *self, size_t first, size_t count,
+                           const wj_design_transform *transform)
+{
+    for (size_t i = 0; i < transform->size; i++)
+        self->points[i] = i < count && first + i < self->taps ? self->response[first + i] : 0;
+    fftw_execute(transform->forward);
+}
+
+// Folds the cepstrum onto positive time.
 static void make_minimum_phase(const wj_designer *self)
 {
-    const size_t size = cepstrum_size(self->taps), half = size / 2;
-    double complex *x = self->points;
-    transform_taps(self, 0, self->taps, size);
+    const size_t size = self->cepstrum.size, half = size / 2;
+    double complex *bins = self->bins;
+    transform_taps(self, 0, self->taps, &self->cepstrum);
     for (size_t k = 0; k <= half; k++)
-        x[k] = x[(size - k) & (size - 1)] = log(creal(wj_times(x[k], conj(x[k]))) + floor_power) / 2;
-    wj_fft64(self->twiddles, self->points, size);
+        bins[k] = log(creal(bins[k] * conj(bins[k])) + floor_power) / 2;
+    fftw_execute(self->cepstrum.inverse);
     for (size_t i = 0; i < size; i++)
-        x[i] = creal(x[i]) * (i > half ? 0 : i == 0 || i == half ? 1 : 2) / (double)size;
-    wj_fft64(self->twiddles, self->points, size);
-    for (size_t k = 0; k <= half; k++) {
-        const double complex bin = cexp(x[k]);
-        x[(size - k) & (size - 1)] = bin;
-        x[k] = conj(bin);
-    }
-    wj_fft64(self->twiddles, self->points, size);
+        self->points[i] *= (i > half ? 0 : i == 0 || i == half ? 1 : 2) / (double)size;
+    fftw_execute(self->cepstrum.forward);
+    for (size_t k = 0; k <= half; k++)
+        bins[k] = cexp(bins[k]);
+    fftw_execute(self->cepstrum.inverse);
     for (size_t i = 0; i < self->taps; i++)
-        self->response[i] = creal(x[i]) / (double)size;
+        self->response[i] = self->points[i] / (double)size;
 }
 
 // The ideal lowpass, `n` taps from its middle.
@@ -84,12 +97,12 @@ void wj_design(const wj_designer *self, double low, double high, bool stops)
         make_minimum_phase(self);
 }
 
-void wj_design_spectrum(const wj_designer *self, size_t first, size_t count, size_t fft_size,
-                        wj_complex *bins)
+void wj_design_spectrum(const wj_designer *self, size_t first, size_t count, wj_complex *bins)
 {
-    transform_taps(self, first, count, fft_size);
+    const size_t fft_size = self->partition.size;
+    transform_taps(self, first, count, &self->partition);
     for (size_t k = 0; k <= fft_size / 2; k++) {
-        const double complex bin = self->points[k] / (double)fft_size;
+        const double complex bin = self->bins[k] / (double)fft_size;
         bins[k] = (wj_complex){(float)creal(bin), (float)cimag(bin)};
     }
 }

@@ -74,8 +74,14 @@ static void derive(const wj_node *node, const wj_value *values, void *coefficien
     *(wj_filter_edges *)coefficients = edges;
     wj_complex *spectra = (wj_complex *)((wj_filter_edges *)coefficients + 1);
     for (size_t k = 0; k < setup->sizes.partitions; k++)
-        wj_design_spectrum(&setup->designer, k * node->period, node->period, setup->sizes.fft_size,
-                           spectra + k * setup->sizes.bins);
+        wj_design_spectrum(&setup->designer, k * node->period, node->period, spectra + k * setup->sizes.bins);
+}
+
+static void destroy(wj_node *node)
+{
+    filter_setup *setup = node->setup;
+    if (setup)
+        wj_designer_close(&setup->designer);
 }
 
 const wj_plugin wj_filter_plugin = {
@@ -90,5 +96,6 @@ const wj_plugin wj_filter_plugin = {
     .cpu = &wj_filter_cpu,
     .configure = configure,
     .derive = derive,
+    .destroy = destroy,
     .example = "dull: {plugin: filter, type: lowpass, hz: 2000}",
 };
