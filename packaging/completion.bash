@@ -16,7 +16,7 @@ _warpjack() {
     if ((COMP_CWORD == 1)); then
         words="$(_warpjack_names "$program" --help) --help --version"
     elif [[ -n $argument ]]; then
-        words=$(tr '|' '\n' <<<"$argument" | grep '^[a-z]')
+        words=$(tr '|' '\n' <<<"$argument" | grep '^[a-z0-9]')
     elif [[ $word == -* ]]; then
         words=$(grep -oE '^ +(-., )?--[a-z]+' <<<"$help" | grep -o -- '--.*')
     elif [[ $command == plugins || $command == bench ]]; then

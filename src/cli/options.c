@@ -19,11 +19,22 @@ enum {
 };
 enum { FIRST_LONG_CODE = 256 };
 
-typedef enum kind { FLAG, FILE_NAME, TEXT, SETTING, NETWORK, WORD, NUMBER, WHOLE, NUMBER_OR_ENDLESS } kind;
+typedef enum kind {
+    FLAG,
+    FILE_NAME,
+    TEXT,
+    SETTING,
+    NETWORK,
+    WORD,
+    LISTED_NUMBER,
+    NUMBER,
+    WHOLE,
+    NUMBER_OR_ENDLESS
+} kind;
 
 typedef struct option_row {
     const char *name;
-    const char *argument; // for a WORD, its choices
+    const char *argument; // for a WORD or a LISTED_NUMBER, its choices
     unsigned commands;
     kind kind;
     size_t offset;
@@ -37,7 +48,8 @@ typedef struct option_row {
 // clang-format off
 static const option_row rows[] = {
     {"input", "FILE", RENDER, FILE_NAME, AT(input), "a sound file, or .npy as [channel][sample]", .letter = 'i'},
-    {"output", "FILE", RENDER, FILE_NAME, AT(output), "a float32 .wav or .npy", .letter = 'o'},
+    {"output", "FILE", RENDER, FILE_NAME, AT(output), "a .wav, .flac or .npy", .letter = 'o'},
+    {"bits", "16|24", RENDER, LISTED_NUMBER, AT(bits), "writes dithered integers (float32; 24 in a .flac)"},
     {"set", "NODE/KEY=VALUE", RUN | RENDER | CHECK | BENCH, SETTING, 0,
      "changes a value of the preset; repeatable"},
     {"backend", "auto|cuda|cpu", ~0U & ~(PRESETS | DOCTOR), WORD, AT(backend), "where to compute (auto)"},
@@ -115,6 +127,9 @@ static wj_status apply(const option_row *row, const char *text, wj_options *opti
         return wj_access_allow(field, text, error);
     case WORD:
         return read_word(row, text, field, error);
+    case LISTED_NUMBER:
+        *(double *)field = strtod(text, NULL);
+        return read_word(row, text, &(int){0}, error);
     default:
         return read_number(row, text, field, error);
     }

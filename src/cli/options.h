@@ -30,7 +30,7 @@ typedef struct wj_options {
     const char *input, *output;
     wj_access access;
     double deadline_ms, wait_s; // infinite for `none` and `forever`
-    double pipeline, duration_s, tail_s, period, rate_hz;
+    double pipeline, duration_s, tail_s, period, rate_hz, bits;
     bool watch, json, markdown, validate, small, odd, help;
 } wj_options;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/array.h"
+#include "formats/encoder.h"
 
 typedef struct wj_sound_reader {
     size_t channels, frames;
@@ -10,6 +11,8 @@ typedef struct wj_sound_reader {
     const char *path;
     size_t position;
     struct sf_private_tag *file;
+    bool is_low_24; // `file` gives 32 bits, of which the low 24 are the sample
+    struct mpg123_handle_struct *mp3;
     wj_array array;
 } wj_sound_reader;
 
@@ -24,15 +27,19 @@ void wj_sound_close(wj_sound_reader *reader);
 
 typedef struct wj_sound_writer {
     size_t channels, frames;
+    unsigned bits;    // of an integer, or 0 for float32
+    uint64_t clipped; // samples past an integer's full scale
+    float peak;       // of those
     wj_output output;
-    struct sf_private_tag *file;    // NULL for an array
+    wj_encoder encoder;             // closed for an array
     float *buffer;                  // in the file's own order
     size_t capacity, held, written; // in frames
 } wj_sound_writer;
 
-// Starts a float32 .wav or .npy that will have exactly `frames`.
+// Starts a .wav, .flac or .npy that will have exactly `frames`. `bits` is 16 or 24 for dithered integers, or
+// 0 for the best that the file can hold.
 wj_status wj_sound_create(wj_sound_writer *writer, const char *path, size_t channels, size_t frames,
-                          double rate_hz, wj_error *error);
+                          double rate_hz, unsigned bits, wj_error *error);
 // Writes `frames` of each channel c from in[c * stride].
 wj_status wj_sound_write(wj_sound_writer *writer, const float *in, size_t stride, size_t frames,
                          wj_error *error);

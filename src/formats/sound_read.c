@@ -1,6 +1,9 @@
 #include "formats/sound.h"
 
 #include "base/message.h"
+#include "formats/container.h"
+#include "formats/mp3.h"
+#include "formats/pcm.h"
 
 #include <sndfile.h>
 #include <string.h>
@@ -19,15 +22,19 @@ static wj_status open_array(wj_sound_reader *reader, wj_error *error)
 
 // libsndfile reads what there is of a WAV that was cut short, and mentions it only in its own log. It is no
 // error, because a recorder that was killed or wrote to a pipe leaves the same mark on a usable file.
-static void warn_if_cut_short(const wj_sound_reader *reader)
+static bool is_cut_short(const wj_sound_reader *reader)
 {
     char log[4096] = "";
     sf_command(reader->file, SFC_GET_LOG_INFO, log, sizeof log);
     const char *line = strstr(log, "\ndata : ");
     const char *remark = line ? strstr(line, "(should be") : NULL;
-    if (remark && remark < line + 1 + strcspn(line + 1, "\n"))
-        wj_log("warning: %s is shorter than its header says; reading the %zu frames that are there",
-               reader->path, reader->frames);
+    return remark && remark < line + 1 + strcspn(line + 1, "\n");
+}
+
+static bool is_mpeg(const SF_INFO *info)
+{
+    const int encoding = info->format & SF_FORMAT_SUBMASK;
+    return encoding >= SF_FORMAT_MPEG_LAYER_I && encoding <= SF_FORMAT_MPEG_LAYER_III;
 }
 
 static wj_status open_sound(wj_sound_reader *reader, wj_error *error)
@@ -36,19 +43,29 @@ static wj_status open_sound(wj_sound_reader *reader, wj_error *error)
     uint64_t bytes = 0;
     WJ_TRY(wj_input_open(reader->path, &fd, &bytes, error));
     close(fd);
+    WJ_TRY(wj_check_container(reader->path, error));
 
     SF_INFO info = {0};
     reader->file = sf_open(reader->path, SFM_READ, &info);
     if (!reader->file)
         return wj_fail(error, WJ_BAD_INPUT, "cannot read %s as sound: %s", reader->path, sf_strerror(NULL));
-    if (info.frames <= 0)
-        return wj_fail(error, WJ_BAD_INPUT, "%s holds no samples", reader->path);
-    if (info.frames == SF_COUNT_MAX)
-        return wj_fail(error, WJ_BAD_INPUT, "%s does not say how long it is; save it again", reader->path);
+    const bool warns = is_cut_short(reader);
     reader->channels = (size_t)info.channels;
-    reader->frames = (size_t)info.frames;
+    reader->frames = info.frames > 0 ? (size_t)info.frames : 0;
     reader->rate_hz = info.samplerate;
-    warn_if_cut_short(reader);
+    if (is_mpeg(&info)) {
+        wj_sound_close(reader);
+        WJ_TRY(wj_mp3_open(reader, error));
+    } else {
+        WJ_TRY(wj_pcm_reopen_padded_wav(reader, error));
+    }
+    if (reader->frames == 0)
+        return wj_fail(error, WJ_BAD_INPUT, "%s holds no samples", reader->path);
+    if (reader->frames == SF_COUNT_MAX)
+        return wj_fail(error, WJ_BAD_INPUT, "%s does not say how long it is; save it again", reader->path);
+    if (warns)
+        wj_log("warning: %s is shorter than its header says; reading the %zu frames that are there",
+               reader->path, reader->frames);
     return WJ_OK;
 }
 
@@ -76,25 +93,43 @@ static void deinterleave(const float *restrict in, size_t channels, size_t frame
             out[c * stride + first] = in[first * channels + c];
 }
 
+// Reads the next samples in the file's own order. `frame` is that of the first.
+static wj_status decode(wj_sound_reader *reader, size_t frame, float *samples, size_t wanted, wj_error *error)
+{
+    size_t got = 0;
+    if (reader->mp3)
+        WJ_TRY(wj_mp3_read(reader, samples, wanted, &got, error));
+    else if (reader->is_low_24)
+        WJ_TRY(wj_pcm_read_low_24(reader, samples, wanted, &got, error));
+    else
+        got = (size_t)sf_read_float(reader->file, samples, (sf_count_t)wanted);
+    return got == wanted
+               ? WJ_OK
+               : wj_fail(error, WJ_BAD_INPUT, "%s is damaged or cut short after %zu of its %zu frames",
+                         reader->path, frame + got / reader->channels, reader->frames);
+}
+
+// A raw file may have more channels than the buffer has room for. Each frame then comes in pieces.
 static wj_status read_interleaved(wj_sound_reader *reader, float *out, size_t stride, size_t frames,
                                   wj_error *error)
 {
-    float samples[1 << 14];
-    const size_t chunk = sizeof samples / sizeof *samples / reader->channels;
+    enum { ROOM = 1 << 14 };
+    float samples[ROOM];
+    const size_t chunk = reader->channels < ROOM ? ROOM / reader->channels : 1;
     for (size_t done = 0; done < frames; done += chunk) {
-        const size_t wanted = frames - done < chunk ? frames - done : chunk;
-        const size_t got = (size_t)sf_readf_float(reader->file, samples, (sf_count_t)wanted);
-        if (got != wanted)
-            return wj_fail(error, WJ_BAD_INPUT, "%s is damaged or cut short after %zu of its %zu frames",
-                           reader->path, reader->position + done + got, reader->frames);
-        deinterleave(samples, reader->channels, got, out + done, stride);
+        const size_t count = frames - done < chunk ? frames - done : chunk;
+        for (size_t c = 0; c < reader->channels; c += ROOM) {
+            const size_t channels = reader->channels - c < ROOM ? reader->channels - c : ROOM;
+            WJ_TRY(decode(reader, reader->position + done, samples, count * channels, error));
+            deinterleave(samples, channels, count, out + c * stride + done, stride);
+        }
     }
     return WJ_OK;
 }
 
 wj_status wj_sound_read(wj_sound_reader *reader, float *out, size_t stride, size_t frames, wj_error *error)
 {
-    if (reader->file)
+    if (reader->file || reader->mp3)
         WJ_TRY(read_interleaved(reader, out, stride, frames, error));
     else
         for (size_t c = 0; c < reader->channels; c++)
@@ -106,6 +141,8 @@ wj_status wj_sound_read(wj_sound_reader *reader, float *out, size_t stride, size
 
 wj_status wj_sound_rewind(wj_sound_reader *reader, wj_error *error)
 {
+    if (reader->mp3)
+        WJ_TRY(wj_mp3_rewind(reader, error));
     if (reader->file && sf_seek(reader->file, 0, SEEK_SET) != 0)
         return wj_fail(error, WJ_BAD_INPUT, "cannot go back to the start of %s: %s", reader->path,
                        sf_strerror(reader->file));
@@ -118,5 +155,6 @@ void wj_sound_close(wj_sound_reader *reader)
     if (reader->file)
         sf_close(reader->file);
     reader->file = NULL;
+    wj_mp3_close(reader);
     wj_array_close(&reader->array);
 }

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sndfile.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -11,62 +12,11 @@
 
 #define TIME_MARK "{time}"
 
-enum { IEEE_FLOAT = 3, SYNC_BYTES = 4 << 20 };
-
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are written as they lie in memory");
-
-typedef struct __attribute__((packed)) chunk {
-    char name[4];
-    uint32_t bytes;
-} chunk;
-
-// As in EBU Tech 3306: a chunk that readers skip keeps room for the 64-bit sizes, until they are needed.
-typedef struct __attribute__((packed)) header {
-    chunk riff;
-    char wave[4];
-    chunk sizes;
-    uint64_t riff_bytes, data_bytes, frames;
-    uint32_t table_length;
-    chunk format;
-    uint16_t encoding, channels;
-    uint32_t rate_hz, bytes_per_s;
-    uint16_t frame_bytes, sample_bits, extension_bytes;
-    chunk fact;
-    uint32_t fact_frames;
-    chunk data;
-} header;
+enum { SYNC_BYTES = 4 << 20 };
 
 static size_t frame_bytes(const wj_take *take)
 {
     return take->channels * sizeof(float);
-}
-
-static wj_status write_header(wj_take *take, wj_error *error)
-{
-    const uint64_t data_bytes = take->frames * frame_bytes(take);
-    const uint64_t riff_bytes = sizeof(header) - sizeof(chunk) + data_bytes;
-    header head = {.riff = {"RIFF", (uint32_t)riff_bytes},
-                   .wave = "WAVE",
-                   .sizes = {"JUNK", offsetof(header, format) - offsetof(header, riff_bytes)},
-                   .format = {"fmt ", offsetof(header, fact) - offsetof(header, encoding)},
-                   .encoding = IEEE_FLOAT,
-                   .channels = (uint16_t)take->channels,
-                   .rate_hz = take->rate_hz,
-                   .bytes_per_s = (uint32_t)(take->rate_hz * frame_bytes(take)),
-                   .frame_bytes = (uint16_t)frame_bytes(take),
-                   .sample_bits = 32,
-                   .fact = {"fact", sizeof head.fact_frames},
-                   .fact_frames = (uint32_t)take->frames,
-                   .data = {"data", (uint32_t)data_bytes}};
-    if (riff_bytes >= UINT32_MAX) {
-        head.riff = (chunk){"RF64", UINT32_MAX};
-        head.sizes = (chunk){"ds64", head.sizes.bytes};
-        head.riff_bytes = riff_bytes;
-        head.data_bytes = data_bytes;
-        head.frames = take->frames;
-        head.fact_frames = head.data.bytes = UINT32_MAX;
-    }
-    return wj_output_write_at(&take->output, &head, sizeof head, 0, error);
 }
 
 static wj_status cannot_write(const wj_take *take, wj_error *error)
@@ -124,8 +74,11 @@ wj_status wj_take_open(wj_take *take, wj_error *error)
         take->number--;
         return cannot_write(take, error);
     }
-    if (write_header(take, error) != WJ_OK)
+    output->bytes = 0;
+    if (wj_encoder_open(&take->encoder, output, SF_FORMAT_RF64 | SF_FORMAT_FLOAT, take->channels,
+                        take->rate_hz, error) != WJ_OK)
         wj_take_close(take, &(wj_error){0});
+    take->header_bytes = output->bytes;
     return output->open ? WJ_OK : error->status;
 }
 
@@ -134,31 +87,32 @@ static void keep_what_fitted(wj_take *take)
 {
     wj_error ignored;
     struct stat info;
-    if (fstat(take->output.fd, &info) == 0 && info.st_size >= (off_t)sizeof(header)) {
-        const uint64_t frames = ((uint64_t)info.st_size - sizeof(header)) / frame_bytes(take);
-        if (ftruncate(take->output.fd, (off_t)(sizeof(header) + frames * frame_bytes(take))) == 0) {
-            take->frames = frames;
-            write_header(take, &ignored);
-        }
-    }
+    if (fstat(take->output.fd, &info) != 0 || (uint64_t)info.st_size < take->header_bytes)
+        return;
+    const uint64_t frames = ((uint64_t)info.st_size - take->header_bytes) / frame_bytes(take);
+    if (wj_output_cut(&take->output, take->header_bytes + frames * frame_bytes(take), &ignored) == WJ_OK)
+        take->frames = frames;
+    wj_encoder_update_header(&take->encoder, &ignored);
+}
+
+// The header follows the samples, so it never promises more than a kill has left.
+static wj_status write_frames(wj_take *take, uint64_t first, const float *samples, size_t frames,
+                              wj_error *error)
+{
+    WJ_TRY(wj_encoder_seek(&take->encoder, first, error));
+    WJ_TRY(wj_encoder_write(&take->encoder, samples, frames, error));
+    take->frames = first + frames;
+    return wj_encoder_update_header(&take->encoder, error);
 }
 
 wj_status wj_take_write(wj_take *take, uint64_t first, const float *samples, size_t frames, wj_error *error)
 {
-    // The header follows the samples, so it never promises more than a kill has left.
-    const size_t bytes = frames * frame_bytes(take);
-    wj_status status =
-        wj_output_write_at(&take->output, samples, bytes, sizeof(header) + first * frame_bytes(take), error);
-    if (status == WJ_OK) {
-        take->frames = first + frames;
-        status = write_header(take, error);
-    }
-    if (status != WJ_OK) {
+    if (write_frames(take, first, samples, frames, error) != WJ_OK) {
         keep_what_fitted(take);
-        return status;
+        return error->status;
     }
     // A hint to start writing, so that closing is quick and does not hold up the next take.
-    take->unsynced_bytes += bytes;
+    take->unsynced_bytes += frames * frame_bytes(take);
     if (take->unsynced_bytes >= SYNC_BYTES) {
         (void)sync_file_range(take->output.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
         take->unsynced_bytes = 0;
@@ -170,6 +124,7 @@ wj_status wj_take_close(wj_take *take, wj_error *error)
 {
     if (!take->output.open)
         return WJ_OK;
+    wj_encoder_close(&take->encoder, &(wj_error){0}); // the header is up to date already
     wj_status status = WJ_OK;
     if (take->frames == 0) {
         unlink(take->output.path);

@@ -1,9 +1,7 @@
 // Recordings: float32 WAV files that replace nothing, and are whole after every write.
-//
-// libsndfile is not used, because it chooses between WAV and RF64 only on closing.
 #pragma once
 
-#include "formats/file.h"
+#include "formats/encoder.h"
 
 enum { WJ_TAKE_MAX_CHANNELS = 1024 };
 
@@ -13,8 +11,9 @@ typedef struct wj_take {
     uint32_t channels, rate_hz;
 
     wj_output output;
+    wj_encoder encoder;
     unsigned number; // of the latest take
-    uint64_t frames;
+    uint64_t frames, header_bytes;
     size_t unsynced_bytes;
 } wj_take;
 

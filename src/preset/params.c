@@ -113,16 +113,16 @@ wj_status wj_param_check_number(const wj_param *param, wj_range range, double nu
 
 wj_status wj_param_find_choice(const wj_param *param, const char *word, double *number, wj_error *error)
 {
-    wj_phrase list = {""};
+    char list[sizeof error->message] = "";
     for (size_t i = 0; param->choices[i]; i++) {
         if (strcasecmp(param->choices[i], word) == 0) {
             *number = (double)i;
             return WJ_OK;
         }
-        const size_t used = strlen(list.text);
-        snprintf(list.text + used, sizeof list.text - used, "%s%s", i ? ", " : "", param->choices[i]);
+        const size_t used = strlen(list);
+        snprintf(list + used, sizeof list - used, "%s%s", i ? ", " : "", param->choices[i]);
     }
-    return wj_fail(error, WJ_BAD_INPUT, "%s cannot be '%s'; it takes: %s%s", param->name, word, list.text,
+    return wj_fail(error, WJ_BAD_INPUT, "%s cannot be '%s'; it takes: %s%s", param->name, word, list,
                    param->type == WJ_INTEGER ? ", or a number" : "");
 }
 

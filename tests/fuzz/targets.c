@@ -91,12 +91,25 @@ static void parse_raw(const char *path)
 {
     static float samples[MOST_BYTES];
     const size_t formats = sizeof(const char *[]){WJ_RAW_FORMAT_NAMES} / sizeof(char *);
-    wj_raw raw;
-    if (wj_has_sound_header(path) ||
-        !is_accepted(wj_raw_open(&raw, path, (uint8_t)input[0] % formats, 2, &error)))
+    const size_t format = (uint8_t)input[0] % formats;
+    wj_sound_reader raw;
+    if (is_accepted(wj_raw_open(&raw, path, format, 2, &error))) {
+        require(2 * raw.frames <= MOST_BYTES);
+        is_accepted(wj_raw_read(&raw, format, samples, &error));
+    }
+    wj_sound_close(&raw);
+}
+
+static void parse_sound(const char *path)
+{
+    static float samples[MOST_BYTES];
+    wj_sound_reader sound;
+    if (!is_accepted(wj_sound_open(&sound, path, &error)))
         return;
-    require(2 * raw.frames <= MOST_BYTES && wj_raw_read(&raw, samples, &error) == WJ_OK);
-    wj_raw_close(&raw);
+    const size_t room = MOST_BYTES / sound.channels, frames = sound.frames < room ? sound.frames : room;
+    if (is_accepted(wj_sound_read(&sound, samples, frames, frames, &error)))
+        is_accepted(wj_sound_rewind(&sound, &error));
+    wj_sound_close(&sound);
 }
 
 static void parse_tiff(const char *path)
@@ -226,6 +239,9 @@ const fuzz_target fuzz_targets[] = {
           "\21\1\4\0\1\0\0\0\176\0\0\0\27\1\4\0\1\0\0\0\2\0\0\0"
           "\0\0\0\0{\"shape\": [3, 1, 2], \"truncated\": true}\0abcdef")},
     {"file-names", parse_file_names, SEED("p-1.5_09.tif/P+7_10.tif/p0,25_11.tiff/p--3_12.tif")},
+    {"sound", parse_sound,
+     SEED("RIFF\x34\0\0\0WAVEfmt "
+          "\x10\0\0\0\1\0\2\0\x80\xbb\0\0\0\xdc\5\0\x08\0\x18\0data\x10\0\0\0ghi\0jk\x80\xffmno\0pqr\0")},
     {"preset", parse_preset, SEED(rig)},
     {"settings", parse_settings,
      SEED("tone/bands/2/hz=70 Hz\nboth/matrix/1=[1, 2, 3]\nlevel/gain_db/2=-3\nroom/noise={seconds: "

@@ -57,7 +57,8 @@ def test_the_man_page_has_every_option(installed, prefix):
     ("r", "run render"), ("run --ba", "--backend"), ("run demo --backend c", "cuda cpu"), ("run --deadline ", "none"),
     ("run r", "rail-sar range-doppler range-time reverb-64 reverb room-correction rig.yaml"), ("doctor ", ""),
     ("render reverb -i r", "rig.yaml"), ("run --watch ri", "rig.yaml"), ("run --name r", ""),
-    ("plugins --validate li", "limiter"), ("bench matrix-2", "matrix-256"), ("render --in", "--input")])
+    ("plugins --validate li", "limiter"), ("bench matrix-2", "matrix-256"), ("render --in", "--input"),
+    ("render --bits ", "16 24")])
 def test_bash_completes(prefix, tmp_path, line, expected):
     (tmp_path / "rig.yaml").touch()
     script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))

@@ -16,7 +16,7 @@ from support.program import wait_until
 from support.signals import RATE, assert_no_click, noise, read_wav, tone
 
 TAPE = {"plugin": "record", "file": "take.wav"}
-HEADER_BYTES = 94
+HEADER_BYTES = 112
 
 
 def take(program, name="take.wav"):

@@ -7,6 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from scipy import signal
 
 from support.program import PATIENCE_S
 from support.signals import accuracy_db, noise
@@ -74,6 +75,54 @@ def test_sound_files_built_by_hand(cpu, name, content):
     ("s16", ""), ("s24", 3), ("s24", 4), ("s32", ""), ("float32", ""), ("float64", "")]])
 def test_raw_formats(cpu, name):
     assert accuracy_db(taps_of(cpu, "h.raw", encode(H, name), format=name.upper(), file_channels=4), H) > 120
+
+
+@pytest.mark.parametrize("ours, theirs", [
+    ("s16le", "S16_LE S16_NE"), ("s24le3", "S24_LE S24_3LE S24_3_LE"), ("s24le4", "S24LE S24_4LE S24_4_RJ_LE"),
+    ("s32le", "S32_LE S24_4_LJ_LE"), ("float32le", "FLOAT_LE F32_LE"), ("float64le", "FLOAT64_LE F64_LE"),
+    ("s24be3", "S24_BE"), ("s24be4", "S24_4BE"), ("float32be", "FLOAT_BE")])
+def test_brutefirs_and_camilladsps_names(cpu, ours, theirs):
+    (cpu.folder / "h.raw").write_bytes(encode(H[:1], ours))
+    nodes = {name: {"plugin": "convolve", "from": "in", "ir": "h.raw", "format": name} for name in theirs.split()}
+    out = cpu.render(cpu.preset(nodes, inputs=1, output=list(nodes)), np.eye(1, 101))
+    assert accuracy_db(out, np.tile(H[0], (len(nodes), 1))) > 120
+
+
+ROOM = noise(1, 2400).astype(float) * np.exp(-np.arange(2400) / 400) / 2
+LOWPASS = signal.firwin(240, 0.2)[None]
+
+
+@pytest.mark.parametrize("h, true, named", [
+    *((h, true, named) for h in (ROOM, LOWPASS) for true, named in [
+        ("float64le", "float32le"), ("float32le", "float64le"), ("float32le", "s32le"), ("float32le", "float32be"),
+        ("s32le", "float32le"), ("s32le", "s16le"), ("s16le", "s16be"), ("s24le3", "s32le"), ("s24le4", "s24le3"),
+        ("float32le", "s24le4"), ("float64le", "s16le")]),
+    (ROOM, "s32le", "s24le4"), (np.eye(1, 8), "float64le", "float32le"), (np.eye(1, 8), "float32le", "float64le"),
+    (np.array([[0.3, 0.2, 0.1]]), "float64le", "float32le"),
+], ids=lambda each: each if isinstance(each, str) else str(each.size))
+def test_a_wrong_raw_format_is_refused_and_the_true_one_named(cpu, h, true, named):
+    (cpu.folder / "h.raw").write_bytes(encode(h, true))
+    preset = cpu.preset({"c": {"plugin": "convolve", "ir": "h.raw", "format": named}}, inputs=1)
+    cpu.refuses("check", preset, saying=["h.raw", f"looks like {true}"])
+
+
+@pytest.mark.parametrize("name", ["s16le", "s24le3", "s24be4", "s32le", "float32le", "float64le"])
+def test_no_filter_in_its_true_format_is_refused(cpu, name):
+    n = np.arange(240)
+    shapes = [ROOM[0, :240], LOWPASS[0], signal.firwin(239, 0.5), signal.firwin(239, 0.01, pass_zero=False), n == 0,
+              n == 1, n >= 0, np.hanning(240), 0.98**n, np.sign(noise(240)), noise(240), signal.chirp(n, 0, 240, 0.4)]
+    h = np.array([np.pad(1.0 * shape, (0, 240 - len(shape))) / np.abs(shape).max() * peak
+                  for shape in shapes for peak in (0.999, 0.5, 0.1, 0.002)])
+    for i, taps in enumerate(h):
+        (cpu.folder / f"{i + 1}.raw").write_bytes(encode(taps, name))
+    node = {"plugin": "convolve", "ir": "{out}.raw", "outputs": len(h), "format": name}
+    assert np.abs(cpu.render({"c": node}, np.eye(1, 240)) - h).max() < 4e-5
+
+
+def test_a_raw_file_with_very_many_channels(cpu):
+    h = noise(20000, 3) / 4
+    taps = taps_of(cpu, "h.raw", encode(h, "float32le"), 3, format="float32le", file_channels=20000)
+    assert accuracy_db(taps, h) > 120
 
 
 @pytest.mark.parametrize("kind, bits", [("<i2", 15), (">i2", 15), ("<i4", 31)])

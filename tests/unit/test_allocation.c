@@ -69,7 +69,7 @@ static void write_sound(const char *path)
     static const float samples[200] = {[80] = 1}; // late enough to be resampled with no latency
     wj_sound_writer writer;
     wj_error error = {0};
-    assert_ok(wj_sound_create(&writer, path, 2, 100, 44100, &error));
+    assert_ok(wj_sound_create(&writer, path, 2, 100, 44100, 0, &error));
     assert_ok(wj_sound_write(&writer, samples, 100, 100, &error));
     assert_ok(wj_output_finish(&writer.output, wj_sound_flush(&writer, &error), &error));
     wj_sound_discard(&writer);

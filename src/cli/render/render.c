@@ -155,7 +155,7 @@ static wj_status render_all(render *self, wj_error *error)
     signal(SIGTERM, on_signal);
     if (options->output)
         WJ_TRY(wj_sound_create(&self->output, options->output, graph->output.channels, self->output_frames,
-                               graph->format.rate_hz, error));
+                               graph->format.rate_hz, (unsigned)options->bits, error));
     wj_announce_engine(options, &self->engine);
     if (!options->output && graph->output.channels > 0)
         wj_log("warning: without -o, the signal output is not saved");
@@ -180,6 +180,10 @@ static wj_status render_all(render *self, wj_error *error)
                             wj_stats_to_json(&self->stats, &self->engine, graph->output.latency), error));
     if (options->output)
         WJ_TRY(wj_output_finish(&self->output.output, WJ_OK, error));
+    if (self->output.clipped > 0)
+        wj_log("warning: %s clipped in %s; the peak is %.2f dB over full scale",
+               wj_say_count(self->output.clipped, "sample").text, options->output,
+               20 * log10((double)self->output.peak));
     return wj_frame_lane_publish(&self->frames, error);
 }
 
@@ -242,6 +246,8 @@ static wj_status load_and_render(render *self, wj_error *error)
 
 wj_status wj_command_render(const wj_options *options, wj_error *error)
 {
+    if (options->bits > 0 && !options->output)
+        return wj_fail(error, WJ_BAD_INPUT, "--bits is for the file of -o, and there is none");
     render *self = calloc(1, sizeof *self);
     if (!self)
         return wj_out_of_memory(error);

@@ -14,7 +14,7 @@ wj_status wj_write_example_files(wj_error *error)
         noise[i] = wj_random(2, i);
 
     wj_sound_writer sound;
-    if (wj_sound_create(&sound, "example.wav", 2, SAMPLES / 2, 48000, error) == WJ_OK &&
+    if (wj_sound_create(&sound, "example.wav", 2, SAMPLES / 2, 48000, 0, error) == WJ_OK &&
         wj_sound_write(&sound, noise, SAMPLES / 2, SAMPLES / 2, error) == WJ_OK)
         wj_output_finish(&sound.output, wj_sound_flush(&sound, error), error);
     wj_sound_discard(&sound);

@@ -23,7 +23,7 @@ enum { SECONDS, SEED };
 enum { IN, OUT, ROUTE_IR, CHANNEL, ROUTE_GAIN_DB, INVERT, DELAY_MS, ROUTE_OFFSET, ROUTE_LENGTH };
 enum { MAX_ROUTES = 1 << 24 };
 
-static const char *const formats[] = {"auto", "text", WJ_RAW_FORMAT_NAMES, NULL};
+static const char *const formats[] = {"auto", "text", WJ_RAW_FORMAT_NAMES NULL};
 
 static const wj_param noise_fields[] = {
     [SECONDS] = {"seconds", WJ_NUMBER, WJ_REQUIRED, "s", 0.001, 600,

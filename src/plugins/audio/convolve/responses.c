@@ -2,6 +2,7 @@
 #include "plugins/audio/convolve/responses.h"
 
 #include "formats/coefficients.h"
+#include "formats/container.h"
 #include "formats/raw.h"
 #include "formats/sound.h"
 
@@ -65,12 +66,12 @@ static wj_status read_text(wj_node *node, wj_response *response)
 
 static wj_status read_raw(wj_node *node, wj_headerless headerless, wj_response *response)
 {
-    wj_raw raw;
-    WJ_TRY(wj_raw_open(&raw, response->path, headerless.format - WJ_FORMAT_FIRST_RAW, headerless.channels,
-                       node->error));
-    if (take_samples(node, response, raw.channels, raw.frames) == WJ_OK)
-        wj_raw_read(&raw, response->samples, node->error);
-    wj_raw_close(&raw);
+    const size_t format = headerless.format - WJ_FORMAT_FIRST_RAW;
+    wj_sound_reader raw;
+    if (wj_raw_open(&raw, response->path, format, headerless.channels, node->error) == WJ_OK &&
+        take_samples(node, response, raw.channels, raw.frames) == WJ_OK)
+        wj_raw_read(&raw, format, response->samples, node->error);
+    wj_sound_close(&raw);
     return node->error->status;
 }
 
@@ -86,10 +87,11 @@ static wj_status read_any(wj_node *node, wj_headerless headerless, wj_response *
     static const char *const text_extensions[] = {".txt", ".csv", ".tsv", NULL};
     static const char *const raw_extensions[] = {".raw", ".pcm", ".bin", ".dbl",
                                                  ".f32", ".f64", ".dat", NULL};
+    static const char *const stream_extensions[] = {".mp3", ".aac", ".ac3", NULL}; // which have no sure mark
     const char *path = response->path;
     if (wj_names_array(path))
         return read_array(node, response);
-    if (wj_has_sound_header(path))
+    if (wj_has_sound_header(path) || has_any_extension(path, stream_extensions))
         return read_sound(node, response);
     if (headerless.format == WJ_FORMAT_TEXT || has_any_extension(path, text_extensions))
         return read_text(node, response);
