@@ -4,7 +4,7 @@
 namespace
 {
 
-// Each kernel has a block for every `max_threads` values of every row.
+// Each kernel has one or more blocks along every row.
 __device__ size_t row_of_block()
 {
     return blockIdx.x;
@@ -20,11 +20,26 @@ dim3 blocks_over(size_t rows, uint32_t length)
     return {static_cast<unsigned>(rows), blocks_for(length, max_threads)};
 }
 
-__global__ void pad_rows(wj_row_filter filter, const float *in)
+// A thread has several loads under way at once, so that this is as fast as a plain copy.
+constexpr unsigned fill_steps = 4;
+
+__global__ void fill_rows(const __grid_constant__ wj_gaps gaps, const float *in, float *out, uint32_t stride)
 {
-    const size_t row = row_of_block(), i = place_in_row();
-    if (i < filter.size)
-        filter.padded[row * filter.size + i] = i < filter.length ? in[row * filter.length + i] : 0;
+    const size_t row = row_of_block();
+    const uint32_t first = blockIdx.y * fill_steps * blockDim.x + threadIdx.x;
+    in += row * gaps.columns;
+    out += row * stride;
+    float values[fill_steps];
+#pragma unroll
+    for (unsigned k = 0, i = first; k < fill_steps; k++, i += blockDim.x)
+        values[k] = i < gaps.columns ? in[i] : 0;
+#pragma unroll
+    for (unsigned k = 0, i = first; k < fill_steps; k++, i += blockDim.x) {
+        if (wj_is_gap(values[k]))
+            atomicAdd(gaps.filled, static_cast<unsigned long long>(wj_fill_gap(&gaps, in, row, i, out)));
+        else if (i < stride)
+            out[i] = values[k];
+    }
 }
 
 __global__ void multiply_bins(wj_row_filter filter)
@@ -43,9 +58,10 @@ __global__ void crop_rows(wj_row_filter filter, float *out)
         out[row * filter.length + i] = filter.padded[row * filter.size + i];
 }
 
-wj_status pad(wj_node *node, const wj_row_filter *filter, const float *in, size_t rows)
+wj_status fill(wj_node *node, const wj_gaps *gaps, const float *in, size_t rows, float *out, uint32_t stride)
 {
-    pad_rows<<<blocks_over(rows, filter->size), max_threads, 0, stream_of(node)>>>(*filter, in);
+    fill_rows<<<blocks_over(rows, blocks_for(stride, fill_steps)), max_threads, 0, stream_of(node)>>>(
+        *gaps, in, out, stride);
     return wj_launched(node->error);
 }
 
@@ -66,11 +82,14 @@ wj_status create(wj_node *node, const wj_value *)
     return wj_ramp_filter_create(node, &wj_rows_on_cuda);
 }
 
-const kernel_list kernels(pad_rows, multiply_bins, crop_rows);
+const kernel_list kernels(fill_rows, multiply_bins, crop_rows);
 
 } // namespace
 
-const wj_row_arithmetic wj_rows_on_cuda = {pad, multiply, crop};
+const wj_row_arithmetic wj_rows_on_cuda = {fill, multiply, crop};
 
-const wj_half wj_ramp_filter_cuda = {
-    .size = sizeof(wj_half), .name = "ramp_filter", .create = create, .consume = wj_ramp_filter_consume};
+const wj_half wj_ramp_filter_cuda = {.size = sizeof(wj_half),
+                                     .name = "ramp_filter",
+                                     .create = create,
+                                     .consume = wj_ramp_filter_consume,
+                                     .flush = wj_ramp_filter_flush};

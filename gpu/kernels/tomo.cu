@@ -12,10 +12,11 @@ __global__ void weigh_rows(const __grid_constant__ wj_tomo_geometry g,
     const uint32_t column = static_cast<uint32_t>(global_thread());
     const size_t row = static_cast<size_t>(blockIdx.z) * g.rows + blockIdx.y;
     const float arc_from = group.views[group.count + blockIdx.z].arc_from;
+    const uint32_t measured = column - g.first_measured; // wraps in a margin on the left
     if (column < size)
         padded[row * size + column] =
-            column < g.columns
-                ? in[row * g.columns + column] * wj_tomo_ray_weight(&g, arc_from, blockIdx.y, column)
+            measured < g.measured
+                ? in[row * g.measured + measured] * wj_tomo_ray_weight(&g, arc_from, blockIdx.y, column)
                 : 0;
 }
 
@@ -28,8 +29,11 @@ __global__ void arrange_lines(const __grid_constant__ wj_tomo_geometry g,
         return;
     const float *rows = in + blockIdx.z * stride * g.rows, weight = group.views[v].weight;
     const size_t at = (static_cast<size_t>(v) * g.lines + blockIdx.y) * g.pitch + column;
+    // The threads of the first two columns also write the zeros that end the line.
     if (g.beam == WJ_BEAM_CONE) {
         arranged[at] = weight * rows[blockIdx.y * stride + column];
+        if (column < 2)
+            arranged[at + g.columns] = 0;
         return;
     }
     wj_slices slices;
@@ -37,6 +41,8 @@ __global__ void arrange_lines(const __grid_constant__ wj_tomo_geometry g,
         slices.at[k] =
             weight * wj_tomo_slice_at(blends[blockIdx.y * WJ_FLAT_SLICES + k], rows, stride, column);
     reinterpret_cast<wj_slices *>(arranged)[at] = slices;
+    if (column < 2)
+        reinterpret_cast<wj_slices *>(arranged)[at + g.columns] = {};
 }
 
 wj_status copy(wj_node *node, float *to, const float *from, size_t count)
@@ -48,9 +54,9 @@ wj_status copy(wj_node *node, float *to, const float *from, size_t count)
 
 wj_status weigh(wj_node *node, const wj_scan *scan, const float *in, uint32_t count)
 {
-    const dim3 blocks(blocks_for(scan->filter.size, max_threads), scan->geometry.rows, count);
+    const dim3 blocks(blocks_for(scan->filter->size, max_threads), scan->geometry.rows, count);
     weigh_rows<<<blocks, max_threads, 0, stream_of(node)>>>(scan->geometry, scan->group, in,
-                                                            scan->filter.padded, scan->filter.size);
+                                                            scan->filter->padded, scan->filter->size);
     return wj_launched(node->error);
 }
 

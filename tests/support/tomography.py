@@ -16,6 +16,20 @@ def ramp(rows, window="none"):
     return np.fft.irfft(np.fft.rfft(rows.astype(float), size) * response)[..., :length]
 
 
+def spoil(views):
+    """Puts gaps of every kind into [view][row][column]. Returns that, and the views as they should be filled."""
+    bad = views.copy()
+    bad[0, 0, 5], bad[1, 1, :3], bad[2, 2, -4:], bad[-1, 0, 9:20] = np.inf, np.nan, -np.inf, np.nan
+    bad[3, 1], bad[4, 0], bad[5] = np.nan, np.inf, np.nan
+    filled, columns = np.zeros(views.shape), np.arange(views.shape[2])
+    for at in np.ndindex(views.shape[:2]):
+        good = np.isfinite(bad[at])
+        if good.any():
+            filled[at] = np.interp(columns, columns[good], bad[at][good])
+    filled[3, 1], filled[4, 0] = views[3, [0, 2]].mean(0), views[4, 1]
+    return bad, filled
+
+
 def centred(count, step=1):
     return (np.arange(count) - (count - 1) / 2) * step
 

@@ -5,7 +5,7 @@ import pytest
 
 from support.program import PROGRAM, TOOLS, Program
 from support.signals import accuracy_db, noise
-from support.tomography import WINDOWS, ramp
+from support.tomography import WINDOWS, ramp, spoil
 
 
 def filtered(wj, cases):
@@ -25,6 +25,15 @@ def test_sizes_and_windows_reach_110_db(wj):
     cases += [(noise(71, 131), window) for window in WINDOWS]
     for (views, window), out in zip(cases, filtered(wj, cases)):
         assert accuracy_db(out, ramp(views, window)) > 110, (views.shape, window)
+
+
+def test_nan_and_infinity_are_filled_and_counted(wj):
+    bad, filled = spoil(noise(7, 3, 1301))
+    np.save(wj.folder / "in.npy", bad)
+    log = wj.run("render", wj.preset({"views": {"plugin": "read", "file": "in.npy"}, "ramp": {"plugin": "ramp_filter"},
+                                      "out": {"plugin": "write", "file": "out.npy", "keep": "all"}})).stderr
+    assert f"neighbours: {np.count_nonzero(~np.isfinite(bad))} " in log
+    assert accuracy_db(wj.load("out.npy"), ramp(filled)) > 110
 
 
 @pytest.mark.gpu

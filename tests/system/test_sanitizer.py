@@ -96,6 +96,7 @@ GRAPHS = {
                 parallel={"plugin": "tomo", "from": "paths", "views": 35, "size": [45, 33, 5], "center": 20.3},
                 fan={"plugin": "tomo", "from": "paths", "beam": "fan", "views": 35, "arc_deg": 230, **DISTANCES,
                      "size": [37, 34, 5], "history_mb": 1},
+                offset={"plugin": "tomo", "from": "paths", "views": 35, "arc_deg": 360, "center": 4.3},
                 cone={"plugin": "tomo", "from": "paths", "beam": "cone", "views": 35, **DISTANCES, "pixel": 1.1,
                       "voxel": 0.9, "size": [35, 18, 99]})},
         "in"),

@@ -5,7 +5,7 @@ import pytest
 
 from support.program import example, measured, wait_until
 from support.signals import RATE, accuracy_db, noise
-from support.tomography import project_spheres, reconstruct, voxels
+from support.tomography import project_spheres, reconstruct, spoil, voxels
 
 FAN = {"beam": "fan", "source_distance": 90, "source_detector_distance": 140}
 CONE = {**FAN, "beam": "cone"}
@@ -52,7 +52,8 @@ def test_noise_matches_the_definition(wj):
     """The sizes fill no tile, and most volumes reach past the detector."""
     cases = [
         ((67, 7, 41), 180, {"beam": "parallel", "size": [41, 41, 7]}),  # voxels fall right on the outermost pixels
-        ((70, 6, 53), 360, {"beam": "parallel", "size": [35, 33, 9], "pixel": 0.3, "voxel": 0.21, "center": 20.3}),
+        ((70, 6, 53), 360, {"beam": "parallel", "size": [35, 33, 9], "pixel": 0.3, "voxel": 0.21, "center": 23.6}),
+        ((70, 2, 53), 180, {"beam": "parallel", "size": [35, 33, 2], "center": 8.3}),
         ((5, 1, 4099), -180, {"beam": "parallel", "size": [4001, 3, 1], "window": "hamming"}),
         ((1, 1, 2), 180, {"beam": "parallel", "size": [1, 1, 1]}),
         ((66, 3, 59), 360, {**FAN, "size": [37, 34, 5], "pixel": 1.7, "voxel": 0.8, "center": 31.25, "window": "hann"}),
@@ -93,6 +94,51 @@ def test_spheres_come_back_in_place_with_their_density(wj):
             mass = volume * (distance < radius + 1)
             found = np.tensordot(mass, places, 3) / mass.sum()
             assert np.abs(found - centre)[:3 if keys["beam"] == "cone" else 2].max() < 0.07, keys
+
+
+@pytest.mark.parametrize("beam", ["parallel", "fan", "cone"])
+def test_an_offset_scan_sees_as_far_as_the_farther_edge(wj, beam):
+    """The body nearly fills the wider field. A strip across it is compared with the truth, away from surfaces."""
+    setup = {"pixel": 0.5} if beam == "parallel" else {**FAN, "pixel": 0.5 * 140 / 90}
+    setup |= {"beam": beam, "voxel": 0.5, "size": [127, 15, 1], "views": 400}
+    scans, bodies = [], []
+    for center, arc in (6.3, 360), (58, -360), (20.5, 360), (40.8, 360), (27, 360):
+        keys, radius = {**setup, "arc_deg": arc, "center": center}, 0.45 * max(center, 63 - center)
+        bodies.append([(0, 0, 0, radius, 1), (0.6 * radius, -1, 0, 0.25 * radius, 0.5)])
+        scans.append((project_spheres(bodies[-1], evenly(400, arc), keys, 3, 64), keys))
+    for (_, keys), spheres, volume in zip(scans, bodies, volumes(wj, *scans)):
+        depths = [radius - np.linalg.norm(np.stack(voxels(keys), -1) - at, axis=-1) for *at, radius, _ in spheres]
+        error = (volume - (depths[0] > 0) - 0.5 * (depths[1] > 0))[(depths[0] > 1.5) & (np.abs(depths[1]) > 1.5)]
+        assert np.sqrt(np.mean(error ** 2)) < 0.01 and np.abs(error).max() < 0.05, keys
+
+
+def test_only_an_offset_scan_widens_the_volume(cpu):
+    cases = {(4, 360): 53, (25.5, 360): 52, (16, 360): 31, (4, 180): 31}
+    scans = [(noise(6, 31), {"views": 6, "center": center, "arc_deg": arc}) for center, arc in cases]
+    assert [volume.shape for volume in volumes(cpu, *scans)] == [(1, side, side) for side in cases.values()]
+
+
+def test_an_offset_scan_is_no_noisier_where_it_sees_rays_twice(cpu):
+    keys = {"views": 200, "arc_deg": 360, "size": [41, 41, 1]}
+    offset, centred = volumes(cpu, *((noise(200, 96), {**keys, "center": center}) for center in (41, 47)))
+    assert offset.std() == pytest.approx(centred.std(), rel=0.05)
+
+
+@pytest.mark.parametrize("keys", [{"beam": "parallel"}, {**CONE, "filter": False}, {**FAN, "history_mb": 0.01}])
+def test_nan_and_infinity_are_filled_and_counted(wj, keys):
+    bad, filled = spoil(noise(70, 3, 31))
+    keys = {**keys, "views": 70, "arc_deg": 360, "size": [21, 21, 3], "emit_every": 4}
+    assert f"neighbours: {np.count_nonzero(~np.isfinite(bad))} " in wj.run("render", preset(wj, (bad, keys))).stderr
+    assert accuracy_db(wj.load("out0.npy"), reconstruct(filled, evenly(70), keys)) > 80
+
+
+def test_a_voxel_is_a_pixel_at_the_axis_unless_size_is_given(cpu):
+    views = noise(6, 3, 31)
+    cases = [({"beam": "parallel", "pixel": 0.01}, 0.01), ({**CONE, "pixel": 0.28}, 0.18),
+             ({**CONE, "pixel": 0.9, "size": [31, 31, 3]}, 1)]
+    scans = [(views, {**keys, "views": 6, "arc_deg": 360}) for keys, _ in cases]
+    for (keys, voxel), volume in zip(cases, volumes(cpu, *scans)):
+        assert accuracy_db(volume, reconstruct(views, evenly(6), {**keys, "voxel": voxel, "size": [31, 31, 3]})) > 80
 
 
 @pytest.mark.parametrize("keys, arc", [({"beam": "parallel"}, 180), ({"beam": "parallel"}, 360), (FAN, 360)])
@@ -143,6 +189,8 @@ def test_the_axes_are_named_and_the_size_follows_the_detector(cpu):
     ({"views": 5}, "later ones are left out"),
     ({**FAN, "views": 6, "arc_deg": 180}, "cover 180 degrees, but it takes 192.2"),
     ({"views": 6, "size": [5, 5, 3]}, "2 of the 3 slices"),
+    ({"views": 6, "pixel": 0.01}, "9 wide (9 voxels of 1), but the scan sees only 0.31 at the axis; set 'voxel' to 0.03"),
+    ({"views": 6, "center": 27}, "3 columns from the detector's edge"),
     ({"views": 6, "center": 40}, "the last column is 30")])
 def test_doubtful_scans_get_a_warning(cpu, keys, words):
     assert words in cpu.run("render", preset(cpu, (noise(6, 31), {**SMALL, **keys}))).stderr
@@ -175,6 +223,8 @@ def test_mistakes_are_refused(cpu, keys, text, words):
 @pytest.mark.threads
 def test_live_keys_redraw_after_the_input_has_ended(wj, rig):
     views, keys = noise(70, 3, 31), {**CONE, "size": [9, 8, 2], "views": 70}
+    offset, = volumes(wj, (views, {**keys, "center": 3.5}))
+    (wj.folder / "out0.npy").unlink()
     rig.start_server()
     host = rig.launch(preset(wj, (views, keys), (views, {**keys, "history_mb": 35.5 * views[0].nbytes / 1e6})))
     host.wait_for_sound()
@@ -185,7 +235,9 @@ def test_live_keys_redraw_after_the_input_has_ended(wj, rig):
         wait_until(has_come, f"a new {name}")
 
     wait_for("out1.npy", reconstruct(views, evenly(70), keys))
-    for key, value in [("center", 13.25), ("window", "hann")]:
+    host.osc.send("/tomo0/center", 3.5)
+    wait_for("out0.npy", offset)
+    for key, value in [("center", 13.75), ("window", "hann")]:
         keys[key] = value
         for i, step in enumerate([1, 2]):
             host.osc.send(f"/tomo{i}/{key}", value)

@@ -3,11 +3,11 @@
 
 #include <string.h>
 
-enum { WINDOW };
-
 static const wj_param params[] = {
-    [WINDOW] = {"window", WJ_CHOICE, WJ_LIVE, .choices = wj_ramp_window_names,
-                .help = "rolls the ramp off toward the highest frequency"},
+    [WJ_RAMP_WINDOW_KEY] = {"window", WJ_CHOICE, WJ_LIVE, .choices = wj_ramp_window_names,
+                            .help = "rolls the ramp off toward the highest frequency"},
+    [WJ_RAMP_FILLED_KEY] = {"filled", WJ_INTEGER, WJ_READOUT,
+                            .help = "NaN or infinite pixels that were filled from their neighbours"},
     {0},
 };
 
@@ -27,16 +27,23 @@ static wj_status configure(wj_node *node, const wj_value *values)
 static void derive(const wj_node *node, const wj_value *values, void *coefficients)
 {
     (void)node;
-    *(wj_ramp_window *)coefficients = wj_count(&values[WINDOW]);
+    *(wj_ramp_window *)coefficients = wj_count(&values[WJ_RAMP_WINDOW_KEY]);
 }
 
-static wj_status pad(wj_node *node, const wj_row_filter *filter, const float *in, size_t rows)
+static wj_status fill(wj_node *node, const wj_gaps *gaps, const float *in, size_t rows, float *out,
+                      uint32_t stride)
 {
     (void)node;
-    for (size_t row = 0; row < rows; row++) {
-        float *padded = filter->padded + row * filter->size;
-        memcpy(padded, in + row * filter->length, filter->length * sizeof(float));
-        memset(padded + filter->length, 0, (filter->size - filter->length) * sizeof(float));
+    const size_t columns = gaps->columns;
+    for (size_t row = 0; row < rows; row++, in += columns, out += stride) {
+        memcpy(out, in, columns * sizeof *out);
+        memset(out + columns, 0, (stride - columns) * sizeof *out);
+        int has_gaps = 0; // in a loop of its own, which vectorises
+        for (size_t column = 0; column < columns; column++)
+            has_gaps |= wj_is_gap(in[column]);
+        for (uint32_t column = 0; has_gaps && column < columns; column++)
+            if (wj_is_gap(in[column]))
+                *gaps->filled += wj_fill_gap(gaps, in, row, column, out);
     }
     return WJ_OK;
 }
@@ -61,7 +68,7 @@ static wj_status crop(wj_node *node, const wj_row_filter *filter, float *out, si
     return WJ_OK;
 }
 
-const wj_row_arithmetic wj_rows_on_cpu = {pad, multiply, crop};
+const wj_row_arithmetic wj_rows_on_cpu = {fill, multiply, crop};
 
 static wj_status create(wj_node *node, const wj_value *values)
 {
@@ -69,8 +76,11 @@ static wj_status create(wj_node *node, const wj_value *values)
     return wj_ramp_filter_create(node, &wj_rows_on_cpu);
 }
 
-static const wj_half cpu = {
-    .size = sizeof(wj_half), .name = "ramp_filter", .create = create, .consume = wj_ramp_filter_consume};
+static const wj_half cpu = {.size = sizeof(wj_half),
+                            .name = "ramp_filter",
+                            .create = create,
+                            .consume = wj_ramp_filter_consume,
+                            .flush = wj_ramp_filter_flush};
 
 const wj_plugin wj_ramp_filter_plugin = {
     .api_version = WJ_API_VERSION,

@@ -7,8 +7,11 @@
 extern "C" {
 #endif
 
+enum { WJ_RAMP_WINDOW_KEY, WJ_RAMP_FILLED_KEY };
+
 wj_status wj_ramp_filter_create(wj_node *node, const wj_row_arithmetic *arithmetic);
 wj_status wj_ramp_filter_consume(wj_node *node, const wj_batch *batch);
+wj_status wj_ramp_filter_flush(wj_node *node);
 
 #ifdef __cplusplus
 }

@@ -43,10 +43,10 @@ static wj_status set_window(wj_node *node, wj_row_filter *self, wj_ramp_window w
 }
 
 wj_status wj_row_filter_create(wj_node *node, const wj_row_arithmetic *arithmetic, size_t max_frames,
-                               wj_row_filter *filter)
+                               size_t reach, wj_row_filter *filter)
 {
     const wj_shape *in = node->in_shape;
-    const size_t length = in->axes[in->rank - 1].count, size = wj_next_power_of_two(2 * length);
+    const size_t length = in->axes[in->rank - 1].count, size = wj_next_power_of_two(2 * reach);
     const size_t frames = node->on_device ? max_frames : 1, bins = size / 2 + 1;
     const size_t rows = frames * (wj_shape_elements(in) / length);
     *filter = (wj_row_filter){arithmetic, (uint32_t)length, (uint32_t)size, (uint32_t)bins, frames, rows};

@@ -2,7 +2,7 @@
 // supply only the arithmetic.
 #pragma once
 
-#include <warpjack/plugin.h>
+#include "plugins/tomography/gaps.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -24,7 +24,9 @@ extern const char *const wj_ramp_window_names[];
 typedef struct wj_row_filter wj_row_filter;
 
 typedef struct wj_row_arithmetic {
-    wj_status (*pad)(wj_node *node, const wj_row_filter *filter, const float *in, size_t rows);
+    // Copies whole views into rows that are `stride` long and end in zeros, and fills their gaps.
+    wj_status (*fill)(wj_node *node, const wj_gaps *gaps, const float *in, size_t rows, float *out,
+                      uint32_t stride);
     wj_status (*multiply)(wj_node *node, const wj_row_filter *filter); // all the spectra by the response
     wj_status (*crop)(wj_node *node, const wj_row_filter *filter, float *out, size_t rows);
 } wj_row_arithmetic;
@@ -43,9 +45,10 @@ struct wj_row_filter {
     float *windowed;       // host
 };
 
-// [create] For the node's input, at most `max_frames` at a time.
+// [create] For the node's input, at most `max_frames` at a time. A filtered row is exact up to `reach`
+// pixels from its start, which is at least its length.
 wj_status wj_row_filter_create(wj_node *node, const wj_row_arithmetic *arithmetic, size_t max_frames,
-                               wj_row_filter *filter);
+                               size_t reach, wj_row_filter *filter);
 // [frame] Filters `padded` in place.
 wj_status wj_row_filter_run(wj_node *node, wj_row_filter *filter, wj_ramp_window window);
 

@@ -24,12 +24,17 @@ static wj_status copy(wj_node *node, float *to, const float *from, size_t count)
 
 static wj_status weigh(wj_node *node, const wj_scan *scan, const float *in, uint32_t count)
 {
+    (void)node;
     const wj_tomo_geometry g = scan->geometry;
-    WJ_TRY(wj_rows_on_cpu.pad(node, &scan->filter, in, (size_t)count * g.rows));
-    for (size_t row = 0; g.beam != WJ_BEAM_PARALLEL && row < (size_t)count * g.rows; row++) {
+    const bool has_weights = g.beam != WJ_BEAM_PARALLEL || g.seam > 0;
+    const size_t size = scan->filter->size, end = g.first_measured + g.measured;
+    for (size_t row = 0; row < (size_t)count * g.rows; row++, in += g.measured) {
         const float arc_from = scan->group.views[scan->group.count + row / g.rows].arc_from;
-        float *padded = scan->filter.padded + row * scan->filter.size;
-        for (size_t column = 0; column < g.columns; column++)
+        float *padded = scan->filter->padded + row * size;
+        memset(padded, 0, g.first_measured * sizeof *padded);
+        memcpy(padded + g.first_measured, in, g.measured * sizeof *padded);
+        memset(padded + end, 0, (size - end) * sizeof *padded);
+        for (size_t column = g.first_measured; has_weights && column < end; column++)
             padded[column] *= wj_tomo_ray_weight(&g, arc_from, (uint32_t)(row % g.rows), (uint32_t)column);
     }
     return WJ_OK;
@@ -42,6 +47,10 @@ static wj_status arrange(wj_node *node, const wj_scan *scan, const float *in, si
     for (uint32_t v = scan->group.count; v < scan->group.count + count; v++, in += g.rows * stride) {
         const float weight = scan->group.views[v].weight;
         float *view = scan->arranged + v * scan->view_floats;
+        const size_t column_floats = g.beam == WJ_BEAM_CONE ? 1 : WJ_FLAT_SLICES;
+        for (size_t line = 0; line < g.lines; line++)
+            memset(view + (line * g.pitch + g.columns) * column_floats, 0,
+                   (g.pitch - g.columns) * column_floats * sizeof *view);
         for (size_t row = 0; g.beam == WJ_BEAM_CONE && row < g.rows; row++)
             for (size_t column = 0; column < g.columns; column++)
                 view[row * g.pitch + column] = weight * in[row * stride + column];

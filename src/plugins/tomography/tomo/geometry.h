@@ -39,7 +39,24 @@ typedef struct wj_tomo_geometry {
     double depth_per_voxel;   // 0 for a parallel beam
     double tangent_per_pixel; // of a ray's angle to the central one; 0 for a parallel beam
     double short_arc;         // in radians, if the scan needs Parker's weights; else 0
+    // The detector's own columns. The others are the margin of an offset scan.
+    uint32_t first_measured, measured;
+    float overlap; // of an offset scan: pixels from the axis to the nearer edge, negative if that is the
+                   // right one
+    float seam;    // the pixels over which its weights change; 0 for any other scan
 } wj_tomo_geometry;
+
+// A whole turn is an offset scan if its axis is further than this from the detector's middle, over the width.
+#define WJ_TOMO_LEAST_OFFSET 0.05
+
+// An offset scan sees as far as the detector's farther edge. The filter spreads a view past the nearer one,
+// and voxels need that too, so the detector is widened there until the axis is in its middle. Returns by how
+// much.
+static inline uint32_t wj_tomo_margin(uint32_t columns, double center)
+{
+    const double offset = fabs(center - 0.5 * (columns - 1));
+    return offset > WJ_TOMO_LEAST_OFFSET * columns && center <= columns - 1 ? (uint32_t)ceil(2 * offset) : 0;
+}
 
 typedef struct wj_tomo_view {
     double cosine, sine;
@@ -166,20 +183,32 @@ WJ_INLINE uint32_t wj_tomo_column(uint32_t column, uint32_t columns)
     return column < columns - 1 ? column : columns;
 }
 
-// Parker's weight for a ray that is `from` one end of the scan, where `overlap` of it is seen twice.
+// The weight of a ray that is `from` one end of the scan or the detector, where `overlap` of it is seen
+// twice.
 WJ_INLINE float wj_tomo_fade(float from, float overlap)
 {
     const float sine = from < overlap ? sinf((float)(M_PI / 2) * from / overlap) : 1;
     return sine * sine;
 }
 
+// An offset scan sees the rays near the axis twice and the others once, so the weights run from 0 at the
+// nearer edge to 2 past its mirror image. A ray and its opposite add up to 2. Between the seams, both have 1,
+// which is the least noisy. Where the seams meet, these are Wang's weights.
+WJ_INLINE float wj_tomo_offset_weight(const wj_tomo_geometry *g, float from_axis)
+{
+    const float overlap = fabsf(g->overlap), outward = g->overlap < 0 ? -from_axis : from_axis;
+    return 1 + wj_tomo_fade(overlap + outward, g->seam) - wj_tomo_fade(fmaxf(overlap - outward, 0), g->seam);
+}
+
 // What a pixel is multiplied by before the filter.
 WJ_INLINE float wj_tomo_ray_weight(const wj_tomo_geometry *g, float arc_from, uint32_t row, uint32_t column)
 {
     const float tangent = (float)g->tangent_per_pixel, arc = (float)g->short_arc;
-    const float across = ((float)(int32_t)column - (float)g->center) * tangent;
+    const float from_axis = (float)(int32_t)column - (float)g->center, across = from_axis * tangent;
     const float up = g->beam == WJ_BEAM_CONE ? ((float)row - (float)g->center_row) * tangent : 0;
     const float cosine = 1 / sqrtf(1 + across * across + up * up);
+    if (g->seam > 0)
+        return cosine * wj_tomo_offset_weight(g, from_axis);
     if (arc == 0)
         return cosine;
     const float spare = arc - (float)M_PI, turn = 2 * atanf(across);

@@ -81,12 +81,13 @@ wj_status wj_orbit_plan(wj_node *node, const double *degrees, double pixel, wj_t
     // weights see to the others.
     circle orbit = lay_out(stops, degrees, count, 360);
     const bool is_whole_turn = !orbit.is_open;
+    setup->may_be_offset = is_whole_turn && setup->filters;
     if (!is_whole_turn && g->beam == WJ_BEAM_PARALLEL)
         orbit = lay_out(stops, degrees, count, 180);
     share_out(&orbit, RADIANS / pixel / (is_whole_turn ? 2 : 1), setup->views);
 
     const double arc = stops[count - 1].angle + (orbit.before + orbit.after) / 2;
-    const double needed = 180 + 2 * atan(0.5 * (g->columns - 1) * g->tangent_per_pixel) / RADIANS;
+    const double needed = 180 + 2 * atan(0.5 * (g->measured - 1) * g->tangent_per_pixel) / RADIANS;
     if (orbit.is_open && g->beam != WJ_BEAM_PARALLEL)
         g->short_arc = arc * RADIANS;
     if (orbit.is_open && arc < needed - SAME_DEG)

@@ -8,33 +8,73 @@ static size_t least(size_t a, size_t b)
     return a < b ? a : b;
 }
 
+// Lays the views out for an axis at `center`. The group must be empty.
+static void place_axis(const wj_tomo_setup *setup, wj_scan *self, double center)
+{
+    wj_tomo_geometry *g = &self->geometry;
+    *g = setup->geometry;
+    const uint32_t margin = setup->may_be_offset ? wj_tomo_margin(g->measured, center) : 0;
+    const double left = center + 0.5, right = g->measured - left;
+    if (margin > 0) {
+        g->first_measured = left < right ? margin : 0;
+        g->overlap = (float)(left < right ? left : -right);
+        g->seam = (float)fmin(2 * fmin(left, right), fabs(right - left));
+    }
+    g->center = g->first_measured + center;
+    g->columns = g->measured + margin;
+    g->pitch = (g->columns + 2 + 7) / 8 * 8; // whole sectors of a GPU's cache
+    self->filter = margin > 0 ? &self->wide_filter : &self->plain_filter;
+    self->view_floats = (size_t)g->lines * g->pitch * (g->beam == WJ_BEAM_CONE ? 1 : WJ_FLAT_SLICES);
+}
+
+// Fewer views make a group if a live `center` has made them wider than the room was meant for.
+static size_t group_size(const wj_scan *self)
+{
+    return least(self->full_group, self->arranged_floats / self->view_floats);
+}
+
+static wj_status create_filters(wj_node *node, wj_scan *self)
+{
+    const wj_tomo_setup *setup = node->setup;
+    const wj_row_arithmetic *rows = self->arithmetic->rows;
+    const size_t columns = setup->geometry.measured;
+    if (setup->filters)
+        WJ_TRY(wj_row_filter_create(node, rows, self->most_at_once, columns, &self->plain_filter));
+    if (setup->may_be_offset)
+        WJ_TRY(wj_row_filter_create(node, rows, self->most_at_once, 2 * columns, &self->wide_filter));
+    return WJ_OK;
+}
+
 wj_status wj_scan_create(wj_node *node, const wj_tomo_arithmetic *arithmetic)
 {
     const wj_tomo_setup *setup = node->setup;
     const wj_tomo_geometry *g = &setup->geometry;
     const bool is_cone = g->beam == WJ_BEAM_CONE;
+    const size_t full_group = least(is_cone ? WJ_CONE_GROUP : WJ_FLAT_GROUP, setup->view_count);
     wj_scan *self = node->state = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
-    *self =
-        (wj_scan){.arithmetic = arithmetic,
-                  .geometry = *g,
-                  .group_size = (uint32_t)least(is_cone ? WJ_CONE_GROUP : WJ_FLAT_GROUP, setup->view_count),
-                  .view_floats = (size_t)g->lines * g->pitch * (is_cone ? 1 : WJ_FLAT_SLICES),
-                  .is_blank = true,
-                  .places = (setup->view_count - 1) / setup->views_per_kept + 1};
+    *self = (wj_scan){.arithmetic = arithmetic,
+                      .full_group = full_group,
+                      .most_at_once = least(wj_shape_batch(node->in_shape), full_group),
+                      .is_blank = true,
+                      .places = (setup->view_count - 1) / setup->views_per_kept + 1};
+    place_axis(setup, self, setup->first_center);
+    // A margin at most doubles a view.
+    self->arranged_floats = self->view_floats * (full_group == 1 && setup->may_be_offset ? 2 : full_group);
     self->volume = wj_allocate(node, WJ_MEMORY_LOCAL, 1, wj_shape_bytes(node->out_shape));
-    self->arranged = wj_allocate(node, WJ_MEMORY_LOCAL, self->group_size, self->view_floats * sizeof(float));
+    self->arranged = wj_allocate(node, WJ_MEMORY_LOCAL, self->arranged_floats, sizeof(float));
+    if (setup->views_per_kept > 1)
+        self->spare = wj_allocate(node, WJ_MEMORY_LOCAL, self->most_at_once, wj_shape_bytes(node->in_shape));
     self->history = wj_allocate(node, WJ_MEMORY_LOCAL, self->places, wj_shape_bytes(node->in_shape));
     self->kept = wj_allocate(node, WJ_MEMORY_HOST, self->places, sizeof *self->kept);
-    WJ_TRY(node->error->status);
+    WJ_TRY(wj_gaps_create(node, setup->filled_row, &self->gaps));
     if (!is_cone) {
         const size_t bytes = (size_t)g->lines * WJ_FLAT_SLICES * sizeof *self->blends;
         self->blends = wj_allocate(node, WJ_MEMORY_LOCAL, 1, bytes);
         WJ_TRY(node->error->status);
         WJ_TRY(node->host->upload(node, self->blends, setup->blends, bytes));
     }
-    const size_t frames = least(wj_shape_batch(node->in_shape), self->group_size);
-    return setup->filters ? wj_row_filter_create(node, arithmetic->rows, frames, &self->filter) : WJ_OK;
+    return create_filters(node, self);
 }
 
 static wj_status project(wj_node *node, wj_scan *self)
@@ -53,36 +93,33 @@ static wj_status add(wj_node *node, wj_scan *self, const float *frames, const wj
     const wj_tomo_setup *setup = node->setup;
     const wj_tomo_tuning *tuning = node->coefficients;
     const wj_tomo_arithmetic *arithmetic = self->arithmetic;
-    self->geometry.center = tuning->center;
+    if (self->group.count == 0)
+        place_axis(setup, self, tuning->center);
     for (size_t done = 0; done < count;) {
-        const size_t room = least(self->group_size - self->group.count, count - done);
-        const uint32_t part = (uint32_t)(setup->filters ? least(room, self->filter.frames) : room);
+        const size_t room = least(group_size(self) - self->group.count, count - done);
+        const uint32_t part = (uint32_t)(setup->filters ? least(room, self->filter->frames) : room);
         const float *in = frames + done * wj_shape_elements(node->in_shape);
         memcpy(self->group.views + self->group.count, views + done, part * sizeof *views);
         if (setup->filters) {
             WJ_TRY(arithmetic->weigh(node, self, in, part));
-            WJ_TRY(wj_row_filter_run(node, &self->filter, tuning->window));
-            WJ_TRY(arithmetic->arrange(node, self, self->filter.padded, self->filter.size, part));
+            WJ_TRY(wj_row_filter_run(node, self->filter, tuning->window));
+            WJ_TRY(arithmetic->arrange(node, self, self->filter->padded, self->filter->size, part));
         } else {
             WJ_TRY(arithmetic->arrange(node, self, in, self->geometry.columns, part));
         }
         done += part;
         self->group.count += part;
-        if (self->group.count == self->group_size)
+        if (self->group.count == group_size(self))
             WJ_TRY(project(node, self));
     }
     return WJ_OK;
 }
 
-// Keeps frames that are the views from `first` on. Where the history takes each one, one copy does.
-static wj_status keep(wj_node *node, wj_scan *self, const float *frames, size_t first, size_t count)
+// Keeps those of the views from `first` on that the history has a place for.
+static wj_status keep_some(wj_node *node, wj_scan *self, const float *frames, size_t first, size_t count)
 {
     const wj_tomo_setup *setup = node->setup;
     const size_t floats = wj_shape_elements(node->in_shape);
-    if (setup->views_per_kept == 1) {
-        memcpy(self->kept + first, setup->views + first, count * sizeof *self->kept);
-        return self->arithmetic->copy(node, self->history + first * floats, frames, count * floats);
-    }
     for (size_t i = 0; i < count; i++) {
         const size_t place = (first + i) / setup->views_per_kept;
         if (self->kept[place].weight > 0) {
@@ -95,11 +132,34 @@ static wj_status keep(wj_node *node, wj_scan *self, const float *frames, size_t 
     return WJ_OK;
 }
 
+// Fills, keeps and adds frames that are the views from `first` on. Where the history takes each one, they are
+// filled on their way into it.
+static wj_status take(wj_node *node, wj_scan *self, const float *frames, size_t first, size_t count)
+{
+    const wj_tomo_setup *setup = node->setup;
+    const size_t floats = wj_shape_elements(node->in_shape);
+    for (size_t view = first, end = first + count; view < end;) {
+        const size_t part = self->spare ? least(end - view, self->most_at_once) : count;
+        float *filled = self->spare ? self->spare : self->history + view * floats;
+        WJ_TRY(self->arithmetic->rows->fill(node, &self->gaps, frames + (view - first) * floats,
+                                            part * self->gaps.rows, filled, self->gaps.columns));
+        if (self->spare)
+            WJ_TRY(keep_some(node, self, filled, view, part));
+        else
+            memcpy(self->kept + view, setup->views + view, part * sizeof *self->kept);
+        WJ_TRY(add(node, self, filled, setup->views + view, part));
+        view += part;
+    }
+    return WJ_OK;
+}
+
 static wj_status emit(wj_node *node, wj_scan *self)
 {
     const wj_tomo_setup *setup = node->setup;
     WJ_TRY(project(node, self));
     self->emitted = self->taken;
+    if (!node->offline)
+        WJ_TRY(wj_gaps_report(node, &self->gaps)); // a render waits for the total
     WJ_TRY(node->host->emit(node, &(wj_batch){1, self->volume, &self->stamp}));
     wj_publish(node->host->readout(node, setup->volumes_row), (double)++self->stamp.index);
     return WJ_OK;
@@ -143,8 +203,7 @@ static wj_status take_run(wj_node *node, wj_scan *self, const wj_batch *batch, s
         self->taken++;
         is_due = self->next_index == end || (setup->emit_every && self->taken % setup->emit_every == 0);
     }
-    WJ_TRY(keep(node, self, frames, view, count));
-    WJ_TRY(add(node, self, frames, setup->views + view, count));
+    WJ_TRY(take(node, self, frames, view, count));
     wj_publish(node->host->readout(node, setup->taken_row), (double)self->taken);
     return self->next_index == end ? finish(node, self) : is_due ? emit(node, self) : WJ_OK;
 }
@@ -179,7 +238,9 @@ wj_status wj_scan_consume(wj_node *node, const wj_batch *batch)
 
 wj_status wj_scan_flush(wj_node *node)
 {
-    return finish(node, node->state);
+    wj_scan *self = node->state;
+    WJ_TRY(finish(node, self));
+    return wj_gaps_report(node, &self->gaps);
 }
 
 wj_status wj_scan_receive(wj_node *node, size_t row, const double *numbers)

@@ -11,14 +11,16 @@ extern "C" {
 
 // The node's `setup`.
 typedef struct wj_tomo_setup {
-    wj_tomo_geometry geometry; // without `center`, which is live
+    wj_tomo_geometry geometry; // without what follows from `center`, which is live
     wj_tomo_view *views;
     size_t view_count;
     size_t views_per_kept; // more than 1 if the history cannot hold the whole scan
     wj_tomo_blend *blends; // of a flat beam: one for each slice, and empty ones to fill the last line
     uint64_t emit_every;
     bool filters, repeats;
-    size_t reset_row, taken_row, volumes_row; // of the table
+    bool may_be_offset; // it is a whole turn, and is filtered here
+    double first_center;
+    size_t reset_row, taken_row, volumes_row, filled_row; // of the table
 } wj_tomo_setup;
 
 // The node's `coefficients`.
@@ -40,7 +42,8 @@ typedef struct wj_tomo_arithmetic {
     wj_status (*copy)(wj_node *node, float *to, const float *from, size_t count);
     // Fills the filter's padded rows.
     wj_status (*weigh)(wj_node *node, const wj_scan *scan, const float *in, uint32_t count);
-    // Scales rows that are `stride` apart by their view's weight, and lays them out in `arranged`.
+    // Scales rows that are `stride` apart by their view's weight, and lays them out in `arranged`, with
+    // the zeros that end each line.
     wj_status (*arrange)(wj_node *node, const wj_scan *scan, const float *in, size_t stride, uint32_t count);
     // Adds the group to `volume`, or replaces that if it `is_blank`.
     wj_status (*project)(wj_node *node, const wj_scan *scan);
@@ -50,17 +53,21 @@ typedef struct wj_tomo_arithmetic {
 struct wj_scan {
     const wj_tomo_arithmetic *arithmetic;
     wj_tomo_geometry geometry;
-    wj_row_filter filter;
+    wj_gaps gaps;
+    wj_row_filter plain_filter, wide_filter; // the second has room for an offset scan's margin
+    wj_row_filter *filter;                   // the one in use
     wj_tomo_group group;
-    uint32_t group_size;
-    size_t view_floats;       // of one in `arranged`
+    size_t full_group, most_at_once; // views to project, and to fill or filter
+    size_t view_floats;              // of one in `arranged`
+    size_t arranged_floats;
     float *arranged, *volume; // local
     wj_tomo_blend *blends;    // local
     bool is_blank;            // what `volume` holds no longer counts
 
     // Each place in the history has the first view that came of its `views_per_kept`, with the weight of all.
     size_t places;
-    float *history; // local: the views as they came
+    float *history; // local: the views as they came, but with their gaps filled
+    float *spare;   // local: `most_at_once` such views, if the history does not take them all
     wj_tomo_view *kept;
 
     int64_t first_index, next_index; // of this scan, and the one expected

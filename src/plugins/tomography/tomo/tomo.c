@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 enum { MAX_SIDE = 1 << 15, MAX_PIXELS_PER_VOXEL = 256 };
+enum { MOST_WIDTHS = 3 }; // of the field of view, that a volume spans without a warning
 
 // Of the way from the axis to the source. Nearer to it, a tile's shadow would outgrow float32.
 static const double max_reach = 0.95;
@@ -13,6 +14,7 @@ static const double max_reach = 0.95;
 // clang-format off
 enum {
     VOXEL = WJ_GANTRY_KEYS, UNIT, SIZE, WINDOW, FILTER, HISTORY_MB, EMIT_EVERY, REPEAT, RESET, SAVE, TAKEN, VOLUMES,
+    FILLED,
 };
 // clang-format on
 
@@ -20,10 +22,11 @@ static const char *const units[] = {"none", "m", "cm", "mm", "um", "nm", NULL};
 
 static const wj_param params[] = {
     WJ_GANTRY_PARAMS(WJ_LIVE),
-    [VOXEL] = {"voxel", WJ_NUMBER, 0, NULL, WJ_SHORTEST, WJ_LONGEST, 1, .help = "the volume's pitch"},
+    [VOXEL] = {"voxel", WJ_NUMBER, WJ_OPTIONAL, NULL, WJ_SHORTEST, WJ_LONGEST,
+               .help = "the volume's pitch; if left out, a pixel's at the axis, or 1 if size is given"},
     [UNIT] = {"unit", WJ_CHOICE, .choices = units, .help = "of all the lengths; it only labels the axes"},
     [SIZE] = {"size", WJ_INTEGER, WJ_OPTIONAL, NULL, 1, MAX_SIDE, .length = 3,
-              .help = "voxels along x, y and z; what the detector spans if left out"},
+              .help = "voxels along x, y and z; what the scan sees if left out"},
     [WINDOW] = {"window", WJ_CHOICE, WJ_LIVE, .choices = wj_ramp_window_names,
                 .help = "rolls the ramp off toward the highest frequency"},
     [FILTER] = {"filter", WJ_SWITCH, .initial = 1,
@@ -38,14 +41,29 @@ static const wj_param params[] = {
     [SAVE] = {"save", WJ_MESSAGE, .help = "emits the volume as it is now"},
     [TAKEN] = {"taken", WJ_INTEGER, WJ_READOUT, .help = "views in the current volume"},
     [VOLUMES] = {"volumes", WJ_INTEGER, WJ_READOUT, .help = "emitted so far"},
+    [FILLED] = {"filled", WJ_INTEGER, WJ_READOUT,
+                .help = "NaN or infinite pixels that were filled from their neighbours"},
     {0},
 };
 
-static wj_status read_volume(wj_node *node, const wj_value *values, const wj_gantry *gantry,
-                             wj_tomo_geometry *g)
+static double voxel_pitch(const wj_value *values, const wj_gantry *gantry)
 {
-    const double voxel = wj_number(&values[VOXEL]), pixel = gantry->column_pitch;
-    const double width = fmax(round(g->columns * pixel / voxel), 1);
+    return values[VOXEL].given ? wj_number(&values[VOXEL]) : values[SIZE].given ? 1 : gantry->column_pitch;
+}
+
+// The width that the scan sees, in pixels.
+static double field_of_view(const wj_tomo_setup *setup)
+{
+    const uint32_t columns = setup->geometry.measured;
+    return columns + (setup->may_be_offset ? wj_tomo_margin(columns, setup->first_center) : 0);
+}
+
+static wj_status read_volume(wj_node *node, const wj_value *values, const wj_gantry *gantry,
+                             wj_tomo_setup *setup)
+{
+    wj_tomo_geometry *g = &setup->geometry;
+    const double voxel = voxel_pitch(values, gantry), pixel = gantry->column_pitch;
+    const double width = fmax(round(field_of_view(setup) * pixel / voxel), 1);
     const double spanned[] = {width, width, floor((g->rows - 1) * gantry->row_pitch / voxel + 1e-6) + 1};
     const double *size = values[SIZE].given ? values[SIZE].numbers : spanned;
     g->pixels_per_voxel = voxel / pixel;
@@ -62,7 +80,6 @@ static wj_status read_volume(wj_node *node, const wj_value *values, const wj_gan
     g->ny = (uint32_t)size[1];
     g->nz = (uint32_t)size[2];
     g->lines = g->beam == WJ_BEAM_CONE ? g->rows : (g->nz - 1) / WJ_FLAT_SLICES + 1;
-    g->pitch = (g->columns + 2 + 7) / 8 * 8; // whole sectors of a GPU's cache
 
     *node->out_shape = (wj_shape){.element = WJ_FLOAT32, .rank = 3, .max_batch = 1};
     for (int i = 0; i < 3; i++) {
@@ -107,6 +124,26 @@ static wj_status read_orbit(wj_node *node, const wj_value *values, double pixel,
     return status;
 }
 
+static void warn_of_blind_parts(wj_node *node, const wj_tomo_setup *setup, double pixel)
+{
+    const wj_tomo_geometry *g = &setup->geometry;
+    const double voxel = g->pixels_per_voxel * pixel, side = fmax(g->nx, g->ny),
+                 seen = field_of_view(setup) * pixel;
+    const double center = setup->first_center, to_edge = fmin(center, g->measured - 1 - center);
+    if (side * voxel > MOST_WIDTHS * seen)
+        node->host->warn(node,
+                         "the volume is %g wide (%g voxels of %g), but the scan sees only %g at the axis; "
+                         "set 'voxel' to %g, in the unit of 'pixel', or leave out 'size'",
+                         side * voxel, side, voxel, seen, seen / side);
+    if (to_edge < 0)
+        node->host->warn(node, "center is %g, but the last column is %u", center, g->measured - 1);
+    else if (setup->filters && !setup->may_be_offset && to_edge < 0.25 * (g->measured - 1))
+        node->host->warn(node,
+                         "the axis is %g columns from the detector's edge; an object that reaches farther "
+                         "needs a whole turn ('arc_deg: 360')",
+                         to_edge);
+}
+
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     const wj_shape *in = node->in_shape;
@@ -125,35 +162,35 @@ static wj_status configure(wj_node *node, const wj_value *values)
     wj_tomo_setup *setup = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *setup);
     WJ_TRY(node->error->status);
     *setup = (wj_tomo_setup){.geometry = {.beam = gantry.beam,
-                                          .columns = (uint32_t)columns,
+                                          .measured = (uint32_t)columns,
                                           .rows = (uint32_t)rows,
                                           .center_row = wj_gantry_center(&values[WJ_GANTRY_CENTER_ROW], rows),
                                           .tangent_per_pixel = gantry.column_pitch * gantry.spread},
                              .emit_every = values[EMIT_EVERY].given ? wj_count(&values[EMIT_EVERY]) : 0,
                              .filters = wj_is_on(&values[FILTER]),
                              .repeats = wj_is_on(&values[REPEAT]),
+                             .first_center = wj_gantry_center(&values[WJ_GANTRY_CENTER], columns),
                              .reset_row = RESET,
                              .taken_row = TAKEN,
-                             .volumes_row = VOLUMES};
+                             .volumes_row = VOLUMES,
+                             .filled_row = FILLED};
     node->coefficient_bytes = sizeof(wj_tomo_tuning);
 
-    WJ_TRY(read_volume(node, values, &gantry, &setup->geometry));
     WJ_TRY(read_orbit(node, values, gantry.column_pitch, setup));
+    WJ_TRY(read_volume(node, values, &gantry, setup));
+    warn_of_blind_parts(node, setup, gantry.column_pitch);
     const double room = fmax(floor(1e6 * wj_number(&values[HISTORY_MB]) / (double)wj_shape_bytes(in)), 1);
     setup->views_per_kept = (size_t)ceil((double)setup->view_count / room);
-    const double center = wj_gantry_center(&values[WJ_GANTRY_CENTER], columns);
-    if (center > (double)(columns - 1))
-        node->host->warn(node, "center is %g, but the last column is %zu", center, columns - 1);
     return gantry.beam == WJ_BEAM_CONE
                ? WJ_OK
-               : plan_slices(node, wj_number(&values[VOXEL]) / gantry.row_pitch, setup);
+               : plan_slices(node, voxel_pitch(values, &gantry) / gantry.row_pitch, setup);
 }
 
 static void derive(const wj_node *node, const wj_value *values, void *coefficients)
 {
     const wj_tomo_setup *setup = node->setup;
     wj_tomo_tuning *tuning = coefficients;
-    tuning->center = wj_gantry_center(&values[WJ_GANTRY_CENTER], setup->geometry.columns);
+    tuning->center = wj_gantry_center(&values[WJ_GANTRY_CENTER], setup->geometry.measured);
     tuning->window = wj_count(&values[WINDOW]);
 }
 
