@@ -14,10 +14,10 @@ __global__ void weigh_rows(const __grid_constant__ wj_tomo_geometry g,
     const float arc_from = group.views[group.count + blockIdx.z].arc_from;
     const uint32_t measured = column - g.first_measured; // wraps in a margin on the left
     if (column < size)
-        padded[row * size + column] =
-            measured < g.measured
-                ? in[row * g.measured + measured] * wj_tomo_ray_weight(&g, arc_from, blockIdx.y, column)
-                : 0;
+        padded[row * size + column] = measured < g.measured
+                                          ? wj_tomo_shifted(&g, in + row * g.measured, measured) *
+                                                wj_tomo_ray_weight(&g, arc_from, blockIdx.y, column)
+                                          : 0;
 }
 
 __global__ void arrange_lines(const __grid_constant__ wj_tomo_geometry g,

@@ -62,8 +62,8 @@ def files(cpu, monkeypatch):
         shutil.copy(folder / "room-correction.txt", folder / name)
     (folder / "scan").mkdir()
     for stem, level in ("counts", 500), ("tomo", 500), ("dark", 100), ("flat", 1000):
-        np.save(folder / f"{stem}.npy", np.full((1, 64, 8), level))
-        Image.new("F", (8, 64), level).save(folder / f"scan/{stem}_1.tif")
+        np.save(folder / f"{stem}.npy", np.full((1, 64, 320), level))
+        Image.new("F", (320, 64), level).save(folder / f"scan/{stem}_1.tif")
     for name in "outputs-1-2.npy", "outputs-3-4.npy":
         np.save(folder / name, np.ones((2, 2, 10)))
     np.save(folder / "sweeps.npy", np.ones((1, 64), np.complex64))

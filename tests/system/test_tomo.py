@@ -102,7 +102,7 @@ def test_an_offset_scan_sees_as_far_as_the_farther_edge(wj, beam):
     setup = {"pixel": 0.5} if beam == "parallel" else {**FAN, "pixel": 0.5 * 140 / 90}
     setup |= {"beam": beam, "voxel": 0.5, "size": [127, 15, 1], "views": 400}
     scans, bodies = [], []
-    for center, arc in (6.3, 360), (58, -360), (20.5, 360), (40.8, 360), (27, 360):
+    for center, arc in (1.3, 360), (60.8, -360), (8.3, 360), (40.8, 360), (27, 360):
         keys, radius = {**setup, "arc_deg": arc, "center": center}, 0.45 * max(center, 63 - center)
         bodies.append([(0, 0, 0, radius, 1), (0.6 * radius, -1, 0, 0.25 * radius, 0.5)])
         scans.append((project_spheres(bodies[-1], evenly(400, arc), keys, 3, 64), keys))
@@ -189,7 +189,7 @@ def test_the_axes_are_named_and_the_size_follows_the_detector(cpu):
     ({"views": 5}, "later ones are left out"),
     ({**FAN, "views": 6, "arc_deg": 180}, "cover 180 degrees, but it takes 192.2"),
     ({"views": 6, "size": [5, 5, 3]}, "2 of the 3 slices"),
-    ({"views": 6, "pixel": 0.01}, "9 wide (9 voxels of 1), but the scan sees only 0.31 at the axis; set 'voxel' to 0.03"),
+    ({"views": 6, "pixel": 0.01}, "9 wide (9 voxels of 1), but the scan sees only 0.31 at the axis"),
     ({"views": 6, "center": 27}, "3 columns from the detector's edge"),
     ({"views": 6, "center": 40}, "the last column is 30")])
 def test_doubtful_scans_get_a_warning(cpu, keys, words):

@@ -33,6 +33,8 @@ static wj_status weigh(wj_node *node, const wj_scan *scan, const float *in, uint
         float *padded = scan->filter->padded + row * size;
         memset(padded, 0, g.first_measured * sizeof *padded);
         memcpy(padded + g.first_measured, in, g.measured * sizeof *padded);
+        for (uint32_t column = 0; g.shift != 0 && column < g.measured; column++)
+            padded[g.first_measured + column] = wj_tomo_shifted(&g, in, column);
         memset(padded + end, 0, (size - end) * sizeof *padded);
         for (size_t column = g.first_measured; has_weights && column < end; column++)
             padded[column] *= wj_tomo_ray_weight(&g, arc_from, (uint32_t)(row % g.rows), (uint32_t)column);

@@ -44,10 +44,14 @@ typedef struct wj_tomo_geometry {
     float overlap; // of an offset scan: pixels from the axis to the nearer edge, negative if that is the
                    // right one
     float seam;    // the pixels over which its weights change; 0 for any other scan
+    float shift;   // what the axis was moved by to lie on a whole or half column, in a narrow overlap
 } wj_tomo_geometry;
 
 // A whole turn is an offset scan if its axis is further than this from the detector's middle, over the width.
 #define WJ_TOMO_LEAST_OFFSET 0.05
+
+// In an overlap of fewer pixels the weights are so steep that opposite rays must fall on the same places.
+#define WJ_TOMO_NARROW_OVERLAP 8
 
 // An offset scan sees as far as the detector's farther edge. The filter spreads a view past the nearer one,
 // and voxels need that too, so the detector is widened there until the axis is in its middle. Returns by how
@@ -198,6 +202,14 @@ WJ_INLINE float wj_tomo_offset_weight(const wj_tomo_geometry *g, float from_axis
 {
     const float overlap = fabsf(g->overlap), outward = g->overlap < 0 ? -from_axis : from_axis;
     return 1 + wj_tomo_fade(overlap + outward, g->seam) - wj_tomo_fade(fmaxf(overlap - outward, 0), g->seam);
+}
+
+// A pixel of a measured row that has moved along with the axis.
+WJ_INLINE float wj_tomo_shifted(const wj_tomo_geometry *g, const float *row, uint32_t column)
+{
+    const uint32_t beside = g->shift > 0 ? column - 1 : column + 1; // wraps before the first
+    return g->shift != 0 && beside < g->measured ? row[column] + fabsf(g->shift) * (row[beside] - row[column])
+                                                 : row[column];
 }
 
 // What a pixel is multiplied by before the filter.

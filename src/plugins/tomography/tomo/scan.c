@@ -14,6 +14,10 @@ static void place_axis(const wj_tomo_setup *setup, wj_scan *self, double center)
     wj_tomo_geometry *g = &self->geometry;
     *g = setup->geometry;
     const uint32_t margin = setup->may_be_offset ? wj_tomo_margin(g->measured, center) : 0;
+    if (margin > 0 && fmin(center, g->measured - 1 - center) < WJ_TOMO_NARROW_OVERLAP) {
+        g->shift = (float)(round(2 * center) / 2 - center);
+        center = round(2 * center) / 2;
+    }
     const double left = center + 0.5, right = g->measured - left;
     if (margin > 0) {
         g->first_measured = left < right ? margin : 0;
