@@ -1,1 +1,3 @@
-host_sources += files('band.c', 'delay_lines.c', 'partition.c', 'resample.c', 'resample_response.c', 'window.c')
+host_sources += files(
+  'band.c', 'curve.c', 'delay_lines.c', 'partition.c', 'resample.c', 'resample_response.c', 'window.c',
+)

@@ -1,6 +1,7 @@
 host_sources += files(
-  'angles.c', 'array.c', 'coefficients.c', 'eq/eq_file.c', 'eq/filter.c', 'eq/line.c', 'input.c', 'names.c', 'npy.c', 'output.c',
+  'angles.c', 'array.c', 'coefficients.c', 'input.c', 'names.c', 'npy.c', 'output.c',
   'picture.c', 'raw.c', 'sound_read.c', 'sound_write.c', 'table.c', 'take.c', 'text.c', 'tiff_read.c',
   'file_order.c',
   'container.c', 'encoder.c', 'mp3.c', 'pcm.c',
 )
+host_sources += files('eq/eq_file.c', 'eq/filter.c', 'eq/graphic.c', 'eq/include.c', 'eq/line.c', 'eq/rew_table.c')

@@ -111,8 +111,8 @@ wj_status wj_preset_admit_inner_file(wj_preset *preset, const char *outer, const
     if (lies_beside(preset->first_path, path) ||
         (realpath(outer, real_outer) && lies_beside(real_outer, path)))
         return WJ_OK;
-    return wj_fail(error, WJ_BAD_INPUT, "there is no file '%s' inside the preset's folder, or that of %s",
-                   path, outer);
+    return wj_fail(error, WJ_BAD_INPUT, "inside the preset's folder or that of %s, there is no file '%s'",
+                   outer, path);
 }
 
 wj_status wj_preset_use_file(wj_preset *preset, const char *path, bool written, const char *origin,

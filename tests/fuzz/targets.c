@@ -68,12 +68,21 @@ static void parse_coefficients(const char *path)
     free(filter.taps);
 }
 
+static wj_status admit_nothing(const wj_eq_source *source, const char *path, wj_error *refusal)
+{
+    (void)source;
+    return wj_fail(refusal, WJ_BAD_INPUT, "there is no file '%s'", path);
+}
+
 static void parse_eq(const char *path)
 {
+    const wj_eq_source source = {path, 48000, 2, input_size % 2, admit_nothing};
     wj_eq_file file;
-    const size_t count = is_accepted(wj_eq_file_load(path, 48000, 2, &file, &error)) ? file.count : 0;
-    for (size_t i = 0; i < count; i++)
-        require(file.filters[i].band.hz > 0 && file.filters[i].band.hz < 24000);
+    const size_t count = is_accepted(wj_eq_file_load(&source, &file, &error)) ? file.count : 0;
+    for (size_t i = 0; i < count; i++) {
+        const wj_band band = file.filters[i].band;
+        require(band.hz > 0 && band.hz < 24000 && band.q > 0 && isfinite(band.q + band.gain_db));
+    }
     wj_eq_file_free(&file);
 }
 
@@ -228,7 +237,11 @@ const fuzz_target fuzz_targets[] = {
      SEED("Filter Settings file\nNotes: x\nEqualiser: Generic\nPreamp: -6,5 dB\nChannel: L\n"
           "Filter 1: ON PK Fc 1.2 kHz Gain -3 dB BW Oct 0.5\nFilter 2: OFF None\nChannel: all\n"
           "Filter 3: ON LSC 9 dB Fc 105 Hz Gain 4 dB\nFilter: ON HS 6dB Fc 9000 Hz Gain 1 dB\nFilter 5: ON "
-          "HPQ Fc 20 Hz Q 0.7\n")},
+          "HPQ Fc 20 Hz Q 0.7\nGraphicEQ: 20 -0.2; 900 0\n")},
+    {"eq-table", parse_eq,
+     SEED("Notes:x\nDevice: y\nGeneric\nNumber\tEnabled\tControl\tType\tFrequency(Hz)\tGain(dB)\tQ\t"
+          "Bandwidth(Hz)\n1\tTrue\tAuto\tPK\t120.0\t-3.00\t2.000\t60.0\t\n2\tTrue\tManual\tHP_Q\t30\t\t0.7\n"
+          "3\tFalse\tAuto\tNone\n#Include: a\\b.txt\n")},
     {"npy", parse_array,
      SEED("\x93NUMPY\1\0\x3b\0{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }\nabcdefghijkl")},
     {"raw", parse_raw, SEED("\1bcdefghijklmnopqrstuvwxyzabcdefghijklmnopqrstuv")},

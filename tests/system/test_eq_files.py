@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from support.cookbook import band, equalise
-from support.program import PATIENCE_S, measured
+from support.program import PATIENCE_S, measured, wait_until
 from support.signals import accuracy_db, noise
 
 PEAK = "Filter 1: ON PK Fc 100 Hz Gain 3.0 dB Q 1.5"
@@ -42,6 +42,10 @@ TYPES = {
     "Notch Q Fc 800 Hz Q 2": band("notch", 800, q=2),
     "AP Fc 800 Hz Q 2": band("allpass", 800, q=2),
     "All pass Fc 800 Hz Q 2": band("allpass", 800, q=2),
+    "PK Fc 120H z Gain -3,0 dB Q 2,00": band("peak", 120, -3, q=2),
+    "LS Fc 300 Hz Gain 8 dB Q 0.6": band("lowshelf", 300, 8, q=0.6),
+    "HS Fc 300 Hz Gain 8 dB Q 0": band("highshelf", 300, 8, slope=0.9),
+    "HPQ Fc 800 Hz Q 0.00": band("highpass", 800),
     "PK Fc 1,250 Hz Gain 3.0 dB Q 4.000": band("peak", 1250, 3, q=4),
     "PK Fc 1.250 Hz Gain 3,0 dB Q 4,000": band("peak", 1250, 3, q=4),
     "PK Fc 62.500 Hz Gain 3.0 dB Q 4.000": band("peak", 62.5, 3, q=4),
@@ -90,16 +94,23 @@ def test_real_exports(wj, name, preamp_db, bands):
 
 
 @pytest.mark.parametrize("line, saying", [
-    ("Include: more.txt", "'Include' is not supported"),
-    ("GraphicEQ: 20 -1; 40 2", "'GraphicEQ' is not supported"),
-    ("Number\tEnabled\tControl\tType\tFrequency(Hz)\n1\tTrue\tAuto\tPK\t66.00", "Export filter settings as text"),
+    ("Include: more.txt", "there is no file"),
+    ("Include: C:\\Program Files\\EqualizerAPO\\config\\more.txt", "give only its name"),
+    ("Include: http://127.0.0.1:9/more.txt", "give only its name"),
+    ("Include: ./eq.txt", "in a cycle"),
+    ("GraphicEQ: 20 -1; 40; 80 2", "a frequency and a gain"),
+    ("GraphicEQ: 500 -1.5; 1.000 2.5", "write 1000 or 1.0000"),
+    ("GraphicEQ: 20 -100; 40 30", "the limit is 120"),
+    ("GraphicEQ: 999.9 0; 1000 -30; 1000.1 0", "too jagged to follow"),
+    ("GraphicEq 20 -1; 40 2", "expected 'Filter:'"),
+    ("Device: Headphones", "'Device' is not supported"),
     ("Copy: L=R", "'Copy' is not supported"),
     ("Delay: 5 ms", "'Delay' is not supported"),
     ("Filter: ON IIR Order 1 Coefficients 1 0 1 0", "not 'IIR"),
     ("Filter: PK Fc 100 Hz Gain 1 dB Q 1", "ON or OFF"),
     ("Filter 2 ON PK Fc 100 Hz Gain 1 dB Q 1", "expected 'Filter:'"),
     ("Filter: ON PK Fc 24000 Hz Gain 1 dB Q 1", "half the rate"),
-    ("Filter: ON PK Fc 100 Hz Gain 1 dB Q 0", "above 0"),
+    ("Filter: ON PK Fc 100 Hz Gain 1 dB Q -1", "above 0"),
     ("Filter: ON PK Fc 100 Hz Gain 1 dB", "needs Q"),
     ("Filter: ON PK Fc 100 Hz Gain 1", "ends where dB"),
     ("Filter: ON PK Fc 100 Hz Gain nan dB Q 1", "a number"),
@@ -107,7 +118,6 @@ def test_real_exports(wj, name, preamp_db, bands):
     ("Filter: ON PK Fc 100 Hz Gain 1 dB BW/60 4", "BW/60"),
     ("Filter: ON PK Fc 1.250 Hz Gain 1.0 dB Q 1", "write 1250 Hz or 1.2500 Hz"),
     ("Filter: ON LP Fc 100 Hz Gain 3 dB", "has no Gain"),
-    ("Filter: ON LS Fc 100 Hz Gain 3 dB Q 0.7", "write LSC"),
     ("Filter: ON LSC 40 dB Fc 100 Hz Gain 30 dB", "too steep"),
     ("Preamp: 500 dB", "the limit is 120"),
     ("Preamp -6 dB", "expected 'Filter:'"),
@@ -117,6 +127,159 @@ def test_real_exports(wj, name, preamp_db, bands):
 ])
 def test_what_is_unclear_is_refused_with_its_line(cpu, line, saying):
     cpu.refuses("check", cpu.preset(node(cpu, ["My room", line, PEAK]), inputs=2), saying=["eq.txt:2:", saying])
+
+
+def heard(cpu, lines, channels=1, **keys):
+    """The response to noise, the noise, and the lines that `check` logs."""
+    preset, x = cpu.preset(node(cpu, lines, **keys), inputs=channels), noise(channels, 3000)
+    return cpu.render(preset, x), x, cpu.run("check", preset).stderr.splitlines()
+
+
+@pytest.mark.parametrize("place", ["middle", "corner"])
+def test_a_shelf_with_a_q_follows_shelf_fc(cpu, place):
+    # At this Q the slope is 12 dB an octave, so the corner is that of `LS 12dB`. LSC is always by its middle.
+    lines = [f"Filter: ON {kind} Fc {hz} Hz Gain {db} dB Q {0.5 ** 0.5}"
+             for kind, hz, db in [("LS", 100, 8), ("HS", 6000, -4), ("LSC", 400, 2)]]
+    out, x, log = heard(cpu, lines, **({"shelf_fc": place} if place == "corner" else {}))
+    low, high = (100, 6000) if place == "middle" else (100 * 10 ** (4 / 40), 6000 / 10 ** (2 / 40))
+    bands = [band("lowshelf", low, 8, slope=1), band("highshelf", high, -4, slope=1), band("lowshelf", 400, 2, slope=1)]
+    assert accuracy_db(out, equalise(x, bands)) > 100
+    assert len(log) == 1 and f"taken as the shelf's {place}" in log[0]
+
+
+def test_a_peak_with_a_q_of_0_is_left_out(cpu):
+    out, x, log = heard(cpu, ["Filter: ON PK Fc 900 Hz Gain -2 dB Q 0.00", "Filter: ON PK Fc 0 Hz Gain 0 dB Q 0", PEAK])
+    assert accuracy_db(out, equalise(x, [band("peak", 100, 3, q=1.5)])) > 100
+    assert len(log) == 1 and "1 filter with a Q of 0" in log[0]
+
+
+@pytest.mark.parametrize("note, warns", [("Device: USB microphone", False), ("Delay: 3 ms", True),
+                                         ("Preamp: the old one", True), ("Include: the sofa", True)])
+def test_a_note_may_begin_like_a_command(cpu, note, warns):
+    lines = ["Filter Settings file", "Preamp: -2 dB", "Notes:sofa", note, "Seat 2", "Equaliser: Generic", "Left", PEAK]
+    out, x, log = heard(cpu, lines)
+    assert accuracy_db(out, 10 ** (-2 / 20) * equalise(x, [band("peak", 100, 3, q=1.5)])) > 100
+    assert len(log) == warns
+
+
+def test_notes_that_never_end_hide_no_command(cpu):
+    preset = cpu.preset(node(cpu, ["Filter Settings file", "Notes:", "Delay: 3 ms", PEAK]), inputs=1)
+    cpu.refuses("check", preset, saying="'Delay' is not supported")
+
+
+COLUMNS = "Number|Enabled|Control|Type|Frequency(Hz)|Gain(dB)|Q|Bandwidth(Hz)|TargetT60(ms)|"
+
+
+@pytest.mark.parametrize("separator, point", ["\t.", " .", ",.", ";,", "\t,"])
+def test_rews_table(cpu, separator, point):
+    rows = ["Notes:left", "Generic", COLUMNS, "1|True|Auto|PK|120.0|-3.00|2.000|60.0|", "2|False|Auto|PK|200|9|1|200",
+            "3|True|Manual|LS_Q|50.0|-1.5|0.7", "4|True|Auto|Modal|44.0|-6.0|11.5|3.83|300|", "5|True|Auto|None|",
+            "6|True|Manual|HP_Q|30.0||1.20", "7|True|Manual|AP2|400|0.0|1.50", "", "Compound_filters",
+            "Number|Enabled|Control|Type|", "1|True|Auto|None|"]
+    out, x, log = heard(cpu, [row.replace(".", point).replace("|", separator) for row in rows])
+    bands = [band("peak", 120, -3, q=2), band("lowshelf", 50, -1.5, q=0.7), band("peak", 44, -6, q=11.5),
+             band("highpass", 30, q=1.2), band("allpass", 400, q=1.5)]
+    assert accuracy_db(out, equalise(x, bands)) > 100 and not log
+
+
+@pytest.mark.parametrize("header, row, saying", [
+    (COLUMNS, "1|True|Auto|PK|120|-3||60", "needs Q"), (COLUMNS, "1|Maybe|Auto|PK|120|-3|2", "True or False"),
+    (COLUMNS, "1|True|Auto|PK|120|0|-3|00|2|000|60|0", "more cells"),
+    ("Number|Enabled|Control|Type|Frequency(Hz)|Shape", "1|True|Auto|LP|120|L-R", "'Shape' is not supported")])
+def test_an_unclear_row_is_refused(cpu, header, row, saying):
+    preset = cpu.preset(node(cpu, [header.replace("|", ","), row.replace("|", ",")]), inputs=1)
+    cpu.refuses("check", preset, saying=["eq.txt:2:", saying])
+
+
+def autoeq_curve():
+    """At the 127 frequencies of AutoEq's files and to a tenth of a decibel, with a headphone's bumps."""
+    rng = np.random.default_rng(2)
+    hz = np.unique((20 * 1.0563 ** np.arange(127)).astype(int))
+    bumps = [rng.uniform(-7, 7) / (1 + (np.log2(hz / 20 / 1000 ** rng.random()) / rng.uniform(0.1, 1)) ** 2)
+             for _ in range(20)]
+    return hz, np.round(sum(bumps) - 6, 1)
+
+
+@pytest.mark.parametrize("hz, db, rate, most_db", [
+    (*autoeq_curve(), 44100, 0.1), (*autoeq_curve(), 96000, 0.1),
+    ([20, 200, 2000, 20000], [-3, -1.5, 0, -4], 48000, 0.06), ([80, 160], [0, -40], 48000, 0.1),
+    (1000 * 2 ** (np.arange(-17, 14) / 3), 12 * (-1) ** np.arange(31), 48000, 0.2), ([1000], [-5], 48000, 0.001),
+], ids=["autoeq", "autoeq-96k", "few", "slope", "zigzag", "level"])
+def test_a_graphic_eq_is_straight_between_its_points(wj, hz, db, rate, most_db):
+    click = np.eye(1, 2 * rate, dtype=np.float32)
+    line = "GraphicEQ: " + "; ".join(f"{f} {g}" for f, g in zip(hz, db))
+    response = wj.render(node(wj, [line]), click, "--rate", rate)[0]
+    at_hz, got_db = np.fft.rfftfreq(2 * rate, 1 / rate)[20:40000], 20 * np.log10(abs(np.fft.rfft(response)[20:40000]))
+    assert abs(got_db - np.interp(np.log(at_hz), np.log(hz), db)).max() < most_db
+
+
+def test_a_graphic_eq_reads_alike_in_every_dialect_and_keeps_to_its_channel(cpu):
+    spellings = ["20 -1.5; 200 2; 900.5 0", "20 -1,5;200 +2;900,5 0;", "900.5 0 200 2 20 -1.5",
+                 "0 9; 20 Hz, -1.5 dB; 200, 2; 900.5, 0", ""]
+    out, x, _ = heard(cpu, [f"Channel: 1\nGraphicEQ: {spellings[0]}"], channels=5)
+    assert accuracy_db(out[0], x[0]) < 40 and np.array_equal(out[1:], x[1:])
+    every, _, _ = heard(cpu, [f"GraphicEQ: {spellings[0]}"], channels=5)
+    each, _, _ = heard(cpu, [f"Channel: {c + 1}\nGraphicEQ: {text}" for c, text in enumerate(spellings)], channels=5)
+    assert np.array_equal(each[:4], every[:4]) and np.array_equal(each[4], x[4])
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def test_an_included_file_inherits_the_channels_and_gives_them_back(cpu):
+    write(cpu.folder, {"parts/left #2.txt": "Include: ..\\peak.txt\nChannel: 3\nPreamp: -6 dB", "peak.txt": PEAK})
+    lines = ["Channel: L", "Include: Parts\\Left #2.txt # new", "Preamp: -1 dB", "Channel: R", 'Include: "peak.txt"']
+    out, x, _ = heard(cpu, lines, channels=3)
+    peak = [band("peak", 100, 3, q=1.5)]
+    assert accuracy_db(out, 10 ** (np.c_[[-1, 0, -6]] / 20) * np.vstack([equalise(x[:2], peak), x[2]])) > 100
+
+
+@pytest.mark.parametrize("files, saying", [
+    ({"0.txt": "Include: 1.txt", "1.txt": "#\nInclude: 0.txt"}, ["1.txt:2:", "in a cycle"]),
+    ({f"{i}.txt": f"Include: {i + 1}.txt" for i in range(20)}, "nested past the limit of 16"),
+    ({"0.txt": "Include: 1.txt\n" * 20, "1.txt": "Include: 2.txt\n" * 20, "2.txt": "#"}, "limit of 256 includes"),
+    ({"0.txt": "Include: 1.txt\n" * 2, "1.txt": "#" * 600000}, "together are past the limit"),
+    ({"0.txt": "GraphicEQ: 20 0\n" * 17}, "limit of 16 GraphicEQ")])
+def test_includes_are_bounded(cpu, files, saying):
+    write(cpu.folder, files)
+    cpu.refuses("check", cpu.preset(node(cpu, ["Include: 0.txt"]), inputs=1), saying=saying)
+
+
+def test_an_include_stays_in_the_folder_of_the_preset_or_of_the_file(cpu):
+    write(cpu.folder, {"rig/p.yaml": "version: 1\ninputs: 1\nnodes: {e: {plugin: eq}}", "rig/common.txt": PEAK,
+                       "rig/eq/up.txt": "Include: ../common.txt", "own/a.txt": "Include: b.txt", "own/b.txt": PEAK})
+    (cpu.folder / "rig/link.txt").symlink_to("../own/b.txt")
+    for file in ["rig/eq/up.txt", "own/a.txt"]:
+        cpu.run("check", "rig/p.yaml", "--set", f"e/file={file}")
+    for name in ["../own/b.txt", cpu.folder / "own/b.txt", "link.txt", "../own/absent.txt"]:
+        write(cpu.folder, {"rig/out.txt": f"Include: {name}"})
+        cpu.refuses("check", "rig/p.yaml", "--set", "e/file=rig/out.txt", saying="inside the preset's folder")
+
+
+def test_live_an_include_is_watched_locked_and_no_way_out(cpu, cpu_rig):
+    def level_db():
+        return round(20 * np.log10(cpu_rig.loop(np.ones((1, 512)), 1, 512).max() + 1e-9))
+    write(cpu.folder, {"rig/a.txt": "Include: b.txt", "rig/b.txt": "Preamp: -1 dB", "rig/c.txt": "Include: d.txt",
+                       "rig/d.txt": "Preamp: 0 dB", "rig/out.txt": "Include: ../x.txt", "x.txt": PEAK})
+    nodes = {"free": {"plugin": "eq", "file": "a.txt"}, "held": {"plugin": "eq", "file": "c.txt", "locked": True}}
+    preset = cpu.preset(nodes, name="rig/p.yaml", inputs=1)
+    cpu.preset(nodes, name="rig/s.yaml", inputs=1)
+    host = cpu_rig.play(preset, "--watch")
+    reason = host.osc.refused("/free/file", "out.txt")
+    assert "inside the preset's folder" in reason and "x.txt" not in reason
+    write(cpu.folder, {"rig/b.txt": "Include: late.txt"})
+    host.wait_for_log("--watch failed.*late.txt")
+    write(cpu.folder, {"rig/late.txt": "Preamp: -6 dB"})
+    wait_until(lambda: level_db() == -6, "the included file")
+    host.quit()
+
+    host = cpu_rig.play(preset)
+    host.osc.command("/host/load", "s")
+    write(cpu.folder, {"rig/d.txt": "Preamp: 12 dB"})
+    assert "d.txt has changed" in host.osc.refused("/host/load", "s")
 
 
 def test_a_file_without_filters_is_refused(cpu):

@@ -3,6 +3,7 @@
 
 #include "base/message.h"
 #include "formats/eq/line.h"
+#include "formats/file.h"
 #include "formats/text.h"
 
 #include <ctype.h>
@@ -10,7 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_BYTES = 1 << 20, MAX_FILTERS = 4096 };
+// These count a file together with all that it includes.
+enum { MAX_BYTES = 1 << 20, MAX_FILTERS = 4096, MAX_CURVES = 16, MAX_INCLUDES = 256, MAX_DEPTH = 16 };
 
 typedef enum place {
     IN_TITLE, // before the first command
@@ -19,16 +21,44 @@ typedef enum place {
     IN_BODY,
 } place;
 
-typedef struct reader {
+typedef struct job {
+    const wj_eq_source *source;
     wj_eq_file *file;
-    double rate_hz;
-    uint32_t channels;
+    size_t room; // for filters
+    size_t bytes, curves, includes;
+    uint32_t exports; // of REW, since the last `Channel:`
+    bool has_settings;
+    bool names_line; // the error does already
+} job;
+
+// Of one file. Its lines are strings that lie back to back.
+typedef struct reader {
+    job *job;
+    const struct reader *outer; // that of the file that includes it
+    uint32_t depth;
+    char real_path[PATH_MAX];
+    const char *end;
     unsigned marks;    // the decimal marks of the whole file
     uint64_t selected; // as in wj_eq_filter
     place place;
-    bool has_settings;
-    uint32_t exports; // of REW, since the last `Channel:`
+    const char *notes_end; // how far the last notes were searched for their end
+    bool notes_are_closed; // it was found: the line that names the equaliser, or a table
+    const char *header;    // of the table that is being read, or NULL
 } reader;
+
+static const char *const equaliser_labels[] = {"Equaliser :", "Equalizer :", NULL};
+
+static wj_status read_file(reader *self, const char *path, wj_error *error);
+
+static wj_eq_line line_at(const char *text, wj_error *error)
+{
+    return (wj_eq_line){text + strspn(text, " \t"), .error = error};
+}
+
+static const char *next_line(const char *text)
+{
+    return text + strlen(text) + 1;
+}
 
 static bool take_any(wj_eq_line *line, const char *const *choices)
 {
@@ -50,41 +80,104 @@ static bool take_filter_label(wj_eq_line *line)
     return true;
 }
 
+static wj_status add_band(reader *self, wj_band band, wj_error *error)
+{
+    wj_eq_file *file = self->job->file;
+    if (file->count == MAX_FILTERS)
+        return wj_fail(error, WJ_BAD_INPUT, "more than the limit of %d filters", MAX_FILTERS);
+    if (file->count == self->job->room) {
+        self->job->room = 2 * file->count + 16;
+        wj_eq_filter *more = reallocarray(file->filters, self->job->room, sizeof *more);
+        if (!more)
+            return wj_out_of_memory(error);
+        file->filters = more;
+    }
+    file->filters[file->count++] = (wj_eq_filter){band, self->selected};
+    return WJ_OK;
+}
+
+static wj_status add_gain(reader *self, double gain_db, wj_error *error)
+{
+    const wj_eq_filter scope = {.channels = self->selected};
+    for (uint32_t c = 0; c <= WJ_EQ_NAMED_CHANNELS; c++) {
+        double *sum_db = &self->job->file->preamp_db[c];
+        *sum_db += wj_eq_filter_applies(&scope, c) ? gain_db : 0;
+        if (fabs(*sum_db) > WJ_EQ_MAX_GAIN_DB)
+            return wj_fail(error, WJ_BAD_INPUT, "the preamp comes to %g dB, and the limit is %d either way",
+                           *sum_db, WJ_EQ_MAX_GAIN_DB);
+    }
+    return WJ_OK;
+}
+
 static wj_status read_filter(reader *self, wj_eq_line *line)
 {
-    self->has_settings = true;
+    const wj_eq_source *source = self->job->source;
+    self->job->has_settings = true;
     if (wj_eq_take(line, "OFF") || wj_eq_take(line, "None") || wj_eq_take(line, "ON None"))
         return WJ_OK;
     if (!wj_eq_take(line, "ON"))
         return wj_eq_expected(line, "ON or OFF");
     wj_eq_settings settings;
-    wj_eq_filter filter = {.channels = self->selected};
     WJ_TRY(wj_eq_read_settings(line, &settings));
-    WJ_TRY(wj_eq_interpret(&settings, line->marks ? line->marks : self->marks, self->rate_hz, &filter.band,
-                           line->error));
-    if (self->file->count == MAX_FILTERS)
-        return wj_fail(line->error, WJ_BAD_INPUT, "more than the limit of %d filters", MAX_FILTERS);
-    self->file->filters[self->file->count++] = filter;
-    return WJ_OK;
+    const wj_eq_reading reading = {source->rate_hz, line->marks ? line->marks : self->marks,
+                                   source->shelves_by_corner};
+    wj_band band;
+    wj_eq_outcome outcome = WJ_EQ_BLANK;
+    WJ_TRY(wj_eq_interpret(settings, reading, &band, &outcome, line->error));
+    self->job->file->shelves_with_q += outcome == WJ_EQ_SHELF_WITH_Q;
+    self->job->file->widths_of_0 += outcome == WJ_EQ_WIDTH_OF_0;
+    return outcome < WJ_EQ_BLANK ? add_band(self, band, line->error) : WJ_OK;
+}
+
+static wj_status read_row(reader *self, wj_eq_line *line)
+{
+    char text[WJ_EQ_ROW_BYTES];
+    WJ_TRY(wj_eq_spell_row(self->header, line, text));
+    return read_filter(self, &(wj_eq_line){text, .error = line->error});
+}
+
+static wj_status read_curve(reader *self, wj_eq_line *line)
+{
+    self->job->has_settings = true;
+    if (++self->job->curves > MAX_CURVES)
+        return wj_fail(line->error, WJ_BAD_INPUT, "more than the limit of %d GraphicEQ lines", MAX_CURVES);
+    wj_curve_fit fit;
+    WJ_TRY(wj_eq_read_curve(line, self->job->source->rate_hz, &fit));
+    for (size_t i = 0; i < fit.count; i++)
+        WJ_TRY(add_band(self, fit.bands[i], line->error));
+    return add_gain(self, fit.gain_db, line->error);
+}
+
+static bool is_gain(wj_eq_line line, double *gain_db)
+{
+    return wj_eq_take_number(&line, gain_db) && (!*line.at || wj_eq_take(&line, "dB")) && !*line.at;
 }
 
 static wj_status read_preamp(reader *self, wj_eq_line *line)
 {
-    self->has_settings = true;
+    self->job->has_settings = true;
     double gain_db = 0;
-    wj_eq_line ahead = *line;
-    if (!wj_eq_take_number(&ahead, &gain_db) || (*ahead.at && !wj_eq_take(&ahead, "dB")) || *ahead.at)
-        return wj_eq_expected(line, "a gain in dB");
-    const wj_eq_filter scope = {.channels = self->selected};
-    for (uint32_t c = 0; c <= WJ_EQ_NAMED_CHANNELS; c++) {
-        double *sum_db = &self->file->preamp_db[c];
-        *sum_db += wj_eq_filter_applies(&scope, c) ? gain_db : 0;
-        if (fabs(*sum_db) > WJ_EQ_MAX_GAIN_DB)
-            return wj_fail(line->error, WJ_BAD_INPUT,
-                           "the preamp comes to %g dB, and the limit is %d either way", *sum_db,
-                           WJ_EQ_MAX_GAIN_DB);
-    }
-    return WJ_OK;
+    return is_gain(*line, &gain_db) ? add_gain(self, gain_db, line->error)
+                                    : wj_eq_expected(line, "a gain in dB");
+}
+
+// As in Equalizer APO, the file starts with the channels that are selected here, and its own choice ends with
+// it.
+static wj_status read_include(reader *self, wj_eq_line *line)
+{
+    char path[PATH_MAX];
+    const wj_eq_source *source = self->job->source;
+    if (self->depth == MAX_DEPTH)
+        return wj_fail(line->error, WJ_BAD_INPUT, "includes are nested past the limit of %d", MAX_DEPTH);
+    if (++self->job->includes > MAX_INCLUDES)
+        return wj_fail(line->error, WJ_BAD_INPUT, "more than the limit of %d includes", MAX_INCLUDES);
+    WJ_TRY(wj_eq_read_include(line, self->real_path, path));
+    WJ_TRY(source->admit(source, path, line->error));
+    for (const reader *open = self; open; open = open->outer)
+        if (wj_file_stamp(open->real_path) == wj_file_stamp(path))
+            return wj_fail(line->error, WJ_BAD_INPUT, "'%s' would include itself, in a cycle", line->at);
+    return read_file(&(reader){self->job, self, self->depth + 1, .selected = self->selected}, path,
+                     line->error);
 }
 
 // Gives the channel's number, or 0. The names are those of Windows' quad, 5.1 and 7.1 layouts.
@@ -109,30 +202,59 @@ static uint32_t take_channel(wj_eq_line *line, uint32_t channels)
 
 static wj_status read_channels(reader *self, wj_eq_line *line)
 {
+    const uint32_t channels = self->job->source->channels;
+    wj_eq_file *file = self->job->file;
     self->selected = 0;
+    self->job->exports = 0;
     if (wj_eq_take(line, "all"))
         return *line->at ? wj_eq_expected(line, "nothing after 'all'") : WJ_OK;
     do {
         const wj_eq_line start = *line;
-        const uint32_t number = take_channel(line, self->channels);
-        if (number == 0 || number > self->channels) {
+        const uint32_t number = take_channel(line, channels);
+        if (number == 0 || number > channels) {
             wj_eq_expected(&start, "a channel's name or number");
             return wj_within(line->error, "with %s, of which %d at most can be named",
-                             wj_say_count(self->channels, "channel").text, WJ_EQ_NAMED_CHANNELS);
+                             wj_say_count(channels, "channel").text, WJ_EQ_NAMED_CHANNELS);
         }
         self->selected |= (uint64_t)1 << (number - 1);
-        if (number > self->file->last_named_channel)
-            self->file->last_named_channel = number;
+        if (number > file->last_named_channel)
+            file->last_named_channel = number;
         line->at += strspn(line->at, ", \t");
     } while (*line->at);
     return WJ_OK;
 }
 
-static void note_equaliser(reader *self, wj_eq_line line)
+static void note_equaliser(wj_eq_file *file, wj_eq_line line)
 {
-    static const char *const exact[] = {"Generic", "Equalizer APO", "CamillaDSP", NULL};
+    static const char *const exact[] = {"Generic", "Extended", "Equalizer APO", "CamillaDSP", NULL};
     if (!take_any(&line, exact))
-        snprintf(self->file->other_equaliser, sizeof self->file->other_equaliser, "%s", line.at);
+        snprintf(file->other_equaliser, sizeof file->other_equaliser, "%s", line.at);
+}
+
+// REW's notes are known to be that only if the rest of its header follows, before any filter.
+static void find_end_of_notes(reader *self, const char *text)
+{
+    if (self->notes_end && text < self->notes_end)
+        return;
+    self->notes_are_closed = false;
+    for (; text < self->end; text = next_line(text)) {
+        wj_eq_line line = line_at(text, NULL);
+        self->notes_are_closed = take_any(&line, equaliser_labels) || wj_eq_is_table_header(line.at);
+        if (self->notes_are_closed || (take_filter_label(&line) && wj_eq_take(&line, "ON")))
+            break;
+    }
+    self->notes_end = text;
+}
+
+static bool is_among_notes(const reader *self, const wj_eq_line *line)
+{
+    return self->notes_are_closed && line->at < self->notes_end;
+}
+
+static void skip_command(reader *self, const char *start)
+{
+    wj_eq_file *file = self->job->file;
+    snprintf(file->skipped_command, sizeof file->skipped_command, "%.*s", (int)strcspn(start, " \t:"), start);
 }
 
 // Whether a line is more likely a command with a slip in it than prose.
@@ -155,17 +277,30 @@ static bool resembles_command(wj_eq_line line, place where)
     wj_guess_offer(&guess, "Preamp");
     wj_guess_offer(&guess, "Channel");
     wj_guess_offer(&guess, "Include");
+    wj_guess_offer(&guess, "GraphicEQ");
     const char *colon = strchr(line.at, ':');
     double number = 0;
     line.at = colon ? colon + 1 : "";
-    return guess.distance <= 1 || (wj_eq_take_number(&line, &number) && wj_eq_take(&line, "dB") && !*line.at);
+    return (guess.best && guess.distance <= 1) ||
+           (wj_eq_take_number(&line, &number) && wj_eq_take(&line, "dB") && !*line.at);
+}
+
+// The line above a table names its equaliser, or says that more of the same one's filters follow.
+static bool take_table_title(reader *self, wj_eq_line *line)
+{
+    const char *next = next_line(line->at);
+    if (next >= self->end || !wj_eq_is_table_header(line_at(next, NULL).at) || strchr(line->at, ':'))
+        return false;
+    if (!wj_eq_take(line, "Compound")) {
+        note_equaliser(self->job->file, *line);
+        self->job->file->stacks_exports |= ++self->job->exports > 1;
+    }
+    return true;
 }
 
 static wj_status read_other(reader *self, wj_eq_line *line)
 {
-    static const char *const unsupported[] = {"Include :",
-                                              "GraphicEQ :",
-                                              "Convolution :",
+    static const char *const unsupported[] = {"Convolution :",
                                               "Copy :",
                                               "Delay :",
                                               "Device :",
@@ -178,68 +313,95 @@ static wj_status read_other(reader *self, wj_eq_line *line)
                                               "VSTPlugin :",
                                               "LoudnessCorrection :",
                                               NULL};
-    static const char *const remarks[] = {"Notes :", "Dated :", "Room EQ V", "Device : all", NULL};
-    static const char *const equaliser[] = {"Equaliser :", "Equalizer :", NULL};
+    static const char *const remarks[] = {"Dated :", "Room EQ V", "Device : all", NULL};
     const char *start = line->at;
-    if (!*start || take_any(line, remarks))
+    const bool is_note = is_among_notes(self, line);
+    if (!*start || take_any(line, remarks) || (is_note && wj_eq_take(line, "Device :")))
         return WJ_OK;
-    if (take_any(line, unsupported))
-        return wj_fail(line->error, WJ_BAD_INPUT,
-                       "'%.*s' is not supported; only Filter, Preamp and Channel are",
-                       (int)strcspn(start, " \t:"), start);
-
-    if (wj_eq_take(line, "Number Enabled Control"))
-        return wj_fail(line->error, WJ_BAD_INPUT,
-                       "REW's table of filters is not supported; use its 'Export filter settings as text'");
-
-    if (wj_eq_take(line, "Filter Settings file")) {
+    if (take_any(line, unsupported)) {
+        if (!is_note)
+            return wj_fail(line->error, WJ_BAD_INPUT,
+                           "'%.*s' is not supported; only Filter, GraphicEQ, Preamp, Channel and Include are",
+                           (int)strcspn(start, " \t:"), start);
+        skip_command(self, start);
+    } else if (wj_eq_is_table_header(start)) {
+        self->header = start;
+    } else if (wj_eq_take(line, "Notes :")) {
+        find_end_of_notes(self, start);
+    } else if (wj_eq_take(line, "Filter Settings file")) {
         self->place = IN_NOTES;
-        self->file->stacks_exports |= ++self->exports > 1;
-    } else if (take_any(line, equaliser)) {
-        note_equaliser(self, *line);
+        self->job->file->stacks_exports |= ++self->job->exports > 1;
+        find_end_of_notes(self, start);
+    } else if (take_any(line, equaliser_labels)) {
+        note_equaliser(self->job->file, *line);
         self->place = AT_NAME;
-    } else if (resembles_command(*line, self->place)) {
-        return wj_eq_expected(line, "'Filter:', 'Preamp:', 'Channel:' or a comment after #");
-    } else if (self->place == AT_NAME) {
+    } else if (resembles_command(*line, is_note ? IN_NOTES : self->place)) {
+        // A table's title may have digits, but is one word.
+        if (*line_at(start + strcspn(start, " \t"), NULL).at || !take_table_title(self, line))
+            return wj_eq_expected(line, "'Filter:', another command or a comment after #");
+    } else if (!take_table_title(self, line) && self->place == AT_NAME) {
         self->place = IN_TITLE;
     }
     return WJ_OK;
 }
 
+typedef wj_status command(reader *self, wj_eq_line *line);
+
+static command *take_command(const reader *self, wj_eq_line *line)
+{
+    return take_filter_label(line)                        ? read_filter
+           : wj_eq_take(line, "Preamp :")                 ? read_preamp
+           : wj_eq_take(line, "Channel :")                ? read_channels
+           : wj_eq_take(line, "GraphicEQ :")              ? read_curve
+           : wj_eq_take(line, "Include :")                ? read_include
+           : self->header && wj_eq_is_table_row(line->at) ? read_row
+                                                          : NULL;
+}
+
+// People add commands at the top of an export, but a note may also begin like one: "Preamp: the old one".
+static bool is_meant(command *read, wj_eq_line rest)
+{
+    if (read == read_filter)
+        return strcasestr(rest.at, "Fc");
+    if (read == read_include)
+        return strcasestr(rest.at, ".txt");
+    if (read == read_channels)
+        return wj_eq_take(&rest, "all") || take_channel(&rest, 8);
+    return wj_eq_take_number(&rest, &(double){0}) || strstr(rest.at, "dB");
+}
+
 static wj_status read_line(reader *self, wj_eq_line *line)
 {
-    wj_status (*read_command)(reader *, wj_eq_line *) = take_filter_label(line)         ? read_filter
-                                                        : wj_eq_take(line, "Preamp :")  ? read_preamp
-                                                        : wj_eq_take(line, "Channel :") ? read_channels
-                                                                                        : NULL;
-    if (!read_command)
+    const char *start = line->at;
+    command *read = take_command(self, line);
+    if (*start && read != read_row)
+        self->header = NULL;
+    if (!read)
         return read_other(self, line);
+    if (is_among_notes(self, line) && !is_meant(read, *line)) {
+        skip_command(self, start);
+        return WJ_OK;
+    }
     self->place = IN_BODY;
-    self->exports = read_command == read_channels ? 0 : self->exports;
-    return read_command(self, line);
+    return read(self, line);
 }
 
-// Makes each line a string, and blanks its comment.
+// Makes each line a string, and blanks its comment. A # in an included file's name starts none.
 static void split_lines(char *text)
 {
-    bool in_comment = false;
-    for (; *text; text++) {
-        in_comment = *text != '\n' && (in_comment || *text == '#');
-        if (in_comment || *text == '\n')
-            *text = in_comment ? ' ' : '\0';
+    for (char *line = NULL; (line = strsep(&text, "\n"));) {
+        wj_eq_line start = line_at(line, NULL);
+        char *comment = strchr(wj_eq_take(&start, "Include :") ? strchrnul(line, '.') : line, '#');
+        if (comment)
+            memset(comment, ' ', strlen(comment));
     }
-}
-
-static wj_eq_line line_at(const char *text, wj_error *error)
-{
-    return (wj_eq_line){text + strspn(text, " \t"), .error = error};
 }
 
 // Mistakes are left for the reading proper to find.
 static unsigned find_decimal_marks(const char *text, const char *end)
 {
     unsigned marks = 0;
-    for (; text < end; text += strlen(text) + 1) {
+    for (; text < end; text = next_line(text)) {
         wj_error ignored;
         wj_eq_settings settings;
         wj_eq_line line = line_at(text, &ignored);
@@ -250,34 +412,47 @@ static unsigned find_decimal_marks(const char *text, const char *end)
     return marks;
 }
 
-static wj_status read_lines(reader *self, const char *path, char *text, wj_error *error)
+static wj_status read_lines(reader *self, const char *path, const char *text, wj_error *error)
 {
-    const char *end = text + strlen(text);
-    split_lines(text);
-    self->marks = find_decimal_marks(text, end);
-    for (size_t number = 1; text < end; text += strlen(text) + 1, number++) {
+    self->marks = find_decimal_marks(text, self->end);
+    for (size_t number = 1; text < self->end; text = next_line(text), number++) {
         wj_eq_line line = line_at(text, error);
-        if (read_line(self, &line) != WJ_OK)
-            return wj_within(error, "%s:%zu", path, number);
+        if (read_line(self, &line) == WJ_OK)
+            continue;
+        if (!self->job->names_line)
+            wj_within(error, "%s:%zu", path, number);
+        self->job->names_line = true;
+        return error->status;
     }
-    return self->has_settings ? WJ_OK
-                              : wj_fail(error, WJ_BAD_INPUT, "%s has no 'Filter:' or 'Preamp:' line", path);
+    return WJ_OK;
 }
 
-wj_status wj_eq_file_load(const char *path, double rate_hz, uint32_t channels, wj_eq_file *file,
-                          wj_error *error)
+static wj_status read_file(reader *self, const char *path, wj_error *error)
 {
-    *file = (wj_eq_file){0};
     char *text = NULL;
     WJ_TRY(wj_text_load(path, MAX_BYTES, &text, error));
-    size_t most = 1; // each filter has a colon
-    for (const char *at = text; most < MAX_FILTERS && (at = strchr(at, ':')); at++)
-        most++;
-    file->filters = calloc(most, sizeof *file->filters);
-    reader self = {file, rate_hz, channels};
-    const wj_status status = file->filters ? read_lines(&self, path, text, error) : wj_out_of_memory(error);
+    if (!realpath(path, self->real_path))
+        snprintf(self->real_path, sizeof self->real_path, "%s", path);
+    self->end = text + strlen(text);
+    self->job->bytes += strlen(text);
+    split_lines(text);
+    const wj_status status = self->outer && self->job->bytes > MAX_BYTES
+                                 ? wj_fail(error, WJ_BAD_INPUT, "the files together are past the limit of %s",
+                                           wj_say_bytes(MAX_BYTES).text)
+                                 : read_lines(self, path, text, error);
     free(text);
     return status;
+}
+
+wj_status wj_eq_file_load(const wj_eq_source *source, wj_eq_file *file, wj_error *error)
+{
+    *file = (wj_eq_file){0};
+    job whole = {source, file};
+    WJ_TRY(read_file(&(reader){&whole}, source->path, error));
+    if (!whole.has_settings)
+        return wj_fail(error, WJ_BAD_INPUT, "%s has no 'Filter:', 'GraphicEQ:' or 'Preamp:' line",
+                       source->path);
+    return WJ_OK;
 }
 
 void wj_eq_file_free(wj_eq_file *file)

@@ -15,13 +15,26 @@ typedef struct wj_eq_file {
     size_t count;
     uint32_t last_named_channel; // counted from 1. All channels after it are treated alike.
     double preamp_db[WJ_EQ_NAMED_CHANNELS + 1];
+
+    // What the user should be told.
     char other_equaliser[64]; // the model that REW was set to, unless it is known to follow the Cookbook
+    char skipped_command[32]; // the name of one that stood among REW's notes
     bool stacks_exports;      // two of REW's follow each other with no `Channel:` between
+    size_t shelves_with_q, widths_of_0;
 } wj_eq_file;
 
-// Reads the file for a signal of this rate and width. Free the result, even after a failure.
-wj_status wj_eq_file_load(const char *path, double rate_hz, uint32_t channels, wj_eq_file *file,
-                          wj_error *error);
+typedef struct wj_eq_source {
+    const char *path;
+    double rate_hz; // of the signal
+    uint32_t channels;
+    bool shelves_by_corner; // the Fc of `LS` and `HS` with a Q is the corner, and not the middle
+    // Is asked before each included file is opened.
+    wj_status (*admit)(const struct wj_eq_source *source, const char *path, wj_error *error);
+    void *context;
+} wj_eq_source;
+
+// Free the result, even after a failure.
+wj_status wj_eq_file_load(const wj_eq_source *source, wj_eq_file *file, wj_error *error);
 void wj_eq_file_free(wj_eq_file *file);
 
 // `channel` counts from 0.

@@ -9,7 +9,7 @@ static const double usual_shelf_slope = 0.9; // the Cookbook's S, where a shelf 
 
 enum kind_flags {
     FIRST_ORDER = 1 << 0,
-    BY_CORNER = 1 << 1, // given a slope, this shelf's Fc is its corner and not its middle
+    BY_CORNER = 1 << 1, // given a slope, this shelf's Fc is its corner; given a Q, programs differ
 };
 
 typedef struct wj_eq_kind {
@@ -40,6 +40,7 @@ static const wj_eq_kind kinds[] = {
     {"NO", WJ_NOTCH, .usual_q = 30},
     {"Notch Q", WJ_NOTCH},
     {"Notch", WJ_NOTCH, .usual_q = 30},
+    {"AP2", WJ_ALLPASS},
     {"AP", WJ_ALLPASS},
     {"All pass", WJ_ALLPASS},
     {0},
@@ -65,6 +66,12 @@ static const wj_eq_kind *take_kind(wj_eq_line *line)
         return kind;
     }
     return NULL;
+}
+
+bool wj_eq_has_gain(const char *type)
+{
+    const wj_eq_kind *kind = take_kind(&(wj_eq_line){type});
+    return kind && wj_band_has_gain(kind->type);
 }
 
 static wj_status read_number(wj_eq_line *line, const char *name, const char *unit, double *number)
@@ -138,12 +145,6 @@ static wj_status check_settings(const wj_eq_settings *settings, wj_error *error)
     if (fabs(settings->gain_db) > WJ_EQ_MAX_GAIN_DB)
         return wj_fail(error, WJ_BAD_INPUT, "Gain is %g dB, and the limit is %d either way",
                        settings->gain_db, WJ_EQ_MAX_GAIN_DB);
-    if (kind->flags & BY_CORNER && !isnan(settings->q) && settings->gain_db != 0)
-        return wj_fail(
-            error, WJ_BAD_INPUT,
-            "%s with a Q is ambiguous: Equalizer APO takes Fc as the shelf's corner, and other "
-            "programs as its middle; write %sC for the middle, or %s 12dB without Q for the corner",
-            kind->name, kind->name, kind->name);
     return WJ_OK;
 }
 
@@ -162,31 +163,50 @@ static wj_status settle_frequency(wj_eq_frequency frequency, unsigned marks, dou
     return WJ_OK;
 }
 
-static void shape_shelf(const wj_eq_settings *settings, wj_band *band)
+static void shape_shelf(const wj_eq_settings *settings, bool by_corner, wj_band *band)
 {
-    const bool has_slope = !isnan(settings->slope_db);
-    const double slope = has_slope ? settings->slope_db / 12 : usual_shelf_slope;
+    const bool has_slope = !isnan(settings->slope_db), has_q = !isnan(settings->q);
     const double a = pow(10, band->gain_db / 40);
-    band->q = 1 / sqrt((a + 1 / a) * (1 / slope - 1) + 2);
-    if (has_slope && settings->kind->flags & BY_CORNER) {
+    double slope = has_slope ? settings->slope_db / 12 : usual_shelf_slope;
+    if (has_q)
+        slope = 1 / ((1 / (band->q * band->q) - 2) / (a + 1 / a) + 1);
+    else
+        band->q = 1 / sqrt((a + 1 / a) * (1 / slope - 1) + 2);
+    if (settings->kind->flags & BY_CORNER && (has_slope || (has_q && by_corner))) {
         const double to_middle = pow(10, fabs(band->gain_db) / (80 * slope));
         band->hz *= band->type == WJ_LOWSHELF ? to_middle : 1 / to_middle;
     }
 }
 
-wj_status wj_eq_interpret(const wj_eq_settings *settings, unsigned marks, double rate_hz, wj_band *band,
-                          wj_error *error)
+// Equalizer APO takes a width of 0 for none. It then leaves out a filter whose type has no usual width.
+static wj_eq_outcome classify(wj_eq_settings *settings)
 {
     const wj_eq_kind *kind = settings->kind;
+    const bool is_flat = wj_band_has_gain(kind->type) && settings->gain_db == 0;
+    const bool has_zero = settings->q == 0 || settings->octaves == 0;
+    settings->q = settings->q == 0 ? NAN : settings->q;
+    settings->octaves = settings->octaves == 0 ? NAN : settings->octaves;
+    if (is_flat && (has_zero || settings->frequency.hz == 0))
+        return WJ_EQ_BLANK;
+    if (has_zero && isnan(settings->q) && isnan(settings->octaves) && kind->usual_q == 0 && !is_shelf(kind))
+        return WJ_EQ_WIDTH_OF_0;
+    return kind->flags & BY_CORNER && !isnan(settings->q) && !is_flat ? WJ_EQ_SHELF_WITH_Q : WJ_EQ_BAND;
+}
+
+static wj_status make_band(const wj_eq_settings *settings, wj_eq_reading reading, wj_band *band,
+                           wj_error *error)
+{
+    const wj_eq_kind *kind = settings->kind;
+    const double rate_hz = reading.rate_hz;
     WJ_TRY(check_settings(settings, error));
     *band = (wj_band){.type = kind->type,
                       .order = kind->flags & FIRST_ORDER ? 1 : 2,
                       .gain_db = isnan(settings->gain_db) ? 0 : settings->gain_db,
                       .q = isnan(settings->q) ? kind->usual_q : settings->q};
-    WJ_TRY(settle_frequency(settings->frequency, marks, &band->hz, error));
+    WJ_TRY(settle_frequency(settings->frequency, reading.marks, &band->hz, error));
     const double written_hz = band->hz;
-    if (is_shelf(kind) && isnan(settings->q))
-        shape_shelf(settings, band);
+    if (is_shelf(kind))
+        shape_shelf(settings, reading.shelves_by_corner, band);
     if (!(band->hz >= lowest_hz && band->hz < rate_hz / 2))
         return wj_fail(
             error, WJ_BAD_INPUT, "%s is %g Hz, but must be from %g Hz to below half the rate, %g Hz",
@@ -201,4 +221,11 @@ wj_status wj_eq_interpret(const wj_eq_settings *settings, unsigned marks, double
         return wj_fail(error, WJ_BAD_INPUT, "Q comes to %g, but must be from %g to %g", band->q, lowest_q,
                        highest_q);
     return WJ_OK;
+}
+
+wj_status wj_eq_interpret(wj_eq_settings settings, wj_eq_reading reading, wj_band *band,
+                          wj_eq_outcome *outcome, wj_error *error)
+{
+    *outcome = classify(&settings);
+    return *outcome >= WJ_EQ_BLANK ? WJ_OK : make_band(&settings, reading, band, error);
 }

@@ -86,9 +86,9 @@ bool wj_eq_take_frequency(wj_eq_line *line, wj_eq_frequency *frequency)
     if (!take_joined(&ahead, lead, is_doubtful ? 0 : gap, &frequency->hz))
         return false;
     frequency->doubtful_mark = 0;
-    if (wj_eq_take(&ahead, "kHz")) {
+    if (wj_eq_take(&ahead, "k H z")) {
         frequency->hz *= 1000;
-    } else if (!wj_eq_take(&ahead, "Hz")) {
+    } else if (!wj_eq_take(&ahead, "H z")) {
         return false;
     } else if (is_doubtful) {
         frequency->doubtful_mark = first;

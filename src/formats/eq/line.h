@@ -1,7 +1,9 @@
 // The words and numbers of one line of an equaliser's file.
 #pragma once
 
-#include "dsp/band.h"
+#include "dsp/curve.h"
+
+#include <limits.h>
 
 #define WJ_EQ_MAX_GAIN_DB 120
 
@@ -36,6 +38,34 @@ typedef struct wj_eq_settings {
 } wj_eq_settings;
 
 wj_status wj_eq_read_settings(wj_eq_line *line, wj_eq_settings *settings);
-// `marks` are the decimal marks in use around it, which may settle a doubtful frequency.
-wj_status wj_eq_interpret(const wj_eq_settings *settings, unsigned marks, double rate_hz, wj_band *band,
-                          wj_error *error);
+// Whether this type of filter is a peak or a shelf.
+bool wj_eq_has_gain(const char *type);
+
+// How settings are to be understood.
+typedef struct wj_eq_reading {
+    double rate_hz;
+    unsigned marks;         // the decimal marks in use around them, which may settle a doubtful frequency
+    bool shelves_by_corner; // the Fc of `LS` and `HS` with a Q
+} wj_eq_reading;
+
+typedef enum wj_eq_outcome {
+    WJ_EQ_BAND,
+    WJ_EQ_SHELF_WITH_Q, // a band that depends on `shelves_by_corner`
+    WJ_EQ_BLANK,        // no band: a slot that was never filled in
+    WJ_EQ_WIDTH_OF_0,   // no band, though it was meant to do something
+} wj_eq_outcome;
+
+wj_status wj_eq_interpret(wj_eq_settings settings, wj_eq_reading reading, wj_band *band,
+                          wj_eq_outcome *outcome, wj_error *error);
+
+// These read what follows `GraphicEQ:` and `Include:`. `including` is the real path of the line's own file.
+wj_status wj_eq_read_curve(wj_eq_line *line, double rate_hz, wj_curve_fit *fit);
+wj_status wj_eq_read_include(const wj_eq_line *line, const char *including, char path[PATH_MAX]);
+
+enum { WJ_EQ_ROW_BYTES = 1024 };
+
+bool wj_eq_is_table_header(const char *text);
+// Of a line below a header.
+bool wj_eq_is_table_row(const char *text);
+// Writes what would follow `Filter:` for the same filter.
+wj_status wj_eq_spell_row(const char *header, const wj_eq_line *line, char text[WJ_EQ_ROW_BYTES]);

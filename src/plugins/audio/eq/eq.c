@@ -1,12 +1,14 @@
 #include "plugins/audio/eq/eq.h"
 
+#include "base/message.h"
 #include "dsp/ramp.h"
 #include "dsp/units.h"
 #include "formats/eq/eq_file.h"
 #include "plugins/builtin.h"
 
 enum { MAX_SECTIONS = 512 }; // of a channel
-enum { BANDS, FILE_KEY };
+enum { BANDS, FILE_KEY, SHELF_FC };
+enum { MIDDLE, CORNER };
 enum { TYPE, HZ, GAIN_DB, Q, ORDER };
 
 static const char *const types[] = {
@@ -22,6 +24,8 @@ static const char *const types[] = {
     [WJ_LR_HIGHPASS] = "lr-highpass",
     NULL,
 };
+
+static const char *const shelf_places[] = {[MIDDLE] = "middle", [CORNER] = "corner", NULL};
 
 static const wj_param band_fields[] = {
     [TYPE] = {"type", WJ_CHOICE, .choices = types, .help = "the response; lr is Linkwitz-Riley"},
@@ -40,6 +44,8 @@ static const wj_param params[] = {
                .help = "filters in series, on every channel"},
     [FILE_KEY] = {"file", WJ_FILE_IN, WJ_OPTIONAL,
                   .help = "filters and preamp from REW, Equalizer APO or AutoEq, besides the bands"},
+    [SHELF_FC] = {"shelf_fc", WJ_CHOICE, .choices = shelf_places,
+                  .help = "what Fc is in a file's LS or HS with a Q; the corner to Equalizer APO"},
     {0},
 };
 
@@ -76,25 +82,60 @@ static wj_status check_band(wj_node *node, const wj_value *fields, size_t number
     return WJ_OK;
 }
 
+static wj_status admit(const wj_eq_source *source, const char *path, wj_error *error)
+{
+    (void)error; // it is the node's
+    wj_node *node = source->context;
+    return node->host->declare_inner_input(node, source->path, path);
+}
+
+static void warn_of_file(wj_node *node, const wj_eq_source *source, const wj_eq_file *file)
+{
+    const char *path = source->path;
+    if (file->shelves_with_q > 0)
+        node->host->warn(
+            node, "%s has LS or HS with a Q, whose Fc is taken as the shelf's %s", path,
+            source->shelves_by_corner
+                ? "corner, as in Equalizer APO"
+                : "middle, as AutoEq means it; for Equalizer APO's reading, give 'shelf_fc: corner'");
+    if (file->widths_of_0 > 0)
+        node->host->warn(node, "%s has %s with a Q of 0, left out as in Equalizer APO", path,
+                         wj_say_count(file->widths_of_0, "filter").text);
+    if (*file->skipped_command)
+        node->host->warn(node, "%s has '%s:' among REW's notes, where it is taken for a note", path,
+                         file->skipped_command);
+    if (file->stacks_exports)
+        node->host->warn(node,
+                         "%s has two exports for the same channels; to part them, put a line such as "
+                         "'Channel: R' before each",
+                         path);
+    if (*file->other_equaliser)
+        node->host->warn(node,
+                         "%s is for the equaliser '%s', which may mean something else by Q; REW's "
+                         "'Generic' is exact",
+                         path, file->other_equaliser);
+}
+
+static wj_status load_file(wj_node *node, const wj_value *values, wj_eq_file *file)
+{
+    const wj_eq_source source = {values[FILE_KEY].text,
+                                 node->rate_hz,
+                                 node->in_channels,
+                                 wj_count(&values[SHELF_FC]) == CORNER,
+                                 admit,
+                                 node};
+    WJ_TRY(wj_blame(node, &values[FILE_KEY], wj_eq_file_load(&source, file, node->error)));
+    warn_of_file(node, &source, file);
+    return WJ_OK;
+}
+
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     eq_setup *setup = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *setup);
     WJ_TRY(node->error->status);
     const wj_value *bands = &values[BANDS], *file = &values[FILE_KEY];
     if (file->given)
-        WJ_TRY(wj_blame(
-            node, file,
-            wj_eq_file_load(file->text, node->rate_hz, node->in_channels, &setup->file, node->error)));
-    if (setup->file.stacks_exports)
-        node->host->warn(node,
-                         "%s has two exports for the same channels; to part them, put a line such as "
-                         "'Channel: R' before each",
-                         file->text);
-    if (*setup->file.other_equaliser)
-        node->host->warn(node,
-                         "%s is for the equaliser '%s', which may mean something else by Q; REW's "
-                         "'Generic' is exact",
-                         file->text, setup->file.other_equaliser);
+        WJ_TRY(load_file(node, values, &setup->file));
 
     uint32_t sections = 0;
     for (uint32_t row = 0; row <= setup->file.last_named_channel; row++) {
