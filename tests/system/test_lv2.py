@@ -125,3 +125,18 @@ def test_a_render_warns_of_a_latency_that_rises(cpu):
     np.save(cpu.folder / "x.npy", (CUE + 40) * np.eye(1, 30000))
     done = cpu.run("render", cpu.preset({"p": PROBE}, inputs=1), "-i", "x.npy", "-o", "y.npy")
     assert "now reports a latency of 40 frames" in done.stderr
+
+
+def test_a_preset_whose_file_has_gone_is_refused(cpu, monkeypatch):
+    bundle = cpu.folder / "mine" / "hall.lv2"
+    bundle.mkdir(parents=True)
+    (bundle / "manifest.ttl").write_text("""
+        <urn:test:hall> a <http://lv2plug.in/ns/ext/presets#Preset> ;
+            <http://lv2plug.in/ns/lv2core#appliesTo> <urn:test:probe> ;
+            <http://lv2plug.in/ns/ext/state#state> [ <urn:test:left> <manifest.ttl> ;
+                <urn:test:right> <big%20hall.wav> ; <urn:test:unused> ""^^<http://lv2plug.in/ns/ext/atom#Path> ] .""")
+    monkeypatch.setenv("LV2_PATH", f"{TOOLS / 'lv2'}:{bundle.parent}")
+    preset = cpu.preset({"p": {**PROBE, "preset": "urn:test:hall"}}, inputs=1)
+    cpu.refuses("check", preset, saying="big hall.wav")
+    (bundle / "big hall.wav").write_text("there")
+    cpu.run("check", preset)

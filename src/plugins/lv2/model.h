@@ -48,6 +48,8 @@ wj_status wj_lv2_read_ports(wj_lv2_model *model, wj_error *error);
 const char *const *wj_lv2_list_presets(wj_lv2_model *model);
 // Loads a preset by its name or its URI. The caller frees the state.
 wj_status wj_lv2_load_preset(const wj_lv2_model *model, const char *name, LilvState **state, wj_error *error);
+// Declares the files that a state names. A plugin whose file has gone would just be silent.
+wj_status wj_lv2_declare_files(wj_node *node, const LilvState *state);
 // Gives the controls that have no value of their own those of the preset.
 wj_status wj_lv2_set_defaults(const wj_value *keys, wj_value *values, wj_error *error);
 

@@ -5,6 +5,7 @@
 
 #include <lv2/atom/atom.h>
 #include <lv2/presets/presets.h>
+#include <lv2/state/state.h>
 #include <math.h>
 #include <string.h>
 
@@ -65,6 +66,38 @@ wj_status wj_lv2_load_preset(const wj_lv2_model *model, const char *name, LilvSt
         status = wj_fail(error, WJ_BAD_INPUT, "cannot read the preset %s", lilv_node_as_string(found));
     lilv_nodes_free(presets);
     return status;
+}
+
+static LV2_State_Status declare_paths(LV2_Handle handle, LV2_State_Retrieve_Function retrieve,
+                                      LV2_State_Handle state, uint32_t flags,
+                                      const LV2_Feature *const *features)
+{
+    (void)features;
+    wj_node *node = handle;
+    const LV2_URID path_type = wj_lv2_urid(LV2_ATOM__Path);
+    for (LV2_URID key = 1; node->error->status == WJ_OK && wj_lv2_unmap.unmap(wj_lv2_unmap.handle, key);
+         key++) {
+        size_t size = 0;
+        uint32_t type = 0;
+        const char *path = retrieve(state, key, &size, &type, &flags);
+        if (path && type == path_type && size > 0 && *path && node->host->declare_input(node, path) != WJ_OK)
+            wj_within(node->error, "a file of the LV2 preset");
+    }
+    return LV2_STATE_SUCCESS;
+}
+
+static const void *offer_state_interface(const char *uri)
+{
+    static const LV2_State_Interface interface = {.restore = declare_paths};
+    return strcmp(uri, LV2_STATE__interface) == 0 ? &interface : NULL;
+}
+
+// lilv shows a state's properties only to a plugin, so a stand-in for one asks for every key that there is.
+wj_status wj_lv2_declare_files(wj_node *node, const LilvState *state)
+{
+    static const LV2_Descriptor stand_in = {.extension_data = offer_state_interface};
+    lilv_state_restore(state, &(LilvInstance){&stand_in, node}, NULL, NULL, 0, NULL);
+    return node->error->status;
 }
 
 static double number_of(const void *value, LV2_URID type)
