@@ -6,6 +6,7 @@
 #include "engine/feed.h"
 #include "engine/likeness.h"
 #include "preset/params.h"
+#include "preset/ports.h"
 
 #include <stdlib.h>
 
@@ -60,15 +61,6 @@ static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph 
     return WJ_OK;
 }
 
-static wj_status check_connections(const wj_names *ports, uint32_t channels, const char *side,
-                                   wj_error *error)
-{
-    if (!ports->origin || ports->count == channels)
-        return WJ_OK;
-    return wj_fail(error, WJ_BAD_INPUT, "%s: connect names %s, but the preset has %s", ports->origin,
-                   wj_say_count(ports->count, "port").text, wj_say_count(channels, side).text);
-}
-
 static wj_status check_demand(const wj_graph *graph, wj_error *error)
 {
     wj_demand demand = wj_demand_start(graph, graph->format.period);
@@ -102,8 +94,8 @@ static wj_status plan(wj_graph *graph, const wj_graph *previous, wj_error *error
     if (!graph->format.offline || check_demand(graph, &(wj_error){0}) == WJ_OK)
         WJ_TRY(spread_values(graph, error));
     WJ_TRY(wj_feed_plan(graph, &preset->output, &graph->output, error));
-    WJ_TRY(check_connections(&preset->connect_in, preset->inputs, "input", error));
-    return check_connections(&preset->connect_out, graph->output.channels, "output", error);
+    WJ_TRY(wj_ports_fit(&preset->arena, &preset->connect_in, preset->inputs, "input", error));
+    return wj_ports_fit(&preset->arena, &preset->connect_out, graph->output.channels, "output", error);
 }
 
 wj_status wj_graph_plan(wj_engine *engine, wj_preset *preset, wj_format format, const wj_graph *previous,

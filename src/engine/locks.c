@@ -285,6 +285,11 @@ wj_status wj_locks_check_values(const wj_locks *locks, const wj_graph *graph, wj
     return locks ? forbid(locks, check_values(locks, graph, error), error) : WJ_OK;
 }
 
+uint32_t wj_locks_count_outputs(const wj_locks *locks)
+{
+    return locks->port_count;
+}
+
 wj_locks *wj_locks_share(wj_locks *locks)
 {
     if (locks)

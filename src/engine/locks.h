@@ -14,6 +14,8 @@ wj_status wj_locks_take(const wj_graph *graph, wj_locks **locks, wj_error *error
 // looks at the nodes, their channels and where those lead, and the second at their values and files.
 wj_status wj_locks_check_routes(const wj_locks *locks, const wj_graph *graph, wj_error *error);
 wj_status wj_locks_check_values(const wj_locks *locks, const wj_graph *graph, wj_error *error);
+// Of the preset that they were taken from.
+uint32_t wj_locks_count_outputs(const wj_locks *locks);
 // [loader] Stages share them, and the last to let go frees them. Both take NULL.
 wj_locks *wj_locks_share(wj_locks *locks);
 void wj_locks_release(wj_locks *locks);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "jack/pipewire.h"
+#include "preset/ports.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -23,11 +24,11 @@ typedef enum cable_state { WANTED, JOINED, LOST } cable_state;
 typedef struct wj_cable {
     struct wj_cable *next;
     bool is_input, is_in_preset;
-    size_t channel;
+    size_t channel, channels; // the second counts the preset's list
     cable_state state;
     int64_t lost_ns;
     char reached[MAX_PORT_NAME]; // the own name of the port that it was last joined with
-    char peer[];                 // a preset may use an alias
+    char peer[];                 // a preset may use an alias, or a whole list; see ports.h
 } wj_cable;
 
 static jack_port_t *our_port(const wj_client *client, const wj_cable *cable)
@@ -45,11 +46,26 @@ static int patch(int (*change)(jack_client_t *, const char *, const char *), wj_
                            : change(client->jack, ours, cable->reached);
 }
 
+static bool has_port(void *jack, const char *name)
+{
+    return jack_port_by_name(jack, name);
+}
+
 // The own name of the port that a cable should go to, or NULL if that is not there.
 static const char *find_peer(wj_patchbay *bay, const wj_client *client, const wj_cable *cable)
 {
-    jack_port_t *port = wj_devices_find_port(&bay->devices, client->jack, cable->peer);
+    char picked[WJ_MAX_PEER_LENGTH + 1];
+    const bool is_list = wj_is_port_list(cable->peer);
+    if (is_list &&
+        wj_ports_pick(cable->peer, has_port, client->jack, cable->channel, picked) != cable->channels)
+        return NULL;
+    jack_port_t *port = wj_devices_find_port(&bay->devices, client->jack, is_list ? picked : cable->peer);
     return port ? jack_port_name(port) : NULL;
+}
+
+static const char *say_peer(const wj_cable *cable)
+{
+    return wj_is_port_list(cable->peer) ? "one of the ports in connect" : cable->peer;
 }
 
 static wj_cable *find_or_add(wj_patchbay *bay, bool is_input, size_t channel, const char *peer)
@@ -91,7 +107,7 @@ static void undo(wj_client *client, wj_cable *cable)
 {
     if (our_port(client, cable) && *cable->reached && jack_port_by_name(client->jack, cable->reached) &&
         patch(jack_disconnect, client, cable) != 0 && cable->state == JOINED)
-        wj_log("warning: cannot undo the connection with %s", cable->peer);
+        wj_log("warning: cannot undo the connection with %s", say_peer(cable));
     cable->state = WANTED;
 }
 
@@ -101,13 +117,16 @@ static bool want(wj_patchbay *bay, wj_client *client, const wj_names *peers, boo
     bool has_joined = false;
     for (size_t i = 0; i < peers->count; i++) {
         wj_cable *cable = find_or_add(bay, are_inputs, i, peers->names[i]);
+        if (cable)
+            cable->channels = peers->count;
         if (!cable || cable->is_in_preset)
             continue;
         cable->is_in_preset = true;
         if (try_to_join(bay, client, cable))
             has_joined = true;
         else if (client->jack)
-            wj_log("warning: %s: %s %s; it will be connected when that changes", peers->origin, cable->peer,
+            wj_log("warning: %s: %s %s; it will be connected when that changes", peers->origin,
+                   say_peer(cable),
                    !find_peer(bay, client, cable) ? "is not there"
                    : are_inputs                   ? "is not an audio output of an active client"
                                                   : "is not an audio input of an active client");
@@ -176,7 +195,7 @@ static void review(wj_patchbay *bay, wj_client *client, size_t new_port_count, w
     } else if (!ours || !peer || has_moved || is_new(client, new_port_count, peer) ||
                is_new(client, new_port_count, jack_port_name(ours))) {
         cable->state = WANTED;
-        if (!peer && strcmp(cable->peer, cable->reached) != 0)
+        if (!peer && !wj_is_port_list(cable->peer) && strcmp(cable->peer, cable->reached) != 0)
             wj_log("warning: %s has gone, so %s waits for it", cable->reached, cable->peer);
     }
 }

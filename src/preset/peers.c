@@ -3,67 +3,52 @@
 
 #include "base/message.h"
 #include "formats/text.h"
+#include "preset/ports.h"
 
-#include <ctype.h>
 #include <string.h>
 
-enum { MAX_NAMES = 4096, MAX_NAME_LENGTH = 1024 };
-
-// Names that differ in a final number: "system:capture_1-8" is the stem "system:capture_" with 1 to 8.
-typedef struct series {
-    int stem_length;
-    size_t first, count; // the count is 0 for a plain name
-    bool descends;
-} series;
-
-static series parse_series(const char *name)
-{
-    const char *dash = strrchr(name, '-'), *digits = dash;
-    while (digits && digits > name && isdigit((unsigned char)digits[-1]))
-        digits--;
-    size_t first = 0, last = 0;
-    if (!dash || !wj_parse_count(digits, (size_t)(dash - digits), WJ_MAX_CHANNELS, &first) ||
-        !wj_parse_count(dash + 1, strlen(dash + 1), WJ_MAX_CHANNELS, &last))
-        return (series){0};
-    return (series){(int)(digits - name), first, 1 + (last < first ? first - last : last - first),
-                    last < first};
-}
-
-static wj_status add_names(wj_reader *reader, const yaml_node_t *item, bool are_ports, wj_names *list)
+static wj_status add_name(wj_reader *reader, const yaml_node_t *item, bool are_ports, wj_names *list)
 {
     const char *name = wj_yaml_text(item);
-    if (!name || !strchr(name, ':'))
+    if (!name || !strchr(name, ':') || strchr(name, '\n'))
         return wj_reader_fail(reader, item, "write this as %s", are_ports ? "CLIENT:PORT" : "HOST:PORT");
-    if (strlen(name) > MAX_NAME_LENGTH)
+    if (strlen(name) > WJ_MAX_PEER_LENGTH)
         return wj_reader_fail(reader, item, "this name is longer than the limit of %d characters",
-                              MAX_NAME_LENGTH);
+                              WJ_MAX_PEER_LENGTH);
     size_t port = 0;
     const char *port_text = strrchr(name, ':') + 1;
     if (!are_ports && (!wj_parse_count(port_text, strlen(port_text), 65535, &port) || port == 0))
         return wj_reader_fail(reader, item, "a subscriber's port must be from 1 to 65535");
-    const series run = are_ports ? parse_series(name) : (series){0};
-    wj_arena *arena = &reader->preset->arena;
-    for (size_t i = 0; i == 0 || i < run.count; i++) {
-        if (list->count == MAX_NAMES)
-            return wj_reader_fail(reader, item, "this list is longer than the limit of %d", MAX_NAMES);
-        list->names[list->count] = run.count ? wj_arena_print(arena, "%.*s%zu", run.stem_length, name,
-                                                              run.descends ? run.first - i : run.first + i)
-                                             : wj_arena_print(arena, "%s", name);
-        if (!list->names[list->count++])
-            return wj_out_of_memory(reader->error);
-    }
-    return WJ_OK;
+    if (list->count == WJ_MAX_PEERS)
+        return wj_reader_fail(reader, item, "this list is longer than the limit of %d", WJ_MAX_PEERS);
+    list->names[list->count] = wj_arena_print(&reader->preset->arena, "%s", name);
+    return list->names[list->count++] ? WJ_OK : wj_out_of_memory(reader->error);
 }
 
+static wj_status join_names(wj_reader *reader, wj_names *list)
+{
+    size_t bytes = 1;
+    for (size_t i = 0; i < list->count; i++)
+        bytes += strlen(list->names[i]) + 1;
+    char *end = wj_arena_take(&reader->preset->arena, bytes, 1);
+    list->written = end;
+    for (size_t i = 0; end && i < list->count; i++)
+        end = stpcpy(stpcpy(end, list->names[i]), "\n");
+    return end ? WJ_OK : wj_out_of_memory(reader->error);
+}
+
+// Runs of ports are spelt out only when the preset is planned.
 static wj_status read_names(wj_reader *reader, const yaml_node_t *node, bool are_ports, wj_names *list)
 {
     if (!node)
         return WJ_OK;
-    list->names = wj_arena_take(&reader->preset->arena, MAX_NAMES, sizeof *list->names);
+    list->names = wj_arena_take(&reader->preset->arena, WJ_MAX_PEERS, sizeof *list->names);
     if (!list->names)
         return wj_out_of_memory(reader->error);
     for (size_t i = 0; i < wj_yaml_length(node); i++)
-        WJ_TRY(add_names(reader, wj_yaml_item(reader, node, i), are_ports, list));
+        WJ_TRY(add_name(reader, wj_yaml_item(reader, node, i), are_ports, list));
+    if (are_ports)
+        WJ_TRY(join_names(reader, list));
     return wj_reader_origin(reader, node, &list->origin);
 }
 
@@ -99,7 +84,9 @@ static bool inherit(wj_arena *arena, wj_names *list, const wj_names *before)
                        wj_arena_print(arena, "%s", before->origin)};
     bool is_whole = list->names && list->origin;
     for (size_t i = 0; is_whole && i < list->count; i++)
-        is_whole = (list->names[i] = wj_arena_print(arena, "%s", before->names[i]));
+        is_whole = (list->names[i] = i > 0 && before->names[i] == before->names[i - 1]
+                                         ? list->names[i - 1]
+                                         : wj_arena_print(arena, "%s", before->names[i]));
     return is_whole;
 }
 

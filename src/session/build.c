@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 #include "formats/file.h"
+#include "preset/ports.h"
 
 #include <string.h>
 
@@ -106,10 +107,17 @@ static wj_status check_watched(const wj_build *self, const wj_preset_source *sou
 
 // A preset without a `connect` list goes on with the one in force. Under locks, that holds after a restart
 // too.
-static wj_status inherit_connections(const wj_build *self, wj_preset *preset, bool has_locks, wj_error *error)
+static wj_status inherit_connections(const wj_build *self, wj_preset *preset, const wj_locks *locks,
+                                     wj_error *error)
 {
-    const wj_preset *before = self->previous ? self->previous->preset : has_locks ? self->first : NULL;
-    return before ? wj_preset_inherit_connections(preset, before, error) : WJ_OK;
+    if (self->previous)
+        return wj_preset_inherit_connections(preset, self->previous->preset, error);
+    if (!locks)
+        return WJ_OK;
+    wj_preset first = *self->first; // which was never planned
+    WJ_TRY(wj_ports_fit(&preset->arena, &first.connect_in, first.inputs, "input", error));
+    WJ_TRY(wj_ports_fit(&preset->arena, &first.connect_out, wj_locks_count_outputs(locks), "output", error));
+    return wj_preset_inherit_connections(preset, &first, error);
 }
 
 static wj_status build_from(wj_build *self, const wj_preset_source *source, wj_error *error)

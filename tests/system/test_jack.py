@@ -62,6 +62,29 @@ def test_it_makes_the_connections_and_reports_latency_both_ways(cpu, cpu_rig, en
                "the latency")
 
 
+def test_a_port_may_be_named_like_a_run(cpu, cpu_rig):
+    def wired():
+        return cpu_rig.tool("jack_lsp", "-c", "warpjack:").split()
+    connect = {"in": "desk:Mic 3-4", "out": ["desk:bus_1-2", "desk:Line 1-2"]}
+    host = cpu_rig.play(cpu.preset({"g": {"plugin": "gain"}}, inputs=1, output=["g"] * 3, connect=connect))
+    assert "desk:Mic 3-4 is not there" in host.log
+    # Only the ports can tell which of the two outputs' names is the run.
+    for port, alias in [("capture_2", "Mic 3-4"), ("playback_2", "bus_1"), ("playback_1", "bus_2")]:
+        cpu_rig.tool("jack_alias", f"system:{port}", f"desk:{alias}")
+    listener = cpu_rig.spawn([TOOLS / "jack_listen", "--wait"], stdin=subprocess.PIPE)
+    wait_until(lambda: "listener:in" in cpu_rig.tool("jack_lsp"), "the listener")
+    cpu_rig.tool("jack_alias", "listener:in", "desk:Line 1-2")
+    wait_until(lambda: wired() == ["warpjack:in_1", "system:capture_2", "warpjack:out_1", "system:playback_2",
+                                   "warpjack:out_2", "system:playback_1", "warpjack:out_3", "listener:in"], "the ports")
+    listener.communicate(timeout=PATIENCE_S)
+
+
+@pytest.mark.parametrize("names", ["system:playback_1-2", ["desk:a_1-2", "desk:b"], []])
+def test_a_list_of_ports_must_fit_in_some_reading(cpu, names):
+    preset = cpu.preset({"g": {"plugin": "gain"}}, inputs=1, connect={"out": names})
+    cpu.refuses("check", preset, saying="but the preset has 1 output")
+
+
 def test_a_missing_port_is_a_warning(cpu, cpu_rig):
     host = cpu_rig.play(cpu.preset(CHAIN, inputs=1, connect={"in": "nobody:out"}))
     assert "nobody:out is not there" in host.log

@@ -123,6 +123,19 @@ def test_locked_files_are_the_same_files_from_any_folder(cpu, cpu_rig):
     assert "lacks the locked convolve 'fir'" in host.osc.refused("/host/load", "wire")
 
 
+def test_locks_hold_a_port_that_is_named_like_a_run(cpu, cpu_rig):
+    def write(name, out, width=1):
+        return cpu.preset({"g": {**GAIN, "locked": True}}, name=name, inputs=1, output=["g"] + ["in"] * (width - 1),
+                          connect={"out": out})
+    write("same.yaml", "desk:Line 1-2")
+    write("first.yaml", "desk:Line 1")
+    write("run.yaml", "desk:Line 1-2", width=2)
+    host = cpu_rig.play(write("preset.yaml", "desk:Line 1-2"))
+    host.osc.command("/host/load", "same")
+    for scene in ["first", "run"]:
+        assert "the connections of the locked nodes" in host.osc.refused("/host/load", scene)
+
+
 def write_player(program, **top):
     for name, channels in [("mono.wav", 1), ("other.wav", 1), ("stereo.wav", 2)]:
         wavfile.write(program.folder / name, RATE, np.float32(tone(channels).T))
