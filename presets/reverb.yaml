@@ -1,5 +1,5 @@
 # A true-stereo reverb: four responses, from each input to each output. These are decaying noise; for a real hall,
-# put `ir: hall.wav` (LL, LR, RL, RR) or `ir: "hall-{in}.wav"` in the place of `noise`.
+# add `--set hall/ir=hall.wav`, with a file that is mono, stereo or true stereo (LL, LR, RL, RR).
 #   warpjack run reverb
 #   oscsend localhost 9000 /wet/gain_db f -6
 version: 1

@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+enum { LONGEST_NAME = 200 }; // that is suggested
 
 void wj_log(const char *format, ...)
 {
@@ -57,33 +60,46 @@ wj_phrase wj_say_count(size_t count, const char *noun)
     return phrase;
 }
 
-// Levenshtein's distance, ignoring case and whatever lies past the length of any real name.
-static size_t edit_distance(const char *a, const char *b)
+static bool are_alike(char a, char b)
 {
-    enum { LONGEST = 64 };
-    const size_t a_length = strnlen(a, LONGEST), b_length = strnlen(b, LONGEST);
-    size_t row[LONGEST + 1];
-    for (size_t j = 0; j <= b_length; j++)
-        row[j] = j;
-    for (size_t i = 0; i < a_length; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 0; j < b_length; j++) {
-            const size_t replace = diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j]));
-            const size_t shift = 1 + (row[j] < row[j + 1] ? row[j] : row[j + 1]);
-            diagonal = row[j + 1];
-            row[j + 1] = replace < shift ? replace : shift;
-        }
-    }
-    return row[b_length];
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
+// Counts the letters that are wrong, missing, extra or swapped with the next. It ignores case.
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+    size_t rows[3][LONGEST_NAME + 1] = {{0}};
+    for (size_t i = 0; i <= a_length; i++) {
+        size_t *row = rows[i % 3];
+        const size_t *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
+        for (size_t j = 0; j <= b_length; j++) {
+            if (i == 0 || j == 0) {
+                row[j] = i + j;
+                continue;
+            }
+            row[j] = MIN(above[j - 1] + !are_alike(a[i - 1], b[j - 1]), 1 + MIN(above[j], row[j - 1]));
+            if (i > 1 && j > 1 && are_alike(a[i - 1], b[j - 2]) && are_alike(a[i - 2], b[j - 1]))
+                row[j] = MIN(row[j], two_above[j - 2] + 1);
+        }
+    }
+    return rows[a_length % 3][b_length];
+}
+
+// A name is near if it takes two slips at most, and one at most for every three letters. So is one that the
+// word begins, or that begins the word, if that makes half of it. A key without its unit, such as "gain" for
+// "gain_db", is the likeliest slip of all.
 void wj_guess_offer(wj_guess *guess, const char *name)
 {
-    // A key without its unit, such as "gain" for "gain_db", is the likeliest slip of all.
-    const size_t length = strlen(guess->word);
-    const bool lacks_unit = strncmp(guess->word, name, length) == 0 && name[length] == '_';
-    const size_t distance = lacks_unit ? 0 : edit_distance(guess->word, name);
-    if (!guess->best || distance < guess->distance) {
+    const size_t word_length = strlen(guess->word), name_length = strlen(name);
+    const size_t shorter = MIN(word_length, name_length), longer = MAX(word_length, name_length);
+    if (longer > LONGEST_NAME)
+        return;
+    const bool starts_alike = shorter > 0 && strncasecmp(guess->word, name, shorter) == 0;
+    const size_t distance =
+        starts_alike && name[shorter] == '_' ? 0 : edit_distance(guess->word, word_length, name, name_length);
+    const bool is_near =
+        (distance <= 2 && 3 * distance <= longer) || (starts_alike && shorter >= 3 && 2 * shorter >= longer);
+    if (is_near && (!guess->best || distance < guess->distance)) {
         guess->best = name;
         guess->distance = distance;
     }
@@ -93,8 +109,7 @@ wj_phrase wj_say_guess(const wj_guess *guess)
 {
     wj_phrase phrase = {""};
     if (guess->best)
-        snprintf(phrase.text, sizeof phrase.text,
-                 guess->distance <= 2 ? "; did you mean '%s'?" : "; the nearest is '%s'", guess->best);
+        snprintf(phrase.text, sizeof phrase.text, "; did you mean '%s'?", guess->best);
     return phrase;
 }
 
@@ -102,7 +117,7 @@ const char *wj_find_guess(const char *message)
 {
     const char *end = message + strlen(message), *guess = strrchr(message, ';');
     int length = 0;
-    if (guess && (sscanf(guess, "; did you mean '%*[^']'?%n", &length) < 0 || length == 0))
-        (void)sscanf(guess, "; the nearest is '%*[^']'%n", &length);
+    if (guess)
+        (void)sscanf(guess, "; did you mean '%*[^']'?%n", &length);
     return guess && guess + length == end ? guess : end;
 }

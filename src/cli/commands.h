@@ -23,6 +23,8 @@ bool wj_find_module(const char *build_folder, const char *name, char path[PATH_M
 // Finds NAME.yaml here, or else among the presets that come with the program. A name with a dot or a slash is
 // never one, so a user's missing file cannot start something else.
 bool wj_find_named_preset(const char *name, char path[PATH_MAX]);
+// As wj_say_guess, among those names.
+wj_phrase wj_say_near_preset(const char *name);
 
 // Finds the built-in and the outside plugins. Call it once.
 wj_status wj_open_catalogue(wj_catalogue *catalogue, wj_error *error);

@@ -44,7 +44,8 @@ wj_status wj_find_preset(const wj_options *options, wj_preset_source *source, wj
         path = named;
     else if (is_missing && !strpbrk(path, "./"))
         return wj_fail(error, WJ_BAD_INPUT,
-                       "there is no file '%s', and 'warpjack presets' lists no such name", path);
+                       "there is no file '%s', and 'warpjack presets' lists no such name%s", path,
+                       wj_say_near_preset(path).text);
     *source = (wj_preset_source){
         .path = path, .settings = options->settings, .setting_count = options->setting_count};
     return wj_open_catalogue(&source->catalogue, error);

@@ -31,7 +31,9 @@ static void print_usage(FILE *to)
     fputs("usage: warpjack COMMAND [OPTIONS]\n\n", to);
     for (int i = 0; i < WJ_COMMAND_COUNT; i++)
         fprintf(to, "  %-7s %-11s %s\n", commands[i].name, commands[i].operand, commands[i].summary);
-    fputs("\n'warpjack COMMAND --help' lists a command's options.\n", to);
+    fputs("\n'warpjack COMMAND --help' lists a command's options, and 'warpjack --version' gives the "
+          "version.\n",
+          to);
 }
 
 static wj_status run_command(wj_command command, const wj_options *options, wj_error *error)
@@ -71,6 +73,8 @@ static wj_status dispatch(int count, char **arguments, wj_error *error)
         return WJ_OK;
     }
     wj_guess guess = {.word = arguments[0]};
+    wj_guess_offer(&guess, "--version");
+    wj_guess_offer(&guess, "--help");
     for (wj_command command = 0; command < WJ_COMMAND_COUNT; command++) {
         wj_guess_offer(&guess, commands[command].name);
         if (strcmp(arguments[0], commands[command].name) != 0)

@@ -85,14 +85,17 @@ enum { ROW_COUNT = sizeof rows / sizeof *rows };
 
 static wj_status read_word(const option_row *row, const char *text, int *index, wj_error *error)
 {
-    const char *word = row->argument;
-    for (*index = 0; *word; ++*index) {
-        const size_t length = strcspn(word, "|");
-        if (length == strlen(text) && strncmp(word, text, length) == 0)
+    wj_phrase choices;
+    snprintf(choices.text, sizeof choices.text, "%s", row->argument);
+    wj_guess guess = {.word = text};
+    *index = 0;
+    for (char *rest = choices.text, *word = NULL; (word = strsep(&rest, "|")); ++*index) {
+        if (strcmp(word, text) == 0)
             return WJ_OK;
-        word += length + (word[length] == '|');
+        wj_guess_offer(&guess, word);
     }
-    return wj_fail(error, WJ_BAD_INPUT, "--%s takes %s, not '%s'", row->name, row->argument, text);
+    return wj_fail(error, WJ_BAD_INPUT, "--%s takes %s, not '%s'%s", row->name, row->argument, text,
+                   wj_say_guess(&guess).text);
 }
 
 static wj_status read_number(const option_row *row, const char *text, double *number, wj_error *error)
@@ -142,7 +145,10 @@ static int code_of(const option_row *row)
 
 static wj_status refuse_option(wj_command command, const char *typed, wj_error *error)
 {
-    wj_guess guess = {.word = typed + strspn(typed, "-")};
+    wj_phrase name;
+    const char *start = typed + strspn(typed, "-");
+    snprintf(name.text, sizeof name.text, "%.*s", (int)strcspn(start, "="), start);
+    wj_guess guess = {.word = name.text};
     for (const option_row *row = rows; row < rows + ROW_COUNT; row++)
         if (row->commands & 1U << command)
             wj_guess_offer(&guess, row->name);
@@ -181,7 +187,11 @@ wj_status wj_options_parse(wj_command command, int count, char **arguments, wj_o
     }
     options->operand = arguments[optind];
     if (optind + 1 < count)
-        return wj_fail(error, WJ_BAD_INPUT, "'%s' is one argument too many", arguments[optind + 1]);
+        return wj_fail(
+            error, WJ_BAD_INPUT, "'%s' is one argument too many%s", arguments[optind + 1],
+            command == WJ_RENDER
+                ? "; name files with -i and -o, as in 'warpjack render PRESET -i in.wav -o out.wav'"
+                : "");
     return WJ_OK;
 }
 

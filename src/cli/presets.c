@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -35,6 +36,25 @@ bool wj_find_named_preset(const char *name, char path[PATH_MAX])
 static int is_preset(const struct dirent *entry)
 {
     return wj_has_extension(entry->d_name, extension);
+}
+
+wj_phrase wj_say_near_preset(const char *name)
+{
+    char shipped[PATH_MAX], pattern[PATH_MAX + 8];
+    glob_t found = {0};
+    glob("*.yaml", 0, NULL, &found);
+    if (find_folder(shipped)) {
+        snprintf(pattern, sizeof pattern, "%s/*.yaml", shipped);
+        glob(pattern, GLOB_APPEND, NULL, &found);
+    }
+    wj_guess guess = {.word = name};
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        found.gl_pathv[i][strlen(found.gl_pathv[i]) - strlen(extension)] = '\0';
+        wj_guess_offer(&guess, basename(found.gl_pathv[i]));
+    }
+    const wj_phrase phrase = wj_say_guess(&guess);
+    globfree(&found);
+    return phrase;
 }
 
 // A preset opens with a comment, whose first sentence says what it is for.

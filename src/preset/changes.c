@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 #include "formats/file.h"
+#include "preset/alternatives.h"
 #include "preset/json_text.h"
 #include "preset/reader.h"
 
@@ -73,6 +74,8 @@ static json_t *written_to_json(const wj_preset *preset, wj_target row)
 
 static bool note_row(json_t *keys, const wj_preset *preset, wj_target row)
 {
+    if (wj_is_put_aside(&preset->nodes[row.node], row.row))
+        return true; // that follows from the change to its alternative
     json_t *written = written_to_json(preset, row), *value = to_json(&row);
     const bool noted =
         written && value &&
@@ -180,6 +183,7 @@ static wj_status restore_text(void *context, const wj_target *leaf, const char *
 
 static wj_status apply_fixed(wj_preset *preset, const wj_target *target, const json_t *value, wj_error *error)
 {
+    WJ_TRY(wj_make_way(preset, target, error));
     wj_reader reader = {preset, error, .clamps = true};
     reader.name = wj_arena_print(&preset->arena, "the value kept for %s/%s", preset->nodes[target->node].name,
                                  target->param->name);

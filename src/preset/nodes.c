@@ -22,9 +22,11 @@ wj_status wj_catalogue_find(wj_catalogue catalogue, const char *name, const wj_p
             return WJ_OK;
         wj_guess_offer(&guess, (*plugin)->name);
     }
-    return wj_fail(error, WJ_BAD_INPUT, "there is no plugin '%s'%s%s", name, wj_say_guess(&guess).text,
-                   guess.distance <= 2 ? ""
-                                       : " (for one of your own, name its folder in WARPJACK_PLUGIN_PATH)");
+    return wj_fail(
+        error, WJ_BAD_INPUT, "there is no plugin '%s'%s%s", name, wj_say_guess(&guess).text,
+        guess.best
+            ? ""
+            : " (warpjack plugins lists them; for one of your own, name its folder in WARPJACK_PLUGIN_PATH)");
 }
 
 // The built-in plugin of a name, even if an outside one has taken that name, as a catalogue that starts

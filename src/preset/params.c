@@ -114,16 +114,18 @@ wj_status wj_param_check_number(const wj_param *param, wj_range range, double nu
 wj_status wj_param_find_choice(const wj_param *param, const char *word, double *number, wj_error *error)
 {
     char list[sizeof error->message] = "";
+    wj_guess guess = {.word = word};
     for (size_t i = 0; param->choices[i]; i++) {
         if (strcasecmp(param->choices[i], word) == 0) {
             *number = (double)i;
             return WJ_OK;
         }
+        wj_guess_offer(&guess, param->choices[i]);
         const size_t used = strlen(list);
         snprintf(list + used, sizeof list - used, "%s%s", i ? ", " : "", param->choices[i]);
     }
-    return wj_fail(error, WJ_BAD_INPUT, "%s cannot be '%s'; it takes: %s%s", param->name, word, list,
-                   param->type == WJ_INTEGER ? ", or a number" : "");
+    return wj_fail(error, WJ_BAD_INPUT, "%s cannot be '%s'; it takes: %s%s%s", param->name, word, list,
+                   param->type == WJ_INTEGER ? ", or a number" : "", wj_say_guess(&guess).text);
 }
 
 const char *wj_param_word(const wj_param *param, double number)

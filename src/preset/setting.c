@@ -3,6 +3,7 @@
 
 #include "base/message.h"
 #include "formats/file.h"
+#include "preset/alternatives.h"
 #include "preset/copies.h"
 #include "preset/lists.h"
 #include "preset/params.h"
@@ -138,6 +139,8 @@ wj_status wj_apply_setting(wj_preset *preset, const char *setting, wj_error *err
     if (target.param->type == WJ_MESSAGE)
         return wj_fail(error, WJ_BAD_INPUT, "%s: %s is an OSC message, and has no value", origin,
                        target.param->name);
+    WJ_TRY(wj_make_way(preset, &target, error));
+    WJ_TRY(wj_preset_resolve(preset, address + (address[0] == '/'), &target, error));
     preset->nodes[target.node].is_set[target.row] |= is_row(preset, &target);
     return wj_apply_text(&(wj_reader){preset, error, origin}, &target, setting + length + 1);
 }

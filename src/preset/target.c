@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 #include "formats/text.h"
+#include "preset/alternatives.h"
 #include "preset/params.h"
 
 #include <math.h>
@@ -97,6 +98,8 @@ wj_status wj_preset_resolve(const wj_preset *preset, const char *address, wj_tar
     length = strcspn(address, "/");
     WJ_TRY(wj_table_find(spec->params, spec->name, address, length, &row, error));
     *target = wj_preset_target(preset, node, row);
+    if (address[length] && wj_is_put_aside(spec, row)) // setting a part of it brings it back
+        target->value = &spec->written[row];
     while (address[length]) {
         address += length + 1;
         length = strcspn(address, "/");

@@ -112,7 +112,7 @@ wj_status wj_command_bench(const wj_options *options, wj_error *error)
         return wj_bench_preset(options, error);
     if (options->operand)
         return wj_fail(error, WJ_BAD_INPUT, "there is no workload '%s'%s", options->operand,
-                       wj_say_guess(&guess).text);
+                       (guess.best ? wj_say_guess(&guess) : wj_say_near_preset(options->operand)).text);
 
     json_t *list = options->json ? json_object() : NULL;
     for (const workload *each = workloads; each->name; each++) {

@@ -7,6 +7,7 @@
 #include "cli/render/progress.h"
 #include "engine/frame_lane.h"
 #include "engine/values.h"
+#include "formats/array.h"
 #include "formats/sound.h"
 
 #include <math.h>
@@ -42,6 +43,25 @@ static wj_status check_interruption(wj_error *error)
                           : WJ_OK;
 }
 
+static wj_status refuse_channels(const char *path, size_t channels, const wj_preset *preset, wj_error *error)
+{
+    char remedy[PATH_MAX + 128];
+    if (preset->inputs == 0)
+        snprintf(remedy, sizeof remedy, "give it 'inputs', in place of any node that makes its signal");
+    else if (channels > 1)
+        snprintf(remedy, sizeof remedy,
+                 "change its 'inputs', or choose the file's channels first, as sox's remix does");
+    else if (wj_names_array(path))
+        snprintf(remedy, sizeof remedy, "to feed them all, repeat its row first: numpy.tile(x, (%u, 1))",
+                 preset->inputs);
+    else
+        snprintf(remedy, sizeof remedy, "to feed them all, copy its channel first: sox '%s' -c %u wider.wav",
+                 path, preset->inputs);
+    return wj_fail(error, WJ_BAD_INPUT, "%s has %s, but %s has %s; %s", path,
+                   wj_say_count(channels, "channel").text, preset->path,
+                   wj_say_count(preset->inputs, "input").text, remedy);
+}
+
 static wj_status open_input(render *self, const wj_preset *preset, wj_error *error)
 {
     const wj_options *options = self->options;
@@ -50,11 +70,7 @@ static wj_status open_input(render *self, const wj_preset *preset, wj_error *err
         return WJ_OK;
     WJ_TRY(wj_sound_open(input, options->input, error));
     if (input->channels != preset->inputs)
-        return wj_fail(error, WJ_BAD_INPUT, "%s has %s, but %s has %s%s", options->input,
-                       wj_say_count(input->channels, "channel").text, preset->path,
-                       wj_say_count(preset->inputs, "input").text,
-                       preset->inputs ? ""
-                                      : "; give it 'inputs', in place of any node that makes its signal");
+        return refuse_channels(options->input, input->channels, preset, error);
     if (options->rate_hz > 0 && input->rate_hz > 0 && options->rate_hz != input->rate_hz)
         return wj_fail(error, WJ_BAD_INPUT,
                        "--rate is %.0f, but %s is at %.0f Hz, and render does not resample", options->rate_hz,

@@ -51,7 +51,7 @@ typedef struct wj_param {
     const char *const *choices;    // ends with NULL; of an integer, words that stand for 0, 1...
     const struct wj_param *fields; // a table
     size_t length;                 // of a list of fixed length, such as x, y, z; 0 for a single value
-    const char *instead_of;        // keys, parted by spaces, that are given in its place and never with it
+    const char *instead_of;        // fixed keys, parted by spaces, that it puts aside if set from outside
     const void *reserved[3];       // rows sit in arrays, so they cannot grow
 } wj_param;
 

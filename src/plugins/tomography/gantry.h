@@ -34,7 +34,8 @@ enum {
      .help = "that the views cover; if left out, 180 for a parallel beam and else 360"}, \
     {"start_deg", WJ_NUMBER, 0, "deg", -360, 360, 0, .help = "is added to every angle"}, \
     {"endpoint", WJ_SWITCH, .help = "the last view is at the arc's end, not a step before it"}, \
-    {"angles", WJ_FILE_IN, .help = "in place of views: each one's degrees, as text, CSV or .npy"}, \
+    {"angles", WJ_FILE_IN, .help = "in place of views: each one's degrees, as text, CSV or .npy", \
+     .instead_of = "views arc_deg endpoint"}, \
     {"center", WJ_NUMBER, WJ_OPTIONAL | (center_flags), NULL, 0, WJ_MAX_COLUMNS, \
      .help = "the column that the axis falls on, from 0; the middle if left out"}, \
     {"center_row", WJ_NUMBER, WJ_OPTIONAL, NULL, -WJ_MAX_ROWS, WJ_MAX_ROWS, \

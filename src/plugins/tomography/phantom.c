@@ -11,9 +11,10 @@ enum { MAX_ELLIPSOIDS = 256 };
 
 static const wj_param ellipsoid_fields[] = {
     [AT] = {"at", WJ_NUMBER, 0, NULL, -1e9, 1e9, 0, .length = 3, .help = "x, y, z of its centre"},
-    [RADIUS] = {"radius", WJ_NUMBER, WJ_OPTIONAL, NULL, 1e-9, 1e9, .help = "of a sphere"},
+    [RADIUS] = {"radius", WJ_NUMBER, WJ_OPTIONAL, NULL, 1e-9, 1e9, .help = "of a sphere",
+                .instead_of = "radii"},
     [RADII] = {"radii", WJ_NUMBER, WJ_OPTIONAL, NULL, 1e-9, 1e9, .length = 3,
-               .help = "along x, y and z, before it is turned"},
+               .help = "along x, y and z, before it is turned", .instead_of = "radius"},
     [ANGLE_DEG] = {"angle_deg", WJ_NUMBER, 0, "deg", -360, 360, 0, .help = "turns it from +x toward +y"},
     [DENSITY] = {"density", WJ_NUMBER, 0, NULL, -1e9, 1e9, 1,
                  .help = "attenuation per unit length; it adds up where bodies overlap"},

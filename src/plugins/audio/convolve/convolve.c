@@ -51,7 +51,7 @@ static const wj_param route_fields[] = {
 
 static const wj_param params[] = {
     [IR] = {"ir", WJ_FILE_IN, WJ_LIST | WJ_PATTERN,
-            .help = "the impulse responses; of a list, the file nearest to the rate"},
+            .help = "the impulse responses; of a list, the file nearest to the rate", .instead_of = "noise"},
     [OUTPUTS] = {"outputs", WJ_INTEGER, WJ_OPTIONAL, NULL, 1, WJ_MAX_CHANNELS,
                  .help = "makes a matrix, with a filter from each input to each of this many outputs"},
     [GAIN_DB] = {"gain_db", WJ_NUMBER, WJ_LIVE | WJ_PER_CHANNEL, "dB", WJ_MIN_GAIN_DB, WJ_MAX_GAIN_DB,
@@ -59,9 +59,9 @@ static const wj_param params[] = {
     [LATENCY_FRAMES] = {"latency_frames", WJ_INTEGER, 0, "frames", 0, 1 << 24,
                         .help = "the delay of a linear-phase file, at the file's rate"},
     [NOISE] = {"noise", WJ_RECORD, .fields = noise_fields,
-               .help = "in place of ir: a matrix of decaying noise"},
+               .help = "in place of ir: a matrix of decaying noise", .instead_of = "ir routes"},
     [ROUTES] = {"routes", WJ_RECORD, WJ_LIST, .fields = route_fields,
-                .help = "the filters of a sparse matrix, one by one"},
+                .help = "the filters of a sparse matrix, one by one", .instead_of = "noise"},
     [OFFSET] = {"offset_frames", WJ_INTEGER, 0, "frames", 0, WJ_MAX_TAPS,
                 .help = "skips the start of each file"},
     [LENGTH] = {"length_frames", WJ_INTEGER, 0, "frames", 0, WJ_MAX_TAPS,
@@ -206,6 +206,11 @@ static wj_status use_ir(wj_library *library, const wj_value *values)
     WJ_TRY(wj_library_open(library, item, 0, 0, &cut.response));
     wiring rule = {values[OUTPUTS].given, wj_path_counts(item, "in"), wj_path_counts(item, "out")};
     const bool has_many = rule.file_per_in || rule.file_per_out;
+    // Where `outputs` was written for noise, the file that takes its place may also have a filter for each
+    // side.
+    if (node->written[NOISE].given && !has_many && node->out_channels == node->in_channels &&
+        (cut.response->channels == 1 || cut.response->channels == node->in_channels))
+        rule.is_matrix = false;
     WJ_TRY(wj_blame(node, item,
                     has_many ? wire_many_files(node, &rule) : wire_one_file(node, cut.response, &rule)));
 

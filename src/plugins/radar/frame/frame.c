@@ -24,8 +24,10 @@ enum {
 enum { SAMPLES_PER_BATCH = 1 << 14, BATCH_BYTES = 4 << 20, SEARCH_S = 2, MIN_SPACING = 8 };
 
 static const wj_param params[] = {
-    [LENGTH] = {"length", WJ_INTEGER, WJ_OPTIONAL, "samples", 1, MAX_LENGTH, .help = "of a frame"},
-    [LENGTH_MS] = {"length_ms", WJ_NUMBER, WJ_OPTIONAL, "ms", 0, 1e6, .help = "in place of length"},
+    [LENGTH] = {"length", WJ_INTEGER, WJ_OPTIONAL, "samples", 1, MAX_LENGTH, .help = "of a frame",
+                .instead_of = "length_ms"},
+    [LENGTH_MS] = {"length_ms", WJ_NUMBER, WJ_OPTIONAL, "ms", 0, 1e6, .help = "in place of length",
+                   .instead_of = "length"},
     [HOP] = {"hop", WJ_INTEGER, WJ_OPTIONAL, "samples", 1, INT32_MAX,
              .help = "from one frame's start to the next; the length if left out"},
     [IQ] = {"iq", WJ_SWITCH, .help = "pairs the channels as real and imaginary parts"},
