@@ -44,21 +44,20 @@ static encoding little_endian(encoding kind)
 
 static size_t sample_bytes(encoding kind)
 {
-    static const size_t bytes[] = {
-        [S16LE] = 2, [S24LE3] = 3, [S24LE4] = 4, [S32LE] = 4, [F32LE] = 4, [F64LE] = 8, [S8] = 1};
-    return bytes[little_endian(kind)];
+    kind = little_endian(kind);
+    return kind == S8 ? 1 : kind == S16LE ? 2 : kind == S24LE3 ? 3 : kind == F64LE ? 8 : 4;
 }
 
 static wj_status open_as(wj_sound_reader *reader, encoding kind, uint64_t offset, wj_error *error)
 {
-    static const int codes[] = {
-        [S16LE] = SF_FORMAT_PCM_16, [S24LE3] = SF_FORMAT_PCM_24, [S24LE4] = SF_FORMAT_PCM_32,
-        [S32LE] = SF_FORMAT_PCM_32, [F32LE] = SF_FORMAT_FLOAT,   [F64LE] = SF_FORMAT_DOUBLE,
-        [S8] = SF_FORMAT_PCM_S8};
+    static const int integers[] = {0, SF_FORMAT_PCM_S8, SF_FORMAT_PCM_16, SF_FORMAT_PCM_24, SF_FORMAT_PCM_32};
+    const int order = is_big_endian(kind) ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE;
+    const size_t bytes = sample_bytes(kind);
+    const int type = bytes == 8                     ? SF_FORMAT_DOUBLE
+                     : little_endian(kind) == F32LE ? SF_FORMAT_FLOAT
+                                                    : integers[bytes];
     reader->is_low_24 = little_endian(kind) == S24LE4;
-    return wj_pcm_open(reader,
-                       codes[little_endian(kind)] | (is_big_endian(kind) ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE),
-                       offset, error);
+    return wj_pcm_open(reader, type | order, offset, error);
 }
 
 wj_status wj_raw_open(wj_sound_reader *reader, const char *path, size_t format, size_t channels,

@@ -37,33 +37,40 @@ static bool is_mpeg(const SF_INFO *info)
     return encoding >= SF_FORMAT_MPEG_LAYER_I && encoding <= SF_FORMAT_MPEG_LAYER_III;
 }
 
-static wj_status open_sound(wj_sound_reader *reader, wj_error *error)
+static wj_status open_decoder(wj_sound_reader *reader, bool *is_short, wj_error *error)
 {
-    int fd = -1;
-    uint64_t bytes = 0;
-    WJ_TRY(wj_input_open(reader->path, &fd, &bytes, error));
-    close(fd);
-    WJ_TRY(wj_check_container(reader->path, error));
-
+    // An MP3 goes past libsndfile where its name allows, since that prints the decoder's remarks.
+    if (wj_has_extension(reader->path, ".mp3") && !wj_has_sound_header(reader->path))
+        return wj_mp3_open(reader, error);
     SF_INFO info = {0};
     reader->file = sf_open(reader->path, SFM_READ, &info);
     if (!reader->file)
         return wj_fail(error, WJ_BAD_INPUT, "cannot read %s as sound: %s", reader->path, sf_strerror(NULL));
-    const bool warns = is_cut_short(reader);
+    if (is_mpeg(&info)) {
+        wj_sound_close(reader);
+        return wj_mp3_open(reader, error);
+    }
+    *is_short = is_cut_short(reader);
     reader->channels = (size_t)info.channels;
     reader->frames = info.frames > 0 ? (size_t)info.frames : 0;
     reader->rate_hz = info.samplerate;
-    if (is_mpeg(&info)) {
-        wj_sound_close(reader);
-        WJ_TRY(wj_mp3_open(reader, error));
-    } else {
-        WJ_TRY(wj_pcm_reopen_padded_wav(reader, error));
-    }
+    return wj_pcm_reopen_padded_wav(reader, error);
+}
+
+static wj_status open_sound(wj_sound_reader *reader, wj_error *error)
+{
+    int fd = -1;
+    uint64_t bytes = 0;
+    bool is_short = false;
+    WJ_TRY(wj_input_open(reader->path, &fd, &bytes, error));
+    close(fd);
+    WJ_TRY(wj_check_container(reader->path, error));
+    WJ_TRY(open_decoder(reader, &is_short, error));
     if (reader->frames == 0)
         return wj_fail(error, WJ_BAD_INPUT, "%s holds no samples", reader->path);
     if (reader->frames == SF_COUNT_MAX)
         return wj_fail(error, WJ_BAD_INPUT, "%s does not say how long it is; save it again", reader->path);
-    if (warns)
+    if (is_short)
         wj_log("warning: %s is shorter than its header says; reading the %zu frames that are there",
                reader->path, reader->frames);
     return WJ_OK;

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_WAV_CHANNELS = 1024, MAX_FLAC_CHANNELS = 8, MAX_FLAC_HZ = 655350 };
+enum { MAX_WAV_CHANNELS = 1024, MAX_FLAC_CHANNELS = 8 };
 enum { BUFFER_SAMPLES = 1 << 24, MAX_BUFFER_FRAMES = 1 << 14 };
 
 // Finds libsndfile's format, which is 0 for an array.
@@ -22,11 +22,14 @@ static wj_status choose_format(wj_sound_writer *writer, const char *path, double
                                       path, writer->bits)
                             : WJ_OK;
     if (wj_has_extension(path, ".flac")) {
-        if (channels > MAX_FLAC_CHANNELS || rate_hz > MAX_FLAC_HZ)
-            return wj_fail(
-                error, WJ_BAD_INPUT,
-                "cannot write %s: FLAC takes up to %d channels and %d Hz, not %s at %.0f Hz; use .wav", path,
-                MAX_FLAC_CHANNELS, MAX_FLAC_HZ, wj_say_count(channels, "channel").text, rate_hz);
+        if (channels > MAX_FLAC_CHANNELS)
+            return wj_fail(error, WJ_BAD_INPUT,
+                           "cannot write %s: FLAC takes up to %d channels, not %zu; use .wav", path,
+                           MAX_FLAC_CHANNELS, channels);
+        if (rate_hz / (fmod(rate_hz, 10) == 0 ? 10 : 1) >
+            UINT16_MAX) // a frame's header has it in Hz or tens of Hz
+            return wj_fail(error, WJ_BAD_INPUT,
+                           "cannot write %s: FLAC cannot have a rate of %.0f Hz; use .wav", path, rate_hz);
         writer->bits = writer->bits ? writer->bits : 24;
         *format = SF_FORMAT_FLAC;
     } else if (wj_has_extension(path, ".wav")) {

@@ -88,15 +88,19 @@ def test_an_mp3_without_a_xing_header_is_read_to_its_end(cpu, order, options):
 
 
 @needs("lame")
-def test_mp3s_that_are_whole_joined_or_cut(cpu):
+def test_mp3s_that_are_whole_joined_or_damaged(cpu):
     x = np.sin(np.arange(RATE) / 9)
     whole, other = make_mp3(cpu, "x.mp3", x, "-V2"), make_mp3(cpu, "y.mp3", x, "-t", rate=32000)
     assert accuracy_db(read(cpu, "x.mp3", 1)[0], x * 16000 / 32768) > 30
     (cpu.folder / "x.mp3").write_bytes(whole * 2)
     assert 2 * RATE <= read(cpu, "x.mp3", 1).size < 2.2 * RATE
-    for content, saying in [(whole[:len(whole) // 2], "cut short"), (whole + other, "changes its rate")]:
+    (cpu.folder / "x.mp3").write_bytes(whole + b"APETAGEX" + bytes(5000))
+    assert read(cpu, "x.mp3", 1).size == RATE
+    for content, saying in [(whole[:len(whole) // 2], "cut short"), (whole + other, "changes its rate"),
+                            (other[:2000] + bytes(1500) + other[3500:], "damaged"), (b"no sound" * 99, "as MP3")]:
         (cpu.folder / "x.mp3").write_bytes(content)
-        assert saying in cpu.run("render", "preset.yaml", "-i", "x.mp3", "-o", "y.wav", code=2).stderr
+        said = cpu.run("render", "preset.yaml", "-i", "x.mp3", "-o", "y.wav", code=2).stderr
+        assert saying in said and all(line.startswith("warpjack: ") for line in said.splitlines())
 
 
 @pytest.mark.parametrize("name, start, kind", [
@@ -152,7 +156,7 @@ def test_clipping_is_counted_and_does_not_wrap(cpu, name, bits):
 
 
 @pytest.mark.parametrize("channels, arguments, saying", [
-    (9, ["-o", "y.flac"], "up to 8 channels"), (1, ["-o", "y.flac", "--rate", 10**6], "655350 Hz"),
+    (9, ["-o", "y.flac"], "up to 8 channels"), (1, ["-o", "y.flac", "--rate", 100001], "rate of 100001 Hz"),
     (1, ["-o", "y.npy", "--bits", 16], "use .wav or .flac"), (1, ["-o", "y.wav", "--bits", 20], "takes 16|24"),
     (1, ["--bits", 16], "-o")])
 def test_what_a_file_cannot_hold_is_refused(cpu, channels, arguments, saying):
