@@ -5,7 +5,7 @@ fftw64 = dependency('fftw3')
 
 # What both the program and the CUDA module are built with.
 base = static_library('base',
-  'base/arena.c', 'base/machine.c', 'base/message.c',
+  'base/arena.c', 'base/log.c', 'base/machine.c', 'base/message.c',
   'plugins/radar/backproject/angles.c', 'plugins/radar/cfar/detector.c', 'plugins/radar/cfar/threshold.c',
   'plugins/radar/clutter/schedule.c', 'plugins/radar/doppler/mapper.c', 'plugins/radar/sar/aperture.c',
   'plugins/radar/sar/pulses.c', 'plugins/tomography/ramp_half.c', 'plugins/tomography/row_filter.c',

@@ -8,21 +8,6 @@
 
 enum { LONGEST_NAME = 200 }; // that is suggested
 
-void wj_log(const char *format, ...)
-{
-    char line[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-
-    // Names from files and the network must not forge a line or drive the terminal.
-    for (char *c = line; *c; c++)
-        if (iscntrl((unsigned char)*c))
-            *c = '?';
-    fprintf(stderr, "warpjack: %s\n", line);
-}
-
 wj_status wj_within(wj_error *error, const char *format, ...)
 {
     const wj_error cause = *error;

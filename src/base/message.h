@@ -7,6 +7,8 @@
 
 // Writes one line to standard error.
 void wj_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
+// From now on, a line that would have to wait for the log's reader is dropped, and counted in a later one.
+void wj_log_never_wait(void);
 
 // Puts "CONTEXT: " before the message of `error`, and returns its status.
 wj_status wj_within(wj_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));

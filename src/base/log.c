@@ -1,0 +1,52 @@
+// The log, on standard error.
+#include "base/message.h"
+
+#include <ctype.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <unistd.h>
+
+enum { MAX_LINE_BYTES = 2048 }; // a pipe that has any room takes twice this without waiting
+
+static atomic_bool never_waits;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static size_t dropped_lines;
+
+void wj_log_never_wait(void)
+{
+    never_waits = true;
+}
+
+static bool has_room(void)
+{
+    return !never_waits || poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) > 0;
+}
+
+void wj_log(const char *format, ...)
+{
+    char line[MAX_LINE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+
+    // Names from files and the network must not forge a line or drive the terminal.
+    for (char *c = line; *c; c++)
+        if (iscntrl((unsigned char)*c))
+            *c = '?';
+
+    // This bypasses the stream `stderr`, whose lock a plugin may hold while it waits for the reader.
+    pthread_mutex_lock(&lock);
+    if (dropped_lines > 0 && has_room()) {
+        dprintf(STDERR_FILENO, "warpjack: warning: the log was not being read, and lost %s\n",
+                wj_say_count(dropped_lines, "line").text);
+        dropped_lines = 0;
+    }
+    if (has_room())
+        dprintf(STDERR_FILENO, "warpjack: %s\n", line);
+    else
+        dropped_lines++;
+    pthread_mutex_unlock(&lock);
+}
