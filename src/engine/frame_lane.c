@@ -24,7 +24,7 @@ static wj_status report(wj_frame_lane *lane, wj_instance *instance, wj_status st
 {
     if (lane->error.status != WJ_OK)
         return lane->error.status;
-    if (lane->graph->format.offline || status == WJ_OK || status == WJ_END)
+    if (lane->graph->format.offline || status == WJ_OK)
         return wj_instance_report(instance, status, &lane->error);
     wj_error failure;
     wj_instance_report(instance, status, &failure);
@@ -163,11 +163,13 @@ static void publish_live(wj_frame_lane *lane, wj_instance *instance)
 
 static wj_status end_node(wj_frame_lane *lane, wj_instance *instance)
 {
-    instance->has_failed = false;
+    const bool had_failed = atomic_exchange(&instance->has_failed, false);
     if (instance->half->flush)
         WJ_TRY(report(lane, instance, instance->half->flush(&instance->node)));
     if (instance->half->publish && !lane->graph->format.offline && !instance->has_failed)
         publish_live(lane, instance);
+    if (had_failed)
+        instance->has_failed = true;
     return WJ_OK;
 }
 
@@ -186,9 +188,10 @@ static wj_status end_branch(wj_frame_lane *lane, wj_lane_order order, size_t ind
 static wj_status pull_source(wj_frame_lane *lane, size_t index)
 {
     wj_instance *instance = lane->graph->vertices[index].instance;
-    const wj_status status = report(lane, instance, instance->half->produce(&instance->node));
+    const wj_status status = instance->half->produce(&instance->node);
+    WJ_TRY(report(lane, instance, status == WJ_END ? WJ_OK : status));
     if (status != WJ_END && !instance->has_failed)
-        return status;
+        return WJ_OK;
     instance->has_ended = true;
     WJ_TRY(end_branch(lane, WJ_LANE_RUN, index));
     lane->open_sources--;

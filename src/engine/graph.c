@@ -211,3 +211,11 @@ bool wj_graph_has_signal_lane(const wj_graph *graph)
         found |= wj_is_in_signal_lane(graph->vertices[i].spec->plugin);
     return found;
 }
+
+wj_status wj_graph_check_silenced(const wj_graph *graph, wj_error *error)
+{
+    for (size_t i = 0; i < graph->preset->node_count; i++)
+        if (graph->vertices[i].instance->is_silenced)
+            return wj_fail(error, WJ_FAILED, "%s", graph->vertices[i].instance->error.message);
+    return WJ_OK;
+}

@@ -58,6 +58,8 @@ wj_status wj_graph_build(wj_graph *graph, const wj_graph *previous, wj_error *er
 void wj_graph_free(wj_graph *graph);
 
 wj_footprint wj_graph_footprint(const wj_graph *graph);
+// Fails, with its reason, if a node has been silenced.
+wj_status wj_graph_check_silenced(const wj_graph *graph, wj_error *error);
 bool wj_graph_has_signal_lane(const wj_graph *graph);
 
 // The nth node in the order of running.

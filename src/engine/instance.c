@@ -10,8 +10,12 @@ static const double max_frame_elements = 0x1p40;
 
 wj_status wj_instance_report(wj_instance *instance, wj_status status, wj_error *error)
 {
-    if (status == WJ_OK || status == WJ_END)
-        return status;
+    if (status == WJ_OK)
+        return WJ_OK;
+    if (status == WJ_END && !instance->error.message[0])
+        return wj_fail(error, WJ_FAILED,
+                       "%s: the plugin returned WJ_END, which only a source's 'produce' may", instance->name);
+    status = status == WJ_END ? WJ_FAILED : status;
     return wj_fail(error, status, "%s: %s", instance->name,
                    instance->error.message[0] ? instance->error.message
                                               : "the plugin failed and gave no reason");

@@ -35,14 +35,16 @@ typedef struct wj_instance {
     wj_error error;
     wj_shape in_shape, out_shape;
 
-    float *output;          // of a signal node
-    wj_outlet outlet;       // the same, less its input
-    atomic_uint poisonings; // times that it gave NaN or infinity, and was reset
-    size_t staged_bytes;    // the plugin's coefficients, and then the bypass
-    void *coefficients;     // local; on the host for a node of the frame lane
-    void *staged;           // shared: the next coefficients
-    double *readouts;       // shared: see wj_instance_readout
-    wj_frame_ring ring;     // of a node that makes frames from a signal
+    float *output;           // of a signal node
+    wj_outlet outlet;        // the same, less its input
+    atomic_uint poisonings;  // times that it gave NaN or infinity, and was reset
+    atomic_bool is_silenced; // live: it failed in the signal lane, for the reason in `error`
+    bool silence_was_logged; // control thread
+    size_t staged_bytes;     // the plugin's coefficients, and then the bypass
+    void *coefficients;      // local; on the host for a node of the frame lane
+    void *staged;            // shared: the next coefficients
+    double *readouts;        // shared: see wj_instance_readout
+    wj_frame_ring ring;      // of a node that makes frames from a signal
 
     wj_file_use *inputs; // the files that it declared
     wj_rate_use *rates;  // those that it asked for
@@ -55,7 +57,7 @@ typedef struct wj_instance {
     wj_preset *preset;          // while it is being configured
     struct wj_frame_lane *lane; // while its frames flow
     size_t index;               // in that lane's graph
-    bool has_failed;            // live: that lane goes on without it
+    atomic_bool has_failed;     // live: that lane goes on without it
     int64_t reminder_ns;        // when it is due a `refresh`, in that lane or the next; else 0
     atomic_bool has_ended;      // a source that has given all its frames
 } wj_instance;

@@ -89,7 +89,7 @@ static bool is_up_to_date(const wj_instance *instance)
     const wj_file_use *input = instance->inputs;
     while (input && input->stamp == wj_file_stamp(input->path))
         input = input->next;
-    return !input && !instance->is_outdated;
+    return !input && !instance->is_outdated && !instance->is_silenced;
 }
 
 static bool shapes_match(const wj_shape *a, const wj_shape *b)

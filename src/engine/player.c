@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/machine.h"
 
+#include <string.h>
+
 enum { SPINS_PER_CHECK = 1 << 14 };
 
 WJ_REALTIME static wj_status run_errands(const wj_player *player, wj_instance *instance, unsigned errands,
@@ -72,6 +74,24 @@ WJ_REALTIME bool wj_player_abandon(wj_player *player)
     return true;
 }
 
+// Live, a node that fails is silenced and the rest plays on. It is not bypassed, since it may be a crossover.
+WJ_REALTIME static wj_status run_step(const wj_step *step, wj_error *error)
+{
+    wj_instance *instance = step->instance;
+    if (!instance || instance->node.offline)
+        return wj_step_run(step, NULL, error);
+    if (!instance->is_silenced && wj_step_run(step, NULL, error) != WJ_OK) {
+        instance->error = *error;
+        instance->is_silenced = true;
+        error->status = WJ_OK;
+        error->message[0] = '\0';
+    }
+    if (instance->is_silenced && instance->output && step->kind == WJ_STEP_PROCESS)
+        memset(instance->output, 0,
+               (size_t)instance->node.out_channels * instance->node.period * sizeof(float));
+    return WJ_OK;
+}
+
 WJ_REALTIME static wj_status run_on_host(const wj_player *player, const wj_segment *segment, wj_error *error)
 {
     for (size_t i = 0; i < segment->count; i++) {
@@ -85,7 +105,7 @@ WJ_REALTIME static wj_status run_on_host(const wj_player *player, const wj_segme
             if (wj_makes_frames_from_signal(step.instance->plugin))
                 step.block.frames = step.block.frames_in_stream;
         }
-        WJ_TRY(wj_step_run(&step, NULL, error));
+        WJ_TRY(run_step(&step, error));
     }
     return WJ_OK;
 }

@@ -43,10 +43,20 @@ double wj_stats_percentile_us(const wj_stats *stats, double fraction)
     return longest_us;
 }
 
-json_t *wj_stats_to_json(const wj_stats *stats, const wj_engine *engine, uint32_t latency_frames)
+static json_t *name_failed_nodes(const wj_graph *graph)
+{
+    json_t *names = json_array();
+    for (size_t i = 0; graph && i < graph->preset->node_count; i++)
+        if (graph->vertices[i].instance->is_silenced || graph->vertices[i].instance->has_failed)
+            json_array_append_new(names, json_string(graph->vertices[i].instance->name));
+    return names;
+}
+
+json_t *wj_stats_to_json(const wj_stats *stats, const wj_engine *engine, const wj_graph *graph,
+                         uint32_t latency_frames)
 {
     // clang-format off
-    return json_pack("{s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:{s:f, s:f, s:f, s:f}}",
+    return json_pack("{s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:o, s:{s:f, s:f, s:f, s:f}}",
                      "backend", engine->backend->name,
                      "periods", (json_int_t)stats->periods,
                      "late", (json_int_t)stats->late,
@@ -54,6 +64,7 @@ json_t *wj_stats_to_json(const wj_stats *stats, const wj_engine *engine, uint32_
                      "xruns", (json_int_t)stats->xruns,
                      "latency_frames", (json_int_t)latency_frames,
                      "frames_dropped", (json_int_t)engine->frames_dropped,
+                     "failed", name_failed_nodes(graph),
                      "callback_us",
                          "p50", wj_stats_percentile_us(stats, 0.5),
                          "p99", wj_stats_percentile_us(stats, 0.99),

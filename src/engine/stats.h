@@ -1,7 +1,7 @@
 // Counts and callback times: written by the process thread, read by any.
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/graph.h"
 
 #include <jansson.h>
 
@@ -20,4 +20,6 @@ void wj_stats_count_period(wj_stats *stats, int64_t took_ns, bool late);
 // The time that `fraction` of the periods stayed within, rounded up by less than 1%.
 double wj_stats_percentile_us(const wj_stats *stats, double fraction);
 // The object that `--stats` writes, or NULL if there is no memory.
-json_t *wj_stats_to_json(const wj_stats *stats, const wj_engine *engine, uint32_t latency_frames);
+// `graph` is NULL before the first one plays.
+json_t *wj_stats_to_json(const wj_stats *stats, const wj_engine *engine, const wj_graph *graph,
+                         uint32_t latency_frames);

@@ -249,6 +249,10 @@ void wj_warn_of_losses(wj_graph *graph)
                wj_say_count(periods, "period").text);
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         wj_instance *instance = graph->vertices[i].instance;
+        if (instance->is_silenced && !instance->silence_was_logged) {
+            wj_log("warning: %s; it is silent until the next load", instance->error.message);
+            instance->silence_was_logged = true;
+        }
         const unsigned lost = atomic_exchange(&instance->lost_notes, 0);
         if (lost > 0)
             wj_log("warning: %s made more messages than could be sent, and %u were dropped", instance->name,

@@ -48,5 +48,5 @@ bool wj_graph_release(wj_graph *graph);
 // Returns false while that thread holds it.
 bool wj_graph_recall_mail(wj_graph *graph);
 
-// Logs where NaN or infinity turned up, or messages were lost, since the last call.
+// Logs where NaN or infinity turned up, messages were lost or a node was silenced, since the last call.
 void wj_warn_of_losses(wj_graph *graph);

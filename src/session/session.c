@@ -56,7 +56,7 @@ void wj_session_block_signals(void)
 static json_t *make_stats(const session *self)
 {
     const wj_graph *graph = wj_director_graph(&self->director);
-    return wj_stats_to_json(&self->live.stats, self->live.engine,
+    return wj_stats_to_json(&self->live.stats, self->live.engine, graph,
                             graph ? wj_live_latency(&self->live, graph) : 0);
 }
 
@@ -263,6 +263,8 @@ static void wind_up(session *self, json_t **stats, wj_error *error)
         log_warnings(self, graph);
         *stats = make_stats(self);
     }
+    if (graph && error->status == WJ_OK)
+        wj_graph_check_silenced(graph, error);
     if (!engine->is_lost)
         wj_director_free(&self->director);
 }

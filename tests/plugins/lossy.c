@@ -3,25 +3,27 @@
 #include <unistd.h>
 #include <warpjack/plugin.h>
 
-enum { EVERY, TRIANGLE, STALL };
+enum { EVERY, TRIANGLE, STALL, END };
 
 static const wj_param params[] = {
     [EVERY] = {"every", WJ_INTEGER, 0, NULL, 2, 1e6, 1e6, .help = "the last of so many frames is dropped"},
     [TRIANGLE] = {"triangle", WJ_SWITCH, .help = "frames with an odd index are falling ramps"},
     [STALL] = {"stall", WJ_SWITCH, .help = "holds up the lane while there is a file named stall"},
+    [END] = {"end", WJ_SWITCH, .help = "returns WJ_END, as only a source may"},
     {0},
 };
 
 typedef struct rule {
     int64_t every;
-    bool is_triangle, stalls;
+    bool is_triangle, stalls, ends;
 } rule;
 
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     rule *self = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
-    *self = (rule){wj_count(&values[EVERY]), wj_is_on(&values[TRIANGLE]), wj_is_on(&values[STALL])};
+    *self = (rule){wj_count(&values[EVERY]), wj_is_on(&values[TRIANGLE]), wj_is_on(&values[STALL]),
+                   wj_is_on(&values[END])};
     node->out_shape->has_sync = true;
     return WJ_OK;
 }
@@ -39,7 +41,7 @@ static wj_status consume(wj_node *node, const wj_batch *batch)
         if ((index + 1) % self->every != 0)
             WJ_TRY(node->host->emit(node, &one));
     }
-    return WJ_OK;
+    return self->ends ? WJ_END : WJ_OK;
 }
 
 const wj_plugin wj_plugin_entry = {

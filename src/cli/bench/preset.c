@@ -172,6 +172,7 @@ static wj_status play(rehearsal *self, const wj_options *options, wj_error *erro
     WJ_TRY(wj_frame_lane_stop(&stage->frames, WJ_LANE_ABANDON, error));
     if (live->has_stopped)
         return (*error = live->error).status;
+    WJ_TRY(wj_graph_check_silenced(self->stage->graph, error));
     WJ_TRY(self->engine.backend->wait(live->player.stream, error));
     return wj_print_verdict(&self->findings, stage->graph, options->json, error);
 }

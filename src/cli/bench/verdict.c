@@ -54,7 +54,7 @@ static verdict judge(const wj_findings *findings, const wj_graph *graph)
 
 static wj_status print_json(const wj_findings *findings, const wj_graph *graph, verdict said, wj_error *error)
 {
-    json_t *stats = wj_stats_to_json(&findings->stats, graph->engine, graph->output.latency);
+    json_t *stats = wj_stats_to_json(&findings->stats, graph->engine, graph, graph->output.latency);
     // clang-format off
     json_t *report = json_pack("{s:s, s:s, s:s, s:s, s:i, s:i, s:f, s:b, s:b, s:b}",
                                "verdict", said.word,

@@ -193,7 +193,8 @@ static wj_status render_all(render *self, wj_error *error)
         WJ_TRY(wj_sound_flush(&self->output, error));
     if (options->stats)
         WJ_TRY(wj_save_json(options->stats,
-                            wj_stats_to_json(&self->stats, &self->engine, graph->output.latency), error));
+                            wj_stats_to_json(&self->stats, &self->engine, graph, graph->output.latency),
+                            error));
     if (options->output)
         WJ_TRY(wj_output_finish(&self->output.output, WJ_OK, error));
     if (self->output.clipped > 0)
