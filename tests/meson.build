@@ -20,6 +20,8 @@ if '-fsanitize=fuzzer-no-link' in get_option('c_args')
   subdir_done() # the tools below have no runtime for that flag
 endif
 
+executable('print_table', 'tools/print_table.c', dependencies: host)
+
 subdir('bench')
 subdir('plugins')
 subdir('lv2/probe.lv2')

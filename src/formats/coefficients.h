@@ -1,4 +1,4 @@
-// FIR filters as text, with one coefficient a line.
+// FIR filters as text: a column for each channel, or one row.
 #pragma once
 
 #include <warpjack/status.h>
@@ -6,9 +6,9 @@
 #include <stddef.h>
 
 typedef struct wj_coefficients {
-    float *taps;
-    size_t count;   // at least 1
-    double rate_hz; // from a REW header, or else 0
+    float *taps;            // [channels][count]
+    size_t channels, count; // at least 1
+    double rate_hz;         // that the file states, or else 0
 } wj_coefficients;
 
 // The caller frees `taps`, which is NULL after a failure.

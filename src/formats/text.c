@@ -25,6 +25,8 @@ static bool convert(const char *encoding, char *raw, size_t bytes, char *text)
     return whole && strlen(text) == (size_t)(end - text);
 }
 
+// These are the rules of YAML and of Windows. A statistical detector will not do: in a short text with one
+// accented letter, uchardet and ICU both take some for other letters, and a file's name is then wrong.
 static bool decode(char *raw, size_t bytes, char *text)
 {
     if (bytes >= 2 && (memcmp(raw, "\xff\xfe", 2) == 0 || (raw[0] && !raw[1])))

@@ -1,13 +1,14 @@
 #include "targets.h"
 
 #include "control/packet.h"
+#include "formats/acoular.h"
 #include "formats/angles.h"
 #include "formats/array.h"
 #include "formats/coefficients.h"
 #include "formats/eq/eq_file.h"
 #include "formats/file_order.h"
 #include "formats/raw.h"
-#include "formats/table.h"
+#include "formats/table/table.h"
 #include "formats/text.h"
 #include "formats/tiff_read.h"
 #include "plugins/builtin.h"
@@ -38,13 +39,21 @@ static bool is_accepted(wj_status status)
 
 static void parse_table(const char *path)
 {
-    const wj_table_layout layout = {(const char *[]){"x", "y", "z", "reference_range"}, 4, 3};
+    const wj_table_layout layout = {(const char *[]){"x", "y", "z", "reference_range"}, 4, 3, WJ_METRES};
     wj_table table;
     if (!is_accepted(wj_table_load(path, layout, &table, &error)))
         return;
     require(table.rows > 0);
     for (size_t i = 0; i < table.rows * layout.count; i++)
         require(isfinite(table.cells[i]));
+    free(table.cells);
+}
+
+static void parse_acoular(const char *path)
+{
+    wj_table table;
+    if (is_accepted(wj_acoular_load_mics(path, &table, &error)))
+        require(table.rows > 0 && !isnan(table.cells[3 * table.rows - 1]));
     free(table.cells);
 }
 
@@ -63,7 +72,7 @@ static void parse_coefficients(const char *path)
     if (!is_accepted(wj_coefficients_load(path, &filter, &error)))
         return;
     require(filter.count > 0 && filter.rate_hz >= 0);
-    for (size_t i = 0; i < filter.count; i++)
+    for (size_t i = 0; i < filter.channels * filter.count; i++)
         require(isfinite(filter.taps[i]));
     free(filter.taps);
 }
@@ -233,6 +242,14 @@ const fuzz_target fuzz_targets[] = {
      SEED("Scan 4\r\n\r\nfile;\"Angle [deg]\";s\r\na.tif;0;1\r\nb.tif;22,5°;2\r\n# c\r\nd.tif;-9e1;\r\n")},
     {"coefficients", parse_coefficients,
      SEED("* Impulse Response data saved by REW\r\n\r\n0,5\r\n-1e-3\r\n0\r\n")},
+    {"audacity", parse_coefficients,
+     SEED("Sample Rate: 48000 Hz.  Sample values on linear scale.\nLeft channel first then right channel.\n\n"
+          "Left Channel.\n\n0.00000\t0.50000\n0.00002\t0.25000\n\nRight "
+          "Channel.\n\n0.00000\t0.10000\n0.00002\t-0.20000\n")},
+    {"acoular", parse_acoular,
+     SEED("<?xml version=\"1.0\"?>\n<MicArray name=\"a\" unit=\"mm\">\n<pos Name=\"1\" x=\"60\" y=\"0.5\" "
+          "z=\"0\"/>\n"
+          "<pos x=\"-2e1\" y=\"5 cm\" z=\"1\"/>\n</MicArray>\n")},
     {"eq", parse_eq,
      SEED("Filter Settings file\nNotes: x\nEqualiser: Generic\nPreamp: -6,5 dB\nChannel: L\n"
           "Filter 1: ON PK Fc 1.2 kHz Gain -3 dB BW Oct 0.5\nFilter 2: OFF None\nChannel: all\n"

@@ -45,6 +45,14 @@ def test_a_preset_as_people_save_it(cpu, text, encoding):
     assert cpu.render("p.yaml", np.ones((2, 4))) == pytest.approx(-0.1)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+def test_one_accented_letter_names_the_right_file(cpu, encoding):
+    for name in "salão", "grün", "œuf", "crème":
+        (cpu.folder / f"{name}.txt").write_text("0.5\n")
+        (cpu.folder / "p.yaml").write_bytes(f"{HEAD}  c: {{plugin: convolve, ir: {name}.txt}}\n".encode(encoding))
+        cpu.run("check", "p.yaml")
+
+
 @pytest.mark.parametrize("text, saying", [
     ("", "p.yaml: the file is empty"),
     ("# nothing\n", "p.yaml is empty"),

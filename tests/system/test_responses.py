@@ -188,11 +188,11 @@ def test_damaged_text_is_read_or_refused_in_one_line(cpu):
 
 
 @pytest.mark.parametrize("text, saying", [
-    ("0.5\n\n0.25 0.1\n", "h.txt:3: expected one number"), ("0,0.5\n1,0.25\n", "h.txt:1: expected one number"),
+    ("0.5\n\n0.25 0.1\n", "h.txt:3: expected a number"), ("0,0.5\n1,0.25\n", "h.txt:1: the first column only"),
     ("0.5\n0,25\n", "h.txt:2: '0,25' has a comma"), ("12\n1,250\n", "h.txt:2: the comma could mark"),
     ("NaN\n1\n", "h.txt:1:"), ("O.5\n1\n", "h.txt:1:"), ("1\n#NUM!\n1\n", "h.txt:2:"), ("1\nRight\n1\n", "h.txt:2:"),
-    ("０.５\n1\n", "h.txt:1:"), ("1\n;0.5\n", "h.txt:2:"), ("1e39\n", "too large"),
-    ("* nothing\n", "holds no coefficients"),
+    ("–0.5\n1\n", "h.txt:1:"), ("1\n;0.5\n", "h.txt:2:"), ("1e39\n", "too large"),
+    ("* nothing\n", "has no rows"),
     (REW.format(count=3, interval=1 / 48000) + "1\n2\n", "has 2 coefficients, but its header says 3"),
     (REW.format(count=1, interval=0) + "1\n", "h.txt:7: 0 s cannot be"), ("1\n* Data start\n2\n", "h.txt:1:"),
 ], ids=lambda each: each[-12:])

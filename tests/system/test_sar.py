@@ -127,14 +127,12 @@ def test_a_track_as_people_save_it(cpu, text, encoding):
 
 
 @pytest.mark.parametrize("text, saying", [
-    ("x,y,z\n", "has no rows"), ("x,y,z\n1,2,3\n1,2\n", "track.csv:3: this row has no value for 'z'"),
-    ("x,y,z\n1,2,3\n1,nan,3\n", "track.csv:3: expected a plain number"), ("1,2\n1,2,3\n", "track.csv:1: too few"),
-    ("x,y,z\n1,5,2,5,3,5\n", "more fields"), ("x;y;z\n7.089,26;0;0\n", "thousands marks"),
-    ("x;y;z\n1.5;2,5;0\n", "both decimal points and commas"), ('x,y,z\n"7,089",0,0\n', "decimals or thousands"),
-    ("x,y,z\n#DIV/0!,2,3\n1,2,3\n", "#DIV/0!"),
-    ("1,2,3,4,5\n", "need a header"), ("x,y,z,x\n1,2,3,4\n", "a second column named 'x'"),
-    ("x,y,z\n1e300,0,0\n", "past the limit"), ("x (km),y (km),z (km)\n1,2,3\n", "track.csv:1: this is neither"),
-    ("nan 2.5 3.5\n1 2 3\n", "track.csv:1: this is neither"), ("# y_mm,x_mm,z_mm\n1,2,3\n", "this is neither"),
+    ("x,y,z\n", "has no rows"), ("x,y,z\n1,2,3\n1,2\n", "track.csv:3: this row has no value for z"),
+    ("x,y,z\n1,2,3\n1,nan,3\n", "track.csv:3: expected a number"), ("1,2\n1,2,3\n", "track.csv:2: this row has 3"),
+    ("x,y,z\n1,5,2,5,3,5\n", "has 6 cells"), ("x;y;z\n1.5;2,5;0\n", "has a comma, and an earlier number a point"),
+    ('x,y,z\n"7,089",0,0\n', "decimals or thousands"), ("x,y,z\n#DIV/0!,2,3\n1,2,3\n", "#DIV/0!"),
+    ("1,2,3,4,5\n", "add a header"), ("x,y,z,X\n1,2,3,4\n", "both 'x' and 'X'"),
+    ("x,y,z\n1e300,0,0\n", "past the limit"), ("nan 2.5 3.5\n1 2 3\n", "track.csv:1: expected a number"),
 ])
 def test_a_track_that_is_wrong_or_unclear_is_refused(cpu, text, saying):
     (cpu.folder / "track.csv").write_text(text)

@@ -207,13 +207,13 @@ def test_doubtful_scans_get_a_warning(cpu, keys, words):
     ({"views": 6, "pixel": 1e-3}, "", "in one unit"),
     ({"angles": "a.txt", "views": 6}, "0\n90\n", "has 2 angles"),
     ({"angles": "a.txt", "arc_deg": 90}, "0\n90\n", "leave out 'arc_deg'"),
-    ({"angles": "a.txt"}, "angle\n", "has 0 angles"),
-    ({"angles": "a.txt"}, "0\n9o\n", "a.txt:2: expected an angle"),
-    ({"angles": "a.txt"}, "nan\n45\n90\n", "a.txt:1: expected an angle"),
-    ({"angles": "a.txt"}, "1,0\n2,90\n", "need a header"),
-    ({"angles": "a.txt"}, "angle (rad)\n0\n1.5\n", "not radians"),
+    ({"angles": "a.txt"}, "angle\n", "has no rows"),
+    ({"angles": "a.txt"}, "0\n9o\n", "a.txt:2: expected a number"),
+    ({"angles": "a.txt"}, "nan\n45\n90\n", "a.txt:1: expected a number"),
+    ({"angles": "a.txt"}, "1,0\n2,90\n", "add a header"),
+    ({"angles": "a.txt"}, "angle (mm)\n0\n1.5\n", "cannot be turned into degrees"),
     ({"angles": "a.txt"}, "tilt_angle,rot_angle\n5,0\n5,90\n", "both 'tilt_angle' and 'rot_angle'"),
-    ({"angles": "a.txt"}, "n,angle\n1,0\n2,90\nTotal,90\n", "a.txt:4: this row starts with no number"),
+    ({"angles": "a.txt"}, "n,angle\n1,0\n2,90\nTotal,90\n", "a.txt:4: 'Total' could be a row"),
     ({"angles": "in0.npy"}, "", "must be a vector")])
 def test_mistakes_are_refused(cpu, keys, text, words):
     (cpu.folder / "a.txt").write_text(text)

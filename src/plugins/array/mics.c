@@ -1,7 +1,9 @@
 #include "plugins/array/mics.h"
 
 #include "base/message.h"
-#include "formats/table.h"
+#include "formats/acoular.h"
+#include "formats/file.h"
+#include "formats/table/table.h"
 
 #include <stdlib.h>
 
@@ -34,9 +36,12 @@ static wj_status take_places(wj_node *node, const char *path, wj_table table, si
 
 wj_status wj_mics_load(wj_node *node, const wj_value *file, size_t channels, wj_mics *mics)
 {
-    const wj_table_layout layout = {(const char *[]){"x", "y", "z"}, 3, 2};
+    const wj_table_layout layout = {(const char *[]){"x", "y", "z"}, 3, 2, WJ_METRES};
     wj_table table;
-    WJ_TRY(wj_blame(node, file, wj_table_load(file->text, layout, &table, node->error)));
+    WJ_TRY(wj_blame(node, file,
+                    wj_has_extension(file->text, ".xml")
+                        ? wj_acoular_load_mics(file->text, &table, node->error)
+                        : wj_table_load(file->text, layout, &table, node->error)));
     const wj_status status = take_places(node, file->text, table, channels, mics);
     free(table.cells);
     return wj_blame(node, file, status);

@@ -1,6 +1,6 @@
 #include "plugins/measure/histogram.h"
 
-#include "formats/table.h"
+#include "formats/table/table.h"
 #include "plugins/builtin.h"
 
 #include <math.h>

@@ -58,8 +58,8 @@ static wj_status read_text(wj_node *node, wj_response *response)
     wj_coefficients text;
     WJ_TRY(wj_coefficients_load(response->path, &text, node->error));
     response->stated_rate_hz = text.rate_hz;
-    if (take_samples(node, response, 1, text.count) == WJ_OK && response->samples)
-        memcpy(response->samples, text.taps, text.count * sizeof *text.taps);
+    if (take_samples(node, response, text.channels, text.count) == WJ_OK && response->samples)
+        memcpy(response->samples, text.taps, text.channels * text.count * sizeof *text.taps);
     free(text.taps);
     return node->error->status;
 }

@@ -1,5 +1,5 @@
 // The keys of `sar`: the grid, and where the antenna was.
-#include "formats/table.h"
+#include "formats/table/table.h"
 #include "plugins/builtin.h"
 #include "plugins/radar/sar/pulses.h"
 
@@ -75,7 +75,7 @@ static const wj_param params[] = {
 
 static wj_status read_track(wj_node *node, const char *path, wj_sar_setup *setup)
 {
-    const wj_table_layout layout = {(const char *[]){"x", "y", "z", "reference_range"}, 4, 3};
+    const wj_table_layout layout = {(const char *[]){"x", "y", "z", "reference_range"}, 4, 3, WJ_METRES};
     _Static_assert(sizeof(wj_sar_pulse) == 4 * sizeof(double), "a row of the table is a pulse");
     wj_table table;
     WJ_TRY(wj_table_load(path, layout, &table, node->error));

@@ -1,0 +1,199 @@
+#include "formats/table/cells.h"
+
+#include "formats/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+#define BLANKS " \t"
+
+enum { NUMBER_BYTES = 400 }; // printf's %f of the largest double fits
+
+// As in #DIV/0!, #N/A, #NAME? and #####
+static bool is_spreadsheet_error(const char *text)
+{
+    const size_t length = strspn(text, "#ABCDEFGHIJKLMNOPQRSTUVWXYZ0/!?");
+    if (text[0] != '#' || length < 4 || (text[length] && !strchr(",;|\"" BLANKS, text[length])))
+        return false;
+    return strchr("!?", text[length - 1]) || strncmp(text, "#N/A", 4) == 0 ||
+           (strspn(text, "#") == length && text[length] && strchr(",;|", text[length]));
+}
+
+bool wj_is_comment(const char *line)
+{
+    line += strspn(line, BLANKS);
+    line += *line == '"';
+    if (line[0] == ';') { // or else a row whose first cell is empty
+        double number = 0;
+        for (const char *cell = line; cell; cell = strchr(cell + 1, ';')) {
+            const char *rest = wj_parse_number_prefix(cell + 1, &number);
+            if (rest && (!*rest || strchr(",;", *rest)))
+                return false;
+        }
+        return true;
+    }
+    return (line[0] == '#' && !is_spreadsheet_error(line)) || line[0] == '*' || line[0] == '%' ||
+           strncmp(line, "//", 2) == 0 || strncmp(line, "```", 3) == 0 || strncmp(line, "sep=", 4) == 0;
+}
+
+static size_t length_without_remark(const char *line)
+{
+    const size_t length = strspn(line, DIGITS BLANKS "+-.eE,;\"−");
+    const char *rest = line + length;
+    const bool has_remark =
+        strcspn(line, DIGITS) < length &&
+        (strncmp(rest, "//", 2) == 0 ||
+         (*rest == '#' && strchr(BLANKS ",;\"", rest[-1]) && !is_spreadsheet_error(rest)));
+    return has_remark ? length : length + strlen(rest);
+}
+
+static char *unwrap(char *line, char separator)
+{
+    char *first = line + strspn(line, BLANKS);
+    if (*first == '[' || *first == '{' || (*first == '|' && separator == '|'))
+        line = first + (*first == '|' ? 1 : strspn(first, "[{ "));
+    size_t length = strlen(line);
+    while (length > 0 && strchr(BLANKS ",;", line[length - 1]))
+        length--;
+    while (length > 0 && !strpbrk(line, "[{") && strchr("]}", line[length - 1]))
+        line[--length] = '\0';
+    return line;
+}
+
+// Between blanks, a unit stays with its number or its name: "60 mm", "x (mm)".
+static bool is_before_unit(const char *blanks)
+{
+    const char *next = blanks + strspn(blanks, BLANKS);
+    if (!isdigit((unsigned char)blanks[-1]))
+        return (*next == '(' || *next == '[') && !strchr(")]", blanks[-1]);
+    char word[WJ_WORD_BYTES] = "";
+    const size_t length = strcspn(next, BLANKS);
+    return length < sizeof word && !isdigit((unsigned char)*next) && wj_unit_find(memcpy(word, next, length));
+}
+
+static bool is_cell_end(const char *at, char separator)
+{
+    if (separator == ' ')
+        return strchr(BLANKS, *at) && (!*at || (!strchr(BLANKS, at[-1]) && !is_before_unit(at)));
+    if (separator == WJ_WIDE_GAPS)
+        return !*at || *at == '\t' || (*at == ' ' && at[1] == ' ');
+    return !*at || *at == separator;
+}
+
+// Ends the cell at `*rest`, and moves that on to the next one, or to NULL.
+static char *cut_cell(char **rest, char separator)
+{
+    char *start = *rest + strspn(*rest, separator == '\t' ? " " : BLANKS);
+    char *from = start, *to = start;
+    if (*from == '"') {
+        for (from++; *from && (*from != '"' || *++from == '"'); from++) // a doubled quote stands for one
+            *to++ = *from;
+    }
+    char *end = from;
+    while (!is_cell_end(end, separator))
+        end++;
+    *rest = *end ? end + 1 : NULL;
+    memmove(to, from, (size_t)(end - from));
+    to[end - from] = '\0';
+    return wj_trim(start, BLANKS, BLANKS ",;");
+}
+
+void wj_cells_split(wj_cells *cells, const char *line, char separator)
+{
+    *(char *)mempcpy(cells->text, line, length_without_remark(line)) = '\0';
+    char *rest = unwrap(cells->text, separator);
+    cells->count = 0;
+    for (size_t column = 0; rest; column++) {
+        cells->at[column] = cut_cell(&rest, separator);
+        if (*cells->at[column])
+            cells->count = column + 1;
+    }
+}
+
+// Copies a cell, with ASCII in place of full-width characters and of the minus sign.
+static bool copy_as_ascii(const char *cell, char *text)
+{
+    const char *end = text + NUMBER_BYTES - 1;
+    for (const unsigned char *at = (const unsigned char *)cell; *at; text++) {
+        if (text == end)
+            return false;
+        const bool is_wide = at[0] == 0xef && at[1] == 0xbc && at[2] > 0x80;
+        const bool is_minus = at[0] == 0xe2 && at[1] == 0x88 && at[2] == 0x92;
+        *text = (char)(is_wide ? at[2] - 0x60 : is_minus ? '-' : at[0]);
+        at += is_wide || is_minus ? 3 : 1;
+    }
+    *text = '\0';
+    return true;
+}
+
+// Takes the marks out of 1,234.5, 1.234,5, 1 234,5 and 1'234.5, where the decimal mark shows what they are.
+static void drop_thousands_marks(char *digits)
+{
+    char *const first = digits + strspn(digits, DIGITS), *end = first;
+    if (first == digits || first - digits > 3 || *digits == '0' || !*first || !strchr(",.' ", *first))
+        return;
+    while (*end == *first && strspn(end + 1, DIGITS) == 3)
+        end += 4;
+    const bool has_decimals = (*end == ',' || (*end == '.' && *first != ' ')) && *end != *first;
+    if (!has_decimals)
+        return;
+    for (; end > first; end -= 4)
+        memmove(end - 4, end - 3, strlen(end - 3) + 1);
+}
+
+bool wj_cell_read(const char *cell, wj_figure *figure)
+{
+    char text[NUMBER_BYTES];
+    *figure = (wj_figure){0};
+    if (!copy_as_ascii(cell, text))
+        return false;
+    char *digits = text + (*text == '+' || *text == '-');
+    drop_thousands_marks(digits);
+    char *mark = digits + strspn(digits, DIGITS);
+    if (*mark == '.' || *mark == ',') {
+        figure->mark = *mark;
+        figure->is_doubtful = *mark == ',' && *digits != '0' && mark > digits && mark - digits <= 3 &&
+                              strspn(mark + 1, DIGITS) == 3 && tolower((unsigned char)mark[4]) != 'e';
+        *mark = '.';
+    }
+    const char *rest = wj_parse_number_prefix(text, &figure->value);
+    figure->unit = rest ? wj_unit_find(rest) : NULL;
+    return rest && (!*rest || figure->unit);
+}
+
+wj_cell_kind wj_cell_classify(const char *cell)
+{
+    wj_figure figure;
+    if (!*cell)
+        return WJ_CELL_EMPTY;
+    if (wj_cell_read(cell, &figure))
+        return WJ_CELL_NUMBER;
+    if (is_spreadsheet_error(cell) ||
+        wj_is_among(cell + strspn(cell, "+-"),
+                    "nan inf infinity ∞ na n/a n.a. <na> null none missing error ?"))
+        return WJ_CELL_BROKEN;
+
+    size_t letters = 0; // in the longest run
+    for (size_t i = 0, run = 0; cell[i]; i++) {
+        const unsigned char c = cell[i];
+        run = isalpha(c) || (c >= 0xc3 && c != 0xe2) ? run + 1
+              : c >= 0x80                            ? run
+                                                     : 0; // e2 leads UTF-8's dashes
+        letters = run > letters ? run : letters;
+    }
+    const char *extension = strrchr(cell, '.');
+    const bool is_file_or_time = strchr(cell, ':') || (extension && isalpha((unsigned char)extension[1]));
+    const bool is_short_name = isalpha((unsigned char)*cell) && !strpbrk(cell, ".,"); // h1, M 2
+    if (!strpbrk(cell, DIGITS) || is_file_or_time || is_short_name)
+        return WJ_CELL_WORDS;
+    return letters < 2 || wj_parse_number_prefix(cell, &figure.value) ? WJ_CELL_BROKEN : WJ_CELL_WORDS;
+}
+
+size_t wj_cells_count(const wj_cells *cells, wj_cell_kind kind)
+{
+    size_t count = 0;
+    for (size_t column = 0; column < cells->count; column++)
+        count += wj_cell_classify(cells->at[column]) == kind;
+    return count;
+}

@@ -1,0 +1,42 @@
+// One line of a table: its cells, and the number in a cell.
+#pragma once
+
+#include "formats/table/units.h"
+
+// Separators, beside the characters that stand for themselves. A space stands for any run of blanks.
+enum { WJ_NO_SEPARATOR = '\n', WJ_WIDE_GAPS = '\r' /* tabs, or two spaces and more */ };
+
+typedef struct wj_cells {
+    char *text;   // room for the longest line
+    char **at;    // room for the most cells
+    size_t count; // without the empty ones at the end
+} wj_cells;
+
+// Whether it begins with #, *, %, ;, // or a code fence, and is no row.
+bool wj_is_comment(const char *line);
+// Drops quotes, the brackets of a program's array, and a remark behind the numbers.
+void wj_cells_split(wj_cells *cells, const char *line, char separator);
+
+static inline const char *wj_cell(const wj_cells *cells, size_t column)
+{
+    return column < cells->count ? cells->at[column] : "";
+}
+
+typedef struct wj_figure {
+    double value;
+    char mark;           // the decimal mark, or 0
+    bool is_doubtful;    // that comma could mark thousands, as in 1,250
+    const wj_unit *unit; // that follows it, or NULL
+} wj_figure;
+
+bool wj_cell_read(const char *cell, wj_figure *figure);
+
+typedef enum wj_cell_kind {
+    WJ_CELL_EMPTY,
+    WJ_CELL_NUMBER,
+    WJ_CELL_BROKEN, // meant for a number: NaN, #DIV/0!, O.5, 60px
+    WJ_CELL_WORDS,
+} wj_cell_kind;
+
+wj_cell_kind wj_cell_classify(const char *cell);
+size_t wj_cells_count(const wj_cells *cells, wj_cell_kind kind);

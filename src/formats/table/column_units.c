@@ -1,0 +1,120 @@
+// Finds the units of the chosen columns in the header, the row under it, and the titles.
+#include "formats/table/columns.h"
+
+#include <string.h>
+
+// The surest thing that the titles and comments say of the unit.
+typedef struct statement {
+    const wj_unit *unit, *rival; // which is as sure
+    wj_sureness sureness;
+    size_t line;
+} statement;
+
+// Above a lone column, a longer line is read as a title.
+static bool has_names(const wj_sheet *sheet)
+{
+    wj_words words;
+    wj_words_split(&words, wj_cell(&sheet->header, 0));
+    return sheet->header.count > 1 || (sheet->is_named && words.count <= 2);
+}
+
+static wj_status read_title(wj_sheet *sheet, wj_line line, wj_quantity quantity, statement *best)
+{
+    wj_words words;
+    wj_words_split(&words, line.text);
+    bool has_unit = false;
+    for (size_t i = 0; i < words.count; i++) {
+        const wj_unit *unit = wj_unit_find(words.at[i].text);
+        const wj_sureness sureness = unit ? wj_unit_sureness(&words, i) : WJ_UNIT_ABSENT;
+        has_unit |= sureness != WJ_UNIT_ABSENT;
+        if (sureness == WJ_UNIT_ABSENT || unit->quantity != quantity ||
+            (line.number > sheet->first_row.number && sureness < WJ_UNIT_DECLARED))
+            continue;
+        if (sureness > best->sureness)
+            *best = (statement){unit, NULL, sureness, line.number};
+        else if (sureness == best->sureness && unit != best->unit)
+            best->rival = unit;
+    }
+    if (words.count > 1 && strcmp(words.at[0].text, "units") == 0 && strpbrk(line.text, ":=") && !has_unit &&
+        !wj_is_among(words.at[1].text, "si"))
+        return wj_sheet_refuse(sheet, line.number, "'%.40s' names no known unit; use %s", line.text,
+                               wj_quantity_name(quantity));
+    return WJ_OK;
+}
+
+static wj_status read_titles(wj_sheet *sheet, wj_quantity quantity, statement *best)
+{
+    for (wj_line line = {0}; quantity != WJ_PLAIN_NUMBER && wj_sheet_step(sheet, &line);) {
+        const bool names_columns = line.number == sheet->header_line.number && has_names(sheet);
+        if (!names_columns && line.number != sheet->units_line.number &&
+            (line.number < sheet->first_row.number || wj_is_comment(line.text)))
+            WJ_TRY(read_title(sheet, line, quantity, best));
+    }
+    return WJ_OK;
+}
+
+// Leaves `unit` alone if the cell gives none.
+static wj_status read_label(wj_sheet *sheet, size_t line, const char *cell, wj_quantity quantity,
+                            const wj_unit **unit)
+{
+    wj_words words;
+    wj_words_split(&words, cell);
+    const wj_unit *found = NULL;
+    bool has_factor = false; // as in (0.1 mm)
+    bool must_be_unit = line == sheet->units_line.number && words.count > 0;
+    for (size_t i = 0; i < words.count; i++) {
+        const wj_unit *next = wj_unit_find(words.at[i].text);
+        found = next && (next->quantity == quantity || (!found && i + 1 == words.count)) ? next : found;
+        const bool is_bracketed = words.at[i].before == '(' || words.at[i].before == '[';
+        must_be_unit |= is_bracketed && i + 1 == words.count;
+        has_factor |= is_bracketed && strpbrk(words.at[i].text, "0123456789");
+    }
+    if (quantity == WJ_PLAIN_NUMBER && !found)
+        return WJ_OK;
+    if (found ? found->quantity != quantity || has_factor : must_be_unit)
+        return wj_sheet_refuse(sheet, line, "the unit of '%.40s' cannot be turned into %s", cell,
+                               wj_quantity_name(quantity));
+    if (found && *unit && found != *unit)
+        return wj_sheet_refuse(sheet, line, "this column could be in %s or in %s; name one unit",
+                               (*unit)->name, found->name);
+    *unit = found ? found : *unit;
+    return WJ_OK;
+}
+
+static wj_status apply_statement(wj_sheet *sheet, statement said, const wj_unit **unit)
+{
+    if (!said.unit || (*unit && said.sureness < WJ_UNIT_DECLARED))
+        return WJ_OK;
+    const char *other = *unit && *unit != said.unit ? (*unit)->name
+                        : said.rival                ? said.rival->name
+                        : said.sureness == WJ_UNIT_MENTIONED && said.unit->size != 1
+                            ? wj_quantity_name(said.unit->quantity)
+                            : NULL;
+    if (other)
+        return wj_sheet_refuse(
+            sheet, said.line,
+            "the numbers could be in %s or in %s; give one unit, in the header or in a line "
+            "that begins with \"# units:\"",
+            said.unit->name, other);
+    *unit = said.unit;
+    return WJ_OK;
+}
+
+wj_status wj_find_units(wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns)
+{
+    statement said = {0};
+    WJ_TRY(read_titles(sheet, layout->quantity, &said));
+    for (size_t wanted = 0; wanted < layout->count; wanted++) {
+        const size_t column = columns->at[wanted];
+        const wj_unit **unit = &columns->units[wanted];
+        if (column == WJ_NO_COLUMN)
+            continue;
+        if (has_names(sheet))
+            WJ_TRY(read_label(sheet, sheet->header_line.number, wj_cell(&sheet->header, column),
+                              layout->quantity, unit));
+        WJ_TRY(read_label(sheet, sheet->units_line.number, wj_cell(&sheet->units, column), layout->quantity,
+                          unit));
+        WJ_TRY(apply_statement(sheet, said, unit));
+    }
+    return WJ_OK;
+}

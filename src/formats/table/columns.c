@@ -1,0 +1,164 @@
+#include "formats/table/columns.h"
+
+#include "base/message.h"
+
+#include <string.h>
+
+enum { DECORATED = 1, EXACT = 2 };
+
+// "Reference range (m)" is exactly reference_range. "mic_pos_x" is x, if nothing fits better.
+static int rate(const wj_table_layout *layout, size_t wanted, const char *cell)
+{
+    wj_words name, own;
+    wj_words_split(&name, cell);
+    if (layout->rate_name)
+        return layout->rate_name(&name);
+    wj_words_split(&own, layout->names[wanted]);
+    size_t matched = 0;
+    int rating = EXACT;
+    for (size_t i = 0; i < name.count; i++) {
+        const char *word = name.at[i].text;
+        const bool is_bracketed = name.at[i].before == '(' || name.at[i].before == '[';
+        if (matched < own.count && strcmp(word, own.at[matched].text) == 0)
+            matched++;
+        else if (matched == own.count && (is_bracketed || wj_unit_find(word)))
+            continue;
+        else if (wj_is_among(word, "pos position coord coords coordinate axis mic microphone antenna"))
+            rating = DECORATED;
+        else
+            return 0;
+    }
+    return matched == own.count ? rating : 0;
+}
+
+bool wj_layout_has_name(const void *layout, const char *cell)
+{
+    for (size_t wanted = 0; wanted < ((const wj_table_layout *)layout)->count; wanted++)
+        if (rate(layout, wanted, cell) > 0)
+            return true;
+    return false;
+}
+
+static wj_status find_by_name(wj_sheet *sheet, const wj_table_layout *layout, size_t wanted, size_t *found)
+{
+    const wj_cells *header = &sheet->header;
+    size_t rival = WJ_NO_COLUMN;
+    int best = 0;
+    for (size_t column = 0; column < header->count; column++) {
+        const int rating = rate(layout, wanted, header->at[column]);
+        if (rating > best) {
+            best = rating;
+            *found = column;
+            rival = WJ_NO_COLUMN;
+        } else if (rating == best && best > 0) {
+            rival = column;
+        }
+    }
+    if (rival != WJ_NO_COLUMN)
+        return wj_sheet_refuse(sheet, sheet->header_line.number,
+                               "both '%.40s' and '%.40s' could be %s; rename one", header->at[*found],
+                               header->at[rival], layout->names[wanted]);
+    if (best == 0 && wanted < layout->required)
+        return wj_sheet_refuse(sheet, sheet->header_line.number, "this header names no column %s: '%.80s'",
+                               layout->names[wanted], sheet->header_line.text);
+    return WJ_OK;
+}
+
+static bool is_index_name(const char *cell)
+{
+    wj_words name;
+    wj_words_split(&name, cell);
+    return name.count == 0 ||
+           wj_is_among(name.at[0].text, "unnamed index idx i n no nr id name mic channel ch pulse");
+}
+
+static wj_status choose_by_name(wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns)
+{
+    for (size_t wanted = 0; wanted < layout->count; wanted++)
+        WJ_TRY(find_by_name(sheet, layout, wanted, &columns->at[wanted]));
+
+    // Other columns are welcome, but one of them may be an optional column that was misspelt.
+    const size_t last = layout->count - 1;
+    for (size_t column = 0; column < sheet->header.count; column++) {
+        const char *cell = sheet->header.at[column];
+        const bool has_values = column >= sheet->first_value && column - sheet->first_value < sheet->values;
+        if (wj_is_among(cell, "unit units"))
+            columns->unit_column = column;
+        else if (columns->at[last] == WJ_NO_COLUMN && has_values && !is_index_name(cell) &&
+                 !wj_layout_has_name(layout, cell))
+            wj_log("warning: %s:%zu: the column '%.80s' is not used, and there is no %s", sheet->path,
+                   sheet->header_line.number, cell, layout->names[last]);
+    }
+    return WJ_OK;
+}
+
+static bool varies(wj_sheet *sheet, size_t column)
+{
+    wj_figure first = {0}, figure;
+    bool has_first = false, differs = false;
+    while (wj_sheet_next(sheet)) {
+        if (!wj_cell_read(wj_cell(&sheet->row, column), has_first ? &figure : &first))
+            continue;
+        differs |= has_first && figure.value != first.value;
+        has_first = true;
+    }
+    return differs;
+}
+
+// Whether the columns after one that counts would make sense without it. 0, 1, 2 may also be places on a
+// line.
+static bool could_stand_alone(wj_sheet *sheet, const wj_table_layout *layout)
+{
+    if (sheet->values <= layout->required || sheet->rows < 3)
+        return false;
+    wj_cells_split(&sheet->row, sheet->first_row.text, sheet->separator);
+    const bool looks_like_index = strlen(wj_cell(&sheet->row, sheet->first_value)) == 1;
+    return varies(sheet, sheet->first_value + 1) ||
+           (looks_like_index && varies(sheet, sheet->first_value + 2));
+}
+
+static wj_status choose_by_order(wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns)
+{
+    const size_t line = sheet->first_row.number;
+    size_t first = sheet->first_value, count = sheet->values;
+    if (count > 1 && sheet->rows > 1 && wj_sheet_counts(sheet, first)) {
+        // Only pandas' index has a name here, and that is empty.
+        const bool is_index = sheet->header.count > 1 || (count == layout->count + 1 && layout->count > 1);
+        if (!is_index && count <= layout->count + 1 &&
+            (layout->count == 1 || could_stand_alone(sheet, layout)))
+            return wj_sheet_refuse(
+                sheet, line,
+                "the first column could count the rows, or be %s; add a header that names the columns",
+                layout->names[0]);
+        first += is_index;
+        count -= is_index;
+    }
+    columns->is_one_row = layout->count == 1 && sheet->rows == 1;
+    if (count > layout->count && !columns->is_one_row)
+        return wj_sheet_refuse(sheet, line,
+                               "any of these %zu columns could be %s; add a header that names them", count,
+                               layout->names[0]);
+    if (count < layout->required)
+        return wj_sheet_refuse(sheet, line, "too few numbers in '%.80s'; a row needs %zu",
+                               sheet->first_row.text, layout->required);
+    for (size_t wanted = 0; wanted < layout->count && wanted < count; wanted++)
+        columns->at[wanted] = first + wanted;
+
+    wj_cells_split(&sheet->row, sheet->first_row.text, sheet->separator);
+    if (wj_unit_find(wj_cell(&sheet->row, first + count)))
+        columns->unit_column = first + count;
+    return WJ_OK;
+}
+
+wj_status wj_choose_columns(wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns)
+{
+    *columns = (wj_columns){.unit_column = WJ_NO_COLUMN};
+    for (size_t wanted = 0; wanted < layout->count; wanted++)
+        columns->at[wanted] = WJ_NO_COLUMN;
+    const wj_cells *header = &sheet->header;
+    const bool is_numbered = wj_cells_count(header, WJ_CELL_WORDS) == 0;
+    const bool has_one_choice =
+        layout->count == 1 && (sheet->values == 1 || (header->count == 2 && !*header->at[0]));
+    return sheet->is_named || !(is_numbered || has_one_choice) ? choose_by_name(sheet, layout, columns)
+                                                               : choose_by_order(sheet, layout, columns);
+}

@@ -1,0 +1,133 @@
+#include "formats/table/table.h"
+
+#include "base/message.h"
+#include "formats/array.h"
+#include "formats/table/columns.h"
+#include "formats/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MAX_ARRAY_ROWS = 1 << 24 };
+
+typedef struct reader {
+    wj_sheet sheet;
+    wj_table_layout layout;
+    wj_columns columns;
+    const wj_unit *other_unit; // that some number has, and that is not the layout's own
+    size_t bare_line;          // the first with a number that has no unit, apart from 0
+} reader;
+
+static wj_status read_value(reader *self, size_t column, size_t wanted, double *value)
+{
+    wj_sheet *sheet = &self->sheet;
+    const wj_quantity quantity = self->layout.quantity;
+    wj_figure figure = {0};
+    WJ_TRY(wj_sheet_read(sheet, column, self->layout.names[wanted], &figure));
+
+    const char *row_unit = wj_cell(&sheet->row, self->columns.unit_column);
+    const wj_unit *unit = figure.unit ? figure.unit
+                          : *row_unit ? wj_unit_find(row_unit)
+                                      : self->columns.units[wanted];
+    if (unit ? unit->quantity != quantity : *row_unit != '\0')
+        return wj_sheet_refuse(sheet, sheet->line.number, "'%.40s' cannot be turned into %s",
+                               figure.unit ? sheet->row.at[column] : row_unit, wj_quantity_name(quantity));
+    if (unit && unit->size != 1)
+        self->other_unit = unit;
+    if (!unit && figure.value != 0 && !self->bare_line)
+        self->bare_line = sheet->line.number;
+    if (self->other_unit && self->bare_line)
+        return wj_sheet_refuse(
+            sheet, self->bare_line,
+            "a number without a unit could be in %s, as others are, or in %s; give each column "
+            "its unit",
+            self->other_unit->name, wj_quantity_name(quantity));
+    *value = unit ? figure.value * unit->size : figure.value;
+    return isfinite(*value)
+               ? WJ_OK
+               : wj_sheet_refuse(sheet, sheet->line.number, "'%.40s' is too large", sheet->row.at[column]);
+}
+
+static wj_status read_rows(reader *self, wj_table *table)
+{
+    wj_sheet *sheet = &self->sheet;
+    const size_t count = self->layout.count, rows_a_line = self->columns.is_one_row ? sheet->width : 1;
+    // The one more is for an empty row, which is read only to be refused.
+    table->cells = calloc(sheet->rows * rows_a_line + 1, count * sizeof *table->cells);
+    if (!table->cells)
+        return wj_out_of_memory(sheet->error);
+    while (wj_sheet_next(sheet)) {
+        if (sheet->row.count == 0 && sheet->width > 1)
+            continue;
+        for (size_t along = 0; along < rows_a_line; along++, table->rows++)
+            for (size_t wanted = 0; wanted < count; wanted++)
+                if (self->columns.at[wanted] != WJ_NO_COLUMN)
+                    WJ_TRY(read_value(self, self->columns.at[wanted] + along, wanted,
+                                      &table->cells[table->rows * count + wanted]));
+    }
+    return wj_sheet_check_marks(sheet);
+}
+
+static wj_status parse(reader *self, const char *path, char *text, wj_table *table, wj_error *error)
+{
+    const wj_sheet_hints hints = {self->layout.required, .is_name = wj_layout_has_name,
+                                  .context = &self->layout};
+    WJ_TRY(wj_sheet_open(&self->sheet, path, text, hints, error));
+    WJ_TRY(wj_choose_columns(&self->sheet, &self->layout, &self->columns));
+    WJ_TRY(wj_find_units(&self->sheet, &self->layout, &self->columns));
+    return read_rows(self, table);
+}
+
+static wj_status load_text(const char *path, wj_table_layout layout, wj_table *table, wj_error *error)
+{
+    char *text = NULL;
+    WJ_TRY(wj_text_load(path, WJ_MAX_TABLE_BYTES, &text, error));
+    reader self = {.layout = layout};
+    const wj_status status = parse(&self, path, text, table, error);
+    wj_sheet_close(&self.sheet);
+    free(text);
+    return status;
+}
+
+static wj_status read_array(const wj_array *array, wj_table_layout layout, wj_table *table, wj_error *error)
+{
+    const size_t width = array->rank == 2 ? array->dims[1] : 0;
+    if (array->is_complex || width < layout.required || width > layout.count ||
+        array->dims[0] > MAX_ARRAY_ROWS)
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "%s must hold real numbers as [row][column], in up to %d rows of %zu to %zu columns",
+                       array->path, MAX_ARRAY_ROWS, layout.required, layout.count);
+    *table = (wj_table){calloc(array->dims[0], layout.count * sizeof *table->cells), array->dims[0]};
+    if (!table->cells)
+        return wj_out_of_memory(error);
+    WJ_TRY(wj_array_read_doubles(array, 0, array->count, table->cells, error));
+    for (size_t i = table->rows * layout.count; i-- > 0;) { // spreads the rows out, from the last
+        const size_t row = i / layout.count, column = i % layout.count;
+        table->cells[i] = column < width ? table->cells[row * width + column] : 0;
+        if (!isfinite(table->cells[i]))
+            return wj_fail(error, WJ_BAD_INPUT, "%s: %s is %g in row %zu", array->path, layout.names[column],
+                           table->cells[i], row + 1);
+    }
+    return WJ_OK;
+}
+
+static wj_status load_array(const char *path, wj_table_layout layout, wj_table *table, wj_error *error)
+{
+    wj_array array = {0};
+    wj_status status = wj_array_open(&array, path, error);
+    if (status == WJ_OK)
+        status = read_array(&array, layout, table, error);
+    wj_array_close(&array);
+    return status;
+}
+
+wj_status wj_table_load(const char *path, wj_table_layout layout, wj_table *table, wj_error *error)
+{
+    *table = (wj_table){0};
+    const wj_status status = (wj_names_array(path) ? load_array : load_text)(path, layout, table, error);
+    if (status != WJ_OK) {
+        free(table->cells);
+        *table = (wj_table){0};
+    }
+    return status;
+}

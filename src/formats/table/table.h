@@ -1,0 +1,27 @@
+// Chosen columns of a table, as numbers in one unit.
+#pragma once
+
+#include "formats/table/units.h"
+
+#include <warpjack/status.h>
+
+enum { WJ_MAX_WANTED_COLUMNS = 8 };
+
+// The columns to read. Without a header, they are the file's columns in this order. A lone column may also be
+// written as one row.
+typedef struct wj_table_layout {
+    const char *const *names;
+    size_t count;
+    size_t required; // the first so many must be there; the others read as 0 if they are not
+    wj_quantity quantity;
+    // How well another name suits a lone column: 0 not at all, and the highest wins. May be NULL.
+    int (*rate_name)(const wj_words *name);
+} wj_table_layout;
+
+typedef struct wj_table {
+    double *cells; // [rows][layout.count]; the caller frees it. NULL after a failure.
+    size_t rows;   // at least 1
+} wj_table;
+
+// Reads text, or an array [row][column].
+wj_status wj_table_load(const char *path, wj_table_layout layout, wj_table *table, wj_error *error);
