@@ -42,6 +42,7 @@ TYPES = {
     "Notch Q Fc 800 Hz Q 2": band("notch", 800, q=2),
     "AP Fc 800 Hz Q 2": band("allpass", 800, q=2),
     "All pass Fc 800 Hz Q 2": band("allpass", 800, q=2),
+    "PK Fc 90 Hz Gain -3 dB Q 2 the room's 2nd mode": band("peak", 90, -3, q=2),
     "PK Fc 120H z Gain -3,0 dB Q 2,00": band("peak", 120, -3, q=2),
     "LS Fc 300 Hz Gain 8 dB Q 0.6": band("lowshelf", 300, 8, q=0.6),
     "HS Fc 300 Hz Gain 8 dB Q 0": band("highshelf", 300, 8, slope=0.9),
@@ -104,6 +105,9 @@ def test_real_exports(wj, name, preamp_db, bands):
     ("GraphicEQ: 999.9 0; 1000 -30; 1000.1 0", "too jagged to follow"),
     ("GraphicEq 20 -1; 40 2", "expected 'Filter:'"),
     ("Device: Headphones", "'Device' is not supported"),
+    ("Filter: ON PK Fc 100 Hz Gain 1 dB Q 1 5", "not '5'"),
+    ("Filter: ON PK Fc 100 Hz Gain 1 dB Q 1 Preamp: -3 dB", "not 'Preamp"),
+    ("Filter: ON LP Fc 100 Hz Bessel", "not 'Bessel'"),
     ("Copy: L=R", "'Copy' is not supported"),
     ("Delay: 5 ms", "'Delay' is not supported"),
     ("Filter: ON IIR Order 1 Coefficients 1 0 1 0", "not 'IIR"),
@@ -180,6 +184,14 @@ def test_rews_table(cpu, separator, point):
     bands = [band("peak", 120, -3, q=2), band("lowshelf", 50, -1.5, q=0.7), band("peak", 44, -6, q=11.5),
              band("highpass", 30, q=1.2), band("allpass", 400, q=1.5)]
     assert accuracy_db(out, equalise(x, bands)) > 100 and not log
+
+
+@pytest.mark.parametrize("rows", [
+    ["1 True Auto PK 120,0 -3,00 2,000 60,0"], ["1,True,Auto,PK,120,-3,2"],
+    ["Q;Type;Gain (dB);Frequency (Hz);Enabled;Number;Notes", "2;PK;-3 dB;120;TRUE;1;hum"]])
+def test_a_table_without_its_header_or_in_another_order(cpu, rows):
+    out, x, _ = heard(cpu, [*rows, "Preamp: 0 dB"])
+    assert accuracy_db(out, equalise(x, [band("peak", 120, -3, q=2)])) > 100
 
 
 @pytest.mark.parametrize("header, row, saying", [

@@ -327,9 +327,11 @@ static wj_status read_other(reader *self, wj_eq_line *line)
     } else if (wj_eq_is_table_header(start)) {
         self->header = start;
     } else if (wj_eq_take(line, "Notes :")) {
+        self->header = NULL;
         find_end_of_notes(self, start);
     } else if (wj_eq_take(line, "Filter Settings file")) {
         self->place = IN_NOTES;
+        self->header = NULL;
         self->job->file->stacks_exports |= ++self->job->exports > 1;
         find_end_of_notes(self, start);
     } else if (take_any(line, equaliser_labels)) {
@@ -349,13 +351,13 @@ typedef wj_status command(reader *self, wj_eq_line *line);
 
 static command *take_command(const reader *self, wj_eq_line *line)
 {
-    return take_filter_label(line)                        ? read_filter
-           : wj_eq_take(line, "Preamp :")                 ? read_preamp
-           : wj_eq_take(line, "Channel :")                ? read_channels
-           : wj_eq_take(line, "GraphicEQ :")              ? read_curve
-           : wj_eq_take(line, "Include :")                ? read_include
-           : self->header && wj_eq_is_table_row(line->at) ? read_row
-                                                          : NULL;
+    return take_filter_label(line)                      ? read_filter
+           : wj_eq_take(line, "Preamp :")               ? read_preamp
+           : wj_eq_take(line, "Channel :")              ? read_channels
+           : wj_eq_take(line, "GraphicEQ :")            ? read_curve
+           : wj_eq_take(line, "Include :")              ? read_include
+           : wj_eq_is_table_row(self->header, line->at) ? read_row
+                                                        : NULL;
 }
 
 // People add commands at the top of an export, but a note may also begin like one: "Preamp: the old one".
@@ -374,7 +376,7 @@ static wj_status read_line(reader *self, wj_eq_line *line)
 {
     const char *start = line->at;
     command *read = take_command(self, line);
-    if (*start && read != read_row)
+    if (read && read != read_row)
         self->header = NULL;
     if (!read)
         return read_other(self, line);

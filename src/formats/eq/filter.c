@@ -1,7 +1,9 @@
 // The types of a `Filter:` line, and what each means as a band of the Cookbook.
 #include "formats/eq/line.h"
 
+#include <ctype.h>
 #include <math.h>
+#include <string.h>
 
 static const double lowest_hz = 0.1, lowest_q = 0.001, highest_q = 1000;
 static const double highest_audible_hz = 24000;
@@ -83,6 +85,20 @@ static wj_status read_number(wj_eq_line *line, const char *name, const char *uni
     return !unit || wj_eq_take(line, unit) ? WJ_OK : wj_eq_expected(line, unit);
 }
 
+// Equalizer APO passes over words after a filter. So do we, once it lacks nothing, unless they could be more
+// of its last number, or another command, or be meant to turn it off.
+static bool take_remark(wj_eq_line *line, const wj_eq_settings *settings)
+{
+    const bool is_whole =
+        !isnan(settings->frequency.hz + settings->gain_db + fmin(settings->q, settings->octaves));
+    wj_eq_line ahead = *line;
+    if (!is_whole || !isblank((unsigned char)line->at[-1]) || strchr("0123456789.,", *line->at) ||
+        strchr(line->at, ':') || strcasestr(line->at, "Fc") || wj_eq_take(&ahead, "OFF"))
+        return false;
+    line->at += strlen(line->at);
+    return true;
+}
+
 static wj_status read_setting(wj_eq_line *line, wj_eq_settings *settings)
 {
     double decay_ms = NAN; // REW has already worked it into the Q
@@ -94,6 +110,8 @@ static wj_status read_setting(wj_eq_line *line, wj_eq_settings *settings)
         return read_number(line, "BW Oct", NULL, &settings->octaves);
     if (wj_eq_take(line, "T60 target"))
         return read_number(line, "T60 target", "ms", &decay_ms);
+    if (take_remark(line, settings))
+        return WJ_OK;
     if (!wj_eq_take(line, "Fc"))
         return wj_eq_expected(line, "Fc, Gain, Q or BW Oct");
     if (!isnan(settings->frequency.hz))

@@ -65,7 +65,7 @@ wj_status wj_eq_read_include(const wj_eq_line *line, const char *including, char
 enum { WJ_EQ_ROW_BYTES = 1024 };
 
 bool wj_eq_is_table_header(const char *text);
-// Of a line below a header.
-bool wj_eq_is_table_row(const char *text);
+// In these, `header` is NULL if there has been none.
+bool wj_eq_is_table_row(const char *header, const char *text);
 // Writes what would follow `Filter:` for the same filter.
 wj_status wj_eq_spell_row(const char *header, const wj_eq_line *line, char text[WJ_EQ_ROW_BYTES]);

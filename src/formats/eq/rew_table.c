@@ -9,7 +9,11 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { NUMBER, ENABLED, CONTROL, TYPE, FREQUENCY, GAIN, Q, MAX_COLUMNS = 16, MAX_CELL_BYTES = 48 };
+enum { MAX_COLUMNS = 16, MAX_CELL_BYTES = 48 };
+
+// Rows that were copied without their header have these columns.
+static const char usual_header[] =
+    "Number Enabled Control Type Frequency(Hz) Gain(dB) Q Bandwidth(Hz) TargetT60(ms)";
 
 typedef struct row {
     char cells[MAX_COLUMNS][MAX_CELL_BYTES];
@@ -44,26 +48,46 @@ static bool says(const char *cell, const char *words)
     return wj_eq_take(&line, words) && !*line.at;
 }
 
-static char separator_of(const char *header)
+// A comma may also be a decimal mark, so it counts only if it comes before any space.
+static char separator_of(const char *text)
 {
-    const char *mark = strpbrk(header, "\t;,");
-    return mark ? *mark : ' ';
+    const char *mark = strpbrk(text, "\t;");
+    if (mark)
+        return *mark;
+    return text[strcspn(text, ", ")] == ',' ? ',' : ' ';
+}
+
+// Gives `count` if no cell says that.
+static size_t find_cell(const row *self, const char *words)
+{
+    size_t i = 0;
+    while (i < self->count && !says(self->cells[i], words))
+        i++;
+    return i;
+}
+
+static bool has_cell(const row *self, const char *words)
+{
+    return find_cell(self, words) < self->count;
 }
 
 bool wj_eq_is_table_header(const char *text)
 {
     row names;
-    return split(text, separator_of(text), &names) && says(names.cells[NUMBER], "Number") &&
-           says(names.cells[ENABLED], "Enabled") && says(names.cells[CONTROL], "Control") &&
-           says(names.cells[TYPE], "Type");
+    return split(text, separator_of(text), &names) && has_cell(&names, "Enabled") &&
+           has_cell(&names, "Type") && (has_cell(&names, "Number") || has_cell(&names, "Control"));
 }
 
-bool wj_eq_is_table_row(const char *text)
+bool wj_eq_is_table_row(const char *header, const char *text)
 {
-    return isdigit((unsigned char)text[*text == '"']);
+    row values;
+    const bool is_numbered = isdigit((unsigned char)text[*text == '"']);
+    const bool has_switch =
+        split(text, separator_of(text), &values) && (has_cell(&values, "True") || has_cell(&values, "False"));
+    return header ? is_numbered || has_switch : is_numbered && has_switch;
 }
 
-// The columns without a word follow from the Q.
+// The columns without a word say nothing more about the filter.
 static wj_status spell_cell(const char *column, const char *cell, char *text, wj_error *error)
 {
     static const struct {
@@ -72,13 +96,21 @@ static wj_status spell_cell(const char *column, const char *cell, char *text, wj
                  {"Gain ( dB )", "Gain", "dB"},
                  {"Q", "Q", ""},
                  {"Bandwidth ( Hz )"},
-                 {"Target T60 ( ms )"}};
+                 {"Target T60 ( ms )"},
+                 {"Number"},
+                 {"Enabled"},
+                 {"Control"},
+                 {"Type"},
+                 {"Notes"},
+                 {"Remarks"},
+                 {"Comment"}};
     for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
         if (!says(column, known[i].column))
             continue;
         const size_t used = strlen(text);
         if (known[i].word)
-            snprintf(text + used, WJ_EQ_ROW_BYTES - used, " %s %s %s", known[i].word, cell, known[i].unit);
+            snprintf(text + used, WJ_EQ_ROW_BYTES - used, " %s %s %s", known[i].word, cell,
+                     strcasestr(cell, known[i].unit) ? "" : known[i].unit);
         return WJ_OK;
     }
     return *column ? wj_fail(error, WJ_BAD_INPUT, "the column '%s' is not supported", column)
@@ -87,26 +119,28 @@ static wj_status spell_cell(const char *column, const char *cell, char *text, wj
 
 wj_status wj_eq_spell_row(const char *header, const wj_eq_line *line, char text[WJ_EQ_ROW_BYTES])
 {
-    const char separator = separator_of(header);
+    const char separator = separator_of(header ? header : line->at);
     row names, values;
-    split(header, separator, &names);
-    const bool is_row = split(line->at, separator, &values) && values.count > TYPE;
-    const bool is_on = says(values.cells[ENABLED], "True");
-    if (!is_row || (!is_on && !says(values.cells[ENABLED], "False")))
+    split(header ? header : usual_header, header ? separator : ' ', &names);
+    const bool is_split = split(line->at, separator, &values);
+    const char *enabled = values.cells[find_cell(&names, "Enabled")];
+    char *type = values.cells[find_cell(&names, "Type")];
+    const bool is_on = says(enabled, "True");
+    if (!is_split || !*type || (!is_on && !says(enabled, "False")))
         return wj_eq_expected(line, "a row with a number, True or False, a control and a type");
 
-    char *type = values.cells[TYPE];
     for (char *gap = type; (gap = strchr(gap, '_'));)
         *gap = ' ';
     snprintf(text, WJ_EQ_ROW_BYTES, "%s %s", is_on ? "ON" : "OFF", type);
     if (!is_on || says(type, "None"))
         return WJ_OK;
     // Among spaces, the Q of a filter that has no gain slips into the gain's column.
-    const bool lacks_gain = separator == ' ' && values.count == GAIN + 1 && says(names.cells[Q], "Q") &&
-                            !wj_eq_has_gain(type) && strpbrk(values.cells[GAIN], "123456789");
-    for (size_t i = FREQUENCY; i < values.count; i++)
+    const size_t last = values.count - 1;
+    if (separator == ' ' && last == find_cell(&names, "Gain ( dB )") && last + 1 == find_cell(&names, "Q") &&
+        !wj_eq_has_gain(type) && strpbrk(values.cells[last], "123456789"))
+        memcpy(names.cells[last], "Q", sizeof "Q");
+    for (size_t i = 0; i < values.count; i++)
         if (*values.cells[i])
-            WJ_TRY(
-                spell_cell(names.cells[i == GAIN && lacks_gain ? Q : i], values.cells[i], text, line->error));
+            WJ_TRY(spell_cell(names.cells[i], values.cells[i], text, line->error));
     return WJ_OK;
 }
