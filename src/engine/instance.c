@@ -43,7 +43,8 @@ static wj_status check_configured(wj_instance *instance)
     if (instance->plugin->output != WJ_PORT_FRAMES)
         return WJ_OK;
 
-    const wj_shape *shape = node->out_shape;
+    wj_shape *shape = node->out_shape;
+    shape->is_power &= shape->element == WJ_FLOAT32 && !shape->columns; // it began as the input's
     double elements = shape->rank <= WJ_MAX_AXES && shape->max_batch > 0;
     for (uint32_t i = 0; elements > 0 && i < shape->rank; i++)
         elements *= (double)shape->axes[i].count;

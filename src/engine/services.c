@@ -96,15 +96,29 @@ static wj_status wait_for_stream(wj_node *node)
     return instance_of(node)->backend->wait(node->stream, node->error);
 }
 
-__attribute__((format(printf, 2, 3))) static void warn(wj_node *node, const char *format, ...)
+__attribute__((format(printf, 3, 0))) static void tell(wj_node *node, const char *prefix, const char *format,
+                                                       va_list arguments)
 {
     char text[1024];
+    vsnprintf(text, sizeof text, format, arguments);
+    if (!instance_of(node)->engine->is_quiet)
+        wj_log("%s%s: %s", prefix, instance_of(node)->name, text);
+}
+
+__attribute__((format(printf, 2, 3))) static void warn(wj_node *node, const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    tell(node, "warning: ", format, arguments);
     va_end(arguments);
-    if (!instance_of(node)->engine->is_quiet)
-        wj_log("warning: %s: %s", instance_of(node)->name, text);
+}
+
+__attribute__((format(printf, 2, 3))) static void inform(wj_node *node, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    tell(node, "", format, arguments);
+    va_end(arguments);
 }
 
 static wj_status emit(wj_node *node, const wj_batch *batch)
@@ -202,5 +216,6 @@ const wj_host wj_host_services = {
     .report_late_worker = report_late_worker,
     .first_rate = first_rate,
     .remind = remind,
+    .inform = inform,
     .declare_inner_input = declare_inner_input,
 };

@@ -57,15 +57,16 @@ static void shade(const wj_picture *picture, wj_picture_style style, unsigned ch
         least = *value < least ? *value : least;
         most = *value > most ? *value : most;
     }
-    const double peak = fmax(most, -least);
+    const double peak = fmax(most, -least), db_per_decade = picture->is_power ? 10 : 20;
     for (size_t y = 0; y < rows; y++) {
         const size_t row = (picture->first_row + (picture->rows_fall ? y : rows - 1 - y)) % rows;
         for (size_t x = 0; x < columns; x++) {
             const double value =
                 picture->values[row * columns + (picture->columns_fall ? columns - 1 - x : x)];
-            const double level = peak == 0         ? 0
-                                 : style.is_linear ? (value - least) / (most - least)
-                                                   : 1 + 20 * log10(fabs(value) / peak) / style.range_db;
+            const double level = peak == 0 ? 0
+                                 : style.is_linear
+                                     ? (value - least) / (most - least)
+                                     : 1 + db_per_decade * log10(fabs(value) / peak) / style.range_db;
             pixels[y * columns + x] = level > 0 ? (unsigned char)lround((LEVELS - 1) * level) : 0;
         }
     }

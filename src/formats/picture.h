@@ -19,6 +19,7 @@ typedef struct wj_picture {
     size_t rows, columns;
     size_t first_row; // where the ring starts
     bool rows_fall, columns_fall;
+    bool is_power;
 } wj_picture;
 
 // What a picture shows of `count` elements: the magnitude of a complex one, and 0 for what is not finite.

@@ -27,8 +27,8 @@ json_t *wj_describe_frames(const wj_shape *shape)
         json_array_append_new(axes, describe_axis(&shape->axes[i]));
     for (size_t i = 0; shape->columns && i < shape->axes[1].count; i++)
         json_array_append_new(columns, wj_json_text(shape->columns[i]));
-    return json_pack("{s:s, s:b, s:o, s:I, s:o*}", "kind", kinds[wj_view_kind_of(shape)], "complex",
-                     shape->element == WJ_COMPLEX64, "axes", axes, "slice",
+    return json_pack("{s:s, s:b, s:b, s:o, s:I, s:o*}", "kind", kinds[wj_view_kind_of(shape)], "complex",
+                     shape->element == WJ_COMPLEX64, "power", shape->is_power, "axes", axes, "slice",
                      (json_int_t)wj_view_usual_slice(shape), "columns", columns);
 }
 

@@ -66,6 +66,17 @@ def test_a_waterfall_has_the_newest_frame_on_top_and_rises_to_the_right(cpu, key
     assert np.array_equal(np.argmax(picture(cpu, away, speeds, keep="all", **keys), 1), 7 + cycles[::-1][:rows])
 
 
+def test_a_picture_of_several_channels_sums_their_power_and_says_so(cpu):
+    nodes = {"d": {"plugin": "doppler", "pulses": 8, "interval_ms": 1, "carrier_hz": 1e9},
+             "maps": {"plugin": "write", "file": "map.npy"}}
+    pulses = noise(8, 3, 20) + 1j * noise(8, 3, 20, seed=2)
+    done = cpu.run("render", preset(cpu, pulses, nodes, file="out.png", range_db=20, **{"from": "d"}))
+    assert "out.png shows the summed power of 3 channels" in done.stderr
+    power = (np.abs(cpu.load("map.npy")) ** 2).sum(0)
+    with Image.open(cpu.folder / "out.png") as image:
+        assert np.array(image)[::-1] == pytest.approx(255 * (1 + 10 * np.log10(power / power.max()) / 20), abs=0.51)
+
+
 @pytest.mark.parametrize("count, merged", [(32768, 1), (32769, 2), (70001, 4)])
 def test_a_waterfall_past_the_limit_merges_its_rows_and_loses_no_peak(cpu, count, merged):
     frames = np.random.default_rng(1).integers(0, 256, (count, 3)).astype(np.float32)

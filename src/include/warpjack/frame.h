@@ -35,6 +35,7 @@ typedef struct wj_shape {
     // column, lasting as long as the process.
     const char *const *columns;
     double center_offset_hz; // of range profiles: from `carrier_hz` to the middle of the sweep
+    bool is_power;           // the values are real powers, not amplitudes, so their level is 10 log10
 } wj_shape;
 
 typedef struct wj_stamp {

@@ -81,6 +81,8 @@ typedef struct wj_host {
     double (*first_rate)(wj_node *node, uint64_t digest);
     // [frame thread] Has `refresh` called once after this long, though no frame may come.
     void (*remind)(wj_node *node, double seconds);
+    // [any but the process thread] Like `warn`, for what the user should know though nothing is amiss.
+    void (*inform)(wj_node *node, const char *format, ...) __attribute__((format(printf, 2, 3)));
     // [configure] As `declare_input`, for a file that is named inside another. `outer` is the file of the key
     // that led to it. Fails unless `path`, with all links followed, lies inside the folder of `outer` or that
     // of the run's first preset.

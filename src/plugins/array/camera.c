@@ -84,7 +84,8 @@ static wj_status read_grid(wj_node *node, const wj_value *values, wj_camera *sel
         return wj_fail(node->error, WJ_BAD_INPUT,
                        "give either 'azimuth_deg' (and 'elevation_deg'), or a plane's 'x' and 'y' (and 'z')");
     wj_shape *shape = node->out_shape;
-    *shape = (wj_shape){.rank = 2, .max_batch = 1, .interval_s = node->in_shape->interval_s};
+    *shape =
+        (wj_shape){.rank = 2, .max_batch = 1, .interval_s = node->in_shape->interval_s, .is_power = true};
     shape->axes[0] = is_plane ? (wj_axis){"y", "m"} : (wj_axis){"elevation", "deg", 0, 1, 1};
     shape->axes[1] = is_plane ? (wj_axis){"x", "m"} : (wj_axis){"azimuth", "deg"};
     WJ_TRY(read_axis(node, &values[is_plane ? Y : ELEVATION_DEG], &shape->axes[0]));

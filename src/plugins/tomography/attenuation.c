@@ -113,6 +113,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     WJ_TRY(node->error->status);
     self->detector = (wj_panel){shape->axes[shape->rank - 1].count, wj_shape_elements(shape)};
     self->readout = FILLED;
+    node->out_shape->is_power = false;
     return calibrate(node, values, self);
 }
 

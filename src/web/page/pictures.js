@@ -29,7 +29,7 @@ function plotView(frames, chosen) {
     const peak = findPeak(isWaterfall ? newest : picture);
     const at = (axis, value) =>
       `${axis.name} ${say(Math.abs(value) < Math.abs(axis.step) / 1e3 ? 0 : value, 4)} ${axis.unit}`.trim();
-    plot(canvas, isWaterfall ? padded(picture) : picture, chosen.rangeDb);
+    plot(canvas, isWaterfall ? padded(picture) : picture, chosen.rangeDb, frames.power);
     canvas.ariaLabel = `peak at ${at(x, peak.x)}${isWaterfall ? '' : `, ${at(y, peak.y)}`}`;
     return canvas.ariaLabel;
   };

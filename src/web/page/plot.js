@@ -32,9 +32,10 @@ export function findPeak({values, x, y}) {
 }
 
 // `rangeDb` is 0 for a linear scale.
-function scaleOf(picture, rangeDb) {
+function scaleOf(picture, rangeDb, isPower) {
   if (rangeDb) {
-    const toDb = value => 20 * Math.log10(Math.abs(value)), top = toDb(findPeak(picture).value || 1);
+    const toDb = value => (isPower ? 10 : 20) * Math.log10(Math.abs(value));
+    const top = toDb(findPeak(picture).value || 1);
     return {range: [top - rangeDb, top], map: toDb, unit: 'dB'};
   }
   let low = 0, high = 0;
@@ -94,9 +95,9 @@ function areaFor({x, y}, fullWidth, fullHeight) {
   return {left: MARGIN.left + (room.width - width) / 2, top: MARGIN.top + (room.height - height) / 2, width, height};
 }
 
-export function plot(canvas, picture, rangeDb) {
+export function plot(canvas, picture, rangeDb, isPower) {
   const {pen, width, height} = prepare(canvas), area = areaFor(picture, width, height);
-  const scale = scaleOf(picture, rangeDb);
+  const scale = scaleOf(picture, rangeDb, isPower);
   pen.imageSmoothingEnabled = picture.x.count > area.width || picture.y.count > area.height;
   pen.imageSmoothingQuality = 'high';
   pen.drawImage(shade(picture, scale), area.left, area.top, area.width, area.height);

@@ -21,6 +21,7 @@ static json_t *describe(const wj_shape *shape, const wj_axis *axes, size_t rank)
 {
     json_t *root = json_pack("{s:[]}", "axes");
     int failed = shape->columns ? json_object_set_new(root, "columns", json_array()) : 0;
+    failed |= shape->is_power ? json_object_set_new(root, "power", json_true()) : 0;
     for (const wj_axis *axis = axes; axis < axes + rank; axis++)
         failed |= json_array_append_new(json_object_get(root, "axes"),
                                         json_pack("{s:s, s:s, s:f, s:f}", "name", axis->name, "unit",
@@ -45,7 +46,8 @@ static bool is_ours(const char *path)
     json_t *root = is_read ? json_loadb(text, bytes, 0, NULL) : NULL, *axes = NULL;
     free(text);
     bool fits = json_unpack_ex(root, NULL, 0, "{s:o}", "axes", &axes) == 0 && json_array_size(axes) > 0 &&
-                json_object_size(root) == 1U + json_is_array(json_object_get(root, "columns"));
+                json_object_size(root) == 1U + json_is_array(json_object_get(root, "columns")) +
+                                              json_is_true(json_object_get(root, "power"));
     for (size_t i = 0; fits && i < json_array_size(axes); i++)
         fits = json_unpack_ex(json_array_get(axes, i), NULL, JSON_VALIDATE_ONLY | JSON_STRICT,
                               "{s:s, s:s, s:F, s:F}", "name", "unit", "start", "step") == 0;

@@ -1,8 +1,11 @@
-// Pictures: of one frame with two axes, of a volume's middle slice, or a waterfall with a row for each frame.
+// Pictures: of one frame with two axes, of several channels' summed power, of a volume's middle slice, or a
+// waterfall with a row for each frame.
 #include "base/message.h"
 #include "plugins/io/write/writer.h"
+#include "plugins/radar/channels.h"
 
 #include <assert.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +21,9 @@ typedef struct canvas {
     size_t width; // of a row
     size_t room;  // how many rows the buffer holds so far
     size_t frames_per_row, frames_per_row_told;
-    float *newest; // without `history`: a frame's values, on their way into a row
+    float *newest;  // without `history`: a frame's values, on their way into a row
+    float *channel; // of several that are summed: the values of one
+    bool has_told_of_channels;
 } canvas;
 
 // Which axis of a frame runs up the picture.
@@ -63,6 +68,8 @@ static wj_status configure(wj_node *node, const wj_value *values)
     own->width = wj_shape_elements(shape) / slice_count(shape);
     if (self->keeps_all && !history->given)
         own->newest = wj_allocate(node, WJ_MEMORY_HOST, own->width, sizeof *own->newest);
+    if (slice_count(shape) > 1 && wj_channel_axes(shape) > 0)
+        own->channel = wj_allocate(node, WJ_MEMORY_HOST, own->width, sizeof *own->channel);
     return node->error->status;
 }
 
@@ -89,12 +96,31 @@ static void merge_rows(canvas *own, float *values, size_t rows)
     own->frames_per_row *= 2;
 }
 
+static void take_slice(const wj_shape *shape, const void *frame, size_t slice, float *values)
+{
+    const size_t slices = slice_count(shape);
+    wj_picture_values(shape->element, (const char *)frame + slice * (wj_shape_bytes(shape) / slices),
+                      wj_shape_elements(shape) / slices, values);
+}
+
+// Amplitudes stay amplitudes: they give the root of the sum.
+static void sum_channels(const canvas *own, const wj_shape *shape, const void *frame, float *sums)
+{
+    take_slice(shape, frame, 0, sums);
+    for (size_t channel = 1; channel < slice_count(shape); channel++) {
+        take_slice(shape, frame, channel, own->channel);
+        for (size_t i = 0; i < own->width; i++)
+            sums[i] = fminf(shape->is_power ? sums[i] + own->channel[i] : hypotf(sums[i], own->channel[i]),
+                            FLT_MAX);
+    }
+}
+
 static wj_status put(wj_node *node, const wj_write_frame *frame, size_t place)
 {
     wj_writer *self = node->setup;
     canvas *own = self->own;
     const wj_shape *shape = node->in_shape;
-    const size_t slices = slice_count(shape), width = own->width, most = self->most_places;
+    const size_t width = own->width, most = self->most_places;
     assert(most > 0);
     if (place >= own->room && own->room < most) {
         const size_t room = 2 * place < most ? 2 * place + 1 : most;
@@ -115,8 +141,10 @@ static wj_status put(wj_node *node, const wj_write_frame *frame, size_t place)
     float *row = values + (end - 1) % most * width;
     for (size_t begun = first; begun < end && begun < first + most; begun++)
         memset(values + begun % most * width, 0, width * sizeof *values);
-    const char *middle = (const char *)frame->data + slices / 2 * (wj_shape_bytes(shape) / slices);
-    wj_picture_values(shape->element, middle, width, own->newest ? own->newest : row);
+    if (own->channel)
+        sum_channels(own, shape, frame->data, row);
+    else
+        take_slice(shape, frame->data, slice_count(shape) / 2, own->newest ? own->newest : row);
     if (own->newest)
         keep_stronger(row, own->newest, width);
     return WJ_OK;
@@ -128,7 +156,8 @@ static wj_status finish(wj_node *node)
     canvas *own = self->own;
     const wj_axis *up = &self->axes[upright_axis(node->in_shape)],
                   *across = &self->axes[node->in_shape->rank - 1];
-    wj_picture picture = {self->buffer, up->count, across->count, 0, up->step < 0, across->step < 0};
+    wj_picture picture = {self->buffer, up->count,        across->count,           0,
+                          up->step < 0, across->step < 0, node->in_shape->is_power};
     if (self->keeps_all) {
         const size_t rows = rows_for(own, self->count);
         picture.rows = rows < self->most_places ? rows : self->most_places;
@@ -139,6 +168,10 @@ static wj_status finish(wj_node *node)
         node->host->warn(node, "%s has room for %zu rows, so each shows the strongest of %zu frames",
                          self->path, self->most_places, own->frames_per_row);
     own->frames_per_row_told = own->frames_per_row;
+    if (own->channel && !own->has_told_of_channels)
+        node->host->inform(node, "%s shows the summed power of %zu channels", self->path,
+                           slice_count(node->in_shape));
+    own->has_told_of_channels = true;
     return wj_picture_write(&self->file, &picture, own->style, node->error);
 }
 
