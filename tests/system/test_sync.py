@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from support.program import wait_until
+from support.program import measured, wait_until
 from support.signals import RATE, accuracy_db, noise
 
 KEEP_ALL = {"plugin": "write", "file": "out.npy", "keep": "all"}
@@ -83,12 +83,48 @@ def test_no_ramp_is_lost_to_a_late_start_or_an_early_end(cpu, first, count):
     assert np.array_equal(cut(cpu, [x[0], sync, x[1]], sync="auto", iq=True), frames(x[0] + 1j * x[1], starts))
 
 
-def test_a_click_does_not_deafen_it(cpu):
-    starts = wandering(40)
-    sync = hiss(0.2 * gate(starts) - 0.1, 0.002)
-    sync[starts[20] + 100] = 1
+def spiked(sync, places, height, width=1):
+    sync = sync.copy()
+    for place in places:
+        sync[place:place + width] += height
+    return sync
+
+
+@pytest.mark.parametrize("kind", ["clean", "offset", "drooping", "noisy"])
+@pytest.mark.parametrize("height, width", [(0.4, 1), (-0.4, 2), (1.1, 12), (-1.1, 1), (1000, 3), (-1000, 12)])
+def test_spikes_on_a_square_wave_change_nothing(cpu, kind, height, width):
+    """They come before the first ramp, during the search, next to edges, and in both phases. The sync goes on for
+    longer than the levels are ever kept."""
+    starts = wandering(140)
+    places = [0, 300, starts[0] + 200, starts[2] + 700, starts[20] + 14, starts[24] - 26, starts[30] + 100,
+              starts[31] + 600]
+    sync = spiked(SYNCS[kind](starts)[0], places, height, width)
     x = beat(len(sync))
-    assert np.array_equal(cut(cpu, [x, sync], sync="auto"), frames(x, starts))
+    for named in ["auto", 2]:
+        assert np.array_equal(cut(cpu, [x, sync], sync=named), frames(x, starts))
+
+
+@pytest.mark.parametrize("high, height", [(3, -0.2), (3, -1), (3, -1000), (3, 0.7), (3, 1000), (20, 1000)])
+@pytest.mark.parametrize("after", [1, 14, 40])
+def test_a_spike_among_pulses_loses_none(cpu, high, height, after):
+    """One that points their way is taken for a pulse, unless it is far narrower."""
+    starts = wandering(140)
+    place = starts[after] + 500
+    sync = spiked(hiss(0.5 * gate(starts, high), 0.005), [place], height)
+    x = beat(len(sync))
+    out = cut(cpu, [x, sync], sync="auto")
+    if height > 0 and (high == 3 or after == 1):
+        out = out[(out != x[place:place + LENGTH]).any(1)]
+    assert np.array_equal(out, frames(x, starts))
+
+
+def test_a_measured_spike_splits_no_stop(cpu):
+    """The recording ends within ramp 109."""
+    keys = {"plugin": "frame", "sync": "auto", "length_ms": 19}
+    for more, count in [({}, 108), ({"pause_ms": 250}, 1)]:
+        cpu.run("render", cpu.preset({"f": {**keys, **more}, "w": KEEP_ALL}, inputs=2), "-i",
+                measured("fmcw/sync-overshoot.flac"))
+        assert len(cpu.load("out.npy")) == count
 
 
 def test_a_named_sync_may_be_a_sine(cpu):
@@ -121,6 +157,47 @@ def test_the_ramps_of_each_stop_are_averaged(cpu, period):
     stops, x = scan()
     expected = [frames(x[1].astype(float), starts).mean(0) for starts in stops]
     assert accuracy_db(cut(cpu, x, period, sync="auto", pause_ms=250), np.array(expected)) > 120
+
+
+@pytest.mark.parametrize("rest", [-0.3, 0, 0.3])
+@pytest.mark.parametrize("height", [-5, -0.3, 0.3, 5])
+def test_a_spike_in_a_pause_is_no_stop(cpu, rest, height):
+    stops = [wandering(12, (3 + 3 * i) * RATE) for i in range(2)]
+    sync = np.full(8 * RATE, rest, float)
+    for start in np.ravel(stops):
+        sync[start - 480:start], sync[start:start + 450], sync[start + 450:start + 880] = -0.3, 0.3, -0.3
+    for starts in stops:
+        sync[starts[:, None] + np.arange(450)] = 0.3
+    sync = spiked(hiss(sync, 0.002), [RATE, 4 * RATE, 5 * RATE, 5 * RATE + 9000], height, 3)
+    x = beat(len(sync))
+    expected = np.array([frames(x.astype(float), starts).mean(0) for starts in stops])
+    assert accuracy_db(cut(cpu, [x, sync], sync=2, pause_ms=250), expected) > 120
+
+
+def test_a_stop_keeps_the_ramps_that_are_as_long_as_their_median(cpu):
+    usual = list(np.random.default_rng(1).integers(440, 461, 100))
+    stops = [[495, *usual], [*usual[:9], 2000, 380, *usual[:9], 500], [300, 450, 200],
+             [*range(15, 45), 300, 450, 450, 450]]
+    sync, kept = [np.zeros(500)], []
+    for ramps in stops:
+        starts = sum(map(len, sync)) + 2 * np.cumsum([0, *ramps[:-1]])
+        kept.append([start for start, ramp in zip(starts, ramps) if 440 <= ramp <= 460])
+        sync += [np.repeat([1, 0], ramp) for ramp in ramps] + [np.zeros(RATE // 2)]
+    sync = np.concatenate(sync)
+    x = noise(len(sync))
+    np.save(cpu.folder / "x.npy", np.array([x, sync], np.float32))
+    log = cpu.run("render", cpu.preset(nodes(sync=2, pause_ms=250), inputs=2), "-i", "x.npy").stderr
+    assert "f: 4 stops; ramps used in each: 100 18 1 3; the fewest were 1, at 3.4 s; 37 left out" in log
+    assert accuracy_db(cpu.load("out.npy"), np.array([frames(x.astype(float), each).mean(0) for each in kept])) > 120
+
+
+@pytest.mark.threads
+def test_live_a_stop_tells_how_many_ramps_it_used(cpu, cpu_rig):
+    sync = gate(wandering(7))
+    host = cpu_rig.play(cpu.preset(nodes(sync=1, pause_ms=100), inputs=2))
+    cpu_rig.loop(np.array([sync, beat(len(sync))], np.float32), 0, len(sync))
+    wait_until(lambda: host.osc.get("/f/stops") == [1], "the stop")
+    assert host.osc.get("/f/stop_ramps") == [7]
 
 
 def test_with_an_index_lost_pulses_shift_nothing(cpu):

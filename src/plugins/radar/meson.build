@@ -1,5 +1,6 @@
 host_sources += files(
   'backproject/backproject.c', 'cfar/cfar.c', 'clutter/clutter.c', 'doppler/doppler.c', 'frame/cut.c', 'frame/frame.c',
-  'frame/marks.c', 'frame/search.c', 'frame/sync.c', 'range/cpu.c', 'range/fmcw.c', 'range/pulse.c', 'range/range.c',
+  'frame/gauge.c', 'frame/marks.c', 'frame/search.c', 'frame/stop.c', 'frame/sync.c',
+  'range/cpu.c', 'range/fmcw.c', 'range/pulse.c', 'range/range.c',
   'range/targets.c', 'sar/cpu.c', 'sar/sar.c', 'sar/tile.c', 'spectrum.c', 'targets/targets.c',
 )

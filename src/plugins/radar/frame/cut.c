@@ -2,8 +2,6 @@
 #include "dsp/sinc.h"
 #include "plugins/radar/frame/framer.h"
 
-#include <string.h>
-
 enum { TAPS = 2 * WJ_FRAMER_REACH, MAX_INDEX = 1 << 24 };
 
 static const double kaiser_beta = 9;
@@ -64,42 +62,25 @@ WJ_REALTIME static wj_status commit(wj_node *node, wj_stamp stamp, wj_details de
 WJ_REALTIME static wj_status end_stop(wj_node *node)
 {
     wj_framer *self = node->setup;
-    wj_stop *stop = &self->stop;
-    const double count = (double)stop->count;
-    if (stop->count == 0)
+    if (self->stop.ramps == 0)
         return WJ_OK;
-    stop->count = 0;
     self->next_index++;
     float *frame = claim(node);
-    if (!frame)
-        return WJ_OK;
-    for (size_t i = 0; i < self->channels * self->length; i++)
-        frame[i] = (float)(stop->sum[i] / count);
-    stop->total.ramp_s /= count;
-    stop->total.period_s /= count;
-    return commit(node, stop->stamp, stop->total);
+    const wj_stop_mean mean = wj_stop_end(&self->stop, frame);
+    wj_stop_log_add(&self->stops, &mean);
+    return frame ? commit(node, mean.stamp, mean.details) : WJ_OK;
 }
 
-// The switch that makes the pauses cuts the first and the last ramp of a stop short. Those are left out.
-WJ_REALTIME static void add_to_stop(wj_node *node, const wj_mark *mark, wj_stamp stamp, wj_details details)
+WJ_REALTIME static void add_to_stop(wj_framer *self, const wj_mark *mark, wj_stamp stamp, wj_details details)
 {
-    wj_framer *self = node->setup;
-    wj_stop *stop = &self->stop;
-    const size_t values = self->channels * self->length;
-    const double mean_s = stop->count ? stop->total.ramp_s / (double)stop->count : details.ramp_s;
-    const double slack_s = 0.05 * mean_s + 2 / node->rate_hz;
-    if (details.ramp_s < mean_s - slack_s || (stop->count > 0 && mark->ramp == 0))
+    // The sync stopped within this ramp, or was merely at rest on this side when the stream began.
+    if (mark->ramp == 0 && (self->stop.ramps > 0 || mark->edge.at == 0)) {
+        self->stops.left_out++;
         return;
-    if (stop->count == 0 || (stop->count == 1 && details.ramp_s > mean_s + slack_s)) {
-        *stop = (wj_stop){stop->sum, 0, stamp, {.edge = details.edge}};
-        memset(stop->sum, 0, values * sizeof *stop->sum);
     }
     copy_frame(self, mark->edge, self->frame);
-    for (size_t i = 0; i < values; i++)
-        stop->sum[i] += self->frame[i];
-    stop->total.ramp_s += details.ramp_s;
-    stop->total.period_s += details.period_s;
-    stop->count++;
+    const bool is_bounce = mark->period > 0 && mark->period < (double)self->spacing;
+    wj_stop_add(&self->stop, self->frame, stamp, details, is_bounce);
 }
 
 // What could not be measured, as before a gap, is taken to be as it last was.
@@ -183,7 +164,7 @@ WJ_REALTIME static wj_status cut(wj_node *node, const wj_mark *mark)
     if (self->index && !read_index(self, mark->edge.at, &stamp.index))
         return WJ_OK;
     if (self->pause) {
-        add_to_stop(node, mark, stamp, details_of(node, mark));
+        add_to_stop(self, mark, stamp, details_of(node, mark));
         return WJ_OK;
     }
     self->next_index++;

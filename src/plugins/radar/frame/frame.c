@@ -19,9 +19,18 @@ enum {
     PAUSE_MS,
     INDEX,
     SYNC_MISSED,
-    SYNC_CHANNEL
+    SYNC_CHANNEL,
+    STOPS,
+    STOP_RAMPS
 };
-enum { SAMPLES_PER_BATCH = 1 << 14, BATCH_BYTES = 4 << 20, SEARCH_S = 2, MIN_SPACING = 8 };
+enum {
+    SAMPLES_PER_BATCH = 1 << 14,
+    BATCH_BYTES = 4 << 20,
+    SEARCH_S = 2,
+    MIN_SPACING = 8,
+    MIN_SPIKE = 4,
+    SPIKES_PER_FRAME = 32
+};
 
 static const wj_param params[] = {
     [LENGTH] = {"length", WJ_INTEGER, WJ_OPTIONAL, "samples", 1, MAX_LENGTH, .help = "of a frame",
@@ -47,6 +56,8 @@ static const wj_param params[] = {
                      .help = "frames missing from a steady sync, or from the index"},
     [SYNC_CHANNEL] = {"sync_channel", WJ_INTEGER, WJ_READOUT,
                       .help = "where the sync was found; 0 until then"},
+    [STOPS] = {"stops", WJ_INTEGER, WJ_READOUT, .help = "that pause_ms has ended so far"},
+    [STOP_RAMPS] = {"stop_ramps", WJ_INTEGER, WJ_READOUT, .help = "averaged in the newest of them"},
     {0},
 };
 
@@ -69,6 +80,7 @@ static wj_status read_timing(wj_node *node, const wj_value *values, wj_framer *s
     self->pause =
         values[PAUSE_MS].given ? (uint64_t)ceil(wj_number(&values[PAUSE_MS]) * node->rate_hz / 1000) : 0;
     self->spacing = self->length / 4 > MIN_SPACING ? self->length / 4 : MIN_SPACING;
+    self->spike = (uint32_t)fmin(fmax(length / SPIKES_PER_FRAME, MIN_SPIKE), WJ_SYNC_MAX_SPIKE);
 
     if (!self->has_sync && values[EDGE].given)
         return wj_refuse(node, &values[EDGE], "an edge needs a 'sync' channel");
@@ -158,11 +170,11 @@ static wj_status create(wj_node *node, const wj_value *values)
         // The search goes back two windows, and a frame waits half of one for its measurements.
         self->search.window = (uint64_t)(SEARCH_S * node->rate_hz) + 3 * self->length;
         waiting = self->length + (size_t)WJ_FRAMER_CATCH_UP * node->period + 2 * (size_t)WJ_FRAMER_REACH;
-        held = 5 * self->search.window / 2 + waiting + WJ_SYNC_MAX_CLIMB;
+        held = 5 * self->search.window / 2 + waiting + 3 * (size_t)WJ_SYNC_MAX_CLIMB;
         self->frame = wj_allocate(node, WJ_MEMORY_HOST, frame_values, sizeof *self->frame);
     }
     if (self->pause)
-        self->stop.sum = wj_allocate(node, WJ_MEMORY_HOST, frame_values, sizeof *self->stop.sum);
+        wj_stop_create(node, &self->stop, frame_values);
     self->ring = wj_next_power_of_two(held);
     self->mark_ring = wj_next_power_of_two(self->has_sync ? waiting : waiting / self->hop + 2);
     self->history = wj_allocate(node, WJ_MEMORY_HOST, node->in_channels, self->ring * sizeof *self->history);
@@ -194,6 +206,8 @@ WJ_REALTIME static wj_status advance(wj_node *node)
     WJ_TRY(wj_cut_frames(node));
     wj_publish(node->host->readout(node, SYNC_MISSED), (double)self->missed);
     wj_publish(node->host->readout(node, SYNC_CHANNEL), self->search.is_over ? self->sync : 0);
+    wj_publish(node->host->readout(node, STOP_RAMPS), (double)self->stops.newest);
+    wj_publish(node->host->readout(node, STOPS), (double)self->stops.stops);
     return node->offline ? wj_check_index(self, node->error) : WJ_OK;
 }
 
@@ -236,6 +250,7 @@ static wj_status flush(wj_node *node)
     do
         WJ_TRY(advance(node));
     while (self->search.is_over && self->marker.position < self->now);
+    wj_stop_log_tell(node, &self->stops);
     return wj_search_conclude(node);
 }
 

@@ -1,9 +1,11 @@
 // The state of `frame`. The input goes into a history, from which `search.c` picks the sync, `marks.c` finds
-// where frames start, and `cut.c` copies them out. Each counts in samples of the stream, never in periods.
+// where frames start, and `cut.c` copies them out, or has `stop.c` average them. Each counts in samples of
+// the stream, never in periods.
 #pragma once
 
 #include "base/worker.h"
-#include "plugins/radar/frame/sync.h"
+#include "plugins/radar/frame/gauge.h"
+#include "plugins/radar/frame/stop.h"
 
 enum {
     WJ_FRAMER_REACH = 12,   // of the interpolator, in samples to each side
@@ -24,14 +26,15 @@ typedef struct wj_mark {
 typedef struct wj_search {
     uint64_t window; // samples after which the probes start again
     uint64_t position;
-    wj_probe *probes, *widest, *reported; // [in_channels]: of this window, of any, and for the worker
+    wj_gauge *gauges;            // [in_channels], of this window
+    wj_probe *widest, *reported; // [in_channels]: of any window, and for the worker
     bool is_over, is_doubtful, has_reported;
     atomic_bool has_news;
     wj_worker worker;
 } wj_search;
 
 typedef struct wj_marker {
-    wj_probe probe;
+    wj_gauge gauge;
     wj_trigger trigger;
     uint64_t position, last_edge_at;
     bool has_paused; // since the last mark
@@ -41,14 +44,6 @@ typedef struct wj_marker {
         double usual; // the period once it has repeated, or 0
     } rhythms[2];     // of the falling and the rising edges
 } wj_marker;
-
-// The frames of a stop so far.
-typedef struct wj_stop {
-    double *sum;
-    uint64_t count;
-    wj_stamp stamp;
-    wj_details total;
-} wj_stop;
 
 // Where time was lost, as while JACK was away: just before sample `from`. Gaps with no frame between them are
 // one, which reaches to `to`.
@@ -66,6 +61,7 @@ typedef struct wj_framer {
     float polarity;
     wj_framer_edges edges;
     uint64_t spacing, pause; // in samples
+    uint32_t spike;          // the widest, in samples
 
     size_t ring, mark_ring; // powers of two
     float *history;         // [in_channels][ring]
@@ -78,6 +74,7 @@ typedef struct wj_framer {
     bool has_ended;
     wj_details measured[2]; // last, for each kind of edge
     wj_stop stop;
+    wj_stop_log stops;
     int64_t next_index, next_carried;
     uint64_t missed;
 
@@ -107,6 +104,15 @@ static inline float wj_framer_sync_sample(const wj_framer *self, uint32_t channe
 {
     const float sample = self->polarity * wj_framer_history(self, channel_from_1)[at & (self->ring - 1)];
     return __builtin_isfinite(sample) ? sample : 0;
+}
+
+static inline void wj_framer_gauge(const wj_framer *self, wj_gauge *gauge, uint32_t channel_from_1,
+                                   uint64_t at)
+{
+    float samples[3];
+    for (uint64_t i = 0; i < 3; i++)
+        samples[i] = wj_framer_sync_sample(self, channel_from_1, at - 2 * i * self->spike);
+    wj_gauge_feed(gauge, samples, self->spike, self->spacing);
 }
 
 // [loader]

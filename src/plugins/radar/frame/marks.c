@@ -89,33 +89,40 @@ WJ_REALTIME static void take_edge(wj_framer *self, wj_edge edge)
 }
 
 // The thresholds follow the sync's level, but only while it looks like a sync: not into a pause's noise.
-WJ_REALTIME static void follow_level(wj_framer *self, float sample)
+WJ_REALTIME static void follow_level(wj_framer *self)
 {
-    wj_probe *probe = &self->marker.probe;
-    wj_probe_feed(probe, sample, self->spacing);
-    const bool has_enough = probe->tally.edges >= EDGES_PER_TUNING;
-    if (!has_enough && probe->samples < self->search.window)
+    wj_marker *marker = &self->marker;
+    wj_gauge *gauge = &marker->gauge;
+    wj_framer_gauge(self, gauge, self->sync, marker->position);
+    const bool has_pulses = gauge->recurring.tally.edges >= EDGES_PER_TUNING,
+               is_late = gauge->raw.samples >= self->search.window;
+    if (gauge->lasting.tally.edges < EDGES_PER_TUNING && !has_pulses && !is_late)
         return;
-    const bool is_sync = wj_probe_is_sync(probe, false);
+    // A few spikes in a square wave's pause do not make it a sync of pulses.
+    const wj_reading reading = wj_gauge_read(gauge, self->spike, false);
+    const bool is_sync =
+        reading.probe == &gauge->lasting ||
+        (reading.probe == &gauge->recurring && (has_pulses || marker->trigger.spike < self->spike));
     if (is_sync)
-        wj_trigger_tune(&self->marker.trigger, probe, self->interpolates);
-    if (is_sync || probe->samples >= self->search.window)
-        *probe = (wj_probe){0};
+        wj_trigger_tune(&marker->trigger, reading.probe, reading.spike, self->interpolates);
+    if (is_sync || is_late)
+        *gauge = (wj_gauge){0};
 }
 
 WJ_REALTIME void wj_mark_by_sync(wj_framer *self, uint64_t most)
 {
     wj_marker *marker = &self->marker;
     const uint64_t end = self->now - marker->position < most ? self->now : marker->position + most;
+    wj_edge edge;
     for (; marker->position < end; marker->position++) {
         const float sample = wj_framer_sync_sample(self, self->sync, marker->position);
-        wj_edge edge;
         if (wj_trigger_feed(&marker->trigger, sample, marker->position, &edge))
             take_edge(self, edge);
         // Whichever way the last stop ended, the next may begin with the edge that counts.
-        if (self->pause && marker->position - marker->last_edge_at >= self->pause &&
-            sample > marker->trigger.down && sample <= marker->trigger.up)
-            marker->trigger.is_high = self->edges == WJ_EDGES_FALLING;
-        follow_level(self, sample);
+        if (self->pause && marker->position - marker->last_edge_at >= self->pause)
+            wj_trigger_rest(&marker->trigger, self->edges == WJ_EDGES_FALLING);
+        follow_level(self);
     }
+    if (self->has_ended && marker->position == self->now && wj_trigger_confirm(&marker->trigger, &edge))
+        take_edge(self, edge);
 }

@@ -64,11 +64,27 @@ static void warn(void *context)
 wj_status wj_search_create(wj_node *node)
 {
     wj_search *search = &((wj_framer *)node->setup)->search;
-    search->probes = wj_allocate(node, WJ_MEMORY_HOST, node->in_channels, sizeof(wj_probe));
+    search->gauges = wj_allocate(node, WJ_MEMORY_HOST, node->in_channels, sizeof(wj_gauge));
     search->widest = wj_allocate(node, WJ_MEMORY_HOST, node->in_channels, sizeof(wj_probe));
     search->reported = wj_allocate(node, WJ_MEMORY_HOST, node->in_channels, sizeof(wj_probe));
     WJ_TRY(node->error->status);
     return node->offline ? WJ_OK : wj_worker_start(&search->worker, warn, node, node->error);
+}
+
+// A stop is a train of edges, so there a pulse that does not recur is a spike.
+WJ_REALTIME static wj_reading read_gauge(const wj_framer *self, uint32_t channel)
+{
+    const wj_gauge *gauge = &self->search.gauges[channel - 1];
+    const wj_reading reading = wj_gauge_read(gauge, self->spike, !self->is_auto);
+    return self->pause && reading.probe == &gauge->raw ? (wj_reading){0} : reading;
+}
+
+// Pulses take longer, since the start of a square wave with a few spikes can pass for them.
+WJ_REALTIME static bool convinces(const wj_framer *self, const wj_gauge *gauge, const wj_probe *probe)
+{
+    if (probe != &gauge->lasting)
+        return probe->tally.edges >= 2 * CONVINCING_EDGES;
+    return probe->tally.edges >= CONVINCING_EDGES || (!self->is_auto && !probe->is_rough);
 }
 
 // The channel that is the sync, or 0. Until the `last` call of a window it takes a longer look, so that all
@@ -76,30 +92,41 @@ wj_status wj_search_create(wj_node *node)
 WJ_REALTIME static uint32_t choose(const wj_node *node, bool last)
 {
     const wj_framer *self = node->setup;
-    const wj_probe *probes = self->search.probes;
     uint32_t best = 0;
+    double least_unrest = 0;
     bool is_convincing = last;
-    for (uint32_t c = 0; c < node->in_channels; c++) {
-        if (!is_candidate(self, c + 1) || !wj_probe_is_sync(&probes[c], !self->is_auto))
+    for (uint32_t channel = 1; channel <= node->in_channels; channel++) {
+        const wj_probe *probe = is_candidate(self, channel) ? read_gauge(self, channel).probe : NULL;
+        if (!probe)
             continue;
-        is_convincing |= probes[c].tally.edges >= CONVINCING_EDGES || (!self->is_auto && !probes[c].is_rough);
-        if (!best || wj_probe_unrest(&probes[c]) < wj_probe_unrest(&probes[best - 1]))
-            best = c + 1;
+        is_convincing |= convinces(self, &self->search.gauges[channel - 1], probe);
+        if (!best || wj_probe_unrest(probe) < least_unrest) {
+            best = channel;
+            least_unrest = wj_probe_unrest(probe);
+        }
     }
     return is_convincing ? best : 0;
 }
 
-WJ_REALTIME static void settle(wj_framer *self, uint32_t channel)
+WJ_REALTIME static void settle(wj_framer *self, uint32_t channel, wj_reading reading)
 {
     wj_search *search = &self->search;
     wj_marker *marker = &self->marker;
     search->is_over = true;
     if (self->is_auto)
         self->sync = channel;
-    wj_trigger_tune(&marker->trigger, &search->probes[channel - 1], self->interpolates);
+    wj_trigger_tune(&marker->trigger, reading.probe, reading.spike, self->interpolates);
+    marker->trigger.takes_any_rhythm = !self->is_auto && !self->pause;
     marker->position = search->position > 2 * search->window ? search->position - 2 * search->window : 0;
     marker->trigger.is_high =
         marker->position > 0 && wj_framer_sync_sample(self, channel, marker->position) > marker->trigger.up;
+}
+
+// What a named channel is cut by, though it is unlike a sync. NULL if there is nothing to cut by.
+WJ_REALTIME static const wj_probe *last_resort(const wj_framer *self, const wj_gauge *gauge)
+{
+    const wj_probe *probe = self->pause ? &gauge->recurring : &gauge->raw;
+    return wj_probe_is_usable(probe) ? probe : NULL;
 }
 
 WJ_REALTIME static void end_window(wj_node *node)
@@ -107,17 +134,17 @@ WJ_REALTIME static void end_window(wj_node *node)
     wj_framer *self = node->setup;
     wj_search *search = &self->search;
     for (uint32_t c = 0; c < node->in_channels; c++) {
-        const wj_probe *probe = &search->probes[c];
+        const wj_probe *probe = &search->gauges[c].raw;
         if (probe->top - probe->bottom > search->widest[c].top - search->widest[c].bottom ||
             !search->widest[c].samples)
             search->widest[c] = *probe;
     }
-    const bool obeys = !self->is_auto && wj_probe_is_usable(&search->probes[self->sync - 1]);
-    if (obeys)
-        settle(self, self->sync);
-    const bool is_doubtful = obeys && search->probes[self->sync - 1].is_rough;
+    const wj_probe *named = self->is_auto ? NULL : last_resort(self, &search->gauges[self->sync - 1]);
+    if (named)
+        settle(self, self->sync, (wj_reading){named});
+    const bool is_doubtful = named && named->is_rough;
     // A render can wait until its end to say that there is none.
-    if (!search->has_reported && (obeys ? is_doubtful : !node->offline)) {
+    if (!search->has_reported && (named ? is_doubtful : !node->offline)) {
         search->has_reported = true;
         search->is_doubtful = is_doubtful;
         memcpy(search->reported, search->widest, node->in_channels * sizeof(wj_probe));
@@ -125,7 +152,7 @@ WJ_REALTIME static void end_window(wj_node *node)
         if (!node->offline)
             wj_worker_wake(&search->worker);
     }
-    memset(search->probes, 0, node->in_channels * sizeof(wj_probe));
+    memset(search->gauges, 0, node->in_channels * sizeof(wj_gauge));
 }
 
 WJ_REALTIME void wj_search_run(wj_node *node)
@@ -137,13 +164,13 @@ WJ_REALTIME void wj_search_run(wj_node *node)
         const uint64_t end = is_final ? self->now : search->position + STRIDE;
         for (uint32_t c = 0; c < node->in_channels; c++)
             for (uint64_t at = search->position; at < end; at++)
-                wj_probe_feed(&search->probes[c], wj_framer_sync_sample(self, c + 1, at), self->spacing);
+                wj_framer_gauge(self, &search->gauges[c], c + 1, at);
         search->position = end;
 
-        const bool ends_window = is_final || search->probes[0].samples >= search->window;
+        const bool ends_window = is_final || search->gauges[0].raw.samples >= search->window;
         const uint32_t channel = choose(node, ends_window);
         if (channel)
-            settle(self, channel);
+            settle(self, channel, read_gauge(self, channel));
         else if (ends_window)
             end_window(node);
         if (is_final)

@@ -37,16 +37,21 @@ WJ_REALTIME void wj_probe_feed(wj_probe *probe, float sample, uint64_t spacing)
     const float swing = probe->top - probe->bottom, middle = probe->bottom + swing / 2;
     struct wj_tally *tally = &probe->tally;
     if (swing > 1.5F * tally->swing)
-        *tally = (struct wj_tally){.swing = swing, .from = now};
+        *tally = (struct wj_tally){.swing = swing, .from = now, .briefest = UINT64_MAX};
     tally->travel += fabsf(sample - probe->recent[(now - 1) % WJ_SYNC_MEMORY]);
 
     if ((probe->is_high ? middle - sample : sample - middle) > hysteresis * swing) {
         probe->is_high = !probe->is_high;
         tally->steep += largest_step(probe, sample) >= steep_step * swing;
         tally->spaced += tally->edges < 2 || now - tally->edge_at[probe->is_high] >= spacing;
-        tally->edges++;
+        if (tally->edges++ > 0 && tally->dwell < tally->briefest)
+            tally->briefest = tally->dwell;
+        tally->dwell = 0;
         tally->edge_at[probe->is_high] = now;
     }
+    tally->dwell += (probe->is_high ? sample - middle : middle - sample) > hysteresis * swing;
+    if (tally->dwell > tally->longest[probe->is_high])
+        tally->longest[probe->is_high] = tally->dwell;
     probe->recent[now % WJ_SYNC_MEMORY] = sample;
 }
 
@@ -81,10 +86,13 @@ WJ_REALTIME bool wj_probe_is_usable(const wj_probe *probe)
     return (!probe->is_rough && probe->top > min_clean_top) || probe->top - probe->bottom >= loud_swing;
 }
 
-WJ_REALTIME void wj_trigger_tune(wj_trigger *trigger, const wj_probe *probe, bool interpolates)
+WJ_REALTIME void wj_trigger_tune(wj_trigger *trigger, const wj_probe *probe, uint32_t spike,
+                                 bool interpolates)
 {
     const float swing = probe->top - probe->bottom, middle = probe->bottom + swing / 2;
-    trigger->swing = swing;
+    trigger->top = probe->top;
+    trigger->bottom = probe->bottom;
+    trigger->spike = spike;
     trigger->is_digital = !probe->is_rough;
     if (probe->top > 0 && (!probe->is_rough || (probe->bottom == 0 && !interpolates))) {
         trigger->up = hysteresis * probe->top;
@@ -101,6 +109,34 @@ WJ_REALTIME static float lead_of(const wj_trigger *self, float before, float sam
     return self->is_digital ? 0.5F : fminf(fmaxf((sample - level) / (sample - before), 0), 1);
 }
 
+// The edge that has just taken the sync past its threshold. `origin` is a steep edge's length back.
+WJ_REALTIME static wj_edge time_edge(const wj_trigger *self, float origin, float before, float sample,
+                                     uint64_t at)
+{
+    const float swing = self->top - self->bottom;
+    wj_edge edge = {self->crossed_at, self->crossed_lead, !self->is_high};
+    // A sync that has drooped to its level, or rested there, last crossed it by noise.
+    const bool has_drooped = self->down < self->level && fabsf(origin - self->level) < near_zero * swing &&
+                             fabsf(sample - origin) >= (steep_step - near_zero) * swing;
+    if (has_drooped || at - edge.at > WJ_SYNC_MAX_CLIMB) {
+        edge.at = at;
+        edge.lead = lead_of(self, before, sample, edge.rises ? self->up : self->down);
+    }
+    if (edge.at == 0)
+        edge.lead = 0;
+    return edge;
+}
+
+WJ_REALTIME bool wj_trigger_confirm(wj_trigger *trigger, wj_edge *edge)
+{
+    if (trigger->evidence == 0)
+        return false;
+    trigger->evidence = 0;
+    trigger->is_high = !trigger->is_high;
+    *edge = trigger->pending;
+    return true;
+}
+
 WJ_REALTIME bool wj_trigger_feed(wj_trigger *trigger, float sample, uint64_t at, wj_edge *edge)
 {
     const float before = trigger->recent[(at - 1) % WJ_SYNC_MEMORY],
@@ -110,20 +146,22 @@ WJ_REALTIME bool wj_trigger_feed(wj_trigger *trigger, float sample, uint64_t at,
         trigger->crossed_at = at;
         trigger->crossed_lead = lead_of(trigger, before, sample, trigger->level);
     }
-    if (trigger->is_high ? sample > trigger->down : sample <= trigger->up)
+    trigger->rest = sample > trigger->down && sample <= trigger->up ? trigger->rest + 1 : 0;
+    if (trigger->is_high ? sample > trigger->down : sample <= trigger->up) {
+        trigger->evidence -= trigger->evidence > 0;
         return false;
-
-    trigger->is_high = !trigger->is_high;
-    *edge = (wj_edge){trigger->crossed_at, trigger->crossed_lead, trigger->is_high};
-    // A sync that has drooped to its level, or rested there, last crossed it by noise.
-    const bool has_drooped = trigger->down < trigger->level &&
-                             fabsf(origin - trigger->level) < near_zero * trigger->swing &&
-                             fabsf(sample - origin) >= (steep_step - near_zero) * trigger->swing;
-    if (has_drooped || at - edge->at > WJ_SYNC_MAX_CLIMB) {
-        edge->at = at;
-        edge->lead = lead_of(trigger, before, sample, trigger->is_high ? trigger->up : trigger->down);
     }
-    if (edge->at == 0)
-        edge->lead = 0;
-    return true;
+    if (trigger->evidence++ == 0 || at - trigger->pending.at > 2 * (uint64_t)WJ_SYNC_MAX_CLIMB)
+        trigger->pending = time_edge(trigger, origin, before, sample, at);
+    const bool is_meant = trigger->takes_any_rhythm && trigger->is_digital &&
+                          (sample == trigger->top || sample == trigger->bottom);
+    return (is_meant || trigger->evidence > trigger->spike) && wj_trigger_confirm(trigger, edge);
+}
+
+WJ_REALTIME void wj_trigger_rest(wj_trigger *trigger, bool is_high)
+{
+    if (trigger->rest > trigger->spike) {
+        trigger->is_high = is_high;
+        trigger->evidence = 0;
+    }
 }
