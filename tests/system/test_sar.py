@@ -49,6 +49,20 @@ def test_a_far_track_matches_float64(wj):
         {"name": "y", "unit": "m", "start": 12, "step": -0.17}, {"name": "x", "unit": "m", "start": -9, "step": 0.21}]
 
 
+@pytest.mark.parametrize("keys, saying", [
+    ({"y": {"start": 30, "step": 1, "count": 11}}, "(-4, 40) is at a range of 40.05 m"),
+    ({"y": {"start": 10, "step": 1, "count": 11}}, "(-4, 20) is at a range of 20.1 m"),
+    ({"y": {"start": 10, "step": 1, "count": 11}, "rail": {"start": [-2, 0, 0], "step": [0.25, 0, 0]}}, "20.1 m"),
+    ({"x": {"start": 0, "step": 5, "count": 21}, "rail": {"start": [0, 0, 0], "step": [5, 0, 0]}, "emit_every": 4},
+     None)], ids=["all", "far side", "endless rail", "long strip"])
+def test_a_grid_beyond_the_profiles_is_warned_of(wj, keys, saying):
+    _, log = images(wj, random_pulses(21), **{"x": {"start": -4, "step": 1, "count": 8},
+                                              "y": {"start": 5, "step": 1, "count": 6},
+                                              "rail": {"start": [-2, 0, 0], "step": [0.25, 0, 0], "count": 21}, **keys})
+    assert len(log.splitlines()) == bool(saying)
+    assert not saying or all(words in log for words in ["span -18.719 to 18.719 m", saying, "'max_range_m'"])
+
+
 @pytest.mark.parametrize("range_power", [0, 1.5])
 def test_a_rail_through_the_scene_and_pixels_out_of_range(wj, range_power):
     """The profiles end at 18.7 m, and the antenna passes over a pixel."""

@@ -68,7 +68,9 @@ static wj_status draw(wj_node *node, wj_aperture *self, const wj_complex *profil
     WJ_TRY(
         queue(node, self, (wj_sar_run){profile, 1, self->bins + (size_t)self->grouped * grid->bins, copy}));
     self->group[self->grouped++] = echo->pulse;
-    self->drawn++;
+    if (self->drawn++ == 0)
+        wj_coverage_start(&self->coverage, grid);
+    wj_coverage_add(&self->coverage, grid, echo->pulse);
     return self->grouped == WJ_SAR_GROUP ? project(node, self) : WJ_OK;
 }
 
@@ -120,6 +122,7 @@ wj_status wj_aperture_emit(wj_node *node, wj_aperture *self)
         WJ_TRY(redraw(node, self));
     WJ_TRY(project(node, self));
     WJ_TRY(self->arithmetic->scale(node, self, 1 / (float)self->drawn));
+    wj_coverage_check(node, &self->coverage, setup->length && self->taken >= setup->length);
     self->has_changed = false;
     const wj_sar_grid *grid = &self->grid;
     const wj_axis axes[WJ_MAX_AXES] = {{"y", "m", grid->y_start, grid->y_step, grid->height},

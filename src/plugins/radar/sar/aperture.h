@@ -2,6 +2,7 @@
 // built with this, and supply only the arithmetic.
 #pragma once
 
+#include "plugins/radar/sar/coverage.h"
 #include "plugins/radar/sar/setup.h"
 
 typedef struct wj_aperture wj_aperture;
@@ -47,7 +48,8 @@ struct wj_aperture {
     uint64_t drawn;       // in `sum` and the group
     bool has_changed;     // since it was last emitted
     bool has_warned;
-    wj_stamp stamp; // of the next image
+    wj_coverage coverage; // by the pulses that are drawn
+    wj_stamp stamp;       // of the next image
 };
 
 wj_status wj_aperture_create(wj_node *node, wj_aperture *self, const wj_sar_arithmetic *arithmetic);

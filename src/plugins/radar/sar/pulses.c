@@ -182,7 +182,9 @@ wj_status wj_sar_flush(wj_node *node)
         node->host->warn(node, "pulses without a position: %" PRIu64 "; positions without a pulse: %" PRIu64,
                          pulses, positions);
     self->has_ended = true;
-    return wj_aperture_emit(node, &self->aperture);
+    WJ_TRY(wj_aperture_emit(node, &self->aperture));
+    wj_coverage_check(node, &self->aperture.coverage, true);
+    return WJ_OK;
 }
 
 wj_status wj_sar_receive(wj_node *node, size_t row, const double *numbers)
