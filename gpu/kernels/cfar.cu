@@ -29,48 +29,49 @@ __device__ void add_warp(unsigned long long *total, unsigned long long value)
         atomicAdd(total, value);
 }
 
-__global__ void survey_cells(wj_cfar_plan plan, const float *frame, tally *counts)
+__global__ void survey_cells(wj_cfar_plan plan, const float *frame, float *powers, tally *counts)
 {
     const int cell = static_cast<int>(global_thread());
     wj_cfar_survey own = {};
     if (global_thread() < wj_cfar_cells(plan))
-        wj_cfar_survey_cell(plan, frame, cell / plan.size[1], cell % plan.size[1], &own);
+        powers[cell] = wj_cfar_survey_cell(plan, frame, cell / plan.size[1], cell % plan.size[1], &own);
     for (int axis = 0; axis < 2; axis++) {
         add_warp(&counts->survey.contrast[axis], own.contrast[axis]);
         add_warp(&counts->survey.pairs[axis], own.pairs[axis]);
     }
 }
 
-__global__ void test_cells(wj_cfar_plan plan, const float *frame, searcher self)
+__global__ void test_cells(wj_cfar_plan plan, const float *powers, searcher self)
 {
     if (global_thread() >= wj_cfar_cells(plan))
         return;
     const int cell = static_cast<int>(global_thread());
-    const float snr = wj_cfar_test(plan, self.levels, frame, cell / plan.size[1], cell % plan.size[1]);
+    const float snr = wj_cfar_test(plan, self.levels, powers, cell / plan.size[1], cell % plan.size[1]);
     if (snr > 0)
         self.hits[atomicAdd(&self.counts->hits, 1U)] = {static_cast<uint32_t>(cell), snr};
 }
 
 wj_status survey(wj_node *node, const float *frame, wj_cfar_survey *sums)
 {
-    const wj_cfar_plan &plan = static_cast<wj_detector *>(node->setup)->plan;
+    const wj_detector &detector = *static_cast<wj_detector *>(node->setup);
+    const wj_cfar_plan &plan = detector.plan;
     const searcher &self = *static_cast<searcher *>(node->state);
     clear<<<1, 1, 0, stream_of(node)>>>(self.counts);
     WJ_TRY(wj_launched(node->error));
     survey_cells<<<blocks_for(wj_cfar_cells(plan), max_threads), max_threads, 0, stream_of(node)>>>(
-        plan, frame, self.counts);
+        plan, frame, detector.powers, self.counts);
     WJ_TRY(wj_launched(node->error));
     return node->host->download(node, sums, &self.counts->survey, sizeof *sums);
 }
 
-wj_status search(wj_node *node, const float *frame, bool has_new_levels, uint32_t *count)
+wj_status search(wj_node *node, bool has_new_levels, uint32_t *count)
 {
     const wj_detector &detector = *static_cast<wj_detector *>(node->setup);
     const searcher &self = *static_cast<searcher *>(node->state);
     if (has_new_levels)
         WJ_TRY(node->host->upload(node, self.levels, detector.levels, sizeof detector.levels));
     test_cells<<<blocks_for(wj_cfar_cells(detector.plan), max_threads), max_threads, 0, stream_of(node)>>>(
-        detector.plan, frame, self);
+        detector.plan, detector.powers, self);
     WJ_TRY(wj_launched(node->error));
     WJ_TRY(node->host->download(node, count, &self.counts->hits, sizeof *count));
     return *count ? node->host->download(node, detector.hits, self.hits, *count * sizeof(wj_cfar_hit))

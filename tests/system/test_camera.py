@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from support.arrays import far_paths, near_paths, power_map, scatter_mics, travel
 from support.program import example, measured
@@ -60,6 +61,27 @@ def test_the_map_is_a_mean_square_or_with_phat_a_share(cpu):
     assert film(cpu, sine, 480, window="none", **grid) == pytest.approx(0.125, rel=1e-5)
     hiss_then_silence = np.pad(travel(noise(480), paths), ((0, 0), (0, 480)))
     assert film(cpu, hiss_then_silence, 480, phat=True, window="none", **grid).ravel() == pytest.approx([1, 0], 1e-5)
+
+
+def test_what_follows_knows_that_the_map_is_power(wj):
+    """The source starts with the second frame, so `clutter` passes that map on as it is."""
+    x = travel(noise(480), far_paths(scatter_mics(wj.folder, 16, radius=0.5), 20, 0))
+    np.save(wj.folder / "input.npy", np.pad(x, ((0, 0), (480, 0))).astype(np.float32))
+    preset = wj.preset({**nodes(480, **SKY), "new": {"plugin": "clutter", "from": "map"},
+                        "picture": {"plugin": "write", "file": "map.png", "range_db": 10},
+                        "peaks": {"plugin": "cfar", "from": "new", "guard": 1, "train": 2, "false_alarm": 0.1},
+                        "list": {"plugin": "write", "file": "peaks.npy"},
+                        "waves": {"plugin": "spectrum", "from": "map"},
+                        "other": {"plugin": "write", "file": "waves.npy"}}, inputs=16)
+    for _ in range(2):
+        assert "holds something else" not in wj.run("render", preset, "-i", "input.npy").stderr
+    assert [json.loads((wj.folder / f"{name}.json").read_text()).get("power") for name in ["maps", "waves", "peaks"]] \
+        == [True, None, None]
+    power = wj.load("maps.npy")[1]
+    with Image.open(wj.folder / "map.png") as image:
+        assert np.array(image) == pytest.approx(255 * np.maximum(0, 1 + np.log10(power / power.max())), abs=0.51)
+    # The floor is close to a sixteenth of the peak, which is 12 dB and not 24.
+    assert wj.load("peaks.npy")[:, 3].max() == pytest.approx(10 * np.log10(power.max() / np.median(power)), abs=1)
 
 
 def test_four_measured_loudspeakers(wj):

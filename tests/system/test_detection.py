@@ -126,10 +126,14 @@ def test_each_target_gives_one_detection_at_the_measured_pulse_rate(wj, method):
     ((200, 100), {"p": {**STEPPED, "fft": 1024}}),
     ((200, 100), {"p": {**STEPPED, "fft": 400, "window": "none"}}),
     ((960, 64), {"p": {**STEPPED, "fft": 128}, "d": {"plugin": "doppler", "pulses": 16, "interval_ms": 1}}),
+    ((600, 2, 128), {"p": STEPPED}),
+    ((200, 8, 100), {"p": {**STEPPED, "fft": 512}}),
+    ((600, 8, 8, 128), {"p": {**STEPPED, "window": "none"}}),
+    ((960, 4, 64), {"p": {**STEPPED, "fft": 128}, "d": {"plugin": "doppler", "pulses": 16, "interval_ms": 1}}),
 ])
 def test_noise_gives_the_false_alarms_that_were_asked_for(cpu, method, shape, nodes):
     found, _ = through(cpu, gaussian(*shape), **nodes, c={"plugin": "cfar", "method": method, "false_alarm": 1e-3})
-    assert 0.6 < len(found) / (1e-3 * shape[0] * nodes.get("p", {}).get("fft", shape[1])) < 1.6
+    assert 0.6 < len(found) / (1e-3 * shape[0] * nodes.get("p", {}).get("fft", shape[-1])) < 1.6
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -152,6 +156,73 @@ def test_cfar_measures_the_noise_on_a_cross_and_keeps_the_strongest(wj, method):
         assert snr_db == pytest.approx(10 * np.log10(power[int(row), int(column)] / floor), abs=1e-3)
 
 
+@pytest.mark.parametrize("nodes", [{}, {"d": {"plugin": "doppler", "pulses": 32, "interval_ms": 1}}],
+                         ids=["profiles", "maps"])
+def test_cfar_sums_the_power_of_channels(wj, nodes):
+    """The echo's phases would cancel in a sum of amplitudes."""
+    pulses = echoes(np.arange(32) / 1000, 64, [(21.1, 1.87, 1)])[:, None] * 1j ** np.arange(4)[:, None]
+    found, log = through(wj, pulses + 0.5 * gaussian(32, 4, 64), p={**STEPPED, "window": "none"}, **nodes,
+                         cells={**KEEP_ALL, "file": "cells.npy"},
+                         c={"plugin": "cfar", "from": "d" if nodes else "p", "guard": 1, "train": 4})
+    power = (np.abs(wj.load("cells.npy").astype(complex)) ** 2).sum(1)
+    assert not log and found[:, 0].tolist() == list(range(len(power)))
+    assert found[:, 1:3] == pytest.approx(np.tile([21.1, 1.87 if nodes else 0], (len(power), 1)), abs=0.1)
+    if not nodes:
+        train = power[:, [36, 37, 38, 39, 43, 44, 45, 46]].mean(1)
+        assert found[:, 3] == pytest.approx(10 * np.log10(power[:, 41] / train), abs=1e-3)
+
+
+CHIRPS = {"plugin": "range", "waveform": "fmcw", "start_hz": 77.4201e9, "stop_hz": 77.4201e9 + 60e12 * 128 / 2.5e6,
+          "ramp_ms": 128 / 2.5e3, "sample_hz": 2.5e6}
+
+
+@pytest.mark.parametrize("keys, echo, span_m", [
+    (CHIRPS, np.exp(4j * np.pi * 60e12 * 5.22 / LIGHT_SPEED * np.arange(128) / 2.5e6), 6.2457),
+    ({**STEPPED, "step_hz": 24e6}, np.exp(-4j * np.pi * 24e6 * 5.22 / LIGHT_SPEED * np.arange(128)), 6.2457)],
+    ids=["fmcw", "stepped"])
+def test_positive_beats_fill_the_band_and_a_negative_range_is_warned_of(wj, keys, echo, span_m):
+    pulses, detector = echo + 0.1 * gaussian(3, 128), {"plugin": "cfar", "false_alarm": 1e-9}
+    found, log = through(wj, pulses, p=keys, c=detector)
+    assert found[:, 1] == pytest.approx([5.22 - span_m] * 3, abs=0.03)
+    assert log.count("negative range -1.02 m") == 1 and "'beats: positive'" in log
+    found, log = through(wj, pulses, p={**keys, "beats": "positive"}, c=detector)
+    assert found[:, 1] == pytest.approx([5.22] * 3, abs=0.03) and not log
+    profiles, _ = through(wj, pulses, p={**keys, "beats": "positive"})
+    assert positions(wj, 1, 128) == pytest.approx(np.arange(128) * span_m / 128, abs=1e-3)
+    spectra = np.fft.fft((pulses if keys is CHIRPS else pulses.conj()) * weights("hann", 128))
+    assert accuracy_db(np.abs(profiles), np.abs(spectra)) > 100
+
+
+def test_two_measured_movers_and_a_wall(wj):
+    lanes = np.fromfile(measured("mmwave/two-movers.bin"), "<i2").reshape(-1, 2, 2)
+    found, _ = through(wj, (lanes[:, 0] + 1j * lanes[:, 1]).reshape(128, 8, 128), p={**CHIRPS, "beats": "positive"},
+                       d={"plugin": "doppler", "pulses": 128, "interval_ms": 0.184}, c={"plugin": "cfar"})
+    for target in [(2.93, 0.56), (2.98, -0.48), (5.22, 0)]:
+        assert np.abs(found[:, 1:3] - target).max(1).min() < 0.1
+
+
+@pytest.mark.parametrize("nodes, step_s", [
+    ({"s": {"plugin": "spectrum"}}, 256 / RATE),
+    ({"s": {"plugin": "spectrum", "sample_hz": 1e6}}, 256e-6),
+    ({"p": CHIRPS}, 256 / 2.5e6),
+    ({"p": CHIRPS, "d": {"plugin": "doppler", "pulses": 8}}, 8 * 256 / 2.5e6),
+    ({"p": CHIRPS, "d": {"plugin": "doppler", "pulses": 8, "hop": 4, "interval_ms": 5}}, 0.02)])
+def test_times_follow_sample_hz_and_interval_ms(wj, nodes, step_s):
+    x = np.exp(1j * np.arange(256 * 32)) + 0.01 * gaussian(256 * 32)
+    np.save(wj.folder / "x.npy", np.array([x.real, x.imag]))
+    wj.run("render", wj.preset({"f": {"plugin": "frame", "length": 128, "hop": 256, "iq": True}, **nodes,
+                                "c": {"plugin": "cfar"}, "w": KEEP_ALL}, inputs=2), "-i", "x.npy")
+    found = wj.load("out.npy")
+    assert found[-1, 0] >= 3 and found[:, 4] == pytest.approx(found[:, 0] * step_s)
+
+
+def test_maps_of_pulses_from_a_file_are_timed_by_interval_ms(cpu):
+    pulses = echoes(np.arange(48) / 500, 64, [(20, 1, 1)]) + 0.1 * gaussian(48, 64)
+    found, _ = through(cpu, pulses, p=STEPPED, d={"plugin": "doppler", "pulses": 16, "interval_ms": 2},
+                       c={"plugin": "cfar"})
+    assert found[:, 4] == pytest.approx([0, 0.032, 0.064])
+
+
 @pytest.mark.parametrize("frames, node, saying", [
     (noise(4, 16), {"plugin": "spectrum", "fft": 8}, "fft is 8, but the frames have 16"),
     (noise(4, 16), {"plugin": "spectrum", "carrier_hz": 1e9}, "give 'sample_hz'"),
@@ -162,7 +233,7 @@ def test_cfar_measures_the_noise_on_a_cross_and_keeps_the_strongest(wj, method):
     (gaussian(4, 16), {"plugin": "doppler", "pulses": 4, "carrier_hz": 1e9}, "give 'interval_ms'"),
     (noise(4, 16), {"plugin": "cfar", "guard": 8}, "no training cells"),
     (noise(4, 9, 16), {"plugin": "cfar", "train": 33}, "at most 32"),
-    (noise(2, 2, 9, 16), {"plugin": "cfar"}, "of one channel"),
+    (noise(1, 4097, 2, 8), {"plugin": "cfar"}, "4097 channels, and the limit is 4096"),
 ])
 def test_what_cannot_work_is_refused(cpu, frames, node, saying):
     np.save(cpu.folder / "frames.npy", frames)

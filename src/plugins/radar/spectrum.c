@@ -93,7 +93,8 @@ static wj_status configure(wj_node *node, const wj_value *values)
                                .is_complex = is_complex,
                                .rows = wj_shape_elements(in) / samples,
                                .weights = weights};
-    return describe_output(node, values, plan);
+    WJ_TRY(describe_output(node, values, plan));
+    return wj_retimer_init(node, &values[SAMPLE_HZ], &plan->retimer);
 }
 
 static wj_status create(wj_node *node, const wj_value *values)

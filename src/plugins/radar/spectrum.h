@@ -1,7 +1,7 @@
 // What the two halves of `spectrum` share. Each row of a frame is weighted, padded and transformed.
 #pragma once
 
-#include <warpjack/plugin.h>
+#include "plugins/radar/retimer.h"
 
 // The node's `setup`.
 typedef struct wj_spectrum_plan {
@@ -9,6 +9,7 @@ typedef struct wj_spectrum_plan {
     bool is_complex;                  // the input
     size_t rows;                      // in a frame
     float *weights;                   // host memory
+    wj_retimer retimer;
 } wj_spectrum_plan;
 
 // Point `i` of a padded row. Real rows are made complex, since real transforms do not come in every size.
@@ -37,6 +38,7 @@ static inline wj_status wj_spectrum_emit(wj_node *node, const wj_batch *batch, c
     const uint32_t last = node->out_shape->rank - 1;
     for (uint32_t i = 0; i <= last; i++)
         axes[i] = i < last ? batch->axes[i] : node->out_shape->axes[i];
-    const wj_batch out = {batch->count, spectra, batch->stamps, batch->details, axes};
+    const wj_retimer *retimer = &((const wj_spectrum_plan *)node->setup)->retimer;
+    const wj_batch out = {batch->count, spectra, wj_retime(retimer, batch), batch->details, axes};
     return node->host->emit(node, &out);
 }

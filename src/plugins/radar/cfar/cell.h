@@ -1,4 +1,5 @@
-// What both halves of `cfar` do for one cell. A frame is [row][column]; a profile or spectrum has one row.
+// What both halves of `cfar` do for one cell. A frame is [channel][row][column]; a profile or spectrum has
+// one row. The survey sums the channels into `powers`, [row][column], in which the search then looks.
 #pragma once
 
 #include <warpjack/plugin.h>
@@ -13,8 +14,8 @@ enum { WJ_CFAR_FULL_CONTRAST = 1 << 20 };
 typedef struct wj_cfar_plan {
     int size[2];   // rows, columns
     int stride[2]; // along each axis, between cells whose noise is independent
-    int guard, train;
-    bool is_complex, is_ordered;
+    int channels, guard, train;
+    bool is_complex, is_power, is_ordered;
     bool rows_wrap;   // the fastest speed away lies next to the fastest approach
     bool spares_ends; // of a real signal's spectrum, where the noise is real too and has a longer tail
 } wj_cfar_plan;
@@ -45,41 +46,53 @@ WJ_INLINE int wj_cfar_rank(int count)
     return (3 * count + 3) / 4;
 }
 
-WJ_INLINE float wj_cfar_power(wj_cfar_plan plan, const float *frame, int row, int column)
+WJ_INLINE float wj_cfar_channel_power(wj_cfar_plan plan, const float *frame, size_t at)
 {
-    const size_t at = (size_t)row * (size_t)plan.size[1] + (size_t)column;
     const float re = frame[plan.is_complex ? 2 * at : at], im = plan.is_complex ? frame[2 * at + 1] : 0;
-    const float power = re * re + im * im;
+    const float power = plan.is_power ? fabsf(re) : re * re + im * im;
     return power <= FLT_MAX ? power : 0;
 }
 
-// Adds the pairs that end at a cell. The contrast of powers a and b is |a - b| / (a + b).
-WJ_INLINE void wj_cfar_survey_cell(wj_cfar_plan plan, const float *frame, int row, int column,
-                                   wj_cfar_survey *survey)
+// Adds each channel's pairs that end at a cell, and returns the cell's summed power. The contrast of powers a
+// and b is |a - b| / (a + b).
+WJ_INLINE float wj_cfar_survey_cell(wj_cfar_plan plan, const float *frame, int row, int column,
+                                    wj_cfar_survey *survey)
 {
-    const float a = wj_cfar_power(plan, frame, row, column);
-    for (int axis = 0; axis < 2; axis++) {
-        const int r = row - (axis == 0), c = column - (axis == 1);
-        const float b = r >= 0 && c >= 0 ? wj_cfar_power(plan, frame, r, c) : 0;
-        if (a > 0 && b > 0) {
-            survey->contrast[axis] += (uint32_t)(fabsf(a - b) / (a + b) * (float)WJ_CFAR_FULL_CONTRAST);
-            survey->pairs[axis]++;
+    float sum = 0;
+    size_t at = (size_t)row * (size_t)plan.size[1] + (size_t)column;
+    for (int channel = 0; channel < plan.channels; channel++, at += wj_cfar_cells(plan)) {
+        const float a = wj_cfar_channel_power(plan, frame, at);
+        const float before[2] = {row > 0 ? wj_cfar_channel_power(plan, frame, at - (size_t)plan.size[1]) : 0,
+                                 column > 0 ? wj_cfar_channel_power(plan, frame, at - 1) : 0};
+        for (int axis = 0; axis < 2; axis++) {
+            const float b = before[axis];
+            if (a > 0 && b > 0) {
+                survey->contrast[axis] += (uint32_t)(fabsf(a - b) / (a + b) * (float)WJ_CFAR_FULL_CONTRAST);
+                survey->pairs[axis]++;
+            }
         }
+        sum += a;
     }
+    return sum <= FLT_MAX ? sum : FLT_MAX;
+}
+
+WJ_INLINE float wj_cfar_power(wj_cfar_plan plan, const float *powers, int row, int column)
+{
+    return powers[(size_t)row * (size_t)plan.size[1] + (size_t)column];
 }
 
 // Of equal cells, the first is the peak.
-WJ_INLINE bool wj_cfar_is_peak(wj_cfar_plan plan, const float *frame, int row, int column, int rows,
+WJ_INLINE bool wj_cfar_is_peak(wj_cfar_plan plan, const float *powers, int row, int column, int rows,
                                int columns)
 {
-    const float power = wj_cfar_power(plan, frame, row, column);
+    const float power = wj_cfar_power(plan, powers, row, column);
     const int left = column > columns ? column - columns : 0;
     for (int i = row - rows; i <= row + rows; i++) {
         const int r = plan.rows_wrap ? (i + plan.size[0]) % plan.size[0] : i;
         if (r < 0 || r >= plan.size[0])
             continue;
         for (int c = left; c <= column + columns && c < plan.size[1]; c++) {
-            const float other = wj_cfar_power(plan, frame, r, c);
+            const float other = wj_cfar_power(plan, powers, r, c);
             if (other > power || (other == power && (r < row || (r == row && c < column))))
                 return false;
         }
@@ -88,16 +101,16 @@ WJ_INLINE bool wj_cfar_is_peak(wj_cfar_plan plan, const float *frame, int row, i
 }
 
 // The training cells lie on a cross. Returns how many of them are inside the frame.
-WJ_INLINE int wj_cfar_gather(wj_cfar_plan plan, const float *frame, int row, int column, float *powers)
+WJ_INLINE int wj_cfar_gather(wj_cfar_plan plan, const float *powers, int row, int column, float *training)
 {
     int count = 0;
     for (int i = plan.guard + 1; i <= plan.guard + plan.train; i++)
         for (int side = -1; side <= 1; side += 2) {
             const int r = row + side * i * plan.stride[0], c = column + side * i * plan.stride[1];
             if (r >= 0 && r < plan.size[0])
-                powers[count++] = wj_cfar_power(plan, frame, r, column);
+                training[count++] = wj_cfar_power(plan, powers, r, column);
             if (c >= 0 && c < plan.size[1])
-                powers[count++] = wj_cfar_power(plan, frame, row, c);
+                training[count++] = wj_cfar_power(plan, powers, row, c);
         }
     return count;
 }
@@ -132,23 +145,23 @@ typedef struct wj_cfar_level {
 } wj_cfar_level;
 
 // The signal-to-noise ratio of a detection at this cell, or 0 if there is none.
-WJ_INLINE float wj_cfar_test(wj_cfar_plan plan, const wj_cfar_level *levels, const float *frame, int row,
+WJ_INLINE float wj_cfar_test(wj_cfar_plan plan, const wj_cfar_level *levels, const float *powers, int row,
                              int column)
 {
     if ((plan.spares_ends && (column == 0 || column == plan.size[1] - 1)) ||
-        !wj_cfar_is_peak(plan, frame, row, column, 1, 1))
+        !wj_cfar_is_peak(plan, powers, row, column, 1, 1))
         return 0;
-    float powers[WJ_CFAR_MAX_CELLS], noise = 0;
-    const int count = wj_cfar_gather(plan, frame, row, column, powers);
+    float training[WJ_CFAR_MAX_CELLS], noise = 0;
+    const int count = wj_cfar_gather(plan, powers, row, column, training);
     if (count == 0)
         return 0;
     if (plan.is_ordered)
-        noise = wj_cfar_select(powers, count, wj_cfar_rank(count) - 1);
+        noise = wj_cfar_select(training, count, wj_cfar_rank(count) - 1);
     for (int i = 0; !plan.is_ordered && i < count; i++)
-        noise += powers[i];
+        noise += training[i];
     noise *= levels[count].to_noise;
-    const float snr = fminf(wj_cfar_power(plan, frame, row, column) / noise, 1e30F);
+    const float snr = fminf(wj_cfar_power(plan, powers, row, column) / noise, 1e30F);
     const bool is_hit = snr > levels[count].threshold &&
-                        wj_cfar_is_peak(plan, frame, row, column, plan.stride[0], plan.stride[1]);
+                        wj_cfar_is_peak(plan, powers, row, column, plan.stride[0], plan.stride[1]);
     return is_hit ? snr : 0;
 }

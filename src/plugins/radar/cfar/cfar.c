@@ -1,9 +1,9 @@
 #include "plugins/builtin.h"
 #include "plugins/radar/cfar/detector.h"
-
-#include <string.h>
+#include "plugins/radar/channels.h"
 
 #define MAX_CELLS (1 << 27)
+#define MAX_CHANNELS 4096
 
 enum { CELL_AVERAGING, ORDERED_STATISTIC };
 
@@ -41,20 +41,28 @@ static const wj_param params[] = {
     {0},
 };
 
-static wj_status check_input(wj_node *node, const wj_value *guard)
+static wj_status check_input(wj_node *node)
 {
     const wj_shape *in = node->in_shape;
-    if (in->element == WJ_INT64 || in->columns || in->rank < 1 || in->rank > 2 ||
-        strcmp(in->axes[0].name, "channel") == 0)
-        return wj_fail(node->error, WJ_BAD_INPUT,
-                       "it takes profiles, spectra or range-Doppler maps, of one channel");
+    if (in->element == WJ_INT64 || in->columns || in->rank < 1)
+        return wj_fail(node->error, WJ_BAD_INPUT, "it takes profiles, spectra or range-Doppler maps");
     if (wj_shape_elements(in) > MAX_CELLS)
         return wj_fail(node->error, WJ_BAD_INPUT, "a frame has %zu cells, and the limit is %d",
                        wj_shape_elements(in), MAX_CELLS);
-    const size_t least = 2 * ((size_t)wj_count(guard) + 1);
-    if (in->axes[0].count < least && in->axes[in->rank - 1].count < least)
-        return wj_refuse(node, guard, "a guard of %u leaves no training cells in frames this small",
-                         wj_count(guard));
+    return WJ_OK;
+}
+
+static wj_status check_plan(wj_node *node, const wj_value *values, wj_cfar_plan plan)
+{
+    if (plan.channels > MAX_CHANNELS)
+        return wj_fail(node->error, WJ_BAD_INPUT, "a frame has %d channels, and the limit is %d",
+                       plan.channels, MAX_CHANNELS);
+    if (plan.size[0] < 2 * (plan.guard + 1) && plan.size[1] < 2 * (plan.guard + 1))
+        return wj_refuse(node, &values[WJ_CFAR_GUARD],
+                         "a guard of %d leaves no training cells in frames this small", plan.guard);
+    if (wj_cfar_arms(plan) * plan.train > WJ_CFAR_MAX_CELLS)
+        return wj_refuse(node, &values[WJ_CFAR_TRAIN], "on a map, train is at most %d",
+                         WJ_CFAR_MAX_CELLS / 4);
     return WJ_OK;
 }
 
@@ -62,25 +70,26 @@ static wj_status configure(wj_node *node, const wj_value *values)
 {
     static const char *const by_speed[] = {"frame", "range_m", "speed_mps", "snr_db", "time_s", NULL};
     static const char *const by_pitch[] = {"frame", "range_m", "frequency_hz", "snr_db", "time_s", NULL};
-    WJ_TRY(check_input(node, &values[WJ_CFAR_GUARD]));
+    WJ_TRY(check_input(node));
     wj_detector *self = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
 
     const wj_shape *in = node->in_shape;
-    const wj_axis *first = &in->axes[0];
-    const bool is_map = in->rank == 2, has_speed = strcmp(first->name, "speed") == 0;
-    const bool has_pitch = !is_map && strcmp(first->name, "frequency") == 0;
+    const bool is_map = self->is_map = in->rank - wj_channel_axes(in) >= 2;
+    const wj_axis *last = &in->axes[in->rank - 1], *first = last - is_map;
+    const bool has_speed = wj_axis_is(first, "speed"), has_pitch = !is_map && wj_axis_is(first, "frequency");
+    const size_t rows = is_map ? first->count : 1;
     self->is_spectrum = !is_map && (has_speed || has_pitch);
-    self->plan = (wj_cfar_plan){.size = {is_map ? (int)first->count : 1, (int)in->axes[is_map].count},
+    self->plan = (wj_cfar_plan){.size = {(int)rows, (int)last->count},
+                                .channels = (int)(wj_shape_elements(in) / (rows * last->count)),
                                 .guard = (int)wj_count(&values[WJ_CFAR_GUARD]),
                                 .train = (int)wj_count(&values[WJ_CFAR_TRAIN]),
                                 .is_complex = in->element == WJ_COMPLEX64,
+                                .is_power = in->is_power,
                                 .is_ordered = wj_count(&values[WJ_CFAR_METHOD]) == ORDERED_STATISTIC,
                                 .rows_wrap = is_map && has_speed,
                                 .spares_ends = self->is_spectrum && first->start == 0};
-    if (wj_cfar_arms(self->plan) * self->plan.train > WJ_CFAR_MAX_CELLS)
-        return wj_refuse(node, &values[WJ_CFAR_TRAIN], "on a map, train is at most %d",
-                         WJ_CFAR_MAX_CELLS / 4);
+    WJ_TRY(check_plan(node, values, self->plan));
     *node->out_shape = (wj_shape){.element = WJ_FLOAT32,
                                   .rank = 2,
                                   .axes = {{"detection", "", 0, 1, wj_count(&values[WJ_CFAR_MAX_DETECTIONS])},
@@ -100,21 +109,22 @@ static void derive(const wj_node *node, const wj_value *values, void *coefficien
 
 static wj_status survey(wj_node *node, const float *frame, wj_cfar_survey *sums)
 {
-    const wj_cfar_plan plan = ((const wj_detector *)node->setup)->plan;
+    const wj_detector *self = node->setup;
+    const wj_cfar_plan plan = self->plan;
     for (int row = 0; row < plan.size[0]; row++)
         for (int column = 0; column < plan.size[1]; column++)
-            wj_cfar_survey_cell(plan, frame, row, column, sums);
+            self->powers[row * plan.size[1] + column] = wj_cfar_survey_cell(plan, frame, row, column, sums);
     return WJ_OK;
 }
 
-static wj_status search(wj_node *node, const float *frame, bool has_new_levels, uint32_t *count)
+static wj_status search(wj_node *node, bool has_new_levels, uint32_t *count)
 {
     (void)has_new_levels;
     const wj_detector *self = node->setup;
     const wj_cfar_plan plan = self->plan;
     for (int row = 0; row < plan.size[0]; row++)
         for (int column = 0; column < plan.size[1]; column++) {
-            const float snr = wj_cfar_test(plan, self->levels, frame, row, column);
+            const float snr = wj_cfar_test(plan, self->levels, self->powers, row, column);
             if (snr > 0)
                 self->hits[(*count)++] = (wj_cfar_hit){(uint32_t)(row * plan.size[1] + column), snr};
         }

@@ -1,6 +1,7 @@
 #include "plugins/radar/cfar/detector.h"
 
-#include "plugins/radar/cfar/threshold.h"
+#include "plugins/radar/channels.h"
+#include "plugins/radar/negative_range.h"
 
 #include <stdlib.h>
 
@@ -10,8 +11,10 @@ wj_status wj_detector_create(wj_node *node)
 {
     wj_detector *self = node->setup;
     self->hits = wj_allocate(node, WJ_MEMORY_HOST, wj_cfar_most_hits(self->plan), sizeof *self->hits);
+    self->powers = wj_allocate(node, WJ_MEMORY_LOCAL, wj_cfar_cells(self->plan), sizeof *self->powers);
     self->rows = wj_allocate(node, WJ_MEMORY_HOST, 1, wj_shape_bytes(node->out_shape));
     self->local_rows = wj_allocate(node, WJ_MEMORY_LOCAL, 1, wj_shape_bytes(node->out_shape));
+    wj_cfar_model_noise(self->plan, self->noises);
     return node->error->status;
 }
 
@@ -52,7 +55,7 @@ static bool tune(wj_node *node, const wj_cfar_survey *survey)
         self->plan.stride[axis] = wj_cfar_stride(decay[axis], self->plan.size[axis]);
     }
     self->tuned_false_alarm = false_alarm;
-    wj_cfar_set_levels(self->plan, decay, false_alarm, self->levels);
+    wj_cfar_set_levels(self->plan, self->noises, decay, false_alarm, self->levels);
     warn_if_too_small(node);
     return true;
 }
@@ -94,17 +97,20 @@ static double position(const wj_axis *axis, size_t index)
 
 static wj_status report(wj_node *node, const wj_axis *axes, const wj_stamp *stamp, size_t count)
 {
-    const wj_detector *self = node->setup;
-    const bool is_map = node->in_shape->rank == 2;
+    wj_detector *self = node->setup;
+    const wj_axis *last = &axes[node->in_shape->rank - 1];
     const size_t columns = (size_t)self->plan.size[1];
     node->host->announce(node, WJ_CFAR_COUNT, &(double){(double)count});
     for (size_t i = 0; i < count; i++) {
         const wj_cfar_hit hit = self->hits[i];
         double row[WJ_CFAR_COLUMNS] = {[WJ_CFAR_FRAME] = (double)stamp->index,
-                                       [WJ_CFAR_SPEED] = is_map ? position(axes, hit.cell / columns) : 0,
+                                       [WJ_CFAR_SPEED] =
+                                           self->is_map ? position(last - 1, hit.cell / columns) : 0,
                                        [WJ_CFAR_SNR] = 10 * log10((double)hit.snr),
                                        [WJ_CFAR_TIME] = stamp->time_s};
-        row[self->is_spectrum ? WJ_CFAR_SPEED : WJ_CFAR_RANGE] = position(axes + is_map, hit.cell % columns);
+        row[self->is_spectrum ? WJ_CFAR_SPEED : WJ_CFAR_RANGE] = position(last, hit.cell % columns);
+        if (wj_axis_is(last, "range"))
+            wj_warn_of_negative_range(node, last, row[WJ_CFAR_RANGE], &self->has_warned_of_range);
         node->host->announce(node, WJ_CFAR_DETECTION, row);
         for (size_t c = 0; c < WJ_CFAR_COLUMNS; c++)
             self->rows[i * WJ_CFAR_COLUMNS + c] = (float)row[c];
@@ -123,7 +129,7 @@ wj_status wj_detector_consume(wj_node *node, const wj_batch *batch)
         wj_cfar_survey survey = {0};
         uint32_t count = 0;
         WJ_TRY(self->survey(node, frame.data, &survey));
-        WJ_TRY(self->search(node, frame.data, tune(node, &survey), &count));
+        WJ_TRY(self->search(node, tune(node, &survey), &count));
         WJ_TRY(report(node, frame.axes, frame.stamps, choose(node, count)));
     }
     return WJ_OK;

@@ -17,47 +17,111 @@ int wj_cfar_stride(double decay, int size)
     return (int)fmax(1, fmin(ceil(sqrt(-log(independent) / decay)), most));
 }
 
-// Either estimate of the noise is a weighted sum of independent exponential variables (Renyi's
-// representation, for an order statistic). This is the weight of term i, before `to_noise`.
-static double weight(wj_cfar_plan plan, int count, int i)
+// The chance that a cell's power, a sum of `channels` exponential variables, is over `power`.
+static double share_above(int channels, double power)
 {
-    return plan.is_ordered ? 1.0 / (count - i) : 1;
+    double sum = 0, log_term = -power;
+    for (int k = 0; k < channels; k++) {
+        sum += exp(log_term);
+        log_term += log(power / (k + 1));
+    }
+    return fmin(sum, 1);
 }
 
-static int terms(wj_cfar_plan plan, int count)
+// The mean and the variance of an order statistic, by integrating its density over the logarithm of power.
+static void model_ranks(wj_cfar_plan plan, wj_cfar_noise *noises)
 {
-    return plan.is_ordered ? wj_cfar_rank(count) : count;
+    const int most = wj_cfar_arms(plan) * plan.train;
+    const double n = plan.channels, step = 0.02 / sqrt(n);
+    double moments[WJ_CFAR_MAX_CELLS + 1][3] = {{0}};
+    for (int i = -800; i <= 400; i++) {
+        const double power = n * exp(i * step), above = share_above(plan.channels, power);
+        const double density = exp(n * i * step - (power - n));
+        for (int count = 1; count <= most; count++) {
+            const int rank = wj_cfar_rank(count);
+            const double weight = density * pow(1 - above, rank - 1) * pow(above, count - rank);
+            moments[count][0] += weight;
+            moments[count][1] += weight * power;
+            moments[count][2] += weight * power * power;
+        }
+    }
+    for (int count = 1; count <= most; count++) {
+        const double mean = moments[count][1] / moments[count][0];
+        noises[count] =
+            (wj_cfar_noise){mean, mean * mean / (moments[count][2] / moments[count][0] - mean * mean)};
+    }
+}
+
+void wj_cfar_model_noise(wj_cfar_plan plan, wj_cfar_noise *noises)
+{
+    if (plan.is_ordered)
+        model_ranks(plan, noises);
+    for (int count = 1; !plan.is_ordered && count <= WJ_CFAR_MAX_CELLS; count++)
+        noises[count] = (wj_cfar_noise){count * plan.channels, count * plan.channels};
+}
+
+// How noise passes a threshold.
+typedef struct crossing {
+    double chance; // for a cell
+    double height; // of a typical crossing, in the terms of one channel: the higher, the sharper its peak
+} crossing;
+
+// Of one channel, an order statistic is a weighted sum of independent exponential variables (Renyi's
+// representation), which is exact.
+static crossing cross_rank(int count, double factor)
+{
+    crossing found = {1, 0.5};
+    for (int i = 0; i < wj_cfar_rank(count); i++) {
+        const double term = factor / (count - i);
+        found.chance /= 1 + term;
+        found.height += term / (1 + term);
+    }
+    return found;
+}
+
+// One gamma variable passes another with a chance that is a sum of negative binomial terms. The last of them
+// is the density at the threshold.
+static crossing cross_gamma(int channels, wj_cfar_noise noise, double factor)
+{
+    const double scale = factor * noise.mean / noise.shape, share = scale / (1 + scale);
+    double chance = 0, term = 0, log_term = -noise.shape * log1p(scale);
+    for (int k = 0; k < channels; k++) {
+        chance += term = exp(log_term);
+        log_term += log(share * (noise.shape + k) / (k + 1));
+    }
+    // Below the mean the density falls again, but peaks get no rarer.
+    const double height = 0.5 + (noise.shape + channels - 1) * share, hazard = chance > 0 ? term / chance : 1;
+    return (crossing){chance, fmax(height * hazard * hazard, 0.5)};
 }
 
 // Detections for each cell of noise, where the threshold is `factor` times the raw estimate.
-static double alarm_rate(wj_cfar_plan plan, const double decay[2], int count, double factor)
+static double alarm_rate(wj_cfar_plan plan, wj_cfar_noise noise, const double decay[2], int count,
+                         double factor)
 {
-    double rate = 1, height = 0.5; // of a typical crossing, over the noise's power
-    for (int i = 0; i < terms(plan, count); i++) {
-        const double term = factor * weight(plan, count, i);
-        rate /= 1 + term;
-        height += term / (1 + term);
-    }
+    const crossing typical = plan.is_ordered && plan.channels == 1
+                                 ? cross_rank(count, factor)
+                                 : cross_gamma(plan.channels, noise, factor);
+    double rate = typical.chance;
     // Only a peak counts. A high cell is one if its slope is small, which in the limit is Rice's formula.
     double rivals = 1;
     for (int axis = 0; axis < 2; axis++)
         if (plan.size[axis] > 1) {
-            rate *= erf(sqrt(decay[axis] * height) / 2);
+            rate *= erf(sqrt(decay[axis] * typical.height) / 2);
             rivals *= plan.stride[axis] + 2;
         }
     // And of peaks that fall close together, only the highest.
     return -expm1(-rate * rivals) / rivals;
 }
 
-void wj_cfar_set_levels(wj_cfar_plan plan, const double decay[2], double false_alarm, wj_cfar_level *levels)
+void wj_cfar_set_levels(wj_cfar_plan plan, const wj_cfar_noise *noises, const double decay[2],
+                        double false_alarm, wj_cfar_level *levels)
 {
     for (int count = 1; count <= wj_cfar_arms(plan) * plan.train; count++) {
-        double mean = 0, low = 1e-4, high = 1e16;
-        for (int i = 0; i < terms(plan, count); i++)
-            mean += weight(plan, count, i);
+        const double mean = noises[count].mean / plan.channels;
+        double low = 1e-4, high = 1e16;
         while (high > low * 1.0001) {
             const double middle = sqrt(low * high);
-            *(alarm_rate(plan, decay, count, middle) > false_alarm ? &low : &high) = middle;
+            *(alarm_rate(plan, noises[count], decay, count, middle) > false_alarm ? &low : &high) = middle;
         }
         levels[count] = (wj_cfar_level){(float)(1 / mean), (float)(high * mean)};
     }

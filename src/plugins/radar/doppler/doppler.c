@@ -44,6 +44,7 @@ static wj_status find_scale(wj_node *node, const wj_value *values, wj_mapper *se
 
     // Pulses that were buffered on their way here did not leave the radar at the pace at which they arrive.
     self->interval_s = values[INTERVAL_MS].given ? wj_number(&values[INTERVAL_MS]) / 1000 : in->interval_s;
+    self->sets_times = values[INTERVAL_MS].given;
     return WJ_OK;
 }
 

@@ -59,7 +59,8 @@ static wj_status make_map(wj_node *node, const wj_axis *pulse_axes, int64_t map)
     if (interval_s <= 0)
         return wj_fail(node->error, WJ_BAD_INPUT, "the pulses carry no times, so give 'interval_ms'");
     WJ_TRY(self->transform(node, (uint32_t)(start % pulses)));
-    const double time_s = first.time_s - (double)(first.index - start) * interval_s;
+    const double time_s = self->sets_times ? (double)start * interval_s
+                                           : first.time_s - (double)(first.index - start) * interval_s;
     return emit_map(node, pulse_axes, (wj_stamp){map, time_s > 0 ? time_s : 0}, interval_s);
 }
 

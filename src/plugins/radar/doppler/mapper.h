@@ -20,6 +20,7 @@ typedef struct wj_mapper {
     wj_fft_kind kind;   // the one that puts what moves away at positive frequencies
     double half_wave_m; // a target that moves this far turns its echo once
     double interval_s;  // between pulses; 0 to measure it
+    bool sets_times;    // by that interval, whatever the pulses' own times
     float *window;      // [pulses]
     float *weights;     // [pulses]: the window, with 0 for the pulses that this map lacks
     wj_stamp *held;     // [pulses], by slot; the index is -1 in an empty one

@@ -42,11 +42,13 @@ static wj_range_phases phases_of(wj_node *node, const wj_batch *batch, size_t fr
     const double slope = wj_range_slope(sweep, details), turns = slope / sweep->sample_hz * sweep->bin_s;
     const double from_carrier_hz =
         (runs_back(sweep, details) ? 1 : -1) * (sweep->stop_hz - sweep->start_hz) / 2;
+    const double last_bin =
+        sweep->is_positive && setup->plan.is_complex ? 1 / fabs(turns) - 1e-3 : 0.5 / fabs(turns) + 1e-3;
     return (wj_range_phases){.chirp = wj_range_phase(turns / 2),
                              .constant = setup->plan.phases.constant,
                              .linear = wj_range_phase(from_carrier_hz * sweep->bin_s),
                              .square = wj_range_phase(-slope * sweep->bin_s * sweep->bin_s / 2),
-                             .last_bin = (int64_t)fmin(0.5 / fabs(turns) + 1e-3, INT32_MAX)};
+                             .last_bin = (int64_t)fmin(last_bin, INT32_MAX)};
 }
 
 wj_status wj_range_read_fmcw(wj_node *node, const wj_value *values, size_t size, wj_range_span *span)
@@ -76,9 +78,14 @@ wj_status wj_range_read_fmcw(wj_node *node, const wj_value *values, size_t size,
     setup->phases_of = phases_of;
     sweep->bin_s = sweep->sample_hz * sweep->ramp_s / (bandwidth_hz * (double)size);
     node->out_shape->carrier_hz = (sweep->start_hz + sweep->stop_hz) / 2;
-    const size_t half = size / 2 * (sweep->is_measured && values[MAX_RANGE_M].given ? MAX_STRETCH : 1);
-    *span =
-        (wj_range_span){node->out_shape->wave_speed * sweep->bin_s / 2, plan->is_complex ? -(double)half : 0,
-                        (double)half - (plan->is_complex && size % 2 == 0)};
+    const size_t stretch = sweep->is_measured && values[MAX_RANGE_M].given ? MAX_STRETCH : 1,
+                 half = size / 2 * stretch;
+    *span = (wj_range_span){node->out_shape->wave_speed * sweep->bin_s / 2, 0, (double)half};
+    if (plan->is_complex && sweep->is_positive) {
+        span->last = (double)(size * stretch - 1);
+    } else if (plan->is_complex) {
+        span->first = -(double)half;
+        span->last -= size % 2 == 0;
+    }
     return WJ_OK;
 }

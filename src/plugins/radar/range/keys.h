@@ -17,6 +17,7 @@ enum {
     CARRIER_HZ,
     SAMPLE_HZ,
     CONJUGATE,
+    BEATS,
     FFT,
     WINDOW,
     MAX_RANGE_M,

@@ -35,6 +35,8 @@ static const wj_param params[] = {
     [SAMPLE_HZ] = {"sample_hz", WJ_NUMBER, WJ_OPTIONAL, "Hz", 1e-3, 1e15,
                    .help = "fmcw, pulse: the frames' sample rate, if it was not the graph's"},
     [CONJUGATE] = {"conjugate", WJ_SWITCH, .help = "for a receiver whose Q has the other sign"},
+    [BEATS] = {"beats", WJ_CHOICE, .choices = (const char *const[]){"signed", "positive", NULL},
+               .help = "stepped, fmcw: I/Q beats lie to both sides of 0 Hz, or fill 0 to the sample rate"},
     [FFT] = WJ_FFT_KEY,
     [WINDOW] = {"window", WJ_CHOICE, .initial = WJ_WINDOW_HANN, .choices = wj_window_names,
                 .help = "weights the samples, or the pulse that was sent"},
@@ -52,6 +54,7 @@ static const wj_param params[] = {
     {0},
 };
 
+enum { BEATS_SIGNED, BEATS_POSITIVE };
 enum { STEPPED = 1 << WJ_STEPPED, FMCW = 1 << WJ_FMCW, PULSE = 1 << WJ_PULSE };
 
 static wj_status check_keys(wj_node *node, const wj_value *values, wj_waveform waveform)
@@ -61,6 +64,7 @@ static wj_status check_keys(wj_node *node, const wj_value *values, wj_waveform w
     } uses[] = {{START_HZ, STEPPED | FMCW, STEPPED | FMCW},
                 {STEP_HZ, STEPPED, STEPPED},
                 {STOP_HZ, FMCW, FMCW},
+                {BEATS, STEPPED | FMCW, 0},
                 {RAMP_MS, FMCW, 0},
                 {TARGETS, FMCW, 0},
                 {REFERENCE, PULSE, 0},
@@ -95,12 +99,13 @@ static wj_status read_waveform(wj_node *node, const wj_value *values, wj_range_s
     if (plan->waveform == WJ_FMCW)
         return wj_range_read_fmcw(node, values, size, span);
 
-    const size_t zero = size / 2;
+    const size_t zero = setup->sweep.is_positive ? 0 : size / 2;
+    const size_t last = setup->sweep.is_positive && !plan->is_complex ? size / 2 : size - 1 - zero;
     plan->fft_size = (uint32_t)size;
     node->out_shape->carrier_hz = wj_number(&values[START_HZ]);
     node->out_shape->center_offset_hz = wj_number(&values[STEP_HZ]) * (plan->samples - 1) / 2;
     *span = (wj_range_span){node->out_shape->wave_speed / (2 * wj_number(&values[STEP_HZ]) * (double)size),
-                            -(double)zero, (double)(size - 1 - zero)};
+                            0 - (double)zero, (double)last};
     return WJ_OK;
 }
 
@@ -155,11 +160,13 @@ static wj_status configure(wj_node *node, const wj_value *values)
     setup->sweep.sample_hz = values[SAMPLE_HZ].given                          ? wj_number(&values[SAMPLE_HZ])
                              : strcmp(time->unit, "s") == 0 && time->step > 0 ? 1 / time->step
                                                                               : node->rate_hz;
+    setup->sweep.is_positive = wj_count(&values[BEATS]) == BEATS_POSITIVE;
     node->out_shape->wave_speed = wj_number(&values[WAVE_SPEED]);
 
     wj_range_span span = {0};
     WJ_TRY(read_waveform(node, values, &span));
     WJ_TRY(describe_output(node, values, span));
+    WJ_TRY(wj_retimer_init(node, &values[SAMPLE_HZ], &setup->retimer));
     return values[TARGETS].given ? wj_range_read_targets(node, values) : WJ_OK;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "dsp/phasor.h"
+#include "plugins/radar/retimer.h"
 
 typedef enum wj_waveform { WJ_STEPPED, WJ_FMCW, WJ_PULSE } wj_waveform;
 
@@ -33,6 +34,7 @@ typedef struct wj_range_sweep {
     double back_slope; // of the way back, over what its length implies
     double ramp_s;     // if it is not measured
     double bin_s;      // the delay from one bin to the next
+    bool is_positive;  // there are no negative ranges, so I/Q beats reach up to the sample rate
     bool is_measured, is_triangle, has_warned;
 } wj_range_sweep;
 
@@ -42,6 +44,7 @@ typedef struct wj_range_setup {
     float *weights;     // [samples]
     wj_complex *kernel; // [fft_size], of `pulse`
     wj_range_sweep sweep;
+    wj_retimer retimer;
     struct wj_pairing *pairing;
 
     // [frame] The phases for one frame of a batch.
@@ -116,7 +119,8 @@ static inline wj_status wj_range_consume(wj_node *node, const wj_batch *batch, c
     const wj_range_setup *setup = (const wj_range_setup *)node->setup;
     for (size_t first = 0; first < batch->count; first += setup->plan.max_batch) {
         const wj_batch piece = wj_batch_part(batch, node->in_shape, first, setup->plan.max_batch);
-        const wj_batch made = {piece.count, profiles, piece.stamps, piece.details, NULL};
+        const wj_batch made = {piece.count, profiles, wj_retime(&setup->retimer, &piece), piece.details,
+                               NULL};
         WJ_TRY(transform(node, &piece));
         WJ_TRY(setup->deliver(node, &made));
     }

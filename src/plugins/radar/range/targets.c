@@ -2,6 +2,7 @@
 // its peaks on the way up and on the way down lie on either side of it.
 //
 // A profile is a few kilobytes and the pairing is serial, so this runs on the host for both halves.
+#include "plugins/radar/negative_range.h"
 #include "plugins/radar/range/keys.h"
 
 #include <string.h>
@@ -33,6 +34,7 @@ typedef struct wj_pairing {
     int32_t last_edge;
     size_t repeats; // of an edge of the same kind
     ramp first;
+    bool has_warned_of_range;
 } pairing;
 
 static double power_of(wj_complex value)
@@ -127,6 +129,9 @@ static wj_status take_ramp(wj_node *node, const wj_complex *profile, wj_stamp st
     // An index channel may number the triangles and not their ramps.
     const wj_stamp pair = {self->first.stamp.index / (step + 1), self->first.stamp.time_s};
     const wj_details filled = {.rows = pair_peaks(self, &now, pair)};
+    for (size_t row = 0; row < filled.rows; row++)
+        wj_warn_of_negative_range(node, &self->axis, self->table[row * COLUMNS + RANGE_M],
+                                  &self->has_warned_of_range);
     WJ_TRY(node->host->upload(node, self->local_table, self->table, wj_shape_bytes(node->out_shape)));
     return node->host->emit(node, &(wj_batch){1, self->local_table, &pair, &filled});
 }
