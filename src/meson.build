@@ -34,6 +34,7 @@ endif
 summary('systemd readiness and watchdog', systemd.found(), bool_yn: true)
 
 subdir('web')
+subdir('datasets')
 
 # The kernels are among the sources above, and are built once more for each wider instruction set.
 kernels = []

@@ -15,11 +15,6 @@ wj_status wj_command_presets(const wj_options *options, wj_error *error);
 wj_status wj_command_bench(const wj_options *options, wj_error *error);
 wj_status wj_command_doctor(const wj_options *options, wj_error *error);
 
-// Whether there is a file of this name, relative to the program's folder. An installation can be moved whole.
-bool wj_find_own_file(const char *name, char path[PATH_MAX]);
-// The same for one of our modules, which lies elsewhere in a build than in a bundle or an installation.
-bool wj_find_module(const char *build_folder, const char *name, char path[PATH_MAX]);
-
 // Finds NAME.yaml here, or else among the presets that come with the program. A name with a dot or a slash is
 // never one, so a user's missing file cannot start something else.
 bool wj_find_named_preset(const char *name, char path[PATH_MAX]);

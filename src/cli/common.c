@@ -9,23 +9,6 @@
 
 enum { JSON_STYLE = JSON_INDENT(2) | JSON_REAL_PRECISION(12) };
 
-bool wj_find_own_file(const char *name, char path[PATH_MAX])
-{
-    char program[PATH_MAX] = "", folder[PATH_MAX];
-    if (readlink("/proc/self/exe", program, sizeof program - 1) <= 0)
-        return false;
-    wj_path_split(program, folder);
-    return snprintf(path, PATH_MAX, "%s%s", folder, name) < PATH_MAX && access(path, F_OK) == 0;
-}
-
-bool wj_find_module(const char *build_folder, const char *name, char path[PATH_MAX])
-{
-    wj_phrase built, installed;
-    snprintf(built.text, sizeof built.text, "%s/%s", build_folder, name);
-    snprintf(installed.text, sizeof installed.text, "../lib/warpjack/%s", name);
-    return wj_find_own_file(built.text, path) || wj_find_own_file(installed.text, path);
-}
-
 static wj_status use_files(const wj_options *options, wj_preset *preset, wj_error *error)
 {
     if (options->input)

@@ -1,6 +1,7 @@
 #include "engine/instance.h"
 
 #include "base/message.h"
+#include "formats/array.h"
 #include "preset/params.h"
 
 #include <stdlib.h>
@@ -54,6 +55,28 @@ static wj_status check_configured(wj_instance *instance)
     return WJ_OK;
 }
 
+static wj_status admit_link(void *context, const char *outer, const char *path, wj_error *error)
+{
+    wj_node *node = context;
+    const wj_status status = node->host->declare_inner_input(node, outer, path);
+    *error = *node->error;
+    return status;
+}
+
+// The node may outlast the one before it, so it has the names as its own. It passes none on unless it says
+// so.
+static wj_status take_shape(wj_instance *self, const wj_shape *in_shape, wj_error *error)
+{
+    self->in_shape = self->out_shape = *in_shape;
+    self->out_shape.scan = (wj_scan_notes){0};
+    const char **names[] = {&self->in_shape.scan.darks, &self->in_shape.scan.flats,
+                            &self->in_shape.scan.angles};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (*names[i] && !(*names[i] = wj_arena_print(&self->arena, "%s", *names[i])))
+            return wj_out_of_memory(error);
+    return WJ_OK;
+}
+
 wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *preset, wj_node_spec *spec,
                                 uint32_t in_channels, const wj_shape *in_shape, const void *outdated_setup,
                                 wj_instance **instance, wj_error *error)
@@ -70,7 +93,7 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
     self->backend = half ? engine->backend : &wj_cpu_backend;
     self->half = half ? half : spec->plugin->cpu;
     if (in_shape)
-        self->in_shape = self->out_shape = *in_shape;
+        WJ_TRY(take_shape(self, in_shape, error));
     self->node = (wj_node){.host = &wj_host_services,
                            .error = &self->error,
                            .rate_hz = format.rate_hz,
@@ -85,7 +108,9 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
                            .written = spec->written};
 
     self->preset = preset;
+    wj_array_set_gate((wj_link_gate){admit_link, &self->node});
     const wj_status status = spec->plugin->configure(&self->node, spec->values);
+    wj_array_set_gate((wj_link_gate){0});
     self->preset = NULL;
     self->node.outdated_setup = NULL;
     self->node.written = NULL;

@@ -92,12 +92,24 @@ static bool is_up_to_date(const wj_instance *instance)
     return !input && !instance->is_outdated && !instance->is_silenced;
 }
 
+static bool names_match(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool scans_match(const wj_scan_notes *a, const wj_scan_notes *b)
+{
+    return a->views == b->views && names_match(a->darks, b->darks) && names_match(a->flats, b->flats) &&
+           names_match(a->angles, b->angles);
+}
+
 static bool shapes_match(const wj_shape *a, const wj_shape *b)
 {
     bool match = a->element == b->element && a->rank == b->rank && a->max_batch == b->max_batch &&
                  a->carrier_hz == b->carrier_hz && a->center_offset_hz == b->center_offset_hz &&
                  a->wave_speed == b->wave_speed && a->interval_s == b->interval_s &&
-                 a->has_sync == b->has_sync && a->columns == b->columns && a->is_power == b->is_power;
+                 a->has_sync == b->has_sync && a->columns == b->columns && a->is_power == b->is_power &&
+                 scans_match(&a->scan, &b->scan);
     for (const wj_axis *x = a->axes, *y = b->axes; match && x < a->axes + a->rank; x++, y++)
         match = x->count == y->count && x->start == y->start && x->step == y->step &&
                 strcmp(x->name, y->name) == 0 && strcmp(x->unit, y->unit) == 0;

@@ -56,7 +56,7 @@ bool wj_has_locks(const wj_preset *preset)
 static uint64_t digest_path(uint64_t digest, const char *path)
 {
     char head[PATH_MAX], real[PATH_MAX];
-    if (realpath(path, real))
+    if (wj_real_path(path, real))
         return wj_digest_text(digest, real);
     const char *slash = memrchr(path, '/', strcspn(path, "{*")), *rest = slash ? slash + 1 : path;
     snprintf(head, sizeof head, "%.*s.", (int)(rest - path), path);

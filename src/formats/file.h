@@ -27,6 +27,19 @@ wj_status wj_file_find_within(const char *root, const char *folder, const char *
 // Copies the folder part of `path`, with its slash or as ".", and returns the name within it.
 const char *wj_path_split(const char *path, char folder[PATH_MAX]);
 
+// Whether the name ends as that of an HDF5 or MATLAB file does.
+bool wj_has_dataset_extension(const char *path);
+// Copies the file of "scan.h5:/exchange/data", and returns what follows the colon. Any other path is copied
+// whole, and gives NULL. Stamps, real paths and searches take both kinds.
+const char *wj_path_split_dataset(const char *path, char file[PATH_MAX]);
+// As realpath, but it keeps the name of a dataset.
+bool wj_real_path(const char *path, char real[PATH_MAX]);
+
+// Whether there is a file of this name, relative to the program's folder. An installation can be moved whole.
+bool wj_find_own_file(const char *name, char path[PATH_MAX]);
+// The same for one of our modules, which lies elsewhere in a build than in a bundle or an installation.
+bool wj_find_module(const char *build_folder, const char *name, char path[PATH_MAX]);
+
 // The absolute path that writing to `path` would replace, with links followed. It fails if the file could
 // not be written, and creates nothing.
 wj_status wj_output_resolve(const char *path, char resolved[PATH_MAX], wj_error *error);

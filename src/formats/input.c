@@ -1,5 +1,7 @@
 #include "formats/file.h"
 
+#include "base/message.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -57,10 +59,49 @@ wj_status wj_input_read(int fd, const char *path, void *data, size_t bytes, uint
     return WJ_OK;
 }
 
+bool wj_has_dataset_extension(const char *path)
+{
+    static const char *const extensions[] = {".h5", ".hdf5", ".hdf", ".he5", ".nx", ".nxs", ".mat"};
+    bool found = false;
+    for (size_t i = 0; i < sizeof extensions / sizeof *extensions; i++)
+        found |= wj_has_extension(path, extensions[i]);
+    return found;
+}
+
+// A colon may also be a part of a file's name. No dataset has ".." in its path, so that is left to realpath.
+const char *wj_path_split_dataset(const char *path, char file[PATH_MAX])
+{
+    for (const char *colon = strchr(path, ':'); colon; colon = strchr(colon + 1, ':')) {
+        struct stat info;
+        snprintf(file, PATH_MAX, "%.*s", (int)(colon - path), path);
+        const bool is_known = wj_has_dataset_extension(file);
+        if (!strstr(colon, "/..") &&
+            (stat(file, &info) == 0 ? S_ISREG(info.st_mode) && (is_known || colon[1] == '/')
+                                    : is_known && access(path, F_OK) != 0))
+            return colon + 1;
+    }
+    snprintf(file, PATH_MAX, "%s", path);
+    return NULL;
+}
+
+bool wj_real_path(const char *path, char real[PATH_MAX])
+{
+    char file[PATH_MAX];
+    const char *dataset = wj_path_split_dataset(path, file);
+    if (strlen(path) >= PATH_MAX || !realpath(file, real))
+        return false;
+    // The file that a link leads to may have any name, so the slash is needed.
+    const size_t used = strlen(real);
+    return !dataset || (size_t)snprintf(real + used, PATH_MAX - used, ":/%s", dataset + (*dataset == '/')) <
+                           PATH_MAX - used;
+}
+
 uint64_t wj_file_stamp(const char *path)
 {
+    char file[PATH_MAX];
     struct stat info;
-    if (stat(path, &info) != 0)
+    wj_path_split_dataset(path, file);
+    if (stat(file, &info) != 0)
         return 0;
     const uint64_t parts[] = {info.st_dev, info.st_ino, info.st_size, info.st_ctim.tv_sec,
                               info.st_ctim.tv_nsec};
@@ -80,13 +121,32 @@ const char *wj_path_split(const char *path, char folder[PATH_MAX])
 wj_status wj_file_find_within(const char *root, const char *folder, const char *name, char found[PATH_MAX],
                               wj_error *error)
 {
-    char path[2 * PATH_MAX];
+    char path[2 * PATH_MAX], file[PATH_MAX] = "";
     snprintf(path, sizeof path, "%s/%s", name[0] == '/' ? "" : folder, name);
     const size_t length = root[1] ? strlen(root) : 0;
     struct stat info;
+    if (wj_real_path(path, found))
+        wj_path_split_dataset(found, file);
     // One message for all, so that it tells nothing of what lies outside.
-    if (!realpath(path, found) || strncmp(found, root, length) != 0 || found[length] != '/' ||
-        stat(found, &info) != 0 || !S_ISREG(info.st_mode))
+    if (strncmp(file, root, length) != 0 || file[length] != '/' || stat(file, &info) != 0 ||
+        !S_ISREG(info.st_mode))
         return wj_fail(error, WJ_BAD_INPUT, "there is no file '%s' inside the preset's folder", name);
     return WJ_OK;
+}
+
+bool wj_find_own_file(const char *name, char path[PATH_MAX])
+{
+    char program[PATH_MAX] = "", folder[PATH_MAX];
+    if (readlink("/proc/self/exe", program, sizeof program - 1) <= 0)
+        return false;
+    wj_path_split(program, folder);
+    return snprintf(path, PATH_MAX, "%s%s", folder, name) < PATH_MAX && access(path, F_OK) == 0;
+}
+
+bool wj_find_module(const char *build_folder, const char *name, char path[PATH_MAX])
+{
+    wj_phrase built, installed;
+    snprintf(built.text, sizeof built.text, "%s/%s", build_folder, name);
+    snprintf(installed.text, sizeof installed.text, "../lib/warpjack/%s", name);
+    return wj_find_own_file(built.text, path) || wj_find_own_file(installed.text, path);
 }

@@ -1,5 +1,5 @@
 host_sources += files(
-  'angles.c', 'array.c', 'coefficients.c', 'input.c', 'names.c', 'npy.c', 'output.c',
+  'angles.c', 'array.c', 'coefficients.c', 'dataset.c', 'input.c', 'names.c', 'npy.c', 'output.c',
   'picture.c', 'raw.c', 'sound_read.c', 'sound_write.c', 'take.c', 'text.c', 'tiff_read.c',
   'file_order.c',
   'container.c', 'encoder.c', 'mp3.c', 'pcm.c',

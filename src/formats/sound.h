@@ -1,4 +1,4 @@
-// Signals in files: whatever libsndfile reads, and .npy as [channel][sample].
+// Signals in files: whatever libsndfile reads, and arrays as [channel][sample].
 #pragma once
 
 #include "formats/array.h"
@@ -6,7 +6,7 @@
 
 typedef struct wj_sound_reader {
     size_t channels, frames;
-    double rate_hz; // 0 for an array, which has none
+    double rate_hz; // 0 for an array that names none
 
     const char *path;
     size_t position;

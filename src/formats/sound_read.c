@@ -13,6 +13,8 @@ static wj_status open_array(wj_sound_reader *reader, wj_error *error)
 {
     wj_array *array = &reader->array;
     WJ_TRY(wj_array_open(array, reader->path, error));
+    wj_array_put_channels_first(array);
+    reader->rate_hz = array->notes.rate_hz;
     if (array->is_complex || array->rank < 1 || array->rank > 2)
         return wj_fail(error, WJ_BAD_INPUT, "%s must hold real numbers as [channel][sample]", reader->path);
     reader->frames = array->dims[array->rank - 1];
@@ -139,9 +141,7 @@ wj_status wj_sound_read(wj_sound_reader *reader, float *out, size_t stride, size
     if (reader->file || reader->mp3)
         WJ_TRY(read_interleaved(reader, out, stride, frames, error));
     else
-        for (size_t c = 0; c < reader->channels; c++)
-            WJ_TRY(wj_array_read_sound(&reader->array, c * reader->frames + reader->position, frames,
-                                       out + c * stride, error));
+        WJ_TRY(wj_array_read_channels(&reader->array, reader->position, frames, out, stride, error));
     reader->position += frames;
     return WJ_OK;
 }

@@ -46,7 +46,8 @@ static json_t *to_json(const wj_target *target)
         return numbers_to_json(param, value);
     if (param->type != WJ_RECORD && !is_list) {
         char real[PATH_MAX]; // the same from any working directory
-        return wj_text_to_json(param->type == WJ_FILE_IN && realpath(value->text, real) ? real : value->text);
+        return wj_text_to_json(param->type == WJ_FILE_IN && wj_real_path(value->text, real) ? real
+                                                                                            : value->text);
     }
     const size_t count = wj_target_children(target);
     if (param->type == WJ_FILE_IN && count == 1) {

@@ -2,6 +2,7 @@
 #include "preset/preset.h"
 
 #include "base/message.h"
+#include "formats/array.h"
 #include "formats/names.h"
 
 #include <jansson.h>
@@ -118,7 +119,9 @@ wj_status wj_preset_admit_inner_file(wj_preset *preset, const char *outer, const
 wj_status wj_preset_use_file(wj_preset *preset, const char *path, bool written, const char *origin,
                              wj_error *error)
 {
-    char resolved[PATH_MAX];
+    char resolved[PATH_MAX], container[PATH_MAX];
+    if (!written && wj_path_split_dataset(path, container))
+        path = container;
     if (!written)
         WJ_TRY(note_attempt(preset, path, error));
     if (written && preset->ignores_unwritable && wj_output_resolve(path, resolved, &(wj_error){0}) != WJ_OK)
@@ -138,15 +141,31 @@ wj_status wj_preset_use_file(wj_preset *preset, const char *path, bool written, 
     return add(preset, file, error);
 }
 
+static wj_status use_inner_file(void *preset, const char *outer, const char *path, wj_error *error)
+{
+    WJ_TRY(wj_preset_admit_inner_file(preset, outer, path, error));
+    return wj_preset_use_file(preset, path, false, "a link in an HDF5 file", error);
+}
+
+void wj_preset_gate_links(wj_preset *preset)
+{
+    wj_array_set_gate((wj_link_gate){preset ? use_inner_file : NULL, preset});
+}
+
 wj_status wj_preset_recall_file(wj_preset *preset, const char *path, uint64_t stamp, const char *origin,
                                 wj_error *error)
 {
-    return add(preset, entry_of((wj_file_use){.path = path, .stamp = stamp, .origin = origin}), error);
+    char file[PATH_MAX];
+    wj_path_split_dataset(path, file);
+    return add(preset, entry_of((wj_file_use){.path = file, .stamp = stamp, .origin = origin}), error);
 }
 
 uint64_t wj_preset_file_stamp(const wj_preset *preset, const char *path)
 {
-    known_file **file = tfind(&(known_file){.use.path = path}, &preset->file_index.by_path, compare_paths);
+    char container[PATH_MAX];
+    wj_path_split_dataset(path, container);
+    known_file **file =
+        tfind(&(known_file){.use.path = container}, &preset->file_index.by_path, compare_paths);
     return file && !(*file)->use.written ? (*file)->use.stamp : 0;
 }
 

@@ -131,6 +131,9 @@ wj_status wj_preset_use_file(wj_preset *preset, const char *path, bool written, 
 // Fails unless `path`, which is named inside the file `outer` or one that it leads to, lies in the folder of
 // that or of the first preset. So a file that the network may name leads to none that it may not.
 wj_status wj_preset_admit_inner_file(wj_preset *preset, const char *outer, const char *path, wj_error *error);
+// Has the arrays that this thread opens admit and note the files that they lead to, until it is called with
+// NULL.
+void wj_preset_gate_links(wj_preset *preset);
 // Notes a file that was read earlier, and may have changed or gone since.
 wj_status wj_preset_recall_file(wj_preset *preset, const char *path, uint64_t stamp, const char *origin,
                                 wj_error *error);

@@ -121,7 +121,9 @@ static wj_status read_array(wj_reader *reader, const yaml_node_t *node, const wj
 {
     wj_array array;
     WJ_TRY(read_text(reader, node, param, value));
+    wj_preset_gate_links(reader->preset);
     wj_status status = wj_array_open(&array, value->text, reader->error);
+    wj_preset_gate_links(NULL);
     if (status == WJ_OK)
         status = copy_array(reader, &array, param, range, value);
     wj_array_close(&array);

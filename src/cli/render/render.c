@@ -62,13 +62,16 @@ static wj_status refuse_channels(const char *path, size_t channels, const wj_pre
                    wj_say_count(preset->inputs, "input").text, remedy);
 }
 
-static wj_status open_input(render *self, const wj_preset *preset, wj_error *error)
+static wj_status open_input(render *self, wj_preset *preset, wj_error *error)
 {
     const wj_options *options = self->options;
     wj_sound_reader *input = &self->input;
     if (!options->input)
         return WJ_OK;
-    WJ_TRY(wj_sound_open(input, options->input, error));
+    wj_preset_gate_links(preset);
+    const wj_status status = wj_sound_open(input, options->input, error);
+    wj_preset_gate_links(NULL);
+    WJ_TRY(status);
     if (input->channels != preset->inputs)
         return refuse_channels(options->input, input->channels, preset, error);
     if (options->rate_hz > 0 && input->rate_hz > 0 && options->rate_hz != input->rate_hz)

@@ -21,6 +21,13 @@ typedef struct wj_axis {
     size_t count;
 } wj_axis;
 
+// What a file says of the scan that its frames are the views of. A node's output starts with zeros here; one
+// that gives a view for each view may pass its input's on.
+typedef struct wj_scan_notes {
+    size_t views;                       // 0 if that is not known
+    const char *darks, *flats, *angles; // each NULL, or the path of an array
+} wj_scan_notes;
+
 // What all the frames of a port have in common. Arrays are in C order: the last axis is the fastest.
 typedef struct wj_shape {
     wj_element element;
@@ -36,6 +43,7 @@ typedef struct wj_shape {
     const char *const *columns;
     double center_offset_hz; // of range profiles: from `carrier_hz` to the middle of the sweep
     bool is_power;           // the values are real powers, not amplitudes, so their level is 10 log10
+    wj_scan_notes scan;
 } wj_shape;
 
 typedef struct wj_stamp {

@@ -1,12 +1,15 @@
 #include "plugins/builtin.h"
 #include "plugins/io/stack.h"
 
-enum { FILE_KEY };
+enum { FILE_KEY, SAMPLE_HZ, INTERVAL_MS };
 
 static const wj_param params[] = {
-    [FILE_KEY] =
-        {"file", WJ_FILE_IN, WJ_REQUIRED | WJ_PATTERN,
-         .help = "a .npy, a TIFF, a folder of TIFFs or scan/p*.tif; each index of the first axis is a frame"},
+    [FILE_KEY] = {"file", WJ_FILE_IN, WJ_REQUIRED | WJ_PATTERN,
+                  .help = "a .npy, scan.h5:/name, scan.mat:/name, a TIFF, a folder of TIFFs or scan/p*.tif"},
+    [SAMPLE_HZ] = {"sample_hz", WJ_NUMBER, WJ_OPTIONAL, "Hz", 1e-6, 1e15,
+                   .help = "makes a frame's last axis time, sampled at this rate"},
+    [INTERVAL_MS] = {"interval_ms", WJ_NUMBER, WJ_OPTIONAL, "ms", 1e-6, 1e7,
+                     .help = "from the start of one frame to that of the next"},
     {0},
 };
 
@@ -15,7 +18,34 @@ typedef struct reader {
     size_t next;
     float *frames;
     wj_stamp *stamps;
+    char darks[PATH_MAX], flats[PATH_MAX], angles[PATH_MAX];
 } reader;
+
+static const char *name_sibling(const wj_array *array, bool exists, const char *name, char path[PATH_MAX])
+{
+    char file[PATH_MAX];
+    wj_path_split_dataset(array->path, file);
+    snprintf(path, PATH_MAX, "%s:%s/%s", file, array->notes.scan_group, name);
+    return exists ? path : NULL;
+}
+
+static wj_scan_notes describe_scan(reader *self)
+{
+    const wj_array *array = &self->stack.array;
+    return (wj_scan_notes){array->notes.is_not_by_view ? 0 : self->stack.dims[0],
+                           name_sibling(array, array->notes.has_darks, "data_dark", self->darks),
+                           name_sibling(array, array->notes.has_flats, "data_white", self->flats),
+                           name_sibling(array, array->notes.has_angles, "theta", self->angles)};
+}
+
+static void describe_times(const wj_value *values, wj_shape *shape)
+{
+    wj_axis *last = &shape->axes[shape->rank - 1];
+    if (values[SAMPLE_HZ].given)
+        *last = (wj_axis){"time", "s", 0, 1 / wj_number(&values[SAMPLE_HZ]), last->count};
+    if (values[INTERVAL_MS].given)
+        shape->interval_s = wj_number(&values[INTERVAL_MS]) / 1000;
+}
 
 static wj_status configure(wj_node *node, const wj_value *values)
 {
@@ -35,6 +65,8 @@ static wj_status configure(wj_node *node, const wj_value *values)
         shape->axes[i] = (wj_axis){.step = 1, .count = self->stack.dims[i + 1]};
         snprintf(shape->axes[i].name, sizeof shape->axes[i].name, "%s", names[WJ_MAX_AXES - shape->rank + i]);
     }
+    describe_times(values, shape);
+    shape->scan = describe_scan(self);
     shape->max_batch = wj_shape_batch(shape);
     return WJ_OK;
 }
@@ -58,8 +90,8 @@ static wj_status produce(wj_node *node)
         return WJ_END;
     WJ_TRY(
         wj_stack_read(&self->stack, count * wj_shape_elements(node->out_shape), self->frames, node->error));
-    for (size_t i = 0; i < count; i++)
-        self->stamps[i].index = (int64_t)self->next++;
+    for (size_t i = 0; i < count; i++, self->next++)
+        self->stamps[i] = (wj_stamp){(int64_t)self->next, (double)self->next * node->out_shape->interval_s};
     return node->host->emit(node, &(wj_batch){count, self->frames, self->stamps});
 }
 

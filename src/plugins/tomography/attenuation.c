@@ -7,10 +7,13 @@
 enum { DARK, FLAT, FILLED };
 
 static const wj_param params[] = {
-    [DARK] = {"dark", WJ_FILE_IN, WJ_PATTERN, NULL, -1e30, 1e30,
-              .help = "counts with the beam off: a number (0 if left out), or frames to average"},
-    [FLAT] = {"flat", WJ_FILE_IN, WJ_REQUIRED | WJ_PATTERN, NULL, -1e30, 1e30,
-              .help = "counts with nothing in the beam: a number, or frames to average"},
+    [DARK] =
+        {"dark", WJ_FILE_IN, WJ_PATTERN, NULL, -1e30, 1e30,
+         .help =
+             "counts with the beam off: a number, or frames to average; a DXchange file's or 0 if left out"},
+    [FLAT] = {"flat", WJ_FILE_IN, WJ_PATTERN, NULL, -1e30, 1e30,
+              .help = "counts with nothing in the beam: a number, or frames to average; a DXchange file's if "
+                      "left out"},
     [FILLED] = {"filled", WJ_INTEGER, WJ_READOUT, .help = "pixels that were filled from their neighbours"},
     {0},
 };
@@ -64,17 +67,21 @@ static wj_status average(wj_node *node, wj_stack *stack, const char *path, doubl
     return WJ_OK;
 }
 
-static wj_status find_levels(wj_node *node, const wj_value *value, double *levels)
+// `scans_own` is what the input's file offers, if anything.
+static wj_status find_levels(wj_node *node, const wj_value *value, const char *scans_own, double *levels)
 {
-    if (value->numbers) {
+    const char *path = !value->given ? scans_own : value->numbers ? NULL : value->text;
+    if (!path) {
         for (size_t i = 0, pixels = wj_shape_elements(node->in_shape); i < pixels; i++)
             levels[i] = wj_number(value);
         return WJ_OK;
     }
+    if (!value->given)
+        WJ_TRY(node->host->declare_input(node, path));
     wj_stack stack;
-    wj_status status = wj_stack_open(&stack, node, value->text);
+    wj_status status = wj_stack_open(&stack, node, path);
     if (status == WJ_OK)
-        status = average(node, &stack, value->text, levels);
+        status = average(node, &stack, path, levels);
     wj_stack_close(&stack);
     return wj_blame(node, value, status);
 }
@@ -82,12 +89,18 @@ static wj_status find_levels(wj_node *node, const wj_value *value, double *level
 static wj_status calibrate(wj_node *node, const wj_value *values, wj_attenuation *self)
 {
     const size_t pixels = self->detector.pixels;
+    const wj_scan_notes *scan = &node->in_shape->scan;
+    if (!values[FLAT].given && !scan->flats)
+        return wj_refuse(node, &values[FLAT],
+                         "the key 'flat' is missing, and the input brings no flats of its own");
+    if (!values[DARK].given && !values[FLAT].given && !scan->darks)
+        node->host->warn(node, "the scan has no data_dark, so dark is 0");
     double *dark = wj_allocate(node, WJ_MEMORY_HOST, pixels, sizeof *dark);
     double *flat = wj_allocate(node, WJ_MEMORY_HOST, pixels, sizeof *flat);
     self->calibration = wj_allocate(node, WJ_MEMORY_HOST, pixels, sizeof *self->calibration);
     WJ_TRY(node->error->status);
-    WJ_TRY(find_levels(node, &values[DARK], dark));
-    WJ_TRY(find_levels(node, &values[FLAT], flat));
+    WJ_TRY(find_levels(node, &values[DARK], scan->darks, dark));
+    WJ_TRY(find_levels(node, &values[FLAT], scan->flats, flat));
     for (size_t i = 0; i < pixels; i++) {
         const double span = flat[i] - dark[i];
         const bool is_alive = span >= FLT_MIN && span <= FLT_MAX;
@@ -114,6 +127,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     self->detector = (wj_panel){shape->axes[shape->rank - 1].count, wj_shape_elements(shape)};
     self->readout = FILLED;
     node->out_shape->is_power = false;
+    node->out_shape->scan = (wj_scan_notes){shape->scan.views, .angles = shape->scan.angles};
     return calibrate(node, values, self);
 }
 

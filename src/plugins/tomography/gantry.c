@@ -38,16 +38,34 @@ static wj_status load_angles(wj_node *node, const wj_value *values, wj_angles *a
     return WJ_OK;
 }
 
-static wj_status space_angles(wj_node *node, const wj_value *values, wj_angles *angles)
+static wj_status load_scans_angles(wj_node *node, const wj_value *views, const wj_scan_notes *scan,
+                                   wj_angles *angles)
+{
+    WJ_TRY(node->host->declare_input(node, scan->angles));
+    WJ_TRY(wj_angles_load(scan->angles, WJ_MAX_VIEWS, angles, node->error));
+    const size_t count = views->given ? wj_count(views) : scan->views;
+    if (angles->count != count)
+        return wj_refuse(node, views,
+                         "there are %zu views, but %s has %zu angles; give 'angles' or 'arc_deg'", count,
+                         scan->angles, angles->count);
+    return WJ_OK;
+}
+
+static wj_status space_angles(wj_node *node, const wj_value *values, const wj_scan_notes *scan,
+                              wj_angles *angles)
 {
     const wj_value *views = &values[WJ_GANTRY_VIEWS], *arc = &values[WJ_GANTRY_ARC_DEG];
-    if (!views->given)
+    const size_t count = views->given ? wj_count(views) : scan->views;
+    if (count == 0)
         return wj_fail(node->error, WJ_BAD_INPUT, "give either 'views' or 'angles'");
+    if (count > WJ_MAX_VIEWS)
+        return wj_fail(node->error, WJ_BAD_INPUT, "the file has %zu views, and the limit is %d", count,
+                       WJ_MAX_VIEWS);
     const double usual_deg = wj_count(&values[WJ_GANTRY_BEAM]) == WJ_BEAM_PARALLEL ? 180 : 360;
     const double arc_deg = arc->given ? wj_number(arc) : usual_deg;
     if (arc_deg == 0)
         return wj_refuse(node, arc, "arc_deg cannot be 0");
-    *angles = (wj_angles){calloc(wj_count(views), sizeof(double)), wj_count(views)};
+    *angles = (wj_angles){calloc(count, sizeof(double)), count};
     if (!angles->degrees)
         return wj_fail(node->error, WJ_NO_MEMORY, "not enough memory for the angles");
     const size_t steps = angles->count - wj_is_on(&values[WJ_GANTRY_ENDPOINT]);
@@ -59,7 +77,13 @@ static wj_status space_angles(wj_node *node, const wj_value *values, wj_angles *
 wj_status wj_gantry_list_angles(wj_node *node, const wj_value *values, wj_angles *angles)
 {
     *angles = (wj_angles){0};
-    WJ_TRY((values[WJ_GANTRY_ANGLES].given ? load_angles : space_angles)(node, values, angles));
+    const wj_scan_notes scan = node->in_shape ? node->in_shape->scan : (wj_scan_notes){0};
+    if (values[WJ_GANTRY_ANGLES].given)
+        WJ_TRY(load_angles(node, values, angles));
+    else if (scan.angles && !values[WJ_GANTRY_ARC_DEG].given && !wj_is_on(&values[WJ_GANTRY_ENDPOINT]))
+        WJ_TRY(load_scans_angles(node, &values[WJ_GANTRY_VIEWS], &scan, angles));
+    else
+        WJ_TRY(space_angles(node, values, &scan, angles));
     for (size_t i = 0; i < angles->count; i++)
         angles->degrees[i] += wj_number(&values[WJ_GANTRY_START_DEG]);
     return WJ_OK;

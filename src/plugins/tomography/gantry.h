@@ -29,7 +29,7 @@ enum {
 #define WJ_GANTRY_PARAMS(center_flags) \
     {"beam", WJ_CHOICE, .choices = (const char *const[]){"parallel", "fan", "cone", NULL}, \
      .help = "the rays spread not at all, within each slice, or both ways"}, \
-    {"views", WJ_INTEGER, WJ_OPTIONAL, NULL, 1, WJ_MAX_VIEWS, .help = "in a scan, at equal steps"}, \
+    {"views", WJ_INTEGER, WJ_OPTIONAL, NULL, 1, WJ_MAX_VIEWS, .help = "in a scan, at equal steps; for tomo, a file's count if left out"}, \
     {"arc_deg", WJ_NUMBER, WJ_OPTIONAL, "deg", -3600, 3600, \
      .help = "that the views cover; if left out, 180 for a parallel beam and else 360"}, \
     {"start_deg", WJ_NUMBER, 0, "deg", -360, 360, 0, .help = "is added to every angle"}, \

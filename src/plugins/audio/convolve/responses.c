@@ -28,6 +28,8 @@ static wj_status read_array(wj_node *node, wj_response *response)
 {
     wj_array array;
     WJ_TRY(wj_array_open(&array, response->path, node->error));
+    wj_array_put_channels_first(&array);
+    response->stated_rate_hz = array.notes.rate_hz;
     if (array.rank == 3) {
         response->matrix_inputs = array.dims[0];
         response->matrix_outputs = array.dims[1];

@@ -50,7 +50,7 @@ static wj_status make_chirp(wj_node *node, const wj_value *values, pulse *sent)
 
 static wj_status read_array(wj_node *node, const wj_array *array, pulse *sent)
 {
-    if (array->rank != 1 && !(array->rank == 2 && array->dims[0] == 1))
+    if (!(array->is_vector && array->rank > 0) && !(array->rank == 2 && array->dims[0] == 1))
         return wj_fail(node->error, WJ_BAD_INPUT, "%s must hold one row of samples", array->path);
     WJ_TRY(take_samples(node, (double)array->count, sent));
     sent->is_complex = array->is_complex;

@@ -1,0 +1,171 @@
+// MATLAB's files of versions 4 to 7, through matio. A variable has at most 2 GB there, and is read whole.
+#include "datasets/datasets.h"
+
+#include <matio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+enum { HEADER_BYTES = 128, MAX_DEPTH = 32, USUAL_PACKING = 10 };
+
+static const matvar_t *array;
+
+// matio often goes on after a fault, with what it has.
+static void hear_fault(int level, char *message) // NOLINT(readability-non-const-parameter): matio's type
+{
+    if (level & (MATIO_LOG_LEVEL_ERROR | MATIO_LOG_LEVEL_CRITICAL))
+        wj_give_up("the file is damaged or too large for memory ('%s')", message);
+}
+
+static bool unpacks(FILE *file, size_t bytes)
+{
+    unsigned char in[1 << 16], out[1 << 16];
+    z_stream stream = {0};
+    int result = inflateInit(&stream);
+    while (result == Z_OK) {
+        if (stream.avail_in == 0) {
+            stream.next_in = in;
+            stream.avail_in = (uInt)fread(in, 1, bytes < sizeof in ? bytes : sizeof in, file);
+            bytes -= stream.avail_in;
+        }
+        stream.next_out = out;
+        stream.avail_out = sizeof out;
+        result = inflate(&stream, Z_NO_FLUSH);
+    }
+    inflateEnd(&stream);
+    return result == Z_STREAM_END;
+}
+
+// matio passes over a variable that is cut short, and stops unpacking one before its checksum.
+static void check_variables(const char *path, off_t file_bytes)
+{
+    char header[HEADER_BYTES];
+    FILE *file = fopen(path, "rb");
+    if (!file || fread(header, sizeof header, 1, file) != 1)
+        wj_give_up("the file is cut short");
+    for (off_t at = HEADER_BYTES; at < file_bytes;) {
+        uint32_t tag[2] = {0}; // its type and length
+        const bool has_tag = fseeko(file, at, SEEK_SET) == 0 && fread(tag, sizeof tag, 1, file) == 1;
+        for (size_t i = 0; header[HEADER_BYTES - 1] == 'I' && i < 2; i++)
+            tag[i] = __builtin_bswap32(tag[i]);
+        at += (off_t)sizeof tag + tag[1];
+        if (!has_tag || at > file_bytes)
+            wj_give_up("the file is cut short");
+        if (tag[0] == MAT_T_COMPRESSED && !unpacks(file, tag[1]))
+            wj_give_up("the file is damaged: a variable fails its checksum");
+    }
+    fclose(file);
+}
+
+static bool is_numeric(const matvar_t *variable)
+{
+    return variable->class_type >= MAT_C_DOUBLE && variable->class_type <= MAT_C_UINT64;
+}
+
+static bool is_single_struct(const matvar_t *variable)
+{
+    return variable->class_type == MAT_C_STRUCT && variable->rank == 2 && variable->dims[0] == 1 &&
+           variable->dims[1] == 1;
+}
+
+static void list(wj_listing *listing, matvar_t *variable, const char *parent, const char *name, int depth)
+{
+    char path[PATH_MAX];
+    if (!variable || !name || !*name || depth > MAX_DEPTH) // the variable without a name is MATLAB's own
+        return;
+    snprintf(path, sizeof path, "%s/%s", parent, name);
+    if (is_numeric(variable) && variable->rank >= 2 && variable->dims[0] > 0 && variable->dims[1] > 0)
+        wj_listing_add(listing, path, variable->dims, (size_t)variable->rank);
+    for (unsigned i = 0; is_single_struct(variable) && i < Mat_VarGetNumberOfFields(variable); i++)
+        list(listing, Mat_VarGetStructFieldByIndex(variable, i, 0), path,
+             Mat_VarGetStructFieldnames(variable)[i], depth + 1);
+}
+
+static const wj_listing *list_file(mat_t *file)
+{
+    static wj_listing listing;
+    listing = (wj_listing){0};
+    Mat_Rewind(file);
+    for (matvar_t *variable; (variable = Mat_VarReadNextInfo(file)); Mat_VarFree(variable))
+        list(&listing, variable, "", variable->name, 0);
+    return &listing;
+}
+
+// Fields may also be parted by dots, as MATLAB writes them.
+static const matvar_t *find(mat_t *file, const char *name)
+{
+    char parts[PATH_MAX], *rest = NULL;
+    snprintf(parts, sizeof parts, "%s", name);
+    const char *part = strtok_r(parts, "/.", &rest);
+    matvar_t *variable = part ? Mat_VarRead(file, part) : NULL;
+    while (variable && is_single_struct(variable) && (part = strtok_r(NULL, "/.", &rest)))
+        variable = Mat_VarGetStructFieldByName(variable, part, 0);
+    if (!variable)
+        wj_listing_refuse(list_file(file), "there is no such array");
+    if (!is_numeric(variable) || strtok_r(NULL, "/.", &rest))
+        wj_listing_refuse(list_file(file), WJ_MATLAB_TAKES);
+    return variable;
+}
+
+static wj_scalar find_part(const matvar_t *variable)
+{
+    const enum matio_classes class = variable->class_type;
+    const bool is_signed =
+        class == MAT_C_INT8 || class == MAT_C_INT16 || class == MAT_C_INT32 || class == MAT_C_INT64;
+    const bool is_float = class == MAT_C_DOUBLE || class == MAT_C_SINGLE;
+    return (wj_scalar){(char)(variable->isLogical && class == MAT_C_UINT8 ? 'b'
+                              : is_float                                  ? 'f'
+                              : is_signed                                 ? 'i'
+                                                                          : 'u'),
+                       Mat_SizeOfClass((int)class)};
+}
+
+void wj_matlab_open(const char *path, const char *name, wj_dataset_layout *layout)
+{
+    struct stat info = {0};
+    stat(path, &info);
+    wj_allow_work((double)info.st_size * USUAL_PACKING);
+    mat_t *file = Mat_Open(path, MAT_ACC_RDONLY);
+    if (!file || Mat_GetVersion(file) == MAT_FT_MAT73)
+        wj_give_up("it is not a MATLAB file, or is damaged; from Octave, save it with -v7");
+    Mat_LogInitFunc(WJ_DATASET_PROGRAM, hear_fault);
+    if (Mat_GetVersion(file) == MAT_FT_MAT5)
+        check_variables(path, info.st_size);
+    char chosen[PATH_MAX];
+    snprintf(chosen, sizeof chosen, "%s", *name ? name : wj_listing_choose(list_file(file)));
+    array = find(file, chosen);
+    if (array->rank > WJ_ARRAY_MAX_RANK)
+        wj_give_up("it has more than %d axes", WJ_ARRAY_MAX_RANK);
+
+    *layout = (wj_dataset_layout){(size_t)array->rank, .part = find_part(array),
+                                  .is_complex = array->isComplex, .is_matlab = true};
+    double bytes = (double)layout->part.bytes;
+    for (size_t i = 0; i < layout->rank; i++) {
+        layout->dims[layout->rank - 1 - i] = array->dims[i];
+        bytes *= (double)array->dims[i];
+    }
+    if (layout->rank < 2 || (bytes > 0 && (!array->data || bytes != (double)array->nbytes)))
+        wj_give_up("the file is damaged");
+}
+
+void wj_matlab_read(const wj_dataset_layout *layout, wj_slab slab, void *out)
+{
+    const size_t size = layout->part.bytes;
+    size_t runs = 1, index_bytes = size;
+    for (size_t i = 0; i < layout->rank; i++) {
+        runs *= i < slab.axis ? layout->dims[i] : 1;
+        index_bytes *= i > slab.axis ? layout->dims[i] : 1;
+    }
+    wj_allow_work((double)array->nbytes);
+    const mat_complex_split_t *parts = array->data;
+    for (size_t run = 0; run < runs; run++) {
+        const size_t first = (run * layout->dims[slab.axis] + slab.first) * index_bytes;
+        if (!layout->is_complex)
+            out = mempcpy(out, (const char *)array->data + first, slab.count * index_bytes);
+        for (size_t at = first; layout->is_complex && at < first + slab.count * index_bytes; at += size) {
+            out = mempcpy(out, (const char *)parts->Re + at, size);
+            out = mempcpy(out, (const char *)parts->Im + at, size);
+        }
+    }
+}
