@@ -1,6 +1,7 @@
 // Choosing a back end. Only the CUDA module links NVIDIA's libraries, so the program starts without them.
 #include "base/message.h"
 #include "cli/commands.h"
+#include "formats/file.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -7,7 +7,14 @@ if not has_datasets
   subdir_done()
 endif
 
+# Debian's shared libhdf5 brings 18 MB of curl and its like, for a driver that we do not use.
+if get_option('static_hdf5')
+  matio = [matio.partial_dependency(compile_args: true, includes: true), cc.find_library('matio', static: true)]
+  hdf5 = [hdf5.partial_dependency(compile_args: true, includes: true), cc.find_library('hdf5_serial', static: true),
+    cc.find_library('sz')]
+endif
+
 # It limits its own memory, which no sanitizer can live with.
 executable('warpjack-datasets', 'hdf5.c', 'listing.c', 'main.c', 'matlab.c', 'storage.c', '../base/machine.c',
-  '../base/message.c', include_directories: includes, dependencies: [hdf5, matio, zlib, libm, threads],
+  '../base/message.c', include_directories: includes, dependencies: [matio, hdf5, zlib, libm, threads],
   c_args: '-fno-sanitize=all', override_options: ['b_sanitize=none'], install: true, install_dir: module_folder)

@@ -1,6 +1,8 @@
 // Counts allocations, wherever in a plugin or its libraries they are made.
 #include "cli/validate/validate.h"
 
+#include "formats/file.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
