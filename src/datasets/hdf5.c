@@ -34,9 +34,11 @@ static wj_phrase read_text(hid_t object, const char *name)
         snprintf(phrase.text, sizeof phrase.text, "%s", text ? text : "");
         H5free_memory(text);
     } else if (H5Tget_class(type) == H5T_STRING) {
-        wj_hdf5_must(H5Tset_size(type, sizeof phrase.text - 1));
-        wj_hdf5_must(H5Tset_strpad(type, H5T_STR_NULLPAD));
-        wj_hdf5_must(H5Aread(attribute, type, phrase.text));
+        const hid_t padded = wj_hdf5_must(H5Tcopy(type));
+        wj_hdf5_must(H5Tset_size(padded, sizeof phrase.text - 1));
+        wj_hdf5_must(H5Tset_strpad(padded, H5T_STR_NULLPAD));
+        wj_hdf5_must(H5Aread(attribute, padded, phrase.text));
+        H5Tclose(padded);
     }
     H5Tclose(type);
     H5Aclose(attribute);

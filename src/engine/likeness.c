@@ -34,6 +34,12 @@ typedef struct preset_pair {
 
 static bool tables_match(preset_pair presets, const wj_param *table, const wj_value *a, const wj_value *b);
 
+static const char *dataset_of(const char *path)
+{
+    const char *name = wj_path_split_dataset(path, (char[PATH_MAX]){0});
+    return name ? name + (*name == '/') : "";
+}
+
 static bool items_match(preset_pair presets, const wj_param *param, const wj_value *a, const wj_value *b)
 {
     if (param->type <= WJ_CHOICE && param->flags & (WJ_LIST | WJ_PER_VOICE) && a->count != b->count)
@@ -52,7 +58,9 @@ static bool items_match(preset_pair presets, const wj_param *param, const wj_val
     if (param->type == WJ_RECORD)
         return tables_match(presets, param->fields, a->fields, b->fields);
     const uint64_t stamp = param->type == WJ_FILE_IN ? wj_preset_file_stamp(presets.a, a->text) : 0;
-    return stamp ? stamp == wj_preset_file_stamp(presets.b, b->text) : strcmp(a->text, b->text) == 0;
+    return stamp ? stamp == wj_preset_file_stamp(presets.b, b->text) &&
+                       strcmp(dataset_of(a->text), dataset_of(b->text)) == 0
+                 : strcmp(a->text, b->text) == 0;
 }
 
 static bool tables_match(preset_pair presets, const wj_param *table, const wj_value *a, const wj_value *b)

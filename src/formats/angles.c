@@ -61,16 +61,18 @@ static wj_status read_array(const wj_array *array, size_t max_count, wj_angles *
         return wj_fail(error, WJ_BAD_INPUT, "%s must be a vector of up to %zu real numbers", array->path,
                        max_count);
     *angles = (wj_angles){calloc(array->count, sizeof(double)), array->count};
-    return angles->degrees ? wj_array_read_doubles(array, 0, array->count, angles->degrees, error)
+    return angles->degrees ? wj_table_read_numbers(array, WJ_DEGREES, angles->degrees, error)
                            : wj_out_of_memory(error);
 }
 
-static wj_status load_array(const char *path, size_t max_count, wj_angles *angles, wj_error *error)
+static wj_status load_array(const char *path, size_t max_count, wj_angles *angles, bool *lacks_unit,
+                            wj_error *error)
 {
     wj_array array = {0};
     wj_status status = wj_array_open(&array, path, error);
     if (status == WJ_OK)
         status = read_array(&array, max_count, angles, error);
+    *lacks_unit = array.dataset && !array.notes.unit[0];
     wj_array_close(&array);
     return status;
 }
@@ -78,7 +80,8 @@ static wj_status load_array(const char *path, size_t max_count, wj_angles *angle
 wj_status wj_angles_load(const char *path, size_t max_count, wj_angles *angles, wj_error *error)
 {
     *angles = (wj_angles){0};
-    WJ_TRY(wj_names_array(path) ? load_array(path, max_count, angles, error)
+    bool lacks_unit = false;
+    WJ_TRY(wj_names_array(path) ? load_array(path, max_count, angles, &lacks_unit, error)
                                 : load_text(path, angles, error));
     if (angles->count == 0 || angles->count > max_count)
         return wj_fail(error, WJ_BAD_INPUT, "%s has %zu angles, where 1 to %zu are needed", path,
@@ -90,7 +93,13 @@ wj_status wj_angles_load(const char *path, size_t max_count, wj_angles *angles, 
         low = fmin(low, angles->degrees[i]);
         high = fmax(high, angles->degrees[i]);
     }
-    if (angles->count > 1 && high - low < 6.3)
+    const bool is_narrow = angles->count > 1 && high - low < 6.3;
+    if (is_narrow && lacks_unit)
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "the angles in %s span %.3g, and may be degrees or radians; give them a units "
+                       "attribute, or list them as text with their unit",
+                       path, high - low);
+    if (is_narrow)
         wj_log("warning: the angles in %s span only %.3g degrees; are they in radians?", path, high - low);
     return WJ_OK;
 }

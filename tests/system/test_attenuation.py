@@ -73,4 +73,4 @@ def test_mistakes_are_refused(cpu):
 
 
 def test_the_listing_says_that_a_level_may_be_a_number(cpu):
-    assert "(file to read, or -1e+30 to 1e+30, required)" in cpu.run("plugins", "attenuation").stdout
+    assert "(file to read, or -1e+30 to 1e+30)" in cpu.run("plugins", "attenuation").stdout

@@ -12,7 +12,7 @@ import scipy.sparse
 
 from support.datasets import h5py, needs_reader, save_hdf5, save_matlab, set_attributes
 from support.program import PATIENCE_S, measured, wait_until
-from support.signals import accuracy_db
+from support.signals import accuracy_db, noise
 
 pytestmark = needs_reader
 
@@ -114,11 +114,16 @@ def test_a_recording_of_acoular_has_its_channels_last_and_its_own_rate(cpu):
 
 
 def test_frames_get_their_axis_and_times(cpu):
-    rate, tone = 2e6, np.exp(2j * np.pi * 0.25 * np.arange(16))
+    rate, tone = 2e6, np.exp(2j * np.pi * 0.25 * np.arange(256)) + 0.01 * noise(1, 256)[0]
     save_hdf5(cpu.folder / "a.h5", {"x": np.outer(np.exp(2j * np.pi * np.arange(8) / 8), tone)})
     read(cpu, "a.h5", sample_hz=rate, interval_ms=4)
-    frames, samples = json.loads((cpu.folder / "copy.json").read_text())["axes"]
+    samples = json.loads((cpu.folder / "copy.json").read_text())["axes"][-1]
     assert (samples["name"], samples["unit"], samples["step"]) == ("time", "s", 1 / rate)
+    cpu.run("render", cpu.preset({"frames": {"plugin": "read", "file": "a.h5", "sample_hz": rate, "interval_ms": 4},
+                                  "bins": {"plugin": "spectrum"}, "found": {"plugin": "cfar"},
+                                  "save": {"plugin": "write", "file": "found.csv"}}))
+    found = np.genfromtxt(cpu.folder / "found.csv", delimiter=",", names=True)
+    assert np.allclose(found["frequency_hz"], rate / 4, rtol=1e-3) and np.allclose(found["time_s"], np.arange(8) * 4e-3)
 
 
 def save_scan(cpu, theta, **attributes):
@@ -177,6 +182,15 @@ def test_keys_win_over_the_file_and_views_default_to_its_count(cpu):
 def test_the_tooth_as_the_beamline_wrote_it(wj):
     volume = reconstruct(wj, measured("tooth/tooth.h5"), center=295.5, size=[400, 400, 2])
     assert accuracy_db(volume, np.load(measured("tooth/expected.npy"))) > 80
+
+
+def test_microphones_are_converted_from_their_unit(cpu):
+    places = np.array([[0, 0, 0], [0.1, 0.25, 0], [-0.3, 0, 0.5]])
+    np.save(cpu.folder / "mics.npy", places)
+    save_hdf5(cpu.folder / "mics.h5", {"places": 1000 * places})
+    set_attributes(cpu.folder / "mics.h5", "places", units="mm")
+    beams = [cpu.render({"beam": {"plugin": "steer", "mics": name}}, noise(3, 999)) for name in ("mics.h5", "mics.npy")]
+    assert accuracy_db(*beams) > 100
 
 
 def save_leading_to(path, kind, target):
@@ -321,4 +335,4 @@ def test_a_scene_cannot_give_a_locked_node_another_dataset(cpu, cpu_rig):
     host.osc.command("/host/load", "same")
     assert "room" in host.osc.refused("/host/load", "other")
     save_hdf5(cpu.folder / "a.h5", {"one": [3.0]})
-    assert "room" in host.osc.refused("/host/load", "same")
+    assert "has changed" in host.osc.refused("/host/load", "same")

@@ -1,7 +1,6 @@
 #include "formats/table/table.h"
 
 #include "base/message.h"
-#include "formats/array.h"
 #include "formats/table/columns.h"
 #include "formats/text.h"
 
@@ -89,6 +88,19 @@ static wj_status load_text(const char *path, wj_table_layout layout, wj_table *t
     return status;
 }
 
+wj_status wj_table_read_numbers(const wj_array *array, wj_quantity quantity, double *numbers, wj_error *error)
+{
+    const bool has_unit = quantity != WJ_PLAIN_NUMBER && array->notes.unit[0];
+    const wj_unit *unit = has_unit ? wj_unit_find(array->notes.unit) : NULL;
+    if (has_unit && (!unit || unit->quantity != quantity))
+        return wj_fail(error, WJ_BAD_INPUT, "%s has the unit '%s', which cannot be turned into %s",
+                       array->path, array->notes.unit, wj_quantity_name(quantity));
+    WJ_TRY(wj_array_read_doubles(array, 0, array->count, numbers, error));
+    for (size_t i = 0; unit && i < array->count; i++)
+        numbers[i] *= unit->size;
+    return WJ_OK;
+}
+
 static wj_status read_array(const wj_array *array, wj_table_layout layout, wj_table *table, wj_error *error)
 {
     const size_t width = array->rank == 2 ? array->dims[1] : 0;
@@ -100,7 +112,7 @@ static wj_status read_array(const wj_array *array, wj_table_layout layout, wj_ta
     *table = (wj_table){calloc(array->dims[0], layout.count * sizeof *table->cells), array->dims[0]};
     if (!table->cells)
         return wj_out_of_memory(error);
-    WJ_TRY(wj_array_read_doubles(array, 0, array->count, table->cells, error));
+    WJ_TRY(wj_table_read_numbers(array, layout.quantity, table->cells, error));
     for (size_t i = table->rows * layout.count; i-- > 0;) { // spreads the rows out, from the last
         const size_t row = i / layout.count, column = i % layout.count;
         table->cells[i] = column < width ? table->cells[row * width + column] : 0;

@@ -1,6 +1,7 @@
 // Chosen columns of a table, as numbers in one unit.
 #pragma once
 
+#include "formats/array.h"
 #include "formats/table/units.h"
 
 #include <warpjack/status.h>
@@ -25,3 +26,6 @@ typedef struct wj_table {
 
 // Reads text, or an array [row][column].
 wj_status wj_table_load(const char *path, wj_table_layout layout, wj_table *table, wj_error *error);
+// Reads a whole real array, and converts it from the unit that its file gives it.
+wj_status wj_table_read_numbers(const wj_array *array, wj_quantity quantity, double *numbers,
+                                wj_error *error);
