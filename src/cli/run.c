@@ -45,6 +45,12 @@ wj_status wj_command_run(const wj_options *options, wj_error *error)
     const wj_status status = save_stats(options->stats, stats, error);
     if (engine.is_lost)
         _exit(EXIT_FAILURE); // the driver's exit handlers would wait for the GPU
+    if (engine.has_stuck_thread) {
+        if (status != WJ_OK && error->message[0])
+            wj_log("%s", error->message);
+        _exit(status == WJ_OK ? EXIT_SUCCESS
+                              : EXIT_FAILURE); // exit handlers would pull libraries from under it
+    }
     wj_engine_close(&engine);
     return status;
 }

@@ -34,9 +34,11 @@ typedef struct wj_engine {
     atomic_bool worker_was_late; // in this period
 
     sem_t frames_waiting;
-    bool has_new_frames;                 // process thread: in this period
-    atomic_bool lossless;                // there is no deadline, so a full ring makes the signal lane wait
-    atomic_bool frame_lane_is_gone;      // for good, so nothing waits for it
+    bool has_new_frames;            // process thread: in this period
+    atomic_bool lossless;           // there is no deadline, so a full ring makes the signal lane wait
+    atomic_bool frame_lane_is_gone; // for good, so nothing waits for it
+    atomic_bool run_is_ending;
+    atomic_bool has_stuck_thread;        // the stop has given up on one, which may still use anything
     _Atomic int64_t frame_round_from_ns; // when that lane began its present work, or 0 if it has none
     atomic_uint_least64_t frames_dropped;
     struct wj_viewer *viewer; // or NULL; it does not change while a frame lane runs

@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+static const double round_at_stop_s = 5;
+
 static bool is_source(const wj_plugin *plugin)
 {
     return plugin->input == WJ_PORT_NONE && plugin->output == WJ_PORT_FRAMES;
@@ -248,6 +250,7 @@ static wj_status run(wj_frame_lane *lane)
         }
     }
 
+    lane->is_flushing = true;
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         const wj_plugin *plugin = graph->vertices[i].spec->plugin;
         if (plugin->output == WJ_PORT_FRAMES && plugin->input != WJ_PORT_FRAMES &&
@@ -305,13 +308,33 @@ wj_status wj_frame_lane_start(wj_frame_lane *lane, wj_graph *graph, wj_error *er
     return code ? wj_fail(error, WJ_FAILED, "cannot start the frame thread: %s", strerror(code)) : WJ_OK;
 }
 
+// At the end of a live run, it gives up on one round that takes too long. Finishing the files may take any
+// time.
+static bool await_thread(const wj_frame_lane *lane)
+{
+    const wj_engine *engine = lane->graph->engine;
+    for (int64_t since_ns = wj_now_ns();;) {
+        const int64_t until_ns = wj_now_ns() + 100 * WJ_NS_PER_MS, round_ns = engine->frame_round_from_ns;
+        if (pthread_clockjoin_np(lane->thread, NULL, CLOCK_MONOTONIC,
+                                 &(struct timespec){until_ns / WJ_NS_PER_S, until_ns % WJ_NS_PER_S}) == 0)
+            return true;
+        if (!engine->run_is_ending || lane->is_flushing || !round_ns || round_ns > since_ns)
+            since_ns = wj_now_ns();
+        if (wj_seconds_since(since_ns) > round_at_stop_s)
+            return false;
+    }
+}
+
 wj_status wj_frame_lane_stop(wj_frame_lane *lane, wj_lane_order order, wj_error *error)
 {
     if (!lane->is_running)
         return WJ_OK;
     lane->order = order;
     sem_post(&lane->graph->engine->frames_waiting);
-    pthread_join(lane->thread, NULL);
+    if (!await_thread(lane)) {
+        lane->graph->engine->has_stuck_thread = true;
+        return wj_fail(error, WJ_FAILED, WJ_LANE_IS_STUCK);
+    }
     lane->is_running = false;
     const wj_error *result = lane->failed ? &lane->error : &lane->node_error;
     return result->status == WJ_OK ? WJ_OK : (*error = *result).status;

@@ -5,6 +5,7 @@
 #include "dsp/units.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static const int64_t stall_ns = WJ_NS_PER_S;
 
@@ -16,6 +17,7 @@ void wj_live_attach(wj_live *live)
         return;
     if (!engine->is_open) {
         const int64_t start_ns = wj_now_ns();
+        live->first_thread_id = gettid();
         status = wj_engine_open(engine, &live->error);
         live->context_ms = wj_seconds_since(start_ns) * 1000;
     }

@@ -33,6 +33,7 @@ typedef struct wj_live {
 
     // To them. Each flag is set after what it announces.
     atomic_bool is_attached; // the first call is over
+    int first_thread_id;     // of the thread that made it
     double context_ms;       // what the first call spent on the context, if it built it
     atomic_bool is_sounding; // the last callback ran the graph
     atomic_bool has_stopped; // the thread will not touch the engine again

@@ -4,7 +4,6 @@
 #include "jack/pipewire.h"
 
 #include <string.h>
-#include <unistd.h>
 
 WJ_REALTIME static size_t fetch_buffers(wj_port_bank *bank, jack_nframes_t frames)
 {
@@ -27,7 +26,7 @@ static void first_call(wj_client *client)
     client->lacks_guard = !wj_time_guard_start(&client->guard);
     wj_rank rank;
     const bool stepped_down = engine->backend->is_device && !engine->is_open && wj_step_down(&rank);
-    client->thread_id = gettid();
+    client->has_been_called = true;
     wj_live_attach(client->live);
     if (stepped_down && !wj_step_up(&rank))
         client->lost_priority = true;
@@ -57,7 +56,7 @@ WJ_REALTIME static int on_process(jack_nframes_t frames, void *argument)
                             frames};
     if (client->is_closing) {
         write_silence(&ports);
-    } else if (!client->thread_id) {
+    } else if (!client->has_been_called) {
         write_silence(&ports);
         first_call(client);
     } else if (follow_server(client, frames)) {

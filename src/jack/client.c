@@ -5,6 +5,7 @@
 #include "jack/callbacks.h"
 #include "jack/pipewire.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -151,18 +152,20 @@ void wj_client_shrink(wj_client *client, size_t inputs, size_t outputs)
     shrink(client, &client->outputs, outputs);
 }
 
-void wj_client_park(wj_client *client)
+bool wj_client_park(wj_client *client, double seconds)
 {
     client->is_closing = true;
-    while (client->is_in_callback)
-        wj_sleep_us(200);
+    for (const int64_t start_ns = wj_now_ns(); client->is_in_callback; wj_sleep_us(200))
+        if (wj_seconds_since(start_ns) > seconds)
+            return false;
+    return true;
 }
 
 void wj_client_close(wj_client *client)
 {
     if (!client->jack)
         return;
-    wj_client_park(client); // jack2 cancels the process thread wherever it is
+    wj_client_park(client, INFINITY); // jack2 cancels the process thread wherever it is
     // PipeWire 1.4 frees a linked port's buffers twice if its server has gone. jack2 keeps a forgotten port's
     // name taken.
     if (wj_jack_is_pipewire() || client->is_forgotten) {

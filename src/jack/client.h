@@ -1,4 +1,4 @@
-// The JACK client. Control thread, unless marked.
+// The JACK client. What waits for the server is called from a task; see task.h.
 #pragma once
 
 #include "engine/live.h"
@@ -33,13 +33,13 @@ typedef struct wj_client {
     size_t new_ports_seen; // how many of them the patchbay has looked at
 
     // The process thread's own.
+    bool has_been_called;
     wj_pacer pacer;
     wj_time_guard guard;
 
     // From JACK's threads.
     atomic_uint_least64_t cycles;
-    atomic_uint period;   // of the last cycle
-    atomic_int thread_id; // of the process thread, after its first call
+    atomic_uint period; // of the last cycle
     atomic_bool is_in_callback;
     atomic_bool lost_priority; // the first call could not take its real-time priority back
     atomic_bool lacks_guard;   // nor start its guard
@@ -67,7 +67,8 @@ void wj_client_note_change(wj_client *client);
 wj_status wj_client_grow(wj_client *client, size_t inputs, size_t outputs, wj_error *error);
 // Gives up any ports past so many, once the process thread has let go of them. Call it now and then.
 void wj_client_shrink(wj_client *client, size_t inputs, size_t outputs);
-// When it returns, the process thread writes only silence, and is out of the engine and the driver.
-void wj_client_park(wj_client *client);
+// Has the process thread write only silence. Returns whether it is out of the engine and the driver within so
+// many seconds.
+bool wj_client_park(wj_client *client, double seconds);
 // When it returns, there is no process thread. Harmless on a client that has not joined.
 void wj_client_close(wj_client *client);

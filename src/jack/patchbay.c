@@ -217,12 +217,18 @@ static void note_changes(wj_patchbay *bay, wj_client *client)
     client->new_ports_seen = new_port_count;
 }
 
+bool wj_patchbay_has_work(const wj_patchbay *bay, const wj_client *client)
+{
+    const wj_cable *cable = wj_seconds_since(bay->tended_ns) < retry_s ? NULL : bay->cables;
+    while (cable && (cable->state == JOINED || (cable->state == LOST && cable->is_in_preset)))
+        cable = cable->next;
+    return cable || client->wiring_changed;
+}
+
 void wj_patchbay_tend(wj_patchbay *bay, wj_client *client)
 {
     if (atomic_exchange(&client->wiring_changed, false))
         note_changes(bay, client);
-    else if (wj_seconds_since(bay->tended_ns) < retry_s)
-        return;
     bay->tended_ns = wj_now_ns();
     for (wj_cable **link = &bay->cables; *link && !client->server_is_gone;) {
         wj_cable *cable = *link;

@@ -1,5 +1,5 @@
 // The connections of our ports: makes those that the preset names as their ports appear, and remembers all of
-// them for when the server comes back. Control thread.
+// them for when the server comes back. One thread at a time; see task.h.
 #pragma once
 
 #include "jack/client.h"
@@ -13,7 +13,8 @@ typedef struct wj_patchbay {
 
 // Wants the preset's connections. Those that only the preset before had are undone.
 void wj_patchbay_follow(wj_patchbay *bay, wj_client *client, const wj_preset *preset);
-// Makes what can be made, and notes what others have done. Call it often.
+bool wj_patchbay_has_work(const wj_patchbay *bay, const wj_client *client);
+// Makes what can be made, and notes what others have done.
 void wj_patchbay_tend(wj_patchbay *bay, wj_client *client);
 // The server has gone, so every connection is wanted again.
 void wj_patchbay_lose_all(wj_patchbay *bay);

@@ -5,6 +5,8 @@
 #include "preset/changes.h"
 
 static const double retry_format_s = 2;
+// How long a stop waits for the loader, which may be in a plugin that never returns.
+static const double build_at_stop_s = 1, tidy_at_stop_s = 4;
 
 static wj_request *in_hand(wj_director *self)
 {
@@ -231,12 +233,14 @@ static wj_status offer_next(wj_director *self, wj_error *error)
     wj_stage *stage = self->next.stage;
     wj_graph *old = wj_director_graph(self);
     wj_error refusal = {0};
-    if (!wj_wings_prime(&self->wings, stage, wj_requests_have_cue(&self->requests)) ||
-        (old && !wj_graph_recall_mail(old)))
+    bool has_ports = false;
+    if (!wj_wings_prime(&self->wings, stage, wj_requests_have_cue(&self->requests)))
+        return WJ_OK;
+    if (wj_server_make_ports(self->server, stage->graph, &has_ports, &refusal) == WJ_OK &&
+        (!has_ports || (old && !wj_graph_recall_mail(old))))
         return WJ_OK;
     self->next.stage = NULL;
-    if (wj_server_make_ports(self->server, stage->graph, &refusal) != WJ_OK ||
-        carry_values_over(self, old, stage->graph, &refusal) != WJ_OK) {
+    if (refusal.status != WJ_OK || carry_values_over(self, old, stage->graph, &refusal) != WJ_OK) {
         wj_wings_discard(&self->wings, stage);
         return give_up(self, self->is_serving ? WJ_FOR_REQUEST : WJ_FOR_FORMAT, &refusal, error);
     }
@@ -259,10 +263,8 @@ static void reconnect_in_silence(wj_director *self)
 {
     wj_stage *stage = self->wings.current;
     if (stage && stage->holds_silence && self->live->handover.silenced == stage &&
-        wj_graph_release(stage->graph)) {
-        wj_server_present(self->server, stage->graph);
+        wj_server_connect(self->server, stage->graph, self->loads) && wj_graph_release(stage->graph))
         stage->holds_silence = false;
-    }
 }
 
 static void log_start(const wj_director *self)
@@ -273,7 +275,7 @@ static void log_start(const wj_director *self)
     if (live->context_ms > 0)
         wj_log("%s in the first process call, on thread %d, in %.0f ms",
                live->engine->backend->is_device ? "built the CUDA context" : "opened the CPU back end",
-               self->server->first_thread_id, live->context_ms);
+               live->first_thread_id, live->context_ms);
     if (self->osc->outbox.fd >= 0)
         wj_log("listening for OSC on %s", wj_peer_say(&self->osc->local).text);
 }
@@ -284,7 +286,8 @@ static void present(wj_director *self)
 {
     const wj_stage *stage = self->wings.current;
     const wj_graph *graph = stage->graph;
-    wj_server_present(self->server, graph);
+    if (!wj_server_connect(self->server, graph, self->loads))
+        return;
     if (!stage->bridge.cue)
         log_start(self);
     if (stage->bridge.mismatch)
@@ -339,11 +342,11 @@ wj_status wj_director_tend(wj_director *director, bool takes_requests, wj_error 
     reconnect_in_silence(director);
     if (wj_job_collect(&director->loader, false))
         WJ_TRY(collect(director, error));
-    if (director->loader.is_running)
-        return WJ_OK;
     if (director->presented_load != director->loads &&
         director->live->handover.current == director->wings.current)
         present(director);
+    if (director->loader.is_running)
+        return WJ_OK;
     const bool is_between_loads = !director->next.stage && director->presented_load == director->loads;
     if (is_between_loads)
         director->live->engine->hush_wanted = false;
@@ -362,9 +365,17 @@ bool wj_director_is_busy(const wj_director *director)
 
 wj_status wj_director_finish(wj_director *director, wj_error *error)
 {
-    if (wj_job_collect(&director->loader, true) && director->purpose != WJ_FOR_NOTHING) {
+    wj_engine *engine = director->live->engine;
+    const bool is_building = director->purpose != WJ_FOR_NOTHING;
+    engine->run_is_ending = true;
+    while (director->loader.is_running && !director->loader.is_done && director->wings.is_moving_lane)
+        wj_sleep_us(1000);
+    if (wj_job_await(&director->loader, is_building ? build_at_stop_s : tidy_at_stop_s) && is_building) {
         wj_build_clear(&director->build);
         director->next.stage = director->build.stage;
+    } else if (director->loader.is_running) {
+        wj_log("stopping without waiting for the load");
+        engine->has_stuck_thread = true;
     }
     while (director->requests.count > 0)
         answer(director, &(wj_error){WJ_FAILED, "warpjack is stopping"});

@@ -70,6 +70,7 @@ static inline wj_graph *wj_director_graph(const wj_director *director)
     return director->wings.current ? director->wings.current->graph : NULL;
 }
 
-// Once there is no process thread: waits for the loader, and finishes the frame lane's files.
+// Once the process thread is parked: finishes the files. If a thread does not return, it sets the engine's
+// `has_stuck_thread`, and nothing may be freed.
 wj_status wj_director_finish(wj_director *director, wj_error *error);
 void wj_director_free(wj_director *director);

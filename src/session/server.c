@@ -2,9 +2,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
-#include "jack/latency.h"
 #include "jack/pipewire.h"
-#include "session/job.h"
 
 #include <stdlib.h>
 
@@ -15,61 +13,90 @@ static const double leave_s = 0.75;
 // A jackd that was started just before us is given this long, before PipeWire is taken in its place.
 static const double head_start_s = 2;
 
-// libjack waits for ever on a frozen server, so joining and the last leaving are jobs.
-static wj_job joiner, closer;
+// libjack waits for ever on a frozen server, so opening a client is a job too.
+static wj_job joiner;
 static struct {
     const char *name, *server;
     jack_client_t *jack;
     int64_t start_ns;
-} knock;
+} attempt;
 
 static int64_t after(double seconds)
 {
     return wj_now_ns() + (int64_t)(seconds * WJ_NS_PER_S);
 }
 
-static wj_status close_client(void *client, wj_error *error)
+static wj_jack_task task_for(wj_server *self, wj_jack_task_kind kind, const wj_graph *graph)
 {
-    (void)error;
-    wj_client_close(client);
-    free(client);
+    wj_jack_task task = {kind, self->client, &self->patchbay};
+    if (graph) {
+        task.inputs = graph->preset->inputs;
+        task.outputs = graph->output.channels;
+        task.latency_frames = wj_live_latency(self->live, graph);
+        task.preset = graph->preset;
+    }
+    return task;
+}
+
+static void start(wj_server *self, wj_jack_task task)
+{
+    self->task = task;
+    wj_job_start(&self->job, wj_jack_task_run, &self->task);
+}
+
+wj_status wj_server_make_ports(wj_server *server, const wj_graph *graph, bool *is_done, wj_error *error)
+{
+    const wj_client *client = server->client;
+    const wj_jack_task task = task_for(server, WJ_JACK_GROW, graph);
+    *is_done = false;
+    if (server->port_error.status != WJ_OK) {
+        *error = server->port_error;
+        server->port_error = (wj_error){0};
+        server->next_inputs = server->next_outputs = 0;
+        return error->status;
+    }
+    server->next_inputs = task.inputs;
+    server->next_outputs = task.outputs;
+    if (server->job.is_running || (client && client->server_is_gone))
+        return WJ_OK;
+    *is_done = !client || (client->inputs.count >= task.inputs && client->outputs.count >= task.outputs);
+    if (!*is_done)
+        start(server, task);
     return WJ_OK;
 }
 
-static wj_status close_unused(void *jack, wj_error *error)
-{
-    return jack_client_close(jack) == 0 ? WJ_OK : wj_fail(error, WJ_FAILED, "cannot leave the JACK server");
-}
-
-static void leave(wj_server *self)
-{
-    if (self->client)
-        close_client(self->client, NULL);
-    self->client = NULL;
-    self->live->freewheeling = false;
-}
-
-wj_status wj_server_make_ports(wj_server *server, const wj_graph *graph, wj_error *error)
-{
-    if (!server->client)
-        return WJ_OK;
-    const wj_status status =
-        wj_client_grow(server->client, graph->preset->inputs, graph->output.channels, error);
-    return server->client->server_is_gone ? WJ_OK : status;
-}
-
-void wj_server_present(wj_server *server, const wj_graph *graph)
+bool wj_server_connect(wj_server *server, const wj_graph *graph, uint64_t load)
 {
     static wj_client no_client;
-    if (server->client)
-        wj_latency_set(server->client, wj_live_latency(server->live, graph));
-    wj_patchbay_follow(&server->patchbay, server->client ? server->client : &no_client, graph->preset);
+    server->next_inputs = server->next_outputs = 0;
+    if (server->connected == load || server->job.is_running)
+        return server->connected == load;
+    server->connecting = load;
+    if (server->client) {
+        start(server, task_for(server, WJ_JACK_CONNECT, graph));
+        return false;
+    }
+    wj_patchbay_follow(&server->patchbay, &no_client, graph->preset);
+    server->connected = load;
+    return true;
 }
 
 static wj_status open_client(void *unused, wj_error *error)
 {
     (void)unused;
-    return wj_jack_join(knock.name, knock.server, &knock.jack, error);
+    return wj_jack_join(attempt.name, attempt.server, &attempt.jack, error);
+}
+
+static wj_client *adopt_client(wj_server *self)
+{
+    self->client = calloc(1, sizeof *self->client);
+    if (self->client) {
+        self->client->live = self->live;
+        self->client->jack = attempt.jack;
+    } else {
+        jack_client_close(attempt.jack);
+    }
+    return self->client;
 }
 
 // Takes up what the joiner has brought.
@@ -80,22 +107,15 @@ static wj_status join(wj_server *self, const wj_graph *graph, wj_error *error)
     if (joiner.error.status != WJ_OK)
         return (*error = joiner.error).status;
     wj_engine *engine = self->live->engine;
-    wj_client *client = self->client = calloc(1, sizeof *client);
-    if (!client) {
-        jack_client_close(knock.jack);
+    wj_client *client = adopt_client(self);
+    if (!client)
         return wj_out_of_memory(error);
-    }
-    client->live = self->live;
-    client->jack = knock.jack;
     if (!self->has_joined)
         WJ_TRY(wj_jack_check_format(wj_client_format(client), error));
     if (self->options->early_context && !self->has_joined && !engine->is_open)
         WJ_TRY(wj_engine_open(engine, error));
-    if (graph) {
-        WJ_TRY(wj_client_grow(client, graph->preset->inputs, graph->output.channels, error));
-        client->latency_frames = wj_live_latency(self->live, graph);
-    }
-    return wj_client_activate(client, error);
+    start(self, task_for(self, WJ_JACK_ACTIVATE, graph));
+    return WJ_OK;
 }
 
 // The one message both says why nothing happens yet, and stands as the cause if nothing ever does.
@@ -118,35 +138,60 @@ static wj_status wait_for_first(wj_server *self, wj_error *error)
     return error->status;
 }
 
+static wj_status fail_to_join(wj_server *self, const wj_error *refusal, wj_error *error)
+{
+    if (self->client)
+        start(self, task_for(self, WJ_JACK_CLOSE, NULL));
+    if (!self->has_joined) {
+        *error = *refusal;
+        return refusal->status == WJ_END ? wait_for_first(self, error) : refusal->status;
+    }
+    if ((refusal->status != WJ_END || joiner.is_running) && !self->has_complained) {
+        wj_log("warning: cannot rejoin yet: %s", refusal->message);
+        self->has_complained = true;
+    }
+    return WJ_OK;
+}
+
 static wj_status try_to_join(wj_server *self, const wj_graph *graph, wj_error *error)
 {
     self->first_try_ns = self->first_try_ns ? self->first_try_ns : wj_now_ns();
     if (!joiner.is_running) {
-        knock.name = self->options->name;
-        knock.server = self->options->server;
-        knock.start_ns = wj_now_ns();
+        attempt.name = self->options->name;
+        attempt.server = self->options->server;
+        attempt.start_ns = wj_now_ns();
         wj_job_start(&joiner, open_client, NULL);
     }
-    if (!wj_job_collect(&joiner, false) && wj_seconds_since(knock.start_ns) < answer_s)
+    if (!wj_job_collect(&joiner, false) && wj_seconds_since(attempt.start_ns) < answer_s)
         return WJ_OK;
     self->next_try_ns = after(retry_s);
     wj_error refusal = {0};
-    const wj_status status = join(self, graph, &refusal);
-    if (status == WJ_OK) {
+    return join(self, graph, &refusal) == WJ_OK ? WJ_OK : fail_to_join(self, &refusal, error);
+}
+
+static wj_status conclude_task(wj_server *self, wj_error *error)
+{
+    const wj_error result = self->job.error;
+    if (self->task.kind == WJ_JACK_ACTIVATE) {
+        if (result.status != WJ_OK)
+            return fail_to_join(self, &result, error);
         if (self->has_joined)
             wj_log("the JACK server is back");
         self->has_joined = true;
         self->has_complained = false;
-        return WJ_OK;
-    }
-    leave(self);
-    if (!self->has_joined) {
-        *error = refusal;
-        return status == WJ_END ? wait_for_first(self, error) : status;
-    }
-    if ((status != WJ_END || joiner.is_running) && !self->has_complained) {
-        wj_log("warning: cannot rejoin yet: %s", refusal.message);
-        self->has_complained = true;
+    } else if (self->task.kind == WJ_JACK_GROW) {
+        self->port_error = self->client->server_is_gone ? (wj_error){0} : result;
+    } else if (result.status != WJ_OK) {
+        return (*error = result).status; // there was no thread to do it
+    } else if (self->task.kind == WJ_JACK_CONNECT) {
+        self->connected = self->connecting;
+    } else if (self->task.kind == WJ_JACK_CLOSE) {
+        if (self->client->server_is_gone)
+            self->next_try_ns = after(leave_s);
+        free(self->client);
+        self->client = NULL;
+        self->live->freewheeling = false;
+        wj_patchbay_lose_all(&self->patchbay);
     }
     return WJ_OK;
 }
@@ -162,15 +207,30 @@ static void follow_format(wj_server *self)
     self->refused_format = error.status == WJ_OK ? (wj_format){0} : format;
 }
 
+// Ports go only once the process thread has left the graph that had them.
+static void tend_ports(wj_server *self, const wj_graph *graph)
+{
+    const wj_stage *playing = self->live->handover.current;
+    wj_jack_task task = task_for(self, WJ_JACK_TEND, graph);
+    if (!playing || playing->graph != graph)
+        task.inputs = task.outputs = WJ_MAX_PORTS;
+    task.inputs = task.inputs > self->next_inputs ? task.inputs : self->next_inputs;
+    task.outputs = task.outputs > self->next_outputs ? task.outputs : self->next_outputs;
+    if (wj_jack_needs_tending(&task))
+        start(self, task);
+}
+
 wj_status wj_server_tend(wj_server *server, const wj_graph *graph, wj_error *error)
 {
-    if (server->client && !server->first_thread_id)
-        server->first_thread_id = server->client->thread_id;
+    // A task that ends leaves the next turn to the director, which may be waiting for it.
+    if (wj_job_collect(&server->job, false))
+        return conclude_task(server, error);
+    if (server->job.is_running)
+        return WJ_OK;
     if (server->client && server->client->server_is_gone) {
         wj_log("warning: the JACK server has gone, or has dropped us; waiting to rejoin");
-        leave(server);
-        wj_patchbay_lose_all(&server->patchbay);
-        server->next_try_ns = after(leave_s);
+        start(server, task_for(server, WJ_JACK_CLOSE, NULL));
+        return WJ_OK;
     }
     if (!server->client) {
         wj_live_rest(server->live);
@@ -184,23 +244,26 @@ wj_status wj_server_tend(wj_server *server, const wj_graph *graph, wj_error *err
         wj_log("warning: no timer is left to guard the process thread, so RLIMIT_RTTIME may end us; see "
                "ulimit -i");
     follow_format(server);
-    wj_latency_tend(client);
-    const wj_stage *playing = server->live->handover.current;
-    if (playing && playing->graph == graph)
-        wj_client_shrink(client, graph->preset->inputs, graph->output.channels);
-    wj_patchbay_tend(&server->patchbay, client);
+    tend_ports(server, graph);
     return WJ_OK;
 }
 
-void wj_server_close(wj_server *server)
+bool wj_server_close(wj_server *server)
 {
+    const int64_t start_ns = wj_now_ns();
     if (wj_job_await(&joiner, answer_s) && joiner.error.status == WJ_OK)
-        wj_job_start(&closer, close_unused, knock.jack);
-    else if (server->client)
-        wj_job_start(&closer, close_client, server->client);
-    wj_job_await(&closer, answer_s);
-    if (joiner.is_running || closer.is_running)
+        adopt_client(server);
+    wj_job_await(&server->job, answer_s);
+    if (server->client && !server->job.is_running) {
+        start(server, task_for(server, WJ_JACK_CLOSE, NULL));
+        wj_job_await(&server->job, fmax(1, answer_s - wj_seconds_since(start_ns)));
+    }
+    if (joiner.is_running || server->job.is_running) {
         wj_log("warning: the JACK server does not answer; leaving without it");
+        return false;
+    }
+    free(server->client);
     server->client = NULL;
     wj_patchbay_free(&server->patchbay);
+    return true;
 }

@@ -1,7 +1,8 @@
 // Stays with the JACK server through its late start, its death and its return. Control thread.
 #pragma once
 
-#include "jack/patchbay.h"
+#include "jack/task.h"
+#include "session/job.h"
 #include "session/session.h"
 
 typedef struct wj_server {
@@ -13,14 +14,21 @@ typedef struct wj_server {
     wj_format refused_format;
     bool has_joined, has_complained;
     int64_t first_try_ns, next_try_ns;
-    int first_thread_id;
+
+    wj_job job; // that does `task`
+    wj_jack_task task;
+    size_t next_inputs, next_outputs; // the ports that the graph on its way needs
+    wj_error port_error;              // why they could not be made
+    uint64_t connecting, connected;   // the numbers of loads
 } wj_server;
 
 // Joins, leaves and rejoins as needed, and keeps the ports, latency and connections those of `graph`, which
 // may be NULL. It fails only if there has never been a server, and with WJ_END if PipeWire can stand in.
 wj_status wj_server_tend(wj_server *server, const wj_graph *graph, wj_error *error);
-// Makes the ports that a graph will need.
-wj_status wj_server_make_ports(wj_server *server, const wj_graph *graph, wj_error *error);
-// Reports the latency and makes the connections of a graph that has begun to play.
-void wj_server_present(wj_server *server, const wj_graph *graph);
-void wj_server_close(wj_server *server);
+// Makes the ports that a graph will need. Call it until it fails or sets `*is_done`.
+wj_status wj_server_make_ports(wj_server *server, const wj_graph *graph, bool *is_done, wj_error *error);
+// Reports the latency and makes the connections of the graph of this load. Call it until it returns true, and
+// keep the graph until then.
+bool wj_server_connect(wj_server *server, const wj_graph *graph, uint64_t load);
+// Returns false if the server does not answer, and so a thread is left that uses `server`.
+bool wj_server_close(wj_server *server);

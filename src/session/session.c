@@ -19,13 +19,15 @@
 
 // The process thread cannot wake us, so its flags are polled.
 enum { TICK_MS = 10, BUSY_TICK_MS = 1, FAULT_EXIT_S = 3 };
-static const double warn_every_s = 1, stop_within_s = 3;
+static const double warn_every_s = 1, stop_within_s = 3, park_within_s = 1, stalled_after_s = 2;
 
 typedef struct session {
     const wj_session_options *options;
     int signal_fd;
     int64_t stop_ns, warned_ns; // when a stop was asked for, or 0
     uint64_t drops_logged;
+    uint64_t cycles;   // process callbacks that have ended
+    int64_t cycled_ns; // when that last changed
 
     wj_live live;
     wj_osc osc;
@@ -60,14 +62,23 @@ static json_t *make_stats(const session *self)
                             graph ? wj_live_latency(&self->live, graph) : 0);
 }
 
+static bool is_stalled(const session *self)
+{
+    return self->server.client && self->director.presented_load &&
+           wj_seconds_since(self->cycled_ns) > stalled_after_s;
+}
+
 static bool is_playing(const session *self)
 {
-    return self->server.client && self->live.is_sounding && self->director.presented_load;
+    return self->server.client && self->live.is_sounding && self->director.presented_load &&
+           !is_stalled(self);
 }
 
 static const char *name_state(const session *self)
 {
-    return !self->server.client ? "waiting" : is_playing(self) ? "running" : "starting";
+    if (!self->server.client)
+        return "waiting";
+    return is_playing(self) ? "running" : is_stalled(self) ? "stalled" : "starting";
 }
 
 static json_t *on_status(void *context)
@@ -156,10 +167,18 @@ static int tend_graph(session *self, wj_graph *graph)
                                                                                          : BUSY_TICK_MS;
 }
 
+static void count_cycles(session *self)
+{
+    const uint64_t cycles = self->server.client ? self->server.client->cycles : 0;
+    if (cycles != self->cycles || !self->server.client)
+        self->cycled_ns = wj_now_ns();
+    self->cycles = cycles;
+}
+
 static void report_health(session *self)
 {
     const wj_client *client = self->server.client;
-    const wj_vitals vitals = {name_state(self), is_playing(self), client, client ? client->cycles : 0,
+    const wj_vitals vitals = {name_state(self), is_playing(self), client, self->cycles,
                               self->live.engine->frame_round_from_ns};
     wj_supervisor_tend(&self->supervisor, &vitals);
 }
@@ -178,6 +197,7 @@ static wj_status control(session *self, wj_error *error)
         const bool has_stopped = self->live.has_stopped;
         if (waiting[0].revents)
             take_signals(self);
+        count_cycles(self);
         wj_osc_poll(&self->osc);
         wj_web_poll(self->web);
         WJ_TRY(wj_director_tend(&self->director, !self->stop_ns && !has_stopped, error));
@@ -190,6 +210,8 @@ static wj_status control(session *self, wj_error *error)
         if (self->stop_ns && wj_seconds_since(self->stop_ns) > stop_within_s)
             return WJ_OK; // the server has stopped calling us
         WJ_TRY(wj_server_tend(&self->server, graph, error));
+        if (self->server.job.is_running && !is_stalled(self))
+            timeout_ms = BUSY_TICK_MS;
         wj_state_tend(&self->state, take_snapshot(self), &self->osc);
         report_health(self);
     }
@@ -253,10 +275,12 @@ static void wind_up(session *self, json_t **stats, wj_error *error)
 
     engine->frame_lane_is_gone = true;
     // The files come before JACK, whose server may hang too.
-    if (self->server.client)
-        wj_client_park(self->server.client);
+    const bool is_parked = !self->server.client || wj_client_park(self->server.client, park_within_s);
     wj_director_finish(&self->director, &finishing);
-    wj_server_close(&self->server);
+    if (!is_parked || !wj_server_close(&self->server))
+        engine->has_stuck_thread = true;
+    if (error->status == WJ_OK && !is_parked && graph)
+        wj_fail(error, WJ_FAILED, "the process callback did not return; a plugin may be stuck");
     if (error->status == WJ_OK)
         *error = finishing; // the frame lane has logged it in any case
     if (graph) {
@@ -265,7 +289,7 @@ static void wind_up(session *self, json_t **stats, wj_error *error)
     }
     if (graph && error->status == WJ_OK)
         wj_graph_check_silenced(graph, error);
-    if (!engine->is_lost)
+    if (!engine->is_lost && !engine->has_stuck_thread)
         wj_director_free(&self->director);
 }
 
@@ -291,7 +315,7 @@ wj_status wj_session_play(const wj_session_options *options, wj_engine *engine, 
     wj_supervisor_close(&self->supervisor);
     wj_web_close(self->web);
     wind_up(self, stats, error);
-    if (engine->is_lost)
+    if (engine->is_lost || engine->has_stuck_thread)
         return error->status; // NOLINT(clang-analyzer-unix.Malloc): HTTP's threads are still running
 
     wj_web_free(self->web);

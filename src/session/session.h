@@ -19,7 +19,7 @@ typedef struct wj_session_options {
 // Plays until it is told to stop or fails. If it got as far as playing, it sets `*stats` in either case. An
 // error without a message has been logged already.
 //
-// After a fault of the device it sets the engine's `is_lost` and frees nothing there: the process must then
+// If it leaves the engine's `is_lost` or `has_stuck_thread` set, it has freed nothing, and the process must
 // end.
 wj_status wj_session_play(const wj_session_options *options, wj_engine *engine, json_t **stats,
                           wj_error *error);

@@ -43,8 +43,11 @@ static wj_status move_frame_lane(wj_wings *self, wj_error *error)
         wj_frame_lane *lane = &self->stopping->frames;
         wj_error failure = {0}; // a node's has been logged, and the new graph is its new chance
         lane->successor = self->starting->graph;
-        if (wj_frame_lane_stop(lane, WJ_LANE_FINISH, &failure) != WJ_OK && lane->failed)
+        if (wj_frame_lane_stop(lane, WJ_LANE_FINISH, &failure) != WJ_OK &&
+            (lane->failed || lane->is_running)) {
+            self->lane_was_stuck = lane->is_running;
             return (*error = failure).status;
+        }
         self->starting->frames.has_lost_data = lane->has_lost_data;
     }
     return wj_frame_lane_start(&self->starting->frames, self->starting->graph, error);
@@ -57,6 +60,7 @@ static wj_status tidy(void *argument, wj_error *error)
     WJ_TRY(wj_engine_attach_loader(engine, error));
     if (self->starting)
         WJ_TRY(move_frame_lane(self, error));
+    self->is_moving_lane = false;
     if (self->freeing_count > 0 && engine->backend->is_device)
         WJ_TRY(engine->backend->wait_for_signals(error));
     for (size_t i = 0; i < self->freeing_count; i++) {
@@ -82,6 +86,7 @@ bool wj_wings_start_job(wj_wings *wings, wj_job *loader)
 {
     const bool has_switched =
         wings->framing != wings->current && wings->live->handover.current == wings->current;
+    wings->is_moving_lane = has_switched;
     wings->stopping = has_switched ? wings->framing : NULL;
     wings->starting = has_switched ? wings->current : NULL;
     if (has_switched)
@@ -106,18 +111,22 @@ bool wj_wings_start_job(wj_wings *wings, wj_job *loader)
 wj_status wj_wings_finish(wj_wings *wings, wj_error *error)
 {
     // The frames of a stage that had only just begun are still in its rings.
-    if (wings->framing != wings->current && wings->live->handover.current == wings->current) {
+    if (wings->framing != wings->current && wings->live->handover.current == wings->current &&
+        !wings->lane_was_stuck) {
         wings->stopping = wings->framing;
         wings->starting = wings->framing = wings->current;
-        WJ_TRY(move_frame_lane(wings, error));
+        move_frame_lane(wings, error);
     }
     if (!wings->framing)
-        return WJ_OK;
+        return error->status;
     wj_frame_lane *lane = &wings->framing->frames;
     for (size_t i = 0; i < wings->retired_count; i++)
         wj_frame_lane_publish_signals(lane, wings->retired[i]->graph, true);
     wj_frame_lane_publish_signals(lane, wings->current->graph, true);
+    WJ_TRY(error->status);
     WJ_TRY(wj_frame_lane_stop(lane, WJ_LANE_FINISH, error));
+    if (wings->lane_was_stuck)
+        return wj_fail(error, WJ_FAILED, WJ_LANE_IS_STUCK);
     return lane->has_lost_data ? wj_fail(error, WJ_FAILED, "data was lost; the warnings above say which")
                                : WJ_OK;
 }

@@ -18,6 +18,8 @@ typedef struct wj_wings {
     // What the running job does.
     wj_stage *stopping, *starting, *freeing[WJ_MAX_RETIRED + 1];
     size_t freeing_count;
+    atomic_bool is_moving_lane;
+    bool lane_was_stuck;
 } wj_wings;
 
 // Whether the last offer has gone through, so that there may be another.

@@ -1,5 +1,9 @@
 // Passes its input on until `status` is set, and then returns that, with loud samples in its output.
+// It hangs while there is a file named stall-load or stall-process, once it has said so.
 #include <warpjack/plugin.h>
+
+#include <stdio.h>
+#include <unistd.h>
 
 static const wj_param params[] = {
     {"status", WJ_CHOICE, WJ_LIVE, .choices = (const char *const[]){"ok", "end", "failed", NULL},
@@ -7,9 +11,18 @@ static const wj_param params[] = {
     {0},
 };
 
+static void stall_while(const char *file)
+{
+    if (access(file, F_OK) == 0)
+        fputs("stalling\n", stderr);
+    while (access(file, F_OK) == 0)
+        usleep(1000);
+}
+
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     (void)values;
+    stall_while("stall-load");
     node->coefficient_bytes = sizeof(wj_status);
     return WJ_OK;
 }
@@ -23,6 +36,7 @@ static void derive(const wj_node *node, const wj_value *values, void *coefficien
 static wj_status process(wj_node *node, const wj_block *block)
 {
     const wj_status status = *(const wj_status *)block->coefficients;
+    stall_while("stall-process");
     for (size_t i = 0; i < (size_t)node->out_channels * block->frames; i++)
         block->out[i] = status == WJ_OK ? block->in[i] : 9;
     return status == WJ_FAILED ? wj_fail(node->error, WJ_FAILED, "it was told to fail") : status;

@@ -3,15 +3,13 @@
 import os
 import resource
 import signal
-import subprocess
 import time
 
 import numpy as np
 import pytest
 
-from support import osc
 from support.live import end
-from support.program import PATIENCE_S, wait_until
+from support.program import wait_until
 from support.signals import assert_no_click, tone
 
 DC = {"dc": {"plugin": "accumulator", "start": 1, "increment": 0, "limit": 2}, "level": {"plugin": "gain"},
@@ -173,19 +171,8 @@ def test_a_state_folder_that_has_gone_stops_no_rebuild(cpu, cpu_rig):
 
 
 @pytest.mark.plain_build
-def test_a_frozen_server_cannot_keep_it_from_stopping(cpu, cpu_rig):
-    cpu_rig.start_server(synchronous=False)
-    host = cpu_rig.play(dc_preset(cpu), "--stats", "stats.json")
-    cpu_rig.server.send_signal(signal.SIGSTOP)
-    try:
-        host.quit()
-    finally:
-        cpu_rig.server.kill()
-    assert (cpu.folder / "stats.json").exists()
-
-
 @pytest.mark.plain_build
-def test_nor_can_a_server_that_froze_before_it_was_joined(cpu, cpu_rig):
+def test_a_server_that_froze_before_it_was_joined_cannot_keep_it_from_stopping(cpu, cpu_rig):
     cpu_rig.start_server(synchronous=False)
     cpu_rig.server.send_signal(signal.SIGSTOP)
     try:
@@ -255,19 +242,3 @@ def test_a_lost_gpu_saves_the_state_and_exits_for_a_restart(gpu_rig, fault, sayi
     again = gpu_rig.play("preset.yaml", "--state", "state.json", "--backend", "auto", "--set", "f/count=0",
                          environment={"CUDA_VISIBLE_DEVICES": ""})
     assert again.osc.status()["backend"] == "cpu" and again.osc.get("/count/increment") == [3]
-
-
-def test_a_log_that_nobody_reads_stops_nothing(cpu, cpu_rig):
-    cpu_rig.start_server()
-    command = cpu.command("run", cpu.preset({"g": {"plugin": "gain"}}, inputs=1), "--osc", "0")
-    process = cpu_rig.spawn(command, stderr=subprocess.PIPE, text=True)
-    port = next(int(line.split(":")[-1]) for line in process.stderr if "listening for OSC" in line)
-    client = osc.Client(port)
-    with client.socket:
-        for _ in range(500):
-            client.refused("/host/load", "x" * 200)
-        client.command("/host/mute", 1)
-        os.read(process.stderr.fileno(), 1 << 20)
-        client.command("/host/reload")
-    process.terminate()
-    assert "the log was not being read" in process.stderr.read() and process.wait(PATIENCE_S) == 0

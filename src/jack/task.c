@@ -1,0 +1,36 @@
+#include "jack/task.h"
+
+#include "jack/latency.h"
+
+wj_status wj_jack_task_run(void *task, wj_error *error)
+{
+    const wj_jack_task *self = task;
+    wj_client *client = self->client;
+    switch (self->kind) {
+    case WJ_JACK_ACTIVATE:
+        WJ_TRY(wj_client_grow(client, self->inputs, self->outputs, error));
+        client->latency_frames = self->latency_frames;
+        return wj_client_activate(client, error);
+    case WJ_JACK_GROW:
+        return wj_client_grow(client, self->inputs, self->outputs, error);
+    case WJ_JACK_CONNECT:
+        wj_latency_set(client, self->latency_frames);
+        wj_patchbay_follow(self->patchbay, client, self->preset);
+        return WJ_OK;
+    case WJ_JACK_TEND:
+        wj_latency_tend(client);
+        wj_client_shrink(client, self->inputs, self->outputs);
+        wj_patchbay_tend(self->patchbay, client);
+        return WJ_OK;
+    default:
+        wj_client_close(client);
+        return WJ_OK;
+    }
+}
+
+bool wj_jack_needs_tending(const wj_jack_task *task)
+{
+    const wj_client *client = task->client;
+    return client->latency_is_stale || client->inputs.registered > task->inputs ||
+           client->outputs.registered > task->outputs || wj_patchbay_has_work(task->patchbay, client);
+}
