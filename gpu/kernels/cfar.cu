@@ -13,6 +13,7 @@ struct searcher {
     tally *counts;
     wj_cfar_level *levels;
     wj_cfar_hit *hits;
+    unsigned long long *loudness;
 };
 
 __global__ void clear(tally *counts)
@@ -41,6 +42,19 @@ __global__ void survey_cells(wj_cfar_plan plan, const float *frame, float *power
     }
 }
 
+// A block for each channel, which clears its own sum.
+__global__ void weigh_channels(wj_cfar_plan plan, const float *frame, unsigned long long *loudness)
+{
+    const size_t cells = wj_cfar_cells(plan);
+    if (threadIdx.x == 0)
+        loudness[blockIdx.x] = 0;
+    __syncthreads();
+    unsigned long long own = 0;
+    for (size_t cell = threadIdx.x; cell < cells; cell += blockDim.x)
+        own += wj_cfar_loudness(plan, frame, blockIdx.x * cells + cell);
+    add_warp(&loudness[blockIdx.x], own);
+}
+
 __global__ void test_cells(wj_cfar_plan plan, const float *powers, searcher self)
 {
     if (global_thread() >= wj_cfar_cells(plan))
@@ -61,6 +75,12 @@ wj_status survey(wj_node *node, const float *frame, wj_cfar_survey *sums)
     survey_cells<<<blocks_for(wj_cfar_cells(plan), max_threads), max_threads, 0, stream_of(node)>>>(
         plan, frame, detector.powers, self.counts);
     WJ_TRY(wj_launched(node->error));
+    if (plan.channels > 1) {
+        weigh_channels<<<plan.channels, max_threads, 0, stream_of(node)>>>(plan, frame, self.loudness);
+        WJ_TRY(wj_launched(node->error));
+        WJ_TRY(node->host->download(node, detector.loudness, self.loudness,
+                                    plan.channels * sizeof *self.loudness));
+    }
     return node->host->download(node, sums, &self.counts->survey, sizeof *sums);
 }
 
@@ -87,12 +107,13 @@ wj_status create(wj_node *node, const wj_value *)
     self->counts = allocate<tally>(node, WJ_MEMORY_LOCAL, 1);
     self->levels = allocate<wj_cfar_level>(node, WJ_MEMORY_LOCAL, WJ_CFAR_MAX_CELLS + 1);
     self->hits = allocate<wj_cfar_hit>(node, WJ_MEMORY_LOCAL, wj_cfar_most_hits(detector.plan));
+    self->loudness = allocate<unsigned long long>(node, WJ_MEMORY_LOCAL, detector.plan.channels);
     detector.survey = survey;
     detector.search = search;
     return wj_detector_create(node);
 }
 
-const kernel_list kernels(clear, survey_cells, test_cells);
+const kernel_list kernels(clear, survey_cells, weigh_channels, test_cells);
 
 } // namespace
 

@@ -137,6 +137,14 @@ def test_noise_gives_the_false_alarms_that_were_asked_for(cpu, method, shape, no
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("gains", [[1, 0], [1, 1, 0.7, 1.4], [1, 1, 1, 3]])
+def test_unequal_channels_give_no_more_false_alarms(wj, method, gains):
+    found, _ = through(wj, gaussian(400, len(gains), 256) * np.c_[gains].astype(np.float32), p=STEPPED,
+                       c={"plugin": "cfar", "method": method, "false_alarm": 1e-3})
+    assert 0.4 < len(found) / (1e-3 * 400 * 256) < 1.6
+
+
+@pytest.mark.parametrize("method", METHODS)
 def test_cfar_measures_the_noise_on_a_cross_and_keeps_the_strongest(wj, method):
     frames = gaussian(3, 61, 203)
     cells = [(0, 0), (17, 202), (30, 77), (60, 100)]

@@ -6,10 +6,11 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 // Training cells. They fit in a GPU thread's usual stack, whose growth would interrupt the sound.
 enum { WJ_CFAR_MAX_CELLS = 128 };
-enum { WJ_CFAR_FULL_CONTRAST = 1 << 20 };
+enum { WJ_CFAR_FULL_CONTRAST = 1 << 20, WJ_CFAR_OCTAVE = 1 << 23 };
 
 typedef struct wj_cfar_plan {
     int size[2];   // rows, columns
@@ -51,6 +52,16 @@ WJ_INLINE float wj_cfar_channel_power(wj_cfar_plan plan, const float *frame, siz
     const float re = frame[plan.is_complex ? 2 * at : at], im = plan.is_complex ? frame[2 * at + 1] : 0;
     const float power = plan.is_power ? fabsf(re) : re * re + im * im;
     return power <= FLT_MAX ? power : 0;
+}
+
+// The bits of a power count its octaves, near enough. Their mean, unlike the power's, is not swayed by
+// echoes.
+WJ_INLINE uint32_t wj_cfar_loudness(wj_cfar_plan plan, const float *frame, size_t at)
+{
+    const float power = wj_cfar_channel_power(plan, frame, at);
+    uint32_t bits;
+    memcpy(&bits, &power, sizeof bits);
+    return bits;
 }
 
 // Adds each channel's pairs that end at a cell, and returns the cell's summed power. The contrast of powers a
@@ -122,9 +133,9 @@ WJ_INLINE float wj_cfar_select(float *values, int count, int place)
         const float pivot = values[place];
         int i = low, j = high;
         while (i <= j) {
-            while (values[i] < pivot)
+            while (i < high && values[i] < pivot)
                 i++;
-            while (pivot < values[j])
+            while (j > low && pivot < values[j])
                 j--;
             if (i <= j) {
                 const float moved = values[i];

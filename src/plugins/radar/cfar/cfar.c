@@ -114,6 +114,11 @@ static wj_status survey(wj_node *node, const float *frame, wj_cfar_survey *sums)
     for (int row = 0; row < plan.size[0]; row++)
         for (int column = 0; column < plan.size[1]; column++)
             self->powers[row * plan.size[1] + column] = wj_cfar_survey_cell(plan, frame, row, column, sums);
+    for (size_t channel = 0, at = 0; plan.channels > 1 && channel < (size_t)plan.channels; channel++) {
+        self->loudness[channel] = 0;
+        while (at < (channel + 1) * wj_cfar_cells(plan))
+            self->loudness[channel] += wj_cfar_loudness(plan, frame, at++);
+    }
     return WJ_OK;
 }
 

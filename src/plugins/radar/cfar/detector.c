@@ -14,7 +14,8 @@ wj_status wj_detector_create(wj_node *node)
     self->powers = wj_allocate(node, WJ_MEMORY_LOCAL, wj_cfar_cells(self->plan), sizeof *self->powers);
     self->rows = wj_allocate(node, WJ_MEMORY_HOST, 1, wj_shape_bytes(node->out_shape));
     self->local_rows = wj_allocate(node, WJ_MEMORY_LOCAL, 1, wj_shape_bytes(node->out_shape));
-    wj_cfar_model_noise(self->plan, self->noises);
+    self->loudness = wj_allocate(node, WJ_MEMORY_HOST, (size_t)self->plan.channels, sizeof *self->loudness);
+    self->octaves = wj_allocate(node, WJ_MEMORY_HOST, (size_t)self->plan.channels, sizeof *self->octaves);
     return node->error->status;
 }
 
@@ -32,12 +33,24 @@ static void warn_if_too_small(wj_node *node)
     self->has_warned_of_size = true;
 }
 
+// Takes in a frame's loudness, and returns what the channels are worth.
+static double weigh_channels(wj_detector *self)
+{
+    const double cells = (double)wj_cfar_cells(self->plan);
+    self->cells = fmin(self->cells, REMEMBERED_PAIRS) + cells;
+    for (int i = 0; i < self->plan.channels; i++)
+        self->octaves[i] +=
+            ((double)self->loudness[i] / WJ_CFAR_OCTAVE - cells * self->octaves[i]) / self->cells;
+    return wj_cfar_worth(self->octaves, self->plan.channels);
+}
+
 // Takes in a frame's survey, and returns whether that, or the rate asked for, has changed the levels.
 static bool tune(wj_node *node, const wj_cfar_survey *survey)
 {
     wj_detector *self = node->setup;
     const double false_alarm = *(const double *)node->coefficients;
-    bool is_stale = false_alarm != self->tuned_false_alarm;
+    const double worth = weigh_channels(self);
+    bool is_stale = false_alarm != self->tuned_false_alarm || fabs(worth - self->tuned_worth) > 0.005 * worth;
     double contrast[2], decay[2];
     for (int axis = 0; axis < 2; axis++) {
         const double kept = REMEMBERED_PAIRS / fmax(self->pairs[axis], REMEMBERED_PAIRS);
@@ -55,7 +68,8 @@ static bool tune(wj_node *node, const wj_cfar_survey *survey)
         self->plan.stride[axis] = wj_cfar_stride(decay[axis], self->plan.size[axis]);
     }
     self->tuned_false_alarm = false_alarm;
-    wj_cfar_set_levels(self->plan, self->noises, decay, false_alarm, self->levels);
+    self->tuned_worth = worth;
+    wj_cfar_set_levels(self->plan, self->models, worth, decay, false_alarm, self->levels);
     warn_if_too_small(node);
     return true;
 }

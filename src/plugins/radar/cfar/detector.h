@@ -26,18 +26,21 @@ enum { WJ_CFAR_FRAME, WJ_CFAR_RANGE, WJ_CFAR_SPEED, WJ_CFAR_SNR, WJ_CFAR_TIME, W
 typedef struct wj_detector {
     wj_cfar_plan plan;
     bool is_map;
-    bool is_spectrum;                            // its only axis goes in the column for speed
-    double contrast[2], pairs[2];                // the surveys of recent frames
-    double tuned_contrast[2], tuned_false_alarm; // what `levels` were set for
+    bool is_spectrum;                                         // its only axis goes in the column for speed
+    double contrast[2], pairs[2];                             // the surveys of recent frames
+    double tuned_contrast[2], tuned_worth, tuned_false_alarm; // what `levels` were set for
     wj_cfar_level levels[WJ_CFAR_MAX_CELLS + 1];
-    wj_cfar_noise noises[WJ_CFAR_MAX_CELLS + 1];
-    float *powers; // local: a frame's, summed over its channels
+    wj_cfar_model models[2];
+    unsigned long long *loudness; // of each channel, summed over a frame
+    double *octaves, cells;       // each channel's mean power in recent frames, and the cells that it is of
+    float *powers;                // local: a frame's, summed over its channels
     wj_cfar_hit *hits;
     float *rows, *local_rows;
     size_t left_out;
     bool has_warned_of_size, has_warned_of_range;
 
-    // The half's part. `survey` also fills `powers`, and `search` fills `hits` in any order.
+    // The half's part. `survey` also fills `powers`, and `loudness` if there are several channels, and
+    // `search` fills `hits` in any order.
     wj_status (*survey)(wj_node *node, const float *frame, wj_cfar_survey *survey);
     wj_status (*search)(wj_node *node, bool has_new_levels, uint32_t *count);
 } wj_detector;

@@ -17,6 +17,22 @@ int wj_cfar_stride(double decay, int size)
     return (int)fmax(1, fmin(ceil(sqrt(-log(independent) / decay)), most));
 }
 
+// Matching the variance would give the square of the sum over the sum of squares. The far tail leans more on
+// the strongest channels, and one moment higher fits it.
+double wj_cfar_worth(const double *octaves, int channels)
+{
+    double top = octaves[0], sum = 0, squares = 0, cubes = 0;
+    for (int i = 1; i < channels; i++)
+        top = fmax(top, octaves[i]);
+    for (int i = 0; i < channels; i++) {
+        const double power = exp2(octaves[i] - top);
+        sum += power;
+        squares += power * power;
+        cubes += power * power * power;
+    }
+    return fmin(fmax(sum * squares / cubes, 1), channels);
+}
+
 // The chance that a cell's power, a sum of `channels` exponential variables, is over `power`.
 static double share_above(int channels, double power)
 {
@@ -52,8 +68,10 @@ static void model_ranks(wj_cfar_plan plan, wj_cfar_noise *noises)
     }
 }
 
-void wj_cfar_model_noise(wj_cfar_plan plan, wj_cfar_noise *noises)
+static void make_model(wj_cfar_plan plan, wj_cfar_model *model)
 {
+    wj_cfar_noise *noises = model->noises;
+    model->channels = plan.channels;
     if (plan.is_ordered)
         model_ranks(plan, noises);
     for (int count = 1; !plan.is_ordered && count <= WJ_CFAR_MAX_CELLS; count++)
@@ -113,16 +131,32 @@ static double alarm_rate(wj_cfar_plan plan, wj_cfar_noise noise, const double de
     return -expm1(-rate * rivals) / rivals;
 }
 
-void wj_cfar_set_levels(wj_cfar_plan plan, const wj_cfar_noise *noises, const double decay[2],
+static wj_cfar_level find_level(wj_cfar_plan plan, wj_cfar_model *model, int channels, const double decay[2],
+                                double false_alarm, int count)
+{
+    plan.channels = channels;
+    if (model->channels != channels)
+        make_model(plan, model);
+    const double mean = model->noises[count].mean / channels;
+    double low = 1e-4, high = 1e16;
+    while (high > low * 1.0001) {
+        const double middle = sqrt(low * high);
+        *(alarm_rate(plan, model->noises[count], decay, count, middle) > false_alarm ? &low : &high) = middle;
+    }
+    return (wj_cfar_level){(float)(1 / mean), (float)(high * mean)};
+}
+
+// From one whole number of channels to the next, the levels are close to linear in its inverse.
+void wj_cfar_set_levels(wj_cfar_plan plan, wj_cfar_model models[2], double worth, const double decay[2],
                         double false_alarm, wj_cfar_level *levels)
 {
+    const int fewer = (int)worth;
+    const float share = (float)((worth - fewer) * (fewer + 1) / worth);
     for (int count = 1; count <= wj_cfar_arms(plan) * plan.train; count++) {
-        const double mean = noises[count].mean / plan.channels;
-        double low = 1e-4, high = 1e16;
-        while (high > low * 1.0001) {
-            const double middle = sqrt(low * high);
-            *(alarm_rate(plan, noises[count], decay, count, middle) > false_alarm ? &low : &high) = middle;
-        }
-        levels[count] = (wj_cfar_level){(float)(1 / mean), (float)(high * mean)};
+        const wj_cfar_level a = find_level(plan, &models[0], fewer, decay, false_alarm, count),
+                            b = share > 0 ? find_level(plan, &models[1], fewer + 1, decay, false_alarm, count)
+                                          : a;
+        levels[count] = (wj_cfar_level){a.to_noise + share * (b.to_noise - a.to_noise),
+                                        a.threshold + share * (b.threshold - a.threshold)};
     }
 }

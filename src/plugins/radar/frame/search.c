@@ -122,11 +122,11 @@ WJ_REALTIME static void settle(wj_framer *self, uint32_t channel, wj_reading rea
         marker->position > 0 && wj_framer_sync_sample(self, channel, marker->position) > marker->trigger.up;
 }
 
-// What a named channel is cut by, though it is unlike a sync. NULL if there is nothing to cut by.
-WJ_REALTIME static const wj_probe *last_resort(const wj_framer *self, const wj_gauge *gauge)
+// What a named channel is cut by, though it is unlike a sync.
+WJ_REALTIME static const wj_probe *last_resort(const wj_framer *self)
 {
-    const wj_probe *probe = self->pause ? &gauge->recurring : &gauge->raw;
-    return wj_probe_is_usable(probe) ? probe : NULL;
+    const wj_gauge *gauge = &self->search.gauges[self->sync - 1];
+    return self->pause ? &gauge->recurring : &gauge->raw;
 }
 
 WJ_REALTIME static void end_window(wj_node *node)
@@ -139,12 +139,12 @@ WJ_REALTIME static void end_window(wj_node *node)
             !search->widest[c].samples)
             search->widest[c] = *probe;
     }
-    const wj_probe *named = self->is_auto ? NULL : last_resort(self, &search->gauges[self->sync - 1]);
-    if (named)
-        settle(self, self->sync, (wj_reading){named});
-    const bool is_doubtful = named && named->is_rough;
+    const bool obeys = !self->is_auto && wj_probe_is_usable(last_resort(self));
+    if (obeys)
+        settle(self, self->sync, (wj_reading){last_resort(self)});
+    const bool is_doubtful = obeys && last_resort(self)->is_rough;
     // A render can wait until its end to say that there is none.
-    if (!search->has_reported && (named ? is_doubtful : !node->offline)) {
+    if (!search->has_reported && (obeys ? is_doubtful : !node->offline)) {
         search->has_reported = true;
         search->is_doubtful = is_doubtful;
         memcpy(search->reported, search->widest, node->in_channels * sizeof(wj_probe));
