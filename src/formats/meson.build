@@ -1,11 +1,11 @@
 host_sources += files(
-  'angles.c', 'array.c', 'coefficients.c', 'dataset.c', 'input.c', 'names.c', 'npy.c', 'output.c',
+  'angles.c', 'array.c', 'dataset.c', 'input.c', 'names.c', 'npy.c', 'output.c',
   'picture.c', 'raw.c', 'sound_read.c', 'sound_write.c', 'take.c', 'text.c', 'tiff_read.c',
   'file_order.c',
   'container.c', 'encoder.c', 'mp3.c', 'pcm.c',
 )
 host_sources += files('eq/eq_file.c', 'eq/filter.c', 'eq/graphic.c', 'eq/include.c', 'eq/line.c', 'eq/rew_table.c')
 host_sources += files(
-  'acoular.c', 'export_header.c', 'table/cells.c', 'table/column_units.c', 'table/columns.c', 'table/header.c',
-  'table/separator.c', 'table/sheet.c', 'table/table.c', 'table/units.c',
+  'acoular.c', 'fir/arrange.c', 'fir/coefficients.c', 'fir/export_header.c', 'table/cells.c', 'table/column_units.c',
+  'table/columns.c', 'table/header.c', 'table/separator.c', 'table/sheet.c', 'table/table.c', 'table/units.c',
 )

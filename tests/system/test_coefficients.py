@@ -72,6 +72,7 @@ def test_one_channel(tmp_path):
         "Filter 1\n0.5\n0.25\n0.125\n", "Woofer (-3 dB)\n0.5\n0.25\n0.125\n", "Left, minimum phase\n0,5\n0,25\n0,125\n",
         "0,5,\n0,25,\n0,125\n", "\t0.5\n0.25\t\n  0.125;\n", ",0\n0,0.5\n1,0.25\n2,0.125\n",
         "n,h\n7,0.5\n8,0.25\n9,0.125\n",
+        "float h[] = {\n0.5,\n0.25,\n0.125\n};\n", "Woofer [dB SPL calibrated]\n0.5\n0.25\n0.125\n",
         "1 0.5\n2 0.25\n3 0.125\n", "name,h\na,0.5\nb,0.25\nc,0.125\n", "０.５\n0.25\n0.125\n",
     ], [[0.5, 0.25, 0.125]])
 
@@ -79,7 +80,7 @@ def test_one_channel(tmp_path):
 def test_several_channels(tmp_path):
     check_read(tmp_path, "taps", [
         "0.5\t0.1\n0.25\t0.2\n", "0,5 0,1\n0,25 0,2\n", "L,R\n0.5,0.1\n0.25,0.2\n", ",0,1\n0,0.5,0.1\n1,0.25,0.2\n",
-        "One row per channel\n0.5,0.25\n0.1,0.2\n",
+        "One row per channel\n0.5,0.25\n0.1,0.2\n", "n,Right,Left\n1,0.1,0.5\n2,0.2,0.25\n",
     ], [[0.5, 0.25], [0.1, 0.2]])
     check_read(tmp_path, "taps", ["left,right\n1,0\n0,1\n"], np.eye(2))
 
@@ -102,6 +103,7 @@ def test_what_may_be_no_filter_or_has_lost_a_tap_is_refused(tmp_path):
         "0,1\n1,10\n2,100\n": "a decimal comma, or two columns",
         "20 75.3 -10\n25 76.1 -12\n32 77.0 -15\n": "frequencies",
         "* Freq(Hz) SPL(dB) Phase(degrees)\n20 75.3 -10\n25 76.1 -12\n": "'Freq(Hz)' holds no taps",
+        "n,h\n0,\n1,\n": "no value for 'h'", "n\th\n0\t\n1\t\n": "no value for 'h'", "(0.5)\n": "or positive",
         "level (dB)\n-6\n-12\n": "holds no taps", "re,im\n0.5,0.1\n0.2,0.1\n": "'im' holds no taps",
         "time,h\n0,0.5\n0.1,0.2\n0.15,0.1\n": "evenly spaced", stereo + "0.10000\n": "49 rows do not divide",
         audacity(H[:1], "standard", "none", "same") + "0.1\n": "has 25 coefficients, but its header says 24",

@@ -53,6 +53,7 @@ def test_angles_with_decimal_commas_and_units(tmp_path):
         angles("Nr Winkel(°)\n", "{n} {c}"), angles("", "{c}°"), angles("", "{a} deg"),
         angles("angle (rad)\n", "{r}"), angles("n,theta_rad\n", "{n},{r}"), angles("# in radians\n", "{r}"),
         angles("n,angle\n-,rad\n", "{n},{r}"), angles("n angle\n", "{n} {r} rad"), angles("rad\n", "{r}"),
+        angles("# angles (rad), 4 views\n", "{r}"), angles("n,angle (stage)\n", "{n},{a}"),
         angles("angle,unit\n", "{r},rad"), angles("# units: mm\n# Bio-Rad stage\n", "{a}"),
     ], np.c_[ANGLES])
     check_read(tmp_path, "angles", ["0,00\n1,00\n2,00\n", "0,0\n1,0\n2,0\n"], [[0], [1], [2]])
@@ -63,7 +64,7 @@ def test_doubtful_angles_are_refused(tmp_path):
         angles("view,angle\n", "{i},"): ":2: this row has no value for angle",
         angles("view\tangle\n", "{i}\t"): "no value", angles("view,angle\n", "{i}"): "no value",
         "0,0\n1,10\n2,20\n": "one number with a decimal comma, or two columns",
-        "0,0\n10,1\n20,2\n": "or two columns",
+        "0,0\n10,1\n20,2\n": "or two columns", angles("view\n", "{n}"): "'view' could count the rows",
         angles("", "{i} {a}"): "could count the rows, or be angle",
         angles("", "{t} {a}"): "any of these 2 columns",
         angles("Image number Angle Time\n", "{i} {a} {t}"): "4 words for 3 columns",
@@ -82,6 +83,7 @@ def test_microphones_with_titles_and_indices(tmp_path):
     check_read(tmp_path, "mics", [
         mics("Desk array\n", "{x},{y}"), mics("Desk array\n", "{x} {y}"), mics("Desk array, ring\n", "{x},{y}"),
         mics("4 mic array\n2024-01-05\n", "{x},{y}"), mics("# 60 mm across, on yyyy-mm-dd\n", "{x},{y}"),
+        mics("# pitch in mm is 40\n# radius (mm): 60\n", "{x},{y}"),
         mics("# converted from mm\n", "{x},{y}"), mics("# positions in x and y\n", "{x} {y}"),
         mics(",x,y\n", "{i},{x},{y}"), mics(";x;y\n", "{i};{x};{y}"), mics("\tx\ty\n", "{i}\t{x}\t{y}"),
         mics("Unnamed: 0,x,y\n", "{i},{x},{y}"), mics(",0,1\n", "{i},{x},{y}"), mics("#,y,x\n", "{n},{y},{x}"),
@@ -99,6 +101,7 @@ def test_microphones_in_other_units(tmp_path, unit, per_metre):
              ("x/U,y/U\n", "{x},{y}"), ("x in U,y in U\n", "{x},{y}"), ("x,y\nU,U\n", "{x},{y}"),
              ("# units: U\nx,y\n", "{x},{y}"), ("unit = U\n", "{x},{y}"), ("Array 2 (U)\n", "{x},{y}"),
              ("# 3 microphones, all in U\n", "{x} {y}"), ("", "{x}U,{y} U,0"), ("", "{x} U {y} U"),
+             ("# x, y in U\n", "{x},{y}"), ("# x y [U]\n", "{x} {y}"), ("Places in U, 3 of them\n", "{x};{y}"),
              ("x,y,unit\n", "{x},{y},U"), ("", "{x},{y},U"), ("x_U,y_U,z\n", "{x},{y},0")]
     texts = [mics(head.replace("U", unit), form.replace("U", unit), per_metre) for head, form in forms]
     check_read(tmp_path, "mics", texts, MICS)
@@ -122,7 +125,7 @@ def test_doubtful_microphones_are_refused(tmp_path):
 def test_a_track_with_thousands_marks_and_units(tmp_path):
     check_read(tmp_path, "track", [
         'x,y,z\n"7,089.5",0,-2\n', "x;y;z\n7.089,5;0;-2\n", "x;y;z\n7\xa0089,5;0;−2\n",
-        "x_km,y_m,z_cm\n7.0895,0,-200\n",
+        "7089.5 0 2-\n", "x_km,y_m,z_cm\n7.0895,0,-200\n",
     ], [[7089.5, 0, -2, 0]])
     check_read(tmp_path, "track", ["0.0 -9 5 10.3\n1.0 -9 5 10.4\n2.0 -9 5 10.5\n"],
                [[0, -9, 5, 10.3], [1, -9, 5, 10.4], [2, -9, 5, 10.5]])

@@ -3,7 +3,7 @@
 //     print_table taps|angles|mics|xml|track FILE...
 #include "formats/acoular.h"
 #include "formats/angles.h"
-#include "formats/coefficients.h"
+#include "formats/fir/coefficients.h"
 #include "preset/json_text.h"
 
 #include <stdlib.h>

@@ -3,12 +3,26 @@
 #include "formats/text.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
 #define BLANKS " \t"
 
 enum { NUMBER_BYTES = 400 }; // printf's %f of the largest double fits
+
+bool wj_cells_make(wj_cells *cells, size_t bytes, size_t breaks)
+{
+    // There is one more cell than there are breaks, and a header may get another for an index.
+    *cells = (wj_cells){malloc(bytes + 1), calloc(breaks + 2, sizeof(char *))};
+    return cells->text && cells->at;
+}
+
+void wj_cells_free(wj_cells *cells)
+{
+    free(cells->text);
+    free(cells->at);
+}
 
 // As in #DIV/0!, #N/A, #NAME? and #####
 static bool is_spreadsheet_error(const char *text)
@@ -56,7 +70,8 @@ static char *unwrap(char *line, char separator)
     size_t length = strlen(line);
     while (length > 0 && strchr(BLANKS ",;", line[length - 1]))
         length--;
-    while (length > 0 && !strpbrk(line, "[{") && strchr("]}", line[length - 1]))
+    const bool opens_again = strpbrk(line, "[{"); // as in "x [mm]"
+    while (length > 0 && !opens_again && strchr("]}", line[length - 1]))
         line[--length] = '\0';
     return line;
 }
@@ -148,6 +163,11 @@ bool wj_cell_read(const char *cell, wj_figure *figure)
     *figure = (wj_figure){0};
     if (!copy_as_ascii(cell, text))
         return false;
+    const size_t length = strlen(text);
+    if (length > 1 && text[length - 1] == '-' && isdigit((unsigned char)*text)) { // 0.5- is -0.5
+        memmove(text + 1, text, length - 1);
+        *text = '-';
+    }
     char *digits = text + (*text == '+' || *text == '-');
     drop_thousands_marks(digits);
     char *mark = digits + strspn(digits, DIGITS);

@@ -12,7 +12,11 @@ typedef struct wj_cells {
     size_t count; // without the empty ones at the end
 } wj_cells;
 
-// Whether it begins with #, *, %, ;, // or a code fence, and is no row.
+// Makes room for lines of so many bytes, with so many characters that may part cells. False without memory.
+bool wj_cells_make(wj_cells *cells, size_t bytes, size_t breaks);
+void wj_cells_free(wj_cells *cells);
+
+// Whether a line begins with #, *, %, ;, // or a code fence, and is no row.
 bool wj_is_comment(const char *line);
 // Drops quotes, the brackets of a program's array, and a remark behind the numbers.
 void wj_cells_split(wj_cells *cells, const char *line, char separator);

@@ -66,7 +66,10 @@ static wj_status read_label(wj_sheet *sheet, size_t line, const char *cell, wj_q
         const wj_unit *next = wj_unit_find(words.at[i].text);
         found = next && (next->quantity == quantity || (!found && i + 1 == words.count)) ? next : found;
         const bool is_bracketed = words.at[i].before == '(' || words.at[i].before == '[';
-        must_be_unit |= is_bracketed && i + 1 == words.count;
+        // The brackets of an angle often hold the name of its axis.
+        must_be_unit |= quantity == WJ_DEGREES
+                            ? wj_is_among(words.at[i].text, "counts steps ticks grad arcmin arcsec")
+                            : is_bracketed && i + 1 == words.count;
         has_factor |= is_bracketed && strpbrk(words.at[i].text, "0123456789");
     }
     if (quantity == WJ_PLAIN_NUMBER && !found)
@@ -100,6 +103,21 @@ static wj_status apply_statement(wj_sheet *sheet, statement said, const wj_unit 
     return WJ_OK;
 }
 
+// In a comment such as "# x, y, z in mm", the one unit is for them all.
+static void share_last_unit(const wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns)
+{
+    const wj_unit *last = NULL;
+    for (size_t wanted = 0; wanted < layout->count; wanted++) {
+        if (columns->units[wanted] && columns->at[wanted] + 1 != sheet->header.count)
+            return;
+        last = columns->units[wanted] ? columns->units[wanted] : last;
+    }
+    if (last && wj_is_comment(sheet->header_line.text) &&
+        strchr(sheet->header.at[sheet->header.count - 1], ' '))
+        for (size_t wanted = 0; wanted < layout->count; wanted++)
+            columns->units[wanted] = last;
+}
+
 wj_status wj_find_units(wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns)
 {
     statement said = {0};
@@ -116,5 +134,6 @@ wj_status wj_find_units(wj_sheet *sheet, const wj_table_layout *layout, wj_colum
                           unit));
         WJ_TRY(apply_statement(sheet, said, unit));
     }
+    share_last_unit(sheet, layout, columns);
     return WJ_OK;
 }

@@ -59,8 +59,10 @@ static wj_status find_by_name(wj_sheet *sheet, const wj_table_layout *layout, si
                                "both '%.40s' and '%.40s' could be %s; rename one", header->at[*found],
                                header->at[rival], layout->names[wanted]);
     if (best == 0 && wanted < layout->required)
-        return wj_sheet_refuse(sheet, sheet->header_line.number, "this header names no column %s: '%.80s'",
-                               layout->names[wanted], sheet->header_line.text);
+        return wj_sheet_refuse(
+            sheet, sheet->header_line.number,
+            "this header names no column %s, unless it is a title that needs # before it: '%.80s'",
+            layout->names[wanted], sheet->header_line.text);
     return WJ_OK;
 }
 
@@ -109,10 +111,11 @@ static bool varies(wj_sheet *sheet, size_t column)
 // line.
 static bool could_stand_alone(wj_sheet *sheet, const wj_table_layout *layout)
 {
-    if (sheet->values <= layout->required || sheet->rows < 3)
-        return false;
     wj_cells_split(&sheet->row, sheet->first_row.text, sheet->separator);
-    const bool looks_like_index = strlen(wj_cell(&sheet->row, sheet->first_value)) == 1;
+    const char *start = wj_cell(&sheet->row, sheet->first_value);
+    if (sheet->values <= layout->required || (sheet->rows < 3 && *start != '1'))
+        return false;
+    const bool looks_like_index = strlen(start) == 1;
     return varies(sheet, sheet->first_value + 1) ||
            (looks_like_index && varies(sheet, sheet->first_value + 2));
 }
@@ -133,6 +136,12 @@ static wj_status choose_by_order(wj_sheet *sheet, const wj_table_layout *layout,
         first += is_index;
         count -= is_index;
     }
+    if (count == 1 && sheet->rows > 2 &&
+        wj_is_among(wj_cell(&sheet->header, first), "view index projection image frame") &&
+        wj_sheet_counts(sheet, first))
+        return wj_sheet_refuse(sheet, sheet->header_line.number,
+                               "'%s' could count the rows, or be %s; rename it", sheet->header.at[first],
+                               layout->names[0]);
     columns->is_one_row = layout->count == 1 && sheet->rows == 1;
     if (count > layout->count && !columns->is_one_row)
         return wj_sheet_refuse(sheet, line,

@@ -102,7 +102,6 @@ static bool is_row(const wj_sheet *sheet, const char *line)
 static bool is_row_of_units(wj_sheet *sheet)
 {
     const wj_cells *row = &sheet->row;
-    wj_cells_split(&sheet->header, sheet->header_line.text ? sheet->header_line.text : "", sheet->separator);
     bool has_unit = false;
     for (size_t column = 0; column < row->count; column++) {
         wj_words words;
@@ -112,7 +111,10 @@ static bool is_row_of_units(wj_sheet *sheet)
         has_unit |=
             words.count == 1 ? wj_unit_of_name(&words) != NULL : *row->at[column] == '-' && row->count > 1;
     }
-    return has_unit && sheet->header.count >= row->count && !sheet->units_line.text;
+    if (!has_unit || !sheet->header_line.text || sheet->units_line.text)
+        return false;
+    wj_cells_split(&sheet->header, sheet->header_line.text, sheet->separator);
+    return sheet->header.count >= row->count;
 }
 
 // Such as ----- or Markdown's |---|---|
@@ -188,9 +190,7 @@ static void split_header(wj_sheet *sheet, const char *line, size_t width)
     wj_cells *header = &sheet->header;
     wj_cells_split(header, line, sheet->separator);
     const bool has_blanks = sheet->separator == ' ' || sheet->separator == '\t';
-    if (header->count == width && width > 1)
-        return;
-    if (header->count > 1 && !has_blanks)
+    if (header->count > 1 && (header->count == width || !has_blanks))
         return;
     const bool has_tabs = header->count > 1 && sheet->separator == '\t';
     for (const char *separator = has_tabs ? (const char[]){WJ_WIDE_GAPS, '\0'} : other_separators; *separator;
@@ -206,13 +206,33 @@ static void split_header(wj_sheet *sheet, const char *line, size_t width)
 // "Desk array" and "Desk array, upper ring" have two cells by chance.
 static bool reads_as_title(const wj_sheet *sheet, const char *line)
 {
-    if (sheet->separator == ',' && strchr(line, ','))
+    if (strchr(line, ','))
         return strstr(line, ", ") && !strstr(sheet->first_row.text, ", ") && strchr(sheet->header.at[0], ' ');
     if (wj_is_comment(sheet->header_line.text) && strpbrk(line, ":="))
         return true;
     return !strpbrk(line, "\t,;|([_") && !strstr(line, "  ") && sheet->header.count > 1 &&
            (wj_is_comment(sheet->header_line.text) ||
             (isupper((unsigned char)*line) && !isupper((unsigned char)*sheet->header.at[1])));
+}
+
+// Whether the first row is shorter than the header only for empty cells at its end.
+static bool has_empty_cells(const wj_sheet *sheet, const char *line)
+{
+    size_t cells = 1;
+    for (const char *at = sheet->first_row.text; *at; at++)
+        cells += *at == sheet->separator || (*at == '\t' && sheet->separator == WJ_NO_SEPARATOR);
+    return !strstr(line, ", ") && sheet->header.count <= cells;
+}
+
+static bool is_title(const wj_sheet *sheet, const char *line, size_t width)
+{
+    const size_t names = sheet->header.count;
+    const bool fits = names == width || (names > width && sheet->separator != ' ');
+    if (sheet->is_named)
+        return !fits && (wj_is_comment(sheet->header_line.text) || names == 1);
+    if (!fits || width == 0 || (width == 1 && names > 1 && !has_empty_cells(sheet, line)))
+        return true;
+    return reads_as_title(sheet, line);
 }
 
 // Without a header, 0,1,2 above decimals may be pandas' names for the columns.
@@ -243,17 +263,14 @@ wj_status wj_fit_header(wj_sheet *sheet)
         memmove(header->at + 1, header->at, header->count++ * sizeof *header->at);
         header->at[0] = strchr(header->at[1], '\0');
     }
-    const bool fits = header->count == width || (header->count > width && sheet->separator != ' ');
-    const bool is_title = sheet->is_named
-                              ? !fits && (wj_is_comment(sheet->header_line.text) || header->count == 1)
-                              : header->count != width || width == 0 || reads_as_title(sheet, line);
-    if (is_title) {
+
+    if (is_title(sheet, line, width)) {
         sheet->header_line = sheet->units_line = (wj_line){0};
         sheet->is_named = false;
         header->count = 0;
         return check_first_row(sheet);
     }
-    if (!fits && sheet->separator == ' ' && width > 1)
+    if (header->count != width && sheet->separator == ' ' && width > 1)
         return wj_sheet_refuse(sheet, sheet->header_line.number,
                                "the header has %zu words for %zu columns; part the names with commas or tabs",
                                header->count, width);

@@ -4,7 +4,6 @@
 #include "formats/table/outline.h"
 
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
 wj_status wj_sheet_refuse(const wj_sheet *sheet, size_t line, const char *format, ...)
@@ -31,6 +30,12 @@ bool wj_sheet_skips(const wj_sheet *sheet, const char *line)
     return !has_empty_cell && wj_is_comment(line);
 }
 
+// The brackets of a program's array may have lines of their own.
+static bool is_blank(const char *line)
+{
+    return !line[strspn(line, strpbrk(line, "]}") ? " \t]};," : " \t[{")];
+}
+
 bool wj_sheet_next(wj_sheet *sheet)
 {
     wj_line *line = &sheet->line;
@@ -38,7 +43,7 @@ bool wj_sheet_next(wj_sheet *sheet)
         wj_sheet_step(sheet, line);
     else
         *line = sheet->first_row;
-    while (line->text && (!line->text[strspn(line->text, " \t[]{}")] || wj_sheet_skips(sheet, line->text)))
+    while (line->text && (is_blank(line->text) || wj_sheet_skips(sheet, line->text)))
         wj_sheet_step(sheet, line);
     if (line->text)
         wj_cells_split(&sheet->row, line->text, sheet->separator);
@@ -78,13 +83,10 @@ static wj_status cut_into_lines(wj_sheet *sheet, char *text)
             sheet->end = line + bytes;
         }
     }
-    wj_cells *const all[] = {&sheet->header, &sheet->units, &sheet->row};
-    for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
-        *all[i] = (wj_cells){malloc(most_bytes + 1), calloc(most_breaks + 2, sizeof(char *))};
-        if (!all[i]->text || !all[i]->at)
-            return wj_out_of_memory(sheet->error);
-    }
-    return WJ_OK;
+    const bool has_room = wj_cells_make(&sheet->header, most_bytes, most_breaks) &&
+                          wj_cells_make(&sheet->units, most_bytes, most_breaks) &&
+                          wj_cells_make(&sheet->row, most_bytes, most_breaks);
+    return has_room ? WJ_OK : wj_out_of_memory(sheet->error);
 }
 
 static void measure(wj_sheet *sheet)
@@ -149,11 +151,9 @@ wj_status wj_sheet_open(wj_sheet *sheet, const char *path, char *text, wj_sheet_
 
 void wj_sheet_close(wj_sheet *sheet)
 {
-    wj_cells *const all[] = {&sheet->header, &sheet->units, &sheet->row};
-    for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
-        free(all[i]->text);
-        free(all[i]->at);
-    }
+    wj_cells_free(&sheet->header);
+    wj_cells_free(&sheet->units);
+    wj_cells_free(&sheet->row);
     *sheet = (wj_sheet){0};
 }
 
@@ -166,6 +166,10 @@ wj_status wj_sheet_read(wj_sheet *sheet, size_t column, const char *name, wj_fig
                                "this empty row could be a blank line, or a missing value; delete or fill it");
     if (!*cell)
         return wj_sheet_refuse(sheet, line, "this row has no value for %s", name);
+    if (*cell == '(' && cell[strlen(cell) - 1] == ')')
+        return wj_sheet_refuse(
+            sheet, line,
+            "'%.40s' could be negative, as accountants write it, or positive; remove the brackets", cell);
     if (!wj_cell_read(cell, figure))
         return wj_sheet_refuse(sheet, line, "expected a number for %s, but found '%.40s'", name, cell);
 

@@ -63,6 +63,7 @@ static bool continues_word(unsigned char last, unsigned char c)
 void wj_words_split(wj_words *words, const char *text)
 {
     words->count = 0;
+    bool starts_clause = false;
     for (const char *at = text; *at && words->count < WJ_MAX_WORDS;) {
         size_t length = 1;
         if (is_letter(*at) || isdigit((unsigned char)*at)) {
@@ -73,7 +74,11 @@ void wj_words_split(wj_words *words, const char *text)
                 *word++ = (char)tolower((unsigned char)at[i]);
             *word = '\0';
             words->at[words->count].before = at > text ? at[-1] : '\0';
+            words->at[words->count].starts_clause = starts_clause;
             words->at[words->count++].after = at[length];
+            starts_clause = false;
+        } else {
+            starts_clause |= strchr(",;.([", *at) != NULL;
         }
         at += length;
     }
@@ -90,20 +95,23 @@ wj_sureness wj_unit_sureness(const wj_words *title, size_t word)
     const char *next = word + 1 < title->count ? title->at[word + 1].text : "";
     const char before = title->at[word].before, after = title->at[word].after;
     const bool is_bracketed = before == '(' || before == '[';
-    if (strcmp(title->at[word].text, "in") == 0 && *next && !is_bracketed)
+    const bool ends_clause =
+        !*next || (title->at[word + 1].starts_clause && wj_is_among(previous, "in unit units"));
+    if (strcmp(title->at[word].text, "in") == 0 && !ends_clause && !is_bracketed)
         return WJ_UNIT_ABSENT; // the preposition
     if (wj_is_among(previous, "unit units") || (word > 1 && wj_is_among(previous, "in are is") &&
                                                 wj_is_among(title->at[word - 2].text, "unit units")))
         return WJ_UNIT_DECLARED;
 
     // It may belong to a number of the title's own, or be a part of km/h or yyyy-mm-dd.
-    const bool has_number =
-        (isdigit((unsigned char)*previous) && !is_bracketed) || isdigit((unsigned char)*next);
+    const size_t value = word + 1 + wj_is_among(next, "is of");
+    const bool labels_number = value < title->count && isdigit((unsigned char)*title->at[value].text) &&
+                               !title->at[value].starts_clause;
+    const bool follows_number =
+        isdigit((unsigned char)*previous) && !is_bracketed && !title->at[word].starts_clause;
     const bool is_part = (before && strchr("-.'", before)) || (*next && after && strchr("-/", after));
-    if (has_number || is_part || strcmp(previous, "from") == 0)
+    if (labels_number || follows_number || is_part || strcmp(previous, "from") == 0)
         return WJ_UNIT_ABSENT;
-    return is_bracketed || before == '_' || before == '/' || title->count == 1 ||
-                   wj_is_among(previous, "in to")
-               ? WJ_UNIT_IMPLIED
-               : WJ_UNIT_MENTIONED;
+    const bool is_set_apart = is_bracketed || before == '_' || before == '/' || title->count == 1;
+    return is_set_apart || wj_is_among(previous, "in to are scale") ? WJ_UNIT_IMPLIED : WJ_UNIT_MENTIONED;
 }

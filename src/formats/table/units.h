@@ -28,6 +28,7 @@ typedef struct wj_words {
     struct {
         char text[WJ_WORD_BYTES]; // in lower case
         char before, after;       // the characters that touch it, or 0
+        bool starts_clause; // a comma, a semicolon, a full stop or a bracket has come since the last word
     } at[WJ_MAX_WORDS];
     size_t count;
 } wj_words;

@@ -1,8 +1,8 @@
 // Reads one file of impulse responses, in whichever format it has.
 #include "plugins/audio/convolve/responses.h"
 
-#include "formats/coefficients.h"
 #include "formats/container.h"
+#include "formats/fir/coefficients.h"
 #include "formats/raw.h"
 #include "formats/sound.h"
 

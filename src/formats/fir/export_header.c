@@ -1,4 +1,4 @@
-#include "formats/export_header.h"
+#include "formats/fir/export_header.h"
 
 #include "base/message.h"
 #include "formats/table/cells.h"
