@@ -70,7 +70,10 @@ static hid_t open_inner_file(const char *folder, const char *name)
     char path[PATH_MAX];
     const bool has_moved = name[0] == '/' && access(name, F_OK) != 0;
     admit(folder, has_moved ? strrchr(name, '/') + 1 : name, path);
-    return wj_hdf5_open_file(path);
+    const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    if (file < 0)
+        wj_give_up("it leads to '%s', which is damaged, being written or no HDF5 file", name);
+    return file;
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): libhdf5's type

@@ -113,6 +113,24 @@ def test_a_recording_of_acoular_has_its_channels_last_and_its_own_rate(cpu):
     assert np.array_equal(played[:, 2000:], samples.T[:, 2000:5120])
 
 
+def test_the_airfoil_as_acoular_wrote_it(cpu):
+    path = measured("airfoil/airfoil.h5")
+    with h5py.File(path) as file:
+        expected = file["time_data"][:].T
+    assert np.array_equal(cpu.render(cpu.preset({"level": {"plugin": "gain"}}, inputs=56), None, "-i", path), expected)
+
+
+def test_a_pulse_may_be_a_complex_column(cpu):
+    np.save(cpu.folder / "echoes.npy", np.complex64(noise(2, 64) + 1j * noise(2, 64, seed=2)))
+    np.save(cpu.folder / "sent.npy", WAVES[0, 0])
+    save_matlab(cpu.folder / "sent.mat", {"sent": WAVES[0, 0][:, None]})
+    for name in "sent.npy", "sent.mat":
+        cpu.run("render", cpu.preset({"echoes": {"plugin": "read", "file": "echoes.npy"},
+                                      "profiles": {"plugin": "range", "waveform": "pulse", "reference": name},
+                                      "save": {"plugin": "write", "file": f"by-{name}.npy"}}))
+    assert np.array_equal(cpu.load("by-sent.mat.npy"), cpu.load("by-sent.npy.npy"))
+
+
 def test_frames_get_their_axis_and_times(cpu):
     rate, tone = 2e6, np.exp(2j * np.pi * 0.25 * np.arange(256)) + 0.01 * noise(1, 256)[0]
     save_hdf5(cpu.folder / "a.h5", {"x": np.outer(np.exp(2j * np.pi * np.arange(8) / 8), tone)})
@@ -228,6 +246,8 @@ def test_a_file_that_is_named_inside_another_obeys_the_rule_about_folders(cpu, k
 def test_what_is_missing_is_an_error_and_never_zeros(cpu):
     save_leading_to(cpu.folder / "a.h5", "virtual", "part.h5")
     refuses(cpu, "a.h5", "part.h5")
+    (cpu.folder / "part.h5").write_text("A note")
+    refuses(cpu, "a.h5", "'part.h5', which is damaged")
     for arrays, words in [({"y": CUBE}, "is missing"), ({"x": CUBE[:4]}, "size")]:
         save_hdf5(cpu.folder / "part.h5", arrays)
         refuses(cpu, "a.h5", words)
@@ -256,10 +276,9 @@ def test_slabs_follow_each_other_whatever_the_chunks(cpu, chunks):
     assert np.array_equal(read(cpu, "a.h5"), views)
 
 
+@pytest.mark.plain_build
 def test_a_file_that_is_larger_than_memory_streams(cpu):
-    limit, shape, chunks = 400 << 20, (80, 1024, 1024), (8, 1024, 1024)
-    if b"san.so" in cpu.path.read_bytes():
-        pytest.skip("a sanitizer cannot run under a limit")
+    limit, shape, chunks = 600 << 20, (80, 1024, 1024), (4, 1024, 1024)
     with h5py.File(cpu.folder / "a.h5", "w") as file:
         views = file.create_dataset("x", shape, "f8", chunks=chunks, compression="gzip")
         packed = zlib.compress(np.full(chunks, 2.0).tobytes(), 1)
@@ -267,7 +286,8 @@ def test_a_file_that_is_larger_than_memory_streams(cpu):
             views.id.write_direct_chunk((first, 0, 0), packed)
         views[-1, 5, 7] = 9
     preset = cpu.preset({"views": {"plugin": "read", "file": "a.h5"}, "save": {"plugin": "write", "file": "last.npy"}})
-    cpu.run("render", preset, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)))
+    cpu.run("render", preset, env={**os.environ, "MALLOC_ARENA_MAX": "1"},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (limit, limit)))
     last = cpu.load("last.npy")
     assert last[5, 7] == 9 and last.sum() == 2 * last.size + 7
 
@@ -283,12 +303,23 @@ def test_a_damaged_file_gets_one_line_or_reads(cpu, version):
     for damaged, words in [(whole[:-9], "cut short"), (b"Some text.\n" * 50, "is not a")]:
         path.write_bytes(damaged)
         refuses(cpu, path.name, words)
-    for _ in range(int(os.environ.get("WARPJACK_TEST_MUTATIONS", 6))):
+    for _ in range(6):
         damaged = np.frombuffer(whole, np.uint8).copy()
         damaged[random.choice(np.flatnonzero(damaged), 2)] = random.integers(0, 256, 2)
         path.write_bytes(damaged.tobytes())
         done = subprocess.run(cpu.command("check", copier(cpu, path.name)), capture_output=True, timeout=PATIENCE_S)
         assert (done.returncode, len(done.stderr.splitlines())) in [(0, 0), (2, 1)], done.stderr
+
+
+@pytest.mark.plain_build
+def test_a_file_that_sends_the_library_into_a_loop_is_refused(cpu):
+    save_hdf5(cpu.folder / "a.h5", {"x": CUBE})
+    set_attributes(cpu.folder / "a.h5", "x", units="counts")
+    damaged = bytearray((cpu.folder / "a.h5").read_bytes())
+    first_text = damaged.index(b"GCOL") + 16  # libhdf5 1.10 steps through this heap by each text's size
+    damaged[first_text:first_text + 16] = bytes(16)
+    (cpu.folder / "a.h5").write_bytes(damaged)
+    refuses(cpu, "a.h5", "damaged")
 
 
 def test_a_compressed_variable_is_held_to_its_checksum(cpu):

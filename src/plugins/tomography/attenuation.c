@@ -70,13 +70,14 @@ static wj_status average(wj_node *node, wj_stack *stack, const char *path, doubl
 // `scans_own` is what the input's file offers, if anything.
 static wj_status find_levels(wj_node *node, const wj_value *value, const char *scans_own, double *levels)
 {
-    const char *path = !value->given ? scans_own : value->numbers ? NULL : value->text;
-    if (!path) {
+    const bool takes_scans = !value->given && scans_own;
+    const char *path = takes_scans ? scans_own : value->text;
+    if (!takes_scans && value->numbers) {
         for (size_t i = 0, pixels = wj_shape_elements(node->in_shape); i < pixels; i++)
             levels[i] = wj_number(value);
         return WJ_OK;
     }
-    if (!value->given)
+    if (takes_scans)
         WJ_TRY(node->host->declare_input(node, path));
     wj_stack stack;
     wj_status status = wj_stack_open(&stack, node, path);
