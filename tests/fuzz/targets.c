@@ -7,6 +7,7 @@
 #include "formats/eq/eq_file.h"
 #include "formats/file_order.h"
 #include "formats/fir/coefficients.h"
+#include "formats/mp3.h"
 #include "formats/raw.h"
 #include "formats/table/table.h"
 #include "formats/text.h"
@@ -111,22 +112,34 @@ static void parse_raw(const char *path)
     const size_t formats = sizeof(const char *[]){WJ_RAW_FORMAT_NAMES} / sizeof(char *);
     const size_t format = (uint8_t)input[0] % formats;
     wj_sound_reader raw;
-    if (is_accepted(wj_raw_open(&raw, path, format, 2, &error))) {
-        require(2 * raw.frames <= MOST_BYTES);
-        is_accepted(wj_raw_read(&raw, format, samples, &error));
-    }
+    const wj_status status = wj_raw_open(&raw, path, format, 2, &error);
+    require(status != WJ_OK || 2 * raw.frames <= MOST_BYTES);
+    is_accepted(status == WJ_OK ? wj_raw_read(&raw, format, samples, &error) : status);
     wj_sound_close(&raw);
+}
+
+static wj_status read_and_rewind(wj_sound_reader *sound)
+{
+    static float samples[MOST_BYTES];
+    const size_t room = MOST_BYTES / sound->channels, frames = sound->frames < room ? sound->frames : room;
+    WJ_TRY(wj_sound_read(sound, samples, frames, frames, &error));
+    return wj_sound_rewind(sound, &error);
 }
 
 static void parse_sound(const char *path)
 {
-    static float samples[MOST_BYTES];
     wj_sound_reader sound;
-    if (!is_accepted(wj_sound_open(&sound, path, &error)))
-        return;
-    const size_t room = MOST_BYTES / sound.channels, frames = sound.frames < room ? sound.frames : room;
-    if (is_accepted(wj_sound_read(&sound, samples, frames, frames, &error)))
-        is_accepted(wj_sound_rewind(&sound, &error));
+    const wj_status status = wj_sound_open(&sound, path, &error);
+    is_accepted(status == WJ_OK ? read_and_rewind(&sound) : status);
+    wj_sound_close(&sound);
+}
+
+// As for a name that ends in .mp3, which goes past libsndfile.
+static void parse_mp3(const char *path)
+{
+    wj_sound_reader sound = {.path = path};
+    const wj_status status = wj_mp3_open(&sound, &error);
+    is_accepted(status == WJ_OK ? read_and_rewind(&sound) : status);
     wj_sound_close(&sound);
 }
 
@@ -272,6 +285,13 @@ const fuzz_target fuzz_targets[] = {
     {"sound", parse_sound,
      SEED("RIFF\x34\0\0\0WAVEfmt "
           "\x10\0\0\0\1\0\2\0\x80\xbb\0\0\0\xdc\5\0\x08\0\x18\0data\x10\0\0\0ghi\0jk\x80\xffmno\0pqr\0")},
+    {"mp3", parse_mp3,
+     SEED(
+         "ID3\3\0\0\0\0\0\0"
+         "\xff\xf3\x14\xc4\x00\x02\x08\x02\xe0\xa1\x41\x00\x01\xc4\x3c\x3c\x3f\xc0\xc3\xc3\xc7\xaa\xc5\xbf"
+         "\xff\xf3\x14\xc4\x02\x02\xe8\x3a\xe4\x01\x8f\x00\x00\xfd\x14\x3c\x1a\xc6\xb3\x70\xf1\x66\xb5\xaf"
+         "\xff\xf3\x14\xc4\x01\x02\x40\x3a\xec\x01\x87\x00\x00\x8a\xc0\x08\xd3\x72\xc7\xa6\x03\x4c\x41\x4d"
+         "\xff\xf3\x14\xc4\x03\x00\x00\x03\x48\x01\xc0\x00\x00\x45\x33\x2e\x31\x30\x30\x55\x55\x55\x55\x55")},
     {"preset", parse_preset, SEED(rig)},
     {"settings", parse_settings,
      SEED("tone/bands/2/hz=70 Hz\nboth/matrix/1=[1, 2, 3]\nlevel/gain_db/2=-3\nroom/noise={seconds: "
