@@ -31,7 +31,7 @@ install_packages() {
 libraries=(libc6-dev liblo-dev libfftw3-dev libsndfile1-dev libsoxr-dev libyaml-dev libjansson-dev libpng-dev
     libmpg123-dev liblilv-dev libtiff-dev libcivetweb-dev libsystemd-dev libxxhash-dev libexpat1-dev)
 # Debian cannot hold libhdf5-dev for two architectures, so a cross build goes without these.
-native_libraries=(libhdf5-dev libmatio-dev)
+native_libraries=(libhdf5-dev libmatio-dev liblzf-dev)
 
 # Either JACK will do: replacing the one that is there could break the machine's sound.
 install_build_packages() {

@@ -1,7 +1,8 @@
 hdf5 = dependency('hdf5', language: 'c', required: get_option('hdf5'), include_type: 'system')
 matio = dependency('matio', required: get_option('hdf5'), include_type: 'system')
 zlib = dependency('zlib', required: get_option('hdf5'))
-has_datasets = hdf5.found() and matio.found() and zlib.found()
+lzf = dependency('liblzf', required: get_option('hdf5'), include_type: 'system')
+has_datasets = lzf.found() and hdf5.found() and matio.found() and zlib.found()
 summary('HDF5 and MATLAB files', has_datasets, bool_yn: true)
 if not has_datasets
   subdir_done()
@@ -16,5 +17,5 @@ endif
 
 # It limits its own memory, which no sanitizer can live with.
 executable('warpjack-datasets', 'hdf5.c', 'listing.c', 'main.c', 'matlab.c', 'storage.c', '../base/machine.c',
-  '../base/message.c', include_directories: includes, dependencies: [matio, hdf5, zlib, libm, threads],
+  '../base/message.c', include_directories: includes, dependencies: [matio, hdf5, lzf, zlib, libm, threads],
   c_args: '-fno-sanitize=all', override_options: ['b_sanitize=none'], install: true, install_dir: module_folder)

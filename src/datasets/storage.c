@@ -1,11 +1,14 @@
 #include "datasets/storage.h"
 
+#include <errno.h>
+#include <limits.h>
+#include <lzf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_NESTING = 8 };
+enum { MAX_NESTING = 8, LZF_FILTER = 32000 };
 
 static herr_t keep_cause(unsigned depth, const H5E_error2_t *fault, void *cause)
 {
@@ -30,6 +33,28 @@ int64_t wj_hdf5_must(int64_t result)
                cause.text);
 }
 
+// h5py has this filter built in, so its files come with no plugin. The third setting is the size of a chunk,
+// which a filter before this one may have added to.
+static size_t unpack_lzf(unsigned flags, size_t count, const unsigned settings[], size_t bytes, size_t *room,
+                         void **data)
+{
+    (void)flags;
+    for (size_t size = count > 2 && settings[2] ? settings[2] : bytes + 1; size <= UINT_MAX; size *= 2) {
+        void *out = H5allocate_memory(size, false);
+        errno = 0;
+        const size_t unpacked = out ? lzf_decompress(*data, (unsigned)bytes, out, (unsigned)size) : 0;
+        const bool needs_more = errno == E2BIG;
+        H5free_memory(unpacked ? *data : out);
+        if (unpacked) {
+            *data = out;
+            *room = size;
+        }
+        if (unpacked || !needs_more)
+            return unpacked;
+    }
+    return 0;
+}
+
 hid_t wj_hdf5_open_file(const char *path)
 {
     // Unlike a property list, the environment also holds for the files that libhdf5 opens by itself.
@@ -38,6 +63,8 @@ hid_t wj_hdf5_open_file(const char *path)
     unsetenv("HDF5_VDS_PREFIX");
     unsetenv("HDF5_EXTFILE_PREFIX");
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    wj_hdf5_must(H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, LZF_FILTER, .decoder_present = 1,
+                                             .name = "lzf", .filter = unpack_lzf}));
     return wj_hdf5_must(H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT));
 }
 

@@ -62,8 +62,9 @@ static wj_status start(wj_dataset *self, char *file, const char *name, wj_error 
     char program[PATH_MAX], dataset[PATH_MAX];
     int ends[2] = {-1, -1};
     if (!wj_find_module("src/datasets", WJ_DATASET_PROGRAM, program))
-        return wj_fail(error, WJ_BAD_INPUT,
-                       "cannot read %s: this warpjack was built without libhdf5-dev and libmatio-dev", file);
+        return wj_fail(
+            error, WJ_BAD_INPUT,
+            "cannot read %s: this warpjack was built without libhdf5-dev, libmatio-dev and liblzf-dev", file);
     snprintf(dataset, sizeof dataset, "%s", name);
     self->memory = memfd_create("dataset", MFD_CLOEXEC);
     const int fault = self->memory < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0

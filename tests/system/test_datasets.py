@@ -63,6 +63,13 @@ def test_the_only_array_needs_no_name_and_text_is_none(cpu, version):
     refuses(cpu, "a.mat:/note", "numeric array", "'/views' (3 x 4)")
 
 
+@pytest.mark.parametrize("filters", [{}, {"shuffle": True, "fletcher32": True}])
+def test_h5pys_own_compression_needs_no_plugin(cpu, filters):
+    steps = np.arange(9000).reshape(3, -1) // 50
+    save_hdf5(cpu.folder / "a.h5", {"x": steps}, compression="lzf", **filters)
+    assert (cpu.folder / "a.h5").stat().st_size < steps.nbytes / 2 and np.array_equal(read(cpu, "a.h5"), steps)
+
+
 def test_what_is_no_plain_array_is_refused(cpu):
     structs = np.array([(CUBE,), (-CUBE,)], [("views", object)])
     save_matlab(cpu.folder / "a.mat", {"s": structs, "sparse": scipy.sparse.eye(3).tocsc(), "x": CUBE})

@@ -196,8 +196,12 @@ def test_doubtful_scans_get_a_warning(cpu, keys, words):
     assert words in cpu.run("render", preset(cpu, (noise(6, 31), {**SMALL, **keys}))).stderr
 
 
+def test_views_from_a_signal_must_be_counted(cpu):
+    nodes = {"views": {"plugin": "frame", "length": 31}, "volume": {"plugin": "tomo"}}
+    cpu.refuses("check", cpu.preset(nodes, inputs=1), saying="either 'views' or 'angles'")
+
+
 @pytest.mark.parametrize("keys, text, words", [
-    ({}, "", "either 'views' or 'angles'"),
     ({"views": 6, "arc_deg": 0}, "", "cannot be 0"),
     ({"views": 6, "beam": "fan"}, "", "needs 'source_distance'"),
     ({"views": 6, "source_distance": 5}, "", "no source"),
