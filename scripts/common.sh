@@ -29,16 +29,22 @@ install_packages() {
 }
 
 libraries=(libc6-dev liblo-dev libfftw3-dev libsndfile1-dev libsoxr-dev libyaml-dev libjansson-dev libpng-dev
-    libmpg123-dev liblilv-dev libtiff-dev libcivetweb-dev libsystemd-dev libxxhash-dev libexpat1-dev)
+    libmpg123-dev liblilv-dev libtiff-dev libcivetweb-dev libsystemd-dev libxxhash-dev)
+# The build can do without the rest.
+optional_libraries=(libexpat1-dev)
 # Debian cannot hold libhdf5-dev for two architectures, so a cross build goes without these.
 native_libraries=(libhdf5-dev libmatio-dev liblzf-dev)
 
 # Either JACK will do: replacing the one that is there could break the machine's sound.
-install_build_packages() {
+install_required_packages() {
     local jack=('libjack-jackd2-dev|libjack-dev' 'jackd2|jackd1')
     if is_installed libjack0; then jack=(libjack-dev jackd1); fi
-    install_packages gcc g++ meson ninja-build pkg-config "${jack[@]}" liblo-tools "${libraries[@]}" \
-        "${native_libraries[@]}"
+    install_packages gcc g++ meson ninja-build pkg-config "${jack[@]}" liblo-tools "${libraries[@]}"
+}
+
+install_build_packages() {
+    install_required_packages
+    install_packages "${optional_libraries[@]}" "${native_libraries[@]}"
 }
 
 # build FOLDER [OPTION...]: sets the folder up with these meson options and compiles it, quietly unless it fails.

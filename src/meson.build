@@ -21,7 +21,7 @@ endforeach
 host_libraries = [
   libm, threads, jack, cc.find_library('dl', required: false), cc.find_library('fftw3f_threads'),
   dependency('fftw3f'), dependency('jansson'), dependency('liblo'), dependency('sndfile'), dependency('soxr'),
-  dependency('libpng'), dependency('libtiff-4', version: '>= 4.5'), dependency('yaml-0.1'), dependency('expat'),
+  dependency('libpng'), dependency('libtiff-4', version: '>= 4.5'), dependency('yaml-0.1'),
   fftw64, cc.find_library('fftw3_threads'), dependency('libmpg123'),
   dependency('lilv-0', include_type: 'system'),
   dependency('libxxhash', version: '>= 0.8').partial_dependency(compile_args: true),
@@ -32,6 +32,12 @@ if systemd.found()
   host_libraries += declare_dependency(dependencies: systemd, compile_args: '-DWJ_HAS_SYSTEMD')
 endif
 summary('systemd readiness and watchdog', systemd.found(), bool_yn: true)
+
+expat = dependency('expat', required: get_option('xml'))
+if expat.found()
+  host_libraries += declare_dependency(dependencies: expat, compile_args: '-DWJ_HAS_XML')
+endif
+summary('Acoular\'s XML', expat.found(), bool_yn: true)
 
 subdir('web')
 subdir('datasets')

@@ -4,6 +4,7 @@
 #include "formats/table/cells.h"
 #include "formats/text.h"
 
+#ifdef WJ_HAS_XML
 #include <expat.h>
 #include <stdlib.h>
 #include <string.h>
@@ -133,3 +134,11 @@ wj_status wj_acoular_load_mics(const char *path, wj_table *table, wj_error *erro
     }
     return status;
 }
+#else
+wj_status wj_acoular_load_mics(const char *path, wj_table *table, wj_error *error)
+{
+    *table = (wj_table){0};
+    return wj_fail(error, WJ_BAD_INPUT, "cannot read %s: this warpjack was built without libexpat1-dev",
+                   path);
+}
+#endif

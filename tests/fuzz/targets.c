@@ -50,6 +50,7 @@ static void parse_table(const char *path)
     free(table.cells);
 }
 
+#ifdef WJ_HAS_XML
 static void parse_acoular(const char *path)
 {
     wj_table table;
@@ -57,6 +58,7 @@ static void parse_acoular(const char *path)
         require(table.rows > 0 && !isnan(table.cells[3 * table.rows - 1]));
     free(table.cells);
 }
+#endif
 
 static void parse_angles(const char *path)
 {
@@ -259,10 +261,12 @@ const fuzz_target fuzz_targets[] = {
      SEED("Sample Rate: 48000 Hz.  Sample values on linear scale.\nLeft channel first then right channel.\n\n"
           "Left Channel.\n\n0.00000\t0.50000\n0.00002\t0.25000\n\nRight "
           "Channel.\n\n0.00000\t0.10000\n0.00002\t-0.20000\n")},
+#ifdef WJ_HAS_XML
     {"acoular", parse_acoular,
      SEED("<?xml version=\"1.0\"?>\n<MicArray name=\"a\" unit=\"mm\">\n<pos Name=\"1\" x=\"60\" y=\"0.5\" "
           "z=\"0\"/>\n"
           "<pos x=\"-2e1\" y=\"5 cm\" z=\"1\"/>\n</MicArray>\n")},
+#endif
     {"eq", parse_eq,
      SEED("Filter Settings file\nNotes: x\nEqualiser: Generic\nPreamp: -6,5 dB\nChannel: L\n"
           "Filter 1: ON PK Fc 1.2 kHz Gain -3 dB BW Oct 0.5\nFilter 2: OFF None\nChannel: all\n"
