@@ -224,6 +224,13 @@ def test_mistakes_are_refused(cpu, keys, text, words):
     cpu.refuses("render", preset(cpu, (noise(6, 31), {**SMALL, **keys})), saying=words)
 
 
+def test_only_a_file_says_how_many_views_there_are(cpu):
+    views = noise(6, 31)
+    assert np.array_equal(*volumes(cpu, (views, SMALL), (views, {**SMALL, "views": 6})))
+    stream = cpu.preset({"views": {"plugin": "frame", "length": 31}, "tomo": {"plugin": "tomo"}}, inputs=1)
+    cpu.refuses("check", stream, saying="either 'views' or 'angles'")
+
+
 @pytest.mark.threads
 def test_live_keys_redraw_after_the_input_has_ended(wj, rig):
     views, keys = noise(70, 3, 31), {**CONE, "size": [9, 8, 2], "views": 70}
