@@ -7,9 +7,9 @@ WINDOWS = {"none": np.ones_like, "shepp-logan": np.sinc, "cosine": lambda f: np.
            "hamming": lambda f: 0.54 + 0.46 * np.cos(2 * np.pi * f), "hann": lambda f: np.cos(np.pi * f) ** 2}
 
 
-def ramp(rows, window="none"):
+def ramp(rows, window="none", reach=None):
     length = rows.shape[-1]
-    size = 1 << (2 * length - 1).bit_length()
+    size = 1 << (2 * (reach or length) - 1).bit_length()
     n = np.minimum(np.arange(size), size - np.arange(size))
     taps = np.where(n == 0, 0.25, -(n % 2) / (np.pi * np.maximum(n, 1)) ** 2)
     response = np.fft.rfft(taps) * WINDOWS[window](np.fft.rfftfreq(size))
@@ -64,15 +64,30 @@ def project_spheres(spheres, degrees, keys, rows, columns):
     return views.astype(np.float32)
 
 
-def reconstruct(views, degrees, keys, shares=None):
+def weigh_offset(views, center):
+    """The views of an offset scan, weighted and widened until the axis is in the middle, and its column there."""
+    columns = views.shape[2]
+    offset = center - (columns - 1) / 2
+    overlap, margin = columns / 2 - abs(offset), int(np.ceil(2 * abs(offset)))
+    outward, seam = (center - np.arange(columns)) * np.sign(offset), 2 * min(overlap, abs(offset))
+    near, far = (np.sin(np.pi / 2 * np.clip((overlap + side * outward) / seam, 0, 1)) ** 2 for side in (1, -1))
+    left = margin if offset < 0 else 0
+    return np.pad(views * (1 + near - far), [(0, 0), (0, 0), (left, margin - left)]), center + left
+
+
+def reconstruct(views, degrees, keys, shares=None, is_offset=False):
     """Without Parker's weights. `shares` are in radians, and add up to pi for a whole scan."""
+    reach = views.shape[2] * (1 + is_offset)
+    if is_offset:
+        views, center = weigh_offset(views, keys["center"])
+        keys = {**keys, "center": center}
     rows, columns = views.shape[1:]
     u, v = detector(keys, rows, columns)
     x, y, z = voxels(keys)
     pixel, is_cone = keys.get("pixel", 1), keys["beam"] == "cone"
     near, far = keys.get("source_distance", 1e30), keys.get("source_detector_distance", 1e30)
     if keys.get("filter", True):
-        views = ramp(views * far / np.sqrt(far ** 2 + u ** 2 + is_cone * v ** 2), keys.get("window", "none"))
+        views = ramp(views * far / np.sqrt(far ** 2 + u ** 2 + is_cone * v ** 2), keys.get("window", "none"), reach)
     volume = 0
     for view, angle, share in zip(views, np.radians(degrees), np.broadcast_to(
             np.pi / len(views) if shares is None else shares, len(views))):

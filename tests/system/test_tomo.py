@@ -112,6 +112,23 @@ def test_an_offset_scan_sees_as_far_as_the_farther_edge(wj, beam):
         assert np.sqrt(np.mean(error ** 2)) < 0.01 and np.abs(error).max() < 0.05, keys
 
 
+def test_offset_scans_of_noise_match_the_definition(wj):
+    cases = [((70, 6, 53), {"beam": "parallel", "size": [35, 33, 9], "pixel": 0.3, "voxel": 0.21, "center": 20.3}),
+             ((66, 3, 300), {**FAN, "size": [37, 34, 3], "pixel": 0.2, "center": 281.6, "window": "hann"}),
+             ((70, 3, 31), {**CONE, "size": [39, 8, 2], "center": 13.25})]
+    scans = [(noise(*shape), {**keys, "views": shape[0], "arc_deg": 360}) for shape, keys in cases]
+    for (views, keys), volume in zip(scans, volumes(wj, *scans)):
+        assert accuracy_db(volume, reconstruct(views, evenly(len(views)), keys, is_offset=True)) > 80, keys
+
+
+def test_a_body_looks_the_same_just_before_and_after_its_scan_counts_as_offset(cpu):
+    keys = {"beam": "parallel", "views": 200, "arc_deg": 360, "size": [61, 61, 1]}
+    both = [{**keys, "center": 49.5 - offset} for offset in (4.999, 5.001)]
+    body = [(0, 0, 0, 43, 1), (15, 5, 0, 9, 1)]
+    before, after = volumes(cpu, *((project_spheres(body, evenly(200), each, 1, 100), each) for each in both))
+    assert np.abs(before - after).max() < 0.01
+
+
 def test_only_an_offset_scan_widens_the_volume(cpu):
     cases = {(4, 360): 53, (25.5, 360): 52, (16, 360): 31, (4, 180): 31}
     scans = [(noise(6, 31), {"views": 6, "center": center, "arc_deg": arc}) for center, arc in cases]
