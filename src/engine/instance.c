@@ -70,7 +70,7 @@ static wj_status take_shape(wj_instance *self, const wj_shape *in_shape, wj_erro
     self->in_shape = self->out_shape = *in_shape;
     self->out_shape.scan = (wj_scan_notes){0};
     const char **names[] = {&self->in_shape.scan.darks, &self->in_shape.scan.flats,
-                            &self->in_shape.scan.angles};
+                            &self->in_shape.scan.angles, &self->in_shape.scan.gap};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (*names[i] && !(*names[i] = wj_arena_print(&self->arena, "%s", *names[i])))
             return wj_out_of_memory(error);

@@ -108,7 +108,8 @@ static bool names_match(const char *a, const char *b)
 static bool scans_match(const wj_scan_notes *a, const wj_scan_notes *b)
 {
     return a->views == b->views && names_match(a->darks, b->darks) && names_match(a->flats, b->flats) &&
-           names_match(a->angles, b->angles);
+           names_match(a->angles, b->angles) && names_match(a->gap, b->gap) &&
+           a->first_number == b->first_number && a->last_number == b->last_number;
 }
 
 static bool shapes_match(const wj_shape *a, const wj_shape *b)

@@ -1,6 +1,6 @@
 // A name is a form, such as "tomo_/_/", with a number in each of its fields. All names must have one form. If
 // a field counts the files one by one, it gives the order, and the others may hold anything, such as angles.
-// Otherwise each field must step evenly.
+// Otherwise the fields must agree, or be nested as those of a clock are.
 #include "formats/file_order.h"
 
 #include "base/message.h"
@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,7 +32,7 @@ typedef struct file {
 
 typedef struct field {
     size_t distinct; // values
-    double range, usual_step;
+    double least, range, usual_step;
     bool is_whole;        // it has no fractions and no signs
     bool may_be_negative; // all its numbers follow a dash that could be a sign
 } field;
@@ -41,6 +42,7 @@ typedef struct series {
     size_t count, field_count;
     field fields[MAX_FIELDS];
     double *steps; // scratch
+    wj_numbering *numbering;
     wj_error *error;
 } series;
 
@@ -178,6 +180,7 @@ static void measure(series *self, size_t f)
     qsort(self->steps, steps, sizeof *self->steps, by_value);
     column->usual_step = steps ? self->steps[(steps - 1) / 2] : 0;
     column->distinct = steps + 1;
+    column->least = self->files[0].numbers[f].value;
 }
 
 // Whether a field counts the files, but for some gaps or doubles.
@@ -206,23 +209,51 @@ static size_t find_lead(const series *self)
     return lead;
 }
 
+static bool stays_below(const field *column, double limit)
+{
+    return !column->may_be_negative && column->least >= 0 && column->least + column->range < limit;
+}
+
+// Whether the first field that changes is one of an hour, a minute and a second, and no later one counts the
+// files. The seconds alone may look like a count.
+static bool is_timed(const series *self)
+{
+    const field *fields = self->fields;
+    size_t first = 0;
+    while (first < self->field_count && fields[first].distinct == 1)
+        first++;
+    for (size_t hour = first < 2 ? 0 : first - 2; hour <= first && hour + 2 < self->field_count; hour++)
+        if (fields[hour].is_whole && fields[hour + 1].is_whole && stays_below(&fields[hour], 24) &&
+            stays_below(&fields[hour + 1], 60) && stays_below(&fields[hour + 2], 60) &&
+            fields[first].distinct < self->count)
+            return !counts(self, self->field_count - 1) || hour + 3 == self->field_count;
+    return false;
+}
+
 static wj_status check_steps(series *self, size_t f)
 {
-    const double usual = self->fields[f].usual_step;
+    const field *column = &self->fields[f];
+    const double usual = column->usual_step;
     sort(self, &f);
-    if (self->fields[f].may_be_negative && usual > 0)
+    if (column->may_be_negative && usual > 0)
         return wj_fail(
             self->error, WJ_BAD_INPUT,
             "the order is either from '%s' to '%s' or, if the dashes are minus signs, the reverse; "
             "number the files from 0",
             name_of(self, 0), name_of(self, self->count - 1));
+    char *gap = self->numbering->gap;
     for (size_t i = 1; i < self->count; i++) {
         const double step = step_to(self, i, f);
-        if (step > 0 && fmax(step / usual, usual / step) > step_tolerance)
+        if (step == 0 || fmax(step / usual, usual / step) <= step_tolerance)
+            continue;
+        if (floor(column->least) == floor(column->least + column->range))
             return wj_fail(self->error, WJ_BAD_INPUT,
-                           "the numbers step by %g, but by %g from '%s' to '%s'; if no file is missing or "
-                           "stray, number the files without gaps",
-                           usual, step, name_of(self, i - 1), name_of(self, i));
+                           "the order of '%s' and '%s' depends on whether their numbers have a decimal mark; "
+                           "number the files from 0",
+                           name_of(self, 0), name_of(self, self->count - 1));
+        if (!*gap)
+            snprintf(gap, sizeof self->numbering->gap, "step by %g, but by %g from '%s' to '%s'", usual, step,
+                     name_of(self, i - 1), name_of(self, i));
     }
     return WJ_OK;
 }
@@ -233,10 +264,10 @@ static wj_status refuse_double(const series *self, size_t i)
                    name_of(self, i - 1), name_of(self, i));
 }
 
-static wj_status check_rising(const series *self, size_t f)
+static wj_status check_rising(const series *self, size_t f, bool may_repeat)
 {
     for (size_t i = 1; i < self->count; i++) {
-        if (step_to(self, i, f) == 0)
+        if (step_to(self, i, f) == 0 && !may_repeat)
             return refuse_double(self, i);
         if (step_to(self, i, f) < 0)
             return wj_fail(
@@ -247,7 +278,7 @@ static wj_status check_rising(const series *self, size_t f)
     return WJ_OK;
 }
 
-// Fields that run through all their combinations, like the digits of a number: turn1_000 to turn3_359.
+// Fields that are like the digits of a number: turn1_000 to turn3_359, or 11-59-58 to 12-00-03.
 static wj_status sort_nested(series *self)
 {
     sort(self, NULL);
@@ -269,19 +300,25 @@ static wj_status sort_by_numbers(series *self)
         measure(self, f);
         combinations *= (double)self->fields[f].distinct;
     }
+    if (is_timed(self))
+        return sort_nested(self);
     size_t lead = find_lead(self);
     const bool is_counted = counts(self, lead);
     WJ_TRY(check_steps(self, lead));
-    WJ_TRY(combinations == (double)self->count ? WJ_OK : check_rising(self, lead));
+    WJ_TRY(combinations == (double)self->count ? WJ_OK : check_rising(self, lead, false));
     for (size_t f = 0; !is_counted && f < self->field_count; f++)
         WJ_TRY(check_steps(self, f));
+    if (!is_counted) {
+        self->numbering->first = self->fields[lead].least;
+        self->numbering->last = self->fields[lead].least + self->fields[lead].range;
+    }
     if (combinations == (double)self->count)
         return sort_nested(self);
     sort(self, &lead);
     for (size_t f = 0; f < self->field_count; f++) {
         const size_t distinct = self->fields[f].distinct;
         if (is_counted ? distinct == self->count && nearly_counts(self, f) : distinct > 1)
-            WJ_TRY(check_rising(self, f));
+            WJ_TRY(check_rising(self, f, true));
     }
     return WJ_OK;
 }
@@ -300,12 +337,13 @@ static wj_status sort_series(series *self, struct dirent **files)
     return WJ_OK;
 }
 
-wj_status wj_files_sort(struct dirent **files, size_t count, wj_error *error)
+wj_status wj_files_sort(struct dirent **files, size_t count, wj_numbering *numbering, wj_error *error)
 {
+    *numbering = (wj_numbering){0};
     if (count < 2)
         return WJ_OK;
     series self = {calloc(count, sizeof(file)), count, .steps = calloc(count, sizeof(double)),
-                   .error = error};
+                   .numbering = numbering, .error = error};
     const wj_status status = self.files && self.steps ? sort_series(&self, files) : wj_out_of_memory(error);
     for (size_t i = 0; self.files && i < count; i++)
         free(self.files[i].numbers);

@@ -169,9 +169,10 @@ static void parse_file_names(const char *path)
         snprintf(entries[count].d_name, sizeof entries[count].d_name, "%.*s", NAME_MAX, strsep(&rest, "/"));
         forward[count] = backward[MOST_FILES - 1 - count] = &entries[count];
     }
-    if (!is_accepted(wj_files_sort(forward, count, &error)))
+    wj_numbering numbering;
+    if (!is_accepted(wj_files_sort(forward, count, &numbering, &error)))
         return;
-    require(wj_files_sort(backward + MOST_FILES - count, count, &error) == WJ_OK);
+    require(wj_files_sort(backward + MOST_FILES - count, count, &numbering, &error) == WJ_OK);
     for (size_t i = 0; i < count; i++)
         require(strcmp(forward[i]->d_name, backward[MOST_FILES - count + i]->d_name) == 0);
 }

@@ -1,4 +1,5 @@
 import struct
+import time
 
 import numpy as np
 import pytest
@@ -109,12 +110,20 @@ def golden(n):
     return n * 111.246 % 180
 
 
+def clock(n, form):
+    return time.strftime(form, time.gmtime(12 * 3600 - 20 + 7 * n + n % 3))
+
+
 def test_files_are_ordered_by_their_numbers(cpu):
     forms = [lambda n: f"toy_{golden(n):.4f}_{n:03}", lambda n: f"{n + 1}_{golden(n):.0f}deg",
              lambda n: f"80kV_{5 - n}_{n:04}", lambda n: f"tilt{2 * n - 10}", lambda n: f"tilt-{2 * n - 10}",
              lambda n: f"tilt_{n / 4 - 1:+g}", lambda n: f"a{n / 4:g}".replace(".", ","), lambda n: f"{n * 2.5:.0f}",
              lambda n: f"2024-03-01-scan-{n}", lambda n: f"turn{n // 4}_{n % 4 + 8}", lambda n: f"s2.{n:04}",
-             lambda n: f"p{10 * n}_{n * 0.3:.1f}", lambda n: f"{n}_{n * 0.5:.0f}", lambda n: "aBcDeFgHiJkL"[n]]
+             lambda n: f"p{10 * n}_{n * 0.3:.1f}", lambda n: f"{n}_{n * 0.5:.0f}", lambda n: "aBcDeFgHiJkL"[n],
+             lambda n: f"p{n + n // 5}", lambda n: f"tilt_{(n - 4) ** 3 / 4:g}", lambda n: f"{1.7e9 + n * n / 8:.3f}",
+             lambda n: clock(n, "%Y%m%d_%H%M%S"), lambda n: clock(n, "%Y-%m-%d_%H-%M-%S"),
+             lambda n: clock(n, "%Hh%Mm%Ss") + f"_{n * 377 % 1000:03}", lambda n: f"day{n // 7}_{10 * n}",
+             lambda n: f"{(23 + n // 6) % 24}-{n % 6}-00_{n}"]
     for i, form in enumerate(forms):
         assert_reads(cpu, folder_of(cpu, f"scan{i}", map(form, range(12))), np.arange(12).repeat(4).reshape(12, 2, 2))
 
@@ -122,10 +131,9 @@ def test_files_are_ordered_by_their_numbers(cpu):
 @pytest.mark.parametrize("files, words", [
     ("p0 p1 p2 p_9deg", ["'p_9deg.tif' is not named like 'p0.tif'"]),
     ("dark0 dark1 flat0 flat1 p0 p1 p2", ["'dark0.tif', 'dark1.tif', 'flat0.tif' and 1 more", "name with *"]),
-    ("p0 p1 p2 p4 p5", ["by 2 from 'p2.tif' to 'p4.tif'"]),
-    ("p0 p10 p10.5 p20 p30", ["'p10.tif' to 'p10.5.tif'"]),
+    ("s1.8 s1.9 s1.10 s1.11 s1.12", ["'s1.10.tif' and 's1.9.tif'", "decimal mark"]),
     ("p0 p1 p01 p2", ["'p01.tif' and 'p1.tif' have the same number"]),
-    ("0.0_0 90.0_1 45.0_2 135.0_4", ["'45.0_2.tif' to '135.0_4.tif'"]),
+    ("0.0_0 90.0_1 45.0_2 135.0_4", ["'90.0_1.tif' before '45.0_2.tif', and another after"]),
     ("0.0_0 90.0_1 45.0_1 135.0_2", ["'45.0_1.tif' and '90.0_1.tif'"]),
     ("a1_0 a1_1 a1_2 a2_0", ["'a1_0.tif' and 'a2_0.tif'"]),
     ("a1_0 a1_00 a2_0 a2_1", ["'a1_0.tif' and 'a1_00.tif'"]),
@@ -133,6 +141,30 @@ def test_files_are_ordered_by_their_numbers(cpu):
     ("a_-3 a_-2 a_-1", ["minus signs"])])
 def test_a_doubtful_order_is_refused_by_name(cpu, files, words):
     cpu.refuses("check", preset(cpu, folder_of(cpu, "scan", files.split())), saying=words)
+
+
+def test_seconds_that_pass_a_minute_are_no_count(cpu):
+    names = [f"11-{n // 60}-{n % 60}" for n in range(30, 90)]
+    assert_reads(cpu, folder_of(cpu, "scan", names), np.arange(60).repeat(4).reshape(60, 2, 2))
+
+
+@pytest.mark.parametrize("files, keys, angles, words", [
+    ("p0 p1 p2 p4 p5", {}, "", ["by 2 from 'p2.tif' to 'p4.tif'", "'views: 5'"]),
+    ("p0 p1 p2 p4 p5", {"views": 6}, "", ["6 views, but the files hold 5", "'p2.tif' to 'p4.tif'"]),
+    ("p0 p45 p45.5 p90 p135", {"angles": "a.txt"}, "0 45 90 135", ["'p45.tif' to 'p45.5.tif'"]),
+    ("p0.0 p111.2 p42.5 p153.7", {"angles": "a.txt"}, "0 111.25 42.49 153.74", ["named by their angles"]),
+    ("t60 t0 t-60", {"angles": "a.txt"}, "60 0 -60", ["from -60 up to 60"]),
+    ("p0 p1 p2 p4 p5", {"views": 5}, "", None),
+    ("p0.0 p42.5 p111.2 p153.7", {"angles": "a.txt"}, "0 42.49 111.25 153.74", None),
+    ("115950 115957 120005 120012", {"angles": "a.txt"}, "0 111.25 42.49 153.74", None)])
+def test_tomo_takes_uneven_numbers_only_where_each_file_has_its_angle(cpu, files, keys, angles, words):
+    (cpu.folder / "a.txt").write_text(angles.replace(" ", "\n"))
+    scan = cpu.preset({"r": {"plugin": "read", "file": folder_of(cpu, "scan", files.split())},
+                       "a": {"plugin": "attenuation", "flat": 9}, "t": {"plugin": "tomo", **keys}, "w": SAVE})
+    if words:
+        cpu.refuses("check", scan, saying=words)
+    else:
+        cpu.run("check", scan)
 
 
 def test_stacks_in_one_page_are_read_whole(cpu):

@@ -26,6 +26,9 @@ typedef struct wj_axis {
 typedef struct wj_scan_notes {
     size_t views;                       // 0 if that is not known
     const char *darks, *flats, *angles; // each NULL, or the path of an array
+    // Of a folder: NULL, or words on where the numbers in its files' names step unevenly.
+    const char *gap;
+    double first_number, last_number; // in those names, unless they merely count the files
 } wj_scan_notes;
 
 // What all the frames of a port have in common. Arrays are in C order: the last axis is the fastest.

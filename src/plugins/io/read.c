@@ -18,6 +18,7 @@ typedef struct reader {
     size_t next;
     float *frames;
     wj_stamp *stamps;
+    wj_numbering numbering;
     char darks[PATH_MAX], flats[PATH_MAX], angles[PATH_MAX];
 } reader;
 
@@ -35,7 +36,10 @@ static wj_scan_notes describe_scan(reader *self)
     return (wj_scan_notes){array->notes.is_not_by_view ? 0 : self->stack.dims[0],
                            name_sibling(array, array->notes.has_darks, "data_dark", self->darks),
                            name_sibling(array, array->notes.has_flats, "data_white", self->flats),
-                           name_sibling(array, array->notes.has_angles, "theta", self->angles)};
+                           name_sibling(array, array->notes.has_angles, "theta", self->angles),
+                           *self->numbering.gap ? self->numbering.gap : NULL,
+                           self->numbering.first,
+                           self->numbering.last};
 }
 
 static void describe_times(const wj_value *values, wj_shape *shape)
@@ -54,7 +58,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     reader *self = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
     WJ_TRY(wj_blame(node, file, wj_stack_open(&self->stack, node, file->text)));
-    WJ_TRY(wj_blame(node, file, wj_stack_sort(&self->stack, node->error)));
+    WJ_TRY(wj_blame(node, file, wj_stack_sort(&self->stack, &self->numbering, node->error)));
     if (self->stack.rank < 2)
         return wj_refuse(node, file, "%s needs two axes or more: the first counts the frames", file->text);
 

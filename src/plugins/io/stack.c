@@ -1,7 +1,6 @@
 #include "plugins/io/stack.h"
 
 #include "base/message.h"
-#include "formats/file_order.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -93,9 +92,9 @@ wj_status wj_stack_open(wj_stack *stack, wj_node *node, const char *path)
     return WJ_OK;
 }
 
-wj_status wj_stack_sort(wj_stack *stack, wj_error *error)
+wj_status wj_stack_sort(wj_stack *stack, wj_numbering *numbering, wj_error *error)
 {
-    if (wj_files_sort(stack->files, stack->file_count, error) != WJ_OK)
+    if (wj_files_sort(stack->files, stack->file_count, numbering, error) != WJ_OK)
         return wj_within(error, "in %s", stack->folder);
     return WJ_OK;
 }

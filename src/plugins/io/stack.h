@@ -3,6 +3,7 @@
 #pragma once
 
 #include "formats/array.h"
+#include "formats/file_order.h"
 #include "formats/tiff_read.h"
 
 #include <warpjack/plugin.h>
@@ -27,7 +28,7 @@ typedef struct wj_stack {
 // [configure] Declares a folder's files as inputs of the node. The stack needs closing even if this fails.
 wj_status wj_stack_open(wj_stack *stack, wj_node *node, const char *path);
 // Puts a folder's files in the order of their numbers, or refuses them. Frames that are averaged need none.
-wj_status wj_stack_sort(wj_stack *stack, wj_error *error);
+wj_status wj_stack_sort(wj_stack *stack, wj_numbering *numbering, wj_error *error);
 // Reads the next elements in C order, and gives two numbers for a complex one.
 wj_status wj_stack_read(wj_stack *stack, size_t count, float *out, wj_error *error);
 // Harmless on a stack that is zeroed or closed.

@@ -128,7 +128,8 @@ static wj_status configure(wj_node *node, const wj_value *values)
     self->detector = (wj_panel){shape->axes[shape->rank - 1].count, wj_shape_elements(shape)};
     self->readout = FILLED;
     node->out_shape->is_power = false;
-    node->out_shape->scan = (wj_scan_notes){shape->scan.views, .angles = shape->scan.angles};
+    node->out_shape->scan = shape->scan;
+    node->out_shape->scan.darks = node->out_shape->scan.flats = NULL;
     return calibrate(node, values, self);
 }
 

@@ -1,5 +1,6 @@
 #include "plugins/tomography/gantry.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 wj_status wj_gantry_read(wj_node *node, const wj_value *values, wj_gantry *gantry)
@@ -74,6 +75,43 @@ static wj_status space_angles(wj_node *node, const wj_value *values, const wj_sc
     return WJ_OK;
 }
 
+// After a file that is missing or stray, each view would get the angle of another.
+static wj_status check_file_count(wj_node *node, const wj_value *values, const wj_scan_notes *scan,
+                                  size_t count)
+{
+    const bool is_stated = values[WJ_GANTRY_VIEWS].given || values[WJ_GANTRY_ANGLES].given;
+    if (scan->gap && !is_stated)
+        return wj_fail(node->error, WJ_BAD_INPUT,
+                       "the files' numbers %s; if none is missing or stray, give 'angles', or 'views: %zu' "
+                       "for equal steps",
+                       scan->gap, scan->views);
+    if (scan->gap && scan->views % count != 0)
+        return wj_fail(node->error, WJ_BAD_INPUT,
+                       "the scan has %zu views, but the files hold %zu, and their numbers %s", count,
+                       scan->views, scan->gap);
+    return WJ_OK;
+}
+
+// Files that are named by their angles come in the order of those, which need not be that of the list.
+static wj_status check_file_order(wj_node *node, const wj_value *list, const wj_scan_notes *scan,
+                                  const wj_angles *angles)
+{
+    double least = INFINITY, most = -INFINITY;
+    bool rises = true;
+    for (size_t i = 0; i < angles->count; i++) {
+        rises &= angles->degrees[i] >= most;
+        least = fmin(least, angles->degrees[i]);
+        most = fmax(most, angles->degrees[i]);
+    }
+    if (rises || scan->first_number == scan->last_number || fabs(least - scan->first_number) >= 1 ||
+        fabs(most - scan->last_number) >= 1)
+        return WJ_OK;
+    return wj_refuse(node, list,
+                     "the files seem to be named by their angles, and are read from %g up to %g, but %s has "
+                     "another order; sort it, or number the files from 0",
+                     scan->first_number, scan->last_number, list->text);
+}
+
 wj_status wj_gantry_list_angles(wj_node *node, const wj_value *values, wj_angles *angles)
 {
     *angles = (wj_angles){0};
@@ -84,6 +122,9 @@ wj_status wj_gantry_list_angles(wj_node *node, const wj_value *values, wj_angles
         WJ_TRY(load_scans_angles(node, &values[WJ_GANTRY_VIEWS], &scan, angles));
     else
         WJ_TRY(space_angles(node, values, &scan, angles));
+    WJ_TRY(check_file_count(node, values, &scan, angles->count));
+    if (values[WJ_GANTRY_ANGLES].given)
+        WJ_TRY(check_file_order(node, &values[WJ_GANTRY_ANGLES], &scan, angles));
     for (size_t i = 0; i < angles->count; i++)
         angles->degrees[i] += wj_number(&values[WJ_GANTRY_START_DEG]);
     return WJ_OK;

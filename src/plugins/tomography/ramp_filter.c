@@ -20,7 +20,8 @@ static wj_status configure(wj_node *node, const wj_value *values)
         return wj_fail(node->error, WJ_BAD_INPUT, "it takes real frames with rows of up to %d values",
                        WJ_MAX_ROW_LENGTH);
     node->out_shape->max_batch = wj_shape_batch(in);
-    node->out_shape->scan = (wj_scan_notes){in->scan.views, .angles = in->scan.angles};
+    node->out_shape->scan = in->scan;
+    node->out_shape->scan.darks = node->out_shape->scan.flats = NULL;
     node->coefficient_bytes = sizeof(wj_ramp_window);
     return WJ_OK;
 }
