@@ -181,9 +181,9 @@ static void note_scan(hid_t file, const char *name, bool was_named, wj_array_not
         (size_t)(last - name) >= sizeof notes->scan_group)
         return;
     const wj_phrase axes = read_text(dataset, "axes");
-    if (strstr(axes.text, ":theta")) {
+    if (strstr(axes.text, ":theta") || strstr(axes.text, "x:y")) {
         if (!was_named)
-            wj_give_up("its axes are '%s', and a scan needs the views first", axes.text);
+            wj_give_up("its axes are '%s', and a scan needs the views first, then y, then x", axes.text);
         notes->is_not_by_view = true;
         return;
     }

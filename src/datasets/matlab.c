@@ -99,6 +99,8 @@ static const matvar_t *find(mat_t *file, const char *name)
     snprintf(parts, sizeof parts, "%s", name);
     const char *part = strtok_r(parts, "/.", &rest);
     matvar_t *variable = part ? Mat_VarRead(file, part) : NULL;
+    if (part && !variable && Mat_VarReadInfo(file, part))
+        wj_give_up("the file is cut short or damaged");
     while (variable && is_single_struct(variable) && (part = strtok_r(NULL, "/.", &rest)))
         variable = Mat_VarGetStructFieldByName(variable, part, 0);
     if (!variable)

@@ -194,14 +194,28 @@ def test_angles_that_may_be_wrong_are_refused(cpu, theta, attributes, words):
     cpu.refuses("render", reconstructor(cpu, "scan.h5"), saying=words)
 
 
+@pytest.mark.parametrize("theta, attributes", [(0 * DEGREES, {"units": "deg"}), (np.radians(4 * DEGREES), {}),
+                                               (np.radians(DEGREES), {"units": "degrees"})])
+def test_a_scans_own_angles_must_turn_it(cpu, theta, attributes):
+    save_scan(cpu, theta, **attributes)
+    assert "give 'arc_deg'" in cpu.run("render", reconstructor(cpu, "scan.h5"), code=2).stderr
+
+
+def test_a_file_of_version_4_that_is_cut_short_is_called_so(cpu):
+    save_matlab(cpu.folder / "a.mat", {"x": np.ones((4, 5))}, "4")
+    (cpu.folder / "a.mat").write_bytes((cpu.folder / "a.mat").read_bytes()[:-20])
+    cpu.refuses("check", reconstructor(cpu, "a.mat"), saying="cut short")
+
+
 def test_keys_win_over_the_file_and_views_default_to_its_count(cpu):
     save_scan(cpu, DEGREES)
     expected = reconstruct(cpu, "data.npy", {**NAMED_LEVELS, "dark": 7}, views=12, arc_deg=180)
     assert np.array_equal(reconstruct(cpu, "scan.h5:/exchange/data", {"dark": 7}, arc_deg=180), expected)
     assert np.array_equal(reconstruct(cpu, "data.npy", {**NAMED_LEVELS, "dark": 7}), expected)
     cpu.refuses("render", reconstructor(cpu, "data.npy"), saying="'flat' is missing")
-    set_attributes(cpu.folder / "scan.h5", "exchange/data", axes="y:theta:x")
-    cpu.refuses("render", reconstructor(cpu, "scan.h5"), saying="views first")
+    for axes in "y:theta:x", "theta:x:y":
+        set_attributes(cpu.folder / "scan.h5", "exchange/data", axes=axes)
+        cpu.refuses("render", reconstructor(cpu, "scan.h5"), saying="views first")
 
 
 def test_the_tooth_as_the_beamline_wrote_it(wj):

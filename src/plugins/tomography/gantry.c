@@ -3,6 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+// A file's own angles that span less were never filled in, or are radians under the name of degrees.
+static const double least_span_deg = 20;
+
 wj_status wj_gantry_read(wj_node *node, const wj_value *values, wj_gantry *gantry)
 {
     const wj_value *to_axis = &values[WJ_GANTRY_SOURCE_DISTANCE];
@@ -39,6 +42,20 @@ static wj_status load_angles(wj_node *node, const wj_value *values, wj_angles *a
     return WJ_OK;
 }
 
+typedef struct extent {
+    double least, most;
+    bool rises;
+} extent;
+
+static extent extent_of(const wj_angles *angles)
+{
+    extent found = {INFINITY, -INFINITY, true};
+    for (const double *angle = angles->degrees; angle < angles->degrees + angles->count; angle++)
+        found = (extent){fmin(found.least, *angle), fmax(found.most, *angle),
+                         found.rises && *angle >= found.most};
+    return found;
+}
+
 static wj_status load_scans_angles(wj_node *node, const wj_value *views, const wj_scan_notes *scan,
                                    wj_angles *angles)
 {
@@ -49,6 +66,11 @@ static wj_status load_scans_angles(wj_node *node, const wj_value *views, const w
         return wj_refuse(node, views,
                          "there are %zu views, but %s has %zu angles; give 'angles' or 'arc_deg'", count,
                          scan->angles, angles->count);
+    const extent turn = extent_of(angles);
+    if (turn.most - turn.least < least_span_deg)
+        return wj_fail(node->error, WJ_BAD_INPUT,
+                       "%s spans only %.3g degrees; give 'arc_deg', or name it in 'angles' if it is right",
+                       scan->angles, turn.most - turn.least);
     return WJ_OK;
 }
 
@@ -96,15 +118,9 @@ static wj_status check_file_count(wj_node *node, const wj_value *values, const w
 static wj_status check_file_order(wj_node *node, const wj_value *list, const wj_scan_notes *scan,
                                   const wj_angles *angles)
 {
-    double least = INFINITY, most = -INFINITY;
-    bool rises = true;
-    for (size_t i = 0; i < angles->count; i++) {
-        rises &= angles->degrees[i] >= most;
-        least = fmin(least, angles->degrees[i]);
-        most = fmax(most, angles->degrees[i]);
-    }
-    if (rises || scan->first_number == scan->last_number || fabs(least - scan->first_number) >= 1 ||
-        fabs(most - scan->last_number) >= 1)
+    const extent turn = extent_of(angles);
+    if (turn.rises || scan->first_number == scan->last_number || fabs(turn.least - scan->first_number) >= 1 ||
+        fabs(turn.most - scan->last_number) >= 1)
         return WJ_OK;
     return wj_refuse(node, list,
                      "the files seem to be named by their angles, and are read from %g up to %g, but %s has "
