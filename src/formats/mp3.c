@@ -11,14 +11,30 @@ static wj_status cannot_read(const wj_sound_reader *reader, wj_error *error)
                    mpg123_strerror(reader->mp3));
 }
 
-// The frames that a decoder finds if it searches on past any damage.
-static off_t count_past_damage(const char *path)
+// Stretches of frames that lie back to back. Bytes of a picture in a closing tag pass for lone frames.
+static size_t count_stretches(mpg123_handle *mp3)
+{
+    enum { SURE_FRAMES = 3 };
+    size_t stretches = 0, frames = 0;
+    off_t end = -1;
+    struct mpg123_frameinfo info;
+    for (int result = 0;
+         (result = mpg123_framebyframe_next(mp3)) == MPG123_OK || result == MPG123_NEW_FORMAT;) {
+        frames = mpg123_framepos(mp3) == end ? frames + 1 : 1;
+        end = mpg123_info(mp3, &info) == MPG123_OK ? mpg123_framepos(mp3) + info.framesize : -1;
+        stretches += frames == SURE_FRAMES;
+    }
+    return stretches;
+}
+
+// The length that a decoder finds if it searches on past damage, or 0 if no sound follows any.
+static off_t length_past_damage(const char *path)
 {
     mpg123_handle *mp3 = mpg123_new(NULL, NULL);
     mpg123_param(mp3, MPG123_ADD_FLAGS, MPG123_QUIET, 0);
     mpg123_param(mp3, MPG123_RESYNC_LIMIT, -1, 0);
-    const off_t frames =
-        mpg123_open(mp3, path) == MPG123_OK && mpg123_scan(mp3) == MPG123_OK ? mpg123_length(mp3) : 0;
+    const bool resumes = mpg123_open(mp3, path) == MPG123_OK && count_stretches(mp3) > 1;
+    const off_t frames = resumes && mpg123_scan(mp3) == MPG123_OK ? mpg123_length(mp3) : 0;
     mpg123_delete(mp3);
     return frames;
 }
@@ -26,15 +42,16 @@ static off_t count_past_damage(const char *path)
 // The length that the file should have. Reading stops at any damage, and so falls short of it.
 static wj_status find_length(wj_sound_reader *reader, wj_error *error)
 {
-    long encoder_delay = -1; // only a header gives it, and that gives the length too
-    mpg123_getstate(reader->mp3, MPG123_ENC_DELAY, &encoder_delay, NULL);
-    const off_t stated = encoder_delay >= 0 ? mpg123_length(reader->mp3) : 0;
+    long delay = -1, padding = 0; // of the encoder. Only a header gives them, and that gives the length too.
+    mpg123_getstate(reader->mp3, MPG123_ENC_DELAY, &delay, NULL);
+    mpg123_getstate(reader->mp3, MPG123_ENC_PADDING, &padding, NULL);
+    off_t stated = delay >= 0 ? mpg123_length(reader->mp3) : 0;
     if (mpg123_scan(reader->mp3) != MPG123_OK)
         return cannot_read(reader, error);
-    const off_t whole = mpg123_length(reader->mp3), found = count_past_damage(reader->path);
-    // A picture in a closing tag can pass for a little more sound. Much more is a second file, joined on.
-    const bool is_as_stated = whole <= stated && found < stated + stated / 10;
-    reader->frames = (size_t)(is_as_stated ? stated : MAX(MAX(whole, found), 0));
+    const off_t whole = mpg123_length(reader->mp3), found = length_past_damage(reader->path);
+    if (delay >= 0 && whole != stated) // the decoder then trims nothing
+        stated += delay + padding;
+    reader->frames = (size_t)MAX(MAX(stated, whole), MAX(found, 0));
     return WJ_OK;
 }
 

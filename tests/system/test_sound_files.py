@@ -94,9 +94,12 @@ def test_mp3s_that_are_whole_joined_or_damaged(cpu):
     assert accuracy_db(read(cpu, "x.mp3", 1)[0], x * 16000 / 32768) > 30
     (cpu.folder / "x.mp3").write_bytes(whole * 2)
     assert 2 * RATE <= read(cpu, "x.mp3", 1).size < 2.2 * RATE
-    (cpu.folder / "x.mp3").write_bytes(whole + b"APETAGEX" + bytes(5000))
-    assert read(cpu, "x.mp3", 1).size == RATE
-    for content, saying in [(whole[:len(whole) // 2], "cut short"), (whole + other, "changes its rate"),
+    picture = np.random.default_rng(1).bytes(500_000)
+    for tag in b"APETAGEX" + bytes(5000), b"Cover Art (Front)\0" + picture + b"APETAGEX" + bytes(24):
+        (cpu.folder / "x.mp3").write_bytes(whole + tag)
+        assert read(cpu, "x.mp3", 1).size == RATE
+    for content, saying in [(whole[:len(whole) // 2], "cut short"), (whole[:-20], "cut short"),
+                            (whole + other, "changes its rate"),
                             (other[:2000] + bytes(1500) + other[3500:], "damaged"), (b"no sound" * 99, "as MP3")]:
         (cpu.folder / "x.mp3").write_bytes(content)
         said = cpu.run("render", "preset.yaml", "-i", "x.mp3", "-o", "y.wav", code=2).stderr
