@@ -106,8 +106,25 @@ static double count_bits(const double *taps, size_t count)
     return bits;
 }
 
+// A pattern of a few levels repeats whatever chance gave them, and so proves nothing by its length.
+static bool has_many_levels(const double *taps, size_t count)
+{
+    enum { ENOUGH = 16 };
+    double seen[ENOUGH];
+    size_t levels = 0;
+    for (size_t i = 0; i < count && levels < ENOUGH; i++) {
+        size_t known = 0;
+        while (known < levels && seen[known] != taps[i])
+            known++;
+        if (known == levels)
+            seen[levels++] = taps[i];
+    }
+    return levels == ENOUGH;
+}
+
 typedef struct reading {
     double peak, bits; // the peak is infinite if a tap is no number
+    bool is_varied;
 } reading;
 
 static reading read_excerpt(const char *path, encoding kind, uint64_t offset)
@@ -123,7 +140,7 @@ static reading read_excerpt(const char *path, encoding kind, uint64_t offset)
         peak = isfinite(taps[i]) ? fmax(peak, fabs(taps[i])) : INFINITY;
     }
     wj_sound_close(&reader);
-    return (reading){count > 0 ? peak : INFINITY, count_bits(taps, count)};
+    return (reading){count > 0 ? peak : INFINITY, count_bits(taps, count), has_many_levels(taps, count)};
 }
 
 // Where the file's leading silence ends, to within a step.
@@ -187,23 +204,22 @@ static void measure(const wj_sound_reader *reader, const float *taps, level leve
 }
 
 // Whether each pair of taps is the low and the high half of one. Counting bits does not show that.
-static bool are_halves(encoding named, const level levels[2])
+static bool are_halves(encoding named, const level levels[2], bool is_varied)
 {
     const level low = levels[is_big_endian(named)], high = levels[!is_big_endian(named)];
     if (little_endian(named) == F32LE) // the high half of a float64 from 1/8 to 2 reads as 1.5 to 2
         return low.peak < 1e-6 && high.peak > 1.5 && high.peak <= 2 && high.least > 0.01;
-    return little_endian(named) == S16LE && low.count >= 32 && low.energy > 0.2 * low.count &&
+    const bool is_uniform = low.energy > 0.2 * low.count && low.energy < 0.45 * low.count; // 1/3 on average
+    return little_endian(named) == S16LE && is_varied && low.count >= 32 && is_uniform &&
            low.energy > 4 * high.energy;
 }
 
 // What a rival must save. That is less if the level is what a wrong format gives: integers become loud noise,
-// and float32 makes small float64. Taps of one size say too little.
+// and float32 makes small float64.
 static double least_saving(encoding named, const level levels[2])
 {
     const level a = levels[0], b = levels[1];
     const double peak = fmax(a.peak, b.peak);
-    if (fmin(a.least, b.least) >= peak)
-        return INFINITY;
     const bool is_loud = a.energy + b.energy > (a.count + b.count) / 9;
     return (little_endian(named) == F64LE ? peak < 0.01 : little_endian(named) != F32LE && is_loud) ? 0.5
                                                                                                     : 1.25;
@@ -229,11 +245,16 @@ wj_status wj_raw_read(wj_sound_reader *reader, size_t format, float *out, wj_err
     // The excerpt has what is too small for a float32.
     const double peak =
         fmax(fmax(levels[0].peak, levels[1].peak), isfinite(found.named.peak) ? found.named.peak : 0);
-    if (are_halves(named, levels) && reader->channels * reader->frames % 2 == 0)
+    if (are_halves(named, levels, found.named.is_varied) && reader->channels * reader->frames % 2 == 0)
         found.rival =
             names[little_endian(named) == F32LE ? named + (F64LE - F32LE) : named + (S32LE - S16LE)];
-    else if (is_possible_peak(peak) && found.saving < least_saving(named, levels))
+    else if (is_possible_peak(peak) && (!found.named.is_varied || found.saving < least_saving(named, levels)))
         return WJ_OK;
+    if (is_possible_peak(peak))
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "%s is an unlikely impulse response in %s; it looks like %s. If the format is right, "
+                       "give 'check_format: false'",
+                       reader->path, names[format], found.rival);
     wj_fail(error, WJ_BAD_INPUT, "%s is no impulse response in %s, which gives it a peak of %.2g",
             reader->path, names[format], peak);
     return suggest(found.rival, error);

@@ -24,6 +24,6 @@
 // Opens the file for wj_raw_read. The reader is closed with wj_sound_close, whatever the result.
 wj_status wj_raw_open(wj_sound_reader *reader, const char *path, size_t format, size_t channels,
                       wj_error *error);
-// Reads a whole impulse response as [channel][frame], with full scale at 1. It is refused if it is plainly in
-// another format.
+// Reads a whole impulse response as [channel][frame], with full scale at 1. It is refused if it looks like
+// another format. wj_sound_read takes it on trust.
 wj_status wj_raw_read(wj_sound_reader *reader, size_t format, float *out, wj_error *error);

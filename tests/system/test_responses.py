@@ -110,13 +110,22 @@ def test_a_wrong_raw_format_is_refused_and_the_true_one_named(cpu, h, true, name
 def test_no_filter_in_its_true_format_is_refused(cpu, name):
     n = np.arange(240)
     shapes = [ROOM[0, :240], LOWPASS[0], signal.firwin(239, 0.5), signal.firwin(239, 0.01, pass_zero=False), n == 0,
-              n == 1, n >= 0, np.hanning(240), 0.98**n, np.sign(noise(240)), noise(240), signal.chirp(n, 0, 240, 0.4)]
+              n == 1, n >= 0, np.hanning(240), 0.98**n, np.sign(noise(240)), noise(240), signal.chirp(n, 0, 240, 0.4),
+              np.where(n % 2, 1, 0.3), np.where(n % 2, -0.7, 1), np.where(n // 4 % 2, 1, 0.2), n % 2 == 0]
     h = np.array([np.pad(1.0 * shape, (0, 240 - len(shape))) / np.abs(shape).max() * peak
-                  for shape in shapes for peak in (0.999, 0.5, 0.1, 0.002)])
+                  for shape in shapes for peak in (32767 / 32768, 0.9, 0.5, 0.1, 0.002)])
     for i, taps in enumerate(h):
         (cpu.folder / f"{i + 1}.raw").write_bytes(encode(taps, name))
     node = {"plugin": "convolve", "ir": "{out}.raw", "outputs": len(h), "format": name}
     assert np.abs(cpu.render({"c": node}, np.eye(1, 240)) - h).max() < 4e-5
+
+
+def test_a_true_format_that_looks_wrong_can_be_insisted_on(cpu):
+    h = np.array([[0, 0, 0], [1.75, 0, 0]])  # the same bytes as 0.5, 0, 0 in float64
+    keys = {"format": "float32le", "file_channels": 2}
+    assert accuracy_db(taps_of(cpu, "h.raw", encode(h, "float32le"), 3, check_format=False, **keys), h) > 120
+    preset = cpu.preset({"c": {"plugin": "convolve", "ir": "h.raw", **keys}}, inputs=1)
+    cpu.refuses("check", preset, saying=["looks like float64le", "check_format: false"])
 
 
 def test_a_raw_file_with_very_many_channels(cpu):

@@ -17,7 +17,8 @@ enum {
     LENGTH,
     FORMAT,
     FILE_RATE_HZ,
-    FILE_CHANNELS
+    FILE_CHANNELS,
+    CHECK_FORMAT
 };
 enum { SECONDS, SEED };
 enum { IN, OUT, ROUTE_IR, CHANNEL, ROUTE_GAIN_DB, INVERT, DELAY_MS, ROUTE_OFFSET, ROUTE_LENGTH };
@@ -71,6 +72,8 @@ static const wj_param params[] = {
                       .help = "of files that state no rate"},
     [FILE_CHANNELS] = {"file_channels", WJ_INTEGER, 0, NULL, 1, WJ_MAX_CHANNELS, 1,
                        .help = "interleaved in a raw file"},
+    [CHECK_FORMAT] = {"check_format", WJ_SWITCH, .initial = 1,
+                      .help = "refuse a raw file that looks like another format"},
     {0},
 };
 
@@ -252,7 +255,8 @@ static wj_status use_files(wj_node *node, const wj_value *values)
 {
     wj_library library = {node,
                           {wj_count(&values[FORMAT]), wj_count(&values[FILE_CHANNELS]),
-                           values[FILE_RATE_HZ].given ? wj_number(&values[FILE_RATE_HZ]) : 0},
+                           values[FILE_RATE_HZ].given ? wj_number(&values[FILE_RATE_HZ]) : 0,
+                           wj_is_on(&values[CHECK_FORMAT])},
                           wj_count(&values[LATENCY_FRAMES])};
     const wj_status status = make_filters(&library, values);
     wj_library_close(&library);

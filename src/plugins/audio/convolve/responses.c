@@ -71,8 +71,12 @@ static wj_status read_raw(wj_node *node, wj_headerless headerless, wj_response *
     const size_t format = headerless.format - WJ_FORMAT_FIRST_RAW;
     wj_sound_reader raw;
     if (wj_raw_open(&raw, response->path, format, headerless.channels, node->error) == WJ_OK &&
-        take_samples(node, response, raw.channels, raw.frames) == WJ_OK)
-        wj_raw_read(&raw, format, response->samples, node->error);
+        take_samples(node, response, raw.channels, raw.frames) == WJ_OK) {
+        if (headerless.checks_format)
+            wj_raw_read(&raw, format, response->samples, node->error);
+        else
+            wj_sound_read(&raw, response->samples, raw.frames, raw.frames, node->error);
+    }
     wj_sound_close(&raw);
     return node->error->status;
 }

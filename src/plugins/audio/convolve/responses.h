@@ -10,6 +10,7 @@ enum { WJ_FORMAT_AUTO, WJ_FORMAT_TEXT, WJ_FORMAT_FIRST_RAW };
 typedef struct wj_headerless {
     uint32_t format, channels;
     double rate_hz; // or 0
+    bool checks_format;
 } wj_headerless;
 
 typedef struct wj_response {
