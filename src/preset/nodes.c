@@ -16,12 +16,17 @@ wj_status wj_catalogue_find(wj_catalogue catalogue, const char *name, const wj_p
                             wj_error *error)
 {
     wj_guess guess = {.word = name};
+    *plugin = NULL;
     for (; *catalogue; catalogue++) {
-        *plugin = *catalogue;
-        if (strcmp((*plugin)->name, name) == 0)
-            return WJ_OK;
-        wj_guess_offer(&guess, (*plugin)->name);
+        const bool is_exact = strcmp((*catalogue)->name, name) == 0;
+        if (is_exact || (!*plugin && strcasecmp((*catalogue)->name, name) == 0))
+            *plugin = *catalogue;
+        if (is_exact)
+            break;
+        wj_guess_offer(&guess, (*catalogue)->name);
     }
+    if (*plugin)
+        return WJ_OK;
     return wj_fail(
         error, WJ_BAD_INPUT, "there is no plugin '%s'%s%s", name, wj_say_guess(&guess).text,
         guess.best

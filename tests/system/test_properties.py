@@ -42,9 +42,11 @@ def test_a_preset_reads_alike_however_it_is_typed_and_saved(cpu, seed):
         return chance.choice([[f"  {name}: {{{', '.join(pairs)}}}"], [f"  {name}:", *(f"     {p}" for p in pairs)]])
     switch = chance.choice([("false", "true"), ("no", "Yes"), ("OFF", "on"), (0, 1)])[invert]
     bands = chance.choice(["[%s]", "%s"]) % f"{{type: {chance.choice(['notch', 'Notch'])}, hz: {typed(hz, 'Hz')}}}"
-    save(cpu.folder / "p.yaml", [chance.choice(["# Grüße", "---"]), "version: 1", "inputs: 1  # mono", "nodes:",
+    top = chance.choice(["# Grüße", "---", "```yaml"])
+    save(cpu.folder / "p.yaml", [top, "version: 1", "inputs: 1  # mono", "nodes:",
                                  *node("level", plugin="gain", gain_db=typed(level_db, "dB"), invert=switch),
-                                 *node("hum", plugin="eq", bands=bands)], chance)
+                                 *node("hum", plugin=chance.choice(["eq", "EQ"]), bands=bands),
+                                 chance.choice(["", "```"])], chance)
     x = noise(1, 2000)
     expected = equalise(x, [band("notch", hz)]) * (-1) ** invert * 10 ** (level_db / 20)
     assert accuracy_db(cpu.render("p.yaml", x), expected) > 100
