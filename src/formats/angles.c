@@ -35,7 +35,7 @@ static int rate_name(const wj_words *name)
     for (size_t i = 0; i < name->count; i++) {
         if (wj_is_among(name->at[i].text, "index idx id no nr number count temp temperature"))
             return UNFIT;
-        if (wj_is_among(name->at[i].text, "step error speed"))
+        if (wj_is_among(name->at[i].text, "step error speed start tilt cone fan"))
             most = LIKELY;
         const int rating = rate_word(name, i);
         best = rating > best ? rating : best;

@@ -41,7 +41,8 @@ static void tidy(char *text)
 {
     static const struct {
         const char *found, *put;
-    } changes[] = {{"\r\n", "\n"}, {"\r", "\n"}, {"\x1a", ""}, {"\xef\xbb\xbf", ""}, {"\xc2\xa0", " "}};
+    } changes[] = {{"\r\n", "\n"},       {"\r", "\n"},      {"\x1a", ""},
+                   {"\xef\xbb\xbf", ""}, {"\xc2\xa0", " "}, {"\u200b", ""}};
     const size_t change_count = sizeof changes / sizeof *changes;
 
     char *to = text;
@@ -95,6 +96,27 @@ wj_status wj_text_load(const char *path, size_t max_bytes, char **text, wj_error
         tidy(*text);
     }
     return status;
+}
+
+// The ASCII for the three bytes at `text`, or 0.
+static int plain_form(const unsigned char *text)
+{
+    if (strncmp((const char *)text, "\u2212", 3) == 0)
+        return '-';
+    if (text[0] != 0xef || (text[1] != 0xbc && text[1] != 0xbd))
+        return 0;
+    const int plain = ' ' + 0x40 * (text[1] - 0xbc) + (text[2] & 0x3f); // U+FF01 to U+FF5E follow ASCII
+    return text[2] && plain <= '~' ? plain : 0;
+}
+
+void wj_fold_to_ascii(char *text)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at; text++) {
+        const int plain = plain_form(at);
+        *text = (char)(plain ? plain : *at);
+        at += plain ? 3 : 1;
+    }
+    *text = '\0';
 }
 
 char *wj_trim(char *text, const char *at_start, const char *at_end)

@@ -73,6 +73,7 @@ def test_one_channel(tmp_path):
         "0,5,\n0,25,\n0,125\n", "\t0.5\n0.25\t\n  0.125;\n", ",0\n0,0.5\n1,0.25\n2,0.125\n",
         "n,h\n7,0.5\n8,0.25\n9,0.125\n",
         "float h[] = {\n0.5,\n0.25,\n0.125\n};\n", "Woofer [dB SPL calibrated]\n0.5\n0.25\n0.125\n",
+        "float h[3] = {0.5,\n0.25,\n0.125};\n", "h = [0.5\n0.25\n0.125];\n",
         "1 0.5\n2 0.25\n3 0.125\n", "name,h\na,0.5\nb,0.25\nc,0.125\n", "０.５\n0.25\n0.125\n",
     ], [[0.5, 0.25, 0.125]])
 
@@ -81,6 +82,8 @@ def test_several_channels(tmp_path):
     check_read(tmp_path, "taps", [
         "0.5\t0.1\n0.25\t0.2\n", "0,5 0,1\n0,25 0,2\n", "L,R\n0.5,0.1\n0.25,0.2\n", ",0,1\n0,0.5,0.1\n1,0.25,0.2\n",
         "One row per channel\n0.5,0.25\n0.1,0.2\n", "n,Right,Left\n1,0.1,0.5\n2,0.2,0.25\n",
+        "[[0.5, 0.1],\n [0.25, 0.2]]\n", "h = [0.5 0.1;\n0.25 0.2];\n", "0.5,0.1,\n0.25,0.2,\n",
+        "One column per channel\n[0.5 0.1\n0.25 0.2]\n",
     ], [[0.5, 0.25], [0.1, 0.2]])
     check_read(tmp_path, "taps", ["left,right\n1,0\n0,1\n"], np.eye(2))
 
@@ -93,11 +96,22 @@ def test_a_column_of_times_gives_the_rate(tmp_path):
         assert holds(result, H[:1]) and result["rate_hz"] == rate
 
 
+def test_a_title_gives_the_rate(tmp_path):
+    rates = {"fs = 44100": 44100, "# Sampling rate: 88.2 kHz": 88200, "% Lowpass, Fs=48000 Hz": 48000,
+             "Woofer, Fs 32 Hz": 0, "# coeffs 16384": 0}
+    for rate, result in zip(rates.values(), read(tmp_path, "taps", [title + "\n0.5\n0.25\n" for title in rates])):
+        assert holds(result, [[0.5, 0.25]]) and result["rate_hz"] == rate
+
+
 def test_what_may_be_no_filter_or_has_lost_a_tap_is_refused(tmp_path):
     stereo = audacity(H, "minimal", "none", "alternate")
     check_refused(tmp_path, "taps", {
         'tap\n0.5\n""\n0.125\n': ":3: this empty row", '""\n0.5\n': ":1: this empty row",
         "0.5,0.1\n,\n0.25,0.2\n": ":2: this empty row", "0.5,,0.125\n": ":1: this row has no value",
+        "0,5;;\n;;\n0,25;;\n": ":2: this empty row", "0,1\n1e-05,0.1\n0.5,0.2\n": "the numbers of the columns",
+        "float h[] = {\n0.5, 0.2,\n0.1, 0.3,\n0.2, 0.1\n};\n": "one list", "[0.5 0.2\n 0.1 0.3]\n": "one list",
+        "0.5, 0.2,\n0.1, 0.3\n": "one list", "# fs = 44100\n# fs = 48000\n0.5\n": "44100 Hz or 48000 Hz",
+        "# name: h\n# type: matrix\n 0.5\n 0.25\n\n# name: fs\n# type: scalar\n48000\n": ":6: '# name: fs' begins",
         "tap\nabout 0.5\n0.25\n": ":2: 'about 0.5' could be a title, or a value",
         "0.5,0.25,0.1\n0.1,0.2,0.3\n": "2 channels of 3 taps, or 3 of 2",
         "0,1\n1,10\n2,100\n": "a decimal comma, or two columns",

@@ -294,6 +294,18 @@ def test_live_an_include_is_watched_locked_and_no_way_out(cpu, cpu_rig):
     assert "d.txt has changed" in host.osc.refused("/host/load", "s")
 
 
+def test_full_width_characters_read_as_ascii(cpu):
+    out, x, _ = heard(cpu, ["Preamp：－６ ｄＢ", "\u200bChannel：Ｌ", PEAK.replace("100", "１００")], 2)
+    assert accuracy_db(out, np.r_[equalise(x[:1], [band("peak", 100, 3, q=1.5)]), x[1:]] * 10 ** (-6 / 20)) > 100
+
+
+@pytest.mark.parametrize("lines, saying", [
+    (["**Preamp:** -6 dB", PEAK], ":1: expected"), (["Preamp=-6dB", PEAK], ":1: expected"),
+    (["Left", PEAK, "Right", PEAK], ":3: this could be a note, or choose a channel")])
+def test_a_line_that_may_be_meant_to_count_is_not_skipped(cpu, lines, saying):
+    cpu.refuses("check", cpu.preset(node(cpu, lines), inputs=2), saying=saying)
+
+
 def test_a_file_without_filters_is_refused(cpu):
     cpu.refuses("check", cpu.preset(node(cpu, ["frequency,raw", "20,1.5"]), inputs=2), saying="no 'Filter:'")
 

@@ -33,6 +33,7 @@ def test_angles_come_from_the_column_that_is_named(tmp_path):
         angles("Image number\t\tAngle\tTime\n", "{i}\t{a}\t{t}"),
         angles("index,rotation,temp_degC\n", "{i},{a},2{i}.5"),
         angles("Temperature (deg),Stage (deg)\n", "2{i}.5,{a}"),
+        angles("cone angle,theta\n", "5,{a}"), "theta = [0\n22.5\n45\n90];\n", angles("range = [0 180]\n", "{a}"),
         angles("angle_index,theta\n", "{i},{a}"),
         angles("Views\tAveraged\n4\t1\nProjection\tAngle(deg)\tTime(s)\n", "{n}\t{a}\t{t}"),
         angles("Angle step,22.5\nViews,4\nview,angle\n", "{n},{a}"),
@@ -75,6 +76,8 @@ def test_doubtful_angles_are_refused(tmp_path):
         "about 0\n45\n90\n": "could be a title, or a value", "angle\n0\n45\nangle\n90\n": ":4: expected a number",
         "0\n45\nangle\n90\n": ":3: expected a number", angles("angle (mm)\n", "{a}"): "cannot be turned into degrees",
         angles("angle (counts)\n", "{a}"): "cannot be turned",
+        angles("0\n", "{a:.1f}"): "the numbers of the columns, or a row",
+        "view,angle\n2,45\n1,0\n3,90\n": "in the order of 'view'",
         "0.5 rad\n45\n": "in radians, as others are, or in degrees",
     })
 
@@ -95,7 +98,8 @@ def test_microphones_with_titles_and_indices(tmp_path):
 
 
 @pytest.mark.parametrize("unit, per_metre", [("m", 1), ("cm", 100), ("mm", 1000), ("in", 1 / 0.0254),
-                                             ("inches", 1 / 0.0254), ("ft", 1 / 0.3048), ("Millimeters", 1000)])
+                                             ("inches", 1 / 0.0254), ("ft", 1 / 0.3048), ("Millimeters", 1000),
+                                             ("Zentimetern", 100)])
 def test_microphones_in_other_units(tmp_path, unit, per_metre):
     forms = [("mic,x_U,y_U\n", "{n},{x},{y}"), ("X (U);Y (U)\n", "{x};{y}"), ("x [U] y [U]\n", "{x} {y}"),
              ("x/U,y/U\n", "{x},{y}"), ("x in U,y in U\n", "{x},{y}"), ("x,y\nU,U\n", "{x},{y}"),
@@ -104,12 +108,14 @@ def test_microphones_in_other_units(tmp_path, unit, per_metre):
              ("# x, y in U\n", "{x},{y}"), ("# x y [U]\n", "{x} {y}"), ("Places in U, 3 of them\n", "{x};{y}"),
              ("x,y,unit\n", "{x},{y},U"), ("", "{x},{y},U"), ("x_U,y_U,z\n", "{x},{y},0")]
     texts = [mics(head.replace("U", unit), form.replace("U", unit), per_metre) for head, form in forms]
-    check_read(tmp_path, "mics", texts, MICS)
+    check_read(tmp_path, "mics", [*texts, mics("", "{x},{y}", per_metre) + f"# all in {unit}\n"], MICS)
 
 
 def test_doubtful_microphones_are_refused(tmp_path):
     check_refused(tmp_path, "mics", {
         mics("", "{n},{x},{y}"): "could count the rows, or be x", mics("", "{i}.0 {x} {y}"): "could count the rows",
+        mics("", "1{n},{x},{y}"): "could count the rows", "1,0.06,0\n2,0.02,0.05\n4,0,0.1\n": "could count the rows",
+        "ch,x,y\n3,0,0\n1,0.1,0\n2,0.2,0\n": "in the order of 'ch'", mics("# r phi\n", "{x} {y}"): "no column x",
         "0,1\n0.06,0.0\n0.02,0.05\n": "the numbers of the columns, or a row",
         mics("x_mm,y\n", "{x},{y}"): "in millimetres, as others are, or in metres",
         mics("# units: cm\nx_mm,y_mm\n", "{x},{y}"): "in centimetres or in millimetres",

@@ -270,6 +270,9 @@ static bool resembles_command(wj_eq_line line, place where)
             return true;
     if (where == IN_BODY && strpbrk(line.at, "0123456789:"))
         return true;
+    wj_eq_line bare = {line.at + strspn(line.at, "*_`>- ")}; // without Markdown's marks
+    if (wj_eq_take(&bare, "Pre amp") && strstr(bare.at, "dB"))
+        return true;
 
     char word[16];
     snprintf(word, sizeof word, "%.*s", (int)strcspn(line.at, " \t:"), line.at);
@@ -283,6 +286,14 @@ static bool resembles_command(wj_eq_line line, place where)
     line.at = colon ? colon + 1 : "";
     return (guess.best && guess.distance <= 1) ||
            (wj_eq_take_number(&line, &number) && wj_eq_take(&line, "dB") && !*line.at);
+}
+
+// "Right" between filters that apply to every channel.
+static bool heads_a_channel(const reader *self, wj_eq_line line)
+{
+    static const char *const sides[] = {"Left channel", "Right channel", "Left", "Right", "L", "R", NULL};
+    return self->place == IN_BODY && !self->selected && self->job->source->channels > 1 &&
+           take_any(&line, sides) && !*line.at;
 }
 
 // The line above a table names its equaliser, or says that more of the same one's filters follow.
@@ -337,6 +348,10 @@ static wj_status read_other(reader *self, wj_eq_line *line)
     } else if (take_any(line, equaliser_labels)) {
         note_equaliser(self->job->file, *line);
         self->place = AT_NAME;
+    } else if (heads_a_channel(self, *line)) {
+        return wj_fail(line->error, WJ_BAD_INPUT,
+                       "this could be a note, or choose a channel; put # before it, or write 'Channel: L' "
+                       "and 'Channel: R'");
     } else if (resembles_command(*line, is_note ? IN_NOTES : self->place)) {
         // A table's title may have digits, but is one word.
         if (*line_at(start + strcspn(start, " \t"), NULL).at || !take_table_title(self, line))
@@ -388,14 +403,17 @@ static wj_status read_line(reader *self, wj_eq_line *line)
     return read(self, line);
 }
 
-// Makes each line a string, and blanks its comment. A # in an included file's name starts none.
+// Makes each line a string of its old length, and blanks its comment. An included file's name stays as it is.
 static void split_lines(char *text)
 {
     for (char *line = NULL; (line = strsep(&text, "\n"));) {
+        const size_t length = strlen(line);
         wj_eq_line start = line_at(line, NULL);
-        char *comment = strchr(wj_eq_take(&start, "Include :") ? strchrnul(line, '.') : line, '#');
-        if (comment)
-            memset(comment, ' ', strlen(comment));
+        const bool is_include = wj_eq_take(&start, "Include :");
+        if (!is_include)
+            wj_fold_to_ascii(line);
+        char *end = strchrnul(is_include ? strchrnul(line, '.') : line, '#');
+        memset(end, ' ', length - (size_t)(end - line));
     }
 }
 

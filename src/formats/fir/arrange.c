@@ -139,6 +139,22 @@ static bool keeps_rising(const wj_tap_table *self, wj_cell_run cells)
            (cells.count > 1 && (counts(self, cells) || wj_run_at(self, cells, cells.count - 1) > 1));
 }
 
+static bool ends_with_comma(const char *line)
+{
+    const char *comma = strrchr(line, ',');
+    return comma && !comma[1 + strspn(comma + 1, " ")];
+}
+
+// A program's list runs on over its lines, where the rows of a matrix end in a bracket or a semicolon.
+static bool may_be_one_list(const wj_sheet *sheet)
+{
+    const char *first = sheet->first_row.text, *last = sheet->last_row;
+    const size_t rest = (size_t)(sheet->end - last);
+    const bool is_closed = memchr(last, ']', rest) || memchr(last, '}', rest);
+    return sheet->header.count == 0 && !strpbrk(first, "]};") &&
+           (is_closed || (ends_with_comma(first) && !ends_with_comma(last)));
+}
+
 static wj_status arrange_columns(wj_tap_table *self)
 {
     wj_sheet *sheet = &self->sheet;
@@ -158,6 +174,11 @@ static wj_status arrange_columns(wj_tap_table *self)
                         wj_is_among(wj_cell(&sheet->header, named + 1), "left l");
     if (has_index || order != WJ_ORDER_UNSTATED || self->columns == 1)
         return WJ_OK;
+    if (self->rows > 1 && may_be_one_list(sheet))
+        return wj_sheet_refuse(sheet, sheet->first_row.number,
+                               "this could be one list that runs on over its lines, or %zu channels; write "
+                               "one tap a line, or begin the file with \"One column per channel\"",
+                               self->columns);
     if (keeps_rising(self, first) && (sheet->header.count == 0 || self->rows >= 8))
         return wj_sheet_refuse(
             sheet, sheet->first_row.number,
@@ -177,9 +198,9 @@ wj_status wj_arrange_taps(wj_tap_table *self)
     wj_sheet *sheet = &self->sheet;
     const size_t rows = self->rows, columns = self->columns;
     wj_channel_order order = self->header.order ? self->header.order : order_by_index(self);
-    const bool ends_with_comma = sheet->end[-1] == ',';
     if (!order && sheet->header.count == 0 &&
-        (rows == 1 || (rows == 2 && columns > 1 && self->has_five_decimals && ends_with_comma)))
+        (rows == 1 ||
+         (rows == 2 && columns > 1 && self->has_five_decimals && ends_with_comma(sheet->last_row))))
         order = WJ_ORDER_ROWS;
 
     if (order == WJ_ORDER_ROWS) {

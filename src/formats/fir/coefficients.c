@@ -91,6 +91,7 @@ static wj_status parse(wj_tap_table *self, const char *path, char *text, wj_coef
     WJ_TRY(wj_export_header_take(path, text, &self->header, error));
     const wj_sheet_hints hints = {1, .prefers_decimal_commas = true};
     WJ_TRY(wj_sheet_open(&self->sheet, path, text, hints, error));
+    WJ_TRY(wj_export_header_read_titles(&self->sheet, &self->header));
     WJ_TRY(read_cells(self));
     WJ_TRY(wj_arrange_taps(self));
     const size_t count = self->taps.count;

@@ -4,10 +4,12 @@
 #include "formats/table/cells.h"
 #include "formats/text.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
 enum { LINE_BYTES = 1024, AUDACITY_LINES = 16 };
+enum { LEAST_TITLE_RATE_HZ = 8000 }; // a lower fs may be a stop band's edge, or a loudspeaker's resonance
 
 static const char rew_data_start[] = "* Data start";
 
@@ -101,7 +103,8 @@ static wj_status read_audacity_line(const char *line, wj_export_header *header, 
 // The user's own words, and the names of files, have letters.
 static bool holds_samples(const char *line)
 {
-    return strpbrk(line, "0123456789") && !line[strspn(line, "0123456789+-.,;eE\" \t")];
+    const size_t length = strspn(line, "0123456789+-−.,;|eE\"[]{} \t");
+    return strcspn(line, "0123456789") < length && (!line[length] || wj_is_comment(line + length));
 }
 
 // The header of Sample Data Export holds a file's name and the user's own words, so it runs to the first
@@ -127,6 +130,38 @@ static wj_status take_audacity(const char *path, char *text, wj_export_header *h
     char *middle = strstr(end, second_half);
     if (middle && (found.order == WJ_ORDER_HALVES || found.order == WJ_ORDER_ROWS))
         erase(middle, middle + strlen(second_half));
+    return WJ_OK;
+}
+
+// The rate in a title such as "fs = 44100" or "# Sample rate: 44.1 kHz", or 0.
+static double rate_of_title(const char *line)
+{
+    static const char *const labels[] = {"sample rate", "sampling rate",      "samplerate",
+                                         "sample_rate", "sampling frequency", "fs"};
+    for (size_t i = 0; i < sizeof labels / sizeof *labels; i++) {
+        const char *found = strcasestr(line, labels[i]);
+        if (!found || (found > line && isalnum((unsigned char)found[-1])))
+            continue;
+        found += strlen(labels[i]);
+        double rate = 0;
+        const char *unit = wj_parse_number_prefix(found + strspn(found, " \t:="), &rate);
+        if (unit && tolower((unsigned char)*unit) == 'k')
+            rate *= 1000;
+        if (unit && rate >= LEAST_TITLE_RATE_HZ && rate <= WJ_MAX_EXPORT_RATE_HZ)
+            return round(rate);
+    }
+    return 0;
+}
+
+wj_status wj_export_header_read_titles(const wj_sheet *sheet, wj_export_header *header)
+{
+    for (wj_line line = {0}; wj_sheet_step(sheet, &line) && line.number < sheet->first_row.number;) {
+        const double rate_hz = rate_of_title(line.text);
+        if (rate_hz > 0 && header->rate_hz > 0 && rate_hz != header->rate_hz)
+            return wj_sheet_refuse(sheet, line.number, "the rate could be %g Hz or %g Hz; state only one",
+                                   header->rate_hz, rate_hz);
+        header->rate_hz = rate_hz > 0 ? rate_hz : header->rate_hz;
+    }
     return WJ_OK;
 }
 

@@ -1,7 +1,7 @@
 // The headers that REW and Audacity write above the samples of a response.
 #pragma once
 
-#include <warpjack/status.h>
+#include "formats/table/sheet.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,3 +26,5 @@ typedef struct wj_export_header {
 // Reads such a header if there is one, and turns it into spaces, so that a plain table with the same line
 // numbers is left.
 wj_status wj_export_header_take(const char *path, char *text, wj_export_header *header, wj_error *error);
+// Takes the rate from the titles and comments above any other table.
+wj_status wj_export_header_read_titles(const wj_sheet *sheet, wj_export_header *header);

@@ -62,8 +62,20 @@ static size_t length_without_remark(const char *line)
     return has_remark ? length : length + strlen(rest);
 }
 
+// "h = [0.5," has the first value of a program's array, unlike the title "size = [512 512]".
+static char *without_assignment(char *line)
+{
+    char *bracket = strchr(line, '=');
+    if (!bracket)
+        return line;
+    bracket += 1 + strspn(bracket + 1, BLANKS);
+    const bool is_open = (*bracket == '[' || *bracket == '{') && !strpbrk(bracket, "]}");
+    return is_open && strpbrk(bracket, DIGITS) ? bracket : line;
+}
+
 static char *unwrap(char *line, char separator)
 {
+    line = without_assignment(line);
     char *first = line + strspn(line, BLANKS);
     if (*first == '[' || *first == '{' || (*first == '|' && separator == '|'))
         line = first + (*first == '|' ? 1 : strspn(first, "[{ "));
@@ -126,22 +138,6 @@ void wj_cells_split(wj_cells *cells, const char *line, char separator)
     }
 }
 
-// Copies a cell, with ASCII in place of full-width characters and of the minus sign.
-static bool copy_as_ascii(const char *cell, char *text)
-{
-    const char *end = text + NUMBER_BYTES - 1;
-    for (const unsigned char *at = (const unsigned char *)cell; *at; text++) {
-        if (text == end)
-            return false;
-        const bool is_wide = at[0] == 0xef && at[1] == 0xbc && at[2] > 0x80;
-        const bool is_minus = at[0] == 0xe2 && at[1] == 0x88 && at[2] == 0x92;
-        *text = (char)(is_wide ? at[2] - 0x60 : is_minus ? '-' : at[0]);
-        at += is_wide || is_minus ? 3 : 1;
-    }
-    *text = '\0';
-    return true;
-}
-
 // Takes the marks out of 1,234.5, 1.234,5, 1 234,5 and 1'234.5, where the decimal mark shows what they are.
 static void drop_thousands_marks(char *digits)
 {
@@ -161,8 +157,9 @@ bool wj_cell_read(const char *cell, wj_figure *figure)
 {
     char text[NUMBER_BYTES];
     *figure = (wj_figure){0};
-    if (!copy_as_ascii(cell, text))
+    if (!memccpy(text, cell, '\0', sizeof text))
         return false;
+    wj_fold_to_ascii(text);
     const size_t length = strlen(text);
     if (length > 1 && text[length - 1] == '-' && isdigit((unsigned char)*text)) { // 0.5- is -0.5
         memmove(text + 1, text, length - 1);

@@ -22,13 +22,16 @@ static wj_status read_title(wj_sheet *sheet, wj_line line, wj_quantity quantity,
 {
     wj_words words;
     wj_words_split(&words, line.text);
+    // A comment among the rows may be about one of them.
+    const wj_sureness least = line.number < sheet->first_row.number ? WJ_UNIT_MENTIONED
+                              : line.text > sheet->last_row         ? WJ_UNIT_IMPLIED
+                                                                    : WJ_UNIT_DECLARED;
     bool has_unit = false;
     for (size_t i = 0; i < words.count; i++) {
         const wj_unit *unit = wj_unit_find(words.at[i].text);
         const wj_sureness sureness = unit ? wj_unit_sureness(&words, i) : WJ_UNIT_ABSENT;
         has_unit |= sureness != WJ_UNIT_ABSENT;
-        if (sureness == WJ_UNIT_ABSENT || unit->quantity != quantity ||
-            (line.number > sheet->first_row.number && sureness < WJ_UNIT_DECLARED))
+        if (sureness == WJ_UNIT_ABSENT || unit->quantity != quantity || sureness < least)
             continue;
         if (sureness > best->sureness)
             *best = (statement){unit, NULL, sureness, line.number};

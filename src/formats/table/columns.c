@@ -2,6 +2,8 @@
 
 #include "base/message.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { DECORATED = 1, EXACT = 2 };
@@ -74,6 +76,46 @@ static bool is_index_name(const char *cell)
            wj_is_among(name.at[0].text, "unnamed index idx i n no nr id name mic channel ch pulse");
 }
 
+// What the whole numbers in a column do.
+typedef struct numbering {
+    bool is_whole, rises;
+    size_t steps_of_1;
+    double least, most;
+} numbering;
+
+static numbering survey_numbering(wj_sheet *sheet, size_t column)
+{
+    numbering found = {true, true, 0, INFINITY, -INFINITY};
+    for (double last = -INFINITY; wj_sheet_next(sheet);) {
+        const char *cell = wj_cell(&sheet->row, column);
+        if (sheet->row.count == 0)
+            continue;
+        const double number = strtod(cell, NULL);
+        found.is_whole &= *cell && !cell[strspn(cell, "0123456789")];
+        found.rises &= number > last;
+        found.steps_of_1 += number == last + 1;
+        found.least = fmin(found.least, number);
+        found.most = fmax(found.most, number);
+        last = number;
+    }
+    return found;
+}
+
+// A spreadsheet that was sorted by another column has its rows out of order.
+static wj_status check_order(wj_sheet *sheet, size_t column)
+{
+    const char *name = sheet->header.at[column];
+    if (!wj_is_among(name, "index idx channel ch mic pulse view projection"))
+        return WJ_OK;
+    const numbering found = survey_numbering(sheet, column);
+    if (!found.is_whole || found.rises || found.most - found.least + 1 != (double)sheet->rows)
+        return WJ_OK;
+    return wj_sheet_refuse(
+        sheet, sheet->header_line.number,
+        "the rows could be meant as they stand, or in the order of '%s'; sort them, or remove that column",
+        name);
+}
+
 static wj_status choose_by_name(wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns)
 {
     for (size_t wanted = 0; wanted < layout->count; wanted++)
@@ -83,6 +125,7 @@ static wj_status choose_by_name(wj_sheet *sheet, const wj_table_layout *layout, 
     const size_t last = layout->count - 1;
     for (size_t column = 0; column < sheet->header.count; column++) {
         const char *cell = sheet->header.at[column];
+        WJ_TRY(check_order(sheet, column));
         const bool has_values = column >= sheet->first_value && column - sheet->first_value < sheet->values;
         if (wj_is_among(cell, "unit units"))
             columns->unit_column = column;
@@ -120,13 +163,22 @@ static bool could_stand_alone(wj_sheet *sheet, const wj_table_layout *layout)
            (looks_like_index && varies(sheet, sheet->first_value + 2));
 }
 
+// As in 11, 12, 13, or 1, 2, 4 where a channel is dead.
+static bool nearly_counts(wj_sheet *sheet, size_t column)
+{
+    const numbering found = survey_numbering(sheet, column);
+    return sheet->rows > 2 && found.is_whole && found.rises && found.steps_of_1 >= sheet->rows / 2;
+}
+
 static wj_status choose_by_order(wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns)
 {
     const size_t line = sheet->first_row.number;
     size_t first = sheet->first_value, count = sheet->values;
-    if (count > 1 && sheet->rows > 1 && wj_sheet_counts(sheet, first)) {
+    const bool counts = count > 1 && sheet->rows > 1 && wj_sheet_counts(sheet, first);
+    if (counts || (count > 1 && nearly_counts(sheet, first))) {
         // Only pandas' index has a name here, and that is empty.
-        const bool is_index = sheet->header.count > 1 || (count == layout->count + 1 && layout->count > 1);
+        const bool is_index =
+            sheet->header.count > 1 || (counts && count == layout->count + 1 && layout->count > 1);
         if (!is_index && count <= layout->count + 1 &&
             (layout->count == 1 || could_stand_alone(sheet, layout)))
             return wj_sheet_refuse(

@@ -203,6 +203,17 @@ static void split_header(wj_sheet *sheet, const char *line, size_t width)
     wj_cells_split(header, line, width > 1 ? sheet->separator : WJ_NO_SEPARATOR);
 }
 
+// As in "# az el r": such columns must not pass for x, y and z, or for channels.
+static bool names_other_quantities(const wj_cells *header)
+{
+    size_t count = 0;
+    for (size_t column = 0; column < header->count; column++)
+        count +=
+            wj_is_among(header->at[column], "az azi azimuth el elevation r radius phi theta lat latitude lon "
+                                            "longitude time east north freq frequency mag magnitude phase");
+    return count >= 2;
+}
+
 // "Desk array" and "Desk array, upper ring" have two cells by chance.
 static bool reads_as_title(const wj_sheet *sheet, const char *line)
 {
@@ -232,17 +243,38 @@ static bool is_title(const wj_sheet *sheet, const char *line, size_t width)
         return !fits && (wj_is_comment(sheet->header_line.text) || names == 1);
     if (!fits || width == 0 || (width == 1 && names > 1 && !has_empty_cells(sheet, line)))
         return true;
-    return reads_as_title(sheet, line);
+    return reads_as_title(sheet, line) && !names_other_quantities(&sheet->header);
+}
+
+static bool has_only_floats(const wj_cells *row)
+{
+    for (size_t column = 0; column < row->count; column++)
+        if (!strpbrk(row->at[column], ".e"))
+            return false;
+    return true;
+}
+
+// pandas names a lone column 0, and writes a zero in it as 0.0.
+static bool is_lone_column_of_pandas(wj_sheet *sheet)
+{
+    bool has_zero = false;
+    if (strcmp(sheet->first_row.text, "0") != 0)
+        return false;
+    while (wj_sheet_next(sheet)) {
+        if (!has_only_floats(&sheet->row))
+            return false;
+        has_zero |= strcmp(sheet->line.text, "0.0") == 0;
+    }
+    return has_zero;
 }
 
 // Without a header, 0,1,2 above decimals may be pandas' names for the columns.
 static wj_status check_first_row(wj_sheet *sheet)
 {
-    if (!wj_sheet_next(sheet) || !numbers_columns(&sheet->row, 0) || !wj_sheet_next(sheet))
+    wj_sheet_next(sheet);
+    if (numbers_columns(&sheet->row, 0) ? !wj_sheet_next(sheet) || !has_only_floats(&sheet->row)
+                                        : !is_lone_column_of_pandas(sheet))
         return WJ_OK;
-    for (size_t column = 0; column < sheet->row.count; column++)
-        if (!strchr(sheet->row.at[column], '.'))
-            return WJ_OK;
     return wj_sheet_refuse(
         sheet, sheet->first_row.number,
         "'%.40s' could be the numbers of the columns, or a row; name the columns in a header",

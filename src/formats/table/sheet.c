@@ -27,7 +27,8 @@ bool wj_sheet_skips(const wj_sheet *sheet, const char *line)
 {
     const bool has_empty_cell =
         sheet->separator == ';' && sheet->usual_width > 1 && line[0] == ';' && line[1] != ' ';
-    return !has_empty_cell && wj_is_comment(line);
+    const bool is_empty_row = line[0] == ';' && !line[strspn(line, ";")] && strstr(sheet->last_row, line);
+    return !has_empty_cell && !is_empty_row && wj_is_comment(line);
 }
 
 // The brackets of a program's array may have lines of their own.
@@ -134,6 +135,19 @@ static wj_status check_rows(wj_sheet *sheet)
     return WJ_OK;
 }
 
+// Octave's `save` puts one variable under another, with only comments between them.
+static wj_status check_one_variable(const wj_sheet *sheet)
+{
+    static const char label[] = "# name: ";
+    size_t count = 0;
+    for (wj_line line = {0}; wj_sheet_step(sheet, &line);)
+        if (strncmp(line.text, label, strlen(label)) == 0 && ++count > 1 &&
+            line.number > sheet->first_row.number)
+            return wj_sheet_refuse(sheet, line.number, "'%.40s' begins a second variable; save only one",
+                                   line.text);
+    return WJ_OK;
+}
+
 wj_status wj_sheet_open(wj_sheet *sheet, const char *path, char *text, wj_sheet_hints hints, wj_error *error)
 {
     *sheet = (wj_sheet){path, hints, error};
@@ -142,6 +156,7 @@ wj_status wj_sheet_open(wj_sheet *sheet, const char *path, char *text, wj_sheet_
     WJ_TRY(wj_find_first_row(sheet));
     if (!sheet->first_row.text)
         return wj_fail(error, WJ_BAD_INPUT, "%s has no rows of numbers", path);
+    WJ_TRY(check_one_variable(sheet));
     WJ_TRY(wj_review_comma(sheet));
     measure(sheet);
     WJ_TRY(wj_fit_header(sheet));

@@ -6,16 +6,18 @@
 #include <strings.h>
 
 static const wj_unit units[] = {
-    {WJ_METRES, 1, "metres", "m metre metres meter meters"},
+    {WJ_METRES, 1, "metres", "m metre metres meter meters metern mètres"},
     {WJ_METRES, 1e3, "kilometres", "km kilometre kilometres kilometer kilometers"},
     {WJ_METRES, 1e-1, "decimetres", "dm"},
-    {WJ_METRES, 1e-2, "centimetres", "cm centimetre centimetres centimeter centimeters"},
-    {WJ_METRES, 1e-3, "millimetres", "mm millimetre millimetres millimeter millimeters"},
+    {WJ_METRES, 1e-2, "centimetres",
+     "cm centimetre centimetres centimeter centimeters centimètres zentimeter zentimetern"},
+    {WJ_METRES, 1e-3, "millimetres",
+     "mm millimetre millimetres millimeter millimeters millimètres millimetern"},
     {WJ_METRES, 1e-6, "micrometres", "um µm μm micron microns micrometres micrometers"},
-    {WJ_METRES, 0.0254, "inches", "in inch inches \" ″"},
+    {WJ_METRES, 0.0254, "inches", "in inch inches zoll \" ″"},
     {WJ_METRES, 0.3048, "feet", "ft foot feet"},
     {WJ_DEGREES, 1, "degrees", "deg degs degree degrees ° º"},
-    {WJ_DEGREES, 180 / M_PI, "radians", "rad rads radian radians"},
+    {WJ_DEGREES, 180 / M_PI, "radians", "rad rads radian radians radiant bogenmaß"},
     {WJ_DEGREES, 0.18 / M_PI, "milliradians", "mrad"},
     {WJ_DEGREES, 1e-3, "millidegrees", "mdeg millidegrees"},
     {WJ_DEGREES, 0.9, "gons", "gon gons gradians"},
