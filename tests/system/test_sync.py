@@ -174,6 +174,22 @@ def test_a_spike_in_a_pause_is_no_stop(cpu, rest, height):
     assert accuracy_db(cut(cpu, [x, sync], sync=2, pause_ms=250), expected) > 120
 
 
+@pytest.mark.parametrize("rest, pop_at", [(0.3, None), (0, 0), (0, RATE * 5 // 4)])
+def test_a_lone_edge_is_no_stop(cpu, rest, pop_at):
+    """The sync rests high for half a second at the start, or the recorder pops for longer than a spike lasts."""
+    stops = [wandering(12, RATE // 2), wandering(12, 7 * RATE // 4)]
+    sync = np.full(2 * RATE + 5000, rest, float)
+    for start in np.ravel(stops):
+        sync[start - 480:start], sync[start:start + 450], sync[start + 450:start + 880] = -0.3, 0.3, -0.3
+    for starts in stops:
+        sync[starts[:, None] + np.arange(450)] = 0.3
+    if pop_at is not None:
+        sync[pop_at:pop_at + 300] += 0.3 * np.exp(-np.arange(300) / 100)
+    x = beat(len(sync))
+    expected = np.array([frames(x.astype(float), starts).mean(0) for starts in stops])
+    assert accuracy_db(cut(cpu, [x, hiss(sync, 0.002)], sync=2, pause_ms=250), expected) > 120
+
+
 def test_a_stop_keeps_the_ramps_that_are_as_long_as_their_median(cpu):
     usual = list(np.random.default_rng(1).integers(440, 461, 100))
     stops = [[495, *usual], [*usual[:9], 2000, 380, *usual[:9], 500], [300, 450, 200],

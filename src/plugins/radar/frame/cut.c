@@ -73,8 +73,10 @@ WJ_REALTIME static wj_status end_stop(wj_node *node)
 
 WJ_REALTIME static void add_to_stop(wj_framer *self, const wj_mark *mark, wj_stamp stamp, wj_details details)
 {
-    // The sync stopped within this ramp, or was merely at rest on this side when the stream began.
-    if (mark->ramp == 0 && (self->stop.ramps > 0 || mark->edge.at == 0)) {
+    // The sync stopped within this ramp, was at rest on this side when the stream began, or stepped in a
+    // pause.
+    const bool never_ends = mark->ramp == 0 || mark->ramp >= (double)self->pause;
+    if (never_ends && (self->stop.ramps > 0 || mark->edge.at == 0 || self->stops.newest > 1)) {
         self->stops.left_out++;
         return;
     }
