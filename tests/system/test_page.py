@@ -153,14 +153,14 @@ def test_the_page_plays_and_shows_the_rig(cpu, cpu_rig):
     pytest.importorskip("selenium")
     preset = cpu.preset(NODES, inputs=2, output="safety", scenes="any")
     cpu.preset({"other": {"plugin": "gain"}}, f"{MARKUP}.yaml", inputs=2)
-    cpu.preset({"bad": {"plugin": MARKUP}}, "bad.yaml")
+    cpu.preset({"bad": {"plugin": "none"}}, f"bad{MARKUP}.yaml")
     host = cpu_rig.play(preset, "--http", "0")
     web = Web(host)
     page = Page(cpu_rig, web.url)
     check_fader(page, host, cpu_rig)
     check_picture(page, host)
 
-    page.find('#presets [value="bad.yaml"]').click()
+    page.find('#presets [value^="bad"]').click()
     page.find("#load").click()
     page.wait_for("#errors", re.escape(MARKUP))
     page.find("#presets option").click()
@@ -173,6 +173,26 @@ def test_the_page_plays_and_shows_the_rig(cpu, cpu_rig):
     page.wait_for("#state", "no connection")
     cpu_rig.play(preset, "--http", web.port)
     page.wait_for('[id="field:/level/gain_db"]', "^-12$", "value")
+
+
+@pytest.mark.full
+def test_a_map_of_power_is_shaded_by_10_log10(cpu, cpu_rig):
+    """Two microphones half a wave apart hear a tone in step. Seen from 30 degrees, that is 13.6 dB down."""
+    pytest.importorskip("selenium")
+    from selenium.webdriver.support.select import Select
+    (cpu.folder / "mics.csv").write_text("x,y\n0,0\n0.1,0\n")
+    host = cpu_rig.play(cpu.preset({
+        "tone": {"plugin": "oscillator", "hz": 1715, "channels": 2}, "blocks": {"plugin": "frame", "length": 4096},
+        "map": {"plugin": "camera", "mics": "mics.csv", "azimuth_deg": {"start": 30, "step": 60, "count": 2},
+                "elevation_deg": {"start": 0, "step": 0.01, "count": 2}}}),
+        "--http", "0", period=1024)
+    page = Page(cpu_rig, Web(host).url)
+    page.wait_for('[id="picture:map"] .note', "peak at azimuth 90")
+    Select(page.find('[id="picture:map"] select')).select_by_value("20")
+    pixels = np.array(Image.open(io.BytesIO(page.find('[id="picture:map"] canvas').screenshot_as_png)), int)[..., :3]
+    bar = pixels[22:-40, -51][::-1]
+    level = np.abs(bar - pixels[len(pixels) // 2, 70]).sum(1).argmin() / len(bar)
+    assert level == pytest.approx(1 - 13.6 / 20, abs=0.05)
 
 
 DESK = {
