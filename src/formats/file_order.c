@@ -20,7 +20,7 @@ static const double step_tolerance = 1.6;
 typedef struct number {
     double value;
     unsigned char dashes; // before it: a minus sign, a separator, or both
-    bool follows_word, has_point;
+    bool follows_word, has_point, has_two_digits;
 } number;
 
 typedef struct file {
@@ -34,6 +34,7 @@ typedef struct field {
     size_t distinct; // values
     double least, range, usual_step;
     bool is_whole;        // it has no fractions and no signs
+    bool has_two_digits;  // before any decimal mark, in every name
     bool may_be_negative; // all its numbers follow a dash that could be a sign
 } field;
 
@@ -60,6 +61,7 @@ static const char *read_number(const char *text, number *found)
     text += *text == '+';
     if (!is_digit(*text))
         return NULL;
+    found->has_two_digits = is_digit(text[1]) && !is_digit(text[2]);
     for (; is_digit(*text); text++)
         found->value = 10 * found->value + (*text - '0');
     found->has_point = (*text == '.' || *text == ',') && is_digit(text[1]);
@@ -181,6 +183,9 @@ static void measure(series *self, size_t f)
     column->usual_step = steps ? self->steps[(steps - 1) / 2] : 0;
     column->distinct = steps + 1;
     column->least = self->files[0].numbers[f].value;
+    column->has_two_digits = true;
+    for (size_t i = 0; i < self->count; i++)
+        column->has_two_digits &= self->files[i].numbers[f].has_two_digits;
 }
 
 // Whether a field counts the files, but for some gaps or doubles.
@@ -209,9 +214,10 @@ static size_t find_lead(const series *self)
     return lead;
 }
 
-static bool stays_below(const field *column, double limit)
+static bool fits_clock(const field *column, double limit)
 {
-    return !column->may_be_negative && column->least >= 0 && column->least + column->range < limit;
+    return column->has_two_digits && !column->may_be_negative && column->least >= 0 &&
+           column->least + column->range < limit;
 }
 
 // Whether the first field that changes is one of an hour, a minute and a second, and no later one counts the
@@ -223,10 +229,9 @@ static bool is_timed(const series *self)
     while (first < self->field_count && fields[first].distinct == 1)
         first++;
     for (size_t hour = first < 2 ? 0 : first - 2; hour <= first && hour + 2 < self->field_count; hour++)
-        if (fields[hour].is_whole && fields[hour + 1].is_whole && stays_below(&fields[hour], 24) &&
-            stays_below(&fields[hour + 1], 60) && stays_below(&fields[hour + 2], 60) &&
-            fields[first].distinct < self->count)
-            return !counts(self, self->field_count - 1) || hour + 3 == self->field_count;
+        if (fits_clock(&fields[hour], 24) && fits_clock(&fields[hour + 1], 60) &&
+            fits_clock(&fields[hour + 2], 60) && fields[first].distinct < self->count)
+            return hour + 3 == self->field_count || !counts(self, self->field_count - 1);
     return false;
 }
 
@@ -300,8 +305,10 @@ static wj_status sort_by_numbers(series *self)
         measure(self, f);
         combinations *= (double)self->fields[f].distinct;
     }
-    if (is_timed(self))
+    if (is_timed(self)) {
+        snprintf(self->numbering->gap, sizeof self->numbering->gap, "are times of day");
         return sort_nested(self);
+    }
     size_t lead = find_lead(self);
     const bool is_counted = counts(self, lead);
     WJ_TRY(check_steps(self, lead));

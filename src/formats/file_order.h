@@ -9,7 +9,7 @@
 
 // What the numbers that gave the order say of the series.
 typedef struct wj_numbering {
-    char gap[2 * NAME_MAX + 96]; // the first uneven step, in words; empty if there is none
+    char gap[2 * NAME_MAX + 96]; // words on why a file may be missing; empty if the steps are even
     double first, last;          // both 0 if they merely count the files
 } wj_numbering;
 

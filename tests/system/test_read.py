@@ -123,7 +123,7 @@ def test_files_are_ordered_by_their_numbers(cpu):
              lambda n: f"p{n + n // 5}", lambda n: f"tilt_{(n - 4) ** 3 / 4:g}", lambda n: f"{1.7e9 + n * n / 8:.3f}",
              lambda n: clock(n, "%Y%m%d_%H%M%S"), lambda n: clock(n, "%Y-%m-%d_%H-%M-%S"),
              lambda n: clock(n, "%Hh%Mm%Ss") + f"_{n * 377 % 1000:03}", lambda n: f"day{n // 7}_{10 * n}",
-             lambda n: f"{(23 + n // 6) % 24}-{n % 6}-00_{n}"]
+             lambda n: f"{(23 + n // 6) % 24:02}-{n % 6}0-00_{n}", lambda n: f"s1_{n % 4 * 15}_{n}"]
     for i, form in enumerate(forms):
         assert_reads(cpu, folder_of(cpu, f"scan{i}", map(form, range(12))), np.arange(12).repeat(4).reshape(12, 2, 2))
 
@@ -144,7 +144,7 @@ def test_a_doubtful_order_is_refused_by_name(cpu, files, words):
 
 
 def test_seconds_that_pass_a_minute_are_no_count(cpu):
-    names = [f"11-{n // 60}-{n % 60}" for n in range(30, 90)]
+    names = [f"11-{n // 60:02}-{n % 60:02}" for n in range(30, 90)]
     assert_reads(cpu, folder_of(cpu, "scan", names), np.arange(60).repeat(4).reshape(60, 2, 2))
 
 
@@ -154,6 +154,7 @@ def test_seconds_that_pass_a_minute_are_no_count(cpu):
     ("p0 p45 p45.5 p90 p135", {"angles": "a.txt"}, "0 45 90 135", ["'p45.tif' to 'p45.5.tif'"]),
     ("p0.0 p111.2 p42.5 p153.7", {"angles": "a.txt"}, "0 111.25 42.49 153.74", ["named by their angles"]),
     ("t60 t0 t-60", {"angles": "a.txt"}, "60 0 -60", ["from -60 up to 60"]),
+    ("11-59-50 11-59-55 12-00-05", {"views": 4}, "", ["the files hold 3", "times of day"]),
     ("p0 p1 p2 p4 p5", {"views": 5}, "", None),
     ("p0.0 p42.5 p111.2 p153.7", {"angles": "a.txt"}, "0 42.49 111.25 153.74", None),
     ("115950 115957 120005 120012", {"angles": "a.txt"}, "0 111.25 42.49 153.74", None)])

@@ -26,7 +26,7 @@ typedef struct wj_axis {
 typedef struct wj_scan_notes {
     size_t views;                       // 0 if that is not known
     const char *darks, *flats, *angles; // each NULL, or the path of an array
-    // Of a folder: NULL, or words on where the numbers in its files' names step unevenly.
+    // Of a folder: NULL, or words on why the numbers in its files' names may hide a missing one.
     const char *gap;
     double first_number, last_number; // in those names, unless they merely count the files
 } wj_scan_notes;
