@@ -2,26 +2,32 @@
 #include "base/message.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <unistd.h>
 
 enum { MAX_LINE_BYTES = 2048 }; // a pipe that has any room takes twice this without waiting
 
-static atomic_bool never_waits;
+static bool never_waits;
+static int log_fd = STDERR_FILENO;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t dropped_lines;
 
+// A terminal that has room may have less than a line of it. It is opened anew, since the shell shares the
+// flags of the descriptor that we were given.
 void wj_log_never_wait(void)
 {
+    const char *terminal = ttyname(STDERR_FILENO);
+    const int own_fd = terminal ? open(terminal, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) : -1;
+    log_fd = own_fd >= 0 ? own_fd : STDERR_FILENO;
     never_waits = true;
 }
 
 static bool has_room(void)
 {
-    return !never_waits || poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) > 0;
+    return !never_waits || poll(&(struct pollfd){.fd = log_fd, .events = POLLOUT}, 1, 0) > 0;
 }
 
 void wj_log(const char *format, ...)
@@ -40,12 +46,12 @@ void wj_log(const char *format, ...)
     // This bypasses the stream `stderr`, whose lock a plugin may hold while it waits for the reader.
     pthread_mutex_lock(&lock);
     if (dropped_lines > 0 && has_room()) {
-        dprintf(STDERR_FILENO, "warpjack: warning: the log was not being read, and lost %s\n",
+        dprintf(log_fd, "warpjack: warning: the log was not being read, and lost %s\n",
                 wj_say_count(dropped_lines, "line").text);
         dropped_lines = 0;
     }
     if (has_room())
-        dprintf(STDERR_FILENO, "warpjack: %s\n", line);
+        dprintf(log_fd, "warpjack: %s\n", line);
     else
         dropped_lines++;
     pthread_mutex_unlock(&lock);

@@ -8,6 +8,7 @@
 // Writes one line to standard error.
 void wj_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
 // From now on, a line that would have to wait for the log's reader is dropped, and counted in a later one.
+// Call it before any thread starts.
 void wj_log_never_wait(void);
 
 // Puts "CONTEXT: " before the message of `error`, and returns its status.

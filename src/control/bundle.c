@@ -82,6 +82,13 @@ wj_status wj_bundle_add_message(wj_bundle_part *part, const wj_message *message,
     return WJ_OK;
 }
 
+bool wj_bundles_have_cue(const wj_bundle *list, const wj_peer *sender)
+{
+    while (list && !(list->has_cue && (!sender || wj_peer_equals(sender, &list->sender))))
+        list = list->next;
+    return list;
+}
+
 wj_status wj_bundles_note_value(wj_bundle *list, const char *address, const double *numbers, size_t count,
                                 wj_error *error)
 {

@@ -26,6 +26,7 @@ typedef struct wj_bundle {
     struct wj_bundle *next;
     wj_arena arena;
     wj_peer sender;
+    bool has_cue; // that is still to come. What the sender sends meanwhile is for its scene, and waits.
     wj_change *changes;
     size_t change_count;
     wj_bundle_part for_old_scene, rest;
@@ -44,6 +45,8 @@ wj_status wj_bundle_add_change(wj_bundle *bundle, const wj_request *request, wj_
 wj_status wj_bundle_add_message(wj_bundle_part *part, const wj_message *message, bool keeps_time,
                                 wj_error *error);
 
+// Whether a cue is waiting, from this sender or, for NULL, from any.
+bool wj_bundles_have_cue(const wj_bundle *list, const wj_peer *sender);
 // Tells each bundle of a list that a value has been set since it came.
 wj_status wj_bundles_note_value(wj_bundle *list, const char *address, const double *numbers, size_t count,
                                 wj_error *error);

@@ -20,7 +20,6 @@ wj_status wj_call_request(wj_call *call, wj_request *request)
     request->sender = call->sender;
     snprintf(request->address, sizeof request->address, "%s", call->message->address);
     request->continues_bundle = call->bundle;
-    request->holds_sender = request->kind == WJ_REQUEST_GO;
     if (!call->is_trial)
         return wj_osc_request(call->osc, request, &call->error);
     if (request->kind == WJ_REQUEST_SAVE)

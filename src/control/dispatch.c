@@ -42,8 +42,7 @@ static void refuse(const wj_call *call, const char *address, const char *reason)
 static bool has_graph_for(const wj_call *call)
 {
     const wj_osc *osc = call->osc;
-    return osc->graph &&
-           !(osc->pending_cues > 0 && !call->bundle && wj_peer_equals(&call->sender, &osc->cue_sender));
+    return osc->graph && (call->bundle || !wj_bundles_have_cue(osc->bundles, &call->sender));
 }
 
 static wj_status wait_for_graph(wj_call *call, const char *bytes, size_t size, uint64_t first_tag)
@@ -139,7 +138,7 @@ static void defer(const pass *trial, char *bytes, size_t size)
     }
     wj_packet_read(bytes, size, on_message, &sorting);
     request.bundle = sorting.cut;
-    request.holds_sender = trial->call.has_cue;
+    request.bundle->has_cue = trial->call.has_cue;
     if (request.bundle->change_count > 0) {
         // As with one key, a later bundle to the same addresses may take its place.
         request.kind = WJ_REQUEST_CHANGE;

@@ -168,7 +168,7 @@ void wj_osc_probe_subscribers(wj_osc *osc)
 
 void wj_osc_poll(wj_osc *osc)
 {
-    if (osc->early.first && osc->graph && osc->pending_cues == 0)
+    if (osc->early.first && osc->graph && !wj_bundles_have_cue(osc->bundles, NULL))
         take_early_packets(osc);
     take_timed_packets(osc);
     read_socket(osc, osc->outbox.fd);

@@ -33,8 +33,6 @@ typedef struct wj_osc {
 
     wj_waiting early;   // packets that came before their graph
     wj_waiting timed;   // those whose time has not come
-    wj_peer cue_sender; // what it sends after a cue is meant for the scene, and waits for it
-    size_t pending_cues;
     wj_bundle *bundles; // those that wait for their request
 
     uint64_t received, malformed, denied; // packets

@@ -25,7 +25,6 @@ typedef struct wj_request {
     struct wj_bundle *bundle; // what came with it or since, and waits for it, or NULL. The answer frees it.
     bool is_automatic;        // a reload that `--watch` asked for
     bool continues_bundle;    // it came in one bundle with the request in hand, and so is next
-    bool holds_sender;        // it is a cue or leads to one, behind which its sender's messages wait
     bool may_quote_file;      // it failed in reading files, so the reason may have words from one
 } wj_request;
 

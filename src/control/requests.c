@@ -16,10 +16,8 @@ wj_status wj_osc_request(wj_osc *osc, wj_request *request, wj_error *error)
         request->bundle = empty ? NULL : request->bundle;
         return error->status;
     }
-    if (request->holds_sender) {
-        osc->cue_sender = request->sender;
-        osc->pending_cues++;
-    }
+    if (request->kind == WJ_REQUEST_GO)
+        request->bundle->has_cue = true;
     return WJ_OK;
 }
 
@@ -74,17 +72,12 @@ void wj_osc_end_graph(wj_osc *osc, wj_request *request)
         wj_osc_take_part(osc, request->bundle, &request->bundle->for_old_scene);
 }
 
-static void release_sender(wj_osc *osc, wj_request *request)
-{
-    osc->pending_cues -= request->holds_sender;
-    request->holds_sender = false;
-}
-
 void wj_osc_resume(wj_osc *osc, wj_request *request)
 {
-    release_sender(osc, request);
-    if (request->bundle)
-        wj_osc_take_part(osc, request->bundle, &request->bundle->rest);
+    if (!request->bundle)
+        return;
+    request->bundle->has_cue = false;
+    wj_osc_take_part(osc, request->bundle, &request->bundle->rest);
 }
 
 // Each fixed key of a bundle has its own answer. `reason` is NULL for success.
@@ -120,7 +113,6 @@ void wj_osc_answer(wj_osc *osc, wj_request *request, const wj_error *result)
         const wj_error told = request->may_quote_file ? without_quotes(result) : *result;
         send_answers(osc, request, told.message);
         wj_log("warning: %s failed, and changed nothing: %s", request->address, result->message);
-        release_sender(osc, request);
     }
     wj_bundle_free(&osc->bundles, request->bundle);
 }
@@ -128,6 +120,5 @@ void wj_osc_answer(wj_osc *osc, wj_request *request, const wj_error *result)
 void wj_osc_supersede(wj_osc *osc, const wj_request *request)
 {
     send_answers(osc, request, "a later value took its place");
-    osc->pending_cues -= request->holds_sender;
     wj_bundle_free(&osc->bundles, request->bundle);
 }

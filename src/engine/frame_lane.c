@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-static const double round_at_stop_s = 5;
+static const double call_at_stop_s = 5;
 
 static bool is_source(const wj_plugin *plugin)
 {
@@ -19,11 +19,19 @@ static bool takes_from(const wj_vertex *vertex, size_t index)
     return vertex->spec->plugin->input == WJ_PORT_FRAMES && vertex->spec->from.taps[0].node == (int)index;
 }
 
+// Comes before each call into a plugin, as `report` comes after it.
+static wj_node *enter(wj_frame_lane *lane, wj_instance *instance)
+{
+    lane->outside_from_ns = instance->plugin->flags & WJ_IS_OUTSIDE ? wj_now_ns() : 0;
+    return &instance->node;
+}
+
 // Offline, a failure ends the lane. It passes up through every node that emitted toward it, and the first
 // report is the one with the cause. Live, the other nodes carry on, and the first failure is kept for the end
 // of the run.
 static wj_status report(wj_frame_lane *lane, wj_instance *instance, wj_status status)
 {
+    lane->outside_from_ns = 0;
     if (lane->error.status != WJ_OK)
         return lane->error.status;
     if (lane->graph->format.offline || status == WJ_OK)
@@ -54,7 +62,7 @@ static bool may_end(const wj_graph *graph, const wj_vertex *vertex)
     return is_source(vertex->spec->plugin);
 }
 
-wj_status wj_frame_lane_emit(wj_frame_lane *lane, size_t index, const wj_batch *batch)
+static wj_status pass_on(wj_frame_lane *lane, size_t index, const wj_batch *batch)
 {
     const wj_graph *graph = lane->graph;
     const wj_vertex *source = &graph->vertices[index];
@@ -76,9 +84,17 @@ wj_status wj_frame_lane_emit(wj_frame_lane *lane, size_t index, const wj_batch *
         const wj_batch given = {batch->count,
                                 taker->backend == source->instance->backend ? batch->data : source->crossing,
                                 batch->stamps, batch->details, batch->axes ? batch->axes : shape->axes};
-        WJ_TRY(report(lane, taker, taker->half->consume(&taker->node, &given)));
+        WJ_TRY(report(lane, taker, taker->half->consume(enter(lane, taker), &given)));
     }
     return WJ_OK;
+}
+
+wj_status wj_frame_lane_emit(wj_frame_lane *lane, size_t index, const wj_batch *batch)
+{
+    lane->outside_from_ns = 0;
+    const wj_status status = pass_on(lane, index, batch);
+    enter(lane, lane->graph->vertices[index].instance); // it goes back to the plugin that emitted
+    return status;
 }
 
 // Returns whether there were new ones that differ.
@@ -107,7 +123,7 @@ static wj_status deliver_reminders(wj_frame_lane *lane)
             continue;
         instance->reminder_ns = 0;
         if (instance->half->refresh && !instance->has_failed)
-            WJ_TRY(report(lane, instance, instance->half->refresh(&instance->node)));
+            WJ_TRY(report(lane, instance, instance->half->refresh(enter(lane, instance))));
     }
     return WJ_OK;
 }
@@ -132,13 +148,13 @@ static wj_status deliver_mail(wj_frame_lane *lane, bool *worked)
         wj_instance *instance = wj_graph_step(lane->graph, n)->instance;
         const wj_half *half = instance->half;
         if (take_coefficients(instance) && half->refresh && !instance->has_failed) {
-            WJ_TRY(report(lane, instance, half->refresh(&instance->node)));
+            WJ_TRY(report(lane, instance, half->refresh(enter(lane, instance))));
             *worked = true;
         }
         wj_note note;
         for (size_t i = 0; i < WJ_MAX_WAITING_NOTES && wj_note_pop(&instance->inbox, &note); i++) {
             if (!instance->has_failed)
-                WJ_TRY(report(lane, instance, half->receive(&instance->node, note.row, note.numbers)));
+                WJ_TRY(report(lane, instance, half->receive(enter(lane, instance), note.row, note.numbers)));
             *worked = true;
         }
     }
@@ -167,7 +183,7 @@ static wj_status end_node(wj_frame_lane *lane, wj_instance *instance)
 {
     const bool had_failed = atomic_exchange(&instance->has_failed, false);
     if (instance->half->flush)
-        WJ_TRY(report(lane, instance, instance->half->flush(&instance->node)));
+        WJ_TRY(report(lane, instance, instance->half->flush(enter(lane, instance))));
     if (instance->half->publish && !lane->graph->format.offline && !instance->has_failed)
         publish_live(lane, instance);
     if (had_failed)
@@ -190,7 +206,7 @@ static wj_status end_branch(wj_frame_lane *lane, wj_lane_order order, size_t ind
 static wj_status pull_source(wj_frame_lane *lane, size_t index)
 {
     wj_instance *instance = lane->graph->vertices[index].instance;
-    const wj_status status = instance->half->produce(&instance->node);
+    const wj_status status = instance->half->produce(enter(lane, instance));
     WJ_TRY(report(lane, instance, status == WJ_END ? WJ_OK : status));
     if (status != WJ_END && !instance->has_failed)
         return WJ_OK;
@@ -210,7 +226,7 @@ static wj_status run_round(wj_frame_lane *lane, wj_lane_order order, bool *worke
         wj_instance *instance = graph->vertices[i].instance;
         if (wj_makes_frames_from_signal(instance->plugin) && !lives_on(lane, order, i)) {
             const wj_batch batch = wj_frame_ring_peek(&instance->ring, instance->out_shape.max_batch);
-            WJ_TRY(wj_frame_lane_emit(lane, i, &batch));
+            WJ_TRY(pass_on(lane, i, &batch));
             wj_frame_ring_pop(&instance->ring, batch.count);
             *worked |= batch.count > 0;
         } else if (order == WJ_LANE_RUN && is_source(instance->plugin) && !instance->has_ended) {
@@ -250,7 +266,6 @@ static wj_status run(wj_frame_lane *lane)
         }
     }
 
-    lane->is_flushing = true;
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         const wj_plugin *plugin = graph->vertices[i].spec->plugin;
         if (plugin->output == WJ_PORT_FRAMES && plugin->input != WJ_PORT_FRAMES &&
@@ -308,19 +323,19 @@ wj_status wj_frame_lane_start(wj_frame_lane *lane, wj_graph *graph, wj_error *er
     return code ? wj_fail(error, WJ_FAILED, "cannot start the frame thread: %s", strerror(code)) : WJ_OK;
 }
 
-// At the end of a live run, it gives up on one round that takes too long. Finishing the files may take any
-// time.
+// At the end of a live run, it gives up on an outside plugin that does not return. Ours always do, and a
+// large image is worth the wait.
 static bool await_thread(const wj_frame_lane *lane)
 {
     const wj_engine *engine = lane->graph->engine;
     for (int64_t since_ns = wj_now_ns();;) {
-        const int64_t until_ns = wj_now_ns() + 100 * WJ_NS_PER_MS, round_ns = engine->frame_round_from_ns;
+        const int64_t until_ns = wj_now_ns() + 100 * WJ_NS_PER_MS, call_ns = lane->outside_from_ns;
         if (pthread_clockjoin_np(lane->thread, NULL, CLOCK_MONOTONIC,
                                  &(struct timespec){until_ns / WJ_NS_PER_S, until_ns % WJ_NS_PER_S}) == 0)
             return true;
-        if (!engine->run_is_ending || lane->is_flushing || !round_ns || round_ns > since_ns)
+        if (!engine->run_is_ending || !call_ns || call_ns > since_ns)
             since_ns = wj_now_ns();
-        if (wj_seconds_since(since_ns) > round_at_stop_s)
+        if (wj_seconds_since(since_ns) > call_at_stop_s)
             return false;
     }
 }

@@ -5,7 +5,8 @@
 
 #include <pthread.h>
 
-#define WJ_LANE_IS_STUCK "the frame lane does not move, so its files stay as they were last saved"
+#define WJ_LANE_IS_STUCK                                                                                     \
+    "a frame plugin has not returned for 5 s, so the frame files stay as they were last saved"
 
 typedef enum wj_lane_order {
     WJ_LANE_RUN,
@@ -21,8 +22,8 @@ typedef struct wj_frame_lane {
     const wj_graph *successor; // with WJ_LANE_FINISH: the nodes that it shares are left as they are
     _Atomic wj_lane_order order;
     atomic_size_t open_sources;
-    atomic_bool is_flushing; // its last round is over
-    atomic_bool failed;      // live, only if the device did; `error` may be read once this is set
+    _Atomic int64_t outside_from_ns; // when the thread went into an outside plugin's code, or 0
+    atomic_bool failed;              // live, only if the device did; `error` may be read once this is set
     wj_error error;
     wj_error node_error;       // live: the first that the lane carried on after
     atomic_bool has_lost_data; // live: a `publish` has failed. No later load makes up for that.
@@ -31,7 +32,7 @@ typedef struct wj_frame_lane {
 // Starts the thread of a zeroed lane, if the graph has frames at all.
 wj_status wj_frame_lane_start(wj_frame_lane *lane, wj_graph *graph, wj_error *error);
 // Ends the thread, and gives its failure if it had one. Harmless on a lane that is zeroed or stopped.
-// If the run is ending and the thread is stuck, it fails and leaves `is_running` set.
+// If the run is ending and the thread is stuck in an outside plugin, it fails and leaves `is_running` set.
 wj_status wj_frame_lane_stop(wj_frame_lane *lane, wj_lane_order order, wj_error *error);
 
 // Offline, once the lane has finished: lets its files replace the old ones.

@@ -15,12 +15,16 @@ enum { MAX_LATENCY_FRAMES = 1 << 26 };
 static uint64_t find_lineage(const wj_graph *graph, const wj_wiring *from)
 {
     uint64_t lineage = 0;
-    for (size_t t = 0; t < from->count; t++) {
+    for (size_t t = 0, next = 0; t < from->count; t++) {
         const wj_tap *tap = &from->taps[t];
         const wj_vertex *source = tap->node == WJ_INPUT_NODE ? NULL : &graph->vertices[tap->node];
+        const size_t at = next;
+        next += tap->count ? tap->count
+                : source   ? source->instance->node.out_channels
+                           : graph->preset->inputs;
         if (!source || (!source->spec->locked && !source->lineage))
             continue;
-        const uint64_t parts[] = {t, tap->first, tap->count, source->lineage};
+        const uint64_t parts[] = {at, tap->first, tap->count, source->lineage};
         for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
             lineage = wj_digest(lineage, parts[i]);
         lineage = wj_digest_text(lineage, source->spec->name);

@@ -150,8 +150,7 @@ bool wj_can_keep(const wj_graph *old_graph, const wj_vertex *old, const wj_graph
     if (old->instance->has_ended && !takers_match(old_graph, old, graph, vertex))
         return false;
     // What a delay or a reverb holds from before a crossover must not come out behind it.
-    if (old->lineage != vertex->lineage && !(old->spec->locked && vertex->spec->locked) &&
-        !(plugin->flags & WJ_OBSERVES))
+    if (old->lineage != vertex->lineage && !(plugin->flags & WJ_OBSERVES))
         return false;
     return specs_match(old_graph, old->spec, graph, vertex->spec) &&
            (!wj_is_in_signal_lane(plugin) || wj_formats_match(old_graph->format, graph->format)) &&

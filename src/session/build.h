@@ -24,7 +24,7 @@ typedef struct wj_build {
     wj_arena arena; // holds those
     bool is_for_cue;
     bool is_rebuild;   // of the playing preset, from the text that it had
-    bool is_automatic; // nobody asked for it: it follows JACK, a node or `--watch`
+    bool is_automatic; // nobody asked for it: it follows JACK or `--watch`
     json_t *changes, *rates;
     wj_format format;
     const wj_graph *previous; // NULL for the first, which also takes the `--set`s

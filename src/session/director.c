@@ -78,7 +78,7 @@ static wj_status start_build(wj_director *self, wj_purpose purpose, const char *
                    .known = known,
                    .is_for_cue = purpose == WJ_FOR_SCENE || (request && request->kind == WJ_REQUEST_PREPARE),
                    .is_rebuild = graph && known.text == graph->preset->text,
-                   .is_automatic = request ? request->is_automatic : graph && purpose != WJ_FOR_SCENE,
+                   .is_automatic = request ? request->is_automatic : graph && purpose == WJ_FOR_FORMAT,
                    .changes = json_deep_copy(self->state->changes),
                    .rates = json_deep_copy(self->state->rates),
                    .format = self->server->format,
@@ -234,7 +234,7 @@ static wj_status offer_next(wj_director *self, wj_error *error)
     wj_graph *old = wj_director_graph(self);
     wj_error refusal = {0};
     bool has_ports = false;
-    if (!wj_wings_prime(&self->wings, stage, wj_requests_have_cue(&self->requests)))
+    if (!wj_wings_prime(&self->wings, stage, wj_bundles_have_cue(self->osc->bundles, NULL)))
         return WJ_OK;
     if (wj_server_make_ports(self->server, stage->graph, &has_ports, &refusal) == WJ_OK &&
         (!has_ports || (old && !wj_graph_recall_mail(old))))
@@ -244,6 +244,8 @@ static wj_status offer_next(wj_director *self, wj_error *error)
         wj_wings_discard(&self->wings, stage);
         return give_up(self, self->is_serving ? WJ_FOR_REQUEST : WJ_FOR_FORMAT, &refusal, error);
     }
+    if (old)
+        wj_warn_of_losses(old);
     // A way through silence is held there, so that the old graph keeps its own values until it is out, and
     // the ports can be connected anew before the next comes in.
     stage->graph->outgoing = old;
@@ -315,6 +317,8 @@ static wj_status start_next(wj_director *self, wj_error *error)
     const wj_format format = self->server->format;
     wj_purpose purpose = WJ_FOR_FORMAT;
     wj_error refusal = {0};
+    if (self->prepared.stage && wj_graph_check_silenced(self->prepared.stage->graph, &(wj_error){0}) != WJ_OK)
+        drop_prepared(self); // it would keep a node that has failed since
     if (!graph) {
         const bool has_scene = self->state->scene[0];
         if (self->live->is_attached && format.period)

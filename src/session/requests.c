@@ -41,14 +41,6 @@ void wj_requests_answer(wj_requests *requests, wj_osc *osc, const wj_error *resu
     memmove(requests->waiting, requests->waiting + 1, --requests->count * sizeof *requests->waiting);
 }
 
-bool wj_requests_have_cue(const wj_requests *requests)
-{
-    bool found = false;
-    for (size_t i = 0; i < requests->count; i++)
-        found |= requests->waiting[i].holds_sender;
-    return found;
-}
-
 wj_status wj_find_scene(const char *root, const char *name, char path[PATH_MAX], wj_error *error)
 {
     char full_name[PATH_MAX + 8];

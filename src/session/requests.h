@@ -13,7 +13,6 @@ typedef struct wj_requests {
 wj_status wj_requests_add(wj_requests *requests, wj_osc *osc, const wj_request *request, wj_error *error);
 // Answers the first, and takes it out.
 void wj_requests_answer(wj_requests *requests, wj_osc *osc, const wj_error *result);
-bool wj_requests_have_cue(const wj_requests *requests);
 
 // These look only under `root`. The first finds the preset that a load names.
 wj_status wj_find_scene(const char *root, const char *name, char path[PATH_MAX], wj_error *error);

@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 // The process thread cannot wake us, so its flags are polled.
-enum { TICK_MS = 10, BUSY_TICK_MS = 1, FAULT_EXIT_S = 3 };
+enum { TICK_MS = 10, BUSY_TICK_MS = 1, FAULT_EXIT_S = 3, FREE_WITHIN_S = 8 };
 static const double warn_every_s = 1, stop_within_s = 3, park_within_s = 1, stalled_after_s = 2;
 
 typedef struct session {
@@ -257,6 +257,7 @@ static void wind_up(session *self, json_t **stats, wj_error *error)
     wj_graph *graph = wj_director_graph(&self->director);
     wj_error saving = {0}, finishing = {0};
     wj_state_save(&self->state, take_snapshot(self), &saving);
+    signal(SIGALRM, exit_failed);
     const bool lane_failed =
         (self->live.has_stopped && self->live.error.status != WJ_OK) || engine->frame_lane_is_gone;
     engine->is_lost = engine->backend->is_device && error->status != WJ_OK &&
@@ -265,7 +266,6 @@ static void wind_up(session *self, json_t **stats, wj_error *error)
         // Any call to a device that hangs may hang too, and a supervisor is waiting to start us again.
         wj_log("%s; stopping, since the GPU cannot be used again in this process", error->message);
         error->message[0] = '\0';
-        signal(SIGALRM, exit_failed);
         alarm(FAULT_EXIT_S);
     }
     if (saving.status != WJ_OK && error->status != WJ_OK)
@@ -289,8 +289,11 @@ static void wind_up(session *self, json_t **stats, wj_error *error)
     }
     if (graph && error->status == WJ_OK)
         wj_graph_check_silenced(graph, error);
-    if (!engine->is_lost && !engine->has_stuck_thread)
-        wj_director_free(&self->director);
+    if (engine->is_lost || engine->has_stuck_thread)
+        return;
+    alarm(FREE_WITHIN_S); // a plugin's `destroy` may never return
+    wj_director_free(&self->director);
+    alarm(0);
 }
 
 wj_status wj_session_play(const wj_session_options *options, wj_engine *engine, json_t **stats,

@@ -51,3 +51,13 @@ def test_a_render_or_a_bench_fails(cpu, command, status, saying):
 def test_only_a_source_can_end_the_frames(cpu):
     assert "returned WJ_END" in cpu.run("render", cpu.preset(FRAMES), "--duration", 0.1, code=1).stderr
     assert not (cpu.folder / "x.npy").exists()
+
+
+def test_a_prepared_scene_gets_a_new_node_for_one_that_has_failed_since(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset({"one": ONE, "bad": {"plugin": "failing"}}))
+    host.osc.command("/host/prepare", "preset")
+    host.osc.send("/bad/status", "failed")
+    wait_until(lambda: host.osc.status()["failed"] == ["bad"], "the failure")
+    host.osc.send("/bad/status", "ok")
+    host.osc.command("/host/go")
+    assert host.osc.status()["failed"] == [] and "it was told to fail" in host.log

@@ -45,6 +45,20 @@ def test_a_server_that_freezes_while_ports_change(cpu, cpu_rig, host):
     check_that_it_answers_and_stops(cpu, host, "stalled", 0)
 
 
+def test_values_behind_a_cue_wait_for_its_scene_whoever_else_cues(cpu, cpu_rig):
+    cpu.preset({"g": {"plugin": "gain"}, "slow": {"plugin": "failing"}}, name="next.yaml", inputs=1)
+    host = cpu_rig.play(cpu.preset({"g": {"plugin": "gain", "gain_db": -40}}, inputs=1))
+    other = host.client()
+    (cpu.folder / "stall-load").touch()
+    host.osc.send("/host/prepare", "next")
+    host.osc.send("/host/go")
+    other.send("/host/go")
+    host.osc.send("/g/gain_db", -3)
+    assert host.client().get("/g/gain_db") == [-40]
+    (cpu.folder / "stall-load").unlink()
+    assert host.osc.get("/g/gain_db") == [-3]
+
+
 def test_a_load_that_never_ends(cpu, host):
     (cpu.folder / "stall-load").touch()
     cpu.preset({"new": {"plugin": "failing"}}, inputs=1)
@@ -82,3 +96,16 @@ def test_a_log_that_nobody_reads_stops_nothing(cpu, cpu_rig):
         client.command("/host/reload")
     process.terminate()
     assert "the log was not being read" in process.stderr.read() and process.wait(PATIENCE_S) == 0
+
+
+def test_nor_does_a_terminal(cpu, cpu_rig):
+    cpu_rig.start_server()
+    screen, terminal = map(cpu_rig.enter_context, map(os.fdopen, os.openpty()))
+    command = cpu.command("run", cpu.preset({"g": {"plugin": "gain"}}, inputs=1), "--osc", "0")
+    process = cpu_rig.spawn(command, stderr=terminal)
+    client = osc.Client(next(int(line.split(":")[-1]) for line in screen if "listening for OSC" in line))
+    with client.socket:
+        for _ in range(500):
+            client.refused("/host/load", "x" * 200)
+    process.terminate()
+    assert process.wait(PATIENCE_S) == 0

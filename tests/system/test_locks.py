@@ -204,7 +204,7 @@ def test_a_prepared_copy_of_the_starting_preset_does_not_bring_back_its_old_lock
 def play_locked_files(program, rig):
     np.savetxt(program.folder / "h.txt", [0.5, 0])
     np.save(program.folder / "m.npy", [[0.5]])
-    return rig.play(program.preset({"pre": {"plugin": "delay", "max_ms": 1},
+    return rig.play(program.preset({"pre": {"plugin": "delay"},
                                     "fir": {"plugin": "convolve", "ir": "h.txt", "locked": True},
                                     "m": {"plugin": "mix", "matrix": "m.npy", "locked": True}}, inputs=1))
 
@@ -216,6 +216,9 @@ def gain_of(rig):
 def test_an_edited_file_of_a_locked_node_waits_for_a_reload(cpu, cpu_rig):
     host = play_locked_files(cpu, cpu_rig)
     np.savetxt(cpu.folder / "h.txt", [1, 0])
+    host.osc.send("/pre/delay_ms", 5000)  # the node outgrows its lines, and asks to be built again
+    host.wait_for_log("cannot build a node again")
+    host.osc.send("/pre/delay_ms", 0)
     assert "h.txt has changed" in host.osc.refused("/pre/max_ms", 2) and gain_of(cpu_rig) == pytest.approx(0.25)
     host.osc.command("/host/reload")
     host.osc.command("/pre/max_ms", 2)
@@ -263,22 +266,35 @@ def bass_of(heard):
     return np.abs(signal.sosfilt(signal.butter(4, 200, fs=RATE, output="sos"), heard)).max(axis=1)
 
 
-def test_a_node_that_moves_behind_the_crossover_brings_no_bass_with_it(wj, rig):
-    echo = {"plugin": "delay", "delay_ms": 300}
-    before = {"echo": echo, **but(volume={"from": "echo"})}
-    wj.preset({**but(trim={"from": ["low", "echo"]}), "echo": {**echo, "from": "high"}}, name="behind.yaml", inputs=1,
-              output="safety")
-    host = rig.play(wj.preset(before, inputs=1))
+ECHO = {"plugin": "delay", "delay_ms": 300}
+
+
+def moved(**keys):
+    return [{"echo": {**ECHO, **keys}, **but(volume={"from": "echo"})},
+            {**but(trim={"from": ["low", "echo"]}), "echo": {**ECHO, "from": "high", **keys}}]
+
+
+def shifted(first, last, channel):
+    return {**but(trim={"from": ["low", f"echo.{channel}"]}), "two": {**GAIN, "from": ["volume", "volume"]},
+            "echo": {**ECHO, "from": [first, "high", last]}}
+
+
+@pytest.mark.parametrize("scenes", [moved(), moved(locked=True),
+                                    [shifted("two", "volume", 3), shifted("volume", "two", 2)]])
+def test_a_node_that_moves_behind_the_crossover_brings_no_bass_with_it(wj, rig, scenes):
+    before, behind = write_scenes(wj, "scene", [(nodes, {"output": "safety"}) for nodes in scenes])
+    host = rig.play(wj.preset(CROSSOVER, inputs=1))
+    host.osc.command("/host/load", before)
     with rig.recording(tone(), 2, 24000) as result:
         host.wait_for_periods(100)
-        host.osc.command("/host/load", "behind")
+        host.osc.command("/host/load", behind)
     woofer, tweeter = bass_of(result[0])
     assert woofer > 0.1 and tweeter < 1e-3
 
 
 def random_scene(random):
     """The crossover, with nodes that have a memory put in at random places, under names that others use too."""
-    extras = [GAIN, {"plugin": "delay", "delay_ms": 40}, {"plugin": "delay", "delay_ms": 40}, {"plugin": "meter"},
+    extras = [GAIN, {**ECHO, "delay_ms": 40}, {**ECHO, "delay_ms": 40, "locked": True}, {"plugin": "meter"},
               {"plugin": "convolve", "noise": {"seconds": 0.03, "seed": int(random.integers(3))}, "gain_db": -20}]
     nodes, names = {}, iter(random.permutation(["a", "b", "c"]))
 
