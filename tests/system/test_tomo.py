@@ -31,6 +31,12 @@ def volumes(wj, *scans, keep="last"):
     return [wj.load(f"out{i}.npy") for i in range(len(scans))]
 
 
+@pytest.mark.parametrize("shape, warns", [((20, 9), True), ((9, 20), False), ((10, 9), False), ((18, 9), False)])
+def test_views_on_the_last_axis_get_a_warning(cpu, shape, warns):
+    log = cpu.run("render", preset(cpu, (noise(*shape), {**SMALL, "views": 9}))).stderr
+    assert ("save it as [view]" in log) == warns
+
+
 def test_the_tooth_example_reaches_80_db(wj):
     wj.run("render", example("tooth"))
     assert accuracy_db(wj.load("tooth.npy"), np.load(measured("tooth/expected.npy"))) > 80
@@ -233,7 +239,7 @@ def test_views_from_a_signal_must_be_counted(cpu):
     ({"angles": "a.txt"}, "nan\n45\n90\n", "a.txt:1: expected a number"),
     ({"angles": "a.txt"}, "1,0\n2,90\n", "add a header"),
     ({"angles": "a.txt"}, "angle (mm)\n0\n1.5\n", "cannot be turned into degrees"),
-    ({"angles": "a.txt"}, "tilt_angle,rot_angle\n5,0\n5,90\n", "both 'tilt_angle' and 'rot_angle'"),
+    ({"angles": "a.txt"}, "stage_angle,rot_angle\n5,0\n5,90\n", "both 'stage_angle' and 'rot_angle'"),
     ({"angles": "a.txt"}, "n,angle\n1,0\n2,90\nTotal,90\n", "a.txt:4: 'Total' could be a row"),
     ({"angles": "in0.npy"}, "", "must be a vector")])
 def test_mistakes_are_refused(cpu, keys, text, words):

@@ -66,7 +66,8 @@ static wj_status configure(wj_node *node, const wj_value *values)
 {
     const wj_shape *in = node->in_shape;
     if (in->element != WJ_COMPLEX64 || in->rank < 1 || in->rank > 2)
-        return wj_fail(node->error, WJ_BAD_INPUT, "it takes complex profiles, such as 'range' gives");
+        return wj_fail(node->error, WJ_BAD_INPUT,
+                       "it takes complex profiles, such as 'range' gives, as [range] or [channel][range]");
     const uint32_t pulses = wj_count(&values[PULSES]);
     const wj_doppler_plan plan = {pulses, values[FFT].given ? wj_count(&values[FFT]) : pulses,
                                   in->axes[in->rank - 1].count, wj_shape_elements(in)};

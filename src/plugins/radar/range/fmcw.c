@@ -73,6 +73,13 @@ wj_status wj_range_read_fmcw(wj_node *node, const wj_value *values, size_t size,
         return wj_refuse(node, &values[SAMPLE_HZ],
                          "the sync is timed at the graph's rate, so sample_hz needs 'ramp_ms'");
 
+    // No frame can be much longer than the ramp that it was cut from, so a rate or a unit must be wrong.
+    const double frame_s = plan->samples / sweep->sample_hz;
+    if (frame_s > 4 * sweep->ramp_s)
+        return wj_refuse(node, &values[RAMP_MS],
+                         "a ramp lasts %g ms, but %u samples at %g Hz last %g ms; is 'sample_hz' right?",
+                         1e3 * sweep->ramp_s, plan->samples, sweep->sample_hz, 1e3 * frame_s);
+
     // An echo's beat has a positive frequency and phase, and a profile's phase falls with distance.
     plan->conjugates = !plan->conjugates;
     setup->phases_of = phases_of;

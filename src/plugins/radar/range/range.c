@@ -157,9 +157,15 @@ static wj_status configure(wj_node *node, const wj_value *values)
                                   .conjugates = wj_is_on(&values[CONJUGATE]),
                                   .rows = wj_shape_elements(in) / samples,
                                   .phases.last_bin = INT64_MAX};
-    setup->sweep.sample_hz = values[SAMPLE_HZ].given                          ? wj_number(&values[SAMPLE_HZ])
-                             : strcmp(time->unit, "s") == 0 && time->step > 0 ? 1 / time->step
-                                                                              : node->rate_hz;
+    const bool has_times = strcmp(time->unit, "s") == 0 && time->step > 0;
+    setup->sweep.sample_hz = values[SAMPLE_HZ].given ? wj_number(&values[SAMPLE_HZ])
+                             : has_times             ? 1 / time->step
+                                                     : node->rate_hz;
+    if (!values[SAMPLE_HZ].given && !has_times && waveform != WJ_STEPPED)
+        node->host->warn(node,
+                         "the frames do not say how fast they were sampled, so the ranges are for %g Hz; "
+                         "give 'sample_hz'",
+                         node->rate_hz);
     setup->sweep.is_positive = wj_count(&values[BEATS]) == BEATS_POSITIVE;
     node->out_shape->wave_speed = wj_number(&values[WAVE_SPEED]);
 

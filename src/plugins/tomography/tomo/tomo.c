@@ -107,8 +107,10 @@ static wj_status plan_slices(wj_node *node, double rows_per_slice, wj_tomo_setup
                 (wj_tomo_blend){(uint32_t)row, (uint32_t)ceil(row), (float)(1 - fraction), (float)fraction};
     }
     if (missed > 0)
-        node->host->warn(node, "%u of the %u slices lie past the detector's rows, and stay empty", missed,
-                         g->nz);
+        node->host->warn(node,
+                         "%u of the %u slices lie past the detector's rows, and stay empty; "
+                         "'voxel' is in the unit of 'pixel', and makes them %g rows apart",
+                         missed, g->nz, rows_per_slice);
     return WJ_OK;
 }
 
@@ -142,6 +144,19 @@ static void warn_of_blind_parts(wj_node *node, const wj_tomo_setup *setup, doubl
                          "the axis is %g columns from the detector's edge; an object that reaches farther "
                          "needs a whole turn ('arc_deg: 360')",
                          to_edge);
+}
+
+// MATLAB's radon, for one, has the views on the last axis. A file may also have a view or two to spare.
+static void warn_of_axis_order(wj_node *node, size_t views)
+{
+    const wj_shape *in = node->in_shape;
+    const size_t frames = in->scan.views;
+    const bool fits = frames % views == 0 || (frames + 2 >= views && frames <= views + 2);
+    if (!fits && (in->axes[0].count == views || in->axes[in->rank - 1].count == views))
+        node->host->warn(node,
+                         "the scan has %zu views, but the file's first axis has %zu and another has %zu; "
+                         "if those are the views, save it as [view][row][column]",
+                         views, frames, views);
 }
 
 static wj_status configure(wj_node *node, const wj_value *values)
@@ -178,6 +193,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
 
     WJ_TRY(read_orbit(node, values, gantry.column_pitch, setup));
     WJ_TRY(read_volume(node, values, &gantry, setup));
+    warn_of_axis_order(node, setup->view_count);
     warn_of_blind_parts(node, setup, gantry.column_pitch);
     const double room = fmax(floor(1e6 * wj_number(&values[HISTORY_MB]) / (double)wj_shape_bytes(in)), 1);
     setup->views_per_kept = (size_t)ceil((double)setup->view_count / room);
