@@ -138,7 +138,8 @@ static bool is_thumbnail(const wj_tiff *tiff)
     return long_field(tiff, TIFFTAG_SUBFILETYPE, 0) & FILETYPE_REDUCEDIMAGE;
 }
 
-static const char *description(const wj_tiff *tiff)
+// Where this is inlined, gcc 12 mistakes its result for a pointer to `text`.
+__attribute__((noinline)) static const char *description(const wj_tiff *tiff)
 {
     const char *text = "";
     TIFFGetField(tiff->file, TIFFTAG_IMAGEDESCRIPTION, &text);

@@ -332,6 +332,12 @@ def test_a_damaged_file_gets_one_line_or_reads(cpu, version):
         assert (done.returncode, len(done.stderr.splitlines())) in [(0, 0), (2, 1)], done.stderr
 
 
+def test_a_chunk_that_is_shorter_than_it_should_be_is_refused(cpu):
+    with h5py.File(cpu.folder / "a.h5", "w") as file:
+        file.create_dataset("x", (8, 100), "f4", chunks=(8, 100)).id.write_direct_chunk((0, 0), bytes(40))
+    refuses(cpu, "a.h5", "its chunks do not have the size")
+
+
 @pytest.mark.plain_build
 def test_a_file_that_sends_the_library_into_a_loop_is_refused(cpu):
     save_hdf5(cpu.folder / "a.h5", {"x": CUBE})

@@ -149,8 +149,12 @@ static void drop_thousands_marks(char *digits)
     const bool has_decimals = (*end == ',' || (*end == '.' && *first != ' ')) && *end != *first;
     if (!has_decimals)
         return;
-    for (; end > first; end -= 4)
-        memmove(end - 4, end - 3, strlen(end - 3) + 1);
+    const char mark = *first;
+    char *kept = first;
+    for (const char *at = first; at < end; at++)
+        if (*at != mark)
+            *kept++ = *at;
+    memmove(kept, end, strlen(end) + 1);
 }
 
 bool wj_cell_read(const char *cell, wj_figure *figure)
