@@ -328,16 +328,14 @@ wj_status wj_frame_lane_start(wj_frame_lane *lane, wj_graph *graph, wj_error *er
 static bool await_thread(const wj_frame_lane *lane)
 {
     const wj_engine *engine = lane->graph->engine;
-    for (int64_t since_ns = wj_now_ns();;) {
-        const int64_t until_ns = wj_now_ns() + 100 * WJ_NS_PER_MS, call_ns = lane->outside_from_ns;
-        if (pthread_clockjoin_np(lane->thread, NULL, CLOCK_MONOTONIC,
-                                 &(struct timespec){until_ns / WJ_NS_PER_S, until_ns % WJ_NS_PER_S}) == 0)
-            return true;
+    for (int64_t since_ns = wj_now_ns(); pthread_tryjoin_np(lane->thread, NULL) != 0; wj_sleep_us(500)) {
+        const int64_t call_ns = lane->outside_from_ns;
         if (!engine->run_is_ending || !call_ns || call_ns > since_ns)
             since_ns = wj_now_ns();
         if (wj_seconds_since(since_ns) > call_at_stop_s)
             return false;
     }
+    return true;
 }
 
 wj_status wj_frame_lane_stop(wj_frame_lane *lane, wj_lane_order order, wj_error *error)
