@@ -64,6 +64,7 @@ def test_a_bad_setting_is_refused(cpu, monkeypatch, name, value):
     cpu.refuses("render", preset, "-i", "in.npy", "-o", "out.npy", saying=f"{name} is '{value}'")
 
 
+@pytest.mark.long_under_tsan
 def test_only_a_large_matrix_has_workers_and_live_it_gives_the_bits_of_a_render(cpu, cpu_rig, monkeypatch):
     def play(inputs):
         nodes = {"room": {"plugin": "convolve", "noise": {"seconds": 0.2}},

@@ -50,6 +50,7 @@ def reload_often(wj, host, count):
 
 
 @pytest.mark.threads
+@pytest.mark.long_under_tsan
 def test_200_reloads_make_no_click(wj, rig):
     write_echo(wj, 2)
     host = rig.play(wj.preset(ROOM, inputs=1), period=64)

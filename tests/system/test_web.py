@@ -88,6 +88,7 @@ def test_oscquery_describes_the_rig_to_those_who_may_ask(cpu, cpu_rig):
 
 
 @pytest.mark.threads
+@pytest.mark.long_under_tsan
 def test_the_websocket_carries_osc_and_waits_for_nobody(cpu, cpu_rig):
     websocket = pytest.importorskip("websocket")
     host = cpu_rig.play(cpu.preset(NODES), "--http", "0", "--osc", "off")
