@@ -127,13 +127,16 @@ WJ_REALTIME static bool count_down(wj_live *live)
     return left > 0;
 }
 
-// No callback counts the time for which the graph rests, so the clock has to tell.
-WJ_REALTIME static void count_missed_frames(wj_live *live, int64_t start_ns)
+// No callback counts the time for which the graph rests, so the clock has to tell. An xrun costs only input,
+// and without a deadline the stream is what JACK delivers, however long that takes.
+WJ_REALTIME static void count_missed_frames(wj_live *live, const wj_ports *ports, int64_t start_ns)
 {
     const wj_format *format = &live->player.graph->format;
     if (!live->is_sounding && live->played_ns) {
         const double frames = (double)(start_ns - live->played_ns) / WJ_NS_PER_S * format->rate_hz;
         live->player.frames_missed += (uint64_t)fmax(frames - format->period, format->period);
+    } else if (live->is_sounding && backlog_of(live)->inputs > 0 && !live->engine->lossless) {
+        live->player.frames_missed += ports->frames_lost;
     }
     live->played_ns = start_ns;
 }
@@ -156,7 +159,7 @@ WJ_REALTIME static wj_status play(wj_live *live, const wj_ports *ports)
 {
     const int64_t start_ns = wj_now_ns(), until_ns = deadline_ns(live, start_ns);
     live->engine->lossless = until_ns == INT64_MAX;
-    count_missed_frames(live, start_ns);
+    count_missed_frames(live, ports, start_ns);
     live->has_overflowed |= wj_backlog_is_full(backlog_of(live));
     wj_backlog_push_input(backlog_of(live), ports->inputs);
     WJ_TRY(work(live, ports, until_ns));

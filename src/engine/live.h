@@ -19,6 +19,7 @@ typedef struct wj_ports {
     float *const *outputs;
     size_t input_count, output_count;
     uint32_t frames;
+    uint64_t frames_lost; // to an xrun, since the last callback
 } wj_ports;
 
 typedef struct wj_live {

@@ -1,8 +1,10 @@
 #include "jack/callbacks.h"
 
+#include "base/clock.h"
 #include "jack/latency.h"
 #include "jack/pipewire.h"
 
+#include <jack/statistics.h>
 #include <string.h>
 
 WJ_REALTIME static size_t fetch_buffers(wj_port_bank *bank, jack_nframes_t frames)
@@ -46,14 +48,25 @@ WJ_REALTIME static bool follow_server(wj_client *client, jack_nframes_t frames)
            (!stage || stage->graph->format.rate_hz == rate_hz);
 }
 
+WJ_REALTIME static uint64_t measure_xrun(wj_client *client, jack_nframes_t frames)
+{
+    jack_client_t *jack = client->jack;
+    const wj_cycle cycle = {wj_now_ns(), jack_last_frame_time(jack), frames,
+                            jack_get_xrun_delayed_usecs(jack)};
+    return wj_xrun_measure(&client->xrun_gauge, cycle, jack_get_sample_rate(jack));
+}
+
 WJ_REALTIME static int on_process(jack_nframes_t frames, void *argument)
 {
     wj_client *client = argument;
     client->is_in_callback = true;
     client->period = frames;
-    const wj_ports ports = {(const float *const *)client->inputs.buffers, client->outputs.buffers,
-                            fetch_buffers(&client->inputs, frames), fetch_buffers(&client->outputs, frames),
-                            frames};
+    const wj_ports ports = {(const float *const *)client->inputs.buffers,
+                            client->outputs.buffers,
+                            fetch_buffers(&client->inputs, frames),
+                            fetch_buffers(&client->outputs, frames),
+                            frames,
+                            measure_xrun(client, frames)};
     if (client->is_closing) {
         write_silence(&ports);
     } else if (!client->has_been_called) {

@@ -4,6 +4,7 @@
 #include "engine/live.h"
 #include "jack/pace.h"
 #include "jack/priority.h"
+#include "jack/xrun.h"
 
 #include <jack/jack.h>
 #include <sys/types.h>
@@ -35,6 +36,7 @@ typedef struct wj_client {
     // The process thread's own.
     bool has_been_called;
     wj_pacer pacer;
+    wj_xrun_gauge xrun_gauge;
     wj_time_guard guard;
 
     // From JACK's threads.

@@ -1,3 +1,3 @@
 host_sources += files(
-  'callbacks.c', 'client.c', 'devices.c', 'latency.c', 'pace.c', 'patchbay.c', 'pipewire.c', 'priority.c', 'task.c',
+  'callbacks.c', 'client.c', 'devices.c', 'latency.c', 'pace.c', 'patchbay.c', 'pipewire.c', 'priority.c', 'task.c', 'xrun.c',
 )

@@ -278,6 +278,26 @@ def test_a_jack_outage_splices_no_take_and_no_frame(wj, rig):
     assert np.abs(1001 * np.array(places) - firsts - dropped * (firsts >= before)).max() < 1001
 
 
+@pytest.mark.parametrize("inputs", [0, 1])
+def test_an_xrun_that_costs_input_splices_no_take(cpu, cpu_rig, inputs):
+    cpu_rig.start_server(synchronous=False)
+    nodes = {"count": COUNT, "r": {"plugin": "record", "from": "count.1", "file": "take.wav"}}
+    host = cpu_rig.launch(cpu.preset(nodes, inputs=inputs))
+    host.wait_for_sound()
+    host.wait_for_periods(10)
+    host.process.send_signal(signal.SIGSTOP)
+    time.sleep(0.5)
+    host.process.send_signal(signal.SIGCONT)
+    host.wait_for_periods(10)
+    host.osc.send("/r/recording", 0)
+    wait_for(host, "/r/writing", lambda writing: writing == 0)
+    dropped = host.osc.get("/r/dropped")[0]
+    host.quit()
+    take = read_wav(cpu.folder / "take.wav")[1][0]
+    assert np.array_equal(take[take > 0], np.arange(np.count_nonzero(take)) + 1)
+    assert RATE / 4 < np.sum(take == 0) <= dropped if inputs else take.all() and dropped == 0
+
+
 @pytest.mark.parametrize("steady", [False, True])
 def test_a_jack_outage_splices_no_ramp(cpu, cpu_rig, steady):
     n = np.arange(60 * RATE)

@@ -19,7 +19,7 @@ static const wj_param params[] = {
     [BUFFER_S] = {"buffer_s", WJ_NUMBER, 0, "s", 0.1, 60, 4, .help = "how far the disk may fall behind"},
     [SECONDS] = {"seconds", WJ_NUMBER, WJ_READOUT, "s", .help = "written of the latest take"},
     [DROPPED] = {"dropped", WJ_INTEGER, WJ_READOUT, "frames",
-                 .help = "lost to a slow or full disk, or while JACK was away"},
+                 .help = "lost to a slow or full disk, to xruns, or while JACK was away"},
     [WRITING] = {"writing", WJ_INTEGER, WJ_READOUT, .help = "1 while a take is open and the disk accepts it"},
     {0},
 };
