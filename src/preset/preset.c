@@ -4,13 +4,14 @@
 #include "formats/file.h"
 #include "formats/text.h"
 #include "preset/changes.h"
+#include "preset/params.h"
 #include "preset/reader.h"
 #include "preset/surface.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { FORMAT_VERSION = 1, MAX_PRESET_BYTES = 16 * 1000 * 1000 };
+enum { FORMAT_VERSION = 1, MAX_PRESET_BYTES = 16 * 1000 * 1000, MAX_VOICES = 1 << 24 };
 
 static wj_status read_version(wj_reader *reader, const yaml_node_t *root)
 {
@@ -153,6 +154,20 @@ static wj_status complete_node(wj_preset *preset, size_t node, wj_error *error)
     return wj_spec_spread_voices(preset, spec, error);
 }
 
+// A long list costs little while nodes share it, but each spreads all its keys over that many voices.
+static wj_status check_voices(const wj_preset *preset, wj_error *error)
+{
+    size_t voices = 0;
+    for (const wj_node_spec *spec = preset->nodes; spec < preset->nodes + preset->node_count; spec++) {
+        const size_t own = wj_spec_count_voices(spec);
+        voices += own > 1 ? own : 0;
+        if (voices > MAX_VOICES)
+            return wj_fail(error, WJ_BAD_INPUT, "%s: the nodes up to %s pass the limit of %d voices",
+                           spec->origin, spec->name, MAX_VOICES);
+    }
+    return WJ_OK;
+}
+
 static wj_status fill(wj_preset *preset, const wj_preset_source *source, wj_error *error)
 {
     preset->path = preset->first_path = wj_arena_print(&preset->arena, "%s", source->path);
@@ -173,6 +188,7 @@ static wj_status fill(wj_preset *preset, const wj_preset_source *source, wj_erro
             wj_preset_find_node(preset, setting, strcspn(setting, "/"), &node, &(wj_error){0}) == WJ_OK)
             WJ_TRY(wj_apply_setting(preset, setting, error));
     }
+    WJ_TRY(check_voices(preset, error));
     for (size_t i = 0; i < preset->node_count; i++)
         WJ_TRY(complete_node(preset, i, error));
     WJ_TRY(wj_surface_resolve(preset, error));

@@ -74,6 +74,13 @@ def test_one_array_that_is_named_too_often_is_refused(cpu):
                 saying="the values of its nodes: not enough memory: 137.")
 
 
+@pytest.mark.plain_build
+def test_too_many_voices_are_refused_before_they_are_spread(cpu):
+    np.save(cpu.folder / "hz.npy", np.full(WIDEST, 440, np.float32))
+    cpu.refuses("check", cpu.preset(many(17, plugin="oscillator", hz="hz.npy"), output="n0"), wrapper=CONFINED,
+                saying="the nodes up to n16 pass the limit of 16777216 voices")
+
+
 def peak_mb(host):
     with open(f"/proc/{host.process.pid}/status") as file:
         return int(re.search(r"VmHWM:\s*(\d+)", file.read())[1]) / 1000
