@@ -9,65 +9,65 @@ namespace
 // A thread takes two bins with one 16-byte load, so a tile is eight threads wide.
 constexpr unsigned tile_threads = WJ_TILE_BINS / 2;
 
-// Every filter of noise has every partition.
-__global__ void make_noise(wj_cuda_stage stage, wj_noise noise, size_t first_row, size_t count)
+// Every filter of noise has taps in every partition, so a row's number gives its filter and its partition.
+__global__ void make_noise(wj_cuda_level level, wj_noise noise, size_t first_row, size_t count)
 {
-    const wj_level level = stage.layout.level;
-    const size_t at = global_thread(), row = first_row + at / level.fft_size;
+    const wj_level sizes = level.layout.sizes;
+    const size_t at = global_thread(), row = first_row + at / sizes.fft_size;
     if (row >= first_row + count)
         return;
-    const uint32_t i = at % level.fft_size, tap = level.first_tap + row % level.partitions * level.block + i;
-    const bool is_tap = i < level.block && tap < level.end_tap;
-    stage.windows[at] =
-        is_tap ? wj_noise_tap(noise, row / level.partitions, tap) / static_cast<float>(level.fft_size) : 0;
+    const uint32_t i = at % sizes.fft_size, tap = sizes.first_tap + row % sizes.partitions * sizes.block + i;
+    const bool is_tap = i < sizes.block && tap < sizes.end_tap;
+    level.windows[at] =
+        is_tap ? wj_noise_tap(noise, row / sizes.partitions, tap) / static_cast<float>(sizes.fft_size) : 0;
 }
 
-// The row of `stage.bins` in which this thread has a bin.
-__device__ size_t row_of_thread(const wj_cuda_stage &stage)
+// Each thread has one bin of `level.bins`. This is the row of that bin.
+__device__ size_t row_of_thread(const wj_cuda_level &level)
 {
-    return global_thread() / (stage.layout.level.fft_size / 2);
+    return global_thread() / (level.layout.sizes.fft_size / 2);
 }
 
-// Moves that bin into tiles, at one of the `places` that each has.
-__device__ void store_bin(const wj_cuda_stage &stage, wj_complex *tiles, size_t places, size_t place)
+// Copies this thread's bin into `tiles`, which is [tile][places][16], at `place`.
+__device__ void store_bin(const wj_cuda_level &level, wj_complex *tiles, size_t places, size_t place)
 {
-    const uint32_t half = stage.layout.level.fft_size / 2, bin = global_thread() % half;
-    const wj_complex *bins = stage.bins + row_of_thread(stage) * (half + 1);
+    const uint32_t half = level.layout.sizes.fft_size / 2, bin = global_thread() % half;
+    const wj_complex *bins = level.bins + row_of_thread(level) * (half + 1);
     const wj_complex value = bin ? bins[bin] : wj_complex{bins[0].re, bins[half].re};
     tiles[(bin / WJ_TILE_BINS * places + place) * WJ_TILE_BINS + bin % WJ_TILE_BINS] = value;
 }
 
-__global__ void store_filters(wj_cuda_stage stage, size_t first_row, size_t count)
+__global__ void store_filters(wj_cuda_level level, size_t first_row, size_t count)
 {
-    if (row_of_thread(stage) < count)
-        store_bin(stage, stage.filters, stage.layout.rows, first_row + row_of_thread(stage));
+    if (row_of_thread(level) < count)
+        store_bin(level, level.filters, level.layout.rows, first_row + row_of_thread(level));
 }
 
-__global__ void store_spectra(wj_cuda_stage stage, const uint64_t *clock)
+__global__ void store_spectra(wj_cuda_level level, const uint64_t *clock)
 {
-    if (row_of_thread(stage) >= stage.layout.inputs)
+    if (row_of_thread(level) >= level.layout.inputs)
         return;
-    const wj_delay_line line = stage.layout.lines[row_of_thread(stage)];
-    const wj_level_time time = wj_level_time_at(stage.layout.level, *clock);
+    const wj_delay_line line = level.layout.lines[row_of_thread(level)];
+    const wj_level_time time = wj_level_time_at(level.layout.sizes, *clock);
     if (time.phase == 0)
-        store_bin(stage, stage.spectra, stage.layout.places, line.place + time.cycle % line.depth);
+        store_bin(level, level.spectra, level.layout.places, line.place + time.cycle % line.depth);
 }
 
 // A block for each input. The last `fresh` frames of its window are not in the history yet.
-__global__ void make_windows(wj_cuda_stage stage, float *history, uint32_t ring, wj_block block,
+__global__ void make_windows(wj_cuda_level level, float *history, uint32_t ring, wj_block block,
                              uint32_t fresh)
 {
-    const size_t row = blockIdx.x, input = stage.layout.lines[row].input;
-    const wj_level_time time = wj_level_time_at(stage.layout.level, *block.clock);
+    const size_t row = blockIdx.x, input = level.layout.lines[row].input;
+    const wj_level_time time = wj_level_time_at(level.layout.sizes, *block.clock);
     if (time.phase != 0)
         return;
-    const uint32_t size = stage.layout.level.fft_size,
-                   start = static_cast<uint32_t>(time.cycle * stage.layout.level.block) - size;
+    const uint32_t size = level.layout.sizes.fft_size,
+                   start = static_cast<uint32_t>(time.cycle * level.layout.sizes.block) - size;
     for (uint32_t i = threadIdx.x; i < size; i += blockDim.x) {
-        float &kept = history[input * ring + ((start + i) & (ring - 1))];
+        float &stored = history[input * ring + ((start + i) & (ring - 1))];
         if (i >= size - fresh)
-            kept = block.in[input * fresh + i - (size - fresh)];
-        stage.windows[row * size + i] = kept;
+            stored = block.in[input * fresh + i - (size - fresh)];
+        level.windows[row * size + i] = stored;
     }
 }
 
@@ -94,23 +94,23 @@ __device__ float4 sum_over_block(float4 sum)
 // A block for each slot and each of this phase's tiles. Its threads share out the terms' partitions.
 // The filters are read once a cycle and streamed; the spectra are shared by all outputs and stay in the
 // cache.
-__global__ __launch_bounds__(max_threads) void multiply(wj_cuda_stage stage, const uint64_t *clock)
+__global__ __launch_bounds__(max_threads) void multiply(wj_cuda_level level, const uint64_t *clock)
 {
-    const wj_level level = stage.layout.level;
-    const wj_level_time time = wj_level_time_at(level, *clock);
-    const uint32_t tiles = wj_level_tiles(level), width = stage.layout.width;
-    const size_t tile = time.phase * tiles / level.periods + blockIdx.y;
-    if (tile >= (time.phase + 1) * tiles / level.periods)
+    const wj_level sizes = level.layout.sizes;
+    const wj_level_time time = wj_level_time_at(sizes, *clock);
+    const uint32_t tiles = wj_level_tiles(sizes), width = level.layout.width;
+    const size_t tile = time.phase * tiles / sizes.periods + blockIdx.y;
+    if (tile >= (time.phase + 1) * tiles / sizes.periods)
         return;
 
-    const uint32_t lane = threadIdx.x % tile_threads, newest = time.cycle % level.partitions;
-    const uint32_t *first_term = stage.layout.first_term + blockIdx.x;
-    const wj_term *terms = stage.layout.terms + first_term[0];
+    const uint32_t lane = threadIdx.x % tile_threads, newest = time.cycle % sizes.partitions;
+    const uint32_t *first_term = level.layout.first_term + blockIdx.x;
+    const wj_term *terms = level.layout.terms + first_term[0];
     const uint32_t items = (first_term[1] - first_term[0]) * width;
     const float4 *filters =
-        reinterpret_cast<float4 *>(stage.filters) + tile * stage.layout.rows * tile_threads + lane;
+        reinterpret_cast<float4 *>(level.filters) + tile * level.layout.rows * tile_threads + lane;
     const float4 *spectra =
-        reinterpret_cast<float4 *>(stage.spectra) + tile * stage.layout.places * tile_threads + lane;
+        reinterpret_cast<float4 *>(level.spectra) + tile * level.layout.places * tile_threads + lane;
 
     float4 sum = {};
     float im_im = 0; // of the first bin, kept apart because bin 0 holds two real numbers
@@ -118,7 +118,7 @@ __global__ __launch_bounds__(max_threads) void multiply(wj_cuda_stage stage, con
     for (uint32_t item = threadIdx.x / tile_threads; item < items; item += blockDim.x / tile_threads) {
         const wj_term term = terms[item / width];
         const uint32_t k = item % width,
-                       at = wj_line_position(level, time.cycle, newest, term.depth, term.partition + k);
+                       at = wj_line_position(sizes, time.cycle, newest, term.depth, term.partition + k);
         const float4 h = __ldcs(filters + static_cast<size_t>(term.row + k) * tile_threads);
         const float4 x = spectra[static_cast<size_t>(term.place + at) * tile_threads];
         sum.x += x.x * h.x;
@@ -131,11 +131,11 @@ __global__ __launch_bounds__(max_threads) void multiply(wj_cuda_stage stage, con
     sum = sum_over_block({has_bin_0 ? sum.x : sum.x - im_im, has_bin_0 ? im_im : sum.y, sum.z, sum.w});
 
     if (threadIdx.x < tile_threads) {
-        wj_complex *bins = stage.sums + static_cast<size_t>(blockIdx.x) * (level.fft_size / 2 + 1);
+        wj_complex *bins = level.sums + static_cast<size_t>(blockIdx.x) * (sizes.fft_size / 2 + 1);
         bins[tile * WJ_TILE_BINS + 2 * lane] = {sum.x, has_bin_0 ? 0 : sum.y};
         bins[tile * WJ_TILE_BINS + 2 * lane + 1] = {sum.z, sum.w};
         if (has_bin_0)
-            bins[level.fft_size / 2] = {sum.y, 0};
+            bins[sizes.fft_size / 2] = {sum.y, 0};
     }
 }
 
@@ -164,14 +164,14 @@ __global__ void mix_down(const __grid_constant__ wj_cuda_convolver self, wj_bloc
         wj_ramp_aim(self.ramps[output], ramp_frames, static_cast<const float *>(block.coefficients)[output]);
     for (uint32_t i = threadIdx.x; i < block.frames; i += blockDim.x) {
         float sum = 0;
-        for (uint32_t s = 0; s < self.stage_count; s++) {
-            const wj_layout &layout = self.stages[s].layout;
-            const wj_level level = layout.level;
+        for (uint32_t s = 0; s < self.level_count; s++) {
+            const wj_layout &layout = self.levels[s].layout;
+            const wj_level level = layout.sizes;
             const size_t slot = layout.slots ? layout.slots[output] : output;
             const uint32_t phase = wj_level_time_at(level, *block.clock).phase;
             if (slot != WJ_NO_SLOT)
-                sum += self.stages[s]
-                           .tails[(slot + 1) * level.fft_size - level.block + phase * block.frames + i];
+                sum +=
+                    self.levels[s].kept[(slot + 1) * level.fft_size - level.block + phase * block.frames + i];
         }
         block.out[output * block.frames + i] = sum * wj_ramp_level(ramp, ramp_frames, i + 1);
     }
@@ -185,54 +185,54 @@ const kernel_list kernels(make_noise, store_filters, store_spectra, make_windows
 
 } // namespace
 
-wj_status wj_launch_noise(wj_node *node, const wj_cuda_stage *stage, size_t first_row, size_t count)
+wj_status wj_launch_noise(wj_node *node, const wj_cuda_level *level, size_t first_row, size_t count)
 {
-    make_noise<<<blocks_for(count * stage->layout.level.fft_size, max_threads), max_threads, 0,
-                 stream_of(node)>>>(*stage, static_cast<wj_convolution *>(node->setup)->noise, first_row,
+    make_noise<<<blocks_for(count * level->layout.sizes.fft_size, max_threads), max_threads, 0,
+                 stream_of(node)>>>(*level, static_cast<wj_convolution *>(node->setup)->noise, first_row,
                                     count);
     return wj_launched(node->error);
 }
 
-wj_status wj_launch_store_filters(wj_node *node, const wj_cuda_stage *stage, size_t first_row, size_t count)
+wj_status wj_launch_store_filters(wj_node *node, const wj_cuda_level *level, size_t first_row, size_t count)
 {
-    store_filters<<<blocks_for(count * stage->layout.level.fft_size / 2, max_threads), max_threads, 0,
-                    stream_of(node)>>>(*stage, first_row, count);
+    store_filters<<<blocks_for(count * level->layout.sizes.fft_size / 2, max_threads), max_threads, 0,
+                    stream_of(node)>>>(*level, first_row, count);
     return wj_launched(node->error);
 }
 
-wj_status wj_launch_windows(wj_node *node, const wj_cuda_convolver *self, uint32_t level,
+wj_status wj_launch_windows(wj_node *node, const wj_cuda_convolver *self, uint32_t index,
                             const wj_block *block)
 {
-    const wj_cuda_stage &stage = self->stages[level];
-    make_windows<<<stage.layout.inputs, std::min(stage.layout.level.fft_size, 1024U), 0, stream_of(node)>>>(
-        stage, self->history, self->ring, *block, level == 0 ? block->frames : 0);
+    const wj_cuda_level &level = self->levels[index];
+    make_windows<<<level.layout.inputs, std::min(level.layout.sizes.fft_size, 1024U), 0, stream_of(node)>>>(
+        level, self->history, self->ring, *block, index == 0 ? block->frames : 0);
     return wj_launched(node->error);
 }
 
-wj_status wj_launch_products(wj_node *node, const wj_cuda_convolver *self, uint32_t level,
+wj_status wj_launch_products(wj_node *node, const wj_cuda_convolver *self, uint32_t index,
                              const wj_block *block)
 {
-    const wj_cuda_stage &stage = self->stages[level];
-    const size_t half = stage.layout.level.fft_size / 2;
-    store_spectra<<<blocks_for(stage.layout.inputs * half, max_threads), max_threads, 0, stream_of(node)>>>(
-        stage, block->clock);
+    const wj_cuda_level &level = self->levels[index];
+    const size_t half = level.layout.sizes.fft_size / 2;
+    store_spectra<<<blocks_for(level.layout.inputs * half, max_threads), max_threads, 0, stream_of(node)>>>(
+        level, block->clock);
 
-    const size_t items = static_cast<size_t>(std::max(stage.layout.most_terms, 1U)) * stage.layout.width;
-    const dim3 grid(stage.layout.outputs,
-                    blocks_for(wj_level_tiles(stage.layout.level), stage.layout.level.periods));
-    multiply<<<grid, threads_for(items * tile_threads), 0, stream_of(node)>>>(stage, block->clock);
+    const size_t items = static_cast<size_t>(std::max(level.layout.most_terms, 1U)) * level.layout.width;
+    const dim3 grid(level.layout.outputs,
+                    blocks_for(wj_level_tiles(level.layout.sizes), level.layout.sizes.periods));
+    multiply<<<grid, threads_for(items * tile_threads), 0, stream_of(node)>>>(level, block->clock);
 
-    launch_copy(node, stage.layout.level, block, stage.product, stage.sums,
-                stage.layout.outputs * (half + 1));
+    launch_copy(node, level.layout.sizes, block, level.product, level.sums,
+                level.layout.outputs * (half + 1));
     return wj_launched(node->error);
 }
 
-wj_status wj_launch_keep_tails(wj_node *node, const wj_cuda_convolver *self, uint32_t level,
-                               const wj_block *block)
+wj_status wj_launch_keep_results(wj_node *node, const wj_cuda_convolver *self, uint32_t index,
+                                 const wj_block *block)
 {
-    const wj_cuda_stage &stage = self->stages[level];
-    launch_copy(node, stage.layout.level, block, stage.tails, stage.results,
-                static_cast<size_t>(stage.layout.outputs) * stage.layout.level.fft_size);
+    const wj_cuda_level &level = self->levels[index];
+    launch_copy(node, level.layout.sizes, block, level.kept, level.results,
+                static_cast<size_t>(level.layout.outputs) * level.layout.sizes.fft_size);
     return wj_launched(node->error);
 }
 

@@ -3,6 +3,8 @@
 // period, so it runs in each, and its result is used once a cycle.
 #include "kernels/convolve.h"
 #include "check.h"
+#include "plugins/audio/convolve/rows.h"
+#include "plugins/audio/convolve/temporary.h"
 #include "plugins/builtin.h"
 
 enum { BATCHES_IN_FLIGHT = 64 };
@@ -31,49 +33,49 @@ static void take_tables(wj_node *node, wj_layout *layout)
                         : NULL;
 }
 
-static void take_buffers(wj_node *node, wj_cuda_stage *stage)
+static void take_buffers(wj_node *node, wj_cuda_level *level)
 {
-    const size_t size = stage->layout.level.fft_size, inputs = stage->layout.inputs,
-                 outputs = stage->layout.outputs;
+    const size_t size = level->layout.sizes.fft_size, inputs = level->layout.inputs,
+                 outputs = level->layout.outputs;
     const size_t points_bytes = size * sizeof(float), bins_bytes = (size / 2 + 1) * sizeof(wj_complex);
-    const bool is_spread = stage->layout.level.periods > 1;
-    stage->windows = wj_allocate(node, WJ_MEMORY_LOCAL, inputs, points_bytes);
-    stage->bins = wj_allocate(node, WJ_MEMORY_LOCAL, inputs, bins_bytes);
-    stage->spectra = wj_allocate(node, WJ_MEMORY_STATE, stage->layout.places, points_bytes);
-    stage->sums = wj_allocate(node, WJ_MEMORY_STATE, outputs, bins_bytes);
-    stage->product = is_spread ? wj_allocate(node, WJ_MEMORY_LOCAL, outputs, bins_bytes) : stage->sums;
-    stage->tails = wj_allocate(node, WJ_MEMORY_STATE, outputs, points_bytes);
-    stage->results = is_spread ? wj_allocate(node, WJ_MEMORY_LOCAL, outputs, points_bytes) : stage->tails;
+    const bool is_spread = level->layout.sizes.periods > 1;
+    level->windows = wj_allocate(node, WJ_MEMORY_LOCAL, inputs, points_bytes);
+    level->bins = wj_allocate(node, WJ_MEMORY_LOCAL, inputs, bins_bytes);
+    level->spectra = wj_allocate(node, WJ_MEMORY_STATE, level->layout.places, points_bytes);
+    level->sums = wj_allocate(node, WJ_MEMORY_STATE, outputs, bins_bytes);
+    level->product = is_spread ? wj_allocate(node, WJ_MEMORY_LOCAL, outputs, bins_bytes) : level->sums;
+    level->kept = wj_allocate(node, WJ_MEMORY_STATE, outputs, points_bytes);
+    level->results = is_spread ? wj_allocate(node, WJ_MEMORY_LOCAL, outputs, points_bytes) : level->kept;
 }
 
 // Only the taps cross the bus. They wait in the buffer of the bins, and are padded on the device.
-static wj_status upload_rows(wj_node *node, const wj_cuda_stage *stage, wj_row_cursor *cursor, size_t count,
+static wj_status upload_rows(wj_node *node, const wj_cuda_level *level, wj_row_cursor *cursor, size_t count,
                              float *scratch)
 {
-    const wj_level level = stage->layout.level;
-    const size_t taps_bytes = level.block * sizeof(float), row_bytes = level.fft_size * sizeof(float);
+    const wj_level sizes = level->layout.sizes;
+    const size_t taps_bytes = sizes.block * sizeof(float), row_bytes = sizes.fft_size * sizeof(float);
     cudaStream_t stream = (cudaStream_t)node->stream;
     for (size_t i = 0; i < count; i++)
-        wj_next_taps(node->setup, level, cursor, scratch + i * level.block);
-    WJ_TRY(node->host->upload(node, stage->bins, scratch, count * taps_bytes));
+        wj_next_taps(node->setup, sizes, cursor, scratch + i * sizes.block);
+    WJ_TRY(node->host->upload(node, level->bins, scratch, count * taps_bytes));
     WJ_TRY(
-        wj_cuda(cudaMemsetAsync(stage->windows, 0, count * row_bytes, stream), "clear memory", node->error));
-    return wj_cuda(cudaMemcpy2DAsync(stage->windows, row_bytes, stage->bins, taps_bytes, taps_bytes, count,
+        wj_cuda(cudaMemsetAsync(level->windows, 0, count * row_bytes, stream), "clear memory", node->error));
+    return wj_cuda(cudaMemcpy2DAsync(level->windows, row_bytes, level->bins, taps_bytes, taps_bytes, count,
                                      cudaMemcpyDeviceToDevice, stream),
                    "copy", node->error);
 }
 
 // Transforms a level's partitions with the plan and buffers that its inputs will use.
-static wj_status load_filters(wj_node *node, const wj_cuda_stage *stage, wj_fft *forward, float *scratch)
+static wj_status load_filters(wj_node *node, const wj_cuda_level *level, wj_fft *forward, float *scratch)
 {
-    const size_t rows = stage->layout.rows, batch = stage->layout.inputs;
+    const size_t rows = level->layout.rows, batch = level->layout.inputs;
     wj_row_cursor cursor = {0};
     for (size_t first = 0, round = 1; first < rows; first += batch, round++) {
         const size_t count = rows - first < batch ? rows - first : batch;
-        WJ_TRY(scratch ? upload_rows(node, stage, &cursor, count, scratch)
-                       : wj_launch_noise(node, stage, first, count));
-        WJ_TRY(node->host->run_fft(node, forward, stage->windows, stage->bins));
-        WJ_TRY(wj_launch_store_filters(node, stage, first, count));
+        WJ_TRY(scratch ? upload_rows(node, level, &cursor, count, scratch)
+                       : wj_launch_noise(node, level, first, count));
+        WJ_TRY(node->host->run_fft(node, forward, level->windows, level->bins));
+        WJ_TRY(wj_launch_store_filters(node, level, first, count));
         // A full queue would block inside the driver, where a running period needs its locks.
         if (round % BATCHES_IN_FLIGHT == 0)
             WJ_TRY(node->host->wait(node));
@@ -81,28 +83,28 @@ static wj_status load_filters(wj_node *node, const wj_cuda_stage *stage, wj_fft 
     return WJ_OK;
 }
 
-static wj_status create_stages(wj_node *node, convolver *self, wj_complex *filters)
+static wj_status create_levels(wj_node *node, convolver *self, wj_complex *filters)
 {
     const wj_convolution *setup = node->setup;
     size_t points = 0;
     for (const wj_layout *layout = setup->layouts; layout < setup->layouts + setup->levels; layout++)
-        if ((size_t)layout->inputs * layout->level.block > points)
-            points = (size_t)layout->inputs * layout->level.block;
-    float *scratch = setup->is_noise ? NULL : wj_borrow(node, points * sizeof(float));
+        if ((size_t)layout->inputs * layout->sizes.block > points)
+            points = (size_t)layout->inputs * layout->sizes.block;
+    float *scratch = setup->is_noise ? NULL : wj_allocate_temporary(node, points * sizeof(float));
     for (uint32_t i = 0; i < setup->levels; i++) {
-        wj_cuda_stage *stage = &self->device.stages[i];
-        stage->layout = setup->layouts[i];
-        stage->filters = filters + wj_convolution_bins(setup, i);
-        take_tables(node, &stage->layout);
-        take_buffers(node, stage);
-        self->forward[i] = node->host->plan_fft(node, WJ_FFT_REAL_FORWARD, stage->layout.level.fft_size,
-                                                stage->layout.inputs);
-        self->inverse[i] = node->host->plan_fft(node, WJ_FFT_REAL_INVERSE, stage->layout.level.fft_size,
-                                                stage->layout.outputs);
+        wj_cuda_level *level = &self->device.levels[i];
+        level->layout = setup->layouts[i];
+        level->filters = filters + wj_convolution_bins(setup, i);
+        take_tables(node, &level->layout);
+        take_buffers(node, level);
+        self->forward[i] = node->host->plan_fft(node, WJ_FFT_REAL_FORWARD, level->layout.sizes.fft_size,
+                                                level->layout.inputs);
+        self->inverse[i] = node->host->plan_fft(node, WJ_FFT_REAL_INVERSE, level->layout.sizes.fft_size,
+                                                level->layout.outputs);
         WJ_TRY(node->error->status);
-        WJ_TRY(load_filters(node, stage, self->forward[i], scratch));
+        WJ_TRY(load_filters(node, level, self->forward[i], scratch));
     }
-    wj_repay_loans(node);
+    wj_release_temporaries(node);
     return WJ_OK;
 }
 
@@ -119,18 +121,18 @@ static wj_status create(wj_node *node, const wj_value *values)
     *device = (wj_cuda_convolver){node->out_channels, wj_convolution_history(setup), setup->levels};
     device->history = wj_allocate(node, WJ_MEMORY_STATE, node->in_channels, device->ring * sizeof(float));
     device->ramps = wj_allocate(node, WJ_MEMORY_STATE, node->out_channels, sizeof(wj_ramp));
-    return create_stages(node, self, filters);
+    return create_levels(node, self, filters);
 }
 
-static wj_status work_on(wj_node *node, uint32_t level, const wj_block *block)
+static wj_status work_on(wj_node *node, uint32_t index, const wj_block *block)
 {
     const convolver *self = node->state;
-    const wj_cuda_stage *stage = &self->device.stages[level];
-    WJ_TRY(wj_launch_windows(node, &self->device, level, block));
-    WJ_TRY(node->host->run_fft(node, self->forward[level], stage->windows, stage->bins));
-    WJ_TRY(wj_launch_products(node, &self->device, level, block));
-    WJ_TRY(node->host->run_fft(node, self->inverse[level], stage->product, stage->results));
-    return wj_launch_keep_tails(node, &self->device, level, block);
+    const wj_cuda_level *level = &self->device.levels[index];
+    WJ_TRY(wj_launch_windows(node, &self->device, index, block));
+    WJ_TRY(node->host->run_fft(node, self->forward[index], level->windows, level->bins));
+    WJ_TRY(wj_launch_products(node, &self->device, index, block));
+    WJ_TRY(node->host->run_fft(node, self->inverse[index], level->product, level->results));
+    return wj_launch_keep_results(node, &self->device, index, block);
 }
 
 static wj_status process(wj_node *node, const wj_block *block)
@@ -143,8 +145,8 @@ static wj_status process(wj_node *node, const wj_block *block)
 static wj_status after(wj_node *node, const wj_block *block)
 {
     const convolver *self = node->state;
-    for (uint32_t level = 1; level < self->device.stage_count; level++)
-        WJ_TRY(work_on(node, level, block));
+    for (uint32_t index = 1; index < self->device.level_count; index++)
+        WJ_TRY(work_on(node, index, block));
     return WJ_OK;
 }
 

@@ -1,6 +1,6 @@
 // Live: a dense matrix of distinct two-second filters.
 #include "cli/bench/live.h"
-#include "plugins/audio/convolve/convolve.h"
+#include "plugins/audio/convolve/noise.h"
 
 enum { LEAST_DB = 110, CHECKED_SAMPLES = 16 };
 

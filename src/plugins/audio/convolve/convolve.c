@@ -1,9 +1,23 @@
-// The keys of `convolve`, and which filter joins which channels.
-#include "plugins/audio/convolve/responses.h"
-
+// The keys of `convolve`, and which filter joins which channels. Each file calls only those indented under
+// it:
+//
+//   convolve.c
+//     library.c        finds the files
+//       responses.c    reads one
+//     cuts.c           makes filters of them
+//     layout.c         lists the work of each level
+//     cpu.c            the CPU half
+//       tail.c         runs a level on a worker, through level.c
+//       level.c        one level's transforms
+//         products.c   its products
 #include "base/message.h"
 #include "dsp/units.h"
 #include "formats/raw.h"
+#include "plugins/audio/convolve/cpu.h"
+#include "plugins/audio/convolve/cuts.h"
+#include "plugins/audio/convolve/layout.h"
+#include "plugins/audio/convolve/library.h"
+#include "plugins/audio/convolve/temporary.h"
 #include "plugins/builtin.h"
 
 enum {
@@ -83,8 +97,8 @@ static wj_status make_room(wj_node *node, size_t routes)
     if (routes > MAX_ROUTES)
         return wj_fail(node->error, WJ_BAD_INPUT, "%u x %u filters are more than the limit of %d",
                        node->in_channels, node->out_channels, MAX_ROUTES);
-    setup->filters = wj_borrow(node, routes * sizeof *setup->filters);
-    setup->routes = wj_borrow(node, routes * sizeof *setup->routes);
+    setup->filters = wj_allocate_temporary(node, routes * sizeof *setup->filters);
+    setup->routes = wj_allocate_temporary(node, routes * sizeof *setup->routes);
     return node->error->status;
 }
 
@@ -110,7 +124,8 @@ static wj_status use_noise(wj_node *node, const wj_value *values)
     return WJ_OK;
 }
 
-static wj_status use_route(wj_library *library, const wj_value *values, const wj_value *route)
+static wj_status use_route(wj_library *library, wj_cutter *cutter, const wj_value *values,
+                           const wj_value *route)
 {
     wj_node *node = library->node;
     const wj_value *keys = route->fields, *ir = keys[ROUTE_IR].given ? &keys[ROUTE_IR] : &values[IR],
@@ -135,10 +150,10 @@ static wj_status use_route(wj_library *library, const wj_value *values, const wj
     if (cut.channel >= cut.response->channels)
         return wj_refuse(node, &keys[CHANNEL], "the route takes channel %u, but %s has %s", cut.channel + 1,
                          cut.response->path, wj_say_count(cut.response->channels, "channel").text);
-    return wj_blame(node, route, wj_library_route(library, in, out, cut));
+    return wj_blame(node, route, wj_cutter_add_route(cutter, in, out, cut));
 }
 
-static wj_status use_routes(wj_library *library, const wj_value *values)
+static wj_status use_routes(wj_library *library, wj_cutter *cutter, const wj_value *values)
 {
     wj_node *node = library->node;
     const wj_value *routes = &values[ROUTES];
@@ -150,7 +165,7 @@ static wj_status use_routes(wj_library *library, const wj_value *values)
     }
     WJ_TRY(make_room(node, routes->count));
     for (size_t i = 0; i < routes->count; i++)
-        WJ_TRY(use_route(library, values, &routes->items[i]));
+        WJ_TRY(use_route(library, cutter, values, &routes->items[i]));
     return WJ_OK;
 }
 
@@ -200,17 +215,17 @@ static wj_status wire_many_files(wj_node *node, wiring *rule)
     return WJ_OK;
 }
 
-static wj_status use_ir(wj_library *library, const wj_value *values)
+static wj_status use_ir(wj_library *library, wj_cutter *cutter, const wj_value *values)
 {
     wj_node *node = library->node;
     const wj_value *item = NULL;
     wj_cut cut = {.offset = wj_count(&values[OFFSET]), .length = wj_count(&values[LENGTH]), .gain = 1};
     WJ_TRY(wj_library_choose(library, &values[IR], 0, 0, &item));
     WJ_TRY(wj_library_open(library, item, 0, 0, &cut.response));
-    wiring rule = {values[OUTPUTS].given, wj_path_counts(item, "in"), wj_path_counts(item, "out")};
+    wiring rule = {values[OUTPUTS].given, wj_path_has_field(item, "in"), wj_path_has_field(item, "out")};
     const bool has_many = rule.file_per_in || rule.file_per_out;
-    // Where `outputs` was written for noise, the file that takes its place may also have a filter for each
-    // side.
+    // When a file is set in place of the preset's noise, `outputs` was meant for the noise. So the file need
+    // not be a matrix: it may have one filter for all channels, or one for each.
     if (node->written[NOISE].given && !has_many && node->out_channels == node->in_channels &&
         (cut.response->channels == 1 || cut.response->channels == node->in_channels))
         rule.is_matrix = false;
@@ -230,23 +245,23 @@ static wj_status use_ir(wj_library *library, const wj_value *values)
                              node->in_channels, outputs, rule.channels,
                              rule.is_matrix ? "" : ", or 'outputs' for a matrix");
         cut.channel = rule.channels == 1 ? 0 : rule.file_per_out ? in : rule.file_per_in ? out : i;
-        WJ_TRY(wj_blame(node, item, wj_library_route(library, in, out, cut)));
+        WJ_TRY(wj_blame(node, item, wj_cutter_add_route(cutter, in, out, cut)));
     }
     return WJ_OK;
 }
 
-static wj_status make_filters(wj_library *library, const wj_value *values)
+static wj_status make_filters(wj_library *library, wj_cutter *cutter, const wj_value *values)
 {
     wj_node *node = library->node;
-    WJ_TRY((values[ROUTES].given ? use_routes : use_ir)(library, values));
-    if (library->latency > 0 && library->lowest_rate_hz != library->highest_rate_hz)
+    WJ_TRY((values[ROUTES].given ? use_routes : use_ir)(library, cutter, values));
+    if (cutter->latency > 0 && cutter->lowest_rate_hz != cutter->highest_rate_hz)
         return wj_refuse(node, &values[LATENCY_FRAMES],
                          "latency_frames counts a file's frames, but there are files at %.0f and %.0f Hz; "
                          "a file that states no rate needs file_rate_hz",
-                         library->lowest_rate_hz, library->highest_rate_hz);
-    WJ_TRY(wj_blame(node, &values[values[ROUTES].given ? ROUTES : IR], wj_library_make_filters(library)));
+                         cutter->lowest_rate_hz, cutter->highest_rate_hz);
+    WJ_TRY(wj_blame(node, &values[values[ROUTES].given ? ROUTES : IR], wj_cutter_make_filters(cutter)));
     const double stated_hz = library->headerless.rate_hz;
-    if (stated_hz != 0 && (stated_hz < library->lowest_rate_hz || stated_hz > library->highest_rate_hz))
+    if (stated_hz != 0 && (stated_hz < cutter->lowest_rate_hz || stated_hz > cutter->highest_rate_hz))
         node->host->warn(node, "file_rate_hz has no effect on a file that states its rate");
     return WJ_OK;
 }
@@ -256,9 +271,10 @@ static wj_status use_files(wj_node *node, const wj_value *values)
     wj_library library = {node,
                           {wj_count(&values[FORMAT]), wj_count(&values[FILE_CHANNELS]),
                            values[FILE_RATE_HZ].given ? wj_number(&values[FILE_RATE_HZ]) : 0,
-                           wj_is_on(&values[CHECK_FORMAT])},
-                          wj_count(&values[LATENCY_FRAMES])};
-    const wj_status status = make_filters(&library, values);
+                           wj_is_on(&values[CHECK_FORMAT])}};
+    wj_cutter cutter = {node, wj_count(&values[LATENCY_FRAMES])};
+    const wj_status status = make_filters(&library, &cutter, values);
+    wj_cutter_close(&cutter);
     wj_library_close(&library);
     return status;
 }

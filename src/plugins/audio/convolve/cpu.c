@@ -1,49 +1,51 @@
-// The CPU half of `convolve`. Every period does its share of each level's cycle. Where that would be too much
-// for one core, the levels with long cycles go to workers.
+#include "plugins/audio/convolve/cpu.h"
+
 #include "dsp/ramp.h"
 #include "plugins/audio/convolve/tail.h"
+#include "plugins/audio/convolve/temporary.h"
 
 #include <string.h>
 
-// The share of a core that one thread is given, and the shortest cycle that outlasts a thread's waking.
-static const double most_load = 0.4, least_tail_cycle_s = 0.01;
+static const double most_load = 0.4;           // of a core, for one thread
+static const double least_tail_cycle_s = 0.01; // a worker may take too long to wake for a shorter cycle
 
-typedef struct level {
-    wj_cpu_stage stage;
+// A level, and the way by which its results reach the output.
+typedef struct running_level {
+    wj_cpu_level level;
     float *results; // [2][slot][block]: one cycle's is played while the next is made
-    wj_tail tail;   // in their place, if it has threads
-} level;
+    wj_tail tail;   // used instead of `results` if it has any threads
+} running_level;
 
 typedef struct convolver {
-    level levels[WJ_MAX_LEVELS];
+    running_level parts[WJ_MAX_LEVELS];
     wj_history history;
     wj_ramp *ramps;
 } convolver;
 
-WJ_REALTIME static float *result_of(const level *part, uint64_t cycle)
+WJ_REALTIME static float *result_of(const running_level *part, uint64_t cycle)
 {
-    const wj_layout *layout = &part->stage.layout;
-    return part->results + cycle % 2 * layout->outputs * layout->level.block;
+    const wj_layout *layout = &part->level.layout;
+    return part->results + cycle % 2 * layout->outputs * layout->sizes.block;
 }
 
-WJ_REALTIME static void advance(const convolver *self, const level *part, uint64_t clock)
+WJ_REALTIME static void advance(const convolver *self, const running_level *part, uint64_t clock)
 {
-    const wj_level_time time = wj_level_time_at(part->stage.layout.level, clock);
-    wj_cycle_advance(&(wj_cycle){&part->stage, time.cycle, self->history, result_of(part, time.cycle)},
-                     time.phase);
+    const wj_level_time time = wj_level_time_at(part->level.layout.sizes, clock);
+    wj_level_cycle_advance(
+        &(wj_level_cycle){&part->level, time.cycle, self->history, result_of(part, time.cycle)}, time.phase);
 }
 
-WJ_REALTIME static void add_level(const wj_node *node, level *part, const wj_block *block)
+WJ_REALTIME static void add_level(const wj_node *node, running_level *part, const wj_block *block)
 {
-    const wj_layout *layout = &part->stage.layout;
+    const wj_layout *layout = &part->level.layout;
     const size_t period = block->frames;
-    const wj_level_time time = wj_level_time_at(layout->level, *block->clock);
+    const wj_level_time time = wj_level_time_at(layout->sizes, *block->clock);
     const float *result = part->tail.threads ? wj_tail_play(&part->tail, *block->clock)
                                              : result_of(part, time.cycle - 1) + time.phase * period;
     for (size_t output = 0; result && output < node->out_channels; output++) {
         const size_t slot = layout->slots[output];
         for (size_t i = 0; slot != WJ_NO_SLOT && i < period; i++)
-            block->out[output * period + i] += result[slot * layout->level.block + i];
+            block->out[output * period + i] += result[slot * layout->sizes.block + i];
     }
 }
 
@@ -54,9 +56,10 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
     const size_t period = block->frames;
     for (size_t in = 0; in < node->in_channels; in++)
         wj_history_write(self->history, in, *block->clock * period, block->in + in * period, period);
-    wj_cycle_advance(&(wj_cycle){&self->levels->stage, *block->clock + 1, self->history, block->out}, 0);
+    wj_level_cycle_advance(
+        &(wj_level_cycle){&self->parts->level, *block->clock + 1, self->history, block->out}, 0);
     for (uint32_t i = 1; i < setup->levels; i++)
-        add_level(node, &self->levels[i], block);
+        add_level(node, &self->parts[i], block);
     for (size_t output = 0; output < node->out_channels; output++) {
         float *out = block->out + output * period;
         wj_ramp_apply(&self->ramps[output], wj_ramp_frames(node->rate_hz),
@@ -69,7 +72,7 @@ WJ_REALTIME static wj_status after(wj_node *node, const wj_block *block)
 {
     const wj_convolution *setup = node->setup;
     convolver *self = node->state;
-    for (level *part = self->levels + setup->levels - 1; part > self->levels; part--) {
+    for (running_level *part = self->parts + setup->levels - 1; part > self->parts; part--) {
         if (part->tail.threads)
             wj_tail_feed(&part->tail, block);
         else
@@ -81,36 +84,36 @@ WJ_REALTIME static wj_status after(wj_node *node, const wj_block *block)
 // In cores.
 static double load_of(const wj_node *node, const wj_layout *layout)
 {
-    const double cost = (layout->inputs + layout->outputs) * wj_level_fft_cost(layout->level) +
-                        wj_level_tiles(layout->level) * wj_layout_tile_cost(layout);
-    return cost * node->rate_hz / layout->level.block / WJ_CORE_COST_PER_S;
+    const double cost = (layout->inputs + layout->outputs) * wj_level_fft_cost(layout->sizes) +
+                        wj_level_tiles(layout->sizes) * wj_layout_tile_cost(layout);
+    return cost * node->rate_hz / layout->sizes.block / WJ_CORE_COST_PER_S;
 }
 
-// None means that the level stays on the process thread.
+// 0 means that the level stays on the process thread.
 static uint32_t threads_for(const wj_node *node, wj_cpu cpu, const wj_layout *layout)
 {
     const wj_convolution *setup = node->setup;
     double load = 0;
     for (uint32_t i = 0; i < setup->levels; i++)
         load += load_of(node, &setup->layouts[i]);
-    if (load < most_load || layout->level.periods < 2 ||
-        layout->level.block < least_tail_cycle_s * node->rate_hz)
+    if (load < most_load || layout->sizes.periods < 2 ||
+        layout->sizes.block < least_tail_cycle_s * node->rate_hz)
         return 0;
     return (uint32_t)fmin(ceil(load_of(node, layout) / most_load), cpu.threads - 1);
 }
 
-static wj_status create_level(wj_node *node, wj_cpu cpu, level *part)
+static wj_status create_level(wj_node *node, wj_cpu cpu, running_level *part)
 {
-    const wj_layout *layout = &part->stage.layout;
+    const wj_layout *layout = &part->level.layout;
     const uint32_t threads = threads_for(node, cpu, layout);
     if (threads == 0) {
-        if (layout->level.first_tap > 0) // the head's result is the output
+        if (layout->sizes.first_tap > 0) // the head's result is the output
             part->results =
-                wj_allocate(node, WJ_MEMORY_STATE, layout->outputs, 2 * sizeof(float) * layout->level.block);
-        return wj_cpu_stage_create(&part->stage, cpu, 1, WJ_MEMORY_STATE);
+                wj_allocate(node, WJ_MEMORY_STATE, layout->outputs, 2 * sizeof(float) * layout->sizes.block);
+        return wj_cpu_level_create(&part->level, cpu, 1, WJ_MEMORY_STATE);
     }
-    WJ_TRY(wj_cpu_stage_create(&part->stage, cpu, threads, WJ_MEMORY_LOCAL));
-    part->tail = (wj_tail){.stage = &part->stage, .threads = threads};
+    WJ_TRY(wj_cpu_level_create(&part->level, cpu, threads, WJ_MEMORY_LOCAL));
+    part->tail = (wj_tail){.level = &part->level, .threads = threads};
     return wj_tail_start(&part->tail);
 }
 
@@ -130,13 +133,13 @@ static wj_status create(wj_node *node, const wj_value *values)
         (wj_history){wj_allocate(node, WJ_MEMORY_STATE, node->in_channels, length * sizeof(float)), length};
     self->ramps = wj_allocate(node, WJ_MEMORY_STATE, node->out_channels, sizeof *self->ramps);
     for (uint32_t i = 0; i < setup->levels; i++) {
-        self->levels[i].stage =
-            (wj_cpu_stage){.node = node,
+        self->parts[i].level =
+            (wj_cpu_level){.node = node,
                            .layout = setup->layouts[i],
-                           .filters = filters + wj_convolution_bins(setup, i) / WJ_TILE_BINS};
-        WJ_TRY(create_level(node, cpu, &self->levels[i]));
+                           .products.filters = filters + wj_convolution_bins(setup, i) / WJ_TILE_BINS};
+        WJ_TRY(create_level(node, cpu, &self->parts[i]));
     }
-    wj_repay_loans(node);
+    wj_release_temporaries(node);
     return WJ_OK;
 }
 
@@ -144,7 +147,7 @@ void wj_convolve_cpu_stop(wj_node *node)
 {
     convolver *self = node->state;
     for (size_t i = 0; self && i < WJ_MAX_LEVELS; i++)
-        wj_tail_stop(&self->levels[i].tail);
+        wj_tail_stop(&self->parts[i].tail);
 }
 
 const wj_half wj_convolve_cpu = {

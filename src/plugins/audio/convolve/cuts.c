@@ -1,11 +1,8 @@
-// Makes filters from responses: cuts their taps out, brings them to the graph's rate, and lines them up.
-//
-// Resampled taps ring before the first. Where a filter has no silence or delay to hold that ringing, all of
-// the node's filters are delayed by the same amount, which it declares as latency.
-#include "plugins/audio/convolve/responses.h"
+#include "plugins/audio/convolve/cuts.h"
 
 #include "base/message.h"
 #include "dsp/resample_response.h"
+#include "plugins/audio/convolve/temporary.h"
 
 #include <search.h>
 
@@ -13,8 +10,8 @@
 // unless they come to no more than FEW_TAPS.
 enum { MAX_RATE_RATIO = 256, MAX_GROWTH = 32, FEW_TAPS = 1 << 24 };
 
-// What the cuts that differ only in delay and gain share. Its frames count from the declared latency, so that
-// resampling puts that moment on a whole frame, where other paths can be aligned with it.
+// A stretch of one channel of a file. Cuts that differ only in delay and gain share it. Its frame 0 is at the
+// declared latency: resampling keeps frame 0 on a whole frame, so other paths can be aligned with it.
 typedef struct wj_excerpt {
     wj_cut cut;
     const float *taps;
@@ -47,26 +44,27 @@ static int compare_cuts(const void *left, const void *right)
     return 0;
 }
 
-// Finds or adds an entry of a tree whose entries begin with their cut. NULL if there is no memory.
-static void *find_entry(wj_library *library, void **tree, wj_cut cut, size_t bytes)
+// Finds or adds a wj_excerpt or a wj_use; both begin with their cut, which is the key. NULL if there is no
+// memory.
+static void *find_entry(wj_cutter *cutter, void **tree, wj_cut cut, size_t bytes)
 {
     void **known = tfind(&cut, tree, compare_cuts);
     if (known)
         return *known;
-    wj_cut *added = wj_arena_take(&library->arena, 1, bytes);
+    wj_cut *added = wj_arena_take(&cutter->arena, 1, bytes);
     if (added)
         *added = cut;
     return added && tsearch(added, tree, compare_cuts) ? added : NULL;
 }
 
-static wj_rate_change rates_of(const wj_library *library, const wj_excerpt *excerpt)
+static wj_rate_change rates_of(const wj_cutter *cutter, const wj_excerpt *excerpt)
 {
-    return (wj_rate_change){excerpt->cut.response->rate_hz, library->node->rate_hz};
+    return (wj_rate_change){excerpt->cut.response->rate_hz, cutter->node->rate_hz};
 }
 
-static bool needs_resampling(const wj_library *library, const wj_excerpt *excerpt)
+static bool needs_resampling(const wj_cutter *cutter, const wj_excerpt *excerpt)
 {
-    return excerpt->cut.response->rate_hz != library->node->rate_hz && wj_extent_frames(excerpt->extent) > 0;
+    return excerpt->cut.response->rate_hz != cutter->node->rate_hz && wj_extent_frames(excerpt->extent) > 0;
 }
 
 static uint32_t length_of(wj_cut cut)
@@ -75,9 +73,9 @@ static uint32_t length_of(wj_cut cut)
     return cut.length && cut.length < rest ? cut.length : rest;
 }
 
-static wj_status cut_out(wj_library *library, wj_excerpt *excerpt)
+static wj_status cut_out(wj_cutter *cutter, wj_excerpt *excerpt)
 {
-    wj_node *node = library->node;
+    wj_node *node = cutter->node;
     const wj_cut cut = excerpt->cut;
     const wj_response *file = cut.response;
     if (cut.offset >= file->frames)
@@ -86,44 +84,44 @@ static wj_status cut_out(wj_library *library, wj_excerpt *excerpt)
     if (fmax(file->rate_hz / node->rate_hz, node->rate_hz / file->rate_hz) > MAX_RATE_RATIO)
         return wj_fail(node->error, WJ_BAD_INPUT, "%s is at %.0f Hz, more than a factor of %d from %.0f Hz",
                        file->path, file->rate_hz, MAX_RATE_RATIO, node->rate_hz);
-    library->lowest_rate_hz =
-        library->lowest_rate_hz != 0 ? fmin(library->lowest_rate_hz, file->rate_hz) : file->rate_hz;
-    library->highest_rate_hz = fmax(library->highest_rate_hz, file->rate_hz);
+    cutter->lowest_rate_hz =
+        cutter->lowest_rate_hz != 0 ? fmin(cutter->lowest_rate_hz, file->rate_hz) : file->rate_hz;
+    cutter->highest_rate_hz = fmax(cutter->highest_rate_hz, file->rate_hz);
 
     const float *taps = file->samples + (size_t)cut.channel * file->frames + cut.offset;
-    const int64_t origin = library->latency;
+    const int64_t origin = cutter->latency;
     int64_t start = 0, end = length_of(cut);
     excerpt->end =
         file->rate_hz == node->rate_hz
             ? end - origin
-            : wj_resampled_extent(rates_of(library, excerpt), (wj_extent){-origin, end - origin}).end;
+            : wj_resampled_extent(rates_of(cutter, excerpt), (wj_extent){-origin, end - origin}).end;
     while (end > 0 && taps[end - 1] == 0)
         end--;
     while (start < end && taps[start] == 0)
         start++;
     excerpt->taps = taps + start;
     excerpt->extent = (wj_extent){start - origin, end - origin};
-    excerpt->previous = library->last_excerpt;
-    library->last_excerpt = excerpt;
+    excerpt->previous = cutter->last_excerpt;
+    cutter->last_excerpt = excerpt;
     return WJ_OK;
 }
 
-wj_status wj_library_route(wj_library *library, uint32_t in, uint32_t out, wj_cut cut)
+wj_status wj_cutter_add_route(wj_cutter *cutter, uint32_t in, uint32_t out, wj_cut cut)
 {
-    wj_node *node = library->node;
+    wj_node *node = cutter->node;
     wj_convolution *setup = node->setup;
     const wj_cut plain = {cut.response, cut.channel, cut.offset, cut.length};
-    wj_excerpt *excerpt = find_entry(library, &library->excerpts, plain, sizeof *excerpt);
-    wj_use *use = find_entry(library, &library->uses, cut, sizeof *use);
+    wj_excerpt *excerpt = find_entry(cutter, &cutter->excerpts, plain, sizeof *excerpt);
+    wj_use *use = find_entry(cutter, &cutter->uses, cut, sizeof *use);
     if (!excerpt || !use)
         return wj_out_of_memory(node->error);
     if (!excerpt->taps)
-        WJ_TRY(cut_out(library, excerpt));
+        WJ_TRY(cut_out(cutter, excerpt));
     if (!use->excerpt) {
         const bool is_silent = wj_extent_frames(excerpt->extent) == 0;
         *use = (wj_use){cut, excerpt, is_silent ? NULL : &setup->filters[setup->filter_count++],
-                        library->last_use};
-        library->last_use = use;
+                        cutter->last_use};
+        cutter->last_use = use;
     }
     if (use->filter)
         setup->routes[setup->route_count++] = (wj_route){in, out, (uint32_t)(use->filter - setup->filters)};
@@ -131,11 +129,11 @@ wj_status wj_library_route(wj_library *library, uint32_t in, uint32_t out, wj_cu
 }
 
 // `origin` is where frame 0 of the excerpts lies in the filters.
-static wj_status measure_filters(const wj_library *library, int64_t origin)
+static wj_status measure_filters(const wj_cutter *cutter, int64_t origin)
 {
-    wj_node *node = library->node;
+    wj_node *node = cutter->node;
     wj_convolution *setup = node->setup;
-    for (const wj_use *use = library->last_use; use; use = use->previous) {
+    for (const wj_use *use = cutter->last_use; use; use = use->previous) {
         const int64_t taps = origin + use->cut.delay + use->excerpt->end;
         if (taps > WJ_MAX_TAPS)
             return wj_fail(node->error, WJ_BAD_INPUT,
@@ -148,15 +146,15 @@ static wj_status measure_filters(const wj_library *library, int64_t origin)
 }
 
 // Counts the taps that resampling will make, and refuses work that is out of all proportion to the files.
-static wj_status count_resampled_taps(const wj_library *library, size_t *after)
+static wj_status count_resampled_taps(const wj_cutter *cutter, size_t *after)
 {
-    wj_node *node = library->node;
+    wj_node *node = cutter->node;
     size_t before = 0;
     double silence = 0;
-    for (const wj_excerpt *excerpt = library->last_excerpt; excerpt; excerpt = excerpt->previous) {
-        if (!needs_resampling(library, excerpt))
+    for (const wj_excerpt *excerpt = cutter->last_excerpt; excerpt; excerpt = excerpt->previous) {
+        if (!needs_resampling(cutter, excerpt))
             continue;
-        const wj_rate_change rates = rates_of(library, excerpt);
+        const wj_rate_change rates = rates_of(cutter, excerpt);
         before += length_of(excerpt->cut);
         *after += wj_extent_frames(wj_resampled_extent(rates, excerpt->extent));
         silence += fmax(rates.from_hz, rates.to_hz) / wj_meetings_hz(rates);
@@ -174,20 +172,20 @@ static wj_status count_resampled_taps(const wj_library *library, size_t *after)
 }
 
 // Gives each excerpt the taps and extent of the graph's rate.
-static wj_status resample_excerpts(const wj_library *library, int64_t origin)
+static wj_status resample_excerpts(const wj_cutter *cutter, int64_t origin)
 {
-    wj_node *node = library->node;
+    wj_node *node = cutter->node;
     size_t total = 0;
-    WJ_TRY(count_resampled_taps(library, &total));
-    // In one piece, so that what cannot fit is refused before the work.
-    float *room = wj_borrow(node, total * sizeof *room);
+    WJ_TRY(count_resampled_taps(cutter, &total));
+    // One allocation for all, so that a lack of memory shows before any is resampled.
+    float *room = wj_allocate_temporary(node, total * sizeof *room);
     if (!room)
         return node->error->status;
-    for (wj_excerpt *excerpt = library->last_excerpt; excerpt; excerpt = excerpt->previous) {
+    for (wj_excerpt *excerpt = cutter->last_excerpt; excerpt; excerpt = excerpt->previous) {
         excerpt->needed = -origin;
-        if (!needs_resampling(library, excerpt))
+        if (!needs_resampling(cutter, excerpt))
             continue;
-        const wj_rate_change rates = rates_of(library, excerpt);
+        const wj_rate_change rates = rates_of(cutter, excerpt);
         WJ_TRY(wj_resample_response(rates, excerpt->taps, excerpt->extent, room, node->error));
         excerpt->taps = room;
         excerpt->extent = wj_resampled_extent(rates, excerpt->extent);
@@ -201,33 +199,34 @@ static wj_status resample_excerpts(const wj_library *library, int64_t origin)
     return WJ_OK;
 }
 
-// Where any is needed, it is no less than what is usual at those rates. Most files of one rate then have the
-// same latency, and the host can crossfade from one to another only if they do.
-static int64_t latency_to_add(const wj_library *library, int64_t origin)
+// The delay that makes room for the ringing of resampled taps. Unless it is 0, it is rounded up to the usual
+// ringing at those rates. Most files of one rate then have the same latency, which the host needs to
+// crossfade from one to another.
+static int64_t latency_to_add(const wj_cutter *cutter, int64_t origin)
 {
     double added = 0;
-    for (const wj_use *use = library->last_use; use; use = use->previous) {
+    for (const wj_use *use = cutter->last_use; use; use = use->previous) {
         const int64_t lacking = -(origin + use->cut.delay + use->excerpt->needed);
         if (lacking > 0)
             added =
-                fmax(added, fmax((double)lacking, (double)wj_usual_ringing(rates_of(library, use->excerpt))));
+                fmax(added, fmax((double)lacking, (double)wj_usual_ringing(rates_of(cutter, use->excerpt))));
     }
     return (int64_t)added;
 }
 
-static void tell_of_guessed_rate(const wj_library *library)
+static void warn_of_guessed_rate(const wj_cutter *cutter)
 {
-    wj_node *node = library->node;
-    for (const wj_excerpt *excerpt = library->last_excerpt; excerpt; excerpt = excerpt->previous) {
+    wj_node *node = cutter->node;
+    for (const wj_excerpt *excerpt = cutter->last_excerpt; excerpt; excerpt = excerpt->previous) {
         const wj_response *file = excerpt->cut.response;
-        if (file->stated_rate_hz == 0 && needs_resampling(library, excerpt)) {
+        if (file->stated_rate_hz == 0 && needs_resampling(cutter, excerpt)) {
             node->host->warn(node,
                              "%s states no rate and first played at %.0f Hz, so it is resampled to %.0f Hz; "
                              "if it is for another rate, give file_rate_hz",
                              file->path, file->rate_hz, node->rate_hz);
             return;
         }
-        if (file->stated_rate_hz == 0 && library->lowest_rate_hz != library->highest_rate_hz) {
+        if (file->stated_rate_hz == 0 && cutter->lowest_rate_hz != cutter->highest_rate_hz) {
             node->host->warn(node,
                              "%s states no rate and is taken to be at %.0f Hz, unlike other files here; "
                              "if it is for theirs, give file_rate_hz",
@@ -237,23 +236,30 @@ static void tell_of_guessed_rate(const wj_library *library)
     }
 }
 
-wj_status wj_library_make_filters(wj_library *library)
+wj_status wj_cutter_make_filters(wj_cutter *cutter)
 {
-    wj_node *node = library->node;
-    int64_t origin = llround(library->latency * node->rate_hz / library->highest_rate_hz);
-    WJ_TRY(measure_filters(library, origin)); // to refuse before the work
-    WJ_TRY(resample_excerpts(library, origin));
-    origin += latency_to_add(library, origin);
-    WJ_TRY(measure_filters(library, origin));
+    wj_node *node = cutter->node;
+    int64_t origin = llround(cutter->latency * node->rate_hz / cutter->highest_rate_hz);
+    WJ_TRY(measure_filters(cutter, origin)); // so that a filter that is too long is not resampled first
+    WJ_TRY(resample_excerpts(cutter, origin));
+    origin += latency_to_add(cutter, origin);
+    WJ_TRY(measure_filters(cutter, origin));
     node->latency_frames = (uint32_t)fmin((double)origin, UINT32_MAX);
 
-    for (const wj_use *use = library->last_use; use; use = use->previous) {
+    for (const wj_use *use = cutter->last_use; use; use = use->previous) {
         const wj_excerpt *excerpt = use->excerpt;
         const int64_t start = origin + use->cut.delay + excerpt->extent.start, early = start < 0 ? -start : 0;
         if (use->filter)
             *use->filter = (wj_fir){excerpt->taps + early, (uint32_t)(start + early),
                                     (uint32_t)(origin + use->cut.delay + excerpt->extent.end), use->cut.gain};
     }
-    tell_of_guessed_rate(library);
+    warn_of_guessed_rate(cutter);
     return WJ_OK;
+}
+
+void wj_cutter_close(wj_cutter *cutter)
+{
+    wj_arena_tree_free(cutter->excerpts);
+    wj_arena_tree_free(cutter->uses);
+    wj_arena_free(&cutter->arena);
 }

@@ -1,9 +1,9 @@
-// Finds the files that `ir` names, and reads each once.
-#include "plugins/audio/convolve/responses.h"
+#include "plugins/audio/convolve/library.h"
 
 #include "base/message.h"
 #include "formats/file.h"
 
+#include <math.h>
 #include <search.h>
 #include <string.h>
 
@@ -22,13 +22,13 @@ static size_t match_field(const char *text, const char *name, int *width)
     return *rest == '}' ? (size_t)(rest + 1 - text) : 0;
 }
 
-// A file that really has braces in its name is itself, as it is for the host.
+// A path with braces is no pattern if a file has that very name. The host has the same rule.
 static bool is_pattern(const wj_value *item)
 {
     return strchr(item->text, '{') && !wj_file_stamp(item->text);
 }
 
-bool wj_path_counts(const wj_value *item, const char *name)
+bool wj_path_has_field(const wj_value *item, const char *name)
 {
     const char *at = item->text;
     while (*at && !match_field(at, name, &(int){0}))
@@ -81,9 +81,9 @@ static wj_status open_path(wj_library *library, const wj_value *item, const char
     if (path != item->text)
         WJ_TRY(node->host->declare_input(node, path));
     WJ_TRY(wj_read_response(node, library->headerless, added));
-    added->rate_hz = added->stated_rate_hz != 0     ? added->stated_rate_hz
-                     : wj_path_counts(item, "rate") ? node->rate_hz
-                                                    : round(node->host->first_rate(node, added->digest));
+    added->rate_hz = added->stated_rate_hz != 0        ? added->stated_rate_hz
+                     : wj_path_has_field(item, "rate") ? node->rate_hz
+                                                       : round(node->host->first_rate(node, added->digest));
     return node->error->status;
 }
 
@@ -122,7 +122,7 @@ wj_status wj_library_choose(wj_library *library, const wj_value *ir, uint32_t in
                 return wj_refuse(node, &ir->items[i],
                                  "a list has one file for each rate, but %s and %s are both at %.0f Hz",
                                  ir->items[j].text, ir->items[i].text, rates_hz[i]);
-        // Of two that are as near, the higher has the whole band.
+        // The small offset breaks a tie in favour of the higher rate, whose file covers the whole band.
         const double distance = fabs(log(rates_hz[i] / node->rate_hz) - 1e-9);
         if (distance < least) {
             least = distance;
@@ -135,7 +135,5 @@ wj_status wj_library_choose(wj_library *library, const wj_value *ir, uint32_t in
 void wj_library_close(wj_library *library)
 {
     wj_arena_tree_free(library->responses);
-    wj_arena_tree_free(library->excerpts);
-    wj_arena_tree_free(library->uses);
     wj_arena_free(&library->arena);
 }

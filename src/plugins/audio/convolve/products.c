@@ -1,9 +1,9 @@
-// The kernel of `convolve`: spectra of filters times spectra of past input.
-//
-// It is bound by reading the filters. But only a filter's first partition needs the newest input, so a tile
-// reads the others in every second cycle, and sums them for that cycle and the next. Tiles take turns.
+// The time goes into reading the filters from memory. Only a filter's first partition needs the newest input,
+// so the others are read in every second cycle, and summed for both that cycle and the next. Even and odd
+// tiles take turns at this, so that all cycles cost the same.
+#include "plugins/audio/convolve/products.h"
+
 #include "base/vector.h"
-#include "plugins/audio/convolve/stage.h"
 
 enum { VECTORS = WJ_TILE_BINS / WJ_LANES, ROWS_AHEAD = 24 };
 
@@ -28,7 +28,8 @@ static inline __attribute__((always_inline)) void add_product(vectors *sum, cons
     }
 }
 
-// The address may lie past the filters, so it is not formed as a pointer into them.
+// The address may lie past the end of the filters, where C allows no pointer, so it is computed as an
+// integer.
 static inline void prefetch(const vectors *row, size_t rows_ahead)
 {
     for (size_t byte = 0; byte < sizeof *row; byte += 64)
@@ -36,14 +37,14 @@ static inline void prefetch(const vectors *row, size_t rows_ahead)
         __builtin_prefetch((const void *)((uintptr_t)row + rows_ahead * sizeof *row + byte), 0, 2);
 }
 
-static inline __attribute__((always_inline)) void sum_all(const wj_cpu_stage *stage, uint64_t cycle, size_t t,
-                                                          bool has_edges)
+// Multiplies every partition, and leaves the next cycle all but its first partitions in `carries`.
+static inline __attribute__((always_inline)) void sum_all(wj_layout layout, const wj_products *products,
+                                                          uint64_t cycle, size_t t, bool has_edges)
 {
-    static const vectors not_yet;
-    const wj_layout layout = stage->layout;
-    const uint32_t newest = (uint32_t)(cycle % layout.level.partitions);
-    const vectors *filters = (const vectors *)stage->filters + t * layout.rows;
-    const vectors *spectra = (const vectors *)stage->spectra + t * layout.places;
+    static const vectors silence;
+    const uint32_t newest = (uint32_t)(cycle % layout.sizes.partitions);
+    const vectors *filters = (const vectors *)products->filters + t * layout.rows;
+    const vectors *spectra = (const vectors *)products->spectra + t * layout.places;
     for (size_t slot = 0; slot < layout.outputs; slot++) {
         vectors now = {0}, next = {0};
         for (uint32_t i = layout.first_term[slot]; i < layout.first_term[slot + 1]; i++) {
@@ -51,8 +52,8 @@ static inline __attribute__((always_inline)) void sum_all(const wj_cpu_stage *st
             const vectors *h = filters + term.row, *line = spectra + term.place,
                           *last = line + term.depth - 1;
             const vectors *x =
-                line + wj_line_position(layout.level, cycle, newest, term.depth, term.partition);
-            const vectors *newer = term.partition == 0 ? &not_yet : x == last ? line : x + 1;
+                line + wj_line_position(layout.sizes, cycle, newest, term.depth, term.partition);
+            const vectors *newer = term.partition == 0 ? &silence : x == last ? line : x + 1;
             for (const vectors *end = h + layout.width; h < end;
                  h++, newer = x, x = x == line ? last : x - 1) {
                 prefetch(h, ROWS_AHEAD);
@@ -60,42 +61,43 @@ static inline __attribute__((always_inline)) void sum_all(const wj_cpu_stage *st
                 add_product(&next, newer, h, has_edges);
             }
         }
-        ((vectors *)stage->sums)[t * layout.outputs + slot] = now;
-        ((vectors *)stage->carries)[t * layout.outputs + slot] = next;
+        ((vectors *)products->sums)[t * layout.outputs + slot] = now;
+        ((vectors *)products->carries)[t * layout.outputs + slot] = next;
     }
 }
 
-static inline __attribute__((always_inline)) void sum_first(const wj_cpu_stage *stage, uint64_t cycle,
-                                                            size_t t, bool has_edges)
+// Adds the first partitions to what the cycle before has carried over.
+static inline __attribute__((always_inline)) void sum_first(wj_layout layout, const wj_products *products,
+                                                            uint64_t cycle, size_t t, bool has_edges)
 {
-    const wj_layout layout = stage->layout;
-    const uint32_t newest = (uint32_t)(cycle % layout.level.partitions);
-    const vectors *filters = (const vectors *)stage->filters + t * layout.rows;
-    const vectors *spectra = (const vectors *)stage->spectra + t * layout.places;
+    const uint32_t newest = (uint32_t)(cycle % layout.sizes.partitions);
+    const vectors *filters = (const vectors *)products->filters + t * layout.rows;
+    const vectors *spectra = (const vectors *)products->spectra + t * layout.places;
     for (size_t slot = 0; slot < layout.outputs; slot++) {
-        vectors now = ((const vectors *)stage->carries)[t * layout.outputs + slot];
+        vectors now = ((const vectors *)products->carries)[t * layout.outputs + slot];
         for (uint32_t i = layout.first_term[slot]; i < layout.first_term[slot + 1]; i++) {
             const wj_term term = layout.terms[i];
             if (term.partition > 0)
                 continue;
             prefetch(filters + term.row, (size_t)ROWS_AHEAD * layout.width);
             add_product(&now,
-                        spectra + term.place + wj_line_position(layout.level, cycle, newest, term.depth, 0),
+                        spectra + term.place + wj_line_position(layout.sizes, cycle, newest, term.depth, 0),
                         filters + term.row, has_edges);
         }
-        ((vectors *)stage->sums)[t * layout.outputs + slot] = now;
+        ((vectors *)products->sums)[t * layout.outputs + slot] = now;
     }
 }
 
-WJ_REALTIME void WJ_KERNEL(wj_multiply_tile)(const wj_cpu_stage *stage, uint64_t cycle, size_t tile)
+WJ_REALTIME void WJ_KERNEL(wj_multiply_tile)(const wj_layout *layout, const wj_products *products,
+                                             uint64_t cycle, size_t tile)
 {
-    const bool reads_all = stage->layout.level.partitions > 1 && (cycle + tile) % 2 == 0;
+    const bool reads_all = layout->sizes.partitions > 1 && (cycle + tile) % 2 == 0;
     if (reads_all && tile == 0)
-        sum_all(stage, cycle, tile, true);
+        sum_all(*layout, products, cycle, tile, true);
     else if (reads_all)
-        sum_all(stage, cycle, tile, false);
+        sum_all(*layout, products, cycle, tile, false);
     else if (tile == 0)
-        sum_first(stage, cycle, tile, true);
+        sum_first(*layout, products, cycle, tile, true);
     else
-        sum_first(stage, cycle, tile, false);
+        sum_first(*layout, products, cycle, tile, false);
 }

@@ -1,10 +1,10 @@
-// Reads one file of impulse responses, in whichever format it has.
 #include "plugins/audio/convolve/responses.h"
 
 #include "formats/container.h"
 #include "formats/fir/coefficients.h"
 #include "formats/raw.h"
 #include "formats/sound.h"
+#include "plugins/audio/convolve/temporary.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -20,7 +20,7 @@ static wj_status take_samples(wj_node *node, wj_response *response, size_t chann
                        response->path, channels, frames, WJ_MAX_TAPS);
     response->channels = (uint32_t)channels;
     response->frames = (uint32_t)frames;
-    response->samples = wj_borrow(node, channels * frames * sizeof(float));
+    response->samples = wj_allocate_temporary(node, channels * frames * sizeof(float));
     return node->error->status;
 }
 
@@ -93,7 +93,8 @@ static wj_status read_any(wj_node *node, wj_headerless headerless, wj_response *
     static const char *const text_extensions[] = {".txt", ".csv", ".tsv", NULL};
     static const char *const raw_extensions[] = {".raw", ".pcm", ".bin", ".dbl",
                                                  ".f32", ".f64", ".dat", NULL};
-    static const char *const stream_extensions[] = {".mp3", ".aac", ".ac3", NULL}; // which have no sure mark
+    static const char *const stream_extensions[] = {".mp3", ".aac", ".ac3",
+                                                    NULL}; // with no header to know them by
     const char *path = response->path;
     if (wj_names_array(path))
         return read_array(node, response);
@@ -128,8 +129,8 @@ static wj_status refuse_sample(wj_node *node, const wj_response *response)
                    i / response->frames + 1);
 }
 
-// State files hold the digest, so it must stay the XXH3 of the samples as floats, channel after channel. It
-// goes chunk by chunk with the check, so that the samples come from memory once.
+// State files hold the digest, so it must stay the XXH3 of the samples as floats, channel after channel. Each
+// chunk is hashed and checked together, while it is in the cache.
 static wj_status scan_samples(wj_node *node, wj_response *response)
 {
     enum { CHUNK = 1 << 12 };

@@ -1,5 +1,5 @@
-// A stage whose cycles run on a worker. The process thread hands over each block of input as a job, and plays
-// its result from one block later.
+// A *tail* is a level whose cycles run on a worker. The process thread hands over each block of input as a
+// job, and plays its result from one block later.
 //
 // The worker never touches WJ_MEMORY_STATE, which the host may zero at any period: a reset reaches it as a
 // mark on a job. If it is late, its part of the sound is left out until it has caught up. If it is a whole
@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/worker.h"
-#include "plugins/audio/convolve/stage.h"
+#include "plugins/audio/convolve/level.h"
 
 enum { WJ_TAIL_JOBS = 4 };
 
@@ -29,7 +29,7 @@ typedef struct wj_tail_state {
 } wj_tail_state;
 
 typedef struct wj_tail {
-    const wj_cpu_stage *stage;
+    const wj_cpu_level *level;
     uint32_t threads;
     wj_tail_state *state;
     wj_tail_job jobs[WJ_TAIL_JOBS];
@@ -39,11 +39,11 @@ typedef struct wj_tail {
     wj_worker worker;
     wj_history history;
     int priority;
-    uint64_t told; // of `missed`
+    uint64_t warned; // `missed` at the last warning
     int64_t next_warning_ns;
 } wj_tail;
 
-// [loader] Takes `stage` and `threads` as set.
+// [loader] The caller has set `level` and `threads`.
 wj_status wj_tail_start(wj_tail *tail);
 // [process] This period's frames of slot 0, with the other slots a block apart; or NULL for silence.
 const float *wj_tail_play(wj_tail *tail, uint64_t clock);

@@ -1,0 +1,55 @@
+// One level of `convolve` on the CPU: overlap-save, with a delay line of input spectra.
+//
+// A cycle is three lists of tasks: transform each input, multiply each tile, transform each output back.
+#pragma once
+
+#include "plugins/audio/convolve/products.h"
+
+// The input and the output of one thread's transforms.
+typedef struct wj_fft_scratch {
+    float *points;
+    wj_complex *bins;
+} wj_fft_scratch;
+
+typedef struct wj_cpu_level {
+    wj_node *node;
+    wj_layout layout; // with its rows in the order of their first use
+    wj_multiplier *multiply;
+    wj_fft *forward, *inverse;
+    wj_products products;
+    wj_fft_scratch *scratch; // [thread]
+} wj_cpu_level;
+
+// The input of a level: a ring for each channel of the node, whose length is a power of two.
+typedef struct wj_history {
+    float *samples;
+    size_t length;
+} wj_history;
+
+// One cycle of a level.
+typedef struct wj_level_cycle {
+    const wj_cpu_level *level;
+    uint64_t number;
+    wj_history history;
+    float *result; // [slot][block]
+} wj_level_cycle;
+
+// What a tile's products cost in an average cycle, in the unit of wj_level_fft_cost.
+static inline double wj_layout_tile_cost(const wj_layout *layout)
+{
+    const double routes =
+        (double)layout->first_term[layout->outputs] * layout->width / layout->sizes.partitions;
+    return routes * wj_level_product_cost(layout->sizes) * WJ_TILE_BINS;
+}
+
+// [loader] The caller has set `node`, `layout` and `products.filters`. What cycles leave behind goes into
+// `memory`.
+wj_status wj_cpu_level_create(wj_cpu_level *level, wj_cpu cpu, uint32_t threads, wj_memory memory);
+// [process] Does one period's share of a cycle's tasks. The shares are equal in cost.
+void wj_level_cycle_advance(const wj_level_cycle *cycle, uint32_t phase);
+// [worker] Does a whole cycle. The result has the same bits.
+void wj_level_cycle_run(const wj_level_cycle *cycle, uint32_t threads);
+// [worker] Forgets all input.
+void wj_cpu_level_clear(const wj_cpu_level *level);
+// Stores frames of a channel, of which the first is frame number `first` of the stream.
+void wj_history_write(wj_history history, size_t channel, uint64_t first, const float *frames, size_t count);
