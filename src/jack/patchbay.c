@@ -189,11 +189,8 @@ static void review(wj_patchbay *bay, wj_client *client, size_t new_port_count, w
     const jack_port_t *ours = our_port(client, cable);
     const char *peer = find_peer(bay, client, cable);
     const bool has_moved = peer && strcmp(peer, cable->reached) != 0;
-    if (cable->state == JOINED) {
-        if (has_moved && is_new(client, new_port_count, peer))
-            undo(client, cable); // its own device is back
-    } else if (!ours || !peer || has_moved || is_new(client, new_port_count, peer) ||
-               is_new(client, new_port_count, jack_port_name(ours))) {
+    if (!ours || !peer || has_moved || is_new(client, new_port_count, peer) ||
+        is_new(client, new_port_count, jack_port_name(ours))) {
         cable->state = WANTED;
         if (!peer && !wj_is_port_list(cable->peer) && strcmp(cable->peer, cable->reached) != 0)
             wj_log("warning: %s has gone, so %s waits for it", cable->reached, cable->peer);
@@ -212,7 +209,7 @@ static void note_changes(wj_patchbay *bay, wj_client *client)
     note_connections(bay, client, &client->inputs);
     note_connections(bay, client, &client->outputs);
     for (wj_cable *cable = bay->cables; cable; cable = cable->next)
-        if (cable->is_in_preset && cable->state != WANTED)
+        if (cable->is_in_preset && cable->state == LOST)
             review(bay, client, new_port_count, cable);
     client->new_ports_seen = new_port_count;
 }

@@ -108,15 +108,22 @@ def test_the_sound_is_back_after_each_of_10_replugs_and_goes_nowhere_else(pipewi
     assert "card:playback_FL has gone" in host.log
 
 
-def test_a_new_device_stands_in_until_the_first_is_back(pipewire_rig):
+def test_a_new_default_device_gets_no_channel_while_the_first_is_away(pipewire_rig):
+    """Nor one that a scene connects for the first time."""
     bring_up(pipewire_rig)
     host = play_tone(pipewire_rig)
     pipewire_rig.unplug()
     pipewire_rig.plug("spare", priority=900)
-    wait_for_tone(host, "spare:monitor_FL")
+    pipewire_rig.wait_for_default("spare")
+    host.wait_for_periods(100)
+    assert pipewire_rig.peers("warpjack:out_1") == []
+    tone_preset(pipewire_rig, "system:playback_2", "scene.yaml")
+    host.osc.command("/host/load", "scene")
+    host.wait_for_periods(100)
+    assert pipewire_rig.peers("warpjack:out_1") == []
     pipewire_rig.plug()
-    wait_for_tone(host)
-    assert pipewire_rig.peers("warpjack:out_1") == ["card:playback_FL"]
+    wait_for_tone(host, "card:monitor_FR")
+    assert pipewire_rig.peers("warpjack:out_1") == ["card:playback_FR"]
 
 
 def test_a_port_is_connected_again_once_ids_have_passed_65536(pipewire_rig):
