@@ -121,10 +121,10 @@ def test_paths_stay_aligned_when_the_latency_changes_by_itself(wj, rig):
     assert host.osc.get("/p/controls/latency") == [25] and "warning" not in host.log
 
 
-def test_a_render_warns_of_a_latency_that_rises(cpu):
-    np.save(cpu.folder / "x.npy", (CUE + 40) * np.eye(1, 30000))
-    done = cpu.run("render", cpu.preset({"p": PROBE}, inputs=1), "-i", "x.npy", "-o", "y.npy")
-    assert "now reports a latency of 40 frames" in done.stderr
+def test_a_render_fails_on_a_latency_that_rises_however_briefly(cpu):
+    np.save(cpu.folder / "x.npy", (CUE + 40) * np.eye(1, 3000) + CUE * np.eye(1, 3000, 300))
+    cpu.refuses("render", cpu.preset({"p": PROBE}, inputs=1), "-i", "x.npy", "-o", "y.npy", "--period", 256, code=1,
+                saying="p: its latency has risen from 0 to 40 frames")
 
 
 def test_a_preset_whose_file_has_gone_is_refused(cpu, monkeypatch):

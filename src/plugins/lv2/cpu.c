@@ -17,12 +17,6 @@ static void work(void *context)
     }
     if (restarts)
         rack->is_restarting = false;
-    const long latency = atomic_exchange(&rack->unexpected_latency, -1);
-    if (latency >= 0)
-        node->host->warn(node,
-                         "it now reports a latency of %ld frames, but paths are aligned for the %u that it "
-                         "reported at first",
-                         latency, node->latency_frames);
 }
 
 static wj_status create(wj_node *node, const wj_value *values)
@@ -34,7 +28,6 @@ static wj_status create(wj_node *node, const wj_value *values)
     if (node->latency_frames > 0)
         rack->lines = wj_allocate(node, WJ_MEMORY_STATE, node->out_channels,
                                   (node->latency_frames + 1) * sizeof(float));
-    rack->unexpected_latency = -1;
     WJ_TRY(node->error->status);
     return wj_worker_start(&rack->worker, work, node, node->error);
 }
@@ -77,6 +70,12 @@ WJ_REALTIME static void empty_outputs(const wj_lv2_rack *rack, size_t index, con
     }
 }
 
+WJ_REALTIME static bool has_control_moved(const wj_node *node, const wj_block *block)
+{
+    const wj_lv2_rack *rack = node->setup;
+    return memcmp(block->coefficients, rack->first_controls, node->coefficient_bytes) != 0;
+}
+
 // A new node measures the latency that a control has brought. One that came by itself it would not find, so
 // it inherits that, unless this node's lines can make up for the change.
 WJ_REALTIME static void follow_latency(wj_node *node, wj_lv2_rack *rack, const wj_block *block)
@@ -87,17 +86,26 @@ WJ_REALTIME static void follow_latency(wj_node *node, wj_lv2_rack *rack, const w
     if (latency == rack->own_latency || (double)rack->seen_frames < at_rest_s * node->rate_hz)
         return;
     rack->own_latency = latency;
-    const bool has_moved = memcmp(block->coefficients, rack->first_controls, node->coefficient_bytes) != 0;
+    const bool has_moved = has_control_moved(node, block);
     const bool still_fits = has_moved ? latency == node->latency_frames : latency <= node->latency_frames;
     if (still_fits || rack->has_asked_for_successor)
         return;
     rack->has_asked_for_successor = true;
     rack->latency_to_inherit = has_moved ? 0 : latency;
     node->host->outdate(node);
-    if (node->offline) {
-        rack->unexpected_latency = latency;
-        call_worker(node, rack);
-    }
+}
+
+// A render cannot take back what it has written, nor let a moment of it be out of line.
+WJ_REALTIME static wj_status hold_latency(wj_node *node, wj_lv2_rack *rack)
+{
+    rack->own_latency = wj_lv2_latency(rack);
+    if (rack->own_latency <= node->latency_frames)
+        return WJ_OK;
+    return wj_fail(
+        node->error, WJ_FAILED,
+        "its latency has risen from %u to %u frames, so the render would not be aligned; 'run' can "
+        "follow that",
+        node->latency_frames, rack->own_latency);
 }
 
 // Delays the output by what the plugin lacks of the node's latency.
@@ -160,7 +168,10 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
 
     for (uint32_t first = 0; first < block->frames; first += rack->run_frames)
         run(node, rack, block, first);
-    follow_latency(node, rack, block);
+    if (node->offline && !has_control_moved(node, block)) // as one has in a validation
+        WJ_TRY(hold_latency(node, rack));
+    else
+        follow_latency(node, rack, block);
     if (rack->lines)
         make_up_latency(node, rack, block);
     return WJ_OK;

@@ -25,7 +25,6 @@ typedef struct wj_lv2_rack {
     uint32_t line_at;
     bool has_run, has_asked_for_successor;
     atomic_bool is_restarting;
-    atomic_long unexpected_latency; // in a render, for the worker to warn of; else -1
 } wj_lv2_rack;
 
 // What the plugin reports now.
