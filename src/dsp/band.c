@@ -48,10 +48,24 @@ static void design_pass(wj_band band, double g, wj_section *sections)
         sections[i].ring_frames = sections[count - 1].ring_frames;
 }
 
+// Every frequency lies below such a band, and gets the gain that it has there. That is also what its response
+// tends to as it nears half the rate.
+static void design_out_of_reach(wj_band band, double g, wj_section *sections)
+{
+    const bool stops = band.type == WJ_HIGHPASS || band.type == WJ_LR_HIGHPASS || band.type == WJ_BANDPASS;
+    const double gain = stops ? 0 : band.type == WJ_LOWSHELF ? pow(10, band.gain_db / 20) : 1;
+    for (uint32_t i = 0; i < wj_band_sections(band); i++)
+        sections[i] = transform(g, 1, gain, gain, gain);
+}
+
 void wj_band_design(wj_band band, double rate_hz, wj_section *sections)
 {
     const double g = tan(M_PI * fmin(band.hz / rate_hz, highest_share));
     const double a = pow(10, band.gain_db / 40), k = 1 / band.q;
+    if (band.hz >= rate_hz / 2) {
+        design_out_of_reach(band, g, sections);
+        return;
+    }
     switch (band.type) {
     case WJ_PEAK:
         *sections = transform(g, k / a, 1, k * a, 1);

@@ -113,9 +113,18 @@ def test_a_fader_past_half_the_rate_gets_one_warning_and_spoils_no_state(cpu, cp
     for hz in (30000.0, 40000.0):
         host.osc.send("/e/bands/2/hz", hz)
         host.wait_for_periods(3)
-    host.wait_for_log("band 2 is at 30000 Hz, but stays below half the rate, 24000 Hz")
+    host.wait_for_log("band 2 is at 30000 Hz, and the whole signal lies below half the rate, 24000 Hz")
     assert "40000 Hz" not in host.log
     host.osc.command("/e/bands/2/order", 4)
     host.quit()
     host = cpu_rig.play(preset, "--state", "state.json")
     assert host.osc.get("/e/bands/2/order") == [4] and "band 2 is at 40000 Hz" in host.log
+
+
+def test_live_a_band_past_half_the_rate_has_the_gain_that_it_has_below_itself(wj, rig):
+    gains = {"peak": 1, "lowshelf": 10, "highshelf": 1, "lowpass": 1, "highpass": 0, "bandpass": 0, "notch": 1,
+             "allpass": 1, "lr-lowpass": 1, "lr-highpass": 0}
+    nodes = {kind: {**eq(band(kind, 30000, 20)), "from": "in"} for kind in gains}
+    rig.play(wj.preset(nodes, inputs=1, output=list(nodes))).wait_for_periods(10)
+    x = noise(1, 2000)
+    assert np.abs(rig.loop(x, len(gains), 2000) - np.outer(list(gains.values()), x)).max() < 1e-6

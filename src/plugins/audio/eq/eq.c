@@ -182,14 +182,15 @@ static void derive_row(const wj_node *node, const wj_value *bands, uint32_t row,
 }
 
 // Warns once each time that a band goes past half the rate, however long a fader stays there.
-static void check_fit(const wj_node *node, const wj_value *bands, bool *is_held)
+static void check_fit(const wj_node *node, const wj_value *bands, bool *is_past)
 {
     for (size_t i = 0; i < bands->count; i++) {
         const double hz = wj_number(&bands->items[i].fields[HZ]), top_hz = node->rate_hz / 2;
-        if (hz >= top_hz && !is_held[i])
-            node->host->warn((wj_node *)node, "band %zu is at %g Hz, but stays below half the rate, %g Hz",
+        if (hz >= top_hz && !is_past[i])
+            node->host->warn((wj_node *)node,
+                             "band %zu is at %g Hz, and the whole signal lies below half the rate, %g Hz",
                              i + 1, hz, top_hz);
-        is_held[i] = hz >= top_hz;
+        is_past[i] = hz >= top_hz;
     }
 }
 
