@@ -1,4 +1,4 @@
-"""A response that states no rate keeps the one at which it first played."""
+"""A response or a played array that states no rate keeps the one at which it first played."""
 
 import json
 import shutil
@@ -65,6 +65,15 @@ def test_jack_returns_at_another_rate_and_then_at_the_first(wj, rig):
     assert_tuned_to(rig, [FIRST] * 4, FIRST)
     for name in names:
         assert host.log.count(f"{name} states no rate and first played at {FIRST} Hz") == 1
+
+
+def test_an_array_that_is_played_keeps_its_pitch(cpu, cpu_rig):
+    np.save(cpu.folder / "tone.npy", 0.5 * np.sin(2 * np.pi * 3000 * np.arange(FIRST) / FIRST))
+    cpu_rig.start_server(rate=FIRST)
+    host = cpu_rig.play(cpu.preset({"p": {"plugin": "play", "file": "tone.npy", "loop": True}}, inputs=1))
+    bring_jack_back(cpu_rig, host, LATER)
+    heard = cpu_rig.loop(np.zeros((1, 1)), 1, LATER // 10)[0]
+    assert 10 * np.argmax(np.abs(np.fft.rfft(heard))) == 3000
 
 
 def test_a_restart_with_the_state_file_keeps_the_rate(wj, rig):

@@ -61,6 +61,12 @@ def test_another_rate_keeps_level_timing_and_length(cpu, rate):
     assert accuracy_db(looped[:, 500:], sines(RATE * 5 // 2, RATE)[:, 500:]) > 120
 
 
+def test_file_rate_hz_is_the_rate_of_an_array(cpu):
+    np.save(cpu.folder / "x.npy", sines(44100, 44100))
+    out = cpu.render(player("x.npy", file_rate_hz=44100))
+    assert accuracy_db(out[:, 500:-500], sines(RATE, RATE)[:, 500:-500]) > 120
+
+
 def test_paused_it_is_silent(cpu):
     wavfile.write(cpu.folder / "x.wav", RATE, noise(1000))
     assert not cpu.render(player(playing=False)).any()

@@ -8,13 +8,15 @@
 
 #include <math.h>
 
-enum { FILE_KEY, LOOP, PLAYING, BUFFER_S, POSITION_S, LENGTH_S, UNDERRUNS };
+enum { FILE_KEY, LOOP, PLAYING, BUFFER_S, FILE_RATE_HZ, POSITION_S, LENGTH_S, UNDERRUNS };
 
 static const wj_param params[] = {
     [FILE_KEY] = {"file", WJ_FILE_IN, WJ_REQUIRED, .help = "a sound file, or a .npy as [channel][sample]"},
     [LOOP] = {"loop", WJ_SWITCH, .help = "starts over at the end, without a gap"},
     [PLAYING] = {"playing", WJ_SWITCH, WJ_LIVE, .initial = 1, .help = "off pauses, and on resumes"},
     [BUFFER_S] = {"buffer_s", WJ_NUMBER, 0, "s", 0.1, 60, 2, .help = "how far it reads ahead"},
+    [FILE_RATE_HZ] = {"file_rate_hz", WJ_INTEGER, WJ_OPTIONAL, "Hz", 1000, 1536000,
+                      .help = "of a file that states no rate"},
     [POSITION_S] = {"position_s", WJ_NUMBER, WJ_READOUT, "s", .help = "within the file"},
     [LENGTH_S] = {"length_s", WJ_NUMBER, WJ_READOUT, "s", .help = "of the file"},
     [UNDERRUNS] = {"underruns", WJ_INTEGER, WJ_READOUT, .help = "periods in which the disk was too late"},
@@ -43,14 +45,33 @@ typedef struct player {
     double *position_readout, *underruns_readout;
 } player;
 
+// A file that states no rate keeps the one at which it first played. It may be too long to digest, so it goes
+// by its stamp.
+static double find_file_rate(wj_node *node, const wj_value *values, const wj_track *track)
+{
+    if (track->file.rate_hz > 0)
+        return track->file.rate_hz;
+    if (values[FILE_RATE_HZ].given)
+        return wj_number(&values[FILE_RATE_HZ]);
+    const double rate_hz = node->host->first_rate(node, wj_file_stamp(track->path));
+    if (rate_hz != node->rate_hz)
+        node->host->warn(
+            node,
+            "%s states no rate and first played at %.0f Hz, so it is resampled to %.0f Hz; if it is "
+            "for another rate, give file_rate_hz",
+            track->path, rate_hz, node->rate_hz);
+    return rate_hz;
+}
+
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     const wj_value *file = &values[FILE_KEY];
     player *self = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
-    WJ_TRY(wj_blame(
-        node, file,
-        wj_track_open(&self->track, file->text, node->rate_hz, wj_is_on(&values[LOOP]), node->error)));
+    WJ_TRY(
+        wj_blame(node, file, wj_track_open(&self->track, file->text, wj_is_on(&values[LOOP]), node->error)));
+    const double file_rate_hz = find_file_rate(node, values, &self->track);
+    WJ_TRY(wj_blame(node, file, wj_track_set_rates(&self->track, file_rate_hz, node->rate_hz, node->error)));
     node->out_channels = (uint32_t)self->track.channels;
     node->length_frames = self->track.loops ? 0 : self->track.frames;
     node->coefficient_bytes = sizeof(float);

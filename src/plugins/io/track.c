@@ -8,41 +8,40 @@
 
 enum { MAX_RATE_RATIO = 256 };
 
-static double file_rate_hz(const wj_track *track)
-{
-    return track->file.rate_hz > 0 ? track->file.rate_hz : track->rate_hz;
-}
-
 static wj_status start_resampler(wj_track *track, wj_error *error)
 {
-    if (file_rate_hz(track) == track->rate_hz)
+    if (track->file_rate_hz == track->rate_hz)
         return WJ_OK;
     wj_resampler_destroy(track->resampler);
-    return wj_resampler_create(&track->resampler, track->channels, file_rate_hz(track), track->rate_hz,
+    return wj_resampler_create(&track->resampler, track->channels, track->file_rate_hz, track->rate_hz,
                                error);
 }
 
-wj_status wj_track_open(wj_track *track, const char *path, double rate_hz, bool loops, wj_error *error)
+wj_status wj_track_open(wj_track *track, const char *path, bool loops, wj_error *error)
 {
     snprintf(track->path, sizeof track->path, "%s", path);
     WJ_TRY(wj_sound_open(&track->file, track->path, error));
     track->channels = track->file.channels;
-    track->rate_hz = rate_hz;
     track->loops = loops;
-    const double from_hz = file_rate_hz(track);
     if (track->channels > WJ_TRACK_MAX_CHANNELS)
         return wj_fail(error, WJ_BAD_INPUT, "%s has %zu channels, and at most %d can be played", path,
                        track->channels, WJ_TRACK_MAX_CHANNELS);
-    if (fmax(from_hz / rate_hz, rate_hz / from_hz) > MAX_RATE_RATIO)
-        return wj_fail(error, WJ_BAD_INPUT, "%s is at %.0f Hz, more than a factor of %d from %.0f Hz", path,
-                       from_hz, MAX_RATE_RATIO, rate_hz);
-    track->length_s = (double)track->file.frames / from_hz;
-    track->frames = (uint64_t)ceil((double)track->file.frames * rate_hz / from_hz);
-
     track->planar = calloc(2 * track->channels, WJ_TRACK_CHUNK * sizeof(float));
     if (!track->planar)
         return wj_out_of_memory(error);
     track->source = track->planar + track->channels * WJ_TRACK_CHUNK;
+    return WJ_OK;
+}
+
+wj_status wj_track_set_rates(wj_track *track, double from_hz, double rate_hz, wj_error *error)
+{
+    track->file_rate_hz = from_hz;
+    track->rate_hz = rate_hz;
+    if (fmax(from_hz / rate_hz, rate_hz / from_hz) > MAX_RATE_RATIO)
+        return wj_fail(error, WJ_BAD_INPUT, "%s is at %.0f Hz, more than a factor of %d from %.0f Hz",
+                       track->path, from_hz, MAX_RATE_RATIO, rate_hz);
+    track->length_s = (double)track->file.frames / from_hz;
+    track->frames = (uint64_t)ceil((double)track->file.frames * rate_hz / from_hz);
     return start_resampler(track, error);
 }
 

@@ -15,7 +15,7 @@ typedef struct wj_track {
 
     char path[PATH_MAX];
     wj_sound_reader file;
-    double rate_hz;
+    double file_rate_hz, rate_hz;
     wj_resampler *resampler; // NULL if the rates agree
     float *planar, *source;  // a chunk of the file, as it is read and interleaved
     size_t source_left;      // frames that the resampler has yet to take
@@ -23,7 +23,9 @@ typedef struct wj_track {
 } wj_track;
 
 // The track starts zeroed, and is closed whatever the result.
-wj_status wj_track_open(wj_track *track, const char *path, double rate_hz, bool loops, wj_error *error);
+wj_status wj_track_open(wj_track *track, const char *path, bool loops, wj_error *error);
+// Comes next, with the rate of the file and that of the graph.
+wj_status wj_track_set_rates(wj_track *track, double from_hz, double rate_hz, wj_error *error);
 wj_status wj_track_rewind(wj_track *track, wj_error *error);
 // Fills a chunk, of which the first `*frames` count. Fewer than WJ_TRACK_CHUNK means the end.
 wj_status wj_track_read(wj_track *track, float *chunk, size_t *frames, wj_error *error);
