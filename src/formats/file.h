@@ -59,6 +59,8 @@ wj_status wj_output_open(wj_output *output, const char *path, wj_error *error);
 wj_status wj_output_append(wj_output *output, const void *data, size_t bytes, wj_error *error);
 wj_status wj_output_write_at(wj_output *output, const void *data, size_t bytes, uint64_t offset,
                              wj_error *error);
+// Whether an open file that had its name has lost it since, so that what is written to it reaches nobody.
+bool wj_output_is_deleted(const wj_output *output);
 // Takes the file back to an earlier length, after a failed write.
 wj_status wj_output_cut(wj_output *output, uint64_t bytes, wj_error *error);
 // As wj_output_reveal, but under another name in the same folder, and only if no file has that name.

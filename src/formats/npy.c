@@ -87,17 +87,20 @@ wj_status wj_npy_read_header(wj_array *array, uint64_t file_bytes, wj_error *err
     return WJ_OK;
 }
 
-wj_status wj_npy_write_header(wj_output *output, wj_element element, size_t rank, const size_t *dims,
+wj_status wj_npy_write_header(wj_output *output, wj_npy_type type, size_t rank, const size_t *dims,
                               wj_error *error)
 {
-    static const char *const types[] = {[WJ_FLOAT32] = "<f4", [WJ_COMPLEX64] = "<c8", [WJ_INT64] = "<i8"};
+    static const char *const types[] = {[WJ_NPY_FLOAT32] = "<f4",
+                                        [WJ_NPY_COMPLEX64] = "<c8",
+                                        [WJ_NPY_INT64] = "<i8",
+                                        [WJ_NPY_FLOAT64] = "<f8"};
     char shape[WJ_ARRAY_MAX_RANK * 22 + 1] = "";
     for (size_t i = 0, at = 0; i < rank; i++)
         at += (size_t)snprintf(shape + at, sizeof shape - at, "%zu, ", dims[i]);
 
     enum { TEXT_OFFSET = MAGIC_BYTES + 4, TEXT_BYTES = WJ_NPY_HEADER_BYTES - TEXT_OFFSET };
     char text[TEXT_BYTES], header[WJ_NPY_HEADER_BYTES + 1];
-    snprintf(text, sizeof text, "{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", types[element],
+    snprintf(text, sizeof text, "{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", types[type],
              shape);
     snprintf(header, sizeof header, "%s%c%c%c%c%-*s\n", magic, 1, 0, TEXT_BYTES, 0, TEXT_BYTES - 1, text);
     return wj_output_write_at(output, header, WJ_NPY_HEADER_BYTES, 0, error);
@@ -111,7 +114,7 @@ wj_status wj_npy_save_floats(const char *path, const float *values, size_t rank,
         bytes *= dims[i];
     wj_output output;
     WJ_TRY(wj_output_open(&output, path, error));
-    wj_status status = wj_npy_write_header(&output, WJ_FLOAT32, rank, dims, error);
+    wj_status status = wj_npy_write_header(&output, WJ_NPY_FLOAT32, rank, dims, error);
     if (status == WJ_OK)
         status = wj_output_write_at(&output, values, bytes, WJ_NPY_HEADER_BYTES, error);
     return wj_output_finish(&output, status, error);

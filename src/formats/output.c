@@ -111,6 +111,14 @@ wj_status wj_output_write_at(wj_output *output, const void *data, size_t bytes, 
     return put(output, data, bytes, (off_t)offset, error);
 }
 
+// Some FUSE file systems count no links, so the name is asked too.
+bool wj_output_is_deleted(const wj_output *output)
+{
+    struct stat held, named;
+    return fstat(output->fd, &held) == 0 && S_ISREG(held.st_mode) && held.st_nlink == 0 &&
+           (stat(output->path, &named) != 0 || named.st_ino != held.st_ino);
+}
+
 wj_status wj_output_cut(wj_output *output, uint64_t bytes, wj_error *error)
 {
     if (ftruncate(output->fd, (off_t)bytes) != 0 || lseek(output->fd, (off_t)bytes, SEEK_SET) < 0)

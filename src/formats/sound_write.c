@@ -63,7 +63,7 @@ wj_status wj_sound_create(wj_sound_writer *writer, const char *path, size_t chan
         return wj_out_of_memory(error);
     WJ_TRY(wj_output_open(&writer->output, path, error));
     if (!format)
-        return wj_npy_write_header(&writer->output, WJ_FLOAT32, 2, (size_t[]){channels, frames}, error);
+        return wj_npy_write_header(&writer->output, WJ_NPY_FLOAT32, 2, (size_t[]){channels, frames}, error);
     return wj_encoder_open(&writer->encoder, &writer->output, format, channels, rate_hz, error);
 }
 

@@ -232,6 +232,19 @@ def test_times_follow_sample_hz_and_interval_ms(wj, nodes, step_s):
     assert found[-1, 0] >= 3 and found[:, 4] == pytest.approx(found[:, 0] * step_s)
 
 
+def test_files_hold_the_exact_frame_and_time_of_a_late_detection(wj):
+    """The pulses are numbered as after four days, where a float32 counts time in steps of 31 ms."""
+    x = np.exp(1j * np.arange(64 * 8)) + 0.01 * gaussian(64 * 8)
+    np.save(wj.folder / "x.npy", np.array([x.real, x.imag, 2**24 - 7 + np.arange(64 * 8) // 64]))
+    nodes = {"f": {"plugin": "frame", "length": 64, "iq": True, "index": 3}, "p": STEPPED,
+             "d": {"plugin": "doppler", "pulses": 4, "hop": 1, "interval_ms": 20.001}, "c": {"plugin": "cfar"},
+             "w": KEEP_ALL, "log": {"plugin": "write", "from": "c", "file": "log.csv"}}
+    wj.run("render", wj.preset(nodes, inputs=3), "-i", "x.npy")
+    for found in wj.load("out.npy"), np.loadtxt(wj.folder / "log.csv", delimiter=",", skiprows=1):
+        assert set(found[:, 0]) >= set(range(2**24 - 7, 2**24 - 2))
+        assert np.abs(found[:, 4] - found[:, 0].astype(float) * 0.020001).max() < 1e-6
+
+
 def test_maps_of_pulses_from_a_file_are_timed_by_interval_ms(cpu):
     pulses = echoes(np.arange(48) / 500, 64, [(20, 1, 1)]) + 0.1 * gaussian(48, 64)
     found, _ = through(cpu, pulses, p=STEPPED, d={"plugin": "doppler", "pulses": 16, "interval_ms": 2},
@@ -281,7 +294,8 @@ def test_live_detections_reach_subscribers_and_files(wj, rig):
     host.quit()
     whole = wj.load("out.npy")
     assert 0 < len(saved) < len(whole) and np.array_equal(whole[:len(saved)], saved)
-    assert np.array_equal(np.loadtxt(wj.folder / "out.csv", np.float32, delimiter=",", skiprows=1), whole)
+    assert np.array_equal(np.loadtxt(wj.folder / "out.csv", np.float32, delimiter=",", skiprows=1),
+                          np.float32(whole))
 
 
 def test_pulses_dropped_live_shift_nothing(cpu, cpu_rig):

@@ -1,4 +1,4 @@
-"""What `write` and `record` keep of a live run through a restart, a kill, a full disk and a JACK outage."""
+"""What `write` and `record` keep of a live run through a restart, a kill, faults of the disk, and those of JACK."""
 
 import contextlib
 import json
@@ -105,12 +105,35 @@ def test_it_spares_the_recordings_of_earlier_runs_too(cpu, cpu_rig):
     assert (cpu.folder / "x.npy").read_text() == "last night"
 
 
-def test_a_full_waterfall_goes_on_in_the_next_picture(cpu, cpu_rig):
-    nodes = {"count": COUNT, "f": {"plugin": "frame", "length": 1}, "w": keep_all("x.png", "f")}
+@pytest.mark.parametrize("width, rows", [(1, 32768), (8192, 256)])
+def test_a_full_waterfall_goes_on_in_the_next_picture(cpu, cpu_rig, width, rows):
+    nodes = {"count": COUNT, "f": {"plugin": "frame", "length": width, "hop": 1}, "w": keep_all("x.png", "f")}
     cpu_rig.start_server()
-    cpu_rig.launch(cpu.preset(nodes), "--deadline", "none", "--duration", 33000 / RATE).wait_for_exit()
+    cpu_rig.launch(cpu.preset(nodes), "--deadline", "none", "--duration", (width + rows + 231) / RATE).wait_for_exit()
     with Image.open(cpu.folder / "x.png") as first, Image.open(cpu.folder / "x-2.png") as second:
-        assert (first.height, second.height) == (32768, 232)
+        assert (first.height, second.height) == (rows, 232)
+
+
+def test_a_recording_whose_file_is_deleted_goes_on_in_the_next(cpu, cpu_rig):
+    nodes = {**recorders(), "r": {"plugin": "record", "from": "count.1", "file": "take.wav"}}
+    paths = [cpu.folder / name for name in ("x.npy", "x.csv", "x.tif", "page.tif", "x.ply", "take.wav")]
+    host = cpu_rig.play(cpu.preset(nodes, output="none"))
+    wait_until(lambda: all(path.exists() for path in paths) and host.osc.get("/r/seconds")[0] > 0, "the files")
+    for path in paths:
+        path.unlink()
+    wait_until(lambda: all(path.with_stem(path.stem + "-2").exists() for path in paths), "the next files")
+    host.quit()
+    for path in paths:
+        assert host.log.count(f"{path.name} has been deleted") == 1 and not path.exists()
+        path.with_stem(path.stem + "-2").rename(path)
+
+    take = read_wav(cpu.folder / "take.wav")[1][0]
+    assert take[0] > 1 and np.array_equal(take, take[0] + np.arange(len(take)))
+    last = (take[-1] - 250) // 1000
+    recordings = read_recordings(cpu.folder)
+    for rows in recordings.values():
+        assert rows[0, 0] > 1 and np.array_equal(rows, counts(np.arange(rows[0, 0] // 1000, last + 1)))
+    assert json.loads((cpu.folder / "x-2.json").read_text())["axes"][0]["start"] == recordings["npy"][0, 0] // 1000
 
 
 @pytest.mark.threads

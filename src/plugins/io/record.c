@@ -53,7 +53,7 @@ typedef struct recorder {
 
     // The worker's.
     wj_take take;
-    uint64_t origin; // the place of the file's first frame; above 0 after a long gap
+    uint64_t origin; // the place of the file's first frame; above 0 if the take began in another
     bool is_failing;
     label pending;      // what `interleaved` holds
     float *interleaved; // [periods_per_write * period][channels]
@@ -105,9 +105,13 @@ static wj_status store(wj_node *node, recorder *self, uint64_t *stored, wj_error
     wj_take *take = &self->take;
     const uint64_t held = take->output.open ? take->frames : 0;
     const bool follows_gap = (double)(pending->first - self->origin - held) > WJ_MAX_GAP_S * node->rate_hz;
-    if (follows_gap)
+    const bool is_deleted = held > 0 && wj_output_is_deleted(&take->output);
+    if (is_deleted)
+        node->host->warn(node, "%s has been deleted, so the take goes on in the next file",
+                         take->output.path);
+    if (follows_gap || is_deleted)
         close_file(node, self);
-    if (follows_gap || (self->origin > 0 && held == 0))
+    if (follows_gap || is_deleted || (self->origin > 0 && held == 0))
         self->origin = pending->first;
     if (!take->output.open)
         WJ_TRY(wj_take_open(take, error));

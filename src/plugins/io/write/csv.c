@@ -95,8 +95,13 @@ static void add_table(sheet *out, const wj_write_frame *frame, bool with_header)
     if (with_header)
         end_line(out);
     for (size_t row = 0; row < frame->rows; row++) {
-        for (size_t c = 0; c < columns; c++)
-            add_element(out, shape->element, frame->data, row * columns + c);
+        for (size_t cell = row * columns; cell < (row + 1) * columns; cell++) {
+            double exact = 0;
+            if (wj_stamps_find(shape, frame, cell, &exact))
+                add(out, "%.13g", exact);
+            else
+                add_element(out, shape->element, frame->data, cell);
+        }
         end_line(out);
     }
 }
@@ -118,7 +123,7 @@ static void add_array(sheet *out, const wj_write_frame *frame, bool with_header)
     }
     for (size_t i = 0; i < wj_shape_elements(shape); i++) {
         if (self->keeps_all)
-            add(out, "%" PRId64, frame->index);
+            add(out, "%" PRId64, frame->stamp.index);
         for (uint32_t a = 0; a < shape->rank; a++) {
             const size_t along = a + 1 < shape->rank ? i / shape->axes[1].count : i % shape->axes[a].count;
             add(out, "%.12g", self->axes[a].start + self->axes[a].step * (double)along);

@@ -10,7 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_WATERFALL_PIXELS = 1 << 26 };
+// Each save writes the whole picture, so a live recording's is kept to what takes a fraction of a second.
+enum { MAX_WATERFALL_PIXELS = 1 << 26, MAX_RECORDED_PIXELS = 1 << 21 };
 enum { SCALE_LINEAR = 1, COLORS_GREY = 1 };
 
 // The values lie in the writer's `buffer`, where a picture of one frame counts as a single row. With
@@ -53,7 +54,8 @@ static wj_status configure(wj_node *node, const wj_value *values)
     if (shape->axes[upright_axis(shape)].count > WJ_MAX_PICTURE_SIDE ||
         shape->axes[shape->rank - 1].count > WJ_MAX_PICTURE_SIDE)
         return wj_refuse(node, file, "a picture's side is at most %d; write a .npy", WJ_MAX_PICTURE_SIDE);
-    const size_t fitting = MAX_WATERFALL_PIXELS / shape->axes[0].count;
+    const size_t fitting =
+        (node->offline || history->given ? MAX_WATERFALL_PIXELS : MAX_RECORDED_PIXELS) / shape->axes[0].count;
     if (history->given && wj_count(history) > fitting)
         return wj_refuse(node, history, "a waterfall this wide holds at most %zu frames", fitting);
 

@@ -20,8 +20,9 @@ static wj_status choose_name(wj_node *node)
     if (node->offline || self->has_name)
         return WJ_OK;
     self->needs_new_name = self->may_replace ? wj_name_is_recorded(self->name) : !wj_is_stream(self->name);
-    unsigned number = 1;
-    return self->needs_new_name ? wj_name_find_free(self->name, &number, self->path, node->error) : WJ_OK;
+    self->number = self->last_deleted + 1;
+    return self->needs_new_name ? wj_name_find_free(self->name, &self->number, self->path, node->error)
+                                : WJ_OK;
 }
 
 static wj_status open_file(wj_node *node)
@@ -97,6 +98,16 @@ static wj_status save_axes(wj_node *node)
     return wj_axes_publish(node);
 }
 
+// A waterfall is written whole each time. A view gets a tenth of the thread's time for that at most. A
+// recording must not fall a second behind, so only a slow disk holds it back.
+static int64_t time_between_saves_ns(const wj_writer *self, int64_t took_ns)
+{
+    const int64_t usual_ns = WJ_NS_PER_S * 2 / 3;
+    if (!self->is_recording)
+        return WJ_NS_PER_S + 10 * took_ns;
+    return 2 * took_ns > usual_ns ? 2 * took_ns : usual_ns;
+}
+
 void wj_saving_save(wj_node *node)
 {
     wj_writer *self = node->setup;
@@ -111,8 +122,7 @@ void wj_saving_save(wj_node *node)
         wj_output_discard(&self->file);
     wj_output_discard(&self->axes_file);
 
-    // A waterfall is written whole each time, so saving gets a tenth of the thread's time at most.
-    self->next_save_ns = start_ns + WJ_NS_PER_S + 10 * (wj_now_ns() - start_ns);
+    self->next_save_ns = start_ns + time_between_saves_ns(self, wj_now_ns() - start_ns);
     if (status != WJ_OK)
         node->host->remind(node, 1);
 }
@@ -125,6 +135,17 @@ void wj_saving_save_soon(wj_node *node)
         node->host->remind(node, early_s);
     else
         wj_saving_save(node);
+}
+
+void wj_saving_check_file(wj_node *node)
+{
+    wj_writer *self = node->setup;
+    if (!self->is_recording || !self->has_name || !self->file.open || !wj_output_is_deleted(&self->file))
+        return;
+    node->host->warn(node, "%s has been deleted, so the recording goes on in the next file", self->path);
+    self->last_deleted = self->number;
+    self->count = 0; // there is nothing left to save
+    wj_saving_end_file(node);
 }
 
 void wj_saving_end_file(wj_node *node)

@@ -93,7 +93,7 @@ static void destroy(wj_node *node)
 static wj_write_frame frame_of(const wj_shape *shape, const wj_batch *batch, size_t i)
 {
     return (wj_write_frame){(const char *)batch->data + i * wj_shape_bytes(shape),
-                            shape->columns ? batch->details[i].rows : 0, batch->stamps[i].index};
+                            shape->columns ? batch->details[i].rows : 0, batch->stamps[i]};
 }
 
 // Dropped frames keep their places. A source that starts over is appended.
@@ -133,6 +133,7 @@ static wj_status keep_frame(wj_node *node, const wj_batch *batch, size_t i)
 static wj_status keep_all(wj_node *node, const wj_batch *batch)
 {
     wj_writer *self = node->setup;
+    wj_saving_check_file(node);
     for (size_t i = 0; i < batch->count; i++) {
         const wj_status status = keep_frame(node, batch, i);
         if (node->offline && status != WJ_OK)

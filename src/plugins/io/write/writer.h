@@ -21,7 +21,7 @@ enum {
 typedef struct wj_write_frame {
     const void *data;
     size_t rows; // of a table
-    int64_t index;
+    wj_stamp stamp;
 } wj_write_frame;
 
 typedef struct wj_write_format {
@@ -44,8 +44,9 @@ extern const wj_write_format wj_write_csv, wj_write_npy, wj_write_ply, wj_write_
 // The node's `setup`.
 typedef struct wj_writer {
     const wj_write_format *format;
-    char name[PATH_MAX]; // of the file, as the preset has it
-    char path[PATH_MAX]; // the same, or with a number
+    char name[PATH_MAX];           // of the file, as the preset has it
+    char path[PATH_MAX];           // the same, or with a number
+    unsigned number, last_deleted; // the one in `path`; that of a file which was deleted as it grew, or 0
     bool keeps_all;
     bool may_replace;   // it is a view, and the preset itself says so
     bool is_recording;  // it keeps all, live, and is no mere view of the newest frames
@@ -87,8 +88,15 @@ void wj_saving_warn(wj_node *node, bool *is_failing, wj_status status);
 void wj_saving_save(wj_node *node);
 // The same, but at most about once a second.
 void wj_saving_save_soon(wj_node *node);
+// If the recording's file has been deleted, this says so, and later frames go to a new one.
+void wj_saving_check_file(wj_node *node);
 // Saves and closes. A recording's later frames go to a new file.
 void wj_saving_end_file(wj_node *node);
+
+// Whether these frames are tables with a column for their index or their time.
+bool wj_stamps_are_in(const wj_shape *shape);
+// Whether a cell of a table, counted through its rows, holds one of those. If so, it gives the exact value.
+bool wj_stamps_find(const wj_shape *shape, const wj_write_frame *frame, size_t cell, double *exact);
 
 // The usual name for an array's axes.
 void wj_axes_name(const char *array, char path[PATH_MAX + 8]);
