@@ -4,7 +4,10 @@ host_sources += files(
   'file_order.c',
   'container.c', 'encoder.c', 'mp3.c', 'pcm.c',
 )
-host_sources += files('eq/eq_file.c', 'eq/filter.c', 'eq/graphic.c', 'eq/include.c', 'eq/line.c', 'eq/rew_table.c')
+host_sources += files(
+  'eq/commands.c', 'eq/eq_file.c', 'eq/filter.c', 'eq/graphic.c', 'eq/include.c', 'eq/line.c', 'eq/prose.c',
+  'eq/rew_table.c',
+)
 host_sources += files(
   'acoular.c', 'fir/arrange.c', 'fir/coefficients.c', 'fir/export_header.c', 'table/cells.c', 'table/column_units.c',
   'table/columns.c', 'table/header.c', 'table/separator.c', 'table/sheet.c', 'table/table.c', 'table/units.c',

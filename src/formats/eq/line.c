@@ -34,6 +34,18 @@ bool wj_eq_take(wj_eq_line *line, const char *words)
     return true;
 }
 
+bool wj_eq_take_filter_label(wj_eq_line *line)
+{
+    wj_eq_line ahead = *line;
+    if (!wj_eq_take(&ahead, "Filter"))
+        return false;
+    ahead.at += strspn(ahead.at, "0123456789 \t");
+    if (!wj_eq_take(&ahead, ":"))
+        return false;
+    *line = ahead;
+    return true;
+}
+
 // Reads a number without the `gap` bytes that stand `lead` bytes into it.
 static bool take_joined(wj_eq_line *line, size_t lead, size_t gap, double *number)
 {

@@ -24,6 +24,7 @@ typedef struct wj_eq_frequency {
 // Each of these moves past what it names and the spaces after it, or returns false and stays.
 // Words match in either case, and a space in them matches any number of spaces.
 bool wj_eq_take(wj_eq_line *line, const char *words);
+bool wj_eq_take_filter_label(wj_eq_line *line); // "Filter:" or "Filter 12:"
 bool wj_eq_take_number(wj_eq_line *line, double *number);
 bool wj_eq_take_frequency(wj_eq_line *line, wj_eq_frequency *frequency);
 
