@@ -84,6 +84,19 @@ def test_thumbnails_and_private_tags_pass_in_silence(cpu):
     assert_reads(cpu, "a.tif", pages)
 
 
+@pytest.mark.parametrize("marked", [0, 1])
+def test_subifds_are_passed_over_if_smaller_and_else_refused(cpu, marked):
+    pages = values("u2", 3, 8, 12)
+    for name, step in ("pyramid.tif", 4), ("tree.tif", 1):
+        with tifffile.TiffWriter(cpu.folder / name) as file:
+            file.write(pages, subifds=2, photometric="minisblack")
+            file.write(pages[:, ::2, ::2], subfiletype=marked, photometric="minisblack")
+            file.write(pages[:, ::step, ::step], subfiletype=marked * (step > 1), photometric="minisblack")
+    assert_reads(cpu, "pyramid.tif", pages)
+    preset = cpu.preset({"r": {"plugin": "read", "file": "tree.tif"}, "w": {"plugin": "write", "file": "x.npy"}})
+    cpu.refuses("check", preset, saying=["tree.tif", "under page 1, as a SubIFD"])
+
+
 def test_a_folder_is_read_in_order_and_is_an_input(cpu):
     names = ["p6.tif", "P7.TIF", "p008.tiff", "p9.tif", "p010.tif", "p11.tif"]
     pages, scan = values("u2", len(names) + 1, 5, 7), cpu.folder / "scan"
