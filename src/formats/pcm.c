@@ -26,9 +26,9 @@ wj_status wj_pcm_read_low_24(const wj_sound_reader *reader, float *samples, size
     for (*got = 0; *got < wanted && count > 0; *got += (size_t)count) {
         count = sf_read_int(reader->file, words, wanted - *got < CHUNK ? (sf_count_t)(wanted - *got) : CHUNK);
         for (sf_count_t i = 0; i < count; i++) {
-            if (!wj_is_low_24(words[i]))
+            if (!reader->ignores_padding && !wj_is_low_24(words[i]))
                 return wj_fail(error, WJ_BAD_INPUT, "%s has samples of more than 24 bits", reader->path);
-            samples[*got + (size_t)i] = (float)(int32_t)((uint32_t)words[i] << 8) * 0x1p-31F;
+            samples[*got + (size_t)i] = wj_low_24(words[i]);
         }
     }
     return WJ_OK;
@@ -92,10 +92,10 @@ static wj_status find_padding(wj_sound_reader *reader, wj_error *error)
         }
     }
     if (!is_low && !is_high)
-        return wj_fail(
-            error, WJ_BAD_INPUT,
-            "%s says that it has 24 bits in four bytes, but its samples fill all four; save it again",
-            reader->path);
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "%s says that it has 24 bits in four bytes, but its samples fill all four, so they "
+                       "could have 32 bits, or junk for padding; save it again",
+                       reader->path);
     reader->is_low_24 = is_low;
     sf_seek(reader->file, 0, SEEK_SET);
     return WJ_OK;

@@ -9,6 +9,11 @@ static inline bool wj_is_low_24(int32_t word)
     return word >= -(1 << 23) && word < 1 << 24;
 }
 
+static inline float wj_low_24(int32_t word)
+{
+    return (float)(int32_t)((uint32_t)word << 8) * 0x1p-31F;
+}
+
 // Opens a file as one channel of libsndfile's `encoding`, from byte `offset` on. Sets only the reader's
 // `file`.
 wj_status wj_pcm_open(wj_sound_reader *reader, int encoding, uint64_t offset, wj_error *error);

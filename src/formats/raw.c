@@ -66,7 +66,7 @@ wj_status wj_raw_open(wj_sound_reader *reader, const char *path, size_t format, 
     const size_t frame_bytes = channels * sample_bytes(encodings[format]);
     int fd = -1;
     uint64_t bytes = 0;
-    *reader = (wj_sound_reader){.channels = channels, .path = path};
+    *reader = (wj_sound_reader){.channels = channels, .path = path, .ignores_padding = true};
     WJ_TRY(wj_input_open(path, &fd, &bytes, error));
     close(fd);
     if (bytes % frame_bytes != 0)
@@ -127,7 +127,7 @@ typedef struct reading {
     bool is_varied;
 } reading;
 
-static reading read_excerpt(const char *path, encoding kind, uint64_t offset)
+static reading read_excerpt(const char *path, encoding kind, uint64_t offset, bool ignores_padding)
 {
     double taps[EXCERPT_BYTES], peak = 0;
     wj_sound_reader reader = {.path = path};
@@ -135,8 +135,10 @@ static reading read_excerpt(const char *path, encoding kind, uint64_t offset)
     if (open_as(&reader, kind, offset, &(wj_error){0}) == WJ_OK)
         count = (size_t)sf_read_double(reader.file, taps, (sf_count_t)(EXCERPT_BYTES / sample_bytes(kind)));
     for (size_t i = 0; i < count; i++) {
-        if (reader.is_low_24)
-            taps[i] = wj_is_low_24((int32_t)(taps[i] * 0x1p31)) ? remainder(taps[i] * 256, 2) : NAN;
+        if (reader.is_low_24) {
+            const int32_t word = (int32_t)(taps[i] * 0x1p31);
+            taps[i] = ignores_padding || wj_is_low_24(word) ? wj_low_24(word) : NAN;
+        }
         peak = isfinite(taps[i]) ? fmax(peak, fabs(taps[i])) : INFINITY;
     }
     wj_sound_close(&reader);
@@ -164,15 +166,15 @@ typedef struct comparison {
     double saving;     // by that one, in bits a byte, beyond what chance gives a short file
 } comparison;
 
-static comparison compare_encodings(const wj_sound_reader *reader, encoding named)
+static comparison compare_encodings(const wj_sound_reader *reader, encoding named, bool ignores_padding)
 {
     const uint64_t total = reader->frames * reader->channels * sample_bytes(named),
                    offset = find_start(reader->path);
-    comparison result = {read_excerpt(reader->path, named, offset), NULL, -INFINITY};
+    comparison result = {read_excerpt(reader->path, named, offset, ignores_padding), NULL, -INFINITY};
     for (encoding kind = S16LE; kind <= F64BE; kind++) {
         if (kind == named || total % sample_bytes(kind) != 0)
             continue;
-        const reading other = read_excerpt(reader->path, kind, offset);
+        const reading other = read_excerpt(reader->path, kind, offset, false);
         const double saving =
             (result.named.bits - other.bits - 64) / fmin((double)(total - offset), EXCERPT_BYTES);
         if (is_possible_peak(other.peak) && saving > result.saving) {
@@ -225,6 +227,29 @@ static double least_saving(encoding named, const level levels[2])
                                                                                                     : 1.25;
 }
 
+// Whether the fourth byte of 24-bit samples is surely padding: empty, a sign, or junk beside a sound. Where
+// it is the top of a wider sample, the three bytes under it are noise at full scale, whose power is 1/3.
+static bool is_padded(const wj_sound_reader *reader)
+{
+    enum { CHUNK = 4096 };
+    int32_t words[CHUNK];
+    double first[CHUNK], energy = 0; // of the samples with junk
+    size_t count = 0;
+    for (sf_count_t got = 0; (got = sf_read_int(reader->file, words, CHUNK)) > 0;) {
+        for (sf_count_t i = 0; i < got; i++) {
+            if (wj_is_low_24(words[i]))
+                continue;
+            const double tap = wj_low_24(words[i]);
+            energy += tap * tap;
+            if (count++ < CHUNK)
+                first[count - 1] = tap;
+        }
+    }
+    sf_seek(reader->file, 0, SEEK_SET);
+    return count == 0 ||
+           (energy < 0.05 * (double)count && has_many_levels(first, count < CHUNK ? count : CHUNK));
+}
+
 static wj_status suggest(const char *name, wj_error *error)
 {
     const size_t used = strlen(error->message);
@@ -236,7 +261,15 @@ static wj_status suggest(const char *name, wj_error *error)
 wj_status wj_raw_read(wj_sound_reader *reader, size_t format, float *out, wj_error *error)
 {
     const encoding named = encodings[format];
-    comparison found = compare_encodings(reader, named);
+    const bool fits = !reader->is_low_24 || is_padded(reader);
+    comparison found = compare_encodings(reader, named, fits);
+    if (!fits) {
+        wj_fail(error, WJ_BAD_INPUT,
+                "%s fills all four bytes, so it could have wider samples, or be %s with junk for padding, "
+                "which 'check_format: false' reads",
+                reader->path, names[format]);
+        return suggest(found.rival, error);
+    }
     if (wj_sound_read(reader, out, reader->frames, reader->frames, error) != WJ_OK)
         return suggest(found.rival, error);
 

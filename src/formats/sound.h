@@ -11,7 +11,8 @@ typedef struct wj_sound_reader {
     const char *path;
     size_t position;
     struct sf_private_tag *file;
-    bool is_low_24; // `file` gives 32 bits, of which the low 24 are the sample
+    bool is_low_24;       // `file` gives 32 bits, of which the low 24 are the sample
+    bool ignores_padding; // the top 8 may then hold anything
     struct mpg123_handle_struct *mp3;
     wj_array array;
 } wj_sound_reader;

@@ -120,6 +120,20 @@ def test_no_filter_in_its_true_format_is_refused(cpu, name):
     assert np.abs(cpu.render({"c": node}, np.eye(1, 240)) - h).max() < 4e-5
 
 
+@pytest.mark.parametrize("name", ["s24le4", "s24be4"])
+def test_junk_in_the_padding_is_passed_over_or_both_readings_are_named(cpu, name):
+    def with_junk(h, junk):
+        words = np.frombuffer(encode(h, name), np.uint8).reshape(-1, 4).copy()
+        words[:, 3 if "le" in name else 0] = junk
+        return words.tobytes()
+    for junk in 0xaa, np.random.default_rng(1).integers(0, 256, ROOM.size):
+        assert np.abs(taps_of(cpu, "h.raw", with_junk(ROOM, junk), ROOM.size, format=name) - ROOM).max() < 1e-6
+    h = np.array([[0.5, -0.25, 0.125]])
+    assert accuracy_db(taps_of(cpu, "h.raw", with_junk(h, 0x55), 3, format=name, check_format=False), h) > 120
+    preset = cpu.preset({"c": {"plugin": "convolve", "ir": "h.raw", "format": name}}, inputs=1)
+    cpu.refuses("check", preset, saying=["could have wider samples", "junk for padding"])
+
+
 def test_a_true_format_that_looks_wrong_can_be_insisted_on(cpu):
     h = np.array([[0, 0, 0], [1.75, 0, 0]])  # the same bytes as 0.5, 0, 0 in float64
     keys = {"format": "float32le", "file_channels": 2}
