@@ -43,9 +43,9 @@ static int rate_name(const wj_words *name)
     return best < most ? best : most;
 }
 
-static wj_status load_text(const char *path, wj_angles *angles, wj_error *error)
+static wj_status load_text(const char *path, size_t views, wj_angles *angles, wj_error *error)
 {
-    const wj_table_layout layout = {(const char *[]){"angle"}, 1, 1, WJ_DEGREES, rate_name};
+    const wj_table_layout layout = {(const char *[]){"angle"}, 1, 1, WJ_DEGREES, rate_name, views};
     wj_table table;
     WJ_TRY(wj_table_load(path, layout, &table, error));
     *angles = (wj_angles){table.cells, table.rows};
@@ -77,12 +77,12 @@ static wj_status load_array(const char *path, size_t max_count, wj_angles *angle
     return status;
 }
 
-wj_status wj_angles_load(const char *path, size_t max_count, wj_angles *angles, wj_error *error)
+wj_status wj_angles_load(const char *path, size_t max_count, size_t views, wj_angles *angles, wj_error *error)
 {
     *angles = (wj_angles){0};
     bool lacks_unit = false;
     WJ_TRY(wj_names_array(path) ? load_array(path, max_count, angles, &lacks_unit, error)
-                                : load_text(path, angles, error));
+                                : load_text(path, views, angles, error));
     if (angles->count == 0 || angles->count > max_count)
         return wj_fail(error, WJ_BAD_INPUT, "%s has %zu angles, where 1 to %zu are needed", path,
                        angles->count, max_count);

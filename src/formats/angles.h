@@ -11,5 +11,6 @@ typedef struct wj_angles {
 } wj_angles;
 
 // Reads a .npy vector, or text with the angles in one row, in one column, or in the column that a header
-// names.
-wj_status wj_angles_load(const char *path, size_t max_count, wj_angles *angles, wj_error *error);
+// names. `views` is how many are expected, or 0.
+wj_status wj_angles_load(const char *path, size_t max_count, size_t views, wj_angles *angles,
+                         wj_error *error);

@@ -1,6 +1,7 @@
 #include "formats/file.h"
 
 #include "base/message.h"
+#include "formats/spelling.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -121,11 +122,11 @@ const char *wj_path_split(const char *path, char folder[PATH_MAX])
 wj_status wj_file_find_within(const char *root, const char *folder, const char *name, char found[PATH_MAX],
                               wj_error *error)
 {
-    char path[2 * PATH_MAX], file[PATH_MAX] = "";
-    snprintf(path, sizeof path, "%s/%s", name[0] == '/' ? "" : folder, name);
+    char path[PATH_MAX], file[PATH_MAX] = "";
+    const bool fits = snprintf(path, sizeof path, "%s/%s", name[0] == '/' ? "" : folder, name) < PATH_MAX;
     const size_t length = root[1] ? strlen(root) : 0;
     struct stat info;
-    if (wj_real_path(path, found))
+    if (fits && wj_path_respell(path, false, &(wj_error){0}) == WJ_OK && wj_real_path(path, found))
         wj_path_split_dataset(found, file);
     // One message for all, so that it tells nothing of what lies outside.
     if (strncmp(file, root, length) != 0 || file[length] != '/' || stat(file, &info) != 0 ||

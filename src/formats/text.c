@@ -3,40 +3,52 @@
 #include "base/message.h"
 #include "formats/file.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <utf8proc.h>
 
 enum { MAX_GROWTH = 3 }; // bytes of UTF-8 for one byte of any encoding that we read
 
-static bool convert(const char *encoding, char *raw, size_t bytes, char *text)
+// Returns the end of the text, or NULL.
+static char *convert(const char *encoding, char *raw, size_t bytes, char *text)
 {
     iconv_t converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)converter == -1)
-        return false;
-    char *end = text;
+        return NULL;
     size_t room = MAX_GROWTH * bytes;
-    const bool whole = iconv(converter, &raw, &bytes, &end, &room) != (size_t)-1;
+    const bool whole = iconv(converter, &raw, &bytes, &text, &room) != (size_t)-1;
     iconv_close(converter);
-    *end = '\0';
-    return whole && strlen(text) == (size_t)(end - text);
+    *text = '\0';
+    return whole ? text : NULL;
 }
 
 // These are the rules of YAML and of Windows. A statistical detector will not do: in a short text with one
 // accented letter, uchardet and ICU both take some for other letters, and a file's name is then wrong.
-static bool decode(char *raw, size_t bytes, char *text)
+static char *decode(char *raw, size_t bytes, char *text)
 {
     if (bytes >= 2 && (memcmp(raw, "\xff\xfe", 2) == 0 || (raw[0] && !raw[1])))
         return convert("UTF-16LE", raw, bytes, text);
     if (bytes >= 2 && (memcmp(raw, "\xfe\xff", 2) == 0 || (!raw[0] && raw[1])))
         return convert("UTF-16BE", raw, bytes, text);
-    return convert("UTF-8", raw, bytes, text) || convert("WINDOWS-1252", raw, bytes, text);
+    char *end = convert("UTF-8", raw, bytes, text);
+    return end ? end : convert("WINDOWS-1252", raw, bytes, text);
 }
 
-// Drops the byte order mark, and evens out line ends and what word processors make of a space.
+// A terminal's code for a colour, such as ESC [32m, or the ESC [K that grep puts after it. 0 for other text.
+static size_t colour_code_length(const char *text)
+{
+    if (text[0] != '\x1b' || text[1] != '[')
+        return 0;
+    const size_t length = 2 + strspn(text + 2, "0123456789;:");
+    return text[length] == 'm' || text[length] == 'K' ? length + 1 : 0;
+}
+
+// Drops the byte order mark and colours, and evens out line ends and what word processors make of a space.
 static void tidy(char *text)
 {
     static const struct {
@@ -51,24 +63,45 @@ static void tidy(char *text)
         while (i < change_count &&
                (*from != *changes[i].found || strncmp(from, changes[i].found, strlen(changes[i].found)) != 0))
             i++;
-        if (i == change_count) {
-            *to++ = *from++;
-        } else {
+        if (i < change_count) {
             from += strlen(changes[i].found);
             to = mempcpy(to, changes[i].put, strlen(changes[i].put));
+        } else if (colour_code_length(from)) {
+            from += colour_code_length(from);
+        } else {
+            *to++ = *from++;
         }
     }
     *to = '\0';
+}
+
+static wj_status make_text(const char *path, char *raw, size_t bytes, char *text, wj_error *error)
+{
+    errno = 0;
+    const char *end = decode(raw, bytes, text);
+    if (!end)
+        return errno == ENOMEM ? wj_out_of_memory(error)
+                               : wj_fail(error, WJ_BAD_INPUT, "%s is not a text file", path);
+    const bool has_zero = text + strlen(text) < end;
+    tidy(text);
+    if (!has_zero)
+        return WJ_OK;
+    size_t line = 1;
+    for (; *text; text++)
+        line += *text == '\n';
+    return wj_fail(
+        error, WJ_BAD_INPUT,
+        "%s is not a text file: line %zu has a zero byte, which could be padding, or stand for text "
+        "that was lost",
+        path, line);
 }
 
 static wj_status read_text(int fd, const char *path, size_t bytes, char *text, wj_error *error)
 {
     char *raw = malloc(bytes);
     wj_status status = raw ? wj_input_read(fd, path, raw, bytes, 0, error) : wj_out_of_memory(error);
-    errno = 0;
-    if (status == WJ_OK && !decode(raw, bytes, text))
-        status = errno == ENOMEM ? wj_out_of_memory(error)
-                                 : wj_fail(error, WJ_BAD_INPUT, "%s is not a text file", path);
+    if (status == WJ_OK)
+        status = make_text(path, raw, bytes, text, error);
     free(raw);
     return status;
 }
@@ -92,29 +125,33 @@ wj_status wj_text_load(const char *path, size_t max_bytes, char **text, wj_error
     if (status != WJ_OK) {
         free(*text);
         *text = NULL;
-    } else if (*text) {
-        tidy(*text);
     }
     return status;
 }
 
-// The ASCII for the three bytes at `text`, or 0.
-static int plain_form(const unsigned char *text)
+// The ASCII that a character stands for, or 0. All of Unicode's compatibility forms would be too many: they
+// make 102 of a ten squared.
+static char plain_form(utf8proc_int32_t character)
 {
-    if (strncmp((const char *)text, "\u2212", 3) == 0)
+    if (character == 0x2212)
         return '-';
-    if (text[0] != 0xef || (text[1] != 0xbc && text[1] != 0xbd))
-        return 0;
-    const int plain = ' ' + 0x40 * (text[1] - 0xbc) + (text[2] & 0x3f); // U+FF01 to U+FF5E follow ASCII
-    return text[2] && plain <= '~' ? plain : 0;
+    const int form = utf8proc_get_property(character)->decomp_type;
+    utf8proc_int32_t plain = 0;
+    const bool has_twin =
+        (form == UTF8PROC_DECOMP_TYPE_WIDE || form == UTF8PROC_DECOMP_TYPE_NOBREAK) &&
+        utf8proc_decompose_char(character, &plain, 1, UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT, NULL) == 1;
+    return (char)(has_twin && plain < 0x80 ? plain : 0);
 }
 
 void wj_fold_to_ascii(char *text)
 {
-    for (const unsigned char *at = (const unsigned char *)text; *at; text++) {
-        const int plain = plain_form(at);
-        *text = (char)(plain ? plain : *at);
-        at += plain ? 3 : 1;
+    const utf8proc_uint8_t *at = (const utf8proc_uint8_t *)text, *const end = at + strlen(text);
+    for (; at < end; text++) {
+        utf8proc_int32_t character = 0;
+        const utf8proc_ssize_t bytes = *at < 0x80 ? 0 : utf8proc_iterate(at, end - at, &character);
+        const char plain = (char)(bytes > 0 ? plain_form(character) : 0);
+        *text = (char)(plain ? plain : (char)*at);
+        at += plain ? bytes : 1;
     }
     *text = '\0';
 }
@@ -141,6 +178,10 @@ const char *wj_parse_number_prefix(const char *text, double *number)
     *number = (negated ? -1 : 1) * strtod(text, &end);
     if (end == text || (size_t)(end - text) > strspn(text, "+-0123456789.eE") || !isfinite(*number))
         return NULL;
+    if (*end == '-' && strchr(" \t,;", end[1]) && !negated && isdigit((unsigned char)*text)) { // 0.5- is -0.5
+        *number = -*number;
+        end++;
+    }
     return end + strspn(end, " \t");
 }
 

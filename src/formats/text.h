@@ -9,7 +9,8 @@
 // Reads UTF-8, UTF-16 or Windows-1252 with any line ends, and gives UTF-8 with '\n'. The caller frees it.
 wj_status wj_text_load(const char *path, size_t max_bytes, char **text, wj_error *error);
 
-// Puts ASCII in place of the minus sign and of the full-width characters of East Asian keyboards.
+// Puts ASCII in place of the minus sign, no-break spaces and the full-width characters of East Asian
+// keyboards.
 void wj_fold_to_ascii(char *text);
 // Cuts these characters off the two ends, in place, and returns the new start.
 char *wj_trim(char *text, const char *at_start, const char *at_end);

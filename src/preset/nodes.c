@@ -91,7 +91,7 @@ static wj_status read_plugin(wj_reader *reader, const yaml_node_t *body, wj_node
 {
     WJ_TRY(wj_yaml_expect_mapping(reader, body, spec->name));
     const yaml_node_t *name = wj_yaml_find(reader, body, "plugin");
-    if (!name || !wj_yaml_text(name))
+    if (!name || !wj_yaml_word(name))
         return wj_reader_fail(reader, body, "%s needs 'plugin: NAME'; 'warpjack plugins' lists them",
                               spec->name);
     if (wj_catalogue_find(reader->catalogue, wj_yaml_text(name), &spec->plugin, reader->error) != WJ_OK)

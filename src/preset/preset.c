@@ -40,7 +40,7 @@ static wj_status read_inputs(wj_reader *reader, const yaml_node_t *root)
 static wj_status read_scenes(wj_reader *reader, const yaml_node_t *root)
 {
     const yaml_node_t *node = wj_yaml_find(reader, root, "scenes");
-    if (node && (!wj_yaml_text(node) || strcmp(wj_yaml_text(node), "any") != 0))
+    if (node && (!wj_yaml_word(node) || strcmp(wj_yaml_text(node), "any") != 0))
         return wj_reader_fail(reader, node, "write 'scenes: any', or leave it out");
     reader->preset->allows_any_scene = node;
     return WJ_OK;

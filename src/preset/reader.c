@@ -1,6 +1,7 @@
 #include "preset/reader.h"
 
 #include "base/message.h"
+#include "formats/text.h"
 #include "preset/survey.h"
 
 #include <string.h>
@@ -104,6 +105,13 @@ const char *wj_yaml_text(const yaml_node_t *node)
     return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
 }
 
+const char *wj_yaml_word(const yaml_node_t *node)
+{
+    if (node->type == YAML_SCALAR_NODE)
+        wj_fold_to_ascii((char *)node->data.scalar.value);
+    return wj_yaml_text(node);
+}
+
 size_t wj_yaml_length(const yaml_node_t *list)
 {
     if (list->type != YAML_SEQUENCE_NODE)
@@ -151,6 +159,8 @@ wj_status wj_yaml_expect_mapping(wj_reader *reader, const yaml_node_t *node, con
         const yaml_node_t *key = wj_yaml_key(reader, node, i);
         if (!wj_yaml_text(key))
             return wj_reader_fail(reader, key, "a key must be a name");
+        if (*wj_yaml_text(key) != '/') // a control surface's address stays as it is
+            wj_yaml_word(key);
         if (key->data.scalar.length > MAX_KEY_LENGTH)
             return wj_reader_fail(reader, key, "this key is longer than the limit of %d characters",
                                   MAX_KEY_LENGTH);

@@ -34,6 +34,9 @@ wj_status wj_reader_origin(wj_reader *reader, const yaml_node_t *node, const cha
 
 // The text of a scalar; NULL for a list or a mapping.
 const char *wj_yaml_text(const yaml_node_t *node);
+// The same for a name of ours or a number, unlike a file's name. Its full-width characters become ASCII, for
+// good.
+const char *wj_yaml_word(const yaml_node_t *node);
 
 // Wherever a list is wanted, a single item counts as a list of one.
 size_t wj_yaml_length(const yaml_node_t *list);
@@ -63,6 +66,8 @@ wj_status wj_read_item(wj_reader *reader, const yaml_node_t *node, const wj_para
 // Reads a value for each row of `table` from a mapping, or gives it its default. `limits` may be NULL.
 wj_status wj_read_values(wj_reader *reader, const yaml_node_t *mapping, const wj_param *table,
                          const wj_range *limits, wj_value **values);
+// Keeps a text in `value`. That of an input becomes its path, as it is spelt on the disk.
+wj_status wj_keep_text(wj_reader *reader, const wj_param *param, const char *text, wj_value *value);
 // What a text stands for as a value of `param`, which holds numbers. The range is not checked.
 wj_status wj_parse_as(const wj_param *param, const char *text, double *number, wj_error *error);
 // Reads one number, switch or choice.

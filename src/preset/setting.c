@@ -103,9 +103,10 @@ static wj_status set_as_typed(wj_reader *reader, const char *text, const wj_targ
         *value = (wj_value){true, 1, .origin = reader->name, .items = wj_arena_take(arena, 1, sizeof *value)};
         value = value->items;
     }
-    if (value)
-        *value = (wj_value){true, .origin = reader->name, .text = wj_arena_print(arena, "%s", text)};
-    return value && value->text ? WJ_OK : wj_out_of_memory(reader->error);
+    if (!value)
+        return wj_out_of_memory(reader->error);
+    *value = (wj_value){true, .origin = reader->name};
+    return wj_keep_text(reader, target->param, text, value);
 }
 
 wj_status wj_apply_text(wj_reader *reader, const wj_target *target, const char *text)

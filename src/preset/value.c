@@ -4,6 +4,7 @@
 #include "base/machine.h"
 #include "base/message.h"
 #include "formats/array.h"
+#include "formats/spelling.h"
 #include "formats/text.h"
 #include "preset/lists.h"
 #include "preset/params.h"
@@ -52,7 +53,7 @@ wj_status wj_parse_as(const wj_param *param, const char *text, double *number, w
 wj_status wj_read_number(wj_reader *reader, const yaml_node_t *node, const wj_param *param, wj_range range,
                          double *number)
 {
-    const char *text = wj_yaml_text(node);
+    const char *text = wj_yaml_word(node);
     if (!text)
         return wj_reader_fail(reader, node, "%s takes a single value here", param->name);
     if (!*text)
@@ -79,16 +80,27 @@ static wj_status take_items(wj_reader *reader, size_t count, wj_value *value)
     return value->items ? WJ_OK : wj_out_of_memory(reader->error);
 }
 
+wj_status wj_keep_text(wj_reader *reader, const wj_param *param, const char *text, wj_value *value)
+{
+    char path[PATH_MAX];
+    const bool is_input = param->type != WJ_FILE_OUT && param->type != WJ_TEXT && !value->numbers;
+    const char *folder = is_input && text[0] != '/' ? reader->folder : "";
+    if (is_input && snprintf(path, sizeof path, "%s%s", folder, text) < PATH_MAX) {
+        WJ_TRY(wj_path_respell(path, param->flags & WJ_PATTERN, reader->error));
+        folder = "";
+        text = path;
+    }
+    value->text = wj_arena_print(&reader->preset->arena, "%s%s", folder, text);
+    return value->text ? WJ_OK : wj_out_of_memory(reader->error);
+}
+
 static wj_status read_text(wj_reader *reader, const yaml_node_t *node, const wj_param *param, wj_value *value)
 {
     const char *text = wj_yaml_text(node);
     if (!text || !*text)
         return wj_reader_fail(reader, node, "%s must %s", param->name,
                               param->type == WJ_TEXT ? "be a text" : "name a file");
-    const bool as_given =
-        param->type == WJ_FILE_OUT || param->type == WJ_TEXT || value->numbers || text[0] == '/';
-    value->text = wj_arena_print(&reader->preset->arena, "%s%s", as_given ? "" : reader->folder, text);
-    return value->text ? WJ_OK : wj_out_of_memory(reader->error);
+    return wj_keep_text(reader, param, text, value);
 }
 
 static wj_status copy_array(wj_reader *reader, const wj_array *array, const wj_param *param, wj_range range,

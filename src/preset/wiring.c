@@ -27,7 +27,7 @@ static bool parse_channels(const char *text, wj_tap *tap)
 
 static wj_status read_tap(wj_reader *reader, const yaml_node_t *node, wj_tap *tap)
 {
-    const char *text = wj_yaml_text(node);
+    const char *text = wj_yaml_word(node);
     if (!text || !*text)
         return wj_reader_fail(reader, node, "name a node here, as in 'room', 'room.2' or 'in.1-32'");
     const size_t length = strcspn(text, ".");
@@ -217,7 +217,7 @@ wj_status wj_read_wiring(wj_reader *reader, const yaml_node_t *nodes, const yaml
 
     if (!output)
         WJ_TRY(choose_output(reader));
-    else if (!wj_yaml_text(output) || strcmp(wj_yaml_text(output), "none") != 0)
+    else if (!wj_yaml_word(output) || strcmp(wj_yaml_text(output), "none") != 0)
         WJ_TRY(read_taps(reader, output, &preset->output));
     return check_ports(reader, &preset->output, "output", WJ_PORT_SIGNAL);
 }

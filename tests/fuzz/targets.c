@@ -9,6 +9,7 @@
 #include "formats/fir/coefficients.h"
 #include "formats/mp3.h"
 #include "formats/raw.h"
+#include "formats/spelling.h"
 #include "formats/table/table.h"
 #include "formats/text.h"
 #include "formats/tiff_read.h"
@@ -63,7 +64,8 @@ static void parse_acoular(const char *path)
 static void parse_angles(const char *path)
 {
     wj_angles angles;
-    const size_t count = is_accepted(wj_angles_load(path, MOST_BYTES, &angles, &error)) ? angles.count : 0;
+    const size_t count =
+        is_accepted(wj_angles_load(path, MOST_BYTES, input_size % 8, &angles, &error)) ? angles.count : 0;
     for (size_t i = 0; i < count; i++)
         require(isfinite(angles.degrees[i]));
     free(angles.degrees);
@@ -207,6 +209,17 @@ static void load(wj_preset_source source)
     json_decref(changes);
 }
 
+// No file has such a name, so it must stay as it is.
+static void parse_path(const char *path)
+{
+    char typed[PATH_MAX], spelt[PATH_MAX];
+    snprintf(typed, sizeof typed, "%s/%s", path, input);
+    memcpy(spelt, typed, sizeof spelt);
+    const bool is_pattern = strchr(input, '{');
+    require(wj_path_respell(spelt, is_pattern, &error) == WJ_OK && strcmp(spelt, typed) == 0);
+    fuzz_accepted += is_pattern;
+}
+
 static void parse_preset(const char *path)
 {
     load((wj_preset_source){.path = path});
@@ -253,7 +266,8 @@ static void parse_packet(const char *path)
 const fuzz_target fuzz_targets[] = {
     {"table", parse_table,
      SEED("\xef\xbb\xbf"
-          "A track\r\n\r\n\"x\";y (m);z;note\r\n1,5;-2;3e2;a\r\n# later\r\n4;5,25;6;\r\n")},
+          "A track\r\n\r\n\"x\";y (m);z;note\r\n1,5;-2;3e2;a\r\n# later\r\n4;5,25;6;\r\n"
+          "1.200;1.250,5;\x1b[1m7-\x1b[0m;\"b\nc\"\n**d** e\n")},
     {"angles", parse_angles,
      SEED("Scan 4\r\n\r\nfile;\"Angle [deg]\";s\r\na.tif;0;1\r\nb.tif;22,5°;2\r\n# c\r\nd.tif;-9e1;\r\n")},
     {"coefficients", parse_coefficients,
@@ -276,7 +290,7 @@ const fuzz_target fuzz_targets[] = {
     {"eq-table", parse_eq,
      SEED("Notes:x\nDevice: y\nGeneric\nNumber\tEnabled\tControl\tType\tFrequency(Hz)\tGain(dB)\tQ\t"
           "Bandwidth(Hz)\n1\tTrue\tAuto\tPK\t120.0\t-3.00\t2.000\t60.0\t\n2\tTrue\tManual\tHP_Q\t30\t\t0.7\n"
-          "3\tFalse\tAuto\tNone\n#Include: a\\b.txt\n")},
+          "3\tFalse\t\"a\n#b\"\tNone\n4\tTrue\tAuto\tPK\t1,250\t３.5-\t2\n#Include: a\\b.txt\n")},
     {"npy", parse_array,
      SEED("\x93NUMPY\1\0\x3b\0{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }\nabcdefghijkl")},
     {"raw", parse_raw, SEED("\1bcdefghijklmnopqrstuvwxyzabcdefghijklmnopqrstuv")},
@@ -286,7 +300,15 @@ const fuzz_target fuzz_targets[] = {
           "\2\1\3\0\1\0\0\0\10\0\0\0\16\1\2\0\50\0\0\0\126\0\0\0"
           "\21\1\4\0\1\0\0\0\176\0\0\0\27\1\4\0\1\0\0\0\2\0\0\0"
           "\0\0\0\0{\"shape\": [3, 1, 2], \"truncated\": true}\0abcdef")},
+    {"tiff-tree", parse_tiff,
+     SEED("II*\0\10\0\0\0\6\0"
+          "\0\1\3\0\1\0\0\0\2\0\0\0\1\1\3\0\1\0\0\0\1\0\0\0\2\1\3\0\1\0\0\0\10\0\0\0"
+          "\21\1\4\0\1\0\0\0\214\0\0\0\27\1\4\0\1\0\0\0\2\0\0\0\112\1\4\0\1\0\0\0\126\0\0\0"
+          "\0\0\0\0\4\0"
+          "\0\1\3\0\1\0\0\0\1\0\0\0\1\1\3\0\1\0\0\0\1\0\0\0"
+          "\21\1\4\0\1\0\0\0\214\0\0\0\27\1\4\0\1\0\0\0\1\0\0\0\0\0\0\0ab")},
     {"file-names", parse_file_names, SEED("p-1.5_09.tif/P+7_10.tif/p0,25_11.tiff/p--3_12.tif")},
+    {"path", parse_path, SEED("é/sala\xcc\x83o {out}*[1].h5:/한")},
     {"sound", parse_sound,
      SEED("RIFF\x34\0\0\0WAVEfmt "
           "\x10\0\0\0\1\0\2\0\x80\xbb\0\0\0\xdc\5\0\x08\0\x18\0data\x10\0\0\0ghi\0jk\x80\xffmno\0pqr\0")},
@@ -299,7 +321,7 @@ const fuzz_target fuzz_targets[] = {
          "\xff\xf3\x14\xc4\x03\x00\x00\x03\x48\x01\xc0\x00\x00\x45\x33\x2e\x31\x30\x30\x55\x55\x55\x55\x55")},
     {"preset", parse_preset, SEED(rig)},
     {"settings", parse_settings,
-     SEED("tone/bands/2/hz=70 Hz\nboth/matrix/1=[1, 2, 3]\nlevel/gain_db/2=-3\nroom/noise={seconds: "
+     SEED("tone/bands/2/hz=７０ Hz\nboth/matrix/1=[1, 2, 3]\nlevel/gain_db/2=-3\nroom/noise={seconds: "
           "2}\nbank/hz/1=5")},
     {"state", parse_state,
      SEED("{\"both\": {\"plugin\": \"mix\", \"keys\": {\"matrix\": {\"preset\": [[1, 0, 1], [0, 1, 2]], "

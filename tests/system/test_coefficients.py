@@ -50,14 +50,28 @@ LAYOUTS = list(itertools.product([1, 2], ["none", "minimal", "standard", "all"],
 def test_every_layout_of_audacity(tmp_path):
     texts = [audacity(H[:channels], *form, words=words) for channels, *form, words in LAYOUTS]
     for (channels, header, index, layout, words), text, result in zip(LAYOUTS, texts, read(tmp_path, "taps", texts)):
-        is_bare = channels == 2 and header == "none" and not words
-        if is_bare and layout == "alternate" and index in ("none", "csv"):
-            assert holds(result, [H.T.ravel()])  # the same bytes as one channel has
-        elif is_bare and layout == "first" and index == "none":
-            assert "one channel or two" in result["refusal"]
+        states_order = words and (channels == 2 or index == "csv" and layout != "alternate")
+        is_one_column = (index == "none" or index == "csv" and layout != "first") and (channels, layout) != (2, "same")
+        if header == "none" and is_one_column and not states_order:
+            assert "one channel or two" in result["refusal"], text
         else:
             assert holds(result, H[:channels]), (text, result)
             assert result["rate_hz"] == (96000 if header != "none" or index == "time" else 0), text
+
+
+def test_a_first_line_settles_what_a_bare_export_holds(tmp_path):
+    bare = audacity(H, "none", "none", "alternate")
+    check_read(tmp_path, "taps", ["Left and right channels on alternate lines\n" + bare], H)
+    check_read(tmp_path, "taps", [head + bare for head in ("One column per channel\n", "tap\n", "# mine\n\n")],
+               [H.T.ravel()])
+    check_read(tmp_path, "taps", [bare + "0.12345\n"], [[*H.T.ravel(), 0.12345]])
+    check_refused(tmp_path, "taps", {"Linker und rechter Kanal abwechselnd.\n\n" + bare: "one channel or two"})
+
+
+def test_a_lone_0_is_a_tap_unless_pandas_may_have_written_it(tmp_path):
+    check_refused(tmp_path, "taps", {text: ":1: '0' could be pandas' name for the column, or a value" for text in [
+        "0\n0.5\n0.25\n", "0\n1e-05\n1.0\n", '"0"\n"0.5"\n', '0\n"0,5"\n"0,25"\n']})
+    check_read(tmp_path, "taps", ["0\n0.5\n0\n", "0.0\n0.5\n0.0\n", "h\n0\n0.5\n0.0\n"], [[0, 0.5, 0]])
 
 
 def test_audacity_in_db_is_refused(tmp_path):

@@ -105,7 +105,9 @@ def test_real_exports(wj, name, preamp_db, bands):
     ("GraphicEQ: 999.9 0; 1000 -30; 1000.1 0", "too jagged to follow"),
     ("GraphicEq 20 -1; 40 2", "expected 'Filter:'"),
     ("Device: Headphones", "'Device' is not supported"),
-    ("Filter: ON PK Fc 100 Hz Gain 1 dB Q 1 5", "not '5'"),
+    ("Filter: ON PK Fc 100 Hz Gain 1 dB Q 1 5", "more of its last number, or a remark"),
+    ("Filter: ON PK Fc 100 Hz Gain (1) dB Q 1", "negative, as accountants write it, or positive"),
+    ("1,True,Auto,HP,100,,#DIV/0!", "expected a number, not '#DIV/0!'"),
     ("Filter: ON PK Fc 100 Hz Gain 1 dB Q 1 Preamp: -3 dB", "not 'Preamp"),
     ("Filter: ON LP Fc 100 Hz Bessel", "not 'Bessel'"),
     ("Copy: L=R", "'Copy' is not supported"),
@@ -292,6 +294,17 @@ def test_live_an_include_is_watched_locked_and_no_way_out(cpu, cpu_rig):
     host.osc.command("/host/load", "s")
     write(cpu.folder, {"rig/d.txt": "Preamp: 12 dB"})
     assert "d.txt has changed" in host.osc.refused("/host/load", "s")
+
+
+@pytest.mark.parametrize("lines", [
+    ["\x1b[32mFilter: ON PK Fc 1250 Hz Gain \x1b[01;31m\x1b[K3.5-\x1b[m dB Q 2\x1b[0m"],
+    ["Number,Enabled,Control,Type,frequency_hz,Gain(D B),Q", '1,True,"by ear, #2', 'again",PK,"1,250",3.5-,2 # good'],
+    ["Number;Enabled;Control;Type;Frequency [Hz];Gain [dB];Q", "1;True;Auto;PK;1\u202f250;3,5-;2"],
+    ["1\tTrue\tAuto\tPK\t1,250\t-3.5\t2", "2\tTrue\tAuto\tPK\t2,500\t0\t2"],
+])
+def test_what_terminals_and_spreadsheets_do_to_a_filter(cpu, lines):
+    x = noise(1, 3000)
+    assert accuracy_db(cpu.render(node(cpu, lines), x), equalise(x, [band("peak", 1250, -3.5, q=2)])) > 100
 
 
 def test_full_width_characters_read_as_ascii(cpu):

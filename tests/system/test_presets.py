@@ -1,5 +1,7 @@
 """The preset format: wiring, values, `--set`, and the message for each mistake."""
 
+from unicodedata import normalize
+
 import numpy as np
 import pytest
 
@@ -51,6 +53,36 @@ def test_one_accented_letter_names_the_right_file(cpu, encoding):
         (cpu.folder / f"{name}.txt").write_text("0.5\n")
         (cpu.folder / "p.yaml").write_bytes(f"{HEAD}  c: {{plugin: convolve, ir: {name}.txt}}\n".encode(encoding))
         cpu.run("check", "p.yaml")
+
+
+@pytest.mark.parametrize("typed, stored", [("NFC", "NFD"), ("NFD", "NFC")])
+def test_a_name_finds_its_file_in_either_unicode_form(cpu, typed, stored):
+    folder = cpu.folder / normalize(typed, "été") / normalize(stored, "salão")
+    folder.mkdir(parents=True)
+    for name, text in {"grün1.txt": "0.5", "eq.txt": normalize(typed, "Include: é.txt"), "é.txt": "Preamp: -20 dB"}.items():
+        (folder / normalize(stored, name)).write_text(text)
+    one, pattern, eq = (normalize(typed, f"été/salão/{name}") for name in ("grün1.txt", "grün{out}.txt", "eq.txt"))
+    preset = cpu.preset({"a": {"plugin": "convolve", "ir": one}, "b": {"plugin": "convolve", "ir": pattern, "outputs": 1},
+                         "e": {"plugin": "eq", "file": eq}}, inputs=1)
+    assert cpu.render(preset, np.ones((1, 4))) == pytest.approx(0.025, rel=1e-5)
+    cpu.run("check", preset, "--set", f"a/ir={one}")
+
+
+def test_of_two_files_that_look_alike_only_the_exact_name_is_taken(cpu):
+    taps = {"\xe9\xe9.txt": 0.5, "e\u0301e\u0301.txt": 0.25}
+    for name, tap in taps.items():
+        (cpu.folder / name).write_text(f"{tap}")
+    for name, tap in taps.items():
+        assert cpu.render({"c": {"plugin": "convolve", "ir": name}}, np.ones((1, 4))) == pytest.approx(tap)
+    cpu.refuses("check", "preset.yaml", "--set", "c/ir=\xe9e\u0301.txt", saying="either of two files")
+
+
+def test_full_width_names_and_numbers_are_ascii_but_a_files_name_stays(cpu):
+    (cpu.folder / "ｈ.txt").write_text("0.5")
+    (cpu.folder / "h.txt").write_text("1")
+    (cpu.folder / "p.yaml").write_text(HEAD + "  ｇ: {ｐｌｕｇｉｎ: ｇａｉｎ, gain_db: －２０ ｄＢ, mute: ｎｏ}\n"
+                                       "  c: {plugin: convolve, from: ｇ, ir: ｈ.txt}\n")
+    assert cpu.render("p.yaml", np.ones((2, 4))) == pytest.approx(0.05)
 
 
 @pytest.mark.parametrize("text, saying", [

@@ -76,7 +76,7 @@ def test_doubtful_angles_are_refused(tmp_path):
         "about 0\n45\n90\n": "could be a title, or a value", "angle\n0\n45\nangle\n90\n": ":4: expected a number",
         "0\n45\nangle\n90\n": ":3: expected a number", angles("angle (mm)\n", "{a}"): "cannot be turned into degrees",
         angles("angle (counts)\n", "{a}"): "cannot be turned",
-        angles("0\n", "{a:.1f}"): "the numbers of the columns, or a row",
+        angles("0\n", "{a:.1f}"): "pandas' name for the column, or a value",
         "view,angle\n2,45\n1,0\n3,90\n": "in the order of 'view'",
         "0.5 rad\n45\n": "in radians, as others are, or in degrees",
     })
@@ -135,6 +135,29 @@ def test_a_track_with_thousands_marks_and_units(tmp_path):
     ], [[7089.5, 0, -2, 0]])
     check_read(tmp_path, "track", ["0.0 -9 5 10.3\n1.0 -9 5 10.4\n2.0 -9 5 10.5\n"],
                [[0, -9, 5, 10.3], [1, -9, 5, 10.4], [2, -9, 5, 10.5]])
+
+
+def test_one_number_shows_the_thousands_mark_of_all(tmp_path):
+    check_read(tmp_path, "track", [
+        'x,y,z\n"1,200",0.5,0\n"1,250.5",0,"-2,000,000"\n', "x;y;z\n1.200;0,5;0\n1.250,5;0;-2.000.000\n",
+        "x;y;z\n1\xa0200;0,5;0\n1\u202f250,5;0;2 000 000-\n",
+    ], [[1200, 0.5, 0, 0], [1250.5, 0, -2e6, 0]])
+    check_refused(tmp_path, "track", {
+        'x,y,z\n"1,200",0.5,0\n': "decimals or thousands", "x;y;z\n1 200;0,5;0\n": "one number with its thousands",
+        "x;y;z\n1.200;0.5;1.250,5\n": "decimals or thousands", "x;y;z\n10²;0;0\n": "expected a number for x"})
+
+
+def test_no_label_hides_its_row(tmp_path):
+    labels = ["**left**", "*left*", '"**left**"', "\x1b[1;32mleft\x1b[0m", '"left\nof the ""desk"" lamp"']
+    check_read(tmp_path, "mics", [
+        *(f"name,x,y\n{label},0.06,0\nb,0.02,0.05\n{label},-0.04,0.04\n" for label in labels),
+        mics("**Desk** 3 microphones\n*** 2 ***\n", "{x},{y}") + "* 1,2\n**checked**\n",
+        mics('"x\n(mm)","y\nmm"\n', "{x},{y}", 1000), mics("x,y,note\n", '{x},{y},"'),
+        mics("x,y,note\n", '{x},{y},"loose').replace('0.04,"loose', '0.04,5"'),
+    ], MICS)
+    check_refused(tmp_path, "mics", {
+        'name,x,y\n"a\nb",0,0\nc,,0\n': ":4: this row has no value", "x,y\n0,0\n**0.5**,1\n": ":3: expected a number",
+        "x,y\r0,0\r1,0.2\0\0\0": "line 3 has a zero byte"})
 
 
 def xml(body, head=""):

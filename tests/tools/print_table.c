@@ -33,7 +33,7 @@ static wj_status load(const char *kind, const char *path, json_t *result, wj_err
                                     WJ_METRES};
     wj_table table = {0};
     wj_angles angles = {0};
-    const wj_status status = columns == 1               ? wj_angles_load(path, 1000, &angles, error)
+    const wj_status status = columns == 1               ? wj_angles_load(path, 1000, 0, &angles, error)
                              : strcmp(kind, "xml") == 0 ? wj_acoular_load_mics(path, &table, error)
                                                         : wj_table_load(path, layout, &table, error);
     table = columns == 1 ? (wj_table){angles.degrees, angles.count} : table;

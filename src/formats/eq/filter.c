@@ -80,19 +80,26 @@ static wj_status read_number(wj_eq_line *line, const char *name, const char *uni
 {
     if (!isnan(*number))
         return wj_fail(line->error, WJ_BAD_INPUT, "%s is given twice", name);
+    if (*line->at == '(')
+        return wj_fail(line->error, WJ_BAD_INPUT,
+                       "%s in brackets could be negative, as accountants write it, or positive; remove them",
+                       name);
     if (!wj_eq_take_number(line, number))
         return wj_eq_expected(line, "a number");
     return !unit || wj_eq_take(line, unit) ? WJ_OK : wj_eq_expected(line, unit);
+}
+
+static bool is_whole(const wj_eq_settings *settings)
+{
+    return !isnan(settings->frequency.hz + settings->gain_db + fmin(settings->q, settings->octaves));
 }
 
 // Equalizer APO passes over words after a filter. So do we, once it lacks nothing, unless they could be more
 // of its last number, or another command, or be meant to turn it off.
 static bool take_remark(wj_eq_line *line, const wj_eq_settings *settings)
 {
-    const bool is_whole =
-        !isnan(settings->frequency.hz + settings->gain_db + fmin(settings->q, settings->octaves));
     wj_eq_line ahead = *line;
-    if (!is_whole || !isblank((unsigned char)line->at[-1]) || strchr("0123456789.,", *line->at) ||
+    if (!is_whole(settings) || !isblank((unsigned char)line->at[-1]) || strchr("0123456789.,", *line->at) ||
         strchr(line->at, ':') || strcasestr(line->at, "Fc") || wj_eq_take(&ahead, "OFF"))
         return false;
     line->at += strlen(line->at);
@@ -112,6 +119,10 @@ static wj_status read_setting(wj_eq_line *line, wj_eq_settings *settings)
         return read_number(line, "T60 target", "ms", &decay_ms);
     if (take_remark(line, settings))
         return WJ_OK;
+    if (is_whole(settings) && isdigit((unsigned char)*line->at))
+        return wj_fail(line->error, WJ_BAD_INPUT,
+                       "the digits after the filter could be more of its last number, or a remark; put # "
+                       "before a remark");
     if (!wj_eq_take(line, "Fc"))
         return wj_eq_expected(line, "Fc, Gain, Q or BW Oct");
     if (!isnan(settings->frequency.hz))

@@ -3,6 +3,7 @@
 #include "formats/eq/line.h"
 
 #include "formats/file.h"
+#include "formats/spelling.h"
 #include "formats/text.h"
 
 #include <ctype.h>
@@ -43,5 +44,5 @@ wj_status wj_eq_read_include(const wj_eq_line *line, const char *including, char
         return wj_fail(line->error, WJ_BAD_INPUT, "the file's name is too long");
     if (!wj_file_stamp(path))
         match_case(path, path + strlen(path) - strlen(name));
-    return WJ_OK;
+    return wj_path_respell(path, false, line->error);
 }

@@ -77,7 +77,6 @@ static size_t thousands_mark(const char *text, size_t lead)
         " ",
         "'",
         "\xe2\x80\x99", // a curly apostrophe
-        "\xe2\x80\xaf", // a narrow space
     };
     for (size_t i = 0; lead >= 1 && lead <= 3 && *text != '0' && i < sizeof marks / sizeof *marks; i++) {
         const size_t bytes = strlen(marks[i]);

@@ -58,6 +58,15 @@ static wj_status read_cells(wj_tap_table *self)
     return wj_sheet_check_marks(sheet);
 }
 
+// Audacity has no comments, and leaves a blank line under its header, in any language.
+static bool has_own_label(const wj_sheet *sheet)
+{
+    wj_line above = {0};
+    for (wj_line line = {0}; wj_sheet_step(sheet, &line) && line.number < sheet->first_row.number;)
+        above = line.text[strspn(line.text, " \t")] ? line : above;
+    return above.text && (wj_is_comment(above.text) || above.number + 1 == sheet->first_row.number);
+}
+
 // Audacity's defaults are dB and no header. Its five decimals are all that gives such a file away.
 static wj_status check_bare_export(const wj_tap_table *self, const wj_coefficients *result)
 {
@@ -75,13 +84,20 @@ static wj_status check_bare_export(const wj_tap_table *self, const wj_coefficien
             sheet->error, WJ_BAD_INPUT,
             "%s could hold taps, or Audacity's levels in dB; export it on the linear scale, with a header",
             sheet->path);
-    if (!self->header.order && self->columns == 1 && self->gaps == 1 && self->rows > 2 &&
-        2 * self->row_after_gap == self->rows)
-        return wj_fail(
-            sheet->error, WJ_BAD_INPUT,
-            "%s has a blank line in its middle, so it could be one channel or two; delete that line, or "
-            "export it with a header",
-            sheet->path);
+    if (self->header.order || self->columns > 1 || self->rows <= 2 || self->rows % 2 != 0)
+        return WJ_OK;
+    if (self->gaps == 1 && 2 * self->row_after_gap == self->rows)
+        return wj_fail(sheet->error, WJ_BAD_INPUT,
+                       "%s has a blank line in its middle, so it could be one channel or two; begin it with "
+                       "\"One column per channel\" or "
+                       "\"Left channel first then right channel\"",
+                       sheet->path);
+    if (self->gaps == 0 && !has_own_label(sheet))
+        return wj_fail(sheet->error, WJ_BAD_INPUT,
+                       "%s is written as Audacity does it, so it could be one channel or two; begin it with "
+                       "\"One column per channel\" or "
+                       "\"Left and right channels on alternate lines\"",
+                       sheet->path);
     return WJ_OK;
 }
 

@@ -24,14 +24,67 @@ void wj_cells_free(wj_cells *cells)
     free(cells->at);
 }
 
-// As in #DIV/0!, #N/A, #NAME? and #####
-static bool is_spreadsheet_error(const char *text)
+// A stray quote, or one that means inches, must not swallow what follows it. So the text may hold nothing
+// like a cell with a number, and no colon of a command.
+static bool is_wrapped_text(const char *start, const char *end)
+{
+    bool has_letter = false;
+    for (const char *at = start; at < end; at++) {
+        if (*at == ':' || (strchr("\n\t,;|", *at) && isdigit((unsigned char)at[1 + strspn(at + 1, " +-.")])))
+            return false;
+        has_letter |= isalpha((unsigned char)*at) || *at & 0x80;
+    }
+    return has_letter && !strchr("\n\t,;", *start);
+}
+
+void wj_join_quoted_lines(char *text)
+{
+    for (char *open = text; (open = strchr(open, '"')); open++) {
+        if (open > text && !strchr("\n\t,;", open[-1]))
+            continue;
+        char *close = strchr(open + 1, '"');
+        while (close && close[1] == '"') // a doubled quote stands for one
+            close = strchr(close + 2, '"');
+        if (!close)
+            return;
+        if (!strchr("\n\t,;", close[1]) || !is_wrapped_text(open + 1, close)) {
+            open = close - 1;
+            continue;
+        }
+        for (; open < close; open++)
+            *open = (char)(*open == '\n' ? WJ_INNER_BREAK : *open);
+    }
+}
+
+size_t wj_count_joined_lines(const char *line)
+{
+    size_t count = 1;
+    for (; (line = strchr(line, WJ_INNER_BREAK)); line++)
+        count++;
+    return count;
+}
+
+bool wj_is_spreadsheet_error(const char *text)
 {
     const size_t length = strspn(text, "#ABCDEFGHIJKLMNOPQRSTUVWXYZ0/!?");
     if (text[0] != '#' || length < 4 || (text[length] && !strchr(",;|\"" BLANKS, text[length])))
         return false;
     return strchr("!?", text[length - 1]) || strncmp(text, "#N/A", 4) == 0 ||
            (strspn(text, "#") == length && text[length] && strchr(",;|", text[length]));
+}
+
+// Markdown's stars around a number, or around the label before one: **0.5**, or **left**,60,0
+static bool is_row_with_emphasis(const char *line)
+{
+    const size_t stars = strspn(line, "*"), length = strcspn(line + stars, "*");
+    const char *text = line + stars, *end = text + length;
+    if (strspn(end, "*") != stars || strchr(BLANKS, *text) || strchr(BLANKS, end[-1]))
+        return false;
+    double number = 0;
+    const char *next = end + stars + strspn(end + stars, BLANKS ",;|\"");
+    const char *rest = wj_parse_number_prefix(next, &number);
+    return (strspn(text, DIGITS "+-.,eE") == length && strcspn(text, DIGITS) < length) ||
+           (rest && (!isalpha((unsigned char)*rest) || strcspn(end, "\t,;|") == stars));
 }
 
 bool wj_is_comment(const char *line)
@@ -47,7 +100,9 @@ bool wj_is_comment(const char *line)
         }
         return true;
     }
-    return (line[0] == '#' && !is_spreadsheet_error(line)) || line[0] == '*' || line[0] == '%' ||
+    if (line[0] == '*')
+        return !is_row_with_emphasis(line);
+    return (line[0] == '#' && !wj_is_spreadsheet_error(line)) || line[0] == '%' ||
            strncmp(line, "//", 2) == 0 || strncmp(line, "```", 3) == 0 || strncmp(line, "sep=", 4) == 0;
 }
 
@@ -58,7 +113,7 @@ static size_t length_without_remark(const char *line)
     const bool has_remark =
         strcspn(line, DIGITS) < length &&
         (strncmp(rest, "//", 2) == 0 ||
-         (*rest == '#' && strchr(BLANKS ",;\"", rest[-1]) && !is_spreadsheet_error(rest)));
+         (*rest == '#' && strchr(BLANKS ",;\"", rest[-1]) && !wj_is_spreadsheet_error(rest)));
     return has_remark ? length : length + strlen(rest);
 }
 
@@ -115,7 +170,7 @@ static char *cut_cell(char **rest, char separator)
     char *from = start, *to = start;
     if (*from == '"') {
         for (from++; *from && (*from != '"' || *++from == '"'); from++) // a doubled quote stands for one
-            *to++ = *from;
+            *to++ = (char)(*from == WJ_INNER_BREAK ? ' ' : *from);
     }
     char *end = from;
     while (!is_cell_end(end, separator))
@@ -138,39 +193,41 @@ void wj_cells_split(wj_cells *cells, const char *line, char separator)
     }
 }
 
-// Takes the marks out of 1,234.5, 1.234,5, 1 234,5 and 1'234.5, where the decimal mark shows what they are.
-static void drop_thousands_marks(char *digits)
+// Takes the marks out of 1,234.5, 1.234,5, 1 234,5 and 1'234.5, where the decimal mark shows what they are,
+// and out of a whole number that has the `known` mark. Returns the mark, or 0.
+static char drop_thousands_marks(char *digits, char known)
 {
     char *const first = digits + strspn(digits, DIGITS), *end = first;
     if (first == digits || first - digits > 3 || *digits == '0' || !*first || !strchr(",.' ", *first))
-        return;
+        return 0;
     while (*end == *first && strspn(end + 1, DIGITS) == 3)
         end += 4;
     const bool has_decimals = (*end == ',' || (*end == '.' && *first != ' ')) && *end != *first;
-    if (!has_decimals)
-        return;
+    if (end == first || (!has_decimals && *first != known))
+        return 0;
     const char mark = *first;
     char *kept = first;
     for (const char *at = first; at < end; at++)
         if (*at != mark)
             *kept++ = *at;
     memmove(kept, end, strlen(end) + 1);
+    return mark;
 }
 
 bool wj_cell_read(const char *cell, wj_figure *figure)
+{
+    return wj_cell_read_grouped(cell, 0, figure);
+}
+
+bool wj_cell_read_grouped(const char *cell, char thousands_mark, wj_figure *figure)
 {
     char text[NUMBER_BYTES];
     *figure = (wj_figure){0};
     if (!memccpy(text, cell, '\0', sizeof text))
         return false;
     wj_fold_to_ascii(text);
-    const size_t length = strlen(text);
-    if (length > 1 && text[length - 1] == '-' && isdigit((unsigned char)*text)) { // 0.5- is -0.5
-        memmove(text + 1, text, length - 1);
-        *text = '-';
-    }
     char *digits = text + (*text == '+' || *text == '-');
-    drop_thousands_marks(digits);
+    figure->thousands_mark = drop_thousands_marks(digits, thousands_mark);
     char *mark = digits + strspn(digits, DIGITS);
     if (*mark == '.' || *mark == ',') {
         figure->mark = *mark;
@@ -190,7 +247,7 @@ wj_cell_kind wj_cell_classify(const char *cell)
         return WJ_CELL_EMPTY;
     if (wj_cell_read(cell, &figure))
         return WJ_CELL_NUMBER;
-    if (is_spreadsheet_error(cell) ||
+    if (wj_is_spreadsheet_error(cell) ||
         wj_is_among(cell + strspn(cell, "+-"),
                     "nan inf infinity ∞ na n/a n.a. <na> null none missing error ?"))
         return WJ_CELL_BROKEN;

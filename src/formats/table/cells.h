@@ -6,6 +6,9 @@
 // Separators, beside the characters that stand for themselves. A space stands for any run of blanks.
 enum { WJ_NO_SEPARATOR = '\n', WJ_WIDE_GAPS = '\r' /* tabs, or two spaces and more */ };
 
+// Stands for a line break within a quoted cell, once its row has been made one line.
+enum { WJ_INNER_BREAK = '\v' };
+
 typedef struct wj_cells {
     char *text;   // room for the longest line
     char **at;    // room for the most cells
@@ -16,6 +19,13 @@ typedef struct wj_cells {
 bool wj_cells_make(wj_cells *cells, size_t bytes, size_t breaks);
 void wj_cells_free(wj_cells *cells);
 
+// Makes one line of each row that has a quoted text of several.
+void wj_join_quoted_lines(char *text);
+// How many lines of the file such a line was.
+size_t wj_count_joined_lines(const char *line);
+
+// Whether a text begins with a cell such as #DIV/0!, #N/A, #NAME? or #####
+bool wj_is_spreadsheet_error(const char *text);
 // Whether a line begins with #, *, %, ;, // or a code fence, and is no row.
 bool wj_is_comment(const char *line);
 // Drops quotes, the brackets of a program's array, and a remark behind the numbers.
@@ -30,10 +40,13 @@ typedef struct wj_figure {
     double value;
     char mark;           // the decimal mark, or 0
     bool is_doubtful;    // that comma could mark thousands, as in 1,250
+    char thousands_mark; // that was taken out, or 0
     const wj_unit *unit; // that follows it, or NULL
 } wj_figure;
 
 bool wj_cell_read(const char *cell, wj_figure *figure);
+// The same where the mark of thousands is known, so that it needs no decimals behind it.
+bool wj_cell_read_grouped(const char *cell, char thousands_mark, wj_figure *figure);
 
 typedef enum wj_cell_kind {
     WJ_CELL_EMPTY,

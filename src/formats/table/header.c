@@ -248,32 +248,35 @@ static bool is_title(const wj_sheet *sheet, const char *line, size_t width)
 
 static bool has_only_floats(const wj_cells *row)
 {
+    wj_figure figure;
     for (size_t column = 0; column < row->count; column++)
-        if (!strpbrk(row->at[column], ".e"))
+        if (!wj_cell_read(row->at[column], &figure) || figure.unit || !strpbrk(row->at[column], ".,e"))
             return false;
     return true;
 }
 
-// pandas names a lone column 0, and writes a zero in it as 0.0.
+// pandas names a lone column 0, and gives each float in it a decimal mark or an exponent.
 static bool is_lone_column_of_pandas(wj_sheet *sheet)
 {
-    bool has_zero = false;
-    if (strcmp(sheet->first_row.text, "0") != 0)
+    if (sheet->width != 1 || sheet->rows < 2 || sheet->rows == sheet->hints.expected_rows ||
+        strcmp(wj_cell(&sheet->row, 0), "0") != 0)
         return false;
-    while (wj_sheet_next(sheet)) {
+    while (wj_sheet_next(sheet))
         if (!has_only_floats(&sheet->row))
             return false;
-        has_zero |= strcmp(sheet->line.text, "0.0") == 0;
-    }
-    return has_zero;
+    return true;
 }
 
 // Without a header, 0,1,2 above decimals may be pandas' names for the columns.
 static wj_status check_first_row(wj_sheet *sheet)
 {
     wj_sheet_next(sheet);
-    if (numbers_columns(&sheet->row, 0) ? !wj_sheet_next(sheet) || !has_only_floats(&sheet->row)
-                                        : !is_lone_column_of_pandas(sheet))
+    if (!numbers_columns(&sheet->row, 0))
+        return is_lone_column_of_pandas(sheet) ? wj_sheet_refuse(sheet, sheet->first_row.number,
+                                                                 "'0' could be pandas' name for the column, "
+                                                                 "or a value; delete it, or give it decimals")
+                                               : WJ_OK;
+    if (!wj_sheet_next(sheet) || !has_only_floats(&sheet->row))
         return WJ_OK;
     return wj_sheet_refuse(
         sheet, sheet->first_row.number,

@@ -19,7 +19,8 @@ wj_status wj_sheet_refuse(const wj_sheet *sheet, size_t line, const char *format
 bool wj_sheet_step(const wj_sheet *sheet, wj_line *line)
 {
     const char *next = line->text ? line->text + strlen(line->text) + 1 : sheet->text;
-    *line = next <= sheet->end ? (wj_line){next, line->number + 1} : (wj_line){0};
+    const size_t number = line->number + (line->text ? wj_count_joined_lines(line->text) : 1);
+    *line = next <= sheet->end ? (wj_line){next, number} : (wj_line){0};
     return line->text;
 }
 
@@ -90,6 +91,16 @@ static wj_status cut_into_lines(wj_sheet *sheet, char *text)
     return has_room ? WJ_OK : wj_out_of_memory(sheet->error);
 }
 
+static void note_thousands_mark(wj_sheet *sheet)
+{
+    for (size_t column = 0; !sheet->thousands_mark && column < sheet->row.count; column++) {
+        const char *cell = sheet->row.at[column], *first = strpbrk(cell, ",.' \u202f");
+        wj_figure figure;
+        if (first && strpbrk(first + 1, ",.") && wj_cell_read(cell, &figure))
+            sheet->thousands_mark = figure.thousands_mark;
+    }
+}
+
 static void measure(wj_sheet *sheet)
 {
     size_t first_value = SIZE_MAX, end_of_values = 0;
@@ -106,6 +117,7 @@ static void measure(wj_sheet *sheet)
         end_of_values = end > end_of_values ? end : end_of_values;
         sheet->width = row->count > sheet->width ? row->count : sheet->width;
         sheet->rows += row->count > 0;
+        note_thousands_mark(sheet);
     }
     const bool has_labels = sheet->rows > 1 && first_value < end_of_values;
     sheet->first_value = has_labels ? first_value : 0;
@@ -151,6 +163,7 @@ static wj_status check_one_variable(const wj_sheet *sheet)
 wj_status wj_sheet_open(wj_sheet *sheet, const char *path, char *text, wj_sheet_hints hints, wj_error *error)
 {
     *sheet = (wj_sheet){path, hints, error};
+    wj_join_quoted_lines(text);
     WJ_TRY(cut_into_lines(sheet, text));
     sheet->separator = wj_choose_separator(sheet);
     WJ_TRY(wj_find_first_row(sheet));
@@ -185,8 +198,13 @@ wj_status wj_sheet_read(wj_sheet *sheet, size_t column, const char *name, wj_fig
         return wj_sheet_refuse(
             sheet, line,
             "'%.40s' could be negative, as accountants write it, or positive; remove the brackets", cell);
-    if (!wj_cell_read(cell, figure))
-        return wj_sheet_refuse(sheet, line, "expected a number for %s, but found '%.40s'", name, cell);
+    if (!wj_cell_read_grouped(cell, sheet->thousands_mark, figure))
+        return wj_cell_read_grouped(cell, ' ', figure)
+                   ? wj_sheet_refuse(sheet, line,
+                                     "'%.40s' could be one number with its thousands set apart, or several; "
+                                     "remove the spaces",
+                                     cell)
+                   : wj_sheet_refuse(sheet, line, "expected a number for %s, but found '%.40s'", name, cell);
 
     // Semicolons are what spreadsheets use where the comma is the decimal mark.
     const bool is_doubtful = figure->is_doubtful && (sheet->separator != ';' || sheet->width == 1);

@@ -15,6 +15,7 @@ typedef struct wj_sheet_hints {
     // Whether a cell names a column that is wanted. May be NULL.
     bool (*is_name)(const void *context, const char *cell);
     const void *context;
+    size_t expected_rows; // or 0
 } wj_sheet_hints;
 
 typedef struct wj_line {
@@ -28,6 +29,7 @@ typedef struct wj_sheet {
     wj_error *error;
     const char *text, *end; // each line ends with a zero
     char separator;
+    char thousands_mark;  // that a number such as 1,234.5 shows, or 0
     const char *last_row; // the last line with a number, which shows what a row looks like
     size_t usual_width;   // its cells
 

@@ -70,7 +70,7 @@ static wj_status read_rows(reader *self, wj_table *table)
 static wj_status parse(reader *self, const char *path, char *text, wj_table *table, wj_error *error)
 {
     const wj_sheet_hints hints = {self->layout.required, .is_name = wj_layout_has_name,
-                                  .context = &self->layout};
+                                  .context = &self->layout, .expected_rows = self->layout.expected_rows};
     WJ_TRY(wj_sheet_open(&self->sheet, path, text, hints, error));
     WJ_TRY(wj_choose_columns(&self->sheet, &self->layout, &self->columns));
     WJ_TRY(wj_find_units(&self->sheet, &self->layout, &self->columns));

@@ -17,6 +17,7 @@ typedef struct wj_table_layout {
     wj_quantity quantity;
     // How well another name suits a lone column: 0 not at all, and the highest wins. May be NULL.
     int (*rate_name)(const wj_words *name);
+    size_t expected_rows; // or 0. It only settles whether a first line is a row.
 } wj_table_layout;
 
 typedef struct wj_table {

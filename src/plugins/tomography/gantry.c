@@ -30,12 +30,14 @@ wj_status wj_gantry_read(wj_node *node, const wj_value *values, wj_gantry *gantr
     return WJ_OK;
 }
 
-static wj_status load_angles(wj_node *node, const wj_value *values, wj_angles *angles)
+static wj_status load_angles(wj_node *node, const wj_value *values, const wj_scan_notes *scan,
+                             wj_angles *angles)
 {
     const wj_value *file = &values[WJ_GANTRY_ANGLES], *views = &values[WJ_GANTRY_VIEWS];
     if (values[WJ_GANTRY_ARC_DEG].given || wj_is_on(&values[WJ_GANTRY_ENDPOINT]))
         return wj_refuse(node, file, "with 'angles', leave out 'arc_deg' and 'endpoint'");
-    WJ_TRY(wj_blame(node, file, wj_angles_load(file->text, WJ_MAX_VIEWS, angles, node->error)));
+    const size_t expected = views->given ? wj_count(views) : scan->views;
+    WJ_TRY(wj_blame(node, file, wj_angles_load(file->text, WJ_MAX_VIEWS, expected, angles, node->error)));
     if (views->given && wj_count(views) != angles->count)
         return wj_refuse(node, views, "views is %u, but %s has %zu angles", wj_count(views), file->text,
                          angles->count);
@@ -60,7 +62,7 @@ static wj_status load_scans_angles(wj_node *node, const wj_value *views, const w
                                    wj_angles *angles)
 {
     WJ_TRY(node->host->declare_input(node, scan->angles));
-    WJ_TRY(wj_angles_load(scan->angles, WJ_MAX_VIEWS, angles, node->error));
+    WJ_TRY(wj_angles_load(scan->angles, WJ_MAX_VIEWS, 0, angles, node->error));
     const size_t count = views->given ? wj_count(views) : scan->views;
     if (angles->count != count)
         return wj_refuse(node, views,
@@ -133,7 +135,7 @@ wj_status wj_gantry_list_angles(wj_node *node, const wj_value *values, wj_angles
     *angles = (wj_angles){0};
     const wj_scan_notes scan = node->in_shape ? node->in_shape->scan : (wj_scan_notes){0};
     if (values[WJ_GANTRY_ANGLES].given)
-        WJ_TRY(load_angles(node, values, angles));
+        WJ_TRY(load_angles(node, values, &scan, angles));
     else if (scan.angles && !values[WJ_GANTRY_ARC_DEG].given && !wj_is_on(&values[WJ_GANTRY_ENDPOINT]))
         WJ_TRY(load_scans_angles(node, &values[WJ_GANTRY_VIEWS], &scan, angles));
     else
