@@ -14,7 +14,8 @@ typedef struct wj_cpu {
     uint32_t threads; // that can run at once
 } wj_cpu;
 
-// [loader] What this process may use, unless WARPJACK_KERNELS or WARPJACK_THREADS says otherwise.
+// [loader] What this process's affinity and CPU quota allow, unless WARPJACK_KERNELS or WARPJACK_THREADS says
+// otherwise.
 wj_status wj_cpu_find(wj_cpu *cpu, wj_error *error);
 
 // A kernel's file is compiled once for each instruction set. It defines WJ_KERNEL(name), its header declares
@@ -30,13 +31,3 @@ wj_status wj_cpu_find(wj_cpu *cpu, wj_error *error);
 #else
 #define WJ_PICK_KERNEL(cpu, name) ((void)(cpu), name##_portable)
 #endif
-
-// One of several that may run in any order, and at once. `thread` tells whose scratch memory to use.
-typedef void wj_task(const void *context, size_t index, uint32_t thread);
-
-// [any but the process thread] Runs `count` tasks on the calling thread and up to `threads` - 1 others, which
-// have its priority and last only for this call.
-void wj_share_out(uint32_t threads, size_t count, wj_task *task, const void *context);
-
-// For a frame plugin's loop of so many updates. Live, it leaves a core to the sound.
-uint32_t wj_frame_threads(wj_cpu cpu, bool offline, double updates);

@@ -3,6 +3,7 @@
 #include "base/message.h"
 
 #include <malloc.h>
+#include <math.h>
 #include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -36,22 +37,47 @@ static size_t read_size(const char *folder, const char *name, const char *key, s
     return end == value ? fallback : size;
 }
 
-size_t wj_available_memory(void)
+// The least that `limit_of` finds in the folders of this process's control group and of those above it.
+static double least_in_groups(double (*limit_of)(const char *folder))
 {
-    size_t available = read_size("/proc", "meminfo", "MemAvailable:", SIZE_MAX / 1024) * 1024;
-
+    double least = INFINITY;
     char group[PATH_MAX], folder[PATH_MAX + 16];
     if (!wj_read_field("/proc/self", "cgroup", "0::", group))
-        return available;
+        return least;
     for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
         *end = '\0';
         snprintf(folder, sizeof folder, "/sys/fs/cgroup%s", group);
-        const size_t limit = read_size(folder, "memory.max", "", SIZE_MAX);
-        const size_t used = read_size(folder, "memory.stat", "anon ", 0);
-        const size_t left = limit > used ? limit - used : 0;
-        available = left < available ? left : available;
+        least = fmin(least, limit_of(folder));
     }
-    return available;
+    return least;
+}
+
+// The file holds the time that may be used in each interval, or "max", and then the interval.
+static double cores_of_group(const char *folder)
+{
+    char value[PATH_MAX], *end = NULL;
+    if (!wj_read_field(folder, "cpu.max", "", value))
+        return INFINITY;
+    const double time_us = strtod(value, &end);
+    return end == value ? INFINITY : time_us / strtod(end, NULL);
+}
+
+double wj_cpu_quota(void)
+{
+    return least_in_groups(cores_of_group);
+}
+
+static double memory_left_in_group(const char *folder)
+{
+    const size_t limit = read_size(folder, "memory.max", "", SIZE_MAX);
+    const size_t used = read_size(folder, "memory.stat", "anon ", 0);
+    return limit > used ? (double)(limit - used) : 0;
+}
+
+size_t wj_available_memory(void)
+{
+    const size_t in_machine = read_size("/proc", "meminfo", "MemAvailable:", PTRDIFF_MAX / 1024) * 1024;
+    return (size_t)fmin((double)in_machine, least_in_groups(memory_left_in_group));
 }
 
 size_t wj_usable_memory(void)

@@ -13,6 +13,9 @@ bool wj_read_field(const char *folder, const char *name, const char *key, char v
 // Gives this thread a real-time priority, or an ordinary one for 0. Returns whether that was allowed.
 bool wj_set_priority(int priority);
 
+// The cores' worth of CPU time that this process's control groups allow. INFINITY if they set no limit.
+double wj_cpu_quota(void);
+
 // Bytes of memory that can be taken without swapping, within this process's control groups.
 size_t wj_available_memory(void);
 // The part of that which we allow ourselves.

@@ -1,1 +1,1 @@
-host_sources += files('cpu.c', 'worker.c')
+host_sources += files('cpu.c', 'pool.c', 'worker.c')

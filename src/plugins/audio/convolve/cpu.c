@@ -114,7 +114,7 @@ static wj_status create_level(wj_node *node, wj_cpu cpu, running_level *part)
     }
     WJ_TRY(wj_cpu_level_create(&part->level, cpu, threads, WJ_MEMORY_LOCAL));
     part->tail = (wj_tail){.level = &part->level, .threads = threads};
-    return wj_tail_start(&part->tail);
+    return wj_tail_start(&part->tail, cpu);
 }
 
 static wj_status create(wj_node *node, const wj_value *values)

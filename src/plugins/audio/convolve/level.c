@@ -109,12 +109,12 @@ WJ_REALTIME void wj_level_cycle_advance(const wj_level_cycle *cycle, uint32_t ph
     }
 }
 
-void wj_level_cycle_run(const wj_level_cycle *cycle, uint32_t threads)
+void wj_level_cycle_run(const wj_level_cycle *cycle, wj_queue queue, uint32_t threads)
 {
     const wj_layout *layout = &cycle->level->layout;
-    wj_share_out(threads, layout->inputs, transform_input, cycle);
-    wj_share_out(threads, wj_level_tiles(layout->sizes), multiply_tile, cycle);
-    wj_share_out(threads, layout->outputs, transform_output, cycle);
+    wj_share_out(queue, threads, layout->inputs, transform_input, cycle);
+    wj_share_out(queue, threads, wj_level_tiles(layout->sizes), multiply_tile, cycle);
+    wj_share_out(queue, threads, layout->outputs, transform_output, cycle);
 }
 
 void wj_cpu_level_clear(const wj_cpu_level *level)

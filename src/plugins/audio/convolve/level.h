@@ -3,6 +3,7 @@
 // A cycle is three lists of tasks: transform each input, multiply each tile, transform each output back.
 #pragma once
 
+#include "base/pool.h"
 #include "plugins/audio/convolve/products.h"
 
 // The input and the output of one thread's transforms.
@@ -48,7 +49,7 @@ wj_status wj_cpu_level_create(wj_cpu_level *level, wj_cpu cpu, uint32_t threads,
 // [process] Does one period's share of a cycle's tasks. The shares are equal in cost.
 void wj_level_cycle_advance(const wj_level_cycle *cycle, uint32_t phase);
 // [worker] Does a whole cycle. The result has the same bits.
-void wj_level_cycle_run(const wj_level_cycle *cycle, uint32_t threads);
+void wj_level_cycle_run(const wj_level_cycle *cycle, wj_queue queue, uint32_t threads);
 // [worker] Forgets all input.
 void wj_cpu_level_clear(const wj_cpu_level *level);
 // Stores frames of a channel, of which the first is frame number `first` of the stream.

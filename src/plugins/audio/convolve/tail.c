@@ -3,19 +3,33 @@
 #include "base/clock.h"
 #include "base/machine.h"
 
+#include <assert.h>
 #include <sched.h>
 #include <string.h>
 
 enum { WARNING_INTERVAL_S = 5 };
 
-// A worker's priority is below the process thread's, and lower for longer cycles. If that thread has no
+// How far the worker's priority is below the process thread's: a longer cycle is less urgent.
+static int steps_down(const wj_tail *self)
+{
+    static_assert(WJ_MAX_SIGNAL_FFT / WJ_MIN_SIGNAL_FFT < 1 << 2 * (WJ_QUEUE_COUNT - WJ_QUEUE_SIGNAL),
+                  "every step needs a queue");
+    return __builtin_ctz(self->level->layout.sizes.fft_size / WJ_MIN_SIGNAL_FFT) / 2;
+}
+
+static wj_queue queue_of(const wj_tail *self)
+{
+    return (wj_queue)(WJ_QUEUE_SIGNAL + steps_down(self));
+}
+
+// If the process thread has no
 // real-time priority, the worker becomes a batch thread, since an ordinary one would preempt it on waking.
 static void follow_priority(wj_tail *self, int priority)
 {
     if (priority == self->priority)
         return;
     self->priority = priority;
-    const int own = priority - __builtin_ctz(self->level->layout.sizes.fft_size / WJ_MIN_SIGNAL_FFT) / 2;
+    const int own = priority - steps_down(self);
     const struct sched_param wanted = {priority <= 1 ? 0 : own < 1 ? 1 : own};
     const int code =
         pthread_setschedparam(pthread_self(), wanted.sched_priority ? SCHED_FIFO : SCHED_BATCH, &wanted);
@@ -37,7 +51,8 @@ static void run_job(wj_tail *self, const wj_tail_job *job)
     for (size_t i = 0; i < layout->inputs; i++)
         wj_history_write(self->history, layout->lines[i].input, (job->cycle - 1) * block + skipped,
                          job->input + i * block + skipped, block - skipped);
-    wj_level_cycle_run(&(wj_level_cycle){self->level, job->cycle, self->history, job->result}, self->threads);
+    wj_level_cycle_run(&(wj_level_cycle){self->level, job->cycle, self->history, job->result}, queue_of(self),
+                       self->threads);
 }
 
 static void warn_of_missed(wj_tail *self, bool is_last)
@@ -66,7 +81,7 @@ static void work(void *context)
         warn_of_missed(self, true);
 }
 
-wj_status wj_tail_start(wj_tail *tail)
+wj_status wj_tail_start(wj_tail *tail, wj_cpu cpu)
 {
     wj_node *node = tail->level->node;
     const wj_layout *layout = &tail->level->layout;
@@ -79,6 +94,8 @@ wj_status wj_tail_start(wj_tail *tail)
         job->result = wj_allocate(node, WJ_MEMORY_LOCAL, layout->outputs, block_bytes);
     }
     WJ_TRY(node->error->status);
+    if (tail->threads > 1) // other tails share the queue, so it gets all the cores
+        WJ_TRY(wj_pool_prepare(queue_of(tail), cpu.threads, node->error));
     tail->priority = -1;
     return wj_worker_start(&tail->worker, work, tail, node->error);
 }

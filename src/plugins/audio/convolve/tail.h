@@ -43,8 +43,9 @@ typedef struct wj_tail {
     int64_t next_warning_ns;
 } wj_tail;
 
-// [loader] The caller has set `level` and `threads`.
-wj_status wj_tail_start(wj_tail *tail);
+// [loader] The caller has set `level` and `threads`, which counts the worker and those of the pool that help
+// it.
+wj_status wj_tail_start(wj_tail *tail, wj_cpu cpu);
 // [process] This period's frames of slot 0, with the other slots a block apart; or NULL for silence.
 const float *wj_tail_play(wj_tail *tail, uint64_t clock);
 // [process] Takes the period's input, after `wj_tail_play`.

@@ -1,4 +1,5 @@
 // The CPU half of `sar`. Threads share the tiles of the image.
+#include "base/pool.h"
 #include "plugins/radar/sar/pulses.h"
 #include "plugins/radar/sar/tile.h"
 
@@ -43,7 +44,8 @@ static wj_status project(wj_node *node, const wj_aperture *aperture, bool is_fir
                  down = (grid->height + WJ_SAR_TILE - 1) / WJ_SAR_TILE;
     const projection job = {WJ_PICK_KERNEL(cpu, wj_sar_project_tile), aperture, across, is_first};
     const double updates = (double)grid->width * grid->height * aperture->grouped;
-    wj_share_out(wj_frame_threads(cpu, node->offline, updates), across * down, project_tile, &job);
+    wj_share_out(WJ_QUEUE_FRAMES, wj_frame_threads(cpu, node->offline, updates), across * down, project_tile,
+                 &job);
     return WJ_OK;
 }
 
@@ -62,6 +64,8 @@ static wj_status create(wj_node *node, const wj_value *values)
     WJ_TRY(node->error->status);
     arithmetic->functions = (wj_sar_arithmetic){prepare, project, scale};
     WJ_TRY(wj_cpu_find(&arithmetic->cpu, node->error));
+    WJ_TRY(
+        wj_pool_prepare(WJ_QUEUE_FRAMES, wj_most_frame_threads(arithmetic->cpu, node->offline), node->error));
     return wj_sar_create(node, &arithmetic->functions);
 }
 

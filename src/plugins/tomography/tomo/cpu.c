@@ -1,4 +1,5 @@
 // The CPU half of `tomo`. Threads share the tiles of the volume.
+#include "base/pool.h"
 #include "plugins/tomography/tomo/tile.h"
 
 #include <string.h>
@@ -91,7 +92,7 @@ static wj_status project(wj_node *node, const wj_scan *scan)
                             (g->nx + side - 1) / side,
                             (g->ny + side - 1) / side};
     const double updates = (double)g->nx * g->ny * g->nz * scan->group.count;
-    wj_share_out(wj_frame_threads(cpu, node->offline, updates),
+    wj_share_out(WJ_QUEUE_FRAMES, wj_frame_threads(cpu, node->offline, updates),
                  job.across * job.down * ((g->nz + slices - 1) / slices), project_tile, &job);
     return WJ_OK;
 }
@@ -103,6 +104,8 @@ static wj_status create(wj_node *node, const wj_value *values)
     WJ_TRY(node->error->status);
     arithmetic->functions = (wj_tomo_arithmetic){&wj_rows_on_cpu, copy, weigh, arrange, project};
     WJ_TRY(wj_cpu_find(&arithmetic->cpu, node->error));
+    WJ_TRY(
+        wj_pool_prepare(WJ_QUEUE_FRAMES, wj_most_frame_threads(arithmetic->cpu, node->offline), node->error));
     return wj_scan_create(node, &arithmetic->functions);
 }
 
