@@ -4,7 +4,7 @@ if not cmocka.found()
 endif
 
 unit_support = static_library('unit_support', 'unit/fake_device.c', dependencies: host)
-foreach name : ['frame_ring', 'live', 'partition', 'socket', 'stats', 'tail', 'xrun']
+foreach name : ['frame_ring', 'live', 'partition', 'reset', 'socket', 'stats', 'tail', 'xrun']
   test(name, executable('test_' + name, 'unit/test_' + name + '.c', link_with: unit_support,
     dependencies: [host, cmocka]))
 endforeach

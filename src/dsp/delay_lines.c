@@ -24,7 +24,8 @@ wj_delay_filter wj_delay_design(double frames)
 typedef struct line {
     float *samples, *span;
     uint32_t length;
-    uint32_t now; // where the period starts
+    uint32_t now;    // where the period starts
+    uint32_t filled; // frames before that which came after the last reset
 } line;
 
 WJ_REALTIME static void write_line(const line *to, const float *in, uint32_t frames)
@@ -46,6 +47,8 @@ WJ_REALTIME static void read_line(const line *from, const wj_delay_filter *filte
     const uint32_t before_end = count < from->length - start ? count : from->length - start;
     memcpy(span + first, from->samples + start, before_end * sizeof *span);
     memcpy(span + first + before_end, from->samples, (count - before_end) * sizeof *span);
+    const uint32_t stale = filter->oldest > first + from->filled ? filter->oldest - first - from->filled : 0;
+    memset(span + first, 0, (stale < count ? stale : count) * sizeof *span);
 
     for (size_t i = first; i < end; i++)
         out[i] = filter->taps[0] * span[i];
@@ -62,7 +65,7 @@ WJ_REALTIME void wj_delay_lines_run(const wj_delay_lines *self, const wj_block *
     for (size_t c = 0; c < self->count; c++) {
         const wj_delay_filter *target = (const wj_delay_filter *)block->coefficients + c;
         wj_delay_channel *channel = &self->channels[c];
-        const line past = {self->samples + c * length, self->span, length, now};
+        const line past = {self->samples + c * length, self->span, length, now, *self->filled};
         const bool waits = wj_delay_waits(channel, target);
         const uint32_t turn = channel->left < frames ? channel->left : frames, faded = waits ? frames : turn;
         float *out = block->out + c * frames;
@@ -77,4 +80,5 @@ WJ_REALTIME void wj_delay_lines_run(const wj_delay_lines *self, const wj_block *
                 wj_fade_blend(wj_fade_at(channel->left, fade_frames, waits, i), self->old_samples[i], out[i]);
         wj_delay_advance(channel, target, fade_frames, frames);
     }
+    *self->filled = frames < length - *self->filled ? *self->filled + frames : length;
 }

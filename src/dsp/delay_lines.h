@@ -26,6 +26,7 @@ typedef struct wj_delay_lines {
     uint32_t length; // a power of two that holds the longest delay, the taps and a period
     wj_delay_channel *channels;
     float *samples;     // [count][length]
+    uint32_t *filled;   // for the CPU: frames written to each line since the last reset, up to `length`
     float *span;        // for the CPU: the samples that a filter reads in one period, in a row
     float *old_samples; // for the CPU: one period from the filter that a fade leaves
 } wj_delay_lines;
@@ -44,7 +45,11 @@ static inline wj_status wj_delay_lines_create(wj_node *node, uint32_t max_frames
     self->length = (uint32_t)wj_next_power_of_two((size_t)max_frames + WJ_DELAY_TAPS + node->period);
     self->channels =
         (wj_delay_channel *)wj_allocate(node, WJ_MEMORY_STATE, self->count, sizeof *self->channels);
-    self->samples = (float *)wj_allocate(node, WJ_MEMORY_STATE, self->count, self->length * sizeof(float));
+    // A CPU would take many periods to clear the lines, so there a reset clears only `filled`.
+    self->samples = (float *)wj_allocate(node, node->on_device ? WJ_MEMORY_STATE : WJ_MEMORY_LOCAL,
+                                         self->count, self->length * sizeof(float));
+    if (!node->on_device)
+        self->filled = (uint32_t *)wj_allocate(node, WJ_MEMORY_STATE, 1, sizeof *self->filled);
     self->span = (float *)wj_allocate(node, WJ_MEMORY_LOCAL, node->period + WJ_DELAY_TAPS, sizeof(float));
     self->old_samples = (float *)wj_allocate(node, WJ_MEMORY_LOCAL, node->period, sizeof(float));
     return node->error->status;

@@ -40,6 +40,7 @@ typedef struct channel {
     wj_reduction envelope, sum;
     wj_reduction recent_need; // the greatest since `at` was last 0
     uint32_t at;
+    bool is_filled; // no slot is left from before the last reset
 } channel;
 
 // All that limits the channels under one edition of the rules.
@@ -126,7 +127,7 @@ static chain create_chain(wj_node *node, uint32_t window)
     return (chain){.rules = wj_allocate(node, WJ_MEMORY_STATE, count, sizeof(wj_limiter_rule)),
                    .heats = wj_allocate(node, WJ_MEMORY_STATE, count, sizeof(wj_heat)),
                    .channels = wj_allocate(node, WJ_MEMORY_STATE, count, sizeof(channel)),
-                   .slots = wj_allocate(node, WJ_MEMORY_STATE, count, window * sizeof(slot))};
+                   .slots = wj_allocate(node, WJ_MEMORY_LOCAL, count, window * sizeof(slot))};
 }
 
 static wj_status create(wj_node *node, const wj_value *values)
@@ -188,6 +189,15 @@ WJ_REALTIME static void find_needs(const limiter *self, const chain *own, uint32
     }
 }
 
+// Clearing all slots at a reset would take too long. So each period of the first window clears those that it
+// will read.
+WJ_REALTIME static void clear_ahead(channel *state, slot *slots, uint32_t window, uint32_t frames)
+{
+    const uint32_t rest = window - state->at;
+    memset(slots + state->at, 0, (frames < rest ? frames + 1 : rest) * sizeof *slots);
+    state->is_filled = frames >= rest;
+}
+
 // The hold costs O(1) a sample (van Herk): each time the window has been filled, every need in it is replaced
 // by the greatest from there to the window's end.
 WJ_REALTIME static float limit(channel *state, slot *slots, uint32_t window, uint32_t release,
@@ -227,6 +237,8 @@ WJ_REALTIME static wj_reduction run_chain(const limiter *self, const chain *own,
         const uint32_t release = own->rules[c].release;
         slot *slots = own->slots + c * window;
         channel state = own->channels[c];
+        if (!state.is_filled)
+            clear_ahead(&state, slots, window, frames);
         for (size_t i = 0; i < frames; i++)
             limited[i] = limit(&state, slots, window, release, self->needs[i], samples[c * frames + i]);
         own->channels[c] = state;

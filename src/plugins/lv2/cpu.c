@@ -25,8 +25,9 @@ static wj_status create(wj_node *node, const wj_value *values)
     wj_lv2_rack *rack = node->setup;
     rack->readouts = node->host->readout(node, WJ_LV2_CONTROLS);
     rack->remembers = wj_allocate(node, WJ_MEMORY_STATE, 1, sizeof *rack->remembers);
+    rack->line_fill = wj_allocate(node, WJ_MEMORY_STATE, 1, sizeof *rack->line_fill);
     if (node->latency_frames > 0)
-        rack->lines = wj_allocate(node, WJ_MEMORY_STATE, node->out_channels,
+        rack->lines = wj_allocate(node, WJ_MEMORY_LOCAL, node->out_channels,
                                   (node->latency_frames + 1) * sizeof(float));
     WJ_TRY(node->error->status);
     return wj_worker_start(&rack->worker, work, node, node->error);
@@ -111,16 +112,17 @@ WJ_REALTIME static wj_status hold_latency(wj_node *node, wj_lv2_rack *rack)
 // Delays the output by what the plugin lacks of the node's latency.
 WJ_REALTIME static void make_up_latency(const wj_node *node, wj_lv2_rack *rack, const wj_block *block)
 {
-    const uint32_t length = node->latency_frames + 1;
+    const uint32_t length = node->latency_frames + 1, filled = *rack->line_fill;
     const uint32_t lack = rack->own_latency < length ? node->latency_frames - rack->own_latency : 0;
     for (size_t c = 0; c < node->out_channels; c++) {
         float *line = rack->lines + c * length, *out = block->out + c * block->frames;
         for (uint32_t i = 0, at = rack->line_at; i < block->frames; i++, at = at + 1 < length ? at + 1 : 0) {
             line[at] = out[i];
-            out[i] = line[at >= lack ? at - lack : at + length - lack];
+            out[i] = filled + i < lack ? 0 : line[at >= lack ? at - lack : at + length - lack];
         }
     }
     rack->line_at = (rack->line_at + block->frames) % length;
+    *rack->line_fill = filled + block->frames < length ? filled + block->frames : length;
 }
 
 // LV2 lets a plugin take its time over a reset, so the worker does it.

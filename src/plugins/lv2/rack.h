@@ -23,6 +23,7 @@ typedef struct wj_lv2_rack {
     uint64_t seen_frames; // for which it has been that
     float *lines;         // [out_channels][the node's latency + 1]: they make up for a plugin that has less
     uint32_t line_at;
+    uint32_t *line_fill; // frames written to each line since the last reset, up to its length
     bool has_run, has_asked_for_successor;
     atomic_bool is_restarting;
 } wj_lv2_rack;

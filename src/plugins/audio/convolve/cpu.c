@@ -20,6 +20,8 @@ typedef struct convolver {
     running_level parts[WJ_MAX_LEVELS];
     wj_history history;
     wj_ramp *ramps;
+    bool *is_running; // in state memory, so a reset clears it
+    uint64_t reset_frame;
 } convolver;
 
 WJ_REALTIME static float *result_of(const running_level *part, uint64_t cycle)
@@ -31,17 +33,29 @@ WJ_REALTIME static float *result_of(const running_level *part, uint64_t cycle)
 WJ_REALTIME static void advance(const convolver *self, const running_level *part, uint64_t clock)
 {
     const wj_level_time time = wj_level_time_at(part->level.layout.sizes, clock);
-    wj_level_cycle_advance(
-        &(wj_level_cycle){&part->level, time.cycle, self->history, result_of(part, time.cycle)}, time.phase);
+    if (wj_level_cycle_has_input(part->level.layout.sizes, time.cycle, self->reset_frame))
+        wj_level_cycle_advance(&(wj_level_cycle){&part->level, time.cycle, self->reset_frame, self->history,
+                                                 result_of(part, time.cycle)},
+                               time.phase);
+}
+
+// This period's frames of slot 0, with the other slots a block apart; or NULL for silence.
+WJ_REALTIME static const float *play(const convolver *self, running_level *part, const wj_block *block)
+{
+    if (part->tail.threads)
+        return wj_tail_play(&part->tail, *block->clock);
+    const wj_level sizes = part->level.layout.sizes;
+    const wj_level_time time = wj_level_time_at(sizes, *block->clock);
+    if (time.cycle == 0 || !wj_level_cycle_has_input(sizes, time.cycle - 1, self->reset_frame))
+        return NULL;
+    return result_of(part, time.cycle - 1) + (size_t)time.phase * block->frames;
 }
 
 WJ_REALTIME static void add_level(const wj_node *node, running_level *part, const wj_block *block)
 {
     const wj_layout *layout = &part->level.layout;
     const size_t period = block->frames;
-    const wj_level_time time = wj_level_time_at(layout->sizes, *block->clock);
-    const float *result = part->tail.threads ? wj_tail_play(&part->tail, *block->clock)
-                                             : result_of(part, time.cycle - 1) + time.phase * period;
+    const float *result = play(node->state, part, block);
     for (size_t output = 0; result && output < node->out_channels; output++) {
         const size_t slot = layout->slots[output];
         for (size_t i = 0; slot != WJ_NO_SLOT && i < period; i++)
@@ -54,10 +68,14 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
     const wj_convolution *setup = node->setup;
     convolver *self = node->state;
     const size_t period = block->frames;
+    if (!*self->is_running)
+        self->reset_frame = *block->clock * period;
+    *self->is_running = true;
     for (size_t in = 0; in < node->in_channels; in++)
         wj_history_write(self->history, in, *block->clock * period, block->in + in * period, period);
-    wj_level_cycle_advance(
-        &(wj_level_cycle){&self->parts->level, *block->clock + 1, self->history, block->out}, 0);
+    wj_level_cycle_advance(&(wj_level_cycle){&self->parts->level, *block->clock + 1, self->reset_frame,
+                                             self->history, block->out},
+                           0);
     for (uint32_t i = 1; i < setup->levels; i++)
         add_level(node, &self->parts[i], block);
     for (size_t output = 0; output < node->out_channels; output++) {
@@ -74,7 +92,7 @@ WJ_REALTIME static wj_status after(wj_node *node, const wj_block *block)
     convolver *self = node->state;
     for (running_level *part = self->parts + setup->levels - 1; part > self->parts; part--) {
         if (part->tail.threads)
-            wj_tail_feed(&part->tail, block);
+            wj_tail_feed(&part->tail, block, self->reset_frame);
         else
             advance(self, part, *block->clock);
     }
@@ -109,10 +127,10 @@ static wj_status create_level(wj_node *node, wj_cpu cpu, running_level *part)
     if (threads == 0) {
         if (layout->sizes.first_tap > 0) // the head's result is the output
             part->results =
-                wj_allocate(node, WJ_MEMORY_STATE, layout->outputs, 2 * sizeof(float) * layout->sizes.block);
-        return wj_cpu_level_create(&part->level, cpu, 1, WJ_MEMORY_STATE);
+                wj_allocate(node, WJ_MEMORY_LOCAL, layout->outputs, 2 * sizeof(float) * layout->sizes.block);
+        return wj_cpu_level_create(&part->level, cpu, 1);
     }
-    WJ_TRY(wj_cpu_level_create(&part->level, cpu, threads, WJ_MEMORY_LOCAL));
+    WJ_TRY(wj_cpu_level_create(&part->level, cpu, threads));
     part->tail = (wj_tail){.level = &part->level, .threads = threads};
     return wj_tail_start(&part->tail, cpu);
 }
@@ -130,8 +148,11 @@ static wj_status create(wj_node *node, const wj_value *values)
     WJ_TRY(node->error->status);
     const size_t length = wj_convolution_history(setup);
     self->history =
-        (wj_history){wj_allocate(node, WJ_MEMORY_STATE, node->in_channels, length * sizeof(float)), length};
+        (wj_history){wj_allocate(node, WJ_MEMORY_LOCAL, node->in_channels, length * sizeof(float)), length};
     self->ramps = wj_allocate(node, WJ_MEMORY_STATE, node->out_channels, sizeof *self->ramps);
+    self->is_running = wj_allocate(node, WJ_MEMORY_STATE, 1, sizeof *self->is_running);
+    WJ_TRY(node->error->status);
+    *self->is_running = true;
     for (uint32_t i = 0; i < setup->levels; i++) {
         self->parts[i].level =
             (wj_cpu_level){.node = node,

@@ -46,15 +46,28 @@ WJ_REALTIME static void transform_input(const void *context, size_t index, uint3
     const wj_fft_scratch scratch = level->scratch[thread];
     memcpy(scratch.points, ring + at, before_wrap * sizeof *ring);
     memcpy(scratch.points + before_wrap, ring, (sizes.fft_size - before_wrap) * sizeof *ring);
+    const uint64_t since_reset = cycle->number * sizes.block - cycle->reset_frame;
+    if (since_reset < sizes.fft_size)
+        memset(scratch.points, 0, (sizes.fft_size - since_reset) * sizeof *ring);
     to_tiles(level, scratch, level->products.spectra + line.place + cycle->number % line.depth,
              level->layout.places);
+}
+
+// How many spectra of each delay line date from after the reset. A new node's lines are all zeros, and count
+// in full, so that it shows its true load from the start.
+WJ_REALTIME static uint32_t valid_spectra(const wj_level_cycle *cycle)
+{
+    const wj_level sizes = cycle->level->layout.sizes;
+    const uint64_t cycles = cycle->number - cycle->reset_frame / sizes.block;
+    return cycle->reset_frame > 0 && cycles < sizes.partitions ? (uint32_t)cycles : sizes.partitions;
 }
 
 WJ_REALTIME static void multiply_tile(const void *context, size_t tile, uint32_t thread)
 {
     (void)thread;
     const wj_level_cycle *cycle = context;
-    cycle->level->multiply(&cycle->level->layout, &cycle->level->products, cycle->number, tile);
+    cycle->level->multiply(&cycle->level->layout, &cycle->level->products, cycle->number,
+                           valid_spectra(cycle), tile);
 }
 
 WJ_REALTIME static void transform_output(const void *context, size_t slot, uint32_t thread)
@@ -117,13 +130,6 @@ void wj_level_cycle_run(const wj_level_cycle *cycle, wj_queue queue, uint32_t th
     wj_share_out(queue, threads, layout->outputs, transform_output, cycle);
 }
 
-void wj_cpu_level_clear(const wj_cpu_level *level)
-{
-    const size_t spectrum_bytes = wj_level_tiles(level->layout.sizes) * sizeof(wj_tile);
-    memset(level->products.spectra, 0, level->layout.places * spectrum_bytes);
-    memset(level->products.carries, 0, level->layout.outputs * spectrum_bytes);
-}
-
 // Rows are stored in the order of their first use, so that a cycle reads memory from end to end.
 static wj_status transform_filters(wj_cpu_level *level)
 {
@@ -149,7 +155,7 @@ static wj_status transform_filters(wj_cpu_level *level)
     return WJ_OK;
 }
 
-wj_status wj_cpu_level_create(wj_cpu_level *level, wj_cpu cpu, uint32_t threads, wj_memory memory)
+wj_status wj_cpu_level_create(wj_cpu_level *level, wj_cpu cpu, uint32_t threads)
 {
     wj_node *node = level->node;
     const wj_level sizes = level->layout.sizes;
@@ -157,9 +163,9 @@ wj_status wj_cpu_level_create(wj_cpu_level *level, wj_cpu cpu, uint32_t threads,
     level->multiply = WJ_PICK_KERNEL(cpu, wj_multiply_tile);
     level->forward = node->host->plan_fft(node, WJ_FFT_REAL_FORWARD, sizes.fft_size, 1);
     level->inverse = node->host->plan_fft(node, WJ_FFT_REAL_INVERSE, sizes.fft_size, 1);
-    level->products.spectra = wj_allocate(node, memory, level->layout.places, spectrum_bytes);
-    level->products.sums = wj_allocate(node, memory, level->layout.outputs, spectrum_bytes);
-    level->products.carries = wj_allocate(node, memory, level->layout.outputs, spectrum_bytes);
+    level->products.spectra = wj_allocate(node, WJ_MEMORY_LOCAL, level->layout.places, spectrum_bytes);
+    level->products.sums = wj_allocate(node, WJ_MEMORY_LOCAL, level->layout.outputs, spectrum_bytes);
+    level->products.carries = wj_allocate(node, WJ_MEMORY_LOCAL, level->layout.outputs, spectrum_bytes);
     level->scratch = wj_allocate(node, WJ_MEMORY_HOST, threads, sizeof *level->scratch);
     WJ_TRY(node->error->status);
     for (uint32_t i = 0; i < threads; i++)

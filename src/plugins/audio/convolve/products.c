@@ -11,6 +11,8 @@ typedef struct vectors {
     wj_lanes re[VECTORS], im[VECTORS];
 } __attribute__((may_alias)) vectors;
 
+static const vectors silence;
+
 // With `has_edges`, bin 0 holds two real numbers: DC and Nyquist.
 static inline __attribute__((always_inline)) void add_product(vectors *sum, const vectors *x,
                                                               const vectors *h, bool has_edges)
@@ -39,9 +41,10 @@ static inline void prefetch(const vectors *row, size_t rows_ahead)
 
 // Multiplies every partition, and leaves the next cycle all but its first partitions in `carries`.
 static inline __attribute__((always_inline)) void sum_all(wj_layout layout, const wj_products *products,
-                                                          uint64_t cycle, size_t t, bool has_edges)
+                                                          uint64_t cycle, uint32_t valid, size_t t,
+                                                          bool has_edges)
 {
-    static const vectors silence;
+
     const uint32_t newest = (uint32_t)(cycle % layout.sizes.partitions);
     const vectors *filters = (const vectors *)products->filters + t * layout.rows;
     const vectors *spectra = (const vectors *)products->spectra + t * layout.places;
@@ -49,17 +52,23 @@ static inline __attribute__((always_inline)) void sum_all(wj_layout layout, cons
         vectors now = {0}, next = {0};
         for (uint32_t i = layout.first_term[slot]; i < layout.first_term[slot + 1]; i++) {
             const wj_term term = layout.terms[i];
+            if (term.partition > valid)
+                continue;
+            const uint32_t count =
+                valid - term.partition < layout.width ? valid - term.partition : layout.width;
             const vectors *h = filters + term.row, *line = spectra + term.place,
                           *last = line + term.depth - 1;
             const vectors *x =
                 line + wj_line_position(layout.sizes, cycle, newest, term.depth, term.partition);
             const vectors *newer = term.partition == 0 ? &silence : x == last ? line : x + 1;
-            for (const vectors *end = h + layout.width; h < end;
-                 h++, newer = x, x = x == line ? last : x - 1) {
+            for (const vectors *end = h + count; h < end; h++, newer = x, x = x == line ? last : x - 1) {
                 prefetch(h, ROWS_AHEAD);
                 add_product(&now, x, h, has_edges);
                 add_product(&next, newer, h, has_edges);
             }
+            if (count <
+                layout.width) // by the next cycle, the oldest valid spectrum has reached this partition
+                add_product(&next, newer, h, has_edges);
         }
         ((vectors *)products->sums)[t * layout.outputs + slot] = now;
         ((vectors *)products->carries)[t * layout.outputs + slot] = next;
@@ -68,13 +77,14 @@ static inline __attribute__((always_inline)) void sum_all(wj_layout layout, cons
 
 // Adds the first partitions to what the cycle before has carried over.
 static inline __attribute__((always_inline)) void sum_first(wj_layout layout, const wj_products *products,
-                                                            uint64_t cycle, size_t t, bool has_edges)
+                                                            uint64_t cycle, uint32_t valid, size_t t,
+                                                            bool has_edges)
 {
     const uint32_t newest = (uint32_t)(cycle % layout.sizes.partitions);
     const vectors *filters = (const vectors *)products->filters + t * layout.rows;
     const vectors *spectra = (const vectors *)products->spectra + t * layout.places;
     for (size_t slot = 0; slot < layout.outputs; slot++) {
-        vectors now = ((const vectors *)products->carries)[t * layout.outputs + slot];
+        vectors now = valid > 1 ? ((const vectors *)products->carries)[t * layout.outputs + slot] : silence;
         for (uint32_t i = layout.first_term[slot]; i < layout.first_term[slot + 1]; i++) {
             const wj_term term = layout.terms[i];
             if (term.partition > 0)
@@ -89,15 +99,15 @@ static inline __attribute__((always_inline)) void sum_first(wj_layout layout, co
 }
 
 WJ_REALTIME void WJ_KERNEL(wj_multiply_tile)(const wj_layout *layout, const wj_products *products,
-                                             uint64_t cycle, size_t tile)
+                                             uint64_t cycle, uint32_t valid, size_t tile)
 {
     const bool reads_all = layout->sizes.partitions > 1 && (cycle + tile) % 2 == 0;
     if (reads_all && tile == 0)
-        sum_all(*layout, products, cycle, tile, true);
+        sum_all(*layout, products, cycle, valid, tile, true);
     else if (reads_all)
-        sum_all(*layout, products, cycle, tile, false);
+        sum_all(*layout, products, cycle, valid, tile, false);
     else if (tile == 0)
-        sum_first(*layout, products, cycle, tile, true);
+        sum_first(*layout, products, cycle, valid, tile, true);
     else
-        sum_first(*layout, products, cycle, tile, false);
+        sum_first(*layout, products, cycle, valid, tile, false);
 }

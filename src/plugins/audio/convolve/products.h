@@ -17,6 +17,8 @@ typedef struct wj_products {
     wj_tile *carries; // [tile][slot]: what one cycle has summed for the next
 } wj_products;
 
-// Fills in one tile of every slot's sum.
-typedef void wj_multiplier(const wj_layout *layout, const wj_products *products, uint64_t cycle, size_t tile);
+// Fills in one tile of every slot's sum. Only the newest `valid` spectra of each delay line are read, and
+// older ones count as silence. `valid` is at least 1.
+typedef void wj_multiplier(const wj_layout *layout, const wj_products *products, uint64_t cycle,
+                           uint32_t valid, size_t tile);
 WJ_DECLARE_KERNEL(wj_multiplier, wj_multiply_tile);

@@ -41,18 +41,14 @@ static void follow_priority(wj_tail *self, int priority)
 static void run_job(wj_tail *self, const wj_tail_job *job)
 {
     const wj_layout *layout = &self->level->layout;
-    const size_t block = layout->sizes.block, skipped = job->starts_again ? job->first_frame : 0;
+    const size_t block = layout->sizes.block;
     follow_priority(self, job->priority);
-    if (job->starts_again) {
-        wj_cpu_level_clear(self->level);
-        memset(self->history.samples, 0,
-               self->level->node->in_channels * self->history.length * sizeof(float));
-    }
     for (size_t i = 0; i < layout->inputs; i++)
-        wj_history_write(self->history, layout->lines[i].input, (job->cycle - 1) * block + skipped,
-                         job->input + i * block + skipped, block - skipped);
-    wj_level_cycle_run(&(wj_level_cycle){self->level, job->cycle, self->history, job->result}, queue_of(self),
-                       self->threads);
+        wj_history_write(self->history, layout->lines[i].input, (job->cycle - 1) * block,
+                         job->input + i * block, block);
+    wj_level_cycle_run(
+        &(wj_level_cycle){self->level, job->cycle, job->reset_frame, self->history, job->result},
+        queue_of(self), self->threads);
 }
 
 static void warn_of_missed(wj_tail *self, bool is_last)
@@ -117,7 +113,9 @@ WJ_REALTIME const float *wj_tail_play(wj_tail *tail, uint64_t clock)
         state->due = tail->posted;
     const bool is_due = state->is_started && state->due > state->first_job;
     const bool is_ready = is_due && has_done(tail, state->due);
-    if ((is_due && !is_ready) || clock * node->period < state->whole_from) {
+    const bool lacks_input = state->lost_until > 0 &&
+                             clock * node->period < state->lost_until + tail->level->layout.sizes.end_tap - 1;
+    if ((is_due && !is_ready) || lacks_input) {
         tail->missed++;
         node->host->report_late_worker(node);
     }
@@ -125,13 +123,12 @@ WJ_REALTIME const float *wj_tail_play(wj_tail *tail, uint64_t clock)
                     : NULL;
 }
 
-WJ_REALTIME void wj_tail_feed(wj_tail *tail, const wj_block *block)
+WJ_REALTIME void wj_tail_feed(wj_tail *tail, const wj_block *block, uint64_t reset_frame)
 {
     const wj_layout *layout = &tail->level->layout;
     const uint64_t posted = tail->posted;
     if (posted >= WJ_TAIL_JOBS && !has_done(tail, posted - WJ_TAIL_JOBS + 1)) {
-        *tail->state =
-            (wj_tail_state){.whole_from = (*block->clock + 1) * block->frames + layout->sizes.end_tap - 1};
+        *tail->state = (wj_tail_state){.lost_until = (*block->clock + 1) * block->frames};
         return;
     }
     wj_tail_job *job = &tail->jobs[posted % WJ_TAIL_JOBS];
@@ -139,10 +136,6 @@ WJ_REALTIME void wj_tail_feed(wj_tail *tail, const wj_block *block)
     if (!tail->state->is_started) {
         tail->state->is_started = true;
         tail->state->first_job = posted;
-        job->starts_again = true;
-        job->first_frame = at;
-    } else if (at == 0) {
-        job->starts_again = false;
     }
     for (size_t i = 0; i < layout->inputs; i++)
         memcpy(job->input + i * layout->sizes.block + at,
@@ -152,6 +145,7 @@ WJ_REALTIME void wj_tail_feed(wj_tail *tail, const wj_block *block)
     struct sched_param own = {0};
     job->priority = sched_getparam(0, &own) == 0 ? own.sched_priority : 0;
     job->cycle = wj_level_time_at(layout->sizes, *block->clock).cycle;
+    job->reset_frame = tail->state->lost_until > 0 ? tail->state->lost_until : reset_frame;
     tail->posted++;
     wj_worker_wake(&tail->worker);
 }

@@ -1,10 +1,10 @@
 // A *tail* is a level whose cycles run on a worker. The process thread hands over each block of input as a
 // job, and plays its result from one block later.
 //
-// The worker never touches WJ_MEMORY_STATE, which the host may zero at any period: a reset reaches it as a
-// mark on a job. If it is late, its part of the sound is left out until it has caught up. If it is a whole
-// ring of jobs behind, input is lost, and it starts again as after a reset. The host hears of every period
-// that lacks something either way, and the worker warns.
+// The worker never touches WJ_MEMORY_STATE, which the host may zero at any period: each job tells it the
+// frame of the last reset. If it is late, its part of the sound is left out until it has caught up. If it is
+// a whole ring of jobs behind, input is lost, and it starts again as after a reset. Either way, every period
+// that lacks something is reported to the host, and the worker warns.
 #pragma once
 
 #include "base/worker.h"
@@ -14,8 +14,7 @@ enum { WJ_TAIL_JOBS = 4 };
 
 typedef struct wj_tail_job {
     uint64_t cycle;
-    bool starts_again;     // all input before `first_frame` is to be forgotten
-    uint32_t first_frame;  // in the block
+    uint64_t reset_frame;  // or the end of lost input
     int priority;          // of the process thread
     float *input, *result; // [line][block] and [slot][block]
 } wj_tail_job;
@@ -23,9 +22,9 @@ typedef struct wj_tail_job {
 // The process thread's own.
 typedef struct wj_tail_state {
     bool is_started;
-    uint64_t first_job;  // since it started
-    uint64_t due;        // jobs up to the one that is being played
-    uint64_t whole_from; // the frame by which all lost input has passed the level's last tap
+    uint64_t first_job;  // the number of the first job after the start
+    uint64_t due;        // the number of jobs up to and including the one that is being played
+    uint64_t lost_until; // the frame after the last input that was lost, or 0
 } wj_tail_state;
 
 typedef struct wj_tail {
@@ -49,6 +48,6 @@ wj_status wj_tail_start(wj_tail *tail, wj_cpu cpu);
 // [process] This period's frames of slot 0, with the other slots a block apart; or NULL for silence.
 const float *wj_tail_play(wj_tail *tail, uint64_t clock);
 // [process] Takes the period's input, after `wj_tail_play`.
-void wj_tail_feed(wj_tail *tail, const wj_block *block);
+void wj_tail_feed(wj_tail *tail, const wj_block *block, uint64_t reset_frame);
 // [loader] Harmless on a tail that is zeroed.
 void wj_tail_stop(wj_tail *tail);

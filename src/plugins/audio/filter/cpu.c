@@ -9,7 +9,8 @@ typedef struct filter {
     wj_complex *fresh, *old; // [partition][bin]
     float *windows;          // [channel][fft_size]
     wj_complex *spectra;     // [channel][partition][bin], a ring over the partitions
-    float *points;           // one transform's two sides
+    uint32_t *filled; // places of the ring written since the last reset, which clears this and not the ring
+    float *points;    // one transform's two sides
     wj_complex *bins;
 } filter;
 
@@ -34,7 +35,7 @@ WJ_REALTIME static wj_status apply(wj_node *node, const wj_complex *design, cons
     const size_t bins = sizes->bins;
     wj_complex *restrict sums = self->bins;
     memset(sums, 0, bins * sizeof *sums);
-    for (size_t k = 0, at = newest; k < sizes->partitions; k++, at = (at ? at : sizes->partitions) - 1)
+    for (size_t k = 0, at = newest; k < *self->filled; k++, at = (at ? at : sizes->partitions) - 1)
         for (size_t b = 0; b < bins; b++)
             sums[b] = wj_filter_add_product(sums[b], ring[at * bins + b], design[k * bins + b]);
     return node->host->run_fft(node, self->inverse, sums, self->points);
@@ -46,6 +47,8 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
     const filter *self = node->state;
     if (wj_filter_is_new(*self->fade, block->coefficients))
         take_design(self, sizes, block->coefficients);
+    if (*self->filled < sizes->partitions)
+        ++*self->filled;
     const wj_ramp old_share = self->fade->old_share;
     const size_t period = block->frames, kept = sizes->fft_size - period,
                  newest = *block->clock % sizes->partitions;
@@ -80,13 +83,16 @@ static wj_status create(wj_node *node, const wj_value *values)
     self->forward = node->host->plan_fft(node, WJ_FFT_REAL_FORWARD, sizes->fft_size, 1);
     self->inverse = node->host->plan_fft(node, WJ_FFT_REAL_INVERSE, sizes->fft_size, 1);
     self->fade = wj_allocate(node, WJ_MEMORY_STATE, 1, sizeof *self->fade);
-    self->fresh = wj_allocate(node, WJ_MEMORY_STATE, 1, design_bytes);
-    self->old = wj_allocate(node, WJ_MEMORY_STATE, 1, design_bytes);
+    self->fresh = wj_allocate(node, WJ_MEMORY_LOCAL, 1, design_bytes);
+    self->old = wj_allocate(node, WJ_MEMORY_LOCAL, 1, design_bytes);
     self->windows = wj_allocate(node, WJ_MEMORY_STATE, node->out_channels, sizes->fft_size * sizeof(float));
-    self->spectra = wj_allocate(node, WJ_MEMORY_STATE, node->out_channels, design_bytes);
+    self->spectra = wj_allocate(node, WJ_MEMORY_LOCAL, node->out_channels, design_bytes);
+    self->filled = wj_allocate(node, WJ_MEMORY_STATE, 1, sizeof *self->filled);
     self->points = wj_allocate(node, WJ_MEMORY_LOCAL, sizes->fft_size, sizeof *self->points);
     self->bins = wj_allocate(node, WJ_MEMORY_LOCAL, sizes->bins, sizeof *self->bins);
-    return node->error->status;
+    WJ_TRY(node->error->status);
+    *self->filled = sizes->partitions; // with zeros, so that a new node shows its true load from the start
+    return WJ_OK;
 }
 
 const wj_half wj_filter_cpu = {
