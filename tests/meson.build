@@ -4,7 +4,7 @@ if not cmocka.found()
 endif
 
 unit_support = static_library('unit_support', 'unit/fake_device.c', dependencies: host)
-foreach name : ['frame_ring', 'live', 'partition', 'reset', 'socket', 'stats', 'tail', 'xrun']
+foreach name : ['frame_ring', 'live', 'partition', 'pool', 'reset', 'socket', 'stats', 'tail', 'xrun']
   test(name, executable('test_' + name, 'unit/test_' + name + '.c', link_with: unit_support,
     dependencies: [host, cmocka]))
 endforeach
@@ -32,7 +32,7 @@ foreach name : ['jack_listen', 'jack_loop']
   executable(name, 'tools' / name + '.c', dependencies: jack, override_options: plain)
 endforeach
 executable('jack_idle', 'tools/jack_idle.c', include_directories: includes, dependencies: jack, override_options: plain)
-foreach name : ['quirks', 'watch']
+foreach name : ['quirks', 'watch', 'wrong_maths']
   shared_module(name, 'tools' / name + '.c', name_prefix: '', override_options: plain,
     dependencies: [jack.partial_dependency(compile_args: true), cc.find_library('dl', required: false)])
 endforeach

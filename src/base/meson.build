@@ -1,1 +1,1 @@
-host_sources += files('cpu.c', 'pool.c', 'worker.c')
+host_sources += files('cpu.c', 'memory_lock.c', 'pool.c', 'worker.c')

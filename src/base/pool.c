@@ -1,6 +1,7 @@
 #include "base/pool.h"
 
 #include "base/machine.h"
+#include "base/memory_lock.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -77,6 +78,8 @@ static void *serve(void *argument)
     job_queue *queue = argument;
     scheduling own = own_scheduling();
     wj_flush_subnormals();
+    if (queue != &queues[WJ_QUEUE_FRAMES])
+        wj_lock_stack();
     pthread_mutex_lock(&queue->lock);
     for (;;) {
         job *work = await_job(queue);

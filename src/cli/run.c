@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 
+#include "base/memory_lock.h"
+
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -20,6 +22,7 @@ wj_status wj_command_run(const wj_options *options, wj_error *error)
     wj_preset_source preset;
     wj_session_block_signals();
     wj_log_never_wait();
+    wj_enable_memory_locks();
     WJ_TRY(wj_find_preset(options, &preset, error));
     WJ_TRY(wj_choose_engine(options, &engine, error));
     const wj_phrase choice = wj_say_engine(options, &engine);

@@ -1,6 +1,7 @@
 #include "engine/store.h"
 
 #include "base/machine.h"
+#include "base/memory_lock.h"
 #include "base/message.h"
 
 #include <stdlib.h>
@@ -14,6 +15,7 @@ typedef struct wj_holding {
     void *memory;
     wj_fft *fft; // instead of memory
     bool is_untouched;
+    wj_locked_block locked;
 } wj_holding;
 
 static size_t most_bytes = PTRDIFF_MAX;
@@ -57,9 +59,12 @@ __attribute__((no_sanitize("thread"))) static void touch(wj_holding *holding)
 
 void wj_store_touch(wj_store *store)
 {
-    for (wj_holding *holding = store->holdings; holding; holding = holding->next)
+    for (wj_holding *holding = store->holdings; holding; holding = holding->next) {
         if (holding->is_untouched)
             touch(holding);
+        if (holding->memory && !holding->backend->is_device) // a device pins what it shares with the host
+            wj_lock_block(&holding->locked, holding->memory, holding->bytes);
+    }
 }
 
 static wj_status allocate(wj_holding *holding, wj_error *error)
@@ -120,6 +125,7 @@ static void drop(wj_holding **link)
     wj_holding *holding = *link;
     *link = holding->next;
     reserving.room += reserving.is_on && is_on_host(holding) ? holding->bytes : 0;
+    wj_unlock_block(&holding->locked);
     if (holding->fft)
         holding->backend->free_fft(holding->fft);
     else

@@ -21,7 +21,8 @@ void wj_store_set_limit(size_t bytes);
 
 // A store touches each page as it takes it, which keeps page faults off the process thread. Between these two
 // calls, this thread's stores only reserve the host's memory, so a graph that will not fit is refused before
-// it has filled the machine. One that does fit then has each of its stores touched.
+// it has filled the machine. One that does fit then has each of its stores touched, which in `run` also locks
+// their memory in RAM.
 void wj_store_begin_reserving(void);
 void wj_store_end_reserving(void);
 void wj_store_touch(wj_store *store);

@@ -1,6 +1,7 @@
 #include "jack/callbacks.h"
 
 #include "base/clock.h"
+#include "base/memory_lock.h"
 #include "jack/latency.h"
 #include "jack/pipewire.h"
 
@@ -25,6 +26,7 @@ WJ_REALTIME static void write_silence(const wj_ports *ports)
 static void first_call(wj_client *client)
 {
     const wj_engine *engine = client->live->engine;
+    wj_lock_stack();
     client->lacks_guard = !wj_time_guard_start(&client->guard);
     wj_rank rank;
     const bool stepped_down = engine->backend->is_device && !engine->is_open && wj_step_down(&rank);

@@ -120,11 +120,11 @@ class Rig(contextlib.ExitStack):
 class Host:
     """One `warpjack run`."""
 
-    def __init__(self, rig, preset, arguments, environment=()):
+    def __init__(self, rig, preset, arguments, environment=(), **options):
         self.rig = rig
         self.log_file = rig.enter_context(tempfile.NamedTemporaryFile())
         command = rig.program.command("run", preset, "--osc", "0", *arguments)
-        self.process = rig.spawn(command, environment, stdin=subprocess.DEVNULL, stderr=self.log_file)
+        self.process = rig.spawn(command, environment, stdin=subprocess.DEVNULL, stderr=self.log_file, **options)
         self.port = self.osc = None
         rig.push(self.leave)
 
@@ -134,9 +134,14 @@ class Host:
         sys.stderr.write(self.log)
 
     @property
-    def log(self):
+    def whole_log(self):
         with open(self.log_file.name, errors="replace") as file:
             return file.read()
+
+    @property
+    def log(self):
+        """Without the one warning that depends on who runs the tests."""
+        return re.sub(r".*RLIMIT_MEMLOCK.*\n", "", self.whole_log)
 
     def wait_for_log(self, pattern):
         def look():

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from support.program import TOOLS
+
 
 @pytest.mark.parametrize("name", ["sar", "sar-near"])
 def test_sar_checks_itself_and_reports_its_rates(wj, name):
@@ -32,6 +34,16 @@ def test_the_unpaced_matrices_check_themselves_and_report_cpu_time(cpu):
         report = json.loads(cpu.run("bench", name, "--small", "--json", "--backend", "auto").stdout)
         assert (report["backend"], report["odd"]) == ("cpu", False)
         assert report["error_db"] > 110 and report["cpu_per_second"] > 0 and report["period"] == 64
+
+
+@pytest.mark.plain_build
+def test_a_workload_fails_and_gives_no_figures_if_its_output_is_wrong(cpu, cpu_rig):
+    """One of each kind. `sar` takes no FFT, so there it is the reference that is made to differ."""
+    cpu_rig.start_server(64)
+    environment = {**cpu_rig.environment, "LD_PRELOAD": str(TOOLS / "wrong_maths.so")}
+    for name in ["matrix-8", "matrix-64", "ct-parallel", "sar"]:
+        done = cpu.run("bench", name, "--small", "--json", code=1, env=environment)
+        assert "the output is wrong" in done.stderr and not done.stdout
 
 
 def test_workloads_are_listed_and_a_typo_is_named(cpu):

@@ -1,7 +1,7 @@
 // Preloaded into a JACK client, this watches its process thread from outside and writes JSON to
 // $WATCH_REPORT. It asks the CUDA driver whether a context exists at jack_activate and around the first
 // process call. In every later call it counts allocations and lock calls, apart for those made by NVIDIA's
-// libraries.
+// libraries. It also says on standard error when any thread is started.
 #include <jack/jack.h>
 
 #include <dlfcn.h>
@@ -100,6 +100,14 @@ WRAP_LOCK(pthread_rwlock_rdlock, pthread_rwlock_t)
 WRAP_LOCK(pthread_rwlock_wrlock, pthread_rwlock_t)
 WRAP_LOCK(pthread_spin_lock, pthread_spinlock_t)
 WRAP_LOCK(sem_wait, sem_t)
+
+int pthread_create(pthread_t *started, const pthread_attr_t *attributes, void *(*run)(void *), void *argument)
+{
+    int (*real)(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *) = NULL;
+    FIND(real, RTLD_NEXT, "pthread_create");
+    fputs("watch: a thread starts\n", stderr);
+    return real(started, attributes, run, argument);
+}
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 // Whether GPU 0 has its primary context, and whether this thread has one. Both are -1 with no driver awake.

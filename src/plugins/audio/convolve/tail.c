@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/machine.h"
+#include "base/memory_lock.h"
 
 #include <assert.h>
 #include <sched.h>
@@ -22,8 +23,8 @@ static wj_queue queue_of(const wj_tail *self)
     return (wj_queue)(WJ_QUEUE_SIGNAL + steps_down(self));
 }
 
-// If the process thread has no
-// real-time priority, the worker becomes a batch thread, since an ordinary one would preempt it on waking.
+// If the process thread has no real-time priority, the worker becomes a batch thread, since an ordinary one
+// would preempt it on waking.
 static void follow_priority(wj_tail *self, int priority)
 {
     if (priority == self->priority)
@@ -67,7 +68,11 @@ static void warn_of_missed(wj_tail *self, bool is_last)
 static void work(void *context)
 {
     wj_tail *self = context;
-    wj_flush_subnormals();
+    if (!self->is_set_up) {
+        wj_flush_subnormals();
+        wj_lock_stack();
+        self->is_set_up = true;
+    }
     while (self->done < self->posted) {
         run_job(self, &self->jobs[self->done % WJ_TAIL_JOBS]);
         self->done++;
@@ -93,7 +98,9 @@ wj_status wj_tail_start(wj_tail *tail, wj_cpu cpu)
     if (tail->threads > 1) // other tails share the queue, so it gets all the cores
         WJ_TRY(wj_pool_prepare(queue_of(tail), cpu.threads, node->error));
     tail->priority = -1;
-    return wj_worker_start(&tail->worker, work, tail, node->error);
+    WJ_TRY(wj_worker_start(&tail->worker, work, tail, node->error));
+    wj_worker_wake(&tail->worker); // so that it sets itself up before it has a deadline
+    return WJ_OK;
 }
 
 WJ_REALTIME static bool has_done(wj_tail *self, uint64_t jobs)

@@ -35,7 +35,9 @@ typedef struct wj_tail {
     atomic_uint_least64_t posted, done; // the jobs between these are the worker's
     atomic_uint_least64_t missed;       // periods that were played without all of it
 
+    // The rest is the worker's own.
     wj_worker worker;
+    bool is_set_up;
     wj_history history;
     int priority;
     uint64_t warned; // `missed` at the last warning
