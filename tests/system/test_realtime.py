@@ -1,4 +1,4 @@
-"""What keeps the real-time threads from waiting: no allocation, no lock, no new thread, and memory that stays in RAM."""
+"""The real-time threads never wait for an allocation, a lock, a new thread or swap."""
 
 import ctypes
 import json
