@@ -66,8 +66,8 @@ static inline __attribute__((always_inline)) void sum_all(wj_layout layout, cons
                 add_product(&now, x, h, has_edges);
                 add_product(&next, newer, h, has_edges);
             }
-            if (count <
-                layout.width) // by the next cycle, the oldest valid spectrum has reached this partition
+            // By the next cycle, the oldest valid spectrum has reached one more partition.
+            if (count < layout.width)
                 add_product(&next, newer, h, has_edges);
         }
         ((vectors *)products->sums)[t * layout.outputs + slot] = now;

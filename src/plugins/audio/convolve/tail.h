@@ -35,8 +35,8 @@ typedef struct wj_tail {
     atomic_uint_least64_t posted, done; // the jobs between these are the worker's
     atomic_uint_least64_t missed;       // periods that were played without all of it
 
-    // The rest is the worker's own.
     wj_worker worker;
+    // The rest is the worker's own.
     bool is_set_up;
     wj_history history;
     int priority;
