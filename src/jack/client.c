@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "jack/callbacks.h"
+#include "jack/notifier.h"
 #include "jack/pipewire.h"
 
 #include <math.h>
@@ -10,12 +11,6 @@
 #include <string.h>
 
 enum { MAX_SERVER_NAME = 255 }; // jack2 overruns its stack on a longer one
-
-// libjack prints several lines for one fault, some from the process thread. We check each result instead.
-static void ignore_message(const char *message)
-{
-    (void)message;
-}
 
 static const char *say_way_to_pipewire(const char *server)
 {
@@ -28,8 +23,6 @@ static const char *say_way_to_pipewire(const char *server)
 
 wj_status wj_jack_join(const char *name, const char *server, jack_client_t **jack, wj_error *error)
 {
-    jack_set_error_function(ignore_message);
-    jack_set_info_function(ignore_message);
     if (!*name || strchr(name, ':') || strlen(name) >= (size_t)jack_client_name_size() - 1)
         return wj_fail(error, WJ_BAD_INPUT, "a JACK client's name has 1 to %d characters, and no ':'",
                        jack_client_name_size() - 2);
@@ -46,7 +39,7 @@ wj_status wj_jack_join(const char *name, const char *server, jack_client_t **jac
                        name);
 
     jack_status_t status = 0;
-    *jack = jack_client_open(name, JackNoStartServer | JackServerName, &status, server);
+    *jack = wj_jack_open(name, server, &status);
     if (*jack && strcmp(jack_get_client_name(*jack), name) == 0)
         return WJ_OK;
 
@@ -59,7 +52,7 @@ wj_status wj_jack_join(const char *name, const char *server, jack_client_t **jac
                        status & JackVersionError ? ": it speaks another version than our libjack" : "",
                        (unsigned)status);
     if (*jack)
-        jack_client_close(*jack);
+        wj_jack_close(*jack);
     *jack = NULL;
     return wj_fail(error, WJ_FAILED, "JACK already has a client named '%s'; choose another with --name",
                    name);
@@ -172,7 +165,7 @@ void wj_client_close(wj_client *client)
         wj_jack_give_up_ports(client->jack, client->inputs.ports, client->inputs.registered);
         wj_jack_give_up_ports(client->jack, client->outputs.ports, client->outputs.registered);
     }
-    if (jack_client_close(client->jack) != 0 && !client->server_is_gone)
+    if (wj_jack_close(client->jack) != 0 && !client->server_is_gone)
         wj_log("warning: JACK did not close our client cleanly");
     wj_time_guard_stop(&client->guard);
     client->jack = NULL;

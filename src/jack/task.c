@@ -1,10 +1,6 @@
 #include "jack/task.h"
 
-#include "base/clock.h"
 #include "jack/latency.h"
-
-// Closing cancels libjack's threads, and has hung when they were still busy with the server's shutdown.
-enum { SHUTDOWN_SETTLES_US = 100000 };
 
 wj_status wj_jack_task_run(void *task, wj_error *error)
 {
@@ -27,8 +23,6 @@ wj_status wj_jack_task_run(void *task, wj_error *error)
         wj_patchbay_tend(self->patchbay, client);
         return WJ_OK;
     default:
-        if (client->server_is_gone)
-            wj_sleep_us(SHUTDOWN_SETTLES_US);
         wj_client_close(client);
         return WJ_OK;
     }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "jack/notifier.h"
 #include "jack/pipewire.h"
 
 #include <stdlib.h>
@@ -12,6 +13,9 @@ static const double retry_s = 0.1, answer_s = 5;
 static const double leave_s = 0.75;
 // A jackd that was started just before us is given this long, before PipeWire is taken in its place.
 static const double head_start_s = 2;
+// A call that hangs holds libjack's lock on opening clients, so only a new process can join after it. A
+// server that is still starting its device may be slow to answer.
+static const double close_within_s = 10, rejoin_within_s = 30;
 
 // libjack waits for ever on a frozen server, so opening a client is a job too.
 static wj_job joiner;
@@ -41,6 +45,7 @@ static wj_jack_task task_for(wj_server *self, wj_jack_task_kind kind, const wj_g
 static void start(wj_server *self, wj_jack_task task)
 {
     self->task = task;
+    self->task_start_ns = wj_now_ns();
     wj_job_start(&self->job, wj_jack_task_run, &self->task);
 }
 
@@ -94,7 +99,7 @@ static wj_client *adopt_client(wj_server *self)
         self->client->live = self->live;
         self->client->jack = attempt.jack;
     } else {
-        jack_client_close(attempt.jack);
+        wj_jack_close(attempt.jack);
     }
     return self->client;
 }
@@ -220,8 +225,19 @@ static void tend_ports(wj_server *self, const wj_graph *graph)
         start(self, task);
 }
 
+static bool is_hung(const wj_server *self)
+{
+    if (joiner.is_running && !joiner.is_done)
+        return self->has_joined && wj_seconds_since(attempt.start_ns) > rejoin_within_s;
+    return self->job.is_running && !self->job.is_done && self->task.kind == WJ_JACK_CLOSE &&
+           wj_seconds_since(self->task_start_ns) > close_within_s;
+}
+
 wj_status wj_server_tend(wj_server *server, const wj_graph *graph, wj_error *error)
 {
+    if (is_hung(server))
+        return wj_fail(error, WJ_FAILED,
+                       "libjack or its server hangs; stopping, since only a new process can rejoin");
     // A task that ends leaves the next turn to the director, which may be waiting for it.
     if (wj_job_collect(&server->job, false))
         return conclude_task(server, error);
@@ -250,6 +266,8 @@ wj_status wj_server_tend(wj_server *server, const wj_graph *graph, wj_error *err
 
 bool wj_server_close(wj_server *server)
 {
+    if (is_hung(server))
+        return false;
     const int64_t start_ns = wj_now_ns();
     if (wj_job_await(&joiner, answer_s) && joiner.error.status == WJ_OK)
         adopt_client(server);

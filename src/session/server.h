@@ -17,13 +17,15 @@ typedef struct wj_server {
 
     wj_job job; // that does `task`
     wj_jack_task task;
+    int64_t task_start_ns;
     size_t next_inputs, next_outputs; // the ports that the graph on its way needs
     wj_error port_error;              // why they could not be made
     uint64_t connecting, connected;   // the numbers of loads
 } wj_server;
 
 // Joins, leaves and rejoins as needed, and keeps the ports, latency and connections those of `graph`, which
-// may be NULL. It fails only if there has never been a server, and with WJ_END if PipeWire can stand in.
+// may be NULL. It fails if libjack hangs in leaving or rejoining, or if there has never been a server; then
+// with WJ_END if PipeWire can stand in.
 wj_status wj_server_tend(wj_server *server, const wj_graph *graph, wj_error *error);
 // Makes the ports that a graph will need. Call it until it fails or sets `*is_done`.
 wj_status wj_server_make_ports(wj_server *server, const wj_graph *graph, bool *is_done, wj_error *error);

@@ -290,3 +290,23 @@ def test_a_name_that_is_taken_is_refused(cpu, cpu_rig):
     arguments = ["run", preset, "--osc", 0, "--server", cpu_rig.name, "--name"]
     cpu.refuses(*arguments, "warpjack", code=1, saying="already has a client named")
     cpu.refuses(*arguments, cpu_rig.name, saying="with its server")
+
+
+@pytest.mark.plain_build
+def test_it_rejoins_though_libjack_was_busy_with_the_end_of_the_server(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset(CHAIN, inputs=1), environment=quirks("slow-news"))
+    (trigger := cpu.folder / "slow-news").touch()
+    cpu_rig.server.terminate()
+    wait_until(lambda: not trigger.exists(), "the news")
+    cpu_rig.server.wait()
+    cpu_rig.start_server()
+    host.wait_for_log("the JACK server is back")
+    host.wait_for_sound()
+
+
+@pytest.mark.plain_build
+def test_it_fails_if_libjack_hangs_so_that_its_service_restarts_it(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset(CHAIN, inputs=1), environment=quirks("no-close"))
+    cpu_rig.server.terminate()
+    host.wait_for_exit(1)
+    assert "only a new process can rejoin" in host.log

@@ -7,6 +7,8 @@
 //   rtkit      the process thread has a priority that it could not take back, and 200 ms of RLIMIT_RTTIME
 //   overload   once there is a file named "overload", one process call computes for 0.5 s, and removes it
 //   spin       once there is a file named "spin", the callback is called 20,000 times in one cycle; likewise
+//   slow-news  once there is a file named "slow-news", libjack removes it and takes 0.5 s over a client's
+//   leaving no-close   jack_client_close never returns
 #include <jack/jack.h>
 
 #include <dlfcn.h>
@@ -16,6 +18,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -150,8 +153,19 @@ int jack_port_unregister(jack_client_t *client, jack_port_t *port)
     return REAL(jack_port_unregister)(client, port);
 }
 
+// jack2 unmaps the futex of a client that has left, a few bytes, while it holds the lock that a close needs.
+int munmap(void *addr, size_t len)
+{
+    if (len < 64 && has("slow-news") && unlink("slow-news") == 0)
+        for (struct timespec left = {.tv_nsec = 500000000}; nanosleep(&left, &left) != 0;) {
+        }
+    return (int)syscall(SYS_munmap, addr, len);
+}
+
 int jack_client_close(jack_client_t *client)
 {
+    while (has("no-close"))
+        pause();
     if (ports > 0 && has("pipewire"))
         abort();
     return REAL(jack_client_close)(client);

@@ -1,6 +1,7 @@
 #include "cli/bench/live.h"
 
 #include "cli/bench/noise_client.h"
+#include "jack/notifier.h"
 #include "plugins/builtin.h"
 
 #include <stdlib.h>
@@ -82,7 +83,7 @@ wj_status wj_run_live_job(const wj_live_job *job, const wj_options *options, wj_
             wj_noise_client_start(noise, job->inputs, error) == WJ_OK)
             play(&source, options, engine, report, error);
         wj_jack_give_up_ports(noise->jack, noise->ports, noise->channels);
-        jack_client_close(noise->jack);
+        wj_jack_close(noise->jack);
     }
     free(noise);
     return error->status;

@@ -3,6 +3,7 @@
 #include "base/machine.h"
 #include "cli/doctor/finding.h"
 #include "jack/client.h"
+#include "jack/notifier.h"
 #include "jack/pipewire.h"
 #include "session/job.h"
 
@@ -96,7 +97,7 @@ static wj_status pay_visit(void *unused, wj_error *error)
         try_priority(client.jack);
     visit.format = wj_client_format(&client);
     visit.is_realtime = jack_is_realtime(client.jack);
-    jack_client_close(client.jack);
+    wj_jack_close(client.jack);
     return WJ_OK;
 }
 
