@@ -1,7 +1,9 @@
 #include "web/sockets.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static bool is_on_port(int fd, int port)
 {
@@ -49,12 +51,24 @@ int wj_find_socket(int port, const wj_peer *client)
     return count == 1 ? found : -1;
 }
 
+// CivetWeb may close its descriptor at any time, and the number may then go to another file. So we act only
+// through a duplicate of our own, which we check again.
+static void shut_down(int theirs, int port)
+{
+    const int ours = fcntl(theirs, F_DUPFD_CLOEXEC, 0);
+    if (ours < 0)
+        return;
+    if (is_on_port(ours, port))
+        shutdown(ours, SHUT_RDWR);
+    close(ours);
+}
+
 void wj_hang_up(int port)
 {
     DIR *files = opendir("/proc/self/fd");
     if (!files)
         return;
     for (int fd = 0; (fd = next_on_port(files, port)) >= 0;)
-        shutdown(fd, SHUT_RDWR);
+        shut_down(fd, port);
     closedir(files);
 }
