@@ -1,34 +1,117 @@
-// The CUDA back end: the context, its streams, and captured graphs.
+// The CUDA back end: its context and streams, and the tables of its functions.
+#include "base/message.h"
 #include "kernels/lane.h"
 #include "module.h"
 #include "plugins/builtin.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-static struct {
-    int device;
-    size_t capacity;
-    cudaStream_t streams[WJ_ROLE_COUNT];
-    uint64_t *scratch;
-    wj_recording *rehearsal; // one small kernel, for a new process thread to practise on
-} cuda;
-
-cudaStream_t wj_cuda_stream(wj_role role)
+static wj_status open_backend(const wj_backend *self, wj_error *error)
 {
-    return cuda.streams[role];
+    wj_cuda_state *cuda = wj_cuda_of(self);
+    WJ_TRY(wj_cuda(cudaSetDevice(cuda->device), "build a context", error));
+    int lowest = 0, highest = 0;
+    WJ_TRY(wj_cuda(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "find stream priorities", error));
+    for (int role = 0; role < WJ_ROLE_COUNT; role++)
+        WJ_TRY(wj_cuda(cudaStreamCreateWithPriority(&cuda->streams[role], cudaStreamNonBlocking,
+                                                    role == WJ_ROLE_SIGNAL ? highest : lowest),
+                       "make a stream", error));
+    WJ_TRY(wj_cuda_memory_open(self, error));
+    WJ_TRY(wj_cuda_transfer_open(self, error));
+    WJ_TRY(wj_cuda_load_kernels(error));
+    WJ_TRY(wj_cuda_launcher_open(self, error));
+    cuda->is_open = true;
+    return WJ_OK;
 }
 
-void wj_cuda_complain(cudaError_t code, const char *doing)
+static wj_status attach(const wj_backend *self, wj_role role, wj_stream **stream, wj_error *error)
 {
-    // After a fault every call fails alike, and the fault has been reported.
-    wj_error error;
-    if (code != cudaSuccess && cudaStreamQuery(cuda.streams[WJ_ROLE_LOADER]) != code) {
-        wj_cuda(code, doing, &error);
-        fprintf(stderr, "warpjack: warning: %s\n", error.message);
+    WJ_TRY(wj_cuda(cudaSetDevice(wj_cuda_of(self)->device), "join the context", error));
+    *stream = (wj_stream *)wj_cuda_of(self)->streams[role];
+    return role == WJ_ROLE_SIGNAL ? wj_cuda_rehearse(self, error) : WJ_OK;
+}
+
+static void destroy(const wj_backend *self)
+{
+    wj_cuda_state *cuda = wj_cuda_of(self);
+    if (cuda->is_open) {
+        wj_cuda_launcher_close(self);
+        wj_cuda_transfer_close(self);
+        wj_cuda_memory_close(self);
+        for (int role = WJ_ROLE_COUNT; role-- > 0;)
+            (void)cudaStreamDestroy(cuda->streams[role]); // it can only repeat a fault that has been reported
     }
+    free(cuda);
 }
 
-static wj_status probe(int device, char *description, size_t size, wj_error *error)
+static const wj_half *find_half(const wj_backend *self, const wj_plugin *plugin)
+{
+    (void)self;
+#define ENTRY(name) &wj_##name##_cuda,
+    static const wj_half *const halves[] = {WJ_PLUGINS_WITH_CUDA(ENTRY) NULL};
+    // An outside plugin may have the name of a built-in.
+    for (const wj_half *const *half = halves; *half && !(plugin->flags & WJ_IS_OUTSIDE); half++)
+        if (strcmp((*half)->name, plugin->name) == 0)
+            return *half;
+    return plugin->cuda;
+}
+
+static wj_notice notice(const wj_backend *self)
+{
+    return wj_cuda_of(self)->launcher.notice;
+}
+
+static wj_status wait_for_signals(const wj_backend *self, wj_error *error)
+{
+    return wj_cuda_wait(self, (wj_stream *)wj_cuda_of(self)->streams[WJ_ROLE_SIGNAL], error);
+}
+
+static bool can_launch_ahead(const wj_captured_graph *captured)
+{
+    return captured->is_for_gate;
+}
+
+static const wj_device_calls device_calls = {
+    .begin_capture = wj_cuda_begin_capture,
+    .end_capture = wj_cuda_end_capture,
+    .free_captured = wj_cuda_free_captured,
+    .notice = notice,
+    .count_up = wj_cuda_count_up,
+    .wait_for_signals = wait_for_signals,
+    .check = wj_cuda_check,
+    .enable_launch_ahead = wj_cuda_enable_launch_ahead,
+    .can_launch_ahead = can_launch_ahead,
+    .launch_ahead = wj_cuda_launch_ahead,
+    .cancel_launch = wj_cuda_cancel_launch,
+};
+
+static const wj_backend calls = {
+    .name = "cuda",
+    .is_device = true,
+    .open = open_backend,
+    .attach = attach,
+    .destroy = destroy,
+    .find_half = find_half,
+    .allocate = wj_cuda_allocate,
+    .release = wj_cuda_release,
+    .plan_fft = wj_cuda_plan_fft,
+    .free_fft = wj_cuda_free_fft,
+    .upload = wj_cuda_upload,
+    .download = wj_cuda_download,
+    .wait = wj_cuda_wait,
+    .copy = wj_cuda_copy,
+    .zero = wj_cuda_zero,
+    .run_fft = wj_cuda_run_fft,
+    .gather = wj_cuda_gather,
+    .outlet = wj_cuda_outlet,
+    .blend = wj_cuda_blend,
+    .submit = wj_cuda_submit,
+    .poll = wj_cuda_poll,
+    .device = &device_calls,
+};
+
+static wj_status create(int device, const wj_backend **backend, wj_error *error)
 {
     int count = 0;
     const cudaError_t code = cudaGetDeviceCount(&count);
@@ -43,153 +126,17 @@ static wj_status probe(int device, char *description, size_t size, wj_error *err
     WJ_TRY(wj_cuda(cudaGetDeviceProperties(&properties, device), "describe the GPU", error));
     if (!properties.memoryPoolsSupported || properties.major * 10 + properties.minor < WJ_OLDEST_ARCHITECTURE)
         return wj_fail(error, WJ_FAILED, "the %s is too old for this build", properties.name);
-    snprintf(description, size, "%s (GPU %d)", properties.name, device);
-    cuda.device = device;
-    cuda.capacity = properties.totalGlobalMem;
+
+    wj_cuda_state *cuda = malloc(sizeof *cuda);
+    if (!cuda)
+        return wj_out_of_memory(error);
+    *cuda = (wj_cuda_state){.backend = calls, .device = device};
+    cuda->backend.state = cuda;
+    cuda->backend.capacity = properties.totalGlobalMem;
+    snprintf(cuda->backend.description, sizeof cuda->backend.description, "%s (GPU %d)", properties.name,
+             device);
+    *backend = &cuda->backend;
     return WJ_OK;
 }
 
-static size_t capacity(void)
-{
-    return cuda.capacity;
-}
-
-static wj_status begin_recording(wj_stream *stream, wj_error *error)
-{
-    return wj_cuda(cudaStreamBeginCapture((cudaStream_t)stream, cudaStreamCaptureModeThreadLocal),
-                   "begin a capture", error);
-}
-
-static wj_status end_recording(wj_stream *stream, wj_recording **recording, wj_error *error)
-{
-    cudaGraph_t graph = NULL;
-    cudaGraphExec_t executable = NULL;
-    WJ_TRY(wj_cuda(cudaStreamEndCapture((cudaStream_t)stream, &graph), "capture a graph", error));
-    const cudaError_t code = cudaGraphInstantiateWithFlags(&executable, graph, 0);
-    wj_cuda_complain(cudaGraphDestroy(graph), "free a graph");
-    WJ_TRY(wj_cuda(code, "instantiate a graph", error));
-    *recording = (wj_recording *)executable;
-    return wj_cuda(cudaGraphUpload(executable, (cudaStream_t)stream), "upload a graph", error);
-}
-
-static void free_recording(wj_recording *recording)
-{
-    wj_cuda_complain(cudaGraphExecDestroy((cudaGraphExec_t)recording), "free a graph");
-}
-
-static wj_status wait_for_signals(wj_error *error)
-{
-    return wj_cuda_wait((wj_stream *)cuda.streams[WJ_ROLE_SIGNAL], error);
-}
-
-WJ_REALTIME static wj_status replay(wj_stream *stream, wj_recording *recording, wj_error *error)
-{
-    return wj_cuda(cudaGraphLaunch((cudaGraphExec_t)recording, (cudaStream_t)stream), "run the graph", error);
-}
-
-WJ_REALTIME static wj_status check(wj_stream *stream, wj_error *error)
-{
-    const cudaError_t code = cudaStreamQuery((cudaStream_t)stream);
-    return code == cudaErrorNotReady ? WJ_OK : wj_cuda(code, "run the graph", error);
-}
-
-WJ_REALTIME static wj_status copy(wj_stream *stream, void *to, const void *from, size_t bytes,
-                                  wj_error *error)
-{
-    return wj_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, (cudaStream_t)stream), "copy", error);
-}
-
-WJ_REALTIME static wj_status zero(wj_stream *stream, void *memory, size_t bytes, wj_error *error)
-{
-    return wj_cuda(cudaMemsetAsync(memory, 0, bytes, (cudaStream_t)stream), "clear memory", error);
-}
-
-static wj_status record_rehearsal(wj_error *error)
-{
-    wj_stream *stream = (wj_stream *)cuda.streams[WJ_ROLE_LOADER];
-    WJ_TRY(wj_cuda_allocate(false, sizeof *cuda.scratch, (void **)&cuda.scratch, error));
-    WJ_TRY(begin_recording(stream, error));
-    WJ_TRY(wj_cuda_count_up(stream, cuda.scratch, error));
-    WJ_TRY(end_recording(stream, &cuda.rehearsal, error));
-    return wj_cuda_wait(stream, error);
-}
-
-static wj_status open_backend(wj_error *error)
-{
-    WJ_TRY(wj_cuda(cudaSetDevice(cuda.device), "build a context", error));
-    int lowest = 0, highest = 0;
-    WJ_TRY(wj_cuda(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "find stream priorities", error));
-    for (int role = 0; role < WJ_ROLE_COUNT; role++)
-        WJ_TRY(wj_cuda(cudaStreamCreateWithPriority(&cuda.streams[role], cudaStreamNonBlocking,
-                                                    role == WJ_ROLE_SIGNAL ? highest : lowest),
-                       "make a stream", error));
-    WJ_TRY(wj_cuda_memory_open(cuda.device, error));
-    WJ_TRY(wj_cuda_transfer_open(error));
-    WJ_TRY(wj_cuda_load_kernels(error));
-    return record_rehearsal(error);
-}
-
-static wj_status attach(wj_role role, wj_stream **stream, wj_error *error)
-{
-    WJ_TRY(wj_cuda(cudaSetDevice(cuda.device), "join the context", error));
-    *stream = (wj_stream *)cuda.streams[role];
-    if (role != WJ_ROLE_SIGNAL)
-        return WJ_OK;
-    // The driver sets a thread up during its first launch, which should not be a period's.
-    WJ_TRY(replay(*stream, cuda.rehearsal, error));
-    return check(*stream, error);
-}
-
-static void close_backend(void)
-{
-    wj_cuda_complain(cudaStreamSynchronize(cuda.streams[WJ_ROLE_SIGNAL]), "finish");
-    free_recording(cuda.rehearsal);
-    wj_cuda_release(false, cuda.scratch);
-    wj_cuda_transfer_close();
-    wj_cuda_memory_close();
-    for (int role = WJ_ROLE_COUNT; role-- > 0;)
-        (void)cudaStreamDestroy(cuda.streams[role]); // it can only repeat a fault that has been reported
-}
-
-static const wj_half *find_half(const wj_plugin *plugin)
-{
-#define ENTRY(name) &wj_##name##_cuda,
-    static const wj_half *const halves[] = {WJ_PLUGINS_WITH_CUDA(ENTRY) NULL};
-    // An outside plugin may have the name of a built-in.
-    for (const wj_half *const *half = halves; *half && !(plugin->flags & WJ_IS_OUTSIDE); half++)
-        if (strcmp((*half)->name, plugin->name) == 0)
-            return *half;
-    return plugin->cuda;
-}
-
-__attribute__((visibility("default"))) const wj_backend wj_module_backend = {
-    .version = WJ_VERSION,
-    .name = "cuda",
-    .is_device = true,
-    .probe = probe,
-    .open = open_backend,
-    .attach = attach,
-    .close = close_backend,
-    .find_half = find_half,
-    .capacity = capacity,
-    .allocate = wj_cuda_allocate,
-    .release = wj_cuda_release,
-    .plan_fft = wj_cuda_plan_fft,
-    .free_fft = wj_cuda_free_fft,
-    .upload = wj_cuda_upload,
-    .download = wj_cuda_download,
-    .wait = wj_cuda_wait,
-    .copy = copy,
-    .zero = zero,
-    .run_fft = wj_cuda_run_fft,
-    .gather = wj_cuda_gather,
-    .outlet = wj_cuda_outlet,
-    .blend = wj_cuda_blend,
-    .count_up = wj_cuda_count_up,
-    .begin_recording = begin_recording,
-    .end_recording = end_recording,
-    .free_recording = free_recording,
-    .wait_for_signals = wait_for_signals,
-    .replay = replay,
-    .check = check,
-};
+__attribute__((visibility("default"))) const wj_backend_module wj_backend_module_entry = {WJ_VERSION, create};

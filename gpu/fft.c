@@ -20,7 +20,7 @@ static wj_status checked(cufftResult code, const char *doing, wj_error *error)
     return wj_fail(error, WJ_FAILED, "cuFFT failed to %s (error %d)", doing, (int)code);
 }
 
-static wj_status make_plan(wj_fft *fft, int size, int batch, wj_error *error)
+static wj_status make_plan(const wj_backend *self, wj_fft *fft, int size, int batch, wj_error *error)
 {
     const cufftType type = fft->kind == WJ_FFT_REAL_FORWARD   ? CUFFT_R2C
                            : fft->kind == WJ_FFT_REAL_INVERSE ? CUFFT_C2R
@@ -30,11 +30,12 @@ static wj_status make_plan(wj_fft *fft, int size, int batch, wj_error *error)
     WJ_TRY(checked(cufftMakePlan1d(fft->handle, size, type, batch, &work_bytes), "plan a transform", error));
     if (work_bytes == 0)
         return WJ_OK;
-    WJ_TRY(wj_cuda_allocate(false, work_bytes, &fft->work_area, error));
+    WJ_TRY(wj_cuda_allocate(self, false, work_bytes, &fft->work_area, error));
     return checked(cufftSetWorkArea(fft->handle, fft->work_area), "plan a transform", error);
 }
 
-wj_status wj_cuda_plan_fft(wj_fft_kind kind, size_t size, size_t batch, wj_fft **fft, wj_error *error)
+wj_status wj_cuda_plan_fft(const wj_backend *self, wj_fft_kind kind, size_t size, size_t batch, wj_fft **fft,
+                           wj_error *error)
 {
     cufftHandle handle = 0;
     *fft = malloc(sizeof **fft);
@@ -45,18 +46,18 @@ wj_status wj_cuda_plan_fft(wj_fft_kind kind, size_t size, size_t batch, wj_fft *
         return error->status;
     }
     **fft = (wj_fft){.kind = kind, .handle = handle};
-    const wj_status status = make_plan(*fft, (int)size, (int)batch, error);
+    const wj_status status = make_plan(self, *fft, (int)size, (int)batch, error);
     if (status != WJ_OK)
-        wj_cuda_free_fft(*fft);
+        wj_cuda_free_fft(self, *fft);
     return status;
 }
 
-void wj_cuda_free_fft(wj_fft *fft)
+void wj_cuda_free_fft(const wj_backend *self, wj_fft *fft)
 {
     if (cufftDestroy(fft->handle) != CUFFT_SUCCESS)
-        wj_cuda_complain(cudaGetLastError(), "free a transform");
+        wj_cuda_complain(self, cudaGetLastError(), "free a transform");
     if (fft->work_area)
-        wj_cuda_release(false, fft->work_area);
+        wj_cuda_release(self, false, fft->work_area);
     free(fft);
 }
 

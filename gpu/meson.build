@@ -28,8 +28,8 @@ compile_cuda = [nvcc, nvcc_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-
 
 kernel_names = [
   'accumulator', 'attenuation', 'backproject', 'camera', 'cfar', 'clutter', 'convolve', 'delay', 'doppler', 'eq',
-  'filter', 'gain', 'histogram', 'lane', 'limiter', 'meter', 'mix', 'oscillator', 'phantom', 'points', 'ramp_filter',
-  'range', 'sar', 'spectrum', 'steer', 'targets', 'tomo',
+  'filter', 'gain', 'histogram', 'lane', 'launch_gate', 'limiter', 'meter', 'mix', 'oscillator', 'phantom',
+  'points', 'ramp_filter', 'range', 'sar', 'spectrum', 'steer', 'targets', 'tomo',
 ]
 plugin_sources = ['plugins/convolve.c']
 # These round as the CPU does, since their feedback would magnify any difference.
@@ -40,7 +40,7 @@ foreach name : kernel_names
     depfile: name + '.cu.d', command: compile_cuda + (name in unfused ? ['-fmad=false'] : []))}
 endforeach
 
-module_sources = files('backend.c', 'fft.c', 'memory.c', 'transfer.c', plugin_sources)
+module_sources = files('backend.c', 'capture.c', 'fft.c', 'launcher.c', 'memory.c', 'transfer.c', plugin_sources)
 module_options = {
   'name_prefix': '',
   'c_args': '-DWJ_OLDEST_ARCHITECTURE=' + architectures[0],

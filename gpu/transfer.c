@@ -4,46 +4,40 @@
 
 #include <string.h>
 
-enum { TURNS = 2, BUFFER_BYTES = 1 << 20 };
+enum { TURNS = WJ_BOUNCE_TURNS, BUFFER_BYTES = 1 << 20 };
 
-typedef struct bounce {
-    char *buffers[TURNS];
-    cudaEvent_t copied[TURNS];
-    cudaEvent_t idle;
-    size_t turn;
-} bounce;
-
-static bounce bounces[WJ_ROLE_COUNT];
-
-static bounce *bounce_of(const wj_stream *stream)
+static wj_bounce *bounce_of(const wj_backend *self, const wj_stream *stream)
 {
+    wj_cuda_state *cuda = wj_cuda_of(self);
     int role = 0;
-    while (role < WJ_ROLE_COUNT - 1 && wj_cuda_stream(role) != (cudaStream_t)stream)
+    while (role < WJ_ROLE_COUNT - 1 && cuda->streams[role] != (cudaStream_t)stream)
         role++;
-    return &bounces[role];
+    return &cuda->bounces[role];
 }
 
-wj_status wj_cuda_transfer_open(wj_error *error)
+wj_status wj_cuda_transfer_open(const wj_backend *self, wj_error *error)
 {
-    for (bounce *each = bounces; each < bounces + WJ_ROLE_COUNT; each++) {
+    wj_bounce *bounces = wj_cuda_of(self)->bounces;
+    for (wj_bounce *each = bounces; each < bounces + WJ_ROLE_COUNT; each++) {
         // A copy takes microseconds, and is worth spinning for. A stream may take much longer.
         WJ_TRY(wj_cuda(cudaEventCreateWithFlags(&each->idle, cudaEventDisableTiming | cudaEventBlockingSync),
                        "make an event", error));
         for (size_t turn = 0; turn < TURNS; turn++) {
             WJ_TRY(wj_cuda(cudaEventCreateWithFlags(&each->copied[turn], cudaEventDisableTiming),
                            "make an event", error));
-            WJ_TRY(wj_cuda_allocate(true, BUFFER_BYTES, (void **)&each->buffers[turn], error));
+            WJ_TRY(wj_cuda_allocate(self, true, BUFFER_BYTES, (void **)&each->buffers[turn], error));
         }
     }
     return WJ_OK;
 }
 
-void wj_cuda_transfer_close(void)
+void wj_cuda_transfer_close(const wj_backend *self)
 {
-    for (bounce *each = bounces; each < bounces + WJ_ROLE_COUNT; each++) {
-        wj_cuda_complain(cudaEventDestroy(each->idle), "free an event");
+    wj_bounce *bounces = wj_cuda_of(self)->bounces;
+    for (wj_bounce *each = bounces; each < bounces + WJ_ROLE_COUNT; each++) {
+        wj_cuda_complain(self, cudaEventDestroy(each->idle), "free an event");
         for (size_t turn = 0; turn < TURNS; turn++)
-            wj_cuda_complain(cudaEventDestroy(each->copied[turn]), "free an event");
+            wj_cuda_complain(self, cudaEventDestroy(each->copied[turn]), "free an event");
     }
 }
 
@@ -59,9 +53,10 @@ static wj_status enqueue(wj_stream *stream, void *to, const void *from, size_t b
     return wj_cuda(cudaEventRecord(copied, (cudaStream_t)stream), "copy", error);
 }
 
-wj_status wj_cuda_upload(wj_stream *stream, void *to, const void *from, size_t bytes, wj_error *error)
+wj_status wj_cuda_upload(const wj_backend *self, wj_stream *stream, void *to, const void *from, size_t bytes,
+                         wj_error *error)
 {
-    bounce *via = bounce_of(stream);
+    wj_bounce *via = bounce_of(self, stream);
     for (size_t at = 0; at < bytes; at += BUFFER_BYTES) {
         const size_t turn = via->turn++ % TURNS, piece = piece_bytes(bytes, at);
         WJ_TRY(wj_cuda(cudaEventSynchronize(via->copied[turn]), "upload", error));
@@ -71,9 +66,10 @@ wj_status wj_cuda_upload(wj_stream *stream, void *to, const void *from, size_t b
     return WJ_OK;
 }
 
-wj_status wj_cuda_download(wj_stream *stream, void *to, const void *from, size_t bytes, wj_error *error)
+wj_status wj_cuda_download(const wj_backend *self, wj_stream *stream, void *to, const void *from,
+                           size_t bytes, wj_error *error)
 {
-    bounce *via = bounce_of(stream);
+    wj_bounce *via = bounce_of(self, stream);
     const size_t pieces = (bytes + BUFFER_BYTES - 1) / BUFFER_BYTES;
     // Each round starts one piece and collects the one before it.
     for (size_t i = 0; i <= pieces; i++) {
@@ -89,9 +85,9 @@ wj_status wj_cuda_download(wj_stream *stream, void *to, const void *from, size_t
     return WJ_OK;
 }
 
-wj_status wj_cuda_wait(wj_stream *stream, wj_error *error)
+wj_status wj_cuda_wait(const wj_backend *self, wj_stream *stream, wj_error *error)
 {
-    cudaEvent_t idle = bounce_of(stream)->idle;
+    cudaEvent_t idle = bounce_of(self, stream)->idle;
     WJ_TRY(wj_cuda(cudaEventRecord(idle, (cudaStream_t)stream), "finish its work", error));
     return wj_cuda(cudaEventSynchronize(idle), "finish its work", error);
 }

@@ -3,8 +3,9 @@ if not cmocka.found()
   subdir_done()
 endif
 
-unit_support = static_library('unit_support', 'unit/fake_device.c', dependencies: host)
-foreach name : ['frame_ring', 'live', 'partition', 'pool', 'reset', 'socket', 'stats', 'tail', 'xrun']
+unit_support = static_library('unit_support', 'unit/fake_device.c', 'unit/rig.c', dependencies: [host, cmocka])
+foreach name : ['command_queue', 'frame_ring', 'live', 'partition', 'pool', 'reset', 'socket', 'stats', 'swap', 'tail',
+                'timing', 'xrun']
   test(name, executable('test_' + name, 'unit/test_' + name + '.c', link_with: unit_support,
     dependencies: [host, cmocka]))
 endforeach
@@ -28,7 +29,7 @@ subdir('lv2/probe.lv2')
 
 # These stand outside the program under test, so they are never built with its sanitizers.
 plain = ['b_sanitize=none']
-foreach name : ['jack_listen', 'jack_loop']
+foreach name : ['jack_clock', 'jack_listen', 'jack_loop']
   executable(name, 'tools' / name + '.c', dependencies: jack, override_options: plain)
 endforeach
 executable('jack_idle', 'tools/jack_idle.c', include_directories: includes, dependencies: jack, override_options: plain)

@@ -16,32 +16,37 @@ wj_status wj_init_cuda(wj_engine *engine, int device, wj_error *error)
     if (!wj_find_module("gpu", "warpjack-cuda.so", path))
         return wj_fail(error, WJ_END, "this warpjack has no CUDA module");
     void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL); // for good: the driver's threads live in it
-    const wj_backend *backend = module ? dlsym(module, WJ_BACKEND_SYMBOL) : NULL;
-    if (!backend)
+    const wj_backend_module *entry = module ? dlsym(module, WJ_MODULE_SYMBOL) : NULL;
+    if (!entry)
         return wj_fail(error, WJ_FAILED, "cannot load the CUDA module: %s", dlerror());
-    if (strcmp(backend->version, WJ_VERSION) != 0)
-        return wj_fail(error, WJ_FAILED, "%s belongs to warpjack %s, and this is %s", path, backend->version,
+    if (strcmp(entry->version, WJ_VERSION) != 0)
+        return wj_fail(error, WJ_FAILED, "%s belongs to warpjack %s, and this is %s", path, entry->version,
                        WJ_VERSION);
-    return wj_engine_init(engine, backend, device, error);
+    const wj_backend *backend = NULL;
+    WJ_TRY(entry->create(device, &backend, error));
+    return wj_engine_init(engine, backend, error);
 }
 
 wj_status wj_choose_engine(const wj_options *options, wj_engine *engine, wj_error *error)
 {
     if (options->backend != WJ_BACKEND_CPU) {
-        if (wj_init_cuda(engine, (int)options->device, &cuda_error) == WJ_OK)
+        if (wj_init_cuda(engine, (int)options->device, &cuda_error) == WJ_OK) {
+            engine->launches_ahead = options->launch == WJ_LAUNCH_AHEAD;
             return wj_load_cuda_halves(error);
+        }
         if (options->backend == WJ_BACKEND_CUDA || cuda_error.status == WJ_BAD_INPUT)
             return wj_fail(error, cuda_error.status == WJ_END ? WJ_FAILED : cuda_error.status,
                            "cannot use CUDA: %s", cuda_error.message);
     }
-    return wj_engine_init(engine, &wj_cpu_backend, 0, error);
+    return wj_engine_init(engine, &wj_cpu_backend, error);
 }
 
 wj_phrase wj_say_engine(const wj_options *options, const wj_engine *engine)
 {
     wj_phrase phrase = {""};
     if (options->backend == WJ_BACKEND_AUTO && engine->backend->is_device)
-        snprintf(phrase.text, sizeof phrase.text, "back end: cuda, since %s is usable", engine->description);
+        snprintf(phrase.text, sizeof phrase.text, "back end: cuda, since %s is usable",
+                 engine->backend->description);
     else if (options->backend == WJ_BACKEND_AUTO)
         snprintf(phrase.text, sizeof phrase.text, "back end: cpu, since %s", cuda_error.message);
     return phrase;

@@ -92,8 +92,8 @@ static void print_crossings(const wj_graph *graph)
                                    vertex->instance->node.on_device, count);
     }
     print_crossings_to(graph, &graph->preset->output, "output", false, count);
-    for (size_t i = 0; i < graph->program.segment_count; i++)
-        launches += graph->program.segments[i].recording != NULL;
+    for (size_t i = 0; i < graph->plan.program.segment_count; i++)
+        launches += graph->plan.program.segments[i].captured != NULL;
     if (launches > 0)
         printf("a period waits for the GPU %s\n", wj_say_count(launches, "time").text);
 }

@@ -36,7 +36,7 @@ static void print_usage(FILE *to)
           to);
 }
 
-static wj_status run_command(wj_command command, const wj_options *options, wj_error *error)
+static wj_status run_command(wj_subcommand command, const wj_options *options, wj_error *error)
 {
     const char *name = commands[command].name, *operand = commands[command].operand;
     if (options->help) {
@@ -75,7 +75,7 @@ static wj_status dispatch(int count, char **arguments, wj_error *error)
     wj_guess guess = {.word = arguments[0]};
     wj_guess_offer(&guess, "--version");
     wj_guess_offer(&guess, "--help");
-    for (wj_command command = 0; command < WJ_COMMAND_COUNT; command++) {
+    for (wj_subcommand command = 0; command < WJ_COMMAND_COUNT; command++) {
         wj_guess_offer(&guess, commands[command].name);
         if (strcmp(arguments[0], commands[command].name) != 0)
             continue;

@@ -60,6 +60,7 @@ static const option_row rows[] = {
     {"http", "[HOST:]PORT", RUN, TEXT, AT(http), "serves the web page and OSCQuery (off)"},
     {"allow", "CIDR", RUN, NETWORK, AT(access), "only this network may send; repeatable"},
     {"context", "first-call|early", RUN, WORD, AT(context), "when to build the CUDA context (first-call)"},
+    {"launch", "ahead|in-period", RUN | BENCH, WORD, AT(launch), "when a period's GPU work is launched (ahead)"},
     {"deadline", "MS|none", RUN, NUMBER_OR_ENDLESS, AT(deadline_ms),
      "how long a callback waits (80% of a period)", 0.001, 1000},
     {"pipeline", "PERIODS", RUN, WHOLE, AT(pipeline), "latency to add as slack for the GPU (0)", 0, 64},
@@ -143,7 +144,7 @@ static int code_of(const option_row *row)
     return row->letter ? row->letter : FIRST_LONG_CODE + (int)(row - rows);
 }
 
-static wj_status refuse_option(wj_command command, const char *typed, wj_error *error)
+static wj_status refuse_option(wj_subcommand command, const char *typed, wj_error *error)
 {
     wj_phrase name;
     const char *start = typed + strspn(typed, "-");
@@ -156,13 +157,15 @@ static wj_status refuse_option(wj_command command, const char *typed, wj_error *
                    wj_say_guess(&guess).text);
 }
 
-wj_status wj_options_parse(wj_command command, int count, char **arguments, wj_options *options,
+wj_status wj_options_parse(wj_subcommand command, int count, char **arguments, wj_options *options,
                            wj_error *error)
 {
     *options = (wj_options){.arguments = arguments,
                             .name = "warpjack",
                             .osc = "9000",
                             .wait_s = 10,
+                            .launch = command == WJ_RUN || command == WJ_BENCH ? WJ_LAUNCH_AHEAD
+                                                                               : WJ_LAUNCH_IN_PERIOD,
                             .settings = calloc((size_t)count, sizeof(char *))};
     if (!options->settings)
         return wj_out_of_memory(error);
@@ -195,7 +198,7 @@ wj_status wj_options_parse(wj_command command, int count, char **arguments, wj_o
     return WJ_OK;
 }
 
-void wj_options_print_help(wj_command command)
+void wj_options_print_help(wj_subcommand command)
 {
     for (const option_row *row = rows; row < rows + ROW_COUNT; row++) {
         if (!(row->commands & 1U << command))

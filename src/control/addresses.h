@@ -8,6 +8,8 @@ typedef struct wj_call {
     wj_osc *osc;
     wj_peer sender;
     const wj_message *message;
+    int64_t due_ns;         // when it is to be heard, or WJ_AT_ONCE
+    bool acts_at_once;      // a message so far does more than the process thread can hold until then
     bool is_trial;          // only find out whether it would be refused
     wj_bundle *bundle;      // the one that the message has waited in, or NULL
     size_t builds;          // in a trial: the messages so far that need a new graph
@@ -25,6 +27,10 @@ wj_status wj_call_command(wj_call *call, const char *address);
 wj_status wj_call_node(wj_call *call, const char *address, const wj_fader *fader);
 // /host/volume_db, in the same way. It needs no graph.
 wj_status wj_call_volume(wj_call *call, const wj_fader *fader);
+// /host/ramp. There must be a graph.
+wj_status wj_call_ramp(wj_call *call);
+// Ends the ramps of a target that the call is about to set.
+wj_status wj_call_end_ramps(wj_call *call, const wj_target *target);
 // Any address outside /host: plain, mapped, under /norm, or a pattern. There must be a graph.
 wj_status wj_call_surface(wj_call *call);
 
@@ -43,8 +49,11 @@ void wj_osc_restore_later_values(wj_osc *osc, const wj_bundle *bundle, const wj_
 // While every place is taken: finds out which subscribers are no longer there.
 void wj_osc_probe_subscribers(wj_osc *osc);
 bool wj_osc_is_own_port(const wj_osc *osc, const wj_peer *peer);
-// Handles a packet that has waited. `due_ns` is when its values are to take effect, or 0 for at once.
-void wj_osc_take_held(wj_osc *osc, wj_held_packet *packet, int64_t due_ns);
+// Handles a packet that has waited for its graph.
+void wj_osc_take_early(wj_osc *osc, wj_held_packet *packet);
+// Handles one whose time is `due_ns`. Returns false, and does nothing, if some of it would act at once and
+// `may_act` is false.
+bool wj_osc_take_timed(wj_osc *osc, wj_held_packet *packet, int64_t due_ns, bool may_act);
 
 static inline wj_audience wj_call_sender(const wj_call *call)
 {

@@ -20,6 +20,8 @@ wj_status wj_call_request(wj_call *call, wj_request *request)
     request->sender = call->sender;
     snprintf(request->address, sizeof request->address, "%s", call->message->address);
     request->continues_bundle = call->bundle;
+    request->due_ns = call->due_ns;
+    call->acts_at_once = true;
     if (!call->is_trial)
         return wj_osc_request(call->osc, request, &call->error);
     if (request->kind == WJ_REQUEST_SAVE)
@@ -75,6 +77,7 @@ static wj_status on_status(wj_call *call)
 
 static wj_status on_quit(wj_call *call)
 {
+    call->acts_at_once = true;
     if (!call->is_trial)
         call->osc->host.quit(call->osc->host.context);
     wj_call_done(call, &call->sender);
@@ -122,6 +125,14 @@ static wj_status on_unsubscribe(wj_call *call)
     return WJ_OK;
 }
 
+// Returns whether that is a change.
+static bool set_number(const wj_call *call, wj_timed_number *number, double value)
+{
+    const double before = number->latest;
+    wj_timed_number_set(number, value, call->due_ns);
+    return number->latest != before;
+}
+
 static wj_status on_mute(wj_call *call)
 {
     wj_osc *osc = call->osc;
@@ -130,11 +141,11 @@ static wj_status on_mute(wj_call *call)
     if (call->is_trial)
         return WJ_OK;
     if (call->message->count == 0) {
-        wj_send_switch(wj_call_sender(call), call->message->address, *osc->host.is_muted);
+        wj_send_switch(wj_call_sender(call), call->message->address, osc->host.mute->latest != 0);
         return WJ_OK;
     }
     WJ_TRY(check_latest(call, "/host/mute", is_on, &is_latest));
-    if (is_latest && atomic_exchange(osc->host.is_muted, is_on) != is_on) {
+    if (is_latest && set_number(call, osc->host.mute, is_on)) {
         osc->changes++;
         wj_feedback_send_mute(wj_call_others(call), is_on);
     }
@@ -151,7 +162,7 @@ wj_status wj_call_volume(wj_call *call, const wj_fader *fader)
     if (call->is_trial)
         return WJ_OK;
     if (message->count == 0) {
-        const double level_db = *osc->host.volume_db;
+        const double level_db = osc->host.volume_db->latest;
         wj_send_number(wj_call_sender(call), message->address,
                        fader ? wj_fader_to_position(fader, level_db) : level_db);
         return WJ_OK;
@@ -160,7 +171,10 @@ wj_status wj_call_volume(wj_call *call, const wj_fader *fader)
     const double level_db = fmin(fmax(asked_db, wj_volume_param.min), wj_volume_param.max);
     bool is_latest = true;
     WJ_TRY(check_latest(call, "/host/volume_db", level_db, &is_latest));
-    const bool has_changed = is_latest && atomic_exchange(osc->host.volume_db, level_db) != level_db;
+    const wj_target target = wj_volume_target();
+    if (is_latest)
+        WJ_TRY(wj_call_end_ramps(call, &target));
+    const bool has_changed = is_latest && set_number(call, osc->host.volume_db, level_db);
     osc->changes += has_changed;
     if (has_changed || (is_latest && level_db != asked_db))
         wj_feedback_send_volume(level_db == asked_db ? wj_call_others(call) : wj_osc_feedback(osc, NULL),
@@ -218,6 +232,7 @@ wj_status wj_call_command(wj_call *call, const char *address)
     static wj_status (*const handlers[WJ_HOST_COMMANDS])(wj_call *) = {
         [WJ_HOST_MUTE] = on_mute,
         [WJ_HOST_VOLUME] = on_volume,
+        [WJ_HOST_RAMP] = wj_call_ramp,
         [WJ_HOST_LOAD] = on_load,
         [WJ_HOST_PREPARE] = on_prepare,
         [WJ_HOST_GO] = on_go,

@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "control/addresses.h"
 #include "control/pattern.h"
+#include "preset/commands.h"
 
 #include <inttypes.h>
 
@@ -16,8 +17,9 @@ typedef struct pass {
     uint64_t first_tag, now;
     uint64_t next_tag; // the earliest that lies ahead, or 0
     size_t messages;
-    uint64_t addresses; // a digest of theirs
-    wj_bundle *cut;     // if not NULL, the messages are being sorted into this, behind `call.request`
+    uint64_t addresses;      // a digest of theirs
+    wj_bundle *cut;          // if not NULL, the messages are being sorted into this, behind `call.request`
+    bool is_too_soon_to_act; // see `acts_at_once`
     bool is_refused, is_malformed, needs_graph;
 } pass;
 
@@ -58,15 +60,17 @@ static wj_status dispatch(pass *self, const wj_message *message)
     self->is_malformed |= message->fault != NULL;
     if (message->fault)
         return wj_fail(&call->error, WJ_BAD_INPUT, "%s", message->fault);
-    if (strncmp(message->address, "/host/", 6) == 0)
+    const bool is_ramp = strcmp(message->address, wj_host_commands[WJ_HOST_RAMP].address) == 0;
+    if (strncmp(message->address, "/host/", 6) == 0 && !is_ramp)
         return wj_call_command(call, message->address);
     // What follows a scene command is for that scene, so it cannot be tried yet.
     if (call->is_trial && (call->has_scene_command || !has_graph_for(call))) {
         self->needs_graph |= !call->has_scene_command;
         return WJ_OK;
     }
-    return has_graph_for(call) ? wj_call_surface(call)
-                               : wait_for_graph(call, message->bytes, message->size, 0);
+    if (!has_graph_for(call))
+        return wait_for_graph(call, message->bytes, message->size, 0);
+    return is_ramp ? wj_call_ramp(call) : wj_call_surface(call);
 }
 
 // A trial of each message up to the first scene command tells what it asks for. See bundle.h.
@@ -131,6 +135,7 @@ static void defer(const pass *trial, char *bytes, size_t size)
     pass sorting = start_trial(osc, &trial->call.sender, trial->call.bundle, trial->first_tag, trial->now);
     wj_error error = {0};
     sorting.call.request = &request;
+    sorting.call.due_ns = trial->call.due_ns;
     sorting.cut = wj_bundle_new(&osc->bundles, &trial->call.sender, trial->call.builds, trial->call.bundle);
     if (!sorting.cut) {
         refuse(&trial->call, bytes, "out of memory");
@@ -152,7 +157,8 @@ static void defer(const pass *trial, char *bytes, size_t size)
     wj_bundle_free(&osc->bundles, request.bundle);
 }
 
-static void take(pass trial, char *bytes, size_t size)
+// Returns false if it is too soon for that.
+static bool take(pass trial, char *bytes, size_t size)
 {
     wj_osc *osc = trial.call.osc;
     pass real = trial;
@@ -161,7 +167,9 @@ static void take(pass trial, char *bytes, size_t size)
     if (!is_whole)
         wj_call_complain(&trial.call, "a packet", "it is not well-formed OSC");
     if (!is_whole || trial.is_refused)
-        return;
+        return true;
+    if (trial.is_too_soon_to_act && (trial.call.acts_at_once || trial.needs_graph))
+        return false;
     const char *name = bytes; // a message's address, or "#bundle"
     if (trial.needs_graph) {
         if (wait_for_graph(&trial.call, bytes, size, trial.first_tag) != WJ_OK)
@@ -175,6 +183,7 @@ static void take(pass trial, char *bytes, size_t size)
         real.call.is_trial = false;
         wj_packet_read(bytes, size, on_message, &real);
     }
+    return true;
 }
 
 void wj_osc_take(wj_osc *osc, const wj_peer *sender, char *bytes, size_t size)
@@ -183,13 +192,18 @@ void wj_osc_take(wj_osc *osc, const wj_peer *sender, char *bytes, size_t size)
     take(start_trial(osc, sender, NULL, 0, wj_time_tag_now()), bytes, size);
 }
 
-void wj_osc_take_held(wj_osc *osc, wj_held_packet *packet, int64_t due_ns)
+void wj_osc_take_early(wj_osc *osc, wj_held_packet *packet)
 {
-    take(start_trial(osc, &packet->sender, NULL, packet->time_tag,
-                     due_ns ? packet->time_tag : wj_time_tag_now()),
-         packet->bytes, packet->size);
-    if (due_ns && osc->graph)
-        wj_graph_hold_until(osc->graph, due_ns);
+    take(start_trial(osc, &packet->sender, NULL, packet->time_tag, wj_time_tag_now()), packet->bytes,
+         packet->size);
+}
+
+bool wj_osc_take_timed(wj_osc *osc, wj_held_packet *packet, int64_t due_ns, bool may_act)
+{
+    pass trial = start_trial(osc, &packet->sender, NULL, packet->time_tag, packet->time_tag);
+    trial.call.due_ns = due_ns;
+    trial.is_too_soon_to_act = !may_act;
+    return take(trial, packet->bytes, packet->size);
 }
 
 bool wj_osc_try_part(wj_osc *osc, wj_bundle *bundle, const wj_bundle_part *part)

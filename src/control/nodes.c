@@ -12,7 +12,8 @@ static wj_status on_reset(wj_call *call, const char *name, size_t length)
     WJ_TRY(wj_preset_find_node(graph->preset, name, length, &node, &call->error));
     WJ_TRY(wj_call_is_press(call, &is_press));
     if (is_press) {
-        WJ_TRY((call->is_trial ? wj_graph_check_reset : wj_graph_reset_node)(graph, node, &call->error));
+        WJ_TRY(call->is_trial ? wj_graph_check_reset(graph, node, &call->error)
+                              : wj_graph_reset_node(graph, node, call->due_ns, &call->error));
         wj_call_done(call, &call->sender);
     }
     return WJ_OK;
@@ -63,13 +64,16 @@ static wj_status set_live(wj_call *call, const char *address, const wj_target *t
     wj_outcome outcome;
     if (call->is_trial)
         return wj_target_check_numbers(target, numbers, call->message->count, &call->error);
+    WJ_TRY(wj_call_end_ramps(call, target));
     if (!call->bundle)
         WJ_TRY(wj_bundles_note_value(osc->bundles, address, numbers, call->message->count, &call->error));
-    WJ_TRY(wj_graph_set(osc->graph, target, numbers, call->message->count, &outcome, &call->error));
+    WJ_TRY(wj_graph_set(osc->graph, target, numbers, call->message->count, call->due_ns, &outcome,
+                        &call->error));
     if (call->bundle) // what came with a cue is a part of its scene, and leaves the outgoing one alone
         wj_osc_restore_later_values(osc, call->bundle, target->value);
     else
-        wj_graph_quieten_outgoing(osc->graph, address + 1, target, numbers, call->message->count);
+        wj_graph_quieten_outgoing(osc->graph, address + 1, target, numbers, call->message->count,
+                                  call->due_ns);
     osc->changes += outcome.changed;
     // The sender learns of a value that did not arrive as it was sent. A fader's is rounded as a matter of
     // course.
@@ -113,6 +117,7 @@ static wj_status send_message(wj_call *call, const wj_target *target)
     const wj_message *message = call->message;
     const bool is_trigger = !target->param->fields;
     bool is_press = true;
+    call->acts_at_once = true;
     WJ_TRY(wj_target_check_writable(call->osc->graph->preset, target, &call->error));
     if (is_trigger)
         WJ_TRY(wj_call_is_press(call, &is_press));

@@ -8,15 +8,16 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { READOUT_MS = 50, PACKETS_PER_POLL = 256 };
+enum { READOUT_MS = 50, RAMP_STEP_MS = 1, PACKETS_PER_POLL = 256 };
 
 // Costly packets are handled for this long at a stretch, and then the control thread's other work has a turn.
 static const double stretch_s = 0.005;
 
 static const double probe_every_s = 1;
 
-// A timed bundle is handled this early, and the process thread then holds its values until their period.
-static const double lead_s = 0.004;
+// A timed bundle is handled this early, and the process thread then holds its values until their period. One
+// that also does what cannot be held, such as a cue, has the short lead.
+static const double lead_s = 0.02, short_lead_s = 0.003;
 
 // `localhost` is also ::1, and a UDP sender that picks that one never learns that nobody heard it.
 static void listen_on_ipv6_loopback(wj_osc *osc)
@@ -72,40 +73,53 @@ static void take_early_packets(wj_osc *osc)
     wj_waiting early = osc->early;
     osc->early = (wj_waiting){0};
     for (wj_held_packet *packet = NULL; (packet = wj_waiting_take(&early)); free(packet))
-        wj_osc_take_held(osc, packet, 0);
+        wj_osc_take_early(osc, packet);
 }
 
-// One that is early does not join values that have yet to be posted, since they would share its time.
+static double lead_of(const wj_held_packet *packet)
+{
+    return packet->acts_at_once ? short_lead_s : lead_s;
+}
+
 static void take_timed_packets(wj_osc *osc)
 {
     const int64_t start_ns = wj_now_ns();
-    for (uint64_t last_tag = 0; osc->timed.first;) {
+    const uint64_t start_tag = wj_time_tag_now();
+    while (osc->timed.first) {
         const uint64_t time_tag = osc->timed.first->time_tag;
-        const double ahead_s = wj_seconds_until(time_tag, wj_time_tag_now());
-        if (ahead_s > lead_s ||
-            (last_tag && time_tag != last_tag && wj_seconds_since(start_ns) > stretch_s) ||
-            (ahead_s > 0 && time_tag != last_tag && osc->graph && wj_graph_has_changes(osc->graph)))
+        const double ahead_s = wj_seconds_until(time_tag, start_tag);
+        if (ahead_s > lead_of(osc->timed.first) ||
+            (time_tag != osc->last_tag && wj_seconds_since(start_ns) > stretch_s))
             return;
+        // Equal tags get equal times, or they could change places.
+        if (time_tag != osc->last_tag)
+            osc->last_due_ns = wj_time_tag_to_ns(osc->last_tag = time_tag);
         wj_held_packet *packet = wj_waiting_take(&osc->timed);
-        wj_osc_take_held(osc, packet, wj_now_ns() + (int64_t)(ahead_s * WJ_NS_PER_S));
-        free(packet);
-        last_tag = time_tag;
+        if (wj_osc_take_timed(osc, packet, osc->last_due_ns, ahead_s <= short_lead_s)) {
+            free(packet);
+        } else {
+            packet->acts_at_once = true;
+            wj_waiting_put_back(&osc->timed, packet);
+        }
     }
 }
 
 int wj_osc_shorten_wait(const wj_osc *osc, int timeout_ms)
 {
+    if (osc->ramps.first && timeout_ms > RAMP_STEP_MS)
+        timeout_ms = RAMP_STEP_MS;
     if (!osc->timed.first)
         return timeout_ms;
-    const double early_s = wj_seconds_until(osc->timed.first->time_tag, wj_time_tag_now()) - lead_s;
+    const double early_s =
+        wj_seconds_until(osc->timed.first->time_tag, wj_time_tag_now()) - lead_of(osc->timed.first);
     return (int)fmin(timeout_ms, fmax(1, ceil(early_s * 1000)));
 }
 
 void wj_osc_send_all(wj_osc *osc, const wj_peer *to)
 {
     const wj_feedback feedback = wj_osc_feedback(osc, to);
-    wj_feedback_send_mute(feedback, *osc->host.is_muted);
-    wj_feedback_send_volume(feedback, *osc->host.volume_db);
+    wj_feedback_send_mute(feedback, osc->host.mute->latest != 0);
+    wj_feedback_send_volume(feedback, osc->host.volume_db->latest);
     if (osc->graph)
         wj_feedback_send_all(feedback, 0, WJ_ALL_FORMS);
 }
@@ -115,6 +129,9 @@ void wj_osc_serve(wj_osc *osc, wj_graph *graph, const wj_peer_list *subscribers,
     wj_error error;
     osc->graph = graph;
     osc->loads++;
+    const bool is_other_scene =
+        request && (request->kind == WJ_REQUEST_LOAD || request->kind == WJ_REQUEST_GO);
+    wj_ramps_follow(&osc->ramps, is_other_scene ? NULL : graph);
     osc->sends_norm |= graph->preset->sends_norm;
     for (size_t i = 0; i < subscribers->count; i++)
         if (wj_outbox_subscribe(&osc->outbox, &subscribers->peers[i], NULL, &error) != WJ_OK)
@@ -163,7 +180,7 @@ void wj_osc_probe_subscribers(wj_osc *osc)
     for (size_t i = 0; outbox->count == WJ_MAX_SUBSCRIBERS && i < outbox->count; i++)
         if (!outbox->subscribers[i].peer.link)
             wj_send_switch((wj_audience){outbox, &outbox->subscribers[i].peer}, "/host/mute",
-                           *osc->host.is_muted);
+                           osc->host.mute->latest != 0);
 }
 
 void wj_osc_poll(wj_osc *osc)
@@ -173,10 +190,12 @@ void wj_osc_poll(wj_osc *osc)
     take_timed_packets(osc);
     read_socket(osc, osc->outbox.fd);
     read_socket(osc, osc->outbox.ipv6_fd);
+    take_timed_packets(osc); // some may have come at short notice
     if (wj_seconds_since(osc->probed_ns) >= probe_every_s)
         wj_osc_probe_subscribers(osc);
     if (!osc->graph)
         return;
+    wj_osc_move_ramps(osc);
     wj_feedback_send_notes(wj_osc_feedback(osc, NULL));
     if (wj_now_ns() - osc->readouts_ns >= READOUT_MS * WJ_NS_PER_MS) {
         osc->readouts_ns = wj_now_ns();
@@ -187,6 +206,7 @@ void wj_osc_poll(wj_osc *osc)
 void wj_osc_close(wj_osc *osc)
 {
     osc->graph = NULL;
+    wj_ramps_prune(&osc->ramps, WJ_END_OF_TIME);
     wj_waiting_clear(&osc->early);
     wj_waiting_clear(&osc->timed);
     if (osc->outbox.fd >= 0)

@@ -1,9 +1,11 @@
 // The OSC server. Control thread.
 #pragma once
 
+#include "base/clock.h"
 #include "control/access.h"
 #include "control/bundle.h"
 #include "control/feedback.h"
+#include "control/ramps.h"
 #include "control/waiting.h"
 
 #include <jansson.h>
@@ -17,8 +19,7 @@ typedef struct wj_osc_host {
     wj_status (*request)(void *context, const wj_request *request, wj_error *error);
     // Fails if the request names a file that is not there, as seen from this preset, or cues no scene.
     wj_status (*check)(void *context, const wj_preset *preset, const wj_request *request, wj_error *error);
-    atomic_bool *is_muted;
-    _Atomic double *volume_db;
+    wj_timed_number *mute, *volume_db;
     const wj_access *access;
 } wj_osc_host;
 
@@ -30,9 +31,13 @@ typedef struct wj_osc {
     uint64_t loads;   // graphs served
     uint64_t changes; // to values, the mute and the volume
     bool sends_norm;
+    wj_ramps ramps;
+    int64_t render_ns; // in a render, the time that stands in for the clock's; else 0
 
-    wj_waiting early;   // packets that came before their graph
-    wj_waiting timed;   // those whose time has not come
+    wj_waiting early;  // packets that came before their graph
+    wj_waiting timed;  // those whose time has not come
+    uint64_t last_tag; // of the last of those that was handled
+    int64_t last_due_ns;
     wj_bundle *bundles; // those that wait for their request
 
     uint64_t received, malformed, denied; // packets
@@ -59,6 +64,8 @@ void wj_osc_take(wj_osc *osc, const wj_peer *sender, char *bytes, size_t size);
 int wj_osc_shorten_wait(const wj_osc *osc, int timeout_ms);
 // Handles the packets that are waiting, and sends the readouts when they are due.
 void wj_osc_poll(wj_osc *osc);
+// Sets the numbers that are being ramped. wj_osc_poll does it too.
+void wj_osc_move_ramps(wj_osc *osc);
 // Passes a request on to the host.
 wj_status wj_osc_request(wj_osc *osc, wj_request *request, wj_error *error);
 // Tells a request's sender that it was done, or why not. A failure is logged too.
@@ -69,6 +76,11 @@ void wj_osc_close(wj_osc *osc);
 
 // Sends the mute and the volume, and every value if there is a graph. `to` is NULL for all subscribers.
 void wj_osc_send_all(wj_osc *osc, const wj_peer *to);
+
+static inline int64_t wj_osc_now_ns(const wj_osc *osc)
+{
+    return osc->render_ns ? osc->render_ns : wj_now_ns();
+}
 
 // For messages to one peer, or to all subscribers if that is NULL. Values need a graph.
 static inline wj_feedback wj_osc_feedback(wj_osc *osc, const wj_peer *to)

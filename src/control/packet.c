@@ -33,12 +33,13 @@ static void read_arguments(wj_message *message, lo_message parsed, double *numbe
     lo_arg **arguments = lo_message_get_argv(parsed);
     // Some surfaces send a lone impulse or nil for a button.
     message->count = strcmp(types, "I") == 0 || strcmp(types, "N") == 0 ? 0 : strlen(types);
-    message->numbers = numbers;
+    size_t number_count = 0;
     for (size_t i = 0; i < message->count; i++)
-        if (!to_number(types[i], arguments[i], &numbers[i]))
-            message->numbers = NULL;
+        number_count += to_number(types[i], arguments[i], &numbers[i]);
     if (types[0] == 's' || types[0] == 'S')
         message->text = (const char *)arguments[0];
+    message->numbers = number_count == message->count ? numbers : NULL;
+    message->numbers_after_text = message->text && number_count + 1 == message->count ? numbers + 1 : NULL;
 }
 
 static void read_message(char *bytes, size_t size, uint64_t time_tag, wj_message_handler *handler,

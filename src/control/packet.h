@@ -10,12 +10,13 @@ enum { WJ_MAX_PACKET_BYTES = 65507, WJ_MAX_ARGUMENTS = 8192 };
 
 typedef struct wj_message {
     const char *address;
-    size_t count;          // of arguments
-    const double *numbers; // one for each argument, or NULL unless all are numbers
-    const char *text;      // the first argument, if it is a string
-    const char *fault;     // why the arguments could not be read, or NULL
-    uint64_t time_tag;     // the latest of the bundles that it is in; 0 outside one
-    const char *bytes;     // the message as it came
+    size_t count;                     // of arguments
+    const double *numbers;            // one for each argument, or NULL unless all are numbers
+    const char *text;                 // the first argument, if it is a string
+    const double *numbers_after_text; // the others, if they are all numbers
+    const char *fault;                // why the arguments could not be read, or NULL
+    uint64_t time_tag;                // the latest of the bundles that it is in; 0 outside one
+    const char *bytes;                // the message as it came
     size_t size;
 } wj_message;
 

@@ -22,6 +22,7 @@ typedef struct wj_request {
     char text[PATH_MAX];
     bool text_is_file;
     double fade_ms;
+    int64_t due_ns;           // its graph is not heard before this
     struct wj_bundle *bundle; // what came with it or since, and waits for it, or NULL. The answer frees it.
     bool is_automatic;        // a reload that `--watch` asked for
     bool continues_bundle;    // it came in one bundle with the request in hand, and so is next

@@ -52,8 +52,8 @@ void wj_osc_restore_later_values(wj_osc *osc, const wj_bundle *bundle, const wj_
         wj_error passed_over;
         if (wj_preset_resolve(osc->graph->preset, address + 1, &target, &passed_over) == WJ_OK &&
             target.value == key)
-            wj_graph_set(osc->graph, &target, numbers_of(list), json_array_size(list), &(wj_outcome){0},
-                         &passed_over);
+            wj_graph_set(osc->graph, &target, numbers_of(list), json_array_size(list), WJ_AT_ONCE,
+                         &(wj_outcome){0}, &passed_over);
     }
 }
 
@@ -63,7 +63,7 @@ void wj_osc_keep_quieter_values(wj_osc *osc, const wj_request *request)
     json_t *list = NULL;
     if (request->bundle && wj_request_replaces_scene(request))
         json_object_foreach (request->bundle->later_values, address, list)
-            wj_graph_quieten(osc->graph, address + 1, numbers_of(list), json_array_size(list));
+            wj_graph_quieten(osc->graph, address + 1, numbers_of(list), json_array_size(list), WJ_AT_ONCE);
 }
 
 void wj_osc_end_graph(wj_osc *osc, wj_request *request)

@@ -103,7 +103,7 @@ wj_status wj_call_surface(wj_call *call)
     // From the first use of /norm on, subscribers get that form too.
     if (is_norm && !call->is_trial && !osc->sends_norm) {
         osc->sends_norm = true;
-        wj_feedback_send_volume(wj_call_others(call), *osc->host.volume_db);
+        wj_feedback_send_volume(wj_call_others(call), osc->host.volume_db->latest);
         wj_feedback_send_all(wj_call_others(call), 0, WJ_FORM_NORM);
     }
     return WJ_OK;

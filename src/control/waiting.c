@@ -1,5 +1,7 @@
 #include "control/waiting.h"
 
+#include "base/clock.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -36,6 +38,14 @@ wj_held_packet *wj_waiting_take(wj_waiting *waiting)
     return packet;
 }
 
+void wj_waiting_put_back(wj_waiting *waiting, wj_held_packet *packet)
+{
+    packet->next = waiting->first;
+    waiting->first = packet;
+    waiting->last = packet->next ? waiting->last : packet;
+    waiting->bytes += sizeof *packet + packet->size;
+}
+
 void wj_waiting_clear(wj_waiting *waiting)
 {
     while (waiting->first)
@@ -48,4 +58,16 @@ uint64_t wj_time_tag_now(void)
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     return ((uint64_t)now.tv_sec + from_1900_to_1970_s) << 32 | ((uint64_t)now.tv_nsec << 32) / 1000000000;
+}
+
+int64_t wj_time_tag_to_ns(uint64_t time_tag)
+{
+    enum { MOST_APART_NS = 2000, TRIES = 4 };
+    // A pause of this thread between its readings of the two clocks would shift the result.
+    for (int tries = 1;; tries++) {
+        const int64_t before_ns = wj_now_ns();
+        const double ahead_s = wj_seconds_until(time_tag, wj_time_tag_now());
+        if (wj_now_ns() - before_ns <= MOST_APART_NS || tries == TRIES)
+            return before_ns + (int64_t)(ahead_s * WJ_NS_PER_S);
+    }
 }

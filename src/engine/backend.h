@@ -3,66 +3,118 @@
 
 #include "engine/ops.h"
 
-// The one symbol of a module: a `const wj_backend`.
-#define WJ_BACKEND_SYMBOL "wj_module_backend"
-
 // Each thread that computes has a stream of its own.
 typedef enum wj_role { WJ_ROLE_SIGNAL, WJ_ROLE_LOADER, WJ_ROLE_FRAMES, WJ_ROLE_COUNT } wj_role;
 
-// Work captured from a stream, to be replayed with one call.
-typedef struct wj_recording wj_recording;
+typedef struct wj_backend wj_backend;
 
-typedef struct wj_backend {
-    const char *version; // a module must come from the same build as the program
+// Work that was captured from a device's stream, and is launched with one call.
+typedef struct wj_captured_graph wj_captured_graph;
+
+// Steps of the signal lane that follow each other on one back end.
+typedef struct wj_segment {
+    const wj_backend *backend;
+    struct wj_step *steps;
+    size_t count;
+    // Of a device: the steps as captured, and NULL or what runs behind them without being waited for.
+    wj_captured_graph *captured, *after;
+} wj_segment;
+
+// Where a period lies in the stream.
+typedef struct wj_position {
+    uint64_t frames_played;
+    uint64_t frames_missed; // just before this period
+    uint64_t end_frame;     // where the input ends, or 0: nodes that make frames see nothing past it
+} wj_position;
+
+struct wj_backend {
     const char *name;
+    char description[300];
     bool is_device;
+    size_t capacity; // of a device's own memory
+    void *state;     // the back end's own
 
-    // [main] Wakes the driver and describes the device. It builds no context.
-    wj_status (*probe)(int device, char *description, size_t size, wj_error *error);
-    // [any, once] Builds the context.
-    wj_status (*open)(wj_error *error);
+    // [any, once] Builds a device's context.
+    wj_status (*open)(const wj_backend *self, wj_error *error);
     // [each thread, once the back end is open] Gets the thread ready, and gives its stream.
-    wj_status (*attach)(wj_role role, wj_stream **stream, wj_error *error);
-    void (*close)(void);
+    wj_status (*attach)(const wj_backend *self, wj_role role, wj_stream **stream, wj_error *error);
+    // Frees the back end, whether it was opened or not.
+    void (*destroy)(const wj_backend *self);
     // The half that this back end runs for a plugin, or NULL if it has none.
-    const wj_half *(*find_half)(const wj_plugin *plugin);
+    const wj_half *(*find_half)(const wj_backend *self, const wj_plugin *plugin);
 
-    // [any, once probed] The size of a device's own memory. The CPU gives SIZE_MAX.
-    size_t (*capacity)(void);
     // [loader] Zeroed memory: the back end's own, or `shared` between it and the host. The CPU's pages may
     // not be there yet; the store touches them.
-    wj_status (*allocate)(bool shared, size_t bytes, void **memory, wj_error *error);
-    void (*release)(bool shared, void *memory);
+    wj_status (*allocate)(const wj_backend *self, bool shared, size_t bytes, void **memory, wj_error *error);
+    void (*release)(const wj_backend *self, bool shared, void *memory);
     // [loader]
-    wj_status (*plan_fft)(wj_fft_kind kind, size_t size, size_t batch, wj_fft **fft, wj_error *error);
-    void (*free_fft)(wj_fft *fft);
+    wj_status (*plan_fft)(const wj_backend *self, wj_fft_kind kind, size_t size, size_t batch, wj_fft **fft,
+                          wj_error *error);
+    void (*free_fft)(const wj_backend *self, wj_fft *fft);
 
     // [loader, frame] These block.
-    wj_status (*upload)(wj_stream *stream, void *to, const void *from, size_t bytes, wj_error *error);
-    wj_status (*download)(wj_stream *stream, void *to, const void *from, size_t bytes, wj_error *error);
-    wj_status (*wait)(wj_stream *stream, wj_error *error);
+    wj_status (*upload)(const wj_backend *self, wj_stream *stream, void *to, const void *from, size_t bytes,
+                        wj_error *error);
+    wj_status (*download)(const wj_backend *self, wj_stream *stream, void *to, const void *from, size_t bytes,
+                          wj_error *error);
+    wj_status (*wait)(const wj_backend *self, wj_stream *stream, wj_error *error);
 
-    // [any] These enqueue work on the back end's own or shared memory. The CPU does it on the spot.
-    wj_status (*copy)(wj_stream *stream, void *to, const void *from, size_t bytes, wj_error *error);
-    wj_status (*zero)(wj_stream *stream, void *memory, size_t bytes, wj_error *error);
+    // [any] These enqueue work on the back end's own or shared memory, and the CPU does it on the spot. On
+    // the signal stream they go with the next `submit`, in any order.
+    wj_status (*copy)(const wj_backend *self, wj_stream *stream, void *to, const void *from, size_t bytes,
+                      wj_error *error);
+    wj_status (*zero)(const wj_backend *self, wj_stream *stream, void *memory, size_t bytes, wj_error *error);
+
+    // [any] The work of a segment's steps, which needs nothing but a stream.
     wj_status (*run_fft)(wj_stream *stream, wj_fft *fft, void *in, void *out, wj_error *error);
     wj_status (*gather)(wj_stream *stream, const wj_gather *gather, wj_error *error);
     wj_status (*outlet)(wj_stream *stream, const wj_outlet *outlet, wj_error *error);
     wj_status (*blend)(wj_stream *stream, const wj_blend *blend, wj_error *error);
 
-    // The rest is for devices only.
-    // [any] Enqueues adding 1 to a counter, once all that came before can be seen from the host.
-    wj_status (*count_up)(wj_stream *stream, uint64_t *counter, wj_error *error);
-    // [loader] `end_recording` must follow a successful `begin_recording`, whatever failed in between.
-    wj_status (*begin_recording)(wj_stream *stream, wj_error *error);
-    wj_status (*end_recording)(wj_stream *stream, wj_recording **recording, wj_error *error);
-    void (*free_recording)(wj_recording *recording);
-    // [loader] Waits until the signal stream has done what it was given, so that its memory can be freed.
-    wj_status (*wait_for_signals)(wj_error *error);
-    // [process]
-    wj_status (*replay)(wj_stream *stream, wj_recording *recording, wj_error *error);
-    // [process] Fails if the device has faulted. It does not wait.
-    wj_status (*check)(wj_stream *stream, wj_error *error);
-} wj_backend;
+    // [process] Starts a segment, once the last is done. Only the CPU computes before it returns.
+    wj_status (*submit)(const wj_backend *self, const wj_segment *segment, const wj_position *position,
+                        wj_error *error);
+    // [process] Says whether that segment's results are there. It does not wait.
+    wj_status (*poll)(const wj_backend *self, bool *is_done, wj_error *error);
 
+    const struct wj_device_calls *device; // NULL unless `is_device`
+};
+
+// What only a device has.
+typedef struct wj_device_calls {
+    // [loader] `end_capture` must follow a successful `begin_capture`, whatever failed in between.
+    wj_status (*begin_capture)(const wj_backend *self, wj_stream *stream, wj_error *error);
+    wj_status (*end_capture)(const wj_backend *self, wj_stream *stream, wj_captured_graph **captured,
+                             wj_error *error);
+    void (*free_captured)(const wj_backend *self, wj_captured_graph *captured);
+    // [loader] What the last step of a segment is to set, so that `poll` finds it done.
+    wj_notice (*notice)(const wj_backend *self);
+    // [loader] Enqueues adding 1 to a counter, once all that came before can be seen from the host.
+    wj_status (*count_up)(wj_stream *stream, uint64_t *counter, wj_error *error);
+    // [loader] Waits until the signal stream has done what it was given, so that its memory can be freed.
+    wj_status (*wait_for_signals)(const wj_backend *self, wj_error *error);
+    // [process] Fails if the device has faulted. It does not wait, but costs more than `poll`.
+    wj_status (*check)(const wj_backend *self, wj_error *error);
+
+    // [loader, once] Makes what is captured from now on fit to be launched ahead.
+    wj_status (*enable_launch_ahead)(const wj_backend *self, wj_error *error);
+    // [loader] False for a graph with work, such as a host callback, that only the host can launch.
+    bool (*can_launch_ahead)(const wj_captured_graph *captured);
+    // [process, between periods] Has the device wait for the next `submit`, which then needs no driver call.
+    // After `seconds` it stops waiting, and nothing is lost but that gain.
+    wj_status (*launch_ahead)(const wj_backend *self, double seconds, wj_error *error);
+    // [process, between periods] Ends that wait now, if there is one.
+    wj_status (*cancel_launch)(const wj_backend *self, wj_error *error);
+} wj_device_calls;
+
+// The one symbol of a module is one of these.
+#define WJ_MODULE_SYMBOL "wj_backend_module_entry"
+
+typedef struct wj_backend_module {
+    const char *version; // a module must come from the same build as the program
+    // [main] Wakes the driver and describes the device. It builds no context.
+    wj_status (*create)(int device, const wj_backend **backend, wj_error *error);
+} wj_backend_module;
+
+// It has no state, so one serves all.
 extern const wj_backend wj_cpu_backend;

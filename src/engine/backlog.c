@@ -8,12 +8,12 @@ static const double decay_s = 0.002;
 static const float inaudible = 1e-9F;
 enum { MIN_PERIODS = 4 };
 
-wj_status wj_backlog_init(wj_backlog *backlog, const wj_graph *graph, uint32_t pipeline, wj_error *error)
+wj_status wj_backlog_init(wj_backlog *backlog, const wj_plan *plan, uint32_t pipeline, wj_error *error)
 {
-    const wj_format format = graph->format;
+    const wj_format format = plan->format;
     *backlog = (wj_backlog){
-        .inputs = graph->preset->inputs,
-        .outputs = graph->output.channels,
+        .inputs = plan->inputs,
+        .outputs = plan->outputs,
         .period = format.period,
         .pipeline = pipeline,
         .capacity = pipeline + (uint32_t)fmax(MIN_PERIODS, backlog_s * format.rate_hz / format.period),
@@ -21,6 +21,7 @@ wj_status wj_backlog_init(wj_backlog *backlog, const wj_graph *graph, uint32_t p
     const size_t bytes = format.period * sizeof(float);
     wj_store *store = &backlog->store;
     backlog->in = wj_store_take(store, &wj_cpu_backend, 0, backlog->capacity, backlog->inputs * bytes, error);
+    backlog->begins_ns = wj_store_take(store, &wj_cpu_backend, 0, backlog->capacity, sizeof(int64_t), error);
     backlog->out = wj_store_take(store, &wj_cpu_backend, 0, pipeline + 1, backlog->outputs * bytes, error);
     backlog->held = wj_store_take(store, &wj_cpu_backend, 0, backlog->outputs, sizeof(float), error);
     return error->status;
@@ -31,16 +32,22 @@ WJ_REALTIME static float *input_slot(const wj_backlog *backlog, uint64_t number)
     return backlog->in + (number - backlog->origin) % backlog->capacity * backlog->inputs * backlog->period;
 }
 
+WJ_REALTIME static int64_t *time_slot(const wj_backlog *backlog, uint64_t number)
+{
+    return backlog->begins_ns + (number - backlog->origin) % backlog->capacity;
+}
+
 WJ_REALTIME static float *output_slot(const wj_backlog *backlog, uint64_t number)
 {
     return backlog->out + number % (backlog->pipeline + 1) * backlog->outputs * backlog->period;
 }
 
-WJ_REALTIME void wj_backlog_push_input(wj_backlog *backlog, const float *const *ports)
+WJ_REALTIME void wj_backlog_push_input(wj_backlog *backlog, const float *const *ports, int64_t begin_ns)
 {
     // While the device keeps up, every period takes the same slot, which stays in the cache.
     if (backlog->done == backlog->queued)
         backlog->origin = backlog->queued;
+    *time_slot(backlog, backlog->queued) = begin_ns;
     float *slot = input_slot(backlog, backlog->queued++);
     for (size_t c = 0; c < backlog->inputs; c++)
         memcpy(slot + c * backlog->period, ports[c], backlog->period * sizeof *slot);
@@ -50,9 +57,16 @@ WJ_REALTIME void wj_backlog_inherit(wj_backlog *backlog, const wj_backlog *previ
 {
     const size_t inputs = backlog->inputs < previous->inputs ? backlog->inputs : previous->inputs;
     for (uint64_t n = previous->done; n + 1 < previous->queued && backlog->queued + 1 < backlog->capacity;
-         n++)
+         n++) {
+        *time_slot(backlog, backlog->queued) = *time_slot(previous, n);
         memcpy(input_slot(backlog, backlog->queued++), input_slot(previous, n),
                sizeof(float) * inputs * backlog->period);
+    }
+}
+
+WJ_REALTIME int64_t wj_backlog_peek_time(const wj_backlog *backlog)
+{
+    return *time_slot(backlog, backlog->done);
 }
 
 WJ_REALTIME void wj_backlog_peek_input(const wj_backlog *backlog, float *samples)

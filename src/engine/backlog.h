@@ -2,7 +2,7 @@
 // for its turn. Process thread, unless marked.
 #pragma once
 
-#include "engine/graph.h"
+#include "engine/plan.h"
 
 typedef struct wj_backlog {
     uint32_t inputs, outputs, period;
@@ -13,14 +13,15 @@ typedef struct wj_backlog {
     uint64_t resumed;  // the first period after the last that was given up
     uint64_t origin;   // the period whose input took the first slot
     float *in, *out;
-    float *held; // for each output: its last sample, which dies away while periods are late
-    float decay; // per sample
+    int64_t *begins_ns; // for each period of input: when it began, which decides the commands that go with it
+    float *held;        // for each output: its last sample, which dies away while periods are late
+    float decay;        // per sample
     bool is_concealing;
     wj_store store;
 } wj_backlog;
 
 // [loader] Whatever the result, the caller frees the backlog's store.
-wj_status wj_backlog_init(wj_backlog *backlog, const wj_graph *graph, uint32_t pipeline, wj_error *error);
+wj_status wj_backlog_init(wj_backlog *backlog, const wj_plan *plan, uint32_t pipeline, wj_error *error);
 
 static inline bool wj_backlog_is_full(const wj_backlog *backlog)
 {
@@ -33,10 +34,12 @@ static inline bool wj_backlog_has_due_output(const wj_backlog *backlog)
     return backlog->done + backlog->pipeline >= backlog->queued;
 }
 
-void wj_backlog_push_input(wj_backlog *backlog, const float *const *ports);
+void wj_backlog_push_input(wj_backlog *backlog, const float *const *ports, int64_t begin_ns);
 // Gives an unused backlog the input that waits in another of the same period, all but the newest.
 void wj_backlog_inherit(wj_backlog *backlog, const wj_backlog *previous);
-// Copies the oldest input that is not done.
+// When the oldest period that is not done began.
+int64_t wj_backlog_peek_time(const wj_backlog *backlog);
+// Copies its input.
 void wj_backlog_peek_input(const wj_backlog *backlog, float *samples);
 // Marks that period done, with its output.
 void wj_backlog_push_output(wj_backlog *backlog, const float *samples);

@@ -155,10 +155,10 @@ wj_status wj_bridge_build(wj_bridge *bridge, const wj_graph *old_graph, wj_graph
     return compile(bridge, &bridge->arriving, plan_arriving, graph, old_graph, error);
 }
 
-void wj_bridge_free(wj_bridge *bridge, const wj_backend *backend)
+void wj_bridge_free(wj_bridge *bridge)
 {
-    wj_program_free(&bridge->priming, backend);
-    wj_program_free(&bridge->leaving, backend);
-    wj_program_free(&bridge->arriving, backend);
+    wj_program_free(&bridge->priming);
+    wj_program_free(&bridge->leaving);
+    wj_program_free(&bridge->arriving);
     wj_store_free(&bridge->store);
 }

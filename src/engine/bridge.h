@@ -25,4 +25,4 @@ typedef struct wj_bridge {
 // cannot be primed. Whatever the result, free it.
 wj_status wj_bridge_build(wj_bridge *bridge, const wj_graph *old_graph, wj_graph *graph, bool is_for_cue,
                           wj_error *error);
-void wj_bridge_free(wj_bridge *bridge, const wj_backend *backend);
+void wj_bridge_free(wj_bridge *bridge);

@@ -3,6 +3,7 @@
 #include "base/machine.h"
 #include "base/message.h"
 #include "engine/cpu_ops.h"
+#include "engine/step.h"
 
 #include <fftw3.h>
 #include <stdlib.h>
@@ -17,36 +18,31 @@ struct wj_fft {
     fftwf_plan plan;
 };
 
-static wj_status probe(int device, char *description, size_t size, wj_error *error)
+static wj_status open_backend(const wj_backend *self, wj_error *error)
 {
-    (void)device, (void)error;
-    snprintf(description, size, "the CPU");
-    return WJ_OK;
-}
-
-static wj_status open_backend(wj_error *error)
-{
-    (void)error;
+    (void)self, (void)error;
     fftwf_make_planner_thread_safe();
     fftw_make_planner_thread_safe(); // the float64 one, with which filters are designed
     return WJ_OK;
 }
 
-static wj_status attach(wj_role role, wj_stream **stream, wj_error *error)
+static wj_status attach(const wj_backend *self, wj_role role, wj_stream **stream, wj_error *error)
 {
-    (void)role, (void)error;
+    (void)self, (void)role, (void)error;
     *stream = NULL;
     return WJ_OK;
 }
 
-static void close_backend(void)
+static void destroy(const wj_backend *self)
 {
+    (void)self;
     fftwf_cleanup();
     fftw_cleanup();
 }
 
-static const wj_half *find_half(const wj_plugin *plugin)
+static const wj_half *find_half(const wj_backend *self, const wj_plugin *plugin)
 {
+    (void)self;
     return plugin->cpu;
 }
 
@@ -72,14 +68,9 @@ static void clear(char *memory, size_t bytes)
     memset(memory + before + paged, 0, bytes - before - paged);
 }
 
-static size_t capacity(void)
+static wj_status allocate(const wj_backend *self, bool shared, size_t bytes, void **memory, wj_error *error)
 {
-    return SIZE_MAX;
-}
-
-static wj_status allocate(bool shared, size_t bytes, void **memory, wj_error *error)
-{
-    (void)shared;
+    (void)self, (void)shared;
     WJ_TRY(wj_check_memory(bytes, error));
     if (posix_memalign(memory, ALIGNMENT, bytes) != 0)
         return wj_fail(error, WJ_NO_MEMORY, "not enough memory: %s more is needed",
@@ -89,9 +80,9 @@ static wj_status allocate(bool shared, size_t bytes, void **memory, wj_error *er
     return WJ_OK;
 }
 
-static void release(bool shared, void *memory)
+static void release(const wj_backend *self, bool shared, void *memory)
 {
-    (void)shared;
+    (void)self, (void)shared;
     free(memory);
 }
 
@@ -106,8 +97,10 @@ static fftwf_plan make_plan(wj_fft_kind kind, int size, int batch, void *in, voi
                                kind == WJ_FFT_FORWARD ? FFTW_FORWARD : FFTW_BACKWARD, flags);
 }
 
-static wj_status plan_fft(wj_fft_kind kind, size_t size, size_t batch, wj_fft **fft, wj_error *error)
+static wj_status plan_fft(const wj_backend *self, wj_fft_kind kind, size_t size, size_t batch, wj_fft **fft,
+                          wj_error *error)
 {
+    (void)self;
     // Estimating looks only at where the arrays start.
     _Alignas(ALIGNMENT) static float in[1], out[1];
     *fft = malloc(sizeof **fft);
@@ -126,8 +119,9 @@ static wj_status plan_fft(wj_fft_kind kind, size_t size, size_t batch, wj_fft **
     return wj_fail(error, WJ_FAILED, "FFTW cannot plan a transform of %zu points", size);
 }
 
-static void free_fft(wj_fft *fft)
+static void free_fft(const wj_backend *self, wj_fft *fft)
 {
+    (void)self;
     fftwf_destroy_plan(fft->plan);
     free(fft);
 }
@@ -144,36 +138,52 @@ WJ_REALTIME static wj_status run_fft(wj_stream *stream, wj_fft *fft, void *in, v
     return WJ_OK;
 }
 
-WJ_REALTIME static wj_status copy(wj_stream *stream, void *to, const void *from, size_t bytes,
-                                  wj_error *error)
+WJ_REALTIME static wj_status copy(const wj_backend *self, wj_stream *stream, void *to, const void *from,
+                                  size_t bytes, wj_error *error)
 {
-    (void)stream, (void)error;
+    (void)self, (void)stream, (void)error;
     memcpy(to, from, bytes);
     return WJ_OK;
 }
 
-WJ_REALTIME static wj_status zero(wj_stream *stream, void *memory, size_t bytes, wj_error *error)
+WJ_REALTIME static wj_status zero(const wj_backend *self, wj_stream *stream, void *memory, size_t bytes,
+                                  wj_error *error)
 {
-    (void)stream, (void)error;
+    (void)self, (void)stream, (void)error;
     memset(memory, 0, bytes);
     return WJ_OK;
 }
 
-static wj_status wait_for(wj_stream *stream, wj_error *error)
+static wj_status wait_for(const wj_backend *self, wj_stream *stream, wj_error *error)
 {
-    (void)stream, (void)error;
+    (void)self, (void)stream, (void)error;
+    return WJ_OK;
+}
+
+WJ_REALTIME static wj_status submit(const wj_backend *self, const wj_segment *segment,
+                                    const wj_position *position, wj_error *error)
+{
+    (void)self;
+    for (size_t i = 0; i < segment->count; i++)
+        WJ_TRY(wj_step_run_on_host(&segment->steps[i], position, error));
+    return WJ_OK;
+}
+
+WJ_REALTIME static wj_status poll_segment(const wj_backend *self, bool *is_done, wj_error *error)
+{
+    (void)self, (void)error;
+    *is_done = true;
     return WJ_OK;
 }
 
 const wj_backend wj_cpu_backend = {
-    .version = WJ_VERSION,
     .name = "cpu",
-    .probe = probe,
+    .description = "the CPU",
+    .capacity = SIZE_MAX,
     .open = open_backend,
     .attach = attach,
-    .close = close_backend,
+    .destroy = destroy,
     .find_half = find_half,
-    .capacity = capacity,
     .allocate = allocate,
     .release = release,
     .plan_fft = plan_fft,
@@ -187,4 +197,6 @@ const wj_backend wj_cpu_backend = {
     .gather = wj_cpu_gather,
     .outlet = wj_cpu_outlet,
     .blend = wj_cpu_blend,
+    .submit = submit,
+    .poll = poll_segment,
 };

@@ -42,6 +42,8 @@ WJ_REALTIME wj_status wj_cpu_outlet(wj_stream *stream, const wj_outlet *outlet, 
 {
     (void)stream, (void)error;
     const uint32_t period = outlet->period, length = outlet->latency + period;
+    const uint32_t stale =
+        outlet->filled ? outlet->latency - *outlet->filled : 0; // frames from before the reset
     *outlet->poisoned |= wj_make_finite(outlet->samples, (size_t)outlet->channels * period);
     for (size_t c = 0; c < outlet->channels; c++) {
         const float *dry = wj_outlet_input(outlet, c);
@@ -53,10 +55,12 @@ WJ_REALTIME wj_status wj_cpu_outlet(wj_stream *stream, const wj_outlet *outlet, 
         const wj_ramp ramp = wj_ramp_aim(outlet->ramps[c], outlet->ramp_frames, *outlet->bypass);
         float *out = outlet->samples + c * period;
         for (uint32_t i = 0; (ramp.to != 0 || ramp.left > 0) && i < period; i++)
-            out[i] = wj_crossfade(out[i], dry ? dry[(start + i) % length] : 0,
+            out[i] = wj_crossfade(out[i], dry && i >= stale ? dry[(start + i) % length] : 0,
                                   wj_ramp_level(ramp, outlet->ramp_frames, i + 1));
         outlet->ramps[c] = wj_ramp_advance(ramp, period);
     }
+    if (outlet->filled)
+        *outlet->filled += stale < period ? stale : period;
     if (outlet->copy)
         memcpy(outlet->copy, outlet->samples, sizeof(float) * outlet->channels * period);
     return give(outlet->notice);

@@ -40,7 +40,7 @@ static wj_status refuse(const wj_vertex *vertex, const char *where, size_t bytes
 wj_status wj_demand_add(wj_demand *demand, const wj_vertex *vertex, wj_error *error)
 {
     const wj_footprint *needed = &demand->needed;
-    const size_t device_room = demand->graph->engine->backend->capacity();
+    const size_t device_room = demand->graph->engine->backend->capacity;
     add_buffers(demand, vertex);
     demand->needed.host_bytes += wj_spec_bytes_to_spread(vertex->spec, vertex->instance->node.out_channels);
     if (needed->host_bytes > demand->host_room)

@@ -7,13 +7,12 @@
 #include <errno.h>
 #include <string.h>
 
-wj_status wj_engine_init(wj_engine *engine, const wj_backend *backend, int device, wj_error *error)
+wj_status wj_engine_init(wj_engine *engine, const wj_backend *backend, wj_error *error)
 {
     *engine = (wj_engine){.backend = backend};
     // Nodes without a device half run on the CPU whatever the back end, and may use FFTW as they are
     // configured.
-    WJ_TRY(wj_cpu_backend.open(error));
-    WJ_TRY(backend->probe(device, engine->description, sizeof engine->description, error));
+    WJ_TRY(wj_cpu_backend.open(&wj_cpu_backend, error));
     if (sem_init(&engine->frames_waiting, 0, 0) != 0)
         return wj_fail(error, WJ_FAILED, "cannot make a semaphore: %s", strerror(errno));
     return WJ_OK;
@@ -22,7 +21,7 @@ wj_status wj_engine_init(wj_engine *engine, const wj_backend *backend, int devic
 wj_status wj_engine_open(wj_engine *engine, wj_error *error)
 {
     if (engine->backend->is_device)
-        WJ_TRY(engine->backend->open(error));
+        WJ_TRY(engine->backend->open(engine->backend, error));
     engine->is_open = true;
     return WJ_OK;
 }
@@ -30,18 +29,21 @@ wj_status wj_engine_open(wj_engine *engine, wj_error *error)
 wj_status wj_engine_attach(wj_engine *engine, wj_role role, wj_stream **stream, wj_error *error)
 {
     wj_flush_subnormals();
-    return engine->backend->attach(role, stream, error);
+    return engine->backend->attach(engine->backend, role, stream, error);
 }
 
 wj_status wj_engine_attach_loader(wj_engine *engine, wj_error *error)
 {
     const wj_backend *backend = engine->backend;
     WJ_TRY(wj_engine_attach(engine, WJ_ROLE_LOADER, &engine->loader_stream, error));
-    if (!backend->is_device || engine->device_done)
+    if (!backend->is_device || engine->device_clock)
         return WJ_OK;
+    wj_error refusal = {0};
+    if (engine->launches_ahead && backend->device->enable_launch_ahead(backend, &refusal) != WJ_OK) {
+        wj_log("warning: periods are not launched ahead, since %s", refusal.message);
+        engine->launches_ahead = false;
+    }
     engine->device_clock = wj_store_take(&engine->store, backend, 0, 1, sizeof(uint64_t), error);
-    engine->device_finished = wj_store_take(&engine->store, backend, 0, 1, sizeof(uint32_t), error);
-    engine->device_done = wj_store_take(&engine->store, backend, WJ_STORE_SHARED, 1, sizeof(uint64_t), error);
     return error->status;
 }
 
@@ -87,7 +89,7 @@ wj_status wj_engine_meet_signal_ffts(wj_engine *engine, wj_error *error)
             wj_engine_expect_fft(engine, kind, size);
             wj_fft *fft = wj_store_plan_fft(&store, backend, kind, size, 2, error);
             if (fft && backend->run_fft(engine->loader_stream, fft, in, out, error) == WJ_OK)
-                backend->wait(engine->loader_stream, error);
+                backend->wait(backend, engine->loader_stream, error);
         }
     }
     wj_store_free(&store);
@@ -97,8 +99,8 @@ wj_status wj_engine_meet_signal_ffts(wj_engine *engine, wj_error *error)
 void wj_engine_close(wj_engine *engine)
 {
     wj_store_free(&engine->store);
-    if (engine->is_open && engine->backend->is_device)
-        engine->backend->close();
-    wj_cpu_backend.close();
+    if (engine->backend->is_device)
+        engine->backend->destroy(engine->backend);
+    wj_cpu_backend.destroy(&wj_cpu_backend);
     sem_destroy(&engine->frames_waiting);
 }

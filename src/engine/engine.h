@@ -10,18 +10,16 @@ enum { WJ_MIN_PERIOD = 16, WJ_MAX_PERIOD = 8192, WJ_MAX_MET = 256 };
 
 typedef struct wj_engine {
     const wj_backend *backend;
-    char description[300]; // of the device
     bool is_open;
-    bool is_quiet; // warnings about nodes are dropped
-    bool is_lost;  // the device has faulted or hangs
+    bool launches_ahead; // wanted until the loader attaches; from then on, whether the device does
+    bool is_quiet;       // warnings about nodes are dropped
+    bool is_lost;        // the device has faulted or hangs
     wj_stream *loader_stream;
     wj_store store;
 
     // The number of the period being computed. Each side counts for itself, since the device runs behind.
     uint64_t host_clock;
     uint64_t *device_clock;
-    uint64_t *device_done;     // shared; becomes 1 when the device reaches the end of a segment
-    uint32_t *device_finished; // see wj_notice
 
     // Some driver calls stall every thread the first time. The loader notes which have been made, and has the
     // sound rest for a new one.
@@ -44,8 +42,8 @@ typedef struct wj_engine {
     struct wj_viewer *viewer; // or NULL; it does not change while a frame lane runs
 } wj_engine;
 
-// [main] Wakes the back end's driver, but builds no context.
-wj_status wj_engine_init(wj_engine *engine, const wj_backend *backend, int device, wj_error *error);
+// [main] Takes over the back end, and builds no context.
+wj_status wj_engine_init(wj_engine *engine, const wj_backend *backend, wj_error *error);
 // [any, once] Builds the context.
 wj_status wj_engine_open(wj_engine *engine, wj_error *error);
 // Gets the calling thread ready to compute on an open engine.

@@ -91,7 +91,7 @@ static wj_status build_gather(wj_graph *graph, wj_feed *feed, const wj_backend *
                                period * sizeof *out, error);
     WJ_TRY(error->status);
     lay_wires(graph, feed, wires);
-    WJ_TRY(feed->gatherer->upload(graph->engine->loader_stream, local_wires, wires,
+    WJ_TRY(feed->gatherer->upload(feed->gatherer, graph->engine->loader_stream, local_wires, wires,
                                   feed->channels * sizeof *wires, error));
     wj_store_release(store, wires);
     feed->gather =

@@ -75,7 +75,7 @@ static wj_status pass_on(wj_frame_lane *lane, size_t index, const wj_batch *batc
     if (source->crossing) {
         const wj_backend *device = graph->engine->backend;
         WJ_TRY((source->instance->node.on_device ? device->download : device->upload)(
-            lane->stream, source->crossing, batch->data, bytes_in_use(shape, batch), &lane->error));
+            device, lane->stream, source->crossing, batch->data, bytes_in_use(shape, batch), &lane->error));
     }
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         wj_instance *taker = graph->vertices[i].instance;
@@ -100,11 +100,12 @@ wj_status wj_frame_lane_emit(wj_frame_lane *lane, size_t index, const wj_batch *
 // Returns whether there were new ones that differ.
 static bool take_coefficients(wj_instance *instance)
 {
-    if (!atomic_compare_exchange_strong(&instance->frame_mail, &(wj_mail){WJ_MAIL_POSTED}, WJ_MAIL_TAKEN))
+    if (!atomic_compare_exchange_strong(&instance->update, &(wj_update){WJ_UPDATE_READY},
+                                        WJ_UPDATE_BEING_READ))
         return false;
-    const bool differ = memcmp(instance->coefficients, instance->staged, instance->staged_bytes) != 0;
-    memcpy(instance->coefficients, instance->staged, instance->staged_bytes);
-    instance->frame_mail = WJ_MAIL_EMPTY;
+    const bool differ = memcmp(instance->coefficients, instance->derived, instance->derived_bytes) != 0;
+    memcpy(instance->coefficients, instance->derived, instance->derived_bytes);
+    instance->update = WJ_NO_UPDATE;
     return differ;
 }
 
@@ -235,7 +236,7 @@ static wj_status run_round(wj_frame_lane *lane, wj_lane_order order, bool *worke
         }
     }
     // Waiting keeps the device's queue short, and shows its faults soon.
-    return *worked ? graph->engine->backend->wait(lane->stream, &lane->error) : WJ_OK;
+    return *worked ? graph->engine->backend->wait(graph->engine->backend, lane->stream, &lane->error) : WJ_OK;
 }
 
 static wj_status run(wj_frame_lane *lane)
@@ -272,7 +273,7 @@ static wj_status run(wj_frame_lane *lane)
             !graph->vertices[i].instance->has_ended)
             WJ_TRY(end_branch(lane, WJ_LANE_FINISH, i));
     }
-    return engine->backend->wait(lane->stream, &lane->error);
+    return engine->backend->wait(engine->backend, lane->stream, &lane->error);
 }
 
 // The device is gone, but the files that were being written are not on it.

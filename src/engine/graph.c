@@ -10,7 +10,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_LATENCY_FRAMES = 1 << 26 };
+enum { MAX_LATENCY_FRAMES = 1 << 26, SPARE_COMMAND_BYTES = 1 << 18 };
 
 static uint64_t find_lineage(const wj_graph *graph, const wj_wiring *from)
 {
@@ -143,6 +143,40 @@ static wj_status build_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph
     return status == WJ_OK ? WJ_OK : wj_within(error, "%s: %s", vertex->spec->origin, vertex->spec->name);
 }
 
+// There is always room to send every node all its coefficients and a reset, wherever the queue stands. The
+// rest is for commands that wait for their time.
+static wj_status make_command_queue(wj_graph *graph, wj_error *error)
+{
+    wj_command_queue *queue = &graph->plan.commands;
+    queue->capacity = SPARE_COMMAND_BYTES;
+    for (size_t i = 0; i < graph->preset->node_count; i++)
+        if (wj_is_in_signal_lane(graph->vertices[i].spec->plugin))
+            queue->capacity +=
+                2 * (wj_command_size(graph->vertices[i].instance->derived_bytes) + wj_command_size(0));
+    queue->memory =
+        wj_store_take(&graph->store, graph->engine->backend, WJ_STORE_SHARED, 1, queue->capacity, error);
+    return error->status;
+}
+
+static wj_status compile_plan(wj_graph *graph, wj_error *error)
+{
+    wj_plan *plan = &graph->plan;
+    *plan = (wj_plan){.engine = graph->engine,
+                      .format = graph->format,
+                      .inputs = graph->preset->inputs,
+                      .outputs = graph->output.channels,
+                      .latency = graph->output.latency,
+                      .input = graph->input,
+                      .output = graph->output.samples,
+                      .instance_count = graph->preset->node_count};
+    plan->instances =
+        wj_store_take(&graph->store, &wj_cpu_backend, 0, plan->instance_count, sizeof(wj_instance *), error);
+    WJ_TRY(make_command_queue(graph, error));
+    for (size_t i = 0; i < plan->instance_count; i++)
+        plan->instances[i] = graph->vertices[i].instance;
+    return wj_program_compile(&plan->program, graph, NULL, &graph->store, error);
+}
+
 static wj_status build(wj_graph *graph, const wj_graph *previous, wj_error *error)
 {
     const wj_preset *preset = graph->preset;
@@ -152,7 +186,7 @@ static wj_status build(wj_graph *graph, const wj_graph *previous, wj_error *erro
     for (size_t n = 0; n < preset->node_count; n++)
         WJ_TRY(build_vertex(graph, wj_graph_step(graph, n), previous, error));
     WJ_TRY(wj_feed_build(graph, &graph->output, NULL, previous, previous ? &previous->output : NULL, error));
-    return wj_program_compile(&graph->program, graph, NULL, &graph->store, error);
+    return compile_plan(graph, error);
 }
 
 static void touch_lines(const wj_feed *feed)
@@ -183,10 +217,11 @@ void wj_graph_free(wj_graph *graph)
 {
     if (!graph)
         return;
-    wj_program_free(&graph->program, graph->engine->backend);
+    wj_program_free(&graph->plan.program);
     for (size_t i = 0; graph->vertices && i < graph->preset->node_count; i++) {
         wj_instance_release(graph->vertices[i].instance);
         wj_feed_free(&graph->vertices[i].feed);
+        wj_timeline_clear(&graph->vertices[i].timeline);
     }
     wj_feed_free(&graph->output);
     wj_store_free(&graph->store);

@@ -1,8 +1,8 @@
 // A preset made ready to run: its instances, and the buffers and steps that join them.
 #pragma once
 
-#include "engine/instance.h"
-#include "engine/program.h"
+#include "engine/plan.h"
+#include "engine/timeline.h"
 
 // The signal that one node, or the output, takes in.
 typedef struct wj_feed {
@@ -15,19 +15,16 @@ typedef struct wj_feed {
     struct wj_lines *lines; // its delays, shared with the graphs before and after that have the same feed
 } wj_feed;
 
-enum wj_errand { WJ_NEW_COEFFICIENTS = 1 << 0, WJ_RESET = 1 << 1 };
-
 typedef struct wj_vertex {
     wj_node_spec *spec;
     wj_instance *instance;
     wj_feed feed;
-    uint32_t latency; // from the graph's input to this node's output
-    uint64_t lineage; // a digest of the locked nodes that its input has come through; 0 for none
-    void *crossing;   // a batch of its frames, for takers on the other side of the bus
-    bool is_kept;     // its instance comes from the graph before
-    bool is_primed;   // its instance hears the input beside that graph's, before it takes over
-    unsigned wanted;  // control thread: the wj_errand flags that are not in the mail yet
-    unsigned posted;  // those that are
+    uint32_t latency;     // from the graph's input to this node's output
+    uint64_t lineage;     // a digest of the locked nodes that its input has come through; 0 for none
+    void *crossing;       // a batch of its frames, for takers on the other side of the bus
+    bool is_kept;         // its instance comes from the graph before
+    bool is_primed;       // its instance hears the input beside that graph's, before it takes over
+    wj_timeline timeline; // the control thread's
 } wj_vertex;
 
 typedef struct wj_graph {
@@ -38,14 +35,11 @@ typedef struct wj_graph {
     wj_vertex *vertices; // one for each of the preset's nodes
     float *input;        // [inputs][period]
     wj_feed output;
-    wj_program program;
-    _Atomic wj_mail mail;
-    atomic_int_least64_t due_ns; // no period that begins before this takes the mail
-    int64_t wanted_ns;           // control thread: the same for the next mail
+    wj_plan plan;
 
     // The control thread's, during a hand-over.
     struct wj_graph *outgoing; // the graph before, while that can still be heard
-    bool is_held;              // that one still plays alone, so the signal lane's values have to wait
+    bool is_held;              // that one still plays alone, so this one's values have to wait
 } wj_graph;
 
 // [loader] Configures every node, which finds all that is wrong with a preset short of its size. It needs no

@@ -2,7 +2,7 @@
 
 WJ_REALTIME static float step_for(const wj_stage *stage, double milliseconds)
 {
-    return (float)(1 / fmax(1, milliseconds / 1000 * stage->graph->format.rate_hz));
+    return (float)(1 / fmax(1, milliseconds / 1000 * stage->plan->format.rate_hz));
 }
 
 // The way through silence has two fades, which share the time.
@@ -14,7 +14,7 @@ WJ_REALTIME static double fade_ms_of(const wj_stage *stage)
 // An empty graph is silent for its latency. Rising meanwhile would turn the start of its sound into a step.
 WJ_REALTIME static wj_slope rise_from_silence(const wj_stage *stage, float step)
 {
-    const uint32_t wait = stage->graph->output.latency + stage->backlog.pipeline * stage->backlog.period;
+    const uint32_t wait = stage->plan->latency + stage->backlog.pipeline * stage->backlog.period;
     return (wj_slope){-step * (float)wait, step};
 }
 
@@ -49,9 +49,10 @@ WJ_REALTIME static void arrive(wj_handover *self, wj_player *player, wj_stage *n
                              rings_out};
     }
     self->phase = WJ_ARRIVING;
-    player->graph = next->graph;
+    player->plan = next->plan;
     player->program = &bridge->arriving;
-    player->outgoing = bridge->cue && !bridge->mismatch ? previous->graph : NULL;
+    player->outgoing = bridge->cue && !bridge->mismatch ? previous->plan : NULL;
+    player->upcoming = NULL;
     self->silenced = NULL;
     self->current = next;
     self->offered = NULL;
@@ -60,7 +61,7 @@ WJ_REALTIME static void arrive(wj_handover *self, wj_player *player, wj_stage *n
 WJ_REALTIME static void settle(wj_handover *self, wj_player *player)
 {
     self->phase = WJ_STEADY;
-    player->program = &player->graph->program;
+    player->program = &player->plan->program;
     player->outgoing = NULL;
     self->settled = self->current;
 }
@@ -93,7 +94,7 @@ WJ_REALTIME static void publish_cue(wj_handover *self, const wj_stage *stage, ui
 WJ_REALTIME static bool prime(wj_handover *self, wj_player *player, wj_stage *stage, bool is_offered)
 {
     const float step = step_for(stage, WJ_DEFAULT_FADE_MS);
-    const int64_t fade_frames = wj_ramp_frames(stage->graph->format.rate_hz);
+    const int64_t fade_frames = wj_ramp_frames(stage->plan->format.rate_hz);
     if (self->phase == WJ_STEADY) {
         self->phase = WJ_PRIMING;
         self->cue = (wj_cue){.fade = {0, step}};
@@ -104,12 +105,11 @@ WJ_REALTIME static bool prime(wj_handover *self, wj_player *player, wj_stage *st
     if (is_offered && !self->has_last_values) {
         self->has_last_values = true;
         self->priming_frames = fade_frames;
-        player->primed = stage->graph;
     }
     const bool is_over = self->priming_frames <= 0;
     if (!is_offered && (is_over || self->is_urgent))
         self->primed = stage;
-    self->priming_frames -= stage->graph->format.period;
+    self->priming_frames -= stage->plan->format.period;
     return is_offered && is_over;
 }
 
@@ -133,10 +133,14 @@ WJ_REALTIME static wj_stage *look_ahead(wj_handover *self, wj_player *player, bo
     return offered ? offered : upcoming;
 }
 
-WJ_REALTIME bool wj_handover_step(wj_handover *self, wj_player *player)
+WJ_REALTIME bool wj_handover_step(wj_handover *self, wj_player *player, int64_t begin_ns)
 {
     bool is_offered = false, is_fresh = false;
     wj_stage *next = look_ahead(self, player, &is_offered);
+    is_offered = is_offered && (next->due_ns <= begin_ns || self->phase == WJ_LEAVING);
+    if (next && !is_offered && next->bridge.priming_frames == 0)
+        next = NULL;
+    player->upcoming = is_offered ? next->plan : NULL;
     if (self->phase == WJ_ARRIVING && self->cue.outputs.level >= 1 && self->cue.tails.level <= 0)
         settle(self, player);
 
@@ -156,7 +160,7 @@ WJ_REALTIME bool wj_handover_step(wj_handover *self, wj_player *player)
     }
 
     if (self->phase != WJ_STEADY && !is_fresh)
-        publish_cue(self, self->phase == WJ_ARRIVING ? self->current : next, player->graph->format.period);
+        publish_cue(self, self->phase == WJ_ARRIVING ? self->current : next, player->plan->format.period);
     return is_fresh;
 }
 

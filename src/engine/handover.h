@@ -28,9 +28,9 @@ typedef struct wj_handover {
     wj_cue cue;
 } wj_handover;
 
-// Before a period: sets the player's graph and program. Returns true if it moved to a stage with an empty
-// backlog.
-bool wj_handover_step(wj_handover *self, wj_player *player);
+// Before the period that begins at this time: sets the player's plans and program. Returns true if it moved
+// to a stage with an empty backlog.
+bool wj_handover_step(wj_handover *self, wj_player *player, int64_t begin_ns);
 // In place of that, while nothing can play: takes an offered stage at once, to fade in when the sound is
 // back.
 void wj_handover_skip(wj_handover *self, wj_player *player);

@@ -88,8 +88,9 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
     self->plugin = spec->plugin;
     self->engine = engine;
     self->references = 1;
-    const wj_half *half =
-        spec->plugin->flags & WJ_ANY_BACKEND ? spec->plugin->cpu : engine->backend->find_half(spec->plugin);
+    const wj_half *half = spec->plugin->flags & WJ_ANY_BACKEND
+                              ? spec->plugin->cpu
+                              : engine->backend->find_half(engine->backend, spec->plugin);
     self->backend = half ? engine->backend : &wj_cpu_backend;
     self->half = half ? half : spec->plugin->cpu;
     if (in_shape)
@@ -126,9 +127,9 @@ static size_t bypass_offset(const wj_instance *self)
 void wj_instance_derive(wj_instance *instance, const wj_node_spec *spec)
 {
     if (instance->plugin->derive)
-        instance->plugin->derive(&instance->node, spec->values, instance->staged);
+        instance->plugin->derive(&instance->node, spec->values, instance->derived);
     if (instance->output)
-        *(float *)((char *)instance->staged + bypass_offset(instance)) =
+        *(float *)((char *)instance->derived + bypass_offset(instance)) =
             wj_is_on(&spec->values[spec->rows - 1]);
 }
 
@@ -147,8 +148,12 @@ static void take_outlet(wj_instance *self)
                           .period = node->period,
                           .latency = node->latency_frames,
                           .ramp_frames = wj_ramp_frames(node->rate_hz)};
-    outlet->lines =
-        node->latency_frames ? wj_allocate(node, WJ_MEMORY_STATE, node->out_channels, line_bytes) : NULL;
+    // A CPU would take too long to clear long lines, so there a reset clears only `filled`.
+    if (node->latency_frames > 0)
+        outlet->lines = wj_allocate(node, node->on_device ? WJ_MEMORY_STATE : WJ_MEMORY_LOCAL,
+                                    node->out_channels, line_bytes);
+    if (node->latency_frames > 0 && !node->on_device)
+        outlet->filled = wj_allocate(node, WJ_MEMORY_STATE, 1, sizeof *outlet->filled);
     outlet->ramps = wj_allocate(node, WJ_MEMORY_STATE, node->out_channels, sizeof(wj_ramp));
     outlet->poisoned =
         wj_store_take(&self->store, self->backend, WJ_STORE_SHARED, 1, sizeof(uint32_t), node->error);
@@ -194,11 +199,12 @@ static wj_status take_buffers(wj_instance *self)
     self->readouts = wj_store_take(&self->store, self->backend, WJ_STORE_SHARED,
                                    readouts_before(self, wj_table_rows(self->plugin->params)), sizeof(double),
                                    node->error);
-    self->staged_bytes = bypass_offset(self) + sizeof(float);
+    self->derived_bytes = bypass_offset(self) + sizeof(float);
     self->coefficients =
-        wj_store_take(&self->store, coefficient_side(self), 0, 1, self->staged_bytes, node->error);
-    self->staged = wj_store_take(&self->store, coefficient_side(self), WJ_STORE_SHARED, 1, self->staged_bytes,
-                                 node->error);
+        wj_store_take(&self->store, coefficient_side(self), 0, 1, self->derived_bytes, node->error);
+    self->derived = wj_allocate(node, WJ_MEMORY_HOST, 1, self->derived_bytes);
+    if (wj_is_in_signal_lane(self->plugin))
+        self->delivery.sent = wj_allocate(node, WJ_MEMORY_HOST, 1, self->derived_bytes);
     WJ_TRY(node->error->status);
     node->coefficients = wj_is_in_signal_lane(self->plugin) ? NULL : self->coefficients;
     take_note_rings(self);
@@ -231,16 +237,20 @@ static wj_status create(wj_instance *self, const wj_node_spec *spec)
     node->stream = node->on_device ? self->engine->loader_stream : NULL;
     if (node->on_device && self->plugin->cuda)
         wj_engine_expect_half(self->engine, self->half);
+    self->store.may_swap = !wj_is_in_signal_lane(self->plugin);
     WJ_TRY(take_buffers(self));
     if (self->half->create)
         WJ_TRY(self->half->create(node, spec->values));
     WJ_TRY(node->error->status);
     wj_instance_derive(self, spec);
-    WJ_TRY(coefficient_side(self)->copy(node->stream, self->coefficients, self->staged, self->staged_bytes,
-                                        node->error));
+    if (self->delivery.sent)
+        memcpy(self->delivery.sent, self->derived, self->derived_bytes);
+    const wj_backend *side = coefficient_side(self);
+    WJ_TRY(side->upload(side, node->stream, self->coefficients, self->derived, self->derived_bytes,
+                        node->error));
     if (node->on_device && wj_is_in_signal_lane(self->plugin))
         WJ_TRY(warm_up(self));
-    return self->backend->wait(node->stream, node->error);
+    return self->backend->wait(self->backend, node->stream, node->error);
 }
 
 wj_status wj_instance_create(wj_instance *instance, const wj_node_spec *spec, wj_error *error)

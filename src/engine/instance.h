@@ -18,10 +18,23 @@ static inline bool wj_formats_match(wj_format a, wj_format b)
     return a.rate_hz == b.rate_hz && a.period == b.period;
 }
 
-// The control thread posts errands, and may take them back. The process thread takes a whole graph's between
-// two periods, and empties the box when that period is done. The frame thread takes one node's between two
-// batches.
-typedef enum wj_mail { WJ_MAIL_EMPTY, WJ_MAIL_POSTED, WJ_MAIL_TAKEN } wj_mail;
+// How a signal node's coefficients and resets get to the process thread, whichever graph's queue they go by.
+typedef struct wj_delivery {
+    // The control thread's own.
+    char *sent;        // the coefficients that it derived last
+    size_t first, end; // the bytes of them that the node may lack
+    uint64_t sent_serial;
+
+    _Atomic uint64_t taken_serial;
+    atomic_bool reset_is_on_its_way;
+
+    // The process thread's own, while it begins a period.
+    const struct wj_command *newest;
+    bool is_reset_due;
+} wj_delivery;
+
+// Who may touch a frame node's `derived`: the control thread, unless the frame thread is reading it.
+typedef enum wj_update { WJ_NO_UPDATE, WJ_UPDATE_READY, WJ_UPDATE_BEING_READ } wj_update;
 
 typedef struct wj_instance {
     wj_node node; // first, so that a service finds its instance
@@ -40,9 +53,10 @@ typedef struct wj_instance {
     atomic_uint poisonings;  // times that it gave NaN or infinity, and was reset
     atomic_bool is_silenced; // live: it failed in the signal lane, for the reason in `error`
     bool silence_was_logged; // control thread
-    size_t staged_bytes;     // the plugin's coefficients, and then the bypass
+    size_t derived_bytes;    // the plugin's coefficients, and then the bypass
     void *coefficients;      // local; on the host for a node of the frame lane
-    void *staged;            // shared: the next coefficients
+    void *derived;           // on the host: what `derive` gave last
+    wj_delivery delivery;    // in the signal lane
     double *readouts;        // shared: see wj_instance_readout
     wj_frame_ring ring;      // of a node that makes frames from a signal
 
@@ -50,8 +64,8 @@ typedef struct wj_instance {
     wj_rate_use *rates;  // those that it asked for
     wj_arena arena;      // holds those; in the store, each release would have to walk past thousands
     atomic_bool is_outdated, wants_successor;
-    _Atomic wj_mail frame_mail; // in the frame lane: whether `staged` is new
-    wj_ring inbox, outbox;      // of notes, if its table has such messages
+    _Atomic wj_update update; // in the frame lane
+    wj_ring inbox, outbox;    // of notes, if its table has such messages
     atomic_uint lost_notes;
 
     wj_preset *preset;          // while it is being configured
@@ -72,7 +86,7 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
 wj_status wj_instance_create(wj_instance *instance, const wj_node_spec *spec, wj_error *error);
 // [loader] Frees it with the last reference.
 void wj_instance_release(wj_instance *instance);
-// [loader, control] Fills `staged` from a node's values.
+// [loader, control] Fills `derived` from a node's values.
 void wj_instance_derive(wj_instance *instance, const wj_node_spec *spec);
 
 // [any] The places for a row's readouts: one for each channel or field, or else one.

@@ -9,6 +9,15 @@
 
 static const int64_t stall_ns = WJ_NS_PER_S;
 
+void wj_live_init(wj_live *live, wj_engine *engine, wj_live_options options)
+{
+    memset(live, 0, sizeof *live);
+    live->engine = engine;
+    live->options = options;
+    wj_timed_number_init(&live->mute);
+    wj_timed_number_init(&live->volume_db);
+}
+
 void wj_live_attach(wj_live *live)
 {
     wj_engine *engine = live->engine;
@@ -40,32 +49,39 @@ WJ_REALTIME static bool fits(const wj_stage *stage, const wj_ports *ports)
            stage->backlog.outputs <= ports->output_count;
 }
 
-// Gives WJ_END if the hand-over has brought a stage that these ports do not fit.
+// It begins none if the hand-over has brought a stage that these ports do not fit.
 WJ_REALTIME static wj_status begin_period(wj_live *live, const wj_ports *ports)
 {
     const wj_backlog *previous = backlog_of(live);
-    while (wj_handover_step(&live->handover, &live->player)) {
+    while (wj_handover_step(&live->handover, &live->player, wj_backlog_peek_time(backlog_of(live)))) {
         if (!fits(live->handover.current, ports))
-            return WJ_END;
+            return WJ_OK;
         // The nodes that are kept must not miss the periods that a late device has yet to do.
         if (!live->has_overflowed)
             wj_backlog_inherit(backlog_of(live), previous);
-        wj_backlog_push_input(backlog_of(live), ports->inputs);
+        wj_backlog_push_input(backlog_of(live), ports->inputs, ports->begin_ns);
     }
     if (live->has_overflowed) {
         live->has_overflowed = false;
         live->overruns++;
-        live->player.frames_missed += wj_backlog_skip_ahead(backlog_of(live));
+        live->player.position.frames_missed += wj_backlog_skip_ahead(backlog_of(live));
         WJ_TRY(wj_player_reset(&live->player, &live->error));
     }
-    wj_backlog_peek_input(backlog_of(live), live->player.graph->input);
+    wj_backlog_peek_input(backlog_of(live), live->player.plan->input);
     live->is_mid_period = true;
-    return wj_player_begin(&live->player, &live->error);
+    return wj_player_begin(&live->player, wj_backlog_peek_time(backlog_of(live)), &live->error);
+}
+
+WJ_REALTIME static wj_status finish_period(wj_live *live)
+{
+    const bool is_owed = live->owes_finish;
+    live->owes_finish = false;
+    return is_owed ? wj_player_finish(&live->player, &live->error) : WJ_OK;
 }
 
 WJ_REALTIME static wj_status check_device(wj_live *live, int64_t now_ns)
 {
-    WJ_TRY(live->engine->backend->check(live->player.stream, &live->error));
+    WJ_TRY(live->engine->backend->device->check(live->engine->backend, &live->error));
     if (now_ns - live->launched_ns > stall_ns)
         return wj_fail(&live->error, WJ_FAILED, "the GPU has not finished a period for a second");
     return WJ_OK;
@@ -76,8 +92,11 @@ WJ_REALTIME static wj_status work(wj_live *live, const wj_ports *ports, int64_t 
 {
     while (backlog_of(live)->done < backlog_of(live)->queued) {
         bool ready = false;
+        WJ_TRY(finish_period(live));
         if (!live->is_mid_period)
             WJ_TRY(begin_period(live, ports));
+        if (!live->is_mid_period)
+            break;
         // The time is taken first, so that a pause of this thread is never held against the device.
         const int64_t now_ns = wj_now_ns();
         const size_t cursor = live->player.cursor;
@@ -86,8 +105,8 @@ WJ_REALTIME static wj_status work(wj_live *live, const wj_ports *ports, int64_t 
             live->launched_ns = wj_now_ns();
         if (ready) {
             live->is_mid_period = false;
-            wj_backlog_push_output(backlog_of(live), live->player.graph->output.samples);
-            WJ_TRY(wj_player_finish(&live->player, &live->error));
+            wj_backlog_push_output(backlog_of(live), live->player.plan->output);
+            live->owes_finish = true;
             continue;
         }
         if (wj_backlog_has_due_output(backlog_of(live)))
@@ -109,21 +128,22 @@ WJ_REALTIME double wj_live_deadline_s(const wj_live *live, const wj_format *form
 
 WJ_REALTIME static int64_t deadline_ns(const wj_live *live, int64_t start_ns)
 {
-    const double seconds = wj_live_deadline_s(live, &live->player.graph->format);
+    const double seconds = wj_live_deadline_s(live, &live->player.plan->format);
     return isinf(seconds) ? INT64_MAX : start_ns + (int64_t)(seconds * (double)WJ_NS_PER_S);
 }
 
 // With `--duration`, tells the player where the stream ends. Returns whether any of it is left.
 WJ_REALTIME static bool count_down(wj_live *live)
 {
-    const wj_format *format = &live->player.graph->format;
+    const wj_format *format = &live->player.plan->format;
     const double left = round((live->options.duration_s - live->played_s) * format->rate_hz);
     if (live->options.duration_s == 0)
         return true;
     const wj_backlog *backlog = backlog_of(live);
     live->played_s += format->period / format->rate_hz;
-    live->player.end_frame = live->player.frames_played + (backlog->queued - backlog->done) * format->period +
-                             (uint64_t)fmax(left, 0);
+    live->player.position.end_frame = live->player.position.frames_played +
+                                      (backlog->queued - backlog->done) * format->period +
+                                      (uint64_t)fmax(left, 0);
     return left > 0;
 }
 
@@ -131,21 +151,20 @@ WJ_REALTIME static bool count_down(wj_live *live)
 // and without a deadline the stream is what JACK delivers, however long that takes.
 WJ_REALTIME static void count_missed_frames(wj_live *live, const wj_ports *ports, int64_t start_ns)
 {
-    const wj_format *format = &live->player.graph->format;
-    if (!live->is_sounding && live->played_ns) {
-        const double frames = (double)(start_ns - live->played_ns) / WJ_NS_PER_S * format->rate_hz;
-        live->player.frames_missed += (uint64_t)fmax(frames - format->period, format->period);
+    const wj_format *format = &live->player.plan->format;
+    if (!live->is_sounding && live->call.start_ns) {
+        const double frames = (double)(start_ns - live->call.start_ns) / WJ_NS_PER_S * format->rate_hz;
+        live->player.position.frames_missed += (uint64_t)fmax(frames - format->period, format->period);
     } else if (live->is_sounding && backlog_of(live)->inputs > 0 && !live->engine->lossless) {
-        live->player.frames_missed += ports->frames_lost;
+        live->player.position.frames_missed += ports->frames_lost;
     }
-    live->played_ns = start_ns;
 }
 
 // After silence the volume starts at its level, so that a louder one from before is never heard.
 WJ_REALTIME static void apply_volume(wj_live *live, const wj_ports *ports)
 {
-    const uint32_t length = wj_ramp_frames(live->player.graph->format.rate_hz);
-    const float gain = (float)wj_db_to_gain(live->volume_db);
+    const uint32_t length = wj_ramp_frames(live->player.plan->format.rate_hz);
+    const float gain = (float)wj_db_to_gain(wj_timed_number_read(&live->volume_db, ports->begin_ns));
     const bool was_silent = !live->is_sounding || live->handover.master.level <= 0;
     const wj_ramp ramp = wj_ramp_aim(was_silent ? (wj_ramp){0} : live->volume, length, gain);
     for (size_t c = 0; (gain != 1 || ramp.left > 0) && c < backlog_of(live)->outputs; c++) {
@@ -160,33 +179,44 @@ WJ_REALTIME static wj_status play(wj_live *live, const wj_ports *ports)
     const int64_t start_ns = wj_now_ns(), until_ns = deadline_ns(live, start_ns);
     live->engine->lossless = until_ns == INT64_MAX;
     count_missed_frames(live, ports, start_ns);
+    live->call.start_ns = start_ns;
+    live->call.until_ns = until_ns;
     live->has_overflowed |= wj_backlog_is_full(backlog_of(live));
-    wj_backlog_push_input(backlog_of(live), ports->inputs);
-    WJ_TRY(work(live, ports, until_ns));
+    wj_backlog_push_input(backlog_of(live), ports->inputs, ports->begin_ns);
+    return work(live, ports, until_ns);
+}
 
-    const bool delivered = wj_backlog_deliver(backlog_of(live), ports->outputs);
-    if (live->is_muted && live->stats.periods == 0)
+WJ_REALTIME static void deliver(wj_live *live, const wj_ports *ports)
+{
+    const bool is_muted = wj_timed_number_read(&live->mute, ports->begin_ns) != 0;
+    live->call.was_delivered = wj_backlog_deliver(backlog_of(live), ports->outputs);
+    if (is_muted && live->stats.periods == 0)
         live->handover.master.level = 0;
     apply_volume(live, ports);
-    wj_handover_fade_outputs(
-        &live->handover, live->is_muted || live->stop_wanted || live->engine->hush_wanted, ports->outputs);
+    wj_handover_fade_outputs(&live->handover, is_muted || live->stop_wanted || live->engine->hush_wanted,
+                             ports->outputs);
+}
 
-    const int64_t end_ns = wj_now_ns();
-    const bool worker_was_late = atomic_exchange(&live->engine->worker_was_late, false);
-    live->stats.worker_late += worker_was_late;
-    wj_stats_count_period(&live->stats, end_ns - start_ns,
-                          !delivered || end_ns > until_ns || worker_was_late);
-    return WJ_OK;
+// Leaves the device idle, unless it is still working on a period.
+WJ_REALTIME static wj_status let_go_of_device(wj_live *live)
+{
+    const wj_backend *backend = live->engine->backend;
+    bool is_idle = true;
+    if (live->is_mid_period)
+        WJ_TRY(wj_player_abandon(&live->player, &is_idle, &live->error));
+    live->is_mid_period = !is_idle;
+    return is_idle && live->handover.current && live->engine->launches_ahead
+               ? backend->device->cancel_launch(backend, &live->error)
+               : WJ_OK;
 }
 
 WJ_REALTIME void wj_live_rest(wj_live *live)
 {
     live->is_sounding = false;
-    if (live->stop_wanted)
+    if (!live->has_stopped && (let_go_of_device(live) != WJ_OK || live->stop_wanted))
         live->has_stopped = true;
-    if (live->has_stopped || (live->is_mid_period && !wj_player_abandon(&live->player)))
+    if (live->has_stopped || live->is_mid_period)
         return;
-    live->is_mid_period = false;
     if (live->handover.current)
         wj_backlog_clear(backlog_of(live));
     wj_handover_skip(&live->handover, &live->player);
@@ -209,11 +239,42 @@ WJ_REALTIME void wj_live_process(wj_live *live, const wj_ports *ports)
         live->has_stopped = true;
     } else {
         live->engine->is_hushed = false;
-        const wj_status status = play(live, ports);
-        written = status == WJ_OK ? backlog_of(live)->outputs : 0;
-        live->is_sounding = status == WJ_OK;
-        live->has_stopped = status != WJ_OK && status != WJ_END;
+        const bool has_failed = play(live, ports) != WJ_OK;
+        const bool sounds = !has_failed && fits(live->handover.current, ports);
+        if (sounds) {
+            deliver(live, ports);
+            written = backlog_of(live)->outputs;
+        }
+        live->is_sounding = sounds;
+        live->has_stopped = has_failed;
     }
     for (size_t c = written; c < ports->output_count; c++)
         memset(ports->outputs[c], 0, ports->frames * sizeof(float));
+    live->call.end_ns = wj_now_ns();
+}
+
+// The work after the output is late too if it runs into the next period, and past the deadline.
+WJ_REALTIME static void count_period(wj_live *live)
+{
+    const wj_format *format = &live->player.plan->format;
+    const int64_t now_ns = wj_now_ns(), start_ns = live->call.start_ns, end_ns = live->call.end_ns;
+    const bool has_overrun = now_ns > live->call.until_ns &&
+                             (double)(now_ns - start_ns) / WJ_NS_PER_S > format->period / format->rate_hz;
+    const bool worker_was_late = atomic_exchange(&live->engine->worker_was_late, false);
+    live->stats.worker_late += worker_was_late;
+    wj_stats_count_period(&live->stats, end_ns - start_ns, now_ns - end_ns,
+                          !live->call.was_delivered || end_ns > live->call.until_ns || has_overrun ||
+                              worker_was_late);
+}
+
+WJ_REALTIME void wj_live_after(wj_live *live)
+{
+    if (!live->is_sounding || live->has_stopped)
+        return;
+    // The launch comes first, since the host's work may take most of the period.
+    if ((!live->is_mid_period && wj_player_launch_ahead(&live->player, &live->error) != WJ_OK) ||
+        finish_period(live) != WJ_OK)
+        live->has_stopped = true;
+    else
+        count_period(live);
 }

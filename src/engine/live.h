@@ -3,6 +3,7 @@
 
 #include "engine/handover.h"
 #include "engine/stats.h"
+#include "engine/timed_number.h"
 
 #define WJ_DEADLINE_NONE (-1.0)
 #define WJ_DEFAULT_DEADLINE 0.8 // of a period, which leaves JACK time to finish its cycle
@@ -20,6 +21,7 @@ typedef struct wj_ports {
     size_t input_count, output_count;
     uint32_t frames;
     uint64_t frames_lost; // to an xrun, since the last callback
+    int64_t begin_ns;     // when the period began, by wj_now_ns
 } wj_ports;
 
 typedef struct wj_live {
@@ -29,8 +31,8 @@ typedef struct wj_live {
     wj_handover handover;
 
     // From the other threads.
-    atomic_bool is_muted, stop_wanted, freewheeling;
-    _Atomic double volume_db;
+    atomic_bool stop_wanted, freewheeling;
+    wj_timed_number mute, volume_db;
 
     // To them. Each flag is set after what it announces.
     atomic_bool is_attached; // the first call is over
@@ -45,16 +47,24 @@ typedef struct wj_live {
     wj_player player;
     wj_ramp volume;
     bool is_mid_period, has_overflowed;
+    bool owes_finish; // the last period's output is out, and wj_player_finish is still to come
+    struct {
+        int64_t start_ns, until_ns, end_ns;
+        bool was_delivered;
+    } call;              // the last that ran the graph
     int64_t launched_ns; // when the device was last given work
-    int64_t played_ns;   // when the last callback that ran the graph began
     double played_s;
 } wj_live;
 
+// It must not be moved afterwards.
+void wj_live_init(wj_live *live, wj_engine *engine, wj_live_options options);
 // [process] A thread's first call: builds the context, unless the engine is open already. This alone
 // allocates and blocks, so the caller leaves real-time priority while a context is built.
 void wj_live_attach(wj_live *live);
 // [process] Every later call. It writes silence unless a graph for this period is playing.
 void wj_live_process(wj_live *live, const wj_ports *ports);
+// [process] Follows that, once JACK has the output: the work toward later periods.
+void wj_live_after(wj_live *live);
 // [process; control while there is no process thread] Lets a hand-over or a stop go ahead without sound.
 void wj_live_rest(wj_live *live);
 

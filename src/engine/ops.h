@@ -34,6 +34,7 @@ typedef struct wj_outlet {
     float *samples;
     const float *in;
     float *lines;        // [channels][latency + period], which delay the input as the node does
+    uint32_t *filled;    // on the CPU: frames written to each line since the last reset, up to `latency`
     wj_ramp *ramps;      // [channels]
     const float *bypass; // 0 or 1
     uint32_t *poisoned;  // shared; gains the wj_poison of each sample that was replaced

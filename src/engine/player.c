@@ -1,174 +1,153 @@
 #include "engine/player.h"
 
-#include "base/clock.h"
 #include "base/machine.h"
 
-#include <string.h>
-
 enum { SPINS_PER_CHECK = 1 << 14 };
+// How much longer than a period the device waits for the next. A server that is later than this has stopped.
+static const double launch_patience_s = 0.05;
 
-WJ_REALTIME static wj_status run_errands(const wj_player *player, wj_instance *instance, unsigned errands,
-                                         wj_error *error)
+// Of several commands with a node's coefficients, the newest has all that is needed.
+WJ_REALTIME static void take_commands(wj_plan *plan, int64_t begin_ns, bool only_for_priming)
 {
+    wj_command_pass pass = wj_command_pass_start(&plan->commands, begin_ns);
+    for (wj_command *command = NULL; (command = wj_command_pass_next(&pass));) {
+        wj_delivery *delivery = &command->instance->delivery;
+        if (only_for_priming && !command->is_for_priming)
+            continue;
+        command->is_taken = true;
+        if (command->kind == WJ_COMMAND_RESET) {
+            delivery->is_reset_due = true;
+            delivery->reset_is_on_its_way = false;
+        } else if (command->serial > delivery->taken_serial) {
+            delivery->newest = command;
+            delivery->taken_serial = command->serial;
+        }
+    }
+}
+
+WJ_REALTIME static wj_status apply_commands(const wj_player *player, wj_instance *instance, wj_error *error)
+{
+    const wj_backend *backend = instance->backend;
+    const wj_command *newest = instance->delivery.newest;
+    bool is_reset_due = instance->delivery.is_reset_due;
+    instance->delivery.newest = NULL;
+    instance->delivery.is_reset_due = false;
     // Whatever made a NaN may still be in the node's state.
     if (instance->output && *instance->outlet.poisoned) {
         *instance->outlet.poisoned = 0;
         instance->poisonings++;
-        errands |= WJ_RESET;
+        is_reset_due = true;
     }
-    if (errands & WJ_NEW_COEFFICIENTS)
-        WJ_TRY(instance->backend->copy(player->stream, instance->coefficients, instance->staged,
-                                       instance->staged_bytes, error));
-    return errands & WJ_RESET ? wj_store_reset(&instance->store, player->stream, error) : WJ_OK;
+    if (newest)
+        WJ_TRY(backend->copy(backend, player->stream, (char *)instance->coefficients + newest->offset,
+                             newest->data, newest->bytes, error));
+    return is_reset_due ? wj_store_reset(&instance->store, player->stream, error) : WJ_OK;
 }
 
-WJ_REALTIME static wj_status take_mail(wj_player *player, wj_graph *graph, wj_graph **taken, wj_error *error)
+WJ_REALTIME wj_status wj_player_begin(wj_player *player, int64_t begin_ns, wj_error *error)
 {
-    const bool has_mail =
-        graph->mail == WJ_MAIL_POSTED && wj_now_ns() >= graph->due_ns &&
-        atomic_compare_exchange_strong(&graph->mail, &(wj_mail){WJ_MAIL_POSTED}, WJ_MAIL_TAKEN);
-    *taken = has_mail ? graph : NULL;
-    for (const wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
-         vertex++)
-        WJ_TRY(run_errands(player, vertex->instance, has_mail ? vertex->posted : 0, error));
-    return WJ_OK;
-}
-
-WJ_REALTIME wj_status wj_player_begin(wj_player *player, wj_error *error)
-{
-    wj_graph *graph = player->graph;
-    const wj_graph *primed = player->primed;
+    wj_plan *plan = player->plan, *plans[] = {plan, player->outgoing, player->upcoming};
+    enum { PLANS = sizeof plans / sizeof(wj_plan *) };
     player->cursor = 0;
-    player->primed = NULL;
-    if (wj_make_finite(graph->input, (size_t)graph->preset->inputs * graph->format.period))
-        graph->engine->bad_inputs++;
-    for (size_t i = 0; primed && i < primed->preset->node_count; i++)
-        if (primed->vertices[i].is_primed)
-            WJ_TRY(run_errands(player, primed->vertices[i].instance, WJ_NEW_COEFFICIENTS, error));
+    if (wj_make_finite(plan->input, (size_t)plan->inputs * plan->format.period))
+        plan->engine->bad_inputs++;
+    for (size_t p = 0; p < PLANS; p++)
+        if (plans[p])
+            take_commands(plans[p], begin_ns, plans[p] == player->upcoming);
+    for (size_t p = 0; p < PLANS; p++)
+        for (size_t i = 0; plans[p] && i < plans[p]->instance_count; i++)
+            WJ_TRY(apply_commands(player, plans[p]->instances[i], error));
+    return WJ_OK;
+}
+
+// A device reads the commands where they lie, so their room is given back only when the period is done.
+WJ_REALTIME static void release_commands(wj_player *player)
+{
+    wj_command_queue_release(&player->plan->commands);
     if (player->outgoing)
-        WJ_TRY(take_mail(player, player->outgoing, &player->mail[1], error));
-    return take_mail(player, graph, &player->mail[0], error);
+        wj_command_queue_release(&player->outgoing->commands);
+    if (player->upcoming)
+        wj_command_queue_release(&player->upcoming->commands);
 }
 
-WJ_REALTIME static bool device_is_done(wj_player *player)
+WJ_REALTIME static wj_status poll_awaited(wj_player *player, wj_error *error)
 {
-    if (player->awaits_device && __atomic_load_n(player->graph->engine->device_done, __ATOMIC_ACQUIRE))
-        player->awaits_device = false;
-    return !player->awaits_device;
-}
-
-WJ_REALTIME static void return_mail(wj_player *player)
-{
-    for (size_t i = 0; i < 2; i++) {
-        if (player->mail[i])
-            player->mail[i]->mail = WJ_MAIL_EMPTY;
-        player->mail[i] = NULL;
-    }
-}
-
-WJ_REALTIME bool wj_player_abandon(wj_player *player)
-{
-    if (!device_is_done(player))
-        return false;
-    return_mail(player);
-    return true;
-}
-
-// Live, a node that fails is silenced and the rest plays on. It is not bypassed, since it may be a crossover.
-WJ_REALTIME static wj_status run_step(const wj_step *step, wj_error *error)
-{
-    wj_instance *instance = step->instance;
-    if (!instance || instance->node.offline)
-        return wj_step_run(step, NULL, error);
-    if (!instance->is_silenced && wj_step_run(step, NULL, error) != WJ_OK) {
-        instance->error = *error;
-        instance->is_silenced = true;
-        error->status = WJ_OK;
-        error->message[0] = '\0';
-    }
-    if (instance->is_silenced && instance->output && step->kind == WJ_STEP_PROCESS)
-        memset(instance->output, 0,
-               (size_t)instance->node.out_channels * instance->node.period * sizeof(float));
-    return WJ_OK;
-}
-
-WJ_REALTIME static wj_status run_on_host(const wj_player *player, const wj_segment *segment, wj_error *error)
-{
-    for (size_t i = 0; i < segment->count; i++) {
-        wj_step step = segment->steps[i];
-        if (step.instance)
-            step.block.frames_missed = player->frames_missed;
-        if (step.instance && player->end_frame) {
-            const uint64_t end = player->end_frame + step.block.latency_frames;
-            const uint64_t left = end > player->frames_played ? end - player->frames_played : 0;
-            step.block.frames_in_stream = left < step.block.frames ? (uint32_t)left : step.block.frames;
-            if (wj_makes_frames_from_signal(step.instance->plugin))
-                step.block.frames = step.block.frames_in_stream;
-        }
-        WJ_TRY(run_step(&step, error));
-    }
-    return WJ_OK;
-}
-
-WJ_REALTIME static wj_status launch(wj_player *player, const wj_segment *segment, wj_error *error)
-{
-    const wj_engine *engine = player->graph->engine;
-    const wj_program *program = player->program;
-    __atomic_store_n(engine->device_done, 0, __ATOMIC_SEQ_CST);
-    WJ_TRY(engine->backend->replay(player->stream, segment->recording, error));
-    player->awaits_device = true;
-    if (segment == program->last_on_device)
-        WJ_TRY(engine->backend->replay(player->stream, program->device_after.recording, error));
+    bool is_done = false;
+    if (player->awaited)
+        WJ_TRY(player->awaited->poll(player->awaited, &is_done, error));
+    if (is_done)
+        player->awaited = NULL;
     return WJ_OK;
 }
 
 WJ_REALTIME wj_status wj_player_advance(wj_player *player, bool *ready, wj_error *error)
 {
     *ready = false;
-    while (device_is_done(player)) {
-        if (player->cursor == player->program->segment_count) {
-            return_mail(player);
-            *ready = true;
-            break;
-        }
+    WJ_TRY(poll_awaited(player, error));
+    while (!player->awaited && player->cursor < player->program->segment_count) {
         const wj_segment *segment = &player->program->segments[player->cursor++];
-        WJ_TRY(segment->recording ? launch(player, segment, error) : run_on_host(player, segment, error));
+        WJ_TRY(segment->backend->submit(segment->backend, segment, &player->position, error));
+        player->awaited = segment->backend;
+        WJ_TRY(poll_awaited(player, error));
     }
+    *ready = !player->awaited;
+    if (*ready)
+        release_commands(player);
     return WJ_OK;
 }
 
 WJ_REALTIME wj_status wj_player_finish(wj_player *player, wj_error *error)
 {
-    wj_graph *graph = player->graph;
-    WJ_TRY(run_on_host(player, &player->program->host_after, error));
-    wj_frame_rings_announce(graph->engine);
-    graph->engine->host_clock++;
-    player->frames_played += graph->format.period;
-    player->frames_missed = 0;
+    const wj_plan *plan = player->plan;
+    WJ_TRY(wj_cpu_backend.submit(&wj_cpu_backend, &player->program->host_after, &player->position, error));
+    wj_frame_rings_announce(plan->engine);
+    plan->engine->host_clock++;
+    player->position.frames_played += plan->format.period;
+    player->position.frames_missed = 0;
+    return WJ_OK;
+}
+
+WJ_REALTIME wj_status wj_player_abandon(wj_player *player, bool *is_idle, wj_error *error)
+{
+    WJ_TRY(poll_awaited(player, error));
+    *is_idle = !player->awaited;
+    if (*is_idle)
+        release_commands(player);
+    return WJ_OK;
+}
+
+WJ_REALTIME wj_status wj_player_launch_ahead(wj_player *player, wj_error *error)
+{
+    const wj_plan *plan = player->plan;
+    const wj_backend *backend = plan->engine->backend;
+    if (!plan->engine->launches_ahead)
+        return WJ_OK;
+    if (!player->program->uses_device)
+        return backend->device->cancel_launch(backend, error);
+    return backend->device->launch_ahead(
+        backend, plan->format.period / plan->format.rate_hz + launch_patience_s, error);
+}
+
+WJ_REALTIME wj_status wj_player_reset(wj_player *player, wj_error *error)
+{
+    for (size_t i = 0; i < player->plan->instance_count; i++) {
+        const wj_instance *instance = player->plan->instances[i];
+        if (instance->plugin->input == WJ_PORT_SIGNAL || (instance->output && instance->node.on_device))
+            WJ_TRY(wj_store_reset(&instance->store, player->stream, error));
+    }
     return WJ_OK;
 }
 
 wj_status wj_player_play(wj_player *player, wj_error *error)
 {
-    WJ_TRY(wj_player_begin(player, error));
+    WJ_TRY(wj_player_begin(player, WJ_AT_ONCE, error));
     bool ready = false;
     for (unsigned spins = 1;; spins++) {
         WJ_TRY(wj_player_advance(player, &ready, error));
         if (ready)
             return wj_player_finish(player, error);
         if (spins % SPINS_PER_CHECK == 0)
-            WJ_TRY(player->graph->engine->backend->check(player->stream, error));
+            WJ_TRY(player->awaited->device->check(player->awaited, error));
         wj_relax();
     }
-}
-
-WJ_REALTIME wj_status wj_player_reset(wj_player *player, wj_error *error)
-{
-    const wj_graph *graph = player->graph;
-    for (size_t i = 0; i < graph->preset->node_count; i++) {
-        const wj_instance *instance = graph->vertices[i].instance;
-        if (instance->plugin->input == WJ_PORT_SIGNAL || (instance->output && instance->node.on_device))
-            WJ_TRY(wj_store_reset(&instance->store, player->stream, error));
-    }
-    return WJ_OK;
 }

@@ -1,25 +1,9 @@
 #include "engine/program.h"
 
+#include "base/message.h"
 #include "engine/graph.h"
 
 enum { STEPS_PER_NODE = 10 };
-
-WJ_REALTIME wj_status wj_step_run(const wj_step *step, wj_stream *stream, wj_error *error)
-{
-    wj_instance *instance = step->instance;
-    switch (step->kind) {
-    case WJ_STEP_GATHER:
-        return step->backend->gather(stream, &step->gather, error);
-    case WJ_STEP_OUTLET:
-        return step->backend->outlet(stream, &step->outlet, error);
-    case WJ_STEP_BLEND:
-        return step->backend->blend(stream, &step->blend, error);
-    case WJ_STEP_PROCESS:
-        return wj_instance_report(instance, instance->half->process(&instance->node, &step->block), error);
-    default:
-        return wj_instance_report(instance, instance->half->after(&instance->node, &step->block), error);
-    }
-}
 
 static void add(wj_program *program, wj_step step)
 {
@@ -124,22 +108,23 @@ static wj_segment add_after_steps(wj_program *program, const wj_graph *graph, co
         if (detour->twin)
             add_call(program, WJ_STEP_AFTER, vertex, detour->twin, &detour->twin_input);
     }
-    return (wj_segment){.steps = program->steps + first, .count = program->step_count - first};
+    return (wj_segment){on_device ? graph->engine->backend : &wj_cpu_backend, program->steps + first,
+                        program->step_count - first};
 }
 
 static void cut_into_segments(wj_program *program)
 {
     for (size_t i = 0; i < program->step_count; i++) {
         if (i == 0 || program->steps[i].backend != program->steps[i - 1].backend)
-            program->segments[program->segment_count++].steps = &program->steps[i];
+            program->segments[program->segment_count++] =
+                (wj_segment){program->steps[i].backend, &program->steps[i]};
         program->segments[program->segment_count - 1].count++;
     }
 }
 
-// Has a segment's last step set `device_done` itself. Returns false if that kind of step cannot.
-static bool ask_for_notice(const wj_engine *engine, wj_step *last)
+// Has a segment's last step give the notice itself. Returns false if that kind of step cannot.
+static bool ask_for_notice(wj_step *last, wj_notice notice)
 {
-    const wj_notice notice = {engine->device_done, engine->device_finished};
     if (last->kind == WJ_STEP_GATHER)
         last->gather.notice = notice;
     if (last->kind == WJ_STEP_OUTLET)
@@ -148,20 +133,52 @@ static bool ask_for_notice(const wj_engine *engine, wj_step *last)
 }
 
 // Captures a segment's steps, followed by a count of `counter` unless that is NULL.
-static wj_status record(const wj_engine *engine, wj_segment *segment, uint64_t *counter, wj_error *error)
+static wj_status capture(const wj_segment *segment, wj_stream *stream, uint64_t *counter,
+                         wj_captured_graph **captured, wj_error *error)
 {
-    const wj_backend *backend = engine->backend;
-    wj_stream *stream = engine->loader_stream;
-    WJ_TRY(backend->begin_recording(stream, error));
+    const wj_backend *backend = segment->backend;
+    WJ_TRY(backend->device->begin_capture(backend, stream, error));
     wj_status status = WJ_OK;
     for (size_t i = 0; i < segment->count && status == WJ_OK; i++)
         status = wj_step_run(&segment->steps[i], stream, error);
     if (status == WJ_OK && counter)
-        status = backend->count_up(stream, counter, error);
+        status = backend->device->count_up(stream, counter, error);
     wj_error consequence = {0};
     const wj_status ending =
-        backend->end_recording(stream, &segment->recording, status == WJ_OK ? error : &consequence);
+        backend->device->end_capture(backend, stream, captured, status == WJ_OK ? error : &consequence);
     return status == WJ_OK ? ending : status;
+}
+
+static wj_status capture_segments(wj_program *program, const wj_engine *engine, const wj_segment *after,
+                                  wj_error *error)
+{
+    const wj_backend *backend = engine->backend;
+    const wj_notice notice = backend->device->notice(backend);
+    wj_segment *last = NULL;
+    for (wj_segment *segment = program->segments; segment < program->segments + program->segment_count;
+         segment++) {
+        if (segment->backend != backend)
+            continue;
+        const bool gives_notice = ask_for_notice(&segment->steps[segment->count - 1], notice);
+        WJ_TRY(capture(segment, engine->loader_stream, gives_notice ? NULL : notice.done, &segment->captured,
+                       error));
+        last = segment;
+    }
+    program->uses_device = last;
+    if (last)
+        WJ_TRY(capture(after, engine->loader_stream, engine->device_clock, &last->after, error));
+    return backend->wait(backend, engine->loader_stream, error);
+}
+
+static void warn_if_launched_in_period(const wj_program *program, const wj_device_calls *device)
+{
+    const wj_segment *first = program->segments;
+    while (!first->captured)
+        first++;
+    if (!device->can_launch_ahead(first->captured) ||
+        (first->after && !device->can_launch_ahead(first->after)))
+        wj_log("warning: this graph is not launched ahead, since a plugin enqueues work that only the host "
+               "can launch");
 }
 
 wj_status wj_program_compile(wj_program *program, const wj_graph *graph, const wj_detour *detours,
@@ -175,28 +192,24 @@ wj_status wj_program_compile(wj_program *program, const wj_graph *graph, const w
 
     add_main_steps(program, graph, detours);
     cut_into_segments(program);
-    program->device_after = add_after_steps(program, graph, detours, true);
+    const wj_segment device_after = add_after_steps(program, graph, detours, true);
     program->host_after = add_after_steps(program, graph, detours, false);
-
-    for (wj_segment *segment = program->segments; segment < program->segments + program->segment_count;
-         segment++) {
-        if (segment->steps->backend->is_device) {
-            const bool tells = ask_for_notice(engine, &segment->steps[segment->count - 1]);
-            WJ_TRY(record(engine, segment, tells ? NULL : engine->device_done, error));
-            program->last_on_device = segment;
-        }
-    }
-    if (program->last_on_device)
-        WJ_TRY(record(engine, &program->device_after, engine->device_clock, error));
-    return engine->backend->wait(engine->loader_stream, error);
+    if (!engine->backend->is_device)
+        return WJ_OK;
+    WJ_TRY(capture_segments(program, engine, &device_after, error));
+    if (engine->launches_ahead && program->uses_device && !detours)
+        warn_if_launched_in_period(program, engine->backend->device);
+    return WJ_OK;
 }
 
-void wj_program_free(wj_program *program, const wj_backend *backend)
+void wj_program_free(wj_program *program)
 {
-    for (size_t i = 0; i < program->segment_count; i++)
-        if (program->segments[i].recording)
-            backend->free_recording(program->segments[i].recording);
-    if (program->device_after.recording)
-        backend->free_recording(program->device_after.recording);
+    for (size_t i = 0; i < program->segment_count; i++) {
+        const wj_segment *segment = &program->segments[i];
+        if (segment->captured)
+            segment->backend->device->free_captured(segment->backend, segment->captured);
+        if (segment->after)
+            segment->backend->device->free_captured(segment->backend, segment->after);
+    }
     *program = (wj_program){0};
 }

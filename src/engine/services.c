@@ -83,17 +83,19 @@ WJ_REALTIME static wj_status run_fft(wj_node *node, wj_fft *fft, void *in, void 
 
 static wj_status upload(wj_node *node, void *local, const void *host, size_t bytes)
 {
-    return instance_of(node)->backend->upload(node->stream, local, host, bytes, node->error);
+    return instance_of(node)->backend->upload(instance_of(node)->backend, node->stream, local, host, bytes,
+                                              node->error);
 }
 
 static wj_status download(wj_node *node, void *host, const void *local, size_t bytes)
 {
-    return instance_of(node)->backend->download(node->stream, host, local, bytes, node->error);
+    return instance_of(node)->backend->download(instance_of(node)->backend, node->stream, host, local, bytes,
+                                                node->error);
 }
 
 static wj_status wait_for_stream(wj_node *node)
 {
-    return instance_of(node)->backend->wait(node->stream, node->error);
+    return instance_of(node)->backend->wait(instance_of(node)->backend, node->stream, node->error);
 }
 
 __attribute__((format(printf, 3, 0))) static void tell(wj_node *node, const char *prefix, const char *format,

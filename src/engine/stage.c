@@ -8,8 +8,12 @@ static wj_status build(wj_stage *stage, const wj_graph *previous, bool is_for_cu
                        wj_error *error)
 {
     WJ_TRY(wj_graph_build(stage->graph, previous, error));
-    WJ_TRY(wj_backlog_init(&stage->backlog, stage->graph, pipeline, error));
-    return previous ? wj_bridge_build(&stage->bridge, previous, stage->graph, is_for_cue, error) : WJ_OK;
+    WJ_TRY(wj_backlog_init(&stage->backlog, stage->plan, pipeline, error));
+    if (previous)
+        WJ_TRY(wj_bridge_build(&stage->bridge, previous, stage->graph, is_for_cue, error));
+    wj_store_touch(&stage->backlog.store);
+    wj_store_touch(&stage->bridge.store);
+    return WJ_OK;
 }
 
 wj_status wj_stage_build(wj_graph *graph, const wj_graph *previous, bool is_for_cue, uint32_t pipeline,
@@ -21,6 +25,7 @@ wj_status wj_stage_build(wj_graph *graph, const wj_graph *previous, bool is_for_
         return wj_out_of_memory(error);
     }
     (*stage)->graph = graph;
+    (*stage)->plan = &graph->plan;
     const wj_status status = build(*stage, previous, is_for_cue, pipeline, error);
     if (status != WJ_OK) {
         wj_stage_free(*stage);
@@ -33,7 +38,7 @@ void wj_stage_free(wj_stage *stage)
 {
     if (!stage)
         return;
-    wj_bridge_free(&stage->bridge, stage->graph->engine->backend);
+    wj_bridge_free(&stage->bridge);
     wj_store_free(&stage->backlog.store);
     wj_graph_free(stage->graph);
     wj_locks_release(stage->locks);

@@ -9,12 +9,14 @@
 
 typedef struct wj_stage {
     wj_graph *graph;
+    wj_plan *plan; // the graph's, which is all of it that the process thread reads
     wj_backlog backlog;
     wj_bridge bridge; // has no cue on a first stage
     wj_frame_lane frames;
     wj_locks *locks; // those in force while it plays, or NULL
 
     // Set by the control thread before it offers the stage.
+    int64_t due_ns; // no period that begins before this takes it
     double fade_ms;
     bool rings_out;
     // Once the old graph has faded out, it stays silent until the control thread clears this.

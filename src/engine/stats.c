@@ -22,25 +22,40 @@ static double upper_edge_us(size_t bucket)
     return edge;
 }
 
-WJ_REALTIME void wj_stats_count_period(wj_stats *stats, int64_t took_ns, bool late)
+WJ_REALTIME static void add_duration(wj_durations *durations, int64_t took_ns)
 {
-    stats->buckets[bucket_of((float)took_ns / 1000)]++;
-    if (took_ns > stats->longest_ns)
-        stats->longest_ns = took_ns;
+    durations->buckets[bucket_of((float)took_ns / 1000)]++;
+    if (took_ns > durations->longest_ns)
+        durations->longest_ns = took_ns;
+    durations->count++;
+}
+
+WJ_REALTIME void wj_stats_count_period(wj_stats *stats, int64_t callback_ns, int64_t after_ns, bool late)
+{
+    add_duration(&stats->callback, callback_ns);
+    add_duration(&stats->after, after_ns);
     stats->late += late;
     stats->periods++;
 }
 
-double wj_stats_percentile_us(const wj_stats *stats, double fraction)
+double wj_percentile_us(const wj_durations *durations, double fraction)
 {
-    const double wanted = fraction * (double)stats->periods, longest_us = (double)stats->longest_ns / 1000;
+    const double wanted = fraction * (double)durations->count,
+                 longest_us = (double)durations->longest_ns / 1000;
     uint64_t seen = 0;
     for (size_t bucket = 0; bucket < WJ_STATS_BUCKETS - 1; bucket++) {
-        seen += stats->buckets[bucket];
+        seen += durations->buckets[bucket];
         if ((double)seen >= wanted)
             return fmin(upper_edge_us(bucket), longest_us);
     }
     return longest_us;
+}
+
+static json_t *describe_durations(const wj_durations *durations)
+{
+    return json_pack("{s:f, s:f, s:f, s:f}", "p50", wj_percentile_us(durations, 0.5), "p99",
+                     wj_percentile_us(durations, 0.99), "p999", wj_percentile_us(durations, 0.999), "max",
+                     (double)durations->longest_ns / 1000);
 }
 
 static json_t *name_failed_nodes(const wj_graph *graph)
@@ -56,7 +71,7 @@ json_t *wj_stats_to_json(const wj_stats *stats, const wj_engine *engine, const w
                          uint32_t latency_frames)
 {
     // clang-format off
-    return json_pack("{s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:o, s:{s:f, s:f, s:f, s:f}}",
+    return json_pack("{s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:o, s:o, s:o}",
                      "backend", engine->backend->name,
                      "periods", (json_int_t)stats->periods,
                      "late", (json_int_t)stats->late,
@@ -65,10 +80,7 @@ json_t *wj_stats_to_json(const wj_stats *stats, const wj_engine *engine, const w
                      "latency_frames", (json_int_t)latency_frames,
                      "frames_dropped", (json_int_t)engine->frames_dropped,
                      "failed", name_failed_nodes(graph),
-                     "callback_us",
-                         "p50", wj_stats_percentile_us(stats, 0.5),
-                         "p99", wj_stats_percentile_us(stats, 0.99),
-                         "p999", wj_stats_percentile_us(stats, 0.999),
-                         "max", (double)stats->longest_ns / 1000);
+                     "callback_us", describe_durations(&stats->callback),
+                     "after_us", describe_durations(&stats->after));
     // clang-format on
 }

@@ -62,7 +62,8 @@ void wj_store_touch(wj_store *store)
     for (wj_holding *holding = store->holdings; holding; holding = holding->next) {
         if (holding->is_untouched)
             touch(holding);
-        if (holding->memory && !holding->backend->is_device) // a device pins what it shares with the host
+        // A device pins what it shares with the host.
+        if (holding->memory && !holding->backend->is_device && !store->may_swap)
             wj_lock_block(&holding->locked, holding->memory, holding->bytes);
     }
 }
@@ -72,8 +73,8 @@ static wj_status allocate(wj_holding *holding, wj_error *error)
     const size_t reserved = reserving.is_on && is_on_host(holding) ? holding->bytes : 0;
     if (reserved > reserving.room)
         return wj_refuse_memory(reserved, reserving.room, error);
-    WJ_TRY(holding->backend->allocate(holding->flags & WJ_STORE_SHARED, holding->bytes, &holding->memory,
-                                      error));
+    WJ_TRY(holding->backend->allocate(holding->backend, holding->flags & WJ_STORE_SHARED, holding->bytes,
+                                      &holding->memory, error));
     reserving.room -= reserved;
     holding->is_untouched = !holding->backend->is_device;
     if (holding->is_untouched && !reserving.is_on)
@@ -114,7 +115,7 @@ wj_fft *wj_store_plan_fft(wj_store *store, const wj_backend *backend, wj_fft_kin
                           size_t batch, wj_error *error)
 {
     wj_holding *holding = new_holding(store, backend, error);
-    if (holding && backend->plan_fft(kind, size, batch, &holding->fft, error) == WJ_OK)
+    if (holding && backend->plan_fft(backend, kind, size, batch, &holding->fft, error) == WJ_OK)
         return (store->holdings = holding)->fft;
     free(holding);
     return NULL;
@@ -127,9 +128,9 @@ static void drop(wj_holding **link)
     reserving.room += reserving.is_on && is_on_host(holding) ? holding->bytes : 0;
     wj_unlock_block(&holding->locked);
     if (holding->fft)
-        holding->backend->free_fft(holding->fft);
+        holding->backend->free_fft(holding->backend, holding->fft);
     else
-        holding->backend->release(holding->flags & WJ_STORE_SHARED, holding->memory);
+        holding->backend->release(holding->backend, holding->flags & WJ_STORE_SHARED, holding->memory);
     free(holding);
 }
 
@@ -159,6 +160,6 @@ WJ_REALTIME wj_status wj_store_reset(const wj_store *store, wj_stream *stream, w
 {
     for (const wj_holding *holding = store->holdings; holding; holding = holding->next)
         if (holding->flags & WJ_STORE_STATE)
-            WJ_TRY(holding->backend->zero(stream, holding->memory, holding->bytes, error));
+            WJ_TRY(holding->backend->zero(holding->backend, stream, holding->memory, holding->bytes, error));
     return WJ_OK;
 }

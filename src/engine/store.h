@@ -14,6 +14,7 @@ typedef struct wj_footprint {
 
 typedef struct wj_store {
     struct wj_holding *holdings;
+    bool may_swap; // no real-time thread touches it, so it is never locked
 } wj_store;
 
 // [main] From now on, no store takes more than this at once.

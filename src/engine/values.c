@@ -1,7 +1,7 @@
 #include "engine/values.h"
 
+#include "base/clock.h"
 #include "base/message.h"
-#include "engine/likeness.h"
 
 #include <math.h>
 #include <string.h>
@@ -45,26 +45,40 @@ wj_status wj_target_check_numbers(const wj_target *target, const double *numbers
     return WJ_OK;
 }
 
-wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *numbers, size_t count,
-                       wj_outcome *outcome, wj_error *error)
+static wj_outcome write_numbers(wj_node_spec *spec, const wj_target *target, const double *numbers,
+                                size_t count)
 {
-    *outcome = (wj_outcome){0};
-    WJ_TRY(wj_target_check_numbers(target, numbers, count, error));
+    wj_outcome outcome = {0};
     wj_value *value = target->value;
     for (size_t i = 0; i < (target->is_part ? 1 : value->count); i++) {
         const double asked = numbers[count == 1 ? 0 : i], number = wj_target_clamp(target, asked);
-        outcome->clamped |= number != asked;
-        outcome->changed |= number != value->numbers[target->part + i] ||
-                            (!value->given && target->param->flags & WJ_OPTIONAL);
+        outcome.clamped |= number != asked;
+        outcome.changed |= number != value->numbers[target->part + i] ||
+                           (!value->given && target->param->flags & WJ_OPTIONAL);
         value->numbers[target->part + i] = number;
     }
     value->given = true;
+    for (size_t row = target->row + 1; row < spec->rows; row++)
+        wj_spec_follow(spec, row);
+    return outcome;
+}
 
+wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *numbers, size_t count,
+                       int64_t due_ns, wj_outcome *outcome, wj_error *error)
+{
+    *outcome = (wj_outcome){0};
+    WJ_TRY(wj_target_check_numbers(target, numbers, count, error));
     wj_vertex *vertex = &graph->vertices[target->node];
-    for (size_t row = target->row + 1; row < vertex->spec->rows; row++)
-        wj_spec_follow(vertex->spec, row);
-    vertex->wanted |= outcome->changed ? WJ_NEW_COEFFICIENTS : 0;
-    return WJ_OK;
+    wj_timeline *timeline = &vertex->timeline;
+    const int64_t now_ns = wj_now_ns();
+    wj_timeline_seek(timeline, vertex->spec, due_ns > now_ns ? due_ns : now_ns);
+    const wj_status status = due_ns > now_ns ? wj_timeline_note(timeline, target, due_ns, error) : WJ_OK;
+    if (status == WJ_OK)
+        *outcome = write_numbers(vertex->spec, target, numbers, count);
+    wj_timeline_seek(timeline, vertex->spec, WJ_END_OF_TIME);
+    if (outcome->changed)
+        wj_timeline_mark_stale(timeline, due_ns);
+    return status;
 }
 
 static bool find_quietable(const wj_graph *graph, const char *address, wj_target *target)
@@ -80,7 +94,8 @@ static bool find_quietable(const wj_graph *graph, const char *address, wj_target
            wj_target_check_writable(graph->preset, target, &passed_over) == WJ_OK;
 }
 
-void wj_graph_quieten(wj_graph *graph, const char *address, const double *numbers, size_t count)
+void wj_graph_quieten(wj_graph *graph, const char *address, const double *numbers, size_t count,
+                      int64_t due_ns)
 {
     wj_target target;
     if (!find_quietable(graph, address, &target))
@@ -90,17 +105,17 @@ void wj_graph_quieten(wj_graph *graph, const char *address, const double *number
     for (target.is_part = true; target.part < end && target.part < target.value->count; target.part++) {
         const double asked = numbers[target.part < count ? target.part : count - 1];
         const double number = (is_mute ? fmax : fmin)(target.value->numbers[target.part], asked);
-        wj_graph_set(graph, &target, &number, 1, &(wj_outcome){0}, &(wj_error){0});
+        wj_graph_set(graph, &target, &number, 1, due_ns, &(wj_outcome){0}, &(wj_error){0});
     }
 }
 
 // The outgoing graph has levels of its own, at which a value that suits the new one could be far too loud.
 void wj_graph_quieten_outgoing(const wj_graph *graph, const char *address, const wj_target *target,
-                               const double *numbers, size_t count)
+                               const double *numbers, size_t count, int64_t due_ns)
 {
     // Once a kept node has passed to the new graph, only that may send it values.
     if (graph->outgoing && (graph->is_held || !graph->vertices[target->node].is_kept))
-        wj_graph_quieten(graph->outgoing, address, numbers, count);
+        wj_graph_quieten(graph->outgoing, address, numbers, count, due_ns);
 }
 
 wj_status wj_message_check_numbers(const wj_param *param, const double *numbers, size_t count,
@@ -140,105 +155,15 @@ wj_status wj_graph_check_reset(wj_graph *graph, size_t node, wj_error *error)
     return WJ_OK;
 }
 
-wj_status wj_graph_reset_node(wj_graph *graph, size_t node, wj_error *error)
+wj_status wj_graph_reset_node(wj_graph *graph, size_t node, int64_t due_ns, wj_error *error)
 {
     WJ_TRY(wj_graph_check_reset(graph, node, error));
-    graph->vertices[node].wanted |= WJ_RESET;
-    return WJ_OK;
-}
-
-bool wj_graph_has_changes(const wj_graph *graph)
-{
-    bool any = false;
-    for (size_t i = 0; i < graph->preset->node_count; i++)
-        any |= graph->vertices[i].wanted != 0;
-    return any;
-}
-
-void wj_graph_hold_until(wj_graph *graph, int64_t due_ns)
-{
-    graph->wanted_ns = due_ns;
-}
-
-bool wj_graph_recall_mail(wj_graph *graph)
-{
-    wj_mail was = WJ_MAIL_POSTED;
-    if (!atomic_compare_exchange_strong(&graph->mail, &was, WJ_MAIL_EMPTY))
-        return was == WJ_MAIL_EMPTY;
-    for (size_t i = 0; i < graph->preset->node_count; i++)
-        graph->vertices[i].wanted |= graph->vertices[i].posted;
-    return true;
-}
-
-// The errand stays wanted while the frame thread is reading the node's last coefficients.
-static void post_to_frame_lane(wj_engine *engine, wj_vertex *vertex)
-{
-    wj_instance *instance = vertex->instance;
-    wj_mail was = WJ_MAIL_POSTED;
-    if (!atomic_compare_exchange_strong(&instance->frame_mail, &was, WJ_MAIL_EMPTY) && was == WJ_MAIL_TAKEN)
-        return;
-    wj_instance_derive(instance, vertex->spec);
-    vertex->wanted = 0;
-    instance->frame_mail = WJ_MAIL_POSTED;
-    sem_post(&engine->frames_waiting);
-}
-
-static bool post(wj_graph *graph)
-{
-    const size_t count = graph->preset->node_count;
-    for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + count; vertex++)
-        if (vertex->wanted && !wj_is_in_signal_lane(vertex->spec->plugin))
-            post_to_frame_lane(graph->engine, vertex);
-    const bool any = wj_graph_has_changes(graph);
-    if (!any || graph->is_held || graph->mail != WJ_MAIL_EMPTY)
-        return !any;
-    bool has_all = true;
-    for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + count; vertex++) {
-        vertex->posted = wj_is_in_signal_lane(vertex->spec->plugin) ? vertex->wanted : 0;
-        vertex->wanted &= ~vertex->posted;
-        has_all &= !vertex->wanted;
-        if (vertex->posted & WJ_NEW_COEFFICIENTS)
-            wj_instance_derive(vertex->instance, vertex->spec);
-    }
-    graph->due_ns = graph->wanted_ns;
-    graph->mail = WJ_MAIL_POSTED;
-    return has_all;
-}
-
-bool wj_graph_post(wj_graph *graph)
-{
-    const bool has_all = !graph->outgoing || post(graph->outgoing);
-    return post(graph) && has_all;
-}
-
-void wj_graph_post_all(wj_graph *graph)
-{
-    const wj_graph *previous = graph->outgoing;
-    for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
-         vertex++) {
-        vertex->wanted |= WJ_NEW_COEFFICIENTS;
-        if (vertex->is_primed && graph->is_held)
-            wj_instance_derive(vertex->instance, vertex->spec);
-        if (!vertex->is_kept)
-            continue;
-        // An instance has one place to stage in, so only the graph that plays it may use that.
-        wj_vertex *old =
-            &previous->vertices[wj_graph_find(previous, vertex->spec->name) - previous->vertices];
-        vertex->wanted |= old->wanted;
-        if (!graph->is_held || !vertex->instance->output)
-            old->wanted = 0;
-    }
-    wj_graph_post(graph);
-}
-
-bool wj_graph_release(wj_graph *graph)
-{
-    if (!wj_graph_recall_mail(graph->outgoing))
-        return false;
-    graph->outgoing = NULL;
-    graph->is_held = false;
-    wj_graph_post(graph);
-    return true;
+    wj_vertex *vertex = &graph->vertices[node];
+    vertex->instance->delivery.reset_is_on_its_way = true;
+    wj_timeline_seek(&vertex->timeline, vertex->spec, due_ns);
+    const wj_status status = wj_timeline_note(&vertex->timeline, NULL, due_ns, error);
+    wj_timeline_seek(&vertex->timeline, vertex->spec, WJ_END_OF_TIME);
+    return status;
 }
 
 void wj_warn_of_losses(wj_graph *graph)

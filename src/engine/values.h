@@ -11,19 +11,21 @@ typedef struct wj_outcome {
 // Gives the numbers that a target holds now, or that a readout shows.
 wj_status wj_graph_get(const wj_graph *graph, const wj_target *target, const double **numbers, size_t *count,
                        wj_error *error);
-// Sets a live and writable target from one number, or from one for each channel, clamped to its limits.
+// Sets a live and writable target from one number, or from one for each channel, clamped to its limits. From
+// here on it reads as set, and it is heard from `due_ns` once wj_graph_post has sent it.
 wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *numbers, size_t count,
-                       wj_outcome *outcome, wj_error *error);
+                       int64_t due_ns, wj_outcome *outcome, wj_error *error);
 // Sets a mute, a pause or a level in dB, on the channels that it makes quieter. It passes over all else.
-void wj_graph_quieten(wj_graph *graph, const char *address, const double *numbers, size_t count);
+void wj_graph_quieten(wj_graph *graph, const char *address, const double *numbers, size_t count,
+                      int64_t due_ns);
 // During a hand-over, does that to the outgoing graph, once `target` has been set in the new one.
 void wj_graph_quieten_outgoing(const wj_graph *graph, const char *address, const wj_target *target,
-                               const double *numbers, size_t count);
+                               const double *numbers, size_t count, int64_t due_ns);
 // Queues a WJ_MESSAGE for a node of the frame lane. A number out of range is refused.
 wj_status wj_graph_send(wj_graph *graph, const wj_target *target, const double *numbers, size_t count,
                         wj_error *error);
 // Makes a signal node forget its past.
-wj_status wj_graph_reset_node(wj_graph *graph, size_t node, wj_error *error);
+wj_status wj_graph_reset_node(wj_graph *graph, size_t node, int64_t due_ns, wj_error *error);
 
 // These fail as wj_graph_set, wj_graph_send and wj_graph_reset_node would, and change nothing.
 wj_status wj_target_check_numbers(const wj_target *target, const double *numbers, size_t count,
@@ -31,22 +33,6 @@ wj_status wj_target_check_numbers(const wj_target *target, const double *numbers
 wj_status wj_message_check_numbers(const wj_param *param, const double *numbers, size_t count,
                                    wj_error *error);
 wj_status wj_graph_check_reset(wj_graph *graph, size_t node, wj_error *error);
-
-// Whether there are changes that have not been posted.
-bool wj_graph_has_changes(const wj_graph *graph);
-// Those for the signal lane will take effect in the first period that begins at or after this time.
-void wj_graph_hold_until(wj_graph *graph, int64_t due_ns);
-// Sends all changes to the process thread, to take effect in one period. Returns false if that thread has
-// not yet taken the previous ones; then call it again soon.
-bool wj_graph_post(wj_graph *graph);
-// Sends every value, to a graph that has had no mail yet, with the errands that its kept nodes had
-// waiting in its outgoing graph.
-void wj_graph_post_all(wj_graph *graph);
-// Once the outgoing graph is silent: sends a held graph its values. Returns false if that has to wait.
-bool wj_graph_release(wj_graph *graph);
-// Takes back what the process thread has not taken, before another graph stages for the same instances.
-// Returns false while that thread holds it.
-bool wj_graph_recall_mail(wj_graph *graph);
 
 // Logs where NaN or infinity turned up, messages were lost or a node was silenced, since the last call.
 void wj_warn_of_losses(wj_graph *graph);

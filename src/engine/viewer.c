@@ -151,8 +151,8 @@ static wj_status fetch(reader *self, size_t first, size_t end)
     const size_t count = least(end - first, PIECE);
     const void *elements = self->plane + first * element_bytes(shape);
     if (self->instance->node.on_device) {
-        WJ_TRY(self->instance->backend->download(self->stream, self->viewer->fetched, elements,
-                                                 count * element_bytes(shape), self->error));
+        WJ_TRY(self->instance->backend->download(self->instance->backend, self->stream, self->viewer->fetched,
+                                                 elements, count * element_bytes(shape), self->error));
         elements = self->viewer->fetched;
     }
     wj_picture_values(shape->element, elements, count, self->viewer->piece);

@@ -6,7 +6,10 @@
 #include "jack/pipewire.h"
 
 #include <jack/statistics.h>
+#include <math.h>
 #include <string.h>
+
+static const float most_cycle_drift_us = 20000;
 
 WJ_REALTIME static size_t fetch_buffers(wj_port_bank *bank, jack_nframes_t frames)
 {
@@ -58,9 +61,23 @@ WJ_REALTIME static uint64_t measure_xrun(wj_client *client, jack_nframes_t frame
     return wj_xrun_measure(&client->xrun_gauge, cycle, jack_get_sample_rate(jack));
 }
 
-WJ_REALTIME static int on_process(jack_nframes_t frames, void *argument)
+// The server's own time for the cycle is the same for all its clients, and free of our thread's jitter. It
+// stands still in freewheel, and is far off for a while after a stall.
+WJ_REALTIME static int64_t find_cycle_begin(const wj_client *client)
 {
-    wj_client *client = argument;
+    jack_nframes_t frame_time = 0;
+    jack_time_t begin_us = 0, next_us = 0;
+    float period_us = 0;
+    const bool is_known =
+        jack_get_cycle_times(client->jack, &frame_time, &begin_us, &next_us, &period_us) == 0;
+    const int64_t age_ns = (int64_t)(jack_get_time() - begin_us) * 1000, now_ns = wj_now_ns();
+    return is_known && fabs((double)age_ns / 1000) < period_us + most_cycle_drift_us ? now_ns - age_ns
+                                                                                     : now_ns;
+}
+
+WJ_REALTIME static void run_cycle(wj_client *client, jack_nframes_t frames)
+{
+    bool has_played = false;
     client->is_in_callback = true;
     client->period = frames;
     const wj_ports ports = {(const float *const *)client->inputs.buffers,
@@ -68,7 +85,8 @@ WJ_REALTIME static int on_process(jack_nframes_t frames, void *argument)
                             fetch_buffers(&client->inputs, frames),
                             fetch_buffers(&client->outputs, frames),
                             frames,
-                            measure_xrun(client, frames)};
+                            measure_xrun(client, frames),
+                            find_cycle_begin(client)};
     if (client->is_closing) {
         write_silence(&ports);
     } else if (!client->has_been_called) {
@@ -76,13 +94,25 @@ WJ_REALTIME static int on_process(jack_nframes_t frames, void *argument)
         first_call(client);
     } else if (follow_server(client, frames)) {
         wj_live_process(client->live, &ports);
+        has_played = true;
     } else {
         write_silence(&ports);
         wj_live_rest(client->live);
     }
+    jack_cycle_signal(client->jack, 0);
+    if (has_played)
+        wj_live_after(client->live);
     client->cycles++;
     client->is_in_callback = false;
-    return 0;
+}
+
+// The loop is ours, and not JACK's, so that the clients after us need not wait for work toward later periods.
+WJ_REALTIME static void *on_process_thread(void *argument)
+{
+    wj_client *client = argument;
+    for (jack_nframes_t frames = 0; (frames = jack_cycle_wait(client->jack));)
+        run_cycle(client, frames);
+    return NULL;
 }
 
 static void on_latency(jack_latency_callback_mode_t mode, void *argument)
@@ -143,7 +173,7 @@ wj_status wj_client_set_callbacks(wj_client *client, wj_error *error)
 {
     jack_client_t *jack = client->jack;
     jack_on_shutdown(jack, on_shutdown, client);
-    if (jack_set_process_callback(jack, on_process, client) ||
+    if (jack_set_process_thread(jack, on_process_thread, client) ||
         jack_set_latency_callback(jack, wj_jack_is_pipewire() ? on_latency_later : on_latency, client) ||
         jack_set_xrun_callback(jack, on_xrun, client) ||
         jack_set_freewheel_callback(jack, on_freewheel, client) ||

@@ -8,6 +8,7 @@
 const wj_command_spec wj_host_commands[WJ_HOST_COMMANDS] = {
     [WJ_HOST_MUTE] = {"/host/mute", WJ_TAKES_SWITCH, "fades all outputs"},
     [WJ_HOST_VOLUME] = {"/host/volume_db", WJ_TAKES_LEVEL, "the level of all outputs"},
+    [WJ_HOST_RAMP] = {"/host/ramp", WJ_TAKES_SEVERAL},
     [WJ_HOST_LOAD] = {"/host/load", WJ_TAKES_NAME, "changes to the named preset"},
     [WJ_HOST_PREPARE] = {"/host/prepare", WJ_TAKES_NAME, "builds the named preset, for /host/go"},
     [WJ_HOST_GO] = {"/host/go", WJ_TAKES_PRESS, "switches to the prepared preset"},
@@ -20,6 +21,11 @@ const wj_command_spec wj_host_commands[WJ_HOST_COMMANDS] = {
 };
 
 const wj_param wj_volume_param = {"volume_db", WJ_NUMBER, WJ_LIVE, "dB", WJ_MIN_GAIN_DB, 0};
+
+wj_target wj_volume_target(void)
+{
+    return (wj_target){.param = &wj_volume_param, .range = {wj_volume_param.min, wj_volume_param.max}};
+}
 
 wj_status wj_find_host_command(const char *address, wj_host_command *command, wj_error *error)
 {

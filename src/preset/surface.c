@@ -95,8 +95,11 @@ static wj_status resolve_command(wj_mapping *mapping, wj_error *error)
     if (command == WJ_HOST_STATUS)
         return wj_fail(error, WJ_BAD_INPUT, "a control cannot send %s, which only asks", mapping->to);
     mapping->argument = wj_host_commands[command].argument;
+    if (mapping->argument == WJ_TAKES_SEVERAL)
+        return wj_fail(error, WJ_BAD_INPUT, "a control cannot send %s, which takes several arguments",
+                       mapping->to);
     if (command == WJ_HOST_VOLUME) {
-        mapping->target = (wj_target){.param = &wj_volume_param, .range = wj_param_range(&wj_volume_param)};
+        mapping->target = wj_volume_target();
         lay_fader(mapping);
     }
     return WJ_OK;

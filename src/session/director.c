@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "engine/post.h"
 #include "preset/changes.h"
 
 static const double retry_format_s = 2;
@@ -83,7 +84,7 @@ static wj_status start_build(wj_director *self, wj_purpose purpose, const char *
                    .rates = json_deep_copy(self->state->rates),
                    .format = self->server->format,
                    .previous = graph,
-                   .locks = graph ? self->wings.current->locks : NULL};
+                   .locks = graph ? self->swap.current->locks : NULL};
     const bool is_watched = self->options->watch && request && request->kind == WJ_REQUEST_RELOAD;
     build->tried = is_watched ? json_object() : NULL;
     if (!build->changes || !build->rates || (is_watched && !build->tried))
@@ -110,7 +111,7 @@ static wj_status start_rebuild(wj_director *self, wj_purpose purpose, wj_error *
 static void drop_prepared(wj_director *self)
 {
     if (self->prepared.stage)
-        wj_wings_discard(&self->wings, self->prepared.stage);
+        wj_swap_discard(&self->swap, self->prepared.stage);
     self->prepared.stage = NULL;
 }
 
@@ -161,7 +162,7 @@ static wj_status start_request(wj_director *self, const wj_request *request, wj_
 // The old graph plays on, unless there is none.
 static wj_status give_up(wj_director *self, wj_purpose purpose, const wj_error *cause, wj_error *error)
 {
-    if (!self->wings.current)
+    if (!self->swap.current)
         return (*error = *cause).status;
     if (purpose == WJ_FOR_REQUEST) {
         answer(self, cause);
@@ -204,7 +205,7 @@ static wj_status collect(wj_director *self, wj_error *error)
     wj_error refusal = {0};
     if (request && wj_osc_try_bundle(self->osc, request, is_for_cue ? self->osc->graph : stage->graph,
                                      &refusal) != WJ_OK) {
-        wj_wings_discard(&self->wings, stage);
+        wj_swap_discard(&self->swap, stage);
         return give_up(self, purpose, &refusal, error);
     }
     stage->fade_ms = WJ_DEFAULT_FADE_MS;
@@ -234,16 +235,19 @@ static wj_status offer_next(wj_director *self, wj_error *error)
     wj_graph *old = wj_director_graph(self);
     wj_error refusal = {0};
     bool has_ports = false;
-    if (!wj_wings_prime(&self->wings, stage, wj_bundles_have_cue(self->osc->bundles, NULL)))
+    if (!wj_swap_prime(&self->swap, stage, wj_bundles_have_cue(self->osc->bundles, NULL)))
         return WJ_OK;
-    if (wj_server_make_ports(self->server, stage->graph, &has_ports, &refusal) == WJ_OK &&
-        (!has_ports || (old && !wj_graph_recall_mail(old))))
+    if (wj_server_make_ports(self->server, stage->graph, &has_ports, &refusal) == WJ_OK && !has_ports)
         return WJ_OK;
     self->next.stage = NULL;
     if (refusal.status != WJ_OK || carry_values_over(self, old, stage->graph, &refusal) != WJ_OK) {
-        wj_wings_discard(&self->wings, stage);
+        wj_swap_discard(&self->swap, stage);
         return give_up(self, self->is_serving ? WJ_FOR_REQUEST : WJ_FOR_FORMAT, &refusal, error);
     }
+    // The values that it has taken over must not be heard before their time.
+    stage->due_ns = old ? wj_graph_last_due_ns(old) : WJ_AT_ONCE;
+    if (self->is_serving && in_hand(self)->due_ns > stage->due_ns)
+        stage->due_ns = in_hand(self)->due_ns;
     if (old)
         wj_warn_of_losses(old);
     // A way through silence is held there, so that the old graph keeps its own values until it is out, and
@@ -251,7 +255,7 @@ static wj_status offer_next(wj_director *self, wj_error *error)
     stage->graph->outgoing = old;
     stage->graph->is_held = stage->bridge.mismatch;
     wj_osc_serve(self->osc, stage->graph, &self->next.subscribers, in_hand(self));
-    wj_wings_offer(&self->wings, stage);
+    wj_swap_offer(&self->swap, stage);
     if (self->is_serving && in_hand(self)->kind != WJ_REQUEST_CHANGE)
         set_missed_files(self, NULL);
     self->loads++;
@@ -263,10 +267,12 @@ static wj_status offer_next(wj_director *self, wj_error *error)
 // In the silence between two graphs, neither can reach a port that was meant for the other.
 static void reconnect_in_silence(wj_director *self)
 {
-    wj_stage *stage = self->wings.current;
+    wj_stage *stage = self->swap.current;
     if (stage && stage->holds_silence && self->live->handover.silenced == stage &&
-        wj_server_connect(self->server, stage->graph, self->loads) && wj_graph_release(stage->graph))
+        wj_server_connect(self->server, stage->graph, self->loads)) {
+        wj_graph_end_hold(stage->graph);
         stage->holds_silence = false;
+    }
 }
 
 static void log_start(const wj_director *self)
@@ -286,7 +292,7 @@ static void log_start(const wj_director *self)
 // ours.
 static void present(wj_director *self)
 {
-    const wj_stage *stage = self->wings.current;
+    const wj_stage *stage = self->swap.current;
     const wj_graph *graph = stage->graph;
     if (!wj_server_connect(self->server, graph, self->loads))
         return;
@@ -347,16 +353,16 @@ wj_status wj_director_tend(wj_director *director, bool takes_requests, wj_error 
     if (wj_job_collect(&director->loader, false))
         WJ_TRY(collect(director, error));
     if (director->presented_load != director->loads &&
-        director->live->handover.current == director->wings.current)
+        director->live->handover.current == director->swap.current)
         present(director);
     if (director->loader.is_running)
         return WJ_OK;
     const bool is_between_loads = !director->next.stage && director->presented_load == director->loads;
     if (is_between_loads)
         director->live->engine->hush_wanted = false;
-    if (!director->next.stage && wj_wings_start_job(&director->wings, &director->loader))
+    if (!director->next.stage && wj_swap_start_job(&director->swap, &director->loader))
         return WJ_OK;
-    if (is_between_loads && takes_requests && wj_wings_are_clear(&director->wings))
+    if (is_between_loads && takes_requests && wj_swap_is_idle(&director->swap))
         WJ_TRY(start_next(director, error));
     return director->next.stage ? offer_next(director, error) : WJ_OK;
 }
@@ -372,7 +378,7 @@ wj_status wj_director_finish(wj_director *director, wj_error *error)
     wj_engine *engine = director->live->engine;
     const bool is_building = director->purpose != WJ_FOR_NOTHING;
     engine->run_is_ending = true;
-    while (director->loader.is_running && !director->loader.is_done && director->wings.is_moving_lane)
+    while (director->loader.is_running && !director->loader.is_done && director->swap.is_moving_lane)
         wj_sleep_us(1000);
     if (wj_job_await(&director->loader, is_building ? build_at_stop_s : tidy_at_stop_s) && is_building) {
         wj_build_clear(&director->build);
@@ -383,12 +389,12 @@ wj_status wj_director_finish(wj_director *director, wj_error *error)
     }
     while (director->requests.count > 0)
         answer(director, &(wj_error){WJ_FAILED, "warpjack is stopping"});
-    return wj_wings_finish(&director->wings, error);
+    return wj_swap_finish(&director->swap, error);
 }
 
 void wj_director_free(wj_director *director)
 {
-    wj_wings_free(&director->wings);
+    wj_swap_free(&director->swap);
     wj_stage_free(director->next.stage);
     wj_stage_free(director->prepared.stage);
     set_missed_files(director, NULL);

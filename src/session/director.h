@@ -5,7 +5,7 @@
 #include "session/requests.h"
 #include "session/server.h"
 #include "session/state.h"
-#include "session/wings.h"
+#include "session/swap.h"
 
 // Why the loader is building.
 typedef enum wj_purpose {
@@ -36,7 +36,7 @@ typedef struct wj_director {
     wj_server *server;
     wj_state *state;
     const wj_preset *first; // the preset that the run was started with
-    wj_wings wings;
+    wj_swap swap;
     uint64_t loads, presented_load; // stages offered, and the last of them that has begun to play
 
     uint64_t changes; // loads that were asked for, and first rates that were noted
@@ -67,7 +67,7 @@ bool wj_director_is_busy(const wj_director *director);
 // The graph whose values count: the one that plays, or is about to. NULL before the first.
 static inline wj_graph *wj_director_graph(const wj_director *director)
 {
-    return director->wings.current ? director->wings.current->graph : NULL;
+    return director->swap.current ? director->swap.current->graph : NULL;
 }
 
 // Once the process thread is parked: finishes the files. If a thread does not return, it sets the engine's

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/machine.h"
 #include "base/message.h"
+#include "engine/post.h"
 #include "preset/json_text.h"
 #include "session/director.h"
 #include "session/supervisor.h"
@@ -139,8 +140,8 @@ static void take_signals(session *self)
 static wj_snapshot take_snapshot(const session *self)
 {
     const wj_graph *graph = wj_director_graph(&self->director);
-    return (wj_snapshot){graph ? graph->preset : NULL, self->live.is_muted, self->live.volume_db,
-                         self->osc.changes + self->director.changes};
+    return (wj_snapshot){graph ? graph->preset : NULL, self->live.mute.latest != 0,
+                         self->live.volume_db.latest, self->osc.changes + self->director.changes};
 }
 
 static void log_warnings(session *self, wj_graph *graph)
@@ -205,8 +206,8 @@ static wj_status control(session *self, wj_error *error)
         timeout_ms = graph ? tend_graph(self, graph) : TICK_MS;
         if (has_stopped)
             return (*error = self->live.error).status;
-        if (graph && self->director.wings.current->frames.failed)
-            return (*error = self->director.wings.current->frames.error).status;
+        if (graph && self->director.swap.current->frames.failed)
+            return (*error = self->director.swap.current->frames.error).status;
         if (self->stop_ns && wj_seconds_since(self->stop_ns) > stop_within_s)
             return WJ_OK; // the server has stopped calling us
         WJ_TRY(wj_server_tend(&self->server, graph, error));
@@ -227,14 +228,14 @@ static wj_status play(session *self, wj_preset **first, wj_error *error)
                               on_quit,
                               on_request,
                               on_check,
-                              &self->live.is_muted,
+                              &self->live.mute,
                               &self->live.volume_db,
                               &options->access};
     WJ_TRY(wj_build_load_preset(options, &options->preset, true, first, error));
     self->director.first = *first;
     WJ_TRY(wj_state_open(&self->state, options, *first, error));
-    self->live.is_muted = self->state.was_muted;
-    self->live.volume_db = self->state.volume_db;
+    wj_timed_number_set(&self->live.mute, self->state.was_muted, WJ_AT_ONCE);
+    wj_timed_number_set(&self->live.volume_db, self->state.volume_db, WJ_AT_ONCE);
     WJ_TRY(wj_osc_open(&self->osc, options->osc, host, error));
     const wj_web_host web_host = {options->name, self->state.root, &self->osc, &self->live};
     if (options->http)
@@ -303,12 +304,11 @@ wj_status wj_session_play(const wj_session_options *options, wj_engine *engine, 
     if (!self)
         return wj_out_of_memory(error);
     self->options = self->server.options = self->director.options = options;
-    self->server.live = self->director.live = self->director.wings.live = &self->live;
+    self->server.live = self->director.live = self->director.swap.live = &self->live;
     self->director.osc = &self->osc;
     self->director.server = &self->server;
     self->director.state = &self->state;
-    self->live.engine = engine;
-    self->live.options = options->live;
+    wj_live_init(&self->live, engine, options->live);
     self->signal_fd = self->osc.outbox.fd = self->osc.outbox.ipv6_fd = -1;
 
     wj_preset *first = NULL;

@@ -237,9 +237,9 @@ static json_t *describe_command(const wj_osc *osc, wj_host_command command)
     if (command == WJ_HOST_MUTE)
         return json_pack("{s:s, s:s, s:i, s:s, s:[i], s:[{s:i, s:i}], s:[s]}", "FULL_PATH", spec->address,
                          "DESCRIPTION", spec->help, "ACCESS", READ | WRITE, "TYPE", "i", "VALUE",
-                         (int)*osc->host.is_muted, "RANGE", "MIN", 0, "MAX", 1, "TAGS", "switch");
+                         osc->host.mute->latest != 0, "RANGE", "MIN", 0, "MAX", 1, "TAGS", "switch");
     if (command == WJ_HOST_VOLUME)
-        return describe_volume(spec, *osc->host.volume_db);
+        return describe_volume(spec, osc->host.volume_db->latest);
     if (spec->argument == WJ_TAKES_PRESS)
         return new_trigger(spec->address, spec->help, WRITE);
     json_t *entry = new_entry(spec->address, spec->help, WRITE);

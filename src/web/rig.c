@@ -91,13 +91,13 @@ void wj_recent_update(wj_recent *recent, const wj_stats *stats)
         return;
     uint64_t periods = 0;
     for (size_t i = 0; i < WJ_STATS_BUCKETS; i++) {
-        const uint64_t total = stats->buckets[i], count = total - recent->buckets[i];
-        atomic_store_explicit(&recent->stats.buckets[i], count, memory_order_relaxed);
+        const uint64_t total = stats->callback.buckets[i], count = total - recent->buckets[i];
+        atomic_store_explicit(&recent->durations.buckets[i], count, memory_order_relaxed);
         recent->buckets[i] = total;
         periods += count;
     }
-    recent->stats.periods = periods;
-    recent->stats.longest_ns = periods ? stats->longest_ns : 0;
+    recent->durations.count = periods;
+    recent->durations.longest_ns = periods ? stats->callback.longest_ns : 0;
     recent->since_ns = wj_now_ns();
 }
 
@@ -105,11 +105,11 @@ static void describe_status(void *argument)
 {
     question *self = argument;
     const wj_osc *osc = self->web->host.osc;
-    const wj_stats *recent = &self->web->recent.stats;
+    const wj_durations *recent = &self->web->recent.durations;
     self->answer = osc->host.status(osc->host.context);
-    json_object_set_new(self->answer, "recent_us",
-                        json_pack("{s:f, s:f}", "p50", wj_stats_percentile_us(recent, 0.5), "max",
-                                  wj_stats_percentile_us(recent, 1)));
+    json_object_set_new(
+        self->answer, "recent_us",
+        json_pack("{s:f, s:f}", "p50", wj_percentile_us(recent, 0.5), "max", wj_percentile_us(recent, 1)));
     if (!osc->graph)
         return;
     const wj_format *format = &osc->graph->format;

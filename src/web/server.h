@@ -13,7 +13,7 @@
 typedef struct wj_recent {
     int64_t since_ns;
     uint64_t buckets[WJ_STATS_BUCKETS]; // as they were then
-    wj_stats stats;
+    wj_durations durations;
 } wj_recent;
 
 struct wj_web {

@@ -194,3 +194,19 @@ def test_a_refusal_to_lock_is_one_warning(cpu, cpu_rig):
     host.wait_for_periods(10)
     warnings = re.findall(r"warning: (.*)", host.whole_log)
     assert len(warnings) == 1 and re.match("cannot lock.*RLIMIT_MEMLOCK is 64", warnings[0])
+
+
+@pytest.mark.plain_build
+def test_the_memory_of_the_frame_lane_is_not_locked(cpu, cpu_rig):
+    def write(side):
+        axis = {"start": 1, "step": 0.01, "count": side}
+        return cpu.preset({"pulses": {"plugin": "frame", "length": 64, "hop": 48000, "iq": True},
+                           "profiles": {"plugin": "range", "waveform": "stepped", "start_hz": 1e9, "step_hz": 1e6},
+                           "image": {"plugin": "sar", "x": axis, "y": axis,
+                                     "rail": {"start": [0, 0, 0], "step": [0.03, 0, 0]}}}, inputs=2)
+
+    host = cpu_rig.play(write(16))
+    least = locked_kb(host)
+    write(1024)  # an image of 8 MB
+    host.osc.command("/host/reload")
+    wait_until(lambda: locked_kb(host) < least + 2000, "the old graph to be unlocked")

@@ -29,7 +29,7 @@ enum { ID_OFFSET = 70000, RTKIT_PRIORITY = 20, RTKIT_LIMIT_US = 200000, SPINS = 
 // The function of this name that libjack has.
 #define REAL(name) (__extension__(__typeof__(&(name))) dlsym(RTLD_NEXT, #name))
 
-static JackProcessCallback real_process;
+static _Thread_local int spins_left;
 static JackPortRegistrationCallback real_on_port;
 static JackLatencyCallback real_on_latency;
 static _Thread_local bool is_in_latency_callback;
@@ -63,9 +63,16 @@ static double thread_seconds(void)
     return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
 }
 
-static int process(jack_nframes_t frames, void *argument)
+jack_nframes_t jack_cycle_wait(jack_client_t *client)
 {
     static _Thread_local long calls;
+    static _Thread_local jack_nframes_t frames;
+    if (spins_left > 0) {
+        if (--spins_left == 0)
+            unlink("spin");
+        return frames;
+    }
+    frames = REAL(jack_cycle_wait)(client);
     if (calls++ == 0 && has("rtkit"))
         act_as_rtkit();
     if (is_due("overload")) {
@@ -73,18 +80,14 @@ static int process(jack_nframes_t frames, void *argument)
         }
         unlink("overload");
     }
-    if (is_due("spin")) {
-        for (int i = 0; i < SPINS; i++)
-            real_process(frames, argument);
-        unlink("spin");
-    }
-    return real_process(frames, argument);
+    spins_left = is_due("spin") ? SPINS : 0;
+    return frames;
 }
 
-int jack_set_process_callback(jack_client_t *client, JackProcessCallback process_callback, void *arg)
+void jack_cycle_signal(jack_client_t *client, int status)
 {
-    real_process = process_callback;
-    return REAL(jack_set_process_callback)(client, process, arg);
+    if (spins_left == 0)
+        REAL(jack_cycle_signal)(client, status);
 }
 
 jack_nframes_t jack_get_sample_rate(jack_client_t *client)

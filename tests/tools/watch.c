@@ -31,7 +31,6 @@ static struct caller {
     long count;
 } callers[MAX_CALLERS];
 
-static JackProcessCallback real_process;
 static long calls, first_call_counts[2];
 static bool sees_itself;
 static int context_at_activate = -1, context_before_first = -1, context_after_first = -1, is_current = -1,
@@ -139,27 +138,24 @@ static bool test_self(void)
     return allocating && fclose(allocating) == 0 && saw_both;
 }
 
-static int process(jack_nframes_t frames, void *argument)
+// A call lasts from one wait for a cycle until the next.
+jack_nframes_t jack_cycle_wait(jack_client_t *client)
 {
+    static jack_nframes_t (*real)(jack_client_t *);
+    const bool was_in_call = is_watched;
+    is_watched = false;
+    if (!real)
+        FIND(real, RTLD_NEXT, "jack_cycle_wait");
+    if (was_in_call && calls++ == 0)
+        context_after_first = has_context(&is_current);
+    const jack_nframes_t frames = real(client);
     if (calls == 0) {
         thread = gettid();
         sees_itself = test_self();
         context_before_first = has_context(NULL);
     }
-    is_watched = true;
-    const int result = real_process(frames, argument);
-    is_watched = false;
-    if (calls++ == 0)
-        context_after_first = has_context(&is_current);
-    return result;
-}
-
-int jack_set_process_callback(jack_client_t *client, JackProcessCallback process_callback, void *arg)
-{
-    int (*real)(jack_client_t *, JackProcessCallback, void *) = NULL;
-    FIND(real, RTLD_NEXT, "jack_set_process_callback");
-    real_process = process_callback;
-    return real(client, process, arg);
+    is_watched = frames > 0;
+    return frames;
 }
 
 int jack_activate(jack_client_t *client)

@@ -23,11 +23,12 @@ typedef struct job {
 struct wj_stream {
     job jobs[MAX_JOBS];
     size_t count;
-    bool is_recording;
+    bool is_capturing;
 };
 
 fake_device fake;
 static wj_stream streams[WJ_ROLE_COUNT];
+static uint64_t done;
 
 static void drain(wj_stream *stream)
 {
@@ -61,27 +62,28 @@ static wj_status enqueue(wj_stream *stream, job work)
     if (stream->count == MAX_JOBS)
         abort();
     stream->jobs[stream->count++] = work;
-    if (!stream->is_recording && !(fake.is_stalled && stream == &streams[WJ_ROLE_SIGNAL]))
+    if (!stream->is_capturing && !(fake.is_stalled && stream == &streams[WJ_ROLE_SIGNAL]))
         drain(stream);
     return WJ_OK;
 }
 
-static wj_status attach(wj_role role, wj_stream **stream, wj_error *error)
+static wj_status attach(const wj_backend *self, wj_role role, wj_stream **stream, wj_error *error)
 {
-    (void)error;
+    (void)self, (void)error;
     *stream = &streams[role];
     return WJ_OK;
 }
 
-static wj_status copy(wj_stream *stream, void *to, const void *from, size_t bytes, wj_error *error)
+static wj_status copy(const wj_backend *self, wj_stream *stream, void *to, const void *from, size_t bytes,
+                      wj_error *error)
 {
-    (void)error;
+    (void)self, (void)error;
     return enqueue(stream, (job){.kind = COPY, .to = to, .from = from, .bytes = bytes});
 }
 
-static wj_status zero(wj_stream *stream, void *memory, size_t bytes, wj_error *error)
+static wj_status zero(const wj_backend *self, wj_stream *stream, void *memory, size_t bytes, wj_error *error)
 {
-    (void)error;
+    (void)self, (void)error;
     return enqueue(stream, (job){.kind = ZERO, .to = memory, .bytes = bytes});
 }
 
@@ -109,43 +111,94 @@ static wj_status count_up(wj_stream *stream, uint64_t *counter, wj_error *error)
     return enqueue(stream, (job){.kind = COUNT, .to = counter});
 }
 
-static wj_status begin_recording(wj_stream *stream, wj_error *error)
+static wj_status begin_capture(const wj_backend *self, wj_stream *stream, wj_error *error)
 {
-    (void)error;
-    stream->is_recording = true;
+    (void)self, (void)error;
+    stream->is_capturing = true;
     return WJ_OK;
 }
 
-static wj_status end_recording(wj_stream *stream, wj_recording **recording, wj_error *error)
+static wj_status end_capture(const wj_backend *self, wj_stream *stream, wj_captured_graph **captured,
+                             wj_error *error)
 {
+    (void)self;
     wj_stream *kept = malloc(sizeof *kept);
     if (kept)
         *kept = *stream;
     stream->count = 0;
-    stream->is_recording = false;
-    *recording = (wj_recording *)kept;
+    stream->is_capturing = false;
+    *captured = (wj_captured_graph *)kept;
     return kept ? WJ_OK : wj_fail(error, WJ_NO_MEMORY, "out of memory");
 }
 
-static void free_recording(wj_recording *recording)
+static void free_captured(const wj_backend *self, wj_captured_graph *captured)
 {
-    free(recording);
+    (void)self;
+    free(captured);
 }
 
-static wj_status replay(wj_stream *stream, wj_recording *recording, wj_error *error)
+static wj_notice notice(const wj_backend *self)
 {
-    (void)error;
-    const wj_stream *kept = (const wj_stream *)recording;
-    fake.replays++;
-    for (size_t i = 0; i < kept->count; i++)
-        enqueue(stream, kept->jobs[i]);
+    (void)self;
+    return (wj_notice){&done};
+}
+
+static void launch(const wj_captured_graph *captured)
+{
+    const wj_stream *kept = (const wj_stream *)captured;
+    for (size_t i = 0; kept && i < kept->count; i++)
+        enqueue(&streams[WJ_ROLE_SIGNAL], kept->jobs[i]);
+}
+
+static wj_status submit(const wj_backend *self, const wj_segment *segment, const wj_position *position,
+                        wj_error *error)
+{
+    (void)self, (void)position, (void)error;
+    done = 0;
+    fake.launches_in_period += !fake.is_waiting;
+    fake.is_waiting = false;
+    launch(segment->captured);
+    launch(segment->after);
     return WJ_OK;
 }
 
-static wj_status check(wj_stream *stream, wj_error *error)
+static wj_status poll_segment(const wj_backend *self, bool *is_done, wj_error *error)
 {
-    (void)stream;
+    (void)self, (void)error;
+    *is_done = done;
+    return WJ_OK;
+}
+
+static wj_status wait_for_signals(const wj_backend *self, wj_error *error)
+{
+    (void)self, (void)error;
+    fake_device_catch_up();
+    return WJ_OK;
+}
+
+static wj_status check(const wj_backend *self, wj_error *error)
+{
+    (void)self;
     return fake.has_faulted ? wj_fail(error, WJ_FAILED, "the device has faulted") : WJ_OK;
+}
+
+static bool can_launch_ahead(const wj_captured_graph *captured)
+{
+    return captured;
+}
+
+static wj_status launch_ahead(const wj_backend *self, double seconds, wj_error *error)
+{
+    (void)self, (void)seconds, (void)error;
+    fake.is_waiting = true;
+    return WJ_OK;
+}
+
+static wj_status cancel_launch(const wj_backend *self, wj_error *error)
+{
+    (void)self, (void)error;
+    fake.is_waiting = false;
+    return WJ_OK;
 }
 
 static wj_status process(wj_node *node, const wj_block *block)
@@ -154,8 +207,9 @@ static wj_status process(wj_node *node, const wj_block *block)
     return enqueue(node->stream, (job){.kind = PROCESS, .node = node, .half = half, .block = *block});
 }
 
-static const wj_half *find_half(const wj_plugin *plugin)
+static const wj_half *find_half(const wj_backend *self, const wj_plugin *plugin)
 {
+    (void)self;
     static wj_half halves[2];
     if (plugin != &wj_gain_plugin && plugin != &wj_accumulator_plugin)
         return NULL;
@@ -167,6 +221,17 @@ static const wj_half *find_half(const wj_plugin *plugin)
 
 const wj_backend *fake_device_backend(void)
 {
+    static const wj_device_calls calls = {.begin_capture = begin_capture,
+                                          .end_capture = end_capture,
+                                          .free_captured = free_captured,
+                                          .notice = notice,
+                                          .count_up = count_up,
+                                          .wait_for_signals = wait_for_signals,
+                                          .check = check,
+                                          .enable_launch_ahead = cancel_launch,
+                                          .can_launch_ahead = can_launch_ahead,
+                                          .launch_ahead = launch_ahead,
+                                          .cancel_launch = cancel_launch};
     static wj_backend backend;
     fake = (fake_device){0};
     memset(streams, 0, sizeof streams);
@@ -180,11 +245,8 @@ const wj_backend *fake_device_backend(void)
     backend.gather = gather;
     backend.outlet = outlet;
     backend.blend = blend;
-    backend.count_up = count_up;
-    backend.begin_recording = begin_recording;
-    backend.end_recording = end_recording;
-    backend.free_recording = free_recording;
-    backend.replay = replay;
-    backend.check = check;
+    backend.submit = submit;
+    backend.poll = poll_segment;
+    backend.device = &calls;
     return &backend;
 }

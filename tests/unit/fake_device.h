@@ -5,9 +5,10 @@
 #include "engine/backend.h"
 
 typedef struct fake_device {
-    bool is_stalled; // replays are queued, and not done
+    bool is_stalled; // launches are queued, and not done
     bool has_faulted;
-    size_t replays;
+    bool is_waiting; // for a period that was launched ahead
+    size_t launches_in_period;
 } fake_device;
 
 extern fake_device fake;

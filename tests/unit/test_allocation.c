@@ -96,7 +96,7 @@ static void fail_each_allocation(const wj_backend *backend, const char *setting,
     json_set_alloc_funcs(malloc, free);
     json_t *changes = json_loads(
         "{\"image\": {\"plugin\": \"sar\", \"keys\": {\"z\": {\"preset\": 0.0, \"value\": 2}}}}", 0, NULL);
-    assert_ok(wj_engine_init(&engine, backend, 0, &error));
+    assert_ok(wj_engine_init(&engine, backend, &error));
     assert_ok(wj_engine_open(&engine, &error));
     assert_ok(wj_engine_attach_loader(&engine, &error));
     assert_ok(

@@ -15,7 +15,7 @@ static int start(void **state)
     wj_error error = {0};
     const wj_shape shape = {.rank = 1, .axes = {{.count = FRAME_FLOATS}}};
     ring = (wj_frame_ring){0};
-    return wj_engine_init(&engine, &wj_cpu_backend, 0, &error) ||
+    return wj_engine_init(&engine, &wj_cpu_backend, &error) ||
            wj_frame_ring_init(&ring, &store, &shape, &error);
 }
 

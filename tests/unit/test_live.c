@@ -1,79 +1,21 @@
 // The live clock against a device that is late, stalls and faults on demand.
-#include "engine/live.h"
+#include "engine/post.h"
 #include "engine/values.h"
-#include "fake_device.h"
 #include "plugins/builtin.h"
-#include "unit.h"
+#include "rig.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { PERIOD = 64 };
-
 static const char counter[] = "{version: 1, nodes: {n: {plugin: accumulator, increment: 1, limit: 1e9}}}";
-
-static struct {
-    wj_engine engine;
-    wj_stage *stage;
-    wj_live live;
-    wj_error error;
-    float in[PERIOD], out[2][PERIOD];
-    int periods;
-} rig;
-
-// The input counts its samples from 1.
-static void tick(void)
-{
-    for (int i = 0; i < PERIOD; i++)
-        rig.in[i] = (float)(rig.periods * PERIOD + i + 1);
-    rig.periods++;
-    wj_live_process(
-        &rig.live, &(wj_ports){(const float *[]){rig.in}, (float *[]){rig.out[0], rig.out[1]}, 1, 2, PERIOD});
-}
-
-static void start(const char *text, uint32_t pipeline)
-{
-    memset(&rig, 0, sizeof rig);
-    wj_preset *preset = NULL;
-    assert_ok(wj_preset_load(&(wj_preset_source){"test", text, wj_builtin_plugins}, &preset, &rig.error));
-    assert_ok(wj_engine_init(&rig.engine, fake_device_backend(), 0, &rig.error));
-    wj_graph *graph = NULL;
-    assert_ok(wj_graph_plan(&rig.engine, preset, (wj_format){48000, PERIOD}, NULL, &graph, &rig.error));
-    rig.live.engine = &rig.engine;
-    rig.live.options = (wj_live_options){.deadline_ms = 0.01, .pipeline = pipeline};
-    wj_live_attach(&rig.live);
-    assert_ok(wj_engine_attach_loader(&rig.engine, &rig.error));
-    assert_ok(wj_stage_build(graph, NULL, false, pipeline, &rig.stage, &rig.error));
-    rig.live.handover.offered = rig.stage;
-}
-
-static int stop(void **state)
-{
-    (void)state;
-    wj_stage_free(rig.stage);
-    wj_engine_close(&rig.engine);
-    return 0;
-}
-
-static void resume(void)
-{
-    fake.is_stalled = false;
-    fake_device_catch_up();
-}
-
-static void assert_counts_from(const float *samples, int first)
-{
-    for (int i = 0; i < PERIOD; i++)
-        assert_true(samples[i] == (float)(first + i < 1 ? 0 : first + i));
-}
 
 static void a_preset_of_device_nodes_is_one_segment(void **state)
 {
     (void)state;
     start("{version: 1, inputs: 1, nodes: {a: {plugin: gain}, b: {plugin: gain}}}", 0);
     tick();
-    assert_int_equal(rig.stage->graph->program.segment_count, 1);
+    assert_int_equal(rig.stage->graph->plan.program.segment_count, 1);
     assert_counts_from(rig.out[0], 1);
 }
 
@@ -83,7 +25,7 @@ static void a_host_node_between_device_nodes_is_crossed_and_aligned(void **state
     start("{version: 1, inputs: 1, output: [c, in], nodes: {a: {plugin: gain},"
           " b: {plugin: limiter, ceiling_db: 90, lookahead_ms: 2}, c: {plugin: gain}}}",
           0);
-    assert_int_equal(rig.stage->graph->program.segment_count, 3);
+    assert_int_equal(rig.stage->graph->plan.program.segment_count, 3);
     for (int n = 0; n < 5; n++) {
         tick();
         assert_counts_from(rig.out[0], n * PERIOD + 1 - 96);
@@ -142,25 +84,22 @@ static void a_pipeline_hides_a_stall_of_its_length(void **state)
     assert_int_equal(wj_live_latency(&rig.live, rig.stage->graph), 3 * PERIOD);
 }
 
-static void coefficients_are_not_restaged_while_the_device_may_read_them(void **state)
+static void a_late_device_reads_the_coefficients_of_its_own_period(void **state)
 {
     (void)state;
     start(counter, 0);
     wj_graph *graph = rig.stage->graph;
-    wj_target increment;
-    assert_ok(wj_preset_resolve(graph->preset, "n/increment", &increment, &rig.error));
-    assert_ok(wj_graph_set(graph, &increment, &(double){2}, 1, &(wj_outcome){0}, &rig.error));
+    set(graph, "n/increment", 2, WJ_AT_ONCE);
     assert_true(wj_graph_post(graph));
     fake.is_stalled = true;
     tick();
-    assert_ok(wj_graph_set(graph, &increment, &(double){0}, 1, &(wj_outcome){0}, &rig.error));
-    assert_false(wj_graph_post(graph));
+    set(graph, "n/increment", 0, WJ_AT_ONCE);
+    assert_true(wj_graph_post(graph));
 
     resume();
     tick();
-    assert_true(wj_graph_post(graph));
     tick();
-    assert_true(rig.out[0][0] == 4 * PERIOD && rig.out[0][PERIOD - 1] == 4 * PERIOD);
+    assert_true(rig.out[0][0] == 2 * PERIOD && rig.out[0][PERIOD - 1] == 2 * PERIOD);
 }
 
 static void an_offered_stage_sounds_in_the_next_period(void **state)
@@ -179,8 +118,8 @@ static void an_offered_stage_sounds_in_the_next_period(void **state)
     assert_ok(wj_stage_build(graph, first->graph, false, 0, &rig.stage, &rig.error));
     assert_ptr_equal(graph->vertices->instance, first->graph->vertices->instance);
     rig.stage->fade_ms = WJ_DEFAULT_FADE_MS;
-    assert_ok(wj_graph_reset_node(first->graph, 0, &rig.error));
-    assert_true(wj_graph_post(first->graph) && wj_graph_recall_mail(first->graph));
+    assert_ok(wj_graph_reset_node(first->graph, 0, WJ_AT_ONCE, &rig.error));
+    assert_true(wj_graph_post(first->graph));
     graph->outgoing = first->graph;
     wj_graph_post_all(graph);
 
@@ -203,15 +142,9 @@ static wj_stage *start_widening(const char *nodes, uint32_t pipeline)
     start(text, pipeline);
     tick();
 
-    wj_preset *preset = NULL;
-    wj_graph *graph = NULL;
     wj_stage *first = rig.stage;
     snprintf(text, sizeof text, "{version: 1, inputs: 1, output: [n, n], nodes: {%s}}", nodes);
-    assert_ok(wj_preset_load(&(wj_preset_source){"test", text, wj_builtin_plugins}, &preset, &rig.error));
-    assert_ok(wj_graph_plan(&rig.engine, preset, first->graph->format, first->graph, &graph, &rig.error));
-    assert_ok(wj_stage_build(graph, first->graph, false, pipeline, &rig.stage, &rig.error));
-    rig.stage->fade_ms = WJ_DEFAULT_FADE_MS;
-    rig.live.handover.offered = rig.stage;
+    rig.live.handover.offered = rig.stage = build_stage(text, first);
     return first;
 }
 
@@ -269,6 +202,18 @@ static void a_fault_stops_the_sound_with_its_reason(void **state)
     assert_counts_from(rig.out[0], -PERIOD);
 }
 
+static void each_period_but_the_first_is_launched_ahead_and_a_rest_leaves_the_device_idle(void **state)
+{
+    (void)state;
+    start(counter, 0);
+    for (int n = 0; n < 10; n++)
+        tick();
+    assert_int_equal(fake.launches_in_period, 1);
+    assert_true(fake.is_waiting);
+    wj_live_rest(&rig.live);
+    assert_false(fake.is_waiting);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -277,12 +222,14 @@ int main(void)
         cmocka_unit_test_teardown(late_periods_die_away_and_are_still_computed, stop),
         cmocka_unit_test_teardown(past_the_backlog_the_state_is_reset, stop),
         cmocka_unit_test_teardown(a_pipeline_hides_a_stall_of_its_length, stop),
-        cmocka_unit_test_teardown(coefficients_are_not_restaged_while_the_device_may_read_them, stop),
+        cmocka_unit_test_teardown(a_late_device_reads_the_coefficients_of_its_own_period, stop),
         cmocka_unit_test_teardown(an_offered_stage_sounds_in_the_next_period, stop),
         cmocka_unit_test_teardown(a_kept_node_gets_every_period_when_a_late_device_fades_through_silence,
                                   stop),
         cmocka_unit_test(an_overflow_is_counted_wherever_it_falls_in_a_fade_through_silence),
         cmocka_unit_test_teardown(a_fault_stops_the_sound_with_its_reason, stop),
+        cmocka_unit_test_teardown(
+            each_period_but_the_first_is_launched_ahead_and_a_rest_leaves_the_device_idle, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/machine.h"
 #include "dsp/random.h"
+#include "engine/graph.h"
 #include "engine/player.h"
 #include "formats/npy.h"
 #include "plugins/builtin.h"
@@ -29,6 +30,7 @@ static const example small[] = {
     {"limiter", 2, "plugin: limiter, lookahead_ms: 10, ceiling_db: -9, true_peak: true, rms_db: -15", 600, 48},
     {"limiter with a short window", 2, "plugin: limiter, lookahead_ms: 0.2, ceiling_db: -9, link: false", 100, 64},
     {"filter", 2, "plugin: filter, type: lowpass, taps: 2001", 2100, 48},
+    {"bypass", 2, "plugin: filter, type: lowpass, taps: 2001, bypass: true", 1100, 48},
     {"convolve", 2, "plugin: convolve, noise: {seconds: 0.5}", 24000, 48},
     {"convolve of one period", 2, "plugin: convolve, noise: {seconds: 0.001}", 100, 64},
     {"convolve with routes", 3,
@@ -77,7 +79,7 @@ static void write_files(uint32_t inputs)
     assert_ok(wj_npy_save_floats("matrix.npy", numbers, 2, (size_t[]){128, 128}, &error));
 }
 
-static wj_player build(const example *node)
+static wj_graph *build(const example *node)
 {
     char text[512];
     wj_preset *preset = NULL;
@@ -88,31 +90,32 @@ static wj_player build(const example *node)
             WJ_OK ||
         wj_graph_build(graph, NULL, &error) != WJ_OK)
         fail_msg("%s", error.message);
-    return (wj_player){.graph = graph, .program = &graph->program};
+    return graph;
 }
 
 static void play(wj_player *player, float level)
 {
-    const size_t count = (size_t)player->graph->preset->inputs * player->graph->format.period;
+    const size_t count = (size_t)player->plan->inputs * player->plan->format.period;
     for (size_t i = 0; i < count; i++)
-        player->graph->input[i] = level * wj_random(1, engine.host_clock * count + i);
+        player->plan->input[i] = level * wj_random(1, engine.host_clock * count + i);
     assert_ok(wj_player_play(player, &error));
 }
 
 // Returns whether there was any sound.
 static bool play_beside_a_new_one(const example *node, wj_player *used, uint32_t periods, float level)
 {
-    wj_player fresh = build(node);
-    const size_t count = (size_t)used->graph->output.channels * node->period;
+    wj_graph *graph = build(node);
+    wj_player fresh = wj_player_of(&graph->plan);
+    const size_t count = (size_t)used->plan->outputs * node->period;
     bool has_sound = false;
     for (uint32_t i = 0; i < periods; i++) {
         play(used, level);
         engine.host_clock--;
         play(&fresh, level);
-        assert_memory_equal(used->graph->output.samples, fresh.graph->output.samples, count * sizeof(float));
-        has_sound |= used->graph->output.samples[0] != 0;
+        assert_memory_equal(used->plan->output, fresh.plan->output, count * sizeof(float));
+        has_sound |= used->plan->output[0] != 0;
     }
-    wj_graph_free(fresh.graph);
+    wj_graph_free(graph);
     return has_sound;
 }
 
@@ -122,7 +125,8 @@ static void sounds_like_new(void **state)
     const example *node = *state;
     const uint32_t whole = node->memory_frames / node->period + 2;
     write_files(node->inputs);
-    wj_player used = build(node);
+    wj_graph *graph = build(node);
+    wj_player used = wj_player_of(&graph->plan);
     for (uint32_t i = 0; i < whole; i++)
         play(&used, 1e38F); // what overflows must not outlast a reset either
     for (uint32_t round = 0; round < 8; round++) {
@@ -137,31 +141,32 @@ static void sounds_like_new(void **state)
     }
     assert_ok(wj_player_reset(&used, &error));
     assert_false(play_beside_a_new_one(node, &used, whole, 0));
-    wj_graph_free(used.graph);
+    wj_graph_free(graph);
 }
 
 static void print_time(void **state)
 {
     const example *node = *state;
     write_files(node->inputs);
-    wj_player player = build(node);
+    wj_graph *graph = build(node);
+    wj_player player = wj_player_of(&graph->plan);
     int64_t least_ns = INT64_MAX;
     for (int round = 0; round < 9; round++) {
         play(&player, 1);
         const int64_t start_ns = wj_now_ns();
-        assert_ok(wj_store_reset(&player.graph->vertices->instance->store, NULL, &error));
+        assert_ok(wj_store_reset(&graph->vertices->instance->store, NULL, &error));
         const int64_t ns = wj_now_ns() - start_ns;
         least_ns = ns < least_ns ? ns : least_ns;
     }
     print_message("%-36s %8.1f us\n", node->name, (double)least_ns / 1e3);
-    wj_graph_free(player.graph);
+    wj_graph_free(graph);
 }
 
 static int start(void **state)
 {
     (void)state;
     wj_flush_subnormals();
-    return setenv("WARPJACK_THREADS", "1", 1) || wj_engine_init(&engine, &wj_cpu_backend, 0, &error) ||
+    return setenv("WARPJACK_THREADS", "1", 1) || wj_engine_init(&engine, &wj_cpu_backend, &error) ||
            wj_engine_open(&engine, &error) || wj_engine_attach_loader(&engine, &error);
 }
 

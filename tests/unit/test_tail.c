@@ -1,6 +1,7 @@
 // A matrix whose tail is on workers, beside the same on one thread. The test decides when a worker is late.
 #include "base/clock.h"
 #include "dsp/random.h"
+#include "engine/graph.h"
 #include "engine/player.h"
 #include "plugins/builtin.h"
 #include "unit.h"
@@ -15,6 +16,7 @@ static const char text[] =
 
 static wj_engine engine;
 static wj_error error;
+static wj_graph *alone_graph, *helped_graph;
 static wj_player alone, helped;
 static wj_host host;
 static atomic_bool workers_are_held;
@@ -48,7 +50,7 @@ static void report_late_worker(wj_node *node)
     was_reported = true;
 }
 
-static wj_player build(const char *threads)
+static wj_graph *build(const char *threads)
 {
     wj_preset *preset = NULL;
     wj_graph *graph = NULL;
@@ -58,7 +60,7 @@ static wj_player build(const char *threads)
     assert_ok(wj_graph_build(graph, NULL, &error));
     for (size_t i = 0; i < preset->node_count; i++)
         graph->vertices[i].instance->node.host = &host;
-    return (wj_player){.graph = graph, .program = &graph->program};
+    return graph;
 }
 
 // Returns the number of periods in which the two differ. One in which they differ by more than rounding must
@@ -68,14 +70,14 @@ static unsigned play(unsigned periods)
     unsigned differing = 0;
     for (const size_t count = (size_t)CHANNELS * PERIOD; periods > 0; periods--) {
         for (size_t i = 0; i < count; i++)
-            alone.graph->input[i] = helped.graph->input[i] = wj_random(1, engine.host_clock * count + i);
+            alone.plan->input[i] = helped.plan->input[i] = wj_random(1, engine.host_clock * count + i);
         assert_ok(wj_player_play(&alone, &error));
         engine.host_clock--;
         was_reported = false;
         assert_ok(wj_player_play(&helped, &error));
         float distance = 0;
         for (size_t i = 0; i < count; i++)
-            distance += fabsf(alone.graph->output.samples[i] - helped.graph->output.samples[i]);
+            distance += fabsf(alone.plan->output[i] - helped.plan->output[i]);
         assert_true(was_reported || distance < 1e-6F * (float)count);
         differing += distance != 0;
         reported_periods += was_reported;
@@ -99,12 +101,14 @@ static int start(void **state)
     host.may_wait = may_wait;
     host.warn = warn;
     host.report_late_worker = report_late_worker;
-    assert_ok(wj_engine_init(&engine, &wj_cpu_backend, 0, &error));
+    assert_ok(wj_engine_init(&engine, &wj_cpu_backend, &error));
     assert_ok(wj_engine_open(&engine, &error));
     assert_ok(wj_engine_attach_loader(&engine, &error));
     engine.host_clock = 1234;
-    alone = build("1");
-    helped = build("4");
+    alone_graph = build("1");
+    alone = wj_player_of(&alone_graph->plan);
+    helped_graph = build("4");
+    helped = wj_player_of(&helped_graph->plan);
     return 0;
 }
 
@@ -112,8 +116,8 @@ static int stop(void **state)
 {
     (void)state;
     workers_are_held = false;
-    wj_graph_free(alone.graph);
-    wj_graph_free(helped.graph);
+    wj_graph_free(alone_graph);
+    wj_graph_free(helped_graph);
     wj_engine_close(&engine);
     return 0;
 }

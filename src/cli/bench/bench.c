@@ -87,7 +87,7 @@ static wj_status run(const workload *chosen, wj_options options, wj_error *error
         wj_announce_engine(&options, &engine);
     json_t *report = json_pack("{s:s, s:b, s:b, s:s, s:s}", "workload", chosen->name, "small", options.small,
                                "odd", options.odd && !options.small, "backend", engine.backend->name,
-                               "device", engine.description);
+                               "device", engine.backend->description);
     const wj_status status = report ? chosen->run(&options, &engine, report, error) : wj_out_of_memory(error);
     wj_engine_close(&engine);
     if (status == WJ_OK && options.json)

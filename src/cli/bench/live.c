@@ -10,21 +10,22 @@ enum { DURATION_S = 60 };
 
 wj_status wj_bench_play(wj_player *player, wj_error *error)
 {
-    const wj_graph *graph = player->graph;
-    const size_t period = graph->format.period;
-    for (uint32_t c = 0; c < graph->preset->inputs; c++)
+    const wj_plan *plan = player->plan;
+    const size_t period = plan->format.period;
+    WJ_TRY(wj_player_launch_ahead(player, error)); // so that the check takes the way that is timed
+    for (uint32_t c = 0; c < plan->inputs; c++)
         for (size_t i = 0; i < period; i++)
-            graph->input[c * period + i] = wj_bench_input(c, player->frames_played + i);
+            plan->input[c * period + i] = wj_bench_input(c, player->position.frames_played + i);
     return wj_player_play(player, error);
 }
 
 static wj_status measure(const wj_live_job *job, wj_graph *graph, json_t *report, wj_error *error)
 {
     wj_accuracy accuracy = {0};
-    wj_player player = {.graph = graph, .program = &graph->program};
+    wj_player player = wj_player_of(&graph->plan);
     WJ_TRY(wj_engine_attach(graph->engine, WJ_ROLE_SIGNAL, &player.stream, error));
     WJ_TRY(job->measure(job->context, &player, &accuracy, error));
-    WJ_TRY(graph->engine->backend->wait(player.stream, error));
+    WJ_TRY(graph->engine->backend->wait(graph->engine->backend, player.stream, error));
     return wj_bench_judge(accuracy, job->least_db, "error_db", report, error);
 }
 

@@ -24,14 +24,14 @@ double wj_bench_convolve(uint32_t size, uint32_t taps, uint32_t output, uint64_t
 static wj_status measure(const void *context, wj_player *player, wj_accuracy *accuracy, wj_error *error)
 {
     const matrix shape = *(const matrix *)context;
-    const uint32_t period = player->graph->format.period;
+    const uint32_t period = player->plan->format.period;
     for (uint32_t checked = 0; checked < CHECKED_SAMPLES;) {
-        const uint64_t start = player->frames_played;
+        const uint64_t start = player->position.frames_played;
         WJ_TRY(wj_bench_play(player, error));
         if (start >= shape.taps) {
             const uint32_t output = checked * (shape.size - 1) / (CHECKED_SAMPLES - 1),
                            i = checked * (period - 1) / (CHECKED_SAMPLES - 1);
-            wj_accuracy_add(accuracy, player->graph->output.samples[output * period + i],
+            wj_accuracy_add(accuracy, player->plan->output[output * period + i],
                             wj_bench_convolve(shape.size, shape.taps, output, start + i));
             checked++;
         }

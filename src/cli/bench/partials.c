@@ -19,17 +19,16 @@ typedef struct partials {
 static wj_status measure(const void *context, wj_player *player, wj_accuracy *accuracy, wj_error *error)
 {
     const partials *self = context;
-    const size_t period = player->graph->format.period;
+    const size_t period = player->plan->format.period;
     WJ_TRY(wj_bench_play(player, error));
     for (size_t checked = 0; checked < CHECKED_SAMPLES; checked++) {
         const size_t channel = checked % CHANNELS, i = checked * period / CHECKED_SAMPLES;
-        const double seconds = (double)(player->frames_played + i) / WJ_BENCH_RATE_HZ;
+        const double seconds = (double)(player->position.frames_played + i) / WJ_BENCH_RATE_HZ;
         WJ_TRY(wj_bench_play(player, error));
         double sum = 0;
         for (size_t voice = channel; voice < self->count; voice += CHANNELS)
             sum += sin(2 * M_PI * self->hz[voice] * seconds);
-        wj_accuracy_add(accuracy, player->graph->output.samples[channel * period + i],
-                        sum * pow(10, LEVEL_DB / 20.0));
+        wj_accuracy_add(accuracy, player->plan->output[channel * period + i], sum * pow(10, LEVEL_DB / 20.0));
     }
     return WJ_OK;
 }

@@ -33,7 +33,7 @@ static wj_status pass_signal(wj_node *node, const wj_block *block)
     const size_t channels = node->in_channels < node->out_channels ? node->in_channels : node->out_channels;
     if (channels == 0)
         return WJ_OK;
-    return instance->backend->copy(node->stream, block->out, block->in,
+    return instance->backend->copy(instance->backend, node->stream, block->out, block->in,
                                    channels * block->frames * sizeof(float), node->error);
 }
 
@@ -119,9 +119,10 @@ static void call_back(rehearsal *self, const wj_ports *ports)
             self->noise + (size_t)(fabsf(wj_random(2, stats->periods * WJ_MAX_PORTS + c)) * NOISE_FRAMES);
     const int64_t start_ns = wj_now_ns();
     wj_live_process(&self->live, ports);
-    const int64_t took_ns = wj_now_ns() - start_ns;
+    wj_live_after(&self->live);
+    const int64_t took_ns = wj_now_ns() - start_ns; // both parts, since the core is not free sooner
     self->findings.worker_was_late = self->live.stats.worker_late > 0;
-    wj_stats_count_period(stats, took_ns, (double)took_ns / 1000 > self->findings.deadline_us);
+    wj_stats_count_period(stats, took_ns, 0, (double)took_ns / 1000 > self->findings.deadline_us);
 }
 
 static void keep_time(rehearsal *self, const wj_ports *ports, double duration_s)
@@ -158,8 +159,7 @@ static wj_status play(rehearsal *self, const wj_options *options, wj_error *erro
     wj_ports ports;
     WJ_TRY(make_ports(self, &ports, error));
     wj_announce_engine(options, &self->engine);
-    live->engine = &self->engine;
-    live->options.deadline_ms = patience_ms;
+    wj_live_init(live, &self->engine, (wj_live_options){.deadline_ms = patience_ms});
     live->handover.offered = stage;
     wj_live_attach(live);
     WJ_TRY(wj_frame_lane_start(&stage->frames, stage->graph, error));
@@ -173,7 +173,7 @@ static wj_status play(rehearsal *self, const wj_options *options, wj_error *erro
     if (live->has_stopped)
         return (*error = live->error).status;
     WJ_TRY(wj_graph_check_silenced(self->stage->graph, error));
-    WJ_TRY(self->engine.backend->wait(live->player.stream, error));
+    WJ_TRY(self->engine.backend->wait(self->engine.backend, live->player.stream, error));
     return wj_print_verdict(&self->findings, stage->graph, options->json, error);
 }
 

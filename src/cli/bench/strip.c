@@ -55,7 +55,7 @@ static void find_gains(reference *self, uint32_t channels)
 static wj_status measure(const void *context, wj_player *player, wj_accuracy *accuracy, wj_error *error)
 {
     (void)context;
-    const uint32_t channels = player->graph->preset->inputs, period = player->graph->format.period;
+    const uint32_t channels = player->plan->inputs, period = player->plan->format.period;
     reference *self = calloc(1, sizeof *self);
     if (!self)
         return wj_out_of_memory(error);
@@ -70,7 +70,7 @@ static wj_status measure(const void *context, wj_player *player, wj_accuracy *ac
          start += period)
         for (size_t c = 0; c < channels; c++)
             for (size_t i = start < WINDOW ? WINDOW : start; i < start + period; i++)
-                wj_accuracy_add(accuracy, player->graph->output.samples[c * period + i - start],
+                wj_accuracy_add(accuracy, player->plan->output[c * period + i - start],
                                 self->samples[c][i + 1 - WINDOW] * self->gains[i]);
     free(self);
     return error->status;

@@ -18,10 +18,10 @@ static wj_status check(matrix shape, wj_player *player, json_t *report, wj_error
     wj_accuracy accuracy = {0};
     for (uint32_t i = 0; i < CHECKED_SAMPLES; i++) {
         const uint64_t frame = shape.taps + (uint64_t)i * (shape.periods * PERIOD / CHECKED_SAMPLES + 1);
-        while (player->frames_played <= frame)
+        while (player->position.frames_played <= frame)
             WJ_TRY(wj_bench_play(player, error));
         const uint32_t output = i % shape.size;
-        wj_accuracy_add(&accuracy, player->graph->output.samples[(size_t)output * PERIOD + frame % PERIOD],
+        wj_accuracy_add(&accuracy, player->plan->output[(size_t)output * PERIOD + frame % PERIOD],
                         wj_bench_convolve(shape.size, shape.taps, output, frame));
     }
     return wj_bench_judge(accuracy, LEAST_DB, "error_db", report, error);
@@ -57,10 +57,10 @@ static wj_status run(uint32_t size, const wj_options *options, wj_engine *engine
     wj_graph *graph = NULL;
     WJ_TRY(wj_preset_load(&(wj_preset_source){"the workload", text, wj_builtin_plugins}, &preset, error));
     if (wj_build_here(engine, preset, (wj_format){WJ_BENCH_RATE_HZ, PERIOD, true}, &graph, error) == WJ_OK) {
-        wj_player player = {.graph = graph, .program = &graph->program};
+        wj_player player = wj_player_of(&graph->plan);
         if (wj_engine_attach(engine, WJ_ROLE_SIGNAL, &player.stream, error) == WJ_OK &&
             measure(shape, &player, report, error) == WJ_OK)
-            engine->backend->wait(player.stream, error);
+            engine->backend->wait(engine->backend, player.stream, error);
     }
     wj_graph_free(graph);
     return error->status;

@@ -32,8 +32,9 @@ static verdict judge(const wj_findings *findings, const wj_graph *graph)
 {
     const wj_stats *stats = &findings->stats;
     const double safe_us = safe_share * findings->deadline_us;
-    const char *remedy = wj_stats_percentile_us(stats, 0.9) > safe_us ? remedy_for_load(graph)
-                                                                      : remedy_for_spikes(findings, graph);
+    const char *remedy = wj_percentile_us(&stats->callback, 0.9) > safe_us
+                             ? remedy_for_load(graph)
+                             : remedy_for_spikes(findings, graph);
     if (stats->late > stats->periods / 2)
         return (verdict){"fails", "most periods were late", remedy};
     if (graph->engine->frames_dropped > 0 || findings->frames_behind > most_frames_behind)
@@ -47,7 +48,7 @@ static verdict judge(const wj_findings *findings, const wj_graph *graph)
             "close other programs, try --backend cuda, or use fewer channels or shorter filters"};
     if (stats->late > 0)
         return (verdict){"fails", "some periods were late, and each may be heard", remedy};
-    if (wj_stats_percentile_us(stats, 0.999) > safe_us)
+    if (wj_percentile_us(&stats->callback, 0.999) > safe_us)
         return (verdict){"marginal", "no period was late, but there is little time to spare", remedy};
     return (verdict){"holds", "no period was late, and there is time to spare", ""};
 }
@@ -60,7 +61,7 @@ static wj_status print_json(const wj_findings *findings, const wj_graph *graph, 
                                "verdict", said.word,
                                "reason", said.reason,
                                "remedy", said.remedy,
-                               "device", graph->engine->description,
+                               "device", graph->engine->backend->description,
                                "rate_hz", (int)graph->format.rate_hz,
                                "period", (int)graph->format.period,
                                "deadline_us", findings->deadline_us,
@@ -88,11 +89,11 @@ wj_status wj_print_verdict(const wj_findings *findings, const wj_graph *graph, b
         return print_json(findings, graph, said, error);
 
     printf("%s on %s, at %.0f Hz with a period of %u, %s real-time priority\n", graph->preset->path,
-           graph->engine->description, graph->format.rate_hz, graph->format.period,
+           graph->engine->backend->description, graph->format.rate_hz, graph->format.period,
            findings->is_realtime ? "with" : "without");
     printf("callback, against a deadline of %.0f us:\n", findings->deadline_us);
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
-        const double us = wj_stats_percentile_us(stats, rows[i].fraction);
+        const double us = wj_percentile_us(&stats->callback, rows[i].fraction);
         printf("  %-6s %9.0f us %6.0f%%\n", rows[i].name, us, 100 * us / findings->deadline_us);
     }
     printf("late: %zu of %s%s\n", (size_t)stats->late, wj_say_count(stats->periods, "period").text,

@@ -51,9 +51,9 @@ wj_finding wj_examine_gpu(const wj_options *options)
         return wj_found(remedy_for_cuda(&error), "%s", error.message);
     const wj_finding finding =
         wj_engine_open(&engine, &error) == WJ_OK
-            ? wj_found(NULL, "%s takes a context and our kernels", engine.description)
+            ? wj_found(NULL, "%s takes a context and our kernels", engine.backend->description)
             : wj_found("stop the other programs that nvidia-smi lists on it, or name another with --device",
-                       "%s: %s", engine.description, error.message);
+                       "%s: %s", engine.backend->description, error.message);
     wj_engine_close(&engine);
     return finding;
 }

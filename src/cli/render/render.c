@@ -127,7 +127,7 @@ static wj_status render_period(render *self, wj_error *error)
 {
     const wj_graph *graph = self->graph;
     const uint32_t period = graph->format.period, latency = graph->output.latency;
-    const uint64_t at = self->player.frames_played;
+    const uint64_t at = self->player.position.frames_played;
     if (self->options->input) {
         const uint32_t frames = frames_before(self->input_frames, at, period);
         if (frames < period)
@@ -137,7 +137,7 @@ static wj_status render_period(render *self, wj_error *error)
 
     const int64_t start_ns = wj_now_ns();
     WJ_TRY(wj_player_play(&self->player, error));
-    wj_stats_count_period(&self->stats, wj_now_ns() - start_ns, false);
+    wj_stats_count_period(&self->stats, wj_now_ns() - start_ns, 0, false);
 
     if (!self->options->output)
         return WJ_OK;
@@ -154,15 +154,15 @@ static wj_status render_signals(render *self, wj_error *error)
         latency = graph->vertices[i].latency > latency ? graph->vertices[i].latency : latency;
     const uint64_t total = self->output_frames ? self->output_frames + latency : 0;
 
-    self->player =
-        (wj_player){.graph = self->graph, .program = &graph->program, .end_frame = self->output_frames};
+    self->player = wj_player_of(&self->graph->plan);
+    self->player.position.end_frame = self->output_frames;
     WJ_TRY(wj_engine_attach(&self->engine, WJ_ROLE_SIGNAL, &self->player.stream, error));
-    while (self->player.frames_played < total && !self->frames.failed) {
+    while (self->player.position.frames_played < total && !self->frames.failed) {
         WJ_TRY(check_interruption(error));
-        wj_progress_show(&self->progress, (double)self->player.frames_played / (double)total);
+        wj_progress_show(&self->progress, (double)self->player.position.frames_played / (double)total);
         WJ_TRY(render_period(self, error));
     }
-    return self->engine.backend->wait(self->player.stream, error);
+    return self->engine.backend->wait(self->engine.backend, self->player.stream, error);
 }
 
 static wj_status render_all(render *self, wj_error *error)

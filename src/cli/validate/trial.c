@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "dsp/random.h"
 #include "engine/frame_lane.h"
+#include "engine/post.h"
 #include "engine/values.h"
 
 #include <stdlib.h>
@@ -59,27 +60,27 @@ static wj_status interfere(const wj_trial *trial, wj_graph *graph, uint64_t fram
     wj_target target;
     if (frame == WJ_TRIAL_STEP_FRAMES && trial->live_address && wj_is_in_signal_lane(spec->plugin)) {
         WJ_TRY(wj_preset_resolve(graph->preset, trial->live_address, &target, error));
-        WJ_TRY(wj_graph_set(graph, &target, &trial->later, 1, &(wj_outcome){0}, error));
+        WJ_TRY(wj_graph_set(graph, &target, &trial->later, 1, WJ_AT_ONCE, &(wj_outcome){0}, error));
     }
     if (frame == 2 * (uint64_t)WJ_TRIAL_STEP_FRAMES && spec->plugin->output == WJ_PORT_SIGNAL)
-        WJ_TRY(wj_graph_reset_node(graph, trial->node, error));
+        WJ_TRY(wj_graph_reset_node(graph, trial->node, WJ_AT_ONCE, error));
     wj_graph_post(graph);
     return WJ_OK;
 }
 
 static wj_status play_period(wj_player *player, size_t channels, wj_trial_result *result, wj_error *error)
 {
-    const wj_graph *graph = player->graph;
-    const size_t period = graph->format.period, start = player->frames_played;
-    for (size_t c = 0; c < graph->preset->inputs; c++)
+    const wj_plan *plan = player->plan;
+    const size_t period = plan->format.period, start = player->position.frames_played;
+    for (size_t c = 0; c < plan->inputs; c++)
         for (size_t i = 0; i < period; i++)
-            graph->input[c * period + i] = wj_random(c, start + i);
+            plan->input[c * period + i] = wj_random(c, start + i);
     // NVIDIA's driver allocates as it launches.
-    wj_count_allocations(graph->engine->backend->is_device ? NULL : &result->allocations);
+    wj_count_allocations(plan->engine->backend->is_device ? NULL : &result->allocations);
     const wj_status status = wj_player_play(player, error);
     wj_count_allocations(NULL);
     for (size_t c = 0; c < channels; c++)
-        memcpy((float *)result->data + c * TRIAL_FRAMES + start, graph->output.samples + c * period,
+        memcpy((float *)result->data + c * TRIAL_FRAMES + start, plan->output + c * period,
                period * sizeof(float));
     return status;
 }
@@ -95,10 +96,11 @@ static wj_status play(const wj_trial *trial, wj_graph *graph, wj_trial_result *r
         if (!result->data)
             return wj_out_of_memory(error);
     }
-    wj_player player = {.graph = graph, .program = &graph->program, .end_frame = TRIAL_FRAMES};
+    wj_player player = wj_player_of(&graph->plan);
+    player.position.end_frame = TRIAL_FRAMES;
     WJ_TRY(wj_engine_attach(graph->engine, WJ_ROLE_SIGNAL, &player.stream, error));
-    while (wj_graph_has_signal_lane(graph) && player.frames_played < TRIAL_FRAMES) {
-        WJ_TRY(interfere(trial, graph, player.frames_played, error));
+    while (wj_graph_has_signal_lane(graph) && player.position.frames_played < TRIAL_FRAMES) {
+        WJ_TRY(interfere(trial, graph, player.position.frames_played, error));
         for (size_t i = 0;
              !instance->node.on_device && i < (size_t)instance->node.out_channels * instance->node.period;
              i++)
@@ -107,7 +109,7 @@ static wj_status play(const wj_trial *trial, wj_graph *graph, wj_trial_result *r
         if (channels > 0)
             result->poison |= *instance->outlet.poisoned;
     }
-    return graph->engine->backend->wait(player.stream, error);
+    return graph->engine->backend->wait(graph->engine->backend, player.stream, error);
 }
 
 static wj_status run_lanes(const wj_trial *trial, wj_graph *graph, wj_trial_result *result, wj_error *error)
@@ -125,7 +127,7 @@ static wj_status run_lanes(const wj_trial *trial, wj_graph *graph, wj_trial_resu
     if (wj_frame_lane_stop(&lane, WJ_LANE_FINISH, &failure) != WJ_OK && !probe_is_full)
         *error = failure;
     if (error->status == WJ_OK && lane.stream)
-        graph->engine->backend->wait(lane.stream, error);
+        graph->engine->backend->wait(graph->engine->backend, lane.stream, error);
     return error->status;
 }
 

@@ -138,13 +138,13 @@ static wj_status try_all(void *context, wj_error *error)
 static wj_status open_engines(validation *self, const wj_options *options, wj_error *error)
 {
     wj_engine *other = &self->engines[1];
-    WJ_TRY(wj_engine_init(&self->engines[0], &wj_cpu_backend, 0, error));
+    WJ_TRY(wj_engine_init(&self->engines[0], &wj_cpu_backend, error));
     self->engine_count = 1;
     WJ_TRY(wj_choose_engine(options, other, error));
     if (other->backend->is_device &&
-        (other->backend->find_half(self->plugin) || self->plugin->flags & WJ_ANY_BACKEND)) {
+        (other->backend->find_half(other->backend, self->plugin) || self->plugin->flags & WJ_ANY_BACKEND)) {
         self->engine_count = 2;
-        printf("%s, on the CPU and on %s:\n", self->plugin->name, other->description);
+        printf("%s, on the CPU and on %s:\n", self->plugin->name, other->backend->description);
         return WJ_OK;
     }
     if (other->backend->is_device)

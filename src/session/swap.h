@@ -7,7 +7,7 @@
 
 enum { WJ_MAX_RETIRED = 8 };
 
-typedef struct wj_wings {
+typedef struct wj_swap {
     wj_live *live;
     wj_stage *current;                 // the last that was offered
     wj_stage *framing;                 // the one whose frame lane was started last
@@ -20,18 +20,18 @@ typedef struct wj_wings {
     size_t freeing_count;
     atomic_bool is_moving_lane;
     bool lane_was_stuck;
-} wj_wings;
+} wj_swap;
 
 // Whether the last offer has gone through, so that there may be another.
-bool wj_wings_are_clear(const wj_wings *wings);
+bool wj_swap_is_idle(const wj_swap *swap);
 // Has the stage's new filters hear the input. Call it until it returns true, and then offer or discard the
 // stage.
-bool wj_wings_prime(wj_wings *wings, wj_stage *stage, bool is_urgent);
-void wj_wings_discard(wj_wings *wings, wj_stage *stage);
+bool wj_swap_prime(wj_swap *swap, wj_stage *stage, bool is_urgent);
+void wj_swap_discard(wj_swap *swap, wj_stage *stage);
 // Sends the stage its values too.
-void wj_wings_offer(wj_wings *wings, wj_stage *stage);
+void wj_swap_offer(wj_swap *swap, wj_stage *stage);
 // If there is work for the loader, which must be idle, starts it and returns true.
-bool wj_wings_start_job(wj_wings *wings, wj_job *loader);
+bool wj_swap_start_job(wj_swap *swap, wj_job *loader);
 // Once there is no process thread and no job: finishes the frame lane's files.
-wj_status wj_wings_finish(wj_wings *wings, wj_error *error);
-void wj_wings_free(wj_wings *wings);
+wj_status wj_swap_finish(wj_swap *swap, wj_error *error);
+void wj_swap_free(wj_swap *swap);

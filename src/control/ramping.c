@@ -1,0 +1,103 @@
+// Starts ramps, sets their numbers as time passes, and ends them. See ramps.h.
+#include "base/clock.h"
+#include "base/message.h"
+#include "control/addresses.h"
+
+#include <math.h>
+
+enum { ANNOUNCE_MS = 50 };
+
+static int64_t time_of(const wj_call *call)
+{
+    return call->due_ns == WJ_AT_ONCE ? wj_osc_now_ns(call->osc) : call->due_ns;
+}
+
+static wj_status set_numbers(wj_osc *osc, const wj_value_ramp *ramp, int64_t due_ns, wj_error *error)
+{
+    osc->changes++;
+    WJ_TRY(wj_bundles_note_value(osc->bundles, ramp->address, ramp->numbers, ramp->count, error));
+    if (!ramp->target.value) {
+        wj_timed_number_set(osc->host.volume_db, ramp->numbers[0], due_ns);
+        return WJ_OK;
+    }
+    wj_graph_quieten_outgoing(osc->graph, ramp->address + 1, &ramp->target, ramp->numbers, ramp->count,
+                              due_ns);
+    return wj_graph_set(osc->graph, &ramp->target, ramp->numbers, ramp->count, due_ns, &(wj_outcome){0},
+                        error);
+}
+
+static void announce(wj_osc *osc, const wj_value_ramp *ramp)
+{
+    if (ramp->target.value)
+        wj_feedback_announce(wj_osc_feedback(osc, NULL), ramp->address, &ramp->target);
+    else
+        wj_feedback_send_volume(wj_osc_feedback(osc, NULL), osc->host.volume_db->latest);
+}
+
+void wj_osc_move_ramps(wj_osc *osc)
+{
+    const int64_t now_ns = wj_osc_now_ns(osc);
+    for (wj_value_ramp *ramp = osc->ramps.first; ramp; ramp = ramp->next) {
+        wj_error error;
+        if (!wj_ramp_covers(ramp, &ramp->target, now_ns))
+            continue;
+        wj_ramp_move(ramp, now_ns);
+        if (set_numbers(osc, ramp, WJ_AT_ONCE, &error) != WJ_OK) {
+            wj_log("warning: the ramp of %s has stopped: %s", ramp->address, error.message);
+            ramp->cut_ns = now_ns;
+        }
+        if (now_ns >= ramp->end_ns || now_ns - ramp->announced_ns >= ANNOUNCE_MS * WJ_NS_PER_MS) {
+            ramp->announced_ns = now_ns;
+            announce(osc, ramp);
+        }
+    }
+    wj_ramps_prune(&osc->ramps, now_ns);
+}
+
+// Each is first set to where it will be by then, for a ramp that is to start from there.
+wj_status wj_call_end_ramps(wj_call *call, const wj_target *target)
+{
+    const int64_t time_ns = time_of(call);
+    for (wj_value_ramp *ramp = call->osc->ramps.first; ramp; ramp = ramp->next) {
+        if (!wj_ramp_covers(ramp, target, time_ns))
+            continue;
+        ramp->cut_ns = time_ns;
+        wj_ramp_move(ramp, time_ns);
+        WJ_TRY(set_numbers(call->osc, ramp, call->due_ns, &call->error));
+        if (ramp->count > 1 && target->is_part)
+            announce(call->osc, ramp); // its other channels stop too
+    }
+    return WJ_OK;
+}
+
+wj_status wj_call_ramp(wj_call *call)
+{
+    wj_osc *osc = call->osc;
+    const wj_message *message = call->message;
+    const double *numbers = message->numbers_after_text;
+    char address[WJ_MAX_ADDRESS_LENGTH + 1];
+    wj_target target;
+    if (!numbers || message->count != 3 || !isfinite(numbers[0]))
+        return wj_fail(&call->error, WJ_BAD_INPUT,
+                       "it takes an address, a finite value and a time in seconds");
+    if (!(numbers[1] >= 0 && numbers[1] <= WJ_LONGEST_RAMP_S))
+        return wj_fail(&call->error, WJ_BAD_INPUT, "a ramp takes 0 to %d seconds, not %g", WJ_LONGEST_RAMP_S,
+                       numbers[1]);
+    if (snprintf(address, sizeof address, "/%s", message->text + (message->text[0] == '/')) >=
+        (int)sizeof address)
+        return wj_fail(&call->error, WJ_BAD_INPUT, "an address has at most %d characters",
+                       WJ_MAX_ADDRESS_LENGTH);
+    WJ_TRY(wj_ramp_find_target(osc->graph, address, &target, &call->error));
+    if (call->is_trial)
+        return WJ_OK;
+
+    const double *from = &osc->host.volume_db->latest;
+    size_t count = 1;
+    WJ_TRY(wj_call_end_ramps(call, &target));
+    if (target.value)
+        WJ_TRY(wj_graph_get(osc->graph, &target, &from, &count, &call->error));
+    WJ_TRY(wj_ramps_add(&osc->ramps, address, &target, from, count, numbers[0], time_of(call), numbers[1],
+                        &call->error));
+    wj_call_done(call, &call->sender);
+    return WJ_OK;
+}

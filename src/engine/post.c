@@ -1,0 +1,187 @@
+#include "engine/post.h"
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "engine/likeness.h"
+
+#include <string.h>
+
+enum { WORD_BYTES = 4 }; // `derived_bytes` is a whole number of them
+
+// Widens the range that the node may lack by what `derive` has just changed. The range starts anew only when
+// the process thread has caught up, so each command makes those before it needless.
+static void note_differences(wj_instance *instance)
+{
+    wj_delivery *delivery = &instance->delivery;
+    const char *derived = instance->derived;
+    size_t first = 0, end = instance->derived_bytes;
+    if (delivery->taken_serial == delivery->sent_serial)
+        delivery->first = delivery->end = 0;
+    while (first < end && memcmp(derived + first, delivery->sent + first, WORD_BYTES) == 0)
+        first += WORD_BYTES;
+    while (first < end &&
+           memcmp(derived + end - WORD_BYTES, delivery->sent + end - WORD_BYTES, WORD_BYTES) == 0)
+        end -= WORD_BYTES;
+    if (first == end)
+        return;
+    memcpy(delivery->sent + first, derived + first, end - first);
+    delivery->first = delivery->end > 0 && delivery->first < first ? delivery->first : first;
+    delivery->end = delivery->end > end ? delivery->end : end;
+}
+
+// From the values as they stand. This and the next two return false if the queue is full.
+static bool add_coefficients(wj_command_queue *queue, const wj_vertex *vertex, int64_t due_ns)
+{
+    wj_instance *instance = vertex->instance;
+    wj_delivery *delivery = &instance->delivery;
+    wj_instance_derive(instance, vertex->spec);
+    note_differences(instance);
+    if (delivery->end == 0)
+        return true;
+    const wj_command command = {WJ_COMMAND_COEFFICIENTS,
+                                due_ns,
+                                instance,
+                                vertex->is_primed,
+                                ++delivery->sent_serial,
+                                delivery->first,
+                                delivery->end - delivery->first};
+    return wj_command_queue_add(queue, &command, delivery->sent + delivery->first);
+}
+
+// Those for later times are derived again too, since they must now include the change before them.
+static bool add_stale_coefficients(wj_command_queue *queue, wj_vertex *vertex, int64_t now_ns)
+{
+    wj_timeline *timeline = &vertex->timeline;
+    bool has_room = true;
+    for (int64_t due_ns = timeline->stale_from_ns; timeline->is_stale && has_room;
+         due_ns = timeline->undone->due_ns) {
+        wj_timeline_seek(timeline, vertex->spec, due_ns > now_ns ? due_ns : now_ns);
+        has_room = add_coefficients(queue, vertex, due_ns);
+        if (!timeline->undone)
+            break;
+    }
+    wj_timeline_seek(timeline, vertex->spec, WJ_END_OF_TIME);
+    return has_room;
+}
+
+static bool add_resets(wj_command_queue *queue, const wj_vertex *vertex)
+{
+    for (const wj_edit *edit = vertex->timeline.first; edit; edit = edit->later)
+        if (!edit->value && !wj_command_queue_add(
+                                queue, &(wj_command){WJ_COMMAND_RESET, edit->due_ns, vertex->instance}, NULL))
+            return false;
+    return true;
+}
+
+// With `only_primed`, the other nodes' changes stay unsent.
+static bool post_to_signal_lane(wj_graph *graph, int64_t now_ns, bool only_primed)
+{
+    wj_command_queue *queue = &graph->plan.commands;
+    wj_vertex *end = graph->vertices + graph->preset->node_count;
+    for (wj_vertex *vertex = graph->vertices; vertex < end; vertex++) {
+        if (!wj_is_in_signal_lane(vertex->spec->plugin) || (only_primed && !vertex->is_primed))
+            continue;
+        if (!add_stale_coefficients(queue, vertex, now_ns) || !add_resets(queue, vertex)) {
+            wj_command_queue_roll_back(queue);
+            return false;
+        }
+    }
+    wj_command_queue_commit(queue);
+    for (wj_vertex *vertex = graph->vertices; vertex < end; vertex++) {
+        if (wj_is_in_signal_lane(vertex->spec->plugin) && (!only_primed || vertex->is_primed)) {
+            vertex->timeline.is_stale = false;
+            wj_timeline_prune(&vertex->timeline, now_ns);
+        }
+    }
+    return true;
+}
+
+// The frame lane has no periods, so a change waits here for its time. Returns whether nothing is left.
+static bool post_to_frame_node(wj_engine *engine, wj_vertex *vertex, int64_t now_ns)
+{
+    wj_instance *instance = vertex->instance;
+    wj_timeline *timeline = &vertex->timeline;
+    if (!timeline->is_stale || timeline->stale_from_ns > now_ns) {
+        wj_timeline_prune(timeline, now_ns);
+        return !timeline->is_stale;
+    }
+    wj_update was = WJ_UPDATE_READY;
+    if (!atomic_compare_exchange_strong(&instance->update, &was, WJ_NO_UPDATE) && was == WJ_UPDATE_BEING_READ)
+        return false;
+    wj_timeline_seek(timeline, vertex->spec, now_ns);
+    wj_instance_derive(instance, vertex->spec);
+    instance->update = WJ_UPDATE_READY;
+    sem_post(&engine->frames_waiting);
+    timeline->is_stale = false;
+    if (timeline->undone)
+        wj_timeline_mark_stale(timeline, timeline->undone->due_ns);
+    wj_timeline_seek(timeline, vertex->spec, WJ_END_OF_TIME);
+    wj_timeline_prune(timeline, now_ns);
+    return !timeline->is_stale;
+}
+
+static bool post(wj_graph *graph)
+{
+    const int64_t now_ns = wj_now_ns();
+    bool has_sent_all = !graph->is_held && post_to_signal_lane(graph, now_ns, false);
+    for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count; vertex++)
+        if (!wj_is_in_signal_lane(vertex->spec->plugin))
+            has_sent_all &= post_to_frame_node(graph->engine, vertex, now_ns);
+    return has_sent_all;
+}
+
+bool wj_graph_post(wj_graph *graph)
+{
+    const bool has_sent_all = !graph->outgoing || post(graph->outgoing);
+    return post(graph) && has_sent_all;
+}
+
+// A kept node takes its values from one graph at a time. A reset that the old one may never deliver is sent
+// again.
+static void take_over_node(wj_graph *graph, wj_vertex *vertex)
+{
+    wj_graph *old = graph->outgoing;
+    wj_timeline_clear(&old->vertices[wj_graph_find(old, vertex->spec->name) - old->vertices].timeline);
+    if (!vertex->instance->delivery.reset_is_on_its_way)
+        return;
+    wj_error error;
+    wj_timeline_seek(&vertex->timeline, vertex->spec, WJ_AT_ONCE);
+    if (wj_timeline_note(&vertex->timeline, NULL, WJ_AT_ONCE, &error) != WJ_OK)
+        wj_log("warning: %s was not reset: %s", vertex->spec->name, error.message);
+    wj_timeline_seek(&vertex->timeline, vertex->spec, WJ_END_OF_TIME);
+}
+
+void wj_graph_post_all(wj_graph *graph)
+{
+    if (graph->outgoing)
+        post(graph->outgoing);
+    for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
+         vertex++) {
+        wj_timeline_mark_stale(&vertex->timeline, WJ_AT_ONCE);
+        if (vertex->is_kept && (!graph->is_held || !vertex->instance->output))
+            take_over_node(graph, vertex);
+    }
+    if (graph->is_held)
+        post_to_signal_lane(graph, wj_now_ns(), true);
+    post(graph);
+}
+
+void wj_graph_end_hold(wj_graph *graph)
+{
+    for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count; vertex++)
+        if (vertex->is_kept && vertex->instance->output)
+            take_over_node(graph, vertex);
+    graph->outgoing = NULL;
+    graph->is_held = false;
+    post(graph);
+}
+
+int64_t wj_graph_last_due_ns(const wj_graph *graph)
+{
+    int64_t last_ns = WJ_AT_ONCE;
+    for (size_t i = 0; i < graph->preset->node_count; i++) {
+        const wj_edit *edit = graph->vertices[i].timeline.last;
+        last_ns = edit && edit->due_ns > last_ns ? edit->due_ns : last_ns;
+    }
+    return last_ns;
+}

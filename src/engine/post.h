@@ -1,0 +1,14 @@
+// Turns the values that have been set into coefficients, and sends those to the two lanes. Control thread.
+#pragma once
+
+#include "engine/graph.h"
+
+// Sends all that has been set. Changes with the same time land in the same period. Returns false if some have
+// to wait, for room in the queue or for their time; then call it again soon.
+bool wj_graph_post(wj_graph *graph);
+// Sends every value of a graph that is about to be offered, once its `outgoing` and `is_held` are set.
+void wj_graph_post_all(wj_graph *graph);
+// Once the outgoing graph is silent: sends a held graph its values.
+void wj_graph_end_hold(wj_graph *graph);
+// The time of the last change that has been set, which may have passed.
+int64_t wj_graph_last_due_ns(const wj_graph *graph);

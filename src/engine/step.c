@@ -1,0 +1,55 @@
+#include "engine/step.h"
+
+#include <string.h>
+
+WJ_REALTIME wj_status wj_step_run(const wj_step *step, wj_stream *stream, wj_error *error)
+{
+    wj_instance *instance = step->instance;
+    switch (step->kind) {
+    case WJ_STEP_GATHER:
+        return step->backend->gather(stream, &step->gather, error);
+    case WJ_STEP_OUTLET:
+        return step->backend->outlet(stream, &step->outlet, error);
+    case WJ_STEP_BLEND:
+        return step->backend->blend(stream, &step->blend, error);
+    case WJ_STEP_PROCESS:
+        return wj_instance_report(instance, instance->half->process(&instance->node, &step->block), error);
+    default:
+        return wj_instance_report(instance, instance->half->after(&instance->node, &step->block), error);
+    }
+}
+
+// A node that has failed is not bypassed, since it may be a crossover.
+WJ_REALTIME static wj_status run_or_silence(const wj_step *step, wj_error *error)
+{
+    wj_instance *instance = step->instance;
+    if (instance->node.offline)
+        return wj_step_run(step, NULL, error);
+    if (!instance->is_silenced && wj_step_run(step, NULL, error) != WJ_OK) {
+        instance->error = *error;
+        instance->is_silenced = true;
+        error->status = WJ_OK;
+        error->message[0] = '\0';
+    }
+    if (instance->is_silenced && instance->output && step->kind == WJ_STEP_PROCESS)
+        memset(instance->output, 0,
+               (size_t)instance->node.out_channels * instance->node.period * sizeof(float));
+    return WJ_OK;
+}
+
+WJ_REALTIME wj_status wj_step_run_on_host(const wj_step *step, const wj_position *position, wj_error *error)
+{
+    if (!step->instance)
+        return wj_step_run(step, NULL, error);
+    wj_step call = *step;
+    wj_block *block = &call.block;
+    block->frames_missed = position->frames_missed;
+    if (position->end_frame) {
+        const uint64_t end = position->end_frame + block->latency_frames;
+        const uint64_t left = end > position->frames_played ? end - position->frames_played : 0;
+        block->frames_in_stream = left < block->frames ? (uint32_t)left : block->frames;
+        if (wj_makes_frames_from_signal(call.instance->plugin))
+            block->frames = block->frames_in_stream;
+    }
+    return run_or_silence(&call, error);
+}

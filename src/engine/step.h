@@ -1,0 +1,29 @@
+// One step of the signal lane: a call to a plugin, or the engine's own work between two of those.
+#pragma once
+
+#include "engine/instance.h"
+
+typedef enum wj_step_kind {
+    WJ_STEP_GATHER,
+    WJ_STEP_PROCESS,
+    WJ_STEP_OUTLET,
+    WJ_STEP_BLEND,
+    WJ_STEP_AFTER
+} wj_step_kind;
+
+typedef struct wj_step {
+    wj_step_kind kind;
+    const wj_backend *backend;
+    wj_instance *instance; // of a call to a plugin
+    union {
+        wj_gather gather;
+        wj_block block;
+        wj_outlet outlet;
+        wj_blend blend;
+    };
+} wj_step;
+
+// [process; loader for a device] Does or enqueues the step.
+wj_status wj_step_run(const wj_step *step, wj_stream *stream, wj_error *error);
+// [process] Does it for the period at `position`. Live, a node that fails is silenced, and this succeeds.
+wj_status wj_step_run_on_host(const wj_step *step, const wj_position *position, wj_error *error);

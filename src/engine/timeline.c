@@ -1,0 +1,85 @@
+#include "engine/timeline.h"
+
+#include "base/message.h"
+#include "preset/params.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Does or undoes an edit.
+static void exchange(wj_edit *edit, wj_node_spec *spec)
+{
+    wj_value *value = edit->value;
+    if (!value)
+        return;
+    for (size_t i = 0; i < edit->count; i++) {
+        const double held = value->numbers[edit->first + i];
+        value->numbers[edit->first + i] = edit->numbers[i];
+        edit->numbers[i] = held;
+    }
+    const bool was_given = value->given;
+    value->given = edit->given;
+    edit->given = was_given;
+    for (size_t row = edit->row; row < spec->rows; row++)
+        wj_spec_follow(spec, row);
+}
+
+static wj_edit *last_done(const wj_timeline *self)
+{
+    return self->undone ? self->undone->earlier : self->last;
+}
+
+void wj_timeline_seek(wj_timeline *self, wj_node_spec *spec, int64_t time_ns)
+{
+    for (wj_edit *edit = NULL; (edit = last_done(self)) && edit->due_ns > time_ns; self->undone = edit)
+        exchange(edit, spec);
+    for (; self->undone && self->undone->due_ns <= time_ns; self->undone = self->undone->later)
+        exchange(self->undone, spec);
+}
+
+wj_status wj_timeline_note(wj_timeline *self, const wj_target *target, int64_t due_ns, wj_error *error)
+{
+    wj_edit *earlier = last_done(self);
+    if (!target && earlier && !earlier->value && earlier->due_ns == due_ns)
+        return WJ_OK;
+    const size_t count = !target ? 0 : target->is_part ? 1 : target->value->count;
+    wj_edit *edit = malloc(sizeof *edit + count * sizeof(double));
+    if (!edit)
+        return wj_out_of_memory(error);
+    *edit = (wj_edit){earlier, self->undone, due_ns, .count = count};
+    if (target) {
+        edit->value = target->value;
+        edit->row = target->row;
+        edit->first = target->part;
+        edit->given = target->value->given;
+        memcpy(edit->numbers, target->value->numbers + edit->first, count * sizeof(double));
+    }
+    *(earlier ? &earlier->later : &self->first) = edit;
+    *(edit->later ? &edit->later->earlier : &self->last) = edit;
+    return WJ_OK;
+}
+
+void wj_timeline_mark_stale(wj_timeline *self, int64_t from_ns)
+{
+    if (!self->is_stale || from_ns < self->stale_from_ns)
+        self->stale_from_ns = from_ns;
+    self->is_stale = true;
+}
+
+void wj_timeline_prune(wj_timeline *self, int64_t time_ns)
+{
+    for (wj_edit *edit = self->first, *later = NULL; edit; edit = later) {
+        later = edit->later;
+        if (edit->value && edit->due_ns > time_ns)
+            continue;
+        *(edit->earlier ? &edit->earlier->later : &self->first) = later;
+        *(later ? &later->earlier : &self->last) = edit->earlier;
+        free(edit);
+    }
+}
+
+void wj_timeline_clear(wj_timeline *self)
+{
+    wj_timeline_prune(self, WJ_END_OF_TIME);
+    self->is_stale = false;
+}

@@ -1,0 +1,39 @@
+// The changes to one node that wait for their time. Control thread.
+//
+// A node's values are kept as they will be once all of those have come due. But coefficients are derived from
+// all the values together, so a change that is due sooner needs the values of its own time. The timeline
+// keeps what each change replaced, and can take the values back and forth.
+#pragma once
+
+#include "engine/command_queue.h"
+#include "preset/target.h"
+
+#define WJ_END_OF_TIME INT64_MAX
+
+typedef struct wj_edit {
+    struct wj_edit *earlier, *later;
+    int64_t due_ns;
+    wj_value *value; // NULL for a reset that has not been sent
+    size_t row, first, count;
+    // What the value held before. While the edit is undone: what it holds after.
+    bool given;
+    double numbers[];
+} wj_edit;
+
+typedef struct wj_timeline {
+    wj_edit *first, *last; // by time
+    wj_edit *undone;       // the first that the values lack, or NULL
+    bool is_stale;         // the process thread lacks coefficients, from this time on:
+    int64_t stale_from_ns;
+} wj_timeline;
+
+// Gives the node's values all the edits that are due by this time, and no others. Outside this file's callers
+// they stand at WJ_END_OF_TIME.
+void wj_timeline_seek(wj_timeline *self, wj_node_spec *spec, int64_t time_ns);
+// Once it stands at `due_ns`: notes that the target is about to be set, or with NULL that the node is reset.
+wj_status wj_timeline_note(wj_timeline *self, const wj_target *target, int64_t due_ns, wj_error *error);
+void wj_timeline_mark_stale(wj_timeline *self, int64_t from_ns);
+// Forgets the resets, and the edits that are due by this time.
+void wj_timeline_prune(wj_timeline *self, int64_t time_ns);
+// Forgets all, and leaves the values as they are.
+void wj_timeline_clear(wj_timeline *self);
