@@ -59,10 +59,12 @@ def test_one_accented_letter_names_the_right_file(cpu, encoding):
 def test_a_name_finds_its_file_in_either_unicode_form(cpu, typed, stored):
     folder = cpu.folder / normalize(typed, "été") / normalize(stored, "salão")
     folder.mkdir(parents=True)
-    for name, text in {"grün1.txt": "0.5", "eq.txt": normalize(typed, "Include: é.txt"), "é.txt": "Preamp: -20 dB"}.items():
+    files = {"grün1.txt": "0.5", "eq.txt": normalize(typed, "Include: é.txt"), "é.txt": "Preamp: -20 dB"}
+    for name, text in files.items():
         (folder / normalize(stored, name)).write_text(text)
     one, pattern, eq = (normalize(typed, f"été/salão/{name}") for name in ("grün1.txt", "grün{out}.txt", "eq.txt"))
-    preset = cpu.preset({"a": {"plugin": "convolve", "ir": one}, "b": {"plugin": "convolve", "ir": pattern, "outputs": 1},
+    preset = cpu.preset({"a": {"plugin": "convolve", "ir": one},
+                         "b": {"plugin": "convolve", "ir": pattern, "outputs": 1},
                          "e": {"plugin": "eq", "file": eq}}, inputs=1)
     assert cpu.render(preset, np.ones((1, 4))) == pytest.approx(0.025, rel=1e-5)
     cpu.run("check", preset, "--set", f"a/ir={one}")
