@@ -105,3 +105,11 @@ wj_status wj_bundles_note_value(wj_bundle *list, const char *address, const doub
     json_decref(value);
     return faults ? wj_out_of_memory(error) : WJ_OK;
 }
+
+const double *wj_later_value_numbers(const json_t *list)
+{
+    static double numbers[WJ_MAX_ARGUMENTS];
+    for (size_t i = 0; i < json_array_size(list); i++)
+        numbers[i] = json_number_value(json_array_get(list, i));
+    return numbers;
+}

@@ -50,3 +50,5 @@ bool wj_bundles_have_cue(const wj_bundle *list, const wj_peer *sender);
 // Tells each bundle of a list that a value has been set since it came.
 wj_status wj_bundles_note_value(wj_bundle *list, const char *address, const double *numbers, size_t count,
                                 wj_error *error);
+// The numbers of one of the `later_values`. They are valid until the next call.
+const double *wj_later_value_numbers(const json_t *list);

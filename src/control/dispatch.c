@@ -1,14 +1,15 @@
-// From a packet to calls: at the time of its tags, once its graph is there, and all or nothing.
-#include "base/clock.h"
+#include "control/dispatch.h"
+
 #include "base/digest.h"
 #include "base/message.h"
-#include "control/addresses.h"
+#include "control/address_forms.h"
+#include "control/host_addresses.h"
 #include "control/pattern.h"
+#include "control/ramp_player.h"
 #include "preset/commands.h"
 
 #include <inttypes.h>
 
-enum { COMPLAINTS_PER_S = 5 };
 static const double furthest_s = 24 * 3600;
 
 // One pass over a packet, for the messages whose tags lie from `first_tag` until `now`.
@@ -22,18 +23,6 @@ typedef struct pass {
     bool is_too_soon_to_act; // see `acts_at_once`
     bool is_refused, is_malformed, needs_graph;
 } pass;
-
-// Many senders never read our answer, so refusals are logged too: a few a second.
-void wj_call_complain(const wj_call *call, const char *what, const char *reason)
-{
-    wj_osc *osc = call->osc;
-    if (wj_seconds_since(osc->complaints_ns) >= 1) {
-        osc->complaints_ns = wj_now_ns();
-        osc->complaints = 0;
-    }
-    if (osc->complaints++ < COMPLAINTS_PER_S)
-        wj_log("refused %s from %s: %s", what, wj_peer_say(&call->sender).text, reason);
-}
 
 static void refuse(const wj_call *call, const char *address, const char *reason)
 {

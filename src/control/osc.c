@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/message.h"
-#include "control/addresses.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -41,12 +40,6 @@ wj_status wj_osc_open(wj_osc *osc, const char *endpoint, wj_osc_host host, wj_er
     WJ_TRY(wj_udp_listen(&osc->local, &osc->outbox.fd, error));
     listen_on_ipv6_loopback(osc);
     return WJ_OK;
-}
-
-bool wj_osc_is_own_port(const wj_osc *osc, const wj_peer *peer)
-{
-    const wj_peer ipv6 = wj_peer_loopback(AF_INET6, wj_port_of(&osc->local));
-    return wj_peer_leads_to(peer, &osc->local) || (osc->outbox.ipv6_fd >= 0 && wj_peer_equals(peer, &ipv6));
 }
 
 wj_status wj_osc_find_subscribers(const wj_osc *osc, const wj_preset *preset, wj_peer_list *found,
@@ -115,15 +108,6 @@ int wj_osc_shorten_wait(const wj_osc *osc, int timeout_ms)
     return (int)fmin(timeout_ms, fmax(1, ceil(early_s * 1000)));
 }
 
-void wj_osc_send_all(wj_osc *osc, const wj_peer *to)
-{
-    const wj_feedback feedback = wj_osc_feedback(osc, to);
-    wj_feedback_send_mute(feedback, osc->host.mute->latest != 0);
-    wj_feedback_send_volume(feedback, osc->host.volume_db->latest);
-    if (osc->graph)
-        wj_feedback_send_all(feedback, 0, WJ_ALL_FORMS);
-}
-
 void wj_osc_serve(wj_osc *osc, wj_graph *graph, const wj_peer_list *subscribers, wj_request *request)
 {
     wj_error error;
@@ -170,17 +154,6 @@ static void read_socket(wj_osc *osc, int fd)
             wj_osc_take(osc, &sender, bytes, (size_t)size);
         }
     }
-}
-
-// Only a message that is refused shows that nobody listens, and a quiet rig sends none.
-void wj_osc_probe_subscribers(wj_osc *osc)
-{
-    wj_outbox *outbox = &osc->outbox;
-    osc->probed_ns = wj_now_ns();
-    for (size_t i = 0; outbox->count == WJ_MAX_SUBSCRIBERS && i < outbox->count; i++)
-        if (!outbox->subscribers[i].peer.link)
-            wj_send_switch((wj_audience){outbox, &outbox->subscribers[i].peer}, "/host/mute",
-                           osc->host.mute->latest != 0);
 }
 
 void wj_osc_poll(wj_osc *osc)

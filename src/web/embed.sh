@@ -1,7 +1,7 @@
 #!/bin/sh
 # Prints the C that holds the given files, as wj_assets.
 set -eu
-echo '#include "web/server.h"'
+echo '#include "web/assets.h"'
 echo 'const wj_asset wj_assets[] = {'
 for file; do
     echo "{\"${file##*/}\", (const unsigned char[]){"

@@ -1,6 +1,7 @@
-// Who may ask. Any site that a user visits can make the browser send us requests: from its own origin, which
-// Origin gives away, or under a name of its own that it has pointed at us, which Host gives away.
-#include "web/server.h"
+#include "web/guard.h"
+
+#include "web/reply.h"
+#include "web/sockets.h"
 
 #include <arpa/inet.h>
 #include <string.h>
@@ -30,14 +31,6 @@ static bool is_our_host(const wj_web *web, const char *header)
     for (size_t i = 0; i < sizeof web->names / sizeof *web->names; i++)
         is_ours |= *host && strcasecmp(host, web->names[i]) == 0;
     return is_ours;
-}
-
-bool wj_find_sender(const struct mg_connection *connection, wj_peer *sender)
-{
-    const struct mg_request_info *request = mg_get_request_info(connection);
-    char text[sizeof request->remote_addr + 16];
-    snprintf(text, sizeof text, "[%s]:%d", request->remote_addr, request->remote_port);
-    return wj_peer_parse(text, AF_UNSPEC, sender, &(wj_error){0}) == WJ_OK;
 }
 
 int wj_guard_check(const wj_web *web, struct mg_connection *connection)

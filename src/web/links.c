@@ -1,7 +1,7 @@
 #include "web/links.h"
 
 #include "web/inflow.h"
-#include "web/server.h"
+#include "web/reply.h"
 #include "web/sockets.h"
 #include "web/topics.h"
 

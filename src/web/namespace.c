@@ -2,7 +2,7 @@
 
 #include "base/message.h"
 #include "preset/commands.h"
-#include "web/server.h"
+#include "web/reply.h"
 
 #include <string.h>
 

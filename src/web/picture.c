@@ -1,6 +1,7 @@
-// /picture.bin: a line of JSON, and then the picture's values as float32.
+#include "web/picture.h"
+
 #include "formats/text.h"
-#include "web/server.h"
+#include "web/reply.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,7 @@
-// OSCQuery's requests.
+#include "web/query.h"
+
 #include "web/namespace.h"
-#include "web/server.h"
+#include "web/reply.h"
 
 #include <netdb.h>
 #include <string.h>

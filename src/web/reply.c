@@ -1,5 +1,6 @@
-#include "web/server.h"
+#include "web/reply.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

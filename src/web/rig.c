@@ -1,7 +1,9 @@
-// What the page needs beyond OSCQuery: the wiring, the presets, and how the callback is doing.
+#include "web/rig.h"
+
 #include "base/clock.h"
 #include "formats/file.h"
-#include "web/server.h"
+#include "web/picture.h"
+#include "web/reply.h"
 
 #include <dirent.h>
 #include <string.h>

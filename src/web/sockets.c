@@ -5,6 +5,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+bool wj_find_sender(const struct mg_connection *connection, wj_peer *sender)
+{
+    const struct mg_request_info *request = mg_get_request_info(connection);
+    char text[sizeof request->remote_addr + 16];
+    snprintf(text, sizeof text, "[%s]:%d", request->remote_addr, request->remote_port);
+    return wj_peer_parse(text, AF_UNSPEC, sender, &(wj_error){0}) == WJ_OK;
+}
+
 static bool is_on_port(int fd, int port)
 {
     wj_peer local = {.length = sizeof local.address};

@@ -1,6 +1,13 @@
+#include "web/web.h"
+
 #include "base/message.h"
 #include "formats/file.h"
-#include "web/server.h"
+#include "web/assets.h"
+#include "web/guard.h"
+#include "web/picture.h"
+#include "web/query.h"
+#include "web/reply.h"
+#include "web/rig.h"
 #include "web/sockets.h"
 
 #include <errno.h>

@@ -2,18 +2,9 @@
 // take a server do nothing with NULL.
 #pragma once
 
-#include "control/osc.h"
-#include "engine/live.h"
+#include "web/web_host.h"
 
 typedef struct wj_web wj_web;
-
-// All of it outlasts the server.
-typedef struct wj_web_host {
-    const char *name;
-    const char *folder; // of the presets
-    wj_osc *osc;
-    wj_live *live;
-} wj_web_host;
 
 // `endpoint` is "[HOST:]PORT". Call it before any frame lane starts. Whatever the result, the caller frees
 // `*opened`.

@@ -1,4 +1,6 @@
-"""Includes point one way, as the table in docs/architecture.md says."""
+"""Includes point one way, as the table in docs/architecture.md says, and so do the calls within some folders."""
+import collections
+import graphlib
 import re
 
 import pytest
@@ -48,3 +50,30 @@ def test_includes_point_one_way():
         if not is_allowed:
             wrong.append(f"{path.relative_to(ROOT)} includes {name}")
     assert not wrong
+
+
+def read_modules(folder):
+    """The code of each source file together with its header, without comments, by the name that they share."""
+    modules = collections.defaultdict(str)
+    for path in sorted((ROOT / folder).glob("*.[ch]")):
+        modules[path.stem] += re.sub(r"//.*", "", path.read_text())
+    return modules
+
+
+@pytest.mark.parametrize("folder", ["src/control", "src/web", "src/plugins/audio/convolve"])
+def test_calls_go_one_way(folder):
+    """A module depends on those that it includes, and on those whose functions it names. So a header that
+    declares another file's function is a cycle too."""
+    modules = read_modules(folder)
+    owners = {function: name for name, code in modules.items()
+              for function in re.findall(r"^(?!static)\w[^(;{]*?(\w+)\([^;{]*\)\n\{", code, re.M)}
+    assert owners
+    depends = {}
+    for name, code in modules.items():
+        included = re.findall(rf'#include "(?:{folder.removeprefix("src/")}/)?(\w+)\.h"', code)
+        called = [owners[word] for word in re.findall(r"\w+", code) if word in owners]
+        depends[name] = sorted({*included, *called} - {name})
+    try:
+        graphlib.TopologicalSorter(depends).prepare()
+    except graphlib.CycleError as cycle:
+        pytest.fail(f"a cycle in {folder}: " + " -> ".join(reversed(cycle.args[1])))

@@ -1,5 +1,7 @@
-// The other ways to name a node's address: the preset's map, /norm, and patterns.
-#include "control/addresses.h"
+#include "control/address_forms.h"
+
+#include "control/host_addresses.h"
+#include "control/node_addresses.h"
 #include "control/pattern.h"
 
 #include <string.h>

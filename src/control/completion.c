@@ -1,25 +1,9 @@
-// A request's way through the OSC server: what waits for it, and its answer.
+#include "control/completion.h"
+
 #include "base/message.h"
-#include "control/addresses.h"
+#include "control/dispatch.h"
 
 #include <string.h>
-
-wj_status wj_osc_request(wj_osc *osc, wj_request *request, wj_error *error)
-{
-    // One that came alone gets an empty bundle, to note the values that are set while it waits.
-    wj_bundle *empty = NULL;
-    if (!request->bundle && wj_request_replaces_scene(request) &&
-        !(request->bundle = empty = wj_bundle_new(&osc->bundles, &request->sender, 0, NULL)))
-        return wj_out_of_memory(error);
-    if (osc->host.request(osc->host.context, request, error) != WJ_OK) {
-        wj_bundle_free(&osc->bundles, empty);
-        request->bundle = empty ? NULL : request->bundle;
-        return error->status;
-    }
-    if (request->kind == WJ_REQUEST_GO)
-        request->bundle->has_cue = true;
-    return WJ_OK;
-}
 
 wj_status wj_osc_try_bundle(wj_osc *osc, const wj_request *request, wj_graph *graph, wj_error *error)
 {
@@ -34,36 +18,14 @@ wj_status wj_osc_try_bundle(wj_osc *osc, const wj_request *request, wj_graph *gr
     return is_taken ? WJ_OK : wj_fail(error, WJ_BAD_INPUT, "another message of its bundle was refused");
 }
 
-// The numbers last until the next call.
-static const double *numbers_of(const json_t *list)
-{
-    static double numbers[WJ_MAX_ARGUMENTS];
-    for (size_t i = 0; i < json_array_size(list); i++)
-        numbers[i] = json_number_value(json_array_get(list, i));
-    return numbers;
-}
-
-void wj_osc_restore_later_values(wj_osc *osc, const wj_bundle *bundle, const wj_value *key)
-{
-    const char *address = NULL;
-    json_t *list = NULL;
-    json_object_foreach (bundle->later_values, address, list) {
-        wj_target target;
-        wj_error passed_over;
-        if (wj_preset_resolve(osc->graph->preset, address + 1, &target, &passed_over) == WJ_OK &&
-            target.value == key)
-            wj_graph_set(osc->graph, &target, numbers_of(list), json_array_size(list), WJ_AT_ONCE,
-                         &(wj_outcome){0}, &passed_over);
-    }
-}
-
 void wj_osc_keep_quieter_values(wj_osc *osc, const wj_request *request)
 {
     const char *address = NULL;
     json_t *list = NULL;
     if (request->bundle && wj_request_replaces_scene(request))
         json_object_foreach (request->bundle->later_values, address, list)
-            wj_graph_quieten(osc->graph, address + 1, numbers_of(list), json_array_size(list), WJ_AT_ONCE);
+            wj_graph_quieten(osc->graph, address + 1, wj_later_value_numbers(list), json_array_size(list),
+                             WJ_AT_ONCE);
 }
 
 void wj_osc_end_graph(wj_osc *osc, wj_request *request)

@@ -1,7 +1,7 @@
-// Starts ramps, sets their numbers as time passes, and ends them. See ramps.h.
+#include "control/ramp_player.h"
+
 #include "base/clock.h"
 #include "base/message.h"
-#include "control/addresses.h"
 
 #include <math.h>
 

@@ -1,41 +1,13 @@
-// The addresses under /host.
-#include "preset/commands.h"
+#include "control/host_addresses.h"
+
 #include "base/message.h"
-#include "control/addresses.h"
+#include "control/ramp_player.h"
+#include "preset/commands.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static const double max_fade_ms = 60000;
-
-void wj_call_done(const wj_call *call, const wj_peer *to)
-{
-    if (!call->is_trial)
-        wj_send_text(wj_osc_feedback(call->osc, to).to, "/host/done", call->message->address, NULL);
-}
-
-wj_status wj_call_request(wj_call *call, wj_request *request)
-{
-    const wj_osc *osc = call->osc;
-    request->sender = call->sender;
-    snprintf(request->address, sizeof request->address, "%s", call->message->address);
-    request->continues_bundle = call->bundle;
-    request->due_ns = call->due_ns;
-    call->acts_at_once = true;
-    if (!call->is_trial)
-        return wj_osc_request(call->osc, request, &call->error);
-    if (request->kind == WJ_REQUEST_SAVE)
-        return WJ_OK;
-    call->builds++;
-    call->has_scene_command |= request->kind != WJ_REQUEST_CHANGE;
-    call->has_prepare |= request->kind == WJ_REQUEST_PREPARE;
-    call->has_cue |= request->kind == WJ_REQUEST_GO;
-    if (call->request)
-        *call->request = *request;
-    if (!call->bundle || (request->kind == WJ_REQUEST_GO && call->has_prepare))
-        return WJ_OK;
-    return osc->host.check(osc->host.context, osc->graph->preset, request, &call->error);
-}
 
 // Before a value is set: gives false if it has waited in a bundle, and a later one has been set meanwhile.
 static wj_status check_latest(wj_call *call, const char *address, double number, bool *is_latest)
@@ -43,15 +15,6 @@ static wj_status check_latest(wj_call *call, const char *address, double number,
     *is_latest = !call->bundle || !json_object_get(call->bundle->later_values, address);
     return call->bundle ? WJ_OK
                         : wj_bundles_note_value(call->osc->bundles, address, &number, 1, &call->error);
-}
-
-wj_status wj_call_is_press(wj_call *call, bool *is_press)
-{
-    const wj_message *message = call->message;
-    if (!message->numbers || (message->count > 0 && !isfinite(message->numbers[0])))
-        return wj_fail(&call->error, WJ_BAD_INPUT, "it takes a number, or no argument");
-    *is_press = message->count == 0 || message->numbers[0] != 0;
-    return WJ_OK;
 }
 
 // The argument of a trigger that may have one. A button's 1 is none.

@@ -1,6 +1,7 @@
-// The addresses of nodes: their keys and messages, and the reset that every signal node has.
-#include "control/addresses.h"
+#include "control/node_addresses.h"
+
 #include "control/pattern.h"
+#include "control/ramp_player.h"
 
 #include <string.h>
 
@@ -57,6 +58,22 @@ static wj_status request_change(wj_call *call, const char *address, const wj_tar
     return wj_call_request(call, &request);
 }
 
+// After a deferred bundle has set a key: sets again the channels that were set while the bundle waited,
+// because those values are newer.
+static void restore_later_values(wj_osc *osc, const wj_bundle *bundle, const wj_value *key)
+{
+    const char *address = NULL;
+    json_t *list = NULL;
+    json_object_foreach (bundle->later_values, address, list) {
+        wj_target target;
+        wj_error passed_over;
+        if (wj_preset_resolve(osc->graph->preset, address + 1, &target, &passed_over) == WJ_OK &&
+            target.value == key)
+            wj_graph_set(osc->graph, &target, wj_later_value_numbers(list), json_array_size(list), WJ_AT_ONCE,
+                         &(wj_outcome){0}, &passed_over);
+    }
+}
+
 static wj_status set_live(wj_call *call, const char *address, const wj_target *target, const double *numbers,
                           bool is_exact)
 {
@@ -70,7 +87,7 @@ static wj_status set_live(wj_call *call, const char *address, const wj_target *t
     WJ_TRY(wj_graph_set(osc->graph, target, numbers, call->message->count, call->due_ns, &outcome,
                         &call->error));
     if (call->bundle) // what came with a cue is a part of its scene, and leaves the outgoing one alone
-        wj_osc_restore_later_values(osc, call->bundle, target->value);
+        restore_later_values(osc, call->bundle, target->value);
     else
         wj_graph_quieten_outgoing(osc->graph, address + 1, target, numbers, call->message->count,
                                   call->due_ns);

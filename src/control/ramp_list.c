@@ -1,4 +1,4 @@
-#include "control/ramps.h"
+#include "control/ramp_list.h"
 
 #include "base/clock.h"
 #include "base/message.h"

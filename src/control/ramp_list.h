@@ -1,6 +1,5 @@
-// /host/ramp: numbers on their way to a new value, in a straight line of their /norm curve. Control thread.
-//
-// A ramp sets its number every millisecond or so, and the node's own glide smooths the steps.
+// The ramps that are under way, and their arithmetic: a ramp is a straight line on its value's /norm fader.
+// Nothing here sets a value; ramp_player.h does. Control thread.
 #pragma once
 
 #include "engine/timed_number.h"

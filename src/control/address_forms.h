@@ -1,0 +1,8 @@
+// The other forms of an address: the preset's map, /norm, and patterns. Control thread.
+#pragma once
+
+#include "control/call.h"
+
+// Handles a message to any address outside /host, by way of the plain addresses that it stands for. There
+// must be a graph.
+wj_status wj_call_surface(wj_call *call);

@@ -1,0 +1,56 @@
+#include "control/call.h"
+
+#include "base/message.h"
+
+#include <math.h>
+
+enum { COMPLAINTS_PER_S = 5 };
+
+wj_status wj_call_is_press(wj_call *call, bool *is_press)
+{
+    const wj_message *message = call->message;
+    if (!message->numbers || (message->count > 0 && !isfinite(message->numbers[0])))
+        return wj_fail(&call->error, WJ_BAD_INPUT, "it takes a number, or no argument");
+    *is_press = message->count == 0 || message->numbers[0] != 0;
+    return WJ_OK;
+}
+
+wj_status wj_call_request(wj_call *call, wj_request *request)
+{
+    const wj_osc *osc = call->osc;
+    request->sender = call->sender;
+    snprintf(request->address, sizeof request->address, "%s", call->message->address);
+    request->continues_bundle = call->bundle;
+    request->due_ns = call->due_ns;
+    call->acts_at_once = true;
+    if (!call->is_trial)
+        return wj_osc_request(call->osc, request, &call->error);
+    if (request->kind == WJ_REQUEST_SAVE)
+        return WJ_OK;
+    call->builds++;
+    call->has_scene_command |= request->kind != WJ_REQUEST_CHANGE;
+    call->has_prepare |= request->kind == WJ_REQUEST_PREPARE;
+    call->has_cue |= request->kind == WJ_REQUEST_GO;
+    if (call->request)
+        *call->request = *request;
+    if (!call->bundle || (request->kind == WJ_REQUEST_GO && call->has_prepare))
+        return WJ_OK;
+    return osc->host.check(osc->host.context, osc->graph->preset, request, &call->error);
+}
+
+void wj_call_done(const wj_call *call, const wj_peer *to)
+{
+    if (!call->is_trial)
+        wj_send_text(wj_osc_feedback(call->osc, to).to, "/host/done", call->message->address, NULL);
+}
+
+void wj_call_complain(const wj_call *call, const char *what, const char *reason)
+{
+    wj_osc *osc = call->osc;
+    if (wj_seconds_since(osc->complaints_ns) >= 1) {
+        osc->complaints_ns = wj_now_ns();
+        osc->complaints = 0;
+    }
+    if (osc->complaints++ < COMPLAINTS_PER_S)
+        wj_log("refused %s from %s: %s", what, wj_peer_say(&call->sender).text, reason);
+}

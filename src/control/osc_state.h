@@ -1,0 +1,67 @@
+// The state of the OSC server, and the operations on it that several of the files above it share. Control
+// thread.
+#pragma once
+
+#include "base/clock.h"
+#include "control/access.h"
+#include "control/bundle.h"
+#include "control/feedback.h"
+#include "control/ramp_list.h"
+#include "control/waiting.h"
+
+#include <jansson.h>
+
+// What the server asks of the program around it.
+typedef struct wj_osc_host {
+    void *context;
+    json_t *(*status)(void *context);
+    void (*quit)(void *context);
+    // If this succeeds, the host later calls wj_osc_answer.
+    wj_status (*request)(void *context, const wj_request *request, wj_error *error);
+    // Fails if the request names a file that is not there, as seen from this preset, or cues no scene.
+    wj_status (*check)(void *context, const wj_preset *preset, const wj_request *request, wj_error *error);
+    wj_timed_number *mute, *volume_db;
+    const wj_access *access;
+} wj_osc_host;
+
+typedef struct wj_osc {
+    wj_osc_host host;
+    wj_peer local;
+    wj_outbox outbox; // its `fd` is the socket, or -1 while the server is off
+    wj_graph *graph;  // NULL until the first one plays
+    uint64_t loads;   // graphs served
+    uint64_t changes; // to values, the mute and the volume
+    bool sends_norm;
+    wj_ramps ramps;
+    int64_t render_ns; // in a render, the time that stands in for the clock's; else 0
+
+    wj_waiting early;  // packets that came before their graph
+    wj_waiting timed;  // those whose time has not come
+    uint64_t last_tag; // of the last of those that was handled
+    int64_t last_due_ns;
+    wj_bundle *bundles; // those that wait for their request
+
+    uint64_t received, malformed, denied; // packets
+    int64_t readouts_ns, probed_ns, complaints_ns;
+    int complaints; // logged in the second since `complaints_ns`
+} wj_osc;
+
+// Passes a request on to the host.
+wj_status wj_osc_request(wj_osc *osc, wj_request *request, wj_error *error);
+// Sends the mute and the volume, and every value if there is a graph. `to` is NULL for all subscribers.
+void wj_osc_send_all(wj_osc *osc, const wj_peer *to);
+// If the list of subscribers is full, sends each a message, to find out which of them are gone.
+void wj_osc_probe_subscribers(wj_osc *osc);
+// Whether what is sent to `peer` would come back to this server.
+bool wj_osc_is_own_port(const wj_osc *osc, const wj_peer *peer);
+
+static inline int64_t wj_osc_now_ns(const wj_osc *osc)
+{
+    return osc->render_ns ? osc->render_ns : wj_now_ns();
+}
+
+// For messages to one peer, or to all subscribers if that is NULL. Values need a graph.
+static inline wj_feedback wj_osc_feedback(wj_osc *osc, const wj_peer *to)
+{
+    return (wj_feedback){osc->graph, {&osc->outbox, to}, osc->sends_norm};
+}
