@@ -8,9 +8,18 @@ static const char scan_name[] = "/exchange/data", recording_name[] = "/time_data
 
 static hid_t dataset, memory_type;
 
+static bool has_attribute(hid_t object, const char *name)
+{
+    static hid_t checked;
+    if (object != checked)
+        wj_hdf5_check_attributes(object);
+    checked = object;
+    return wj_hdf5_must(H5Aexists(object, name)) > 0;
+}
+
 static hid_t open_attribute(hid_t object, const char *name)
 {
-    if (wj_hdf5_must(H5Aexists(object, name)) == 0)
+    if (!has_attribute(object, name))
         return H5I_INVALID_HID;
     const hid_t attribute = wj_hdf5_must(H5Aopen(object, name, H5P_DEFAULT)), space = H5Aget_space(attribute);
     const bool is_single = H5Sget_simple_extent_npoints(space) == 1;
@@ -96,8 +105,8 @@ static bool is_matlab_array(hid_t object, wj_scalar *part)
     const bool is_numeric = part->kind == 'b' || strcmp(class.text, "double") == 0 ||
                             strcmp(class.text, "single") == 0 ||
                             strncmp(class.text + (class.text[0] == 'u'), "int", 3) == 0;
-    return is_numeric && H5Aexists(object, "MATLAB_empty") == 0 &&
-           H5Aexists(object, "MATLAB_object_decode") == 0;
+    return is_numeric && !has_attribute(object, "MATLAB_empty") &&
+           !has_attribute(object, "MATLAB_object_decode");
 }
 
 // Negative unless the object is an array of numbers.
@@ -196,6 +205,8 @@ static void note_scan(hid_t file, const char *name, bool was_named, wj_array_not
 static void note_recording(const char *name, wj_array_notes *notes)
 {
     const hid_t rate = open_attribute(dataset, "sample_freq");
+    if (rate >= 0)
+        wj_hdf5_check_type(wj_hdf5_must(H5Aget_type(rate)));
     if (rate >= 0 && (H5Aread(rate, H5T_NATIVE_DOUBLE, &notes->rate_hz) < 0 ||
                       !(notes->rate_hz > 0 && isfinite(notes->rate_hz))))
         wj_give_up("its sample_freq is not a rate");
@@ -204,7 +215,7 @@ static void note_recording(const char *name, wj_array_notes *notes)
 
 static void note_unit(wj_array_notes *notes)
 {
-    const wj_phrase unit = read_text(dataset, H5Aexists(dataset, "units") > 0 ? "units" : "unit");
+    const wj_phrase unit = read_text(dataset, has_attribute(dataset, "units") ? "units" : "unit");
     snprintf(notes->unit, sizeof notes->unit, "%s", unit.text);
 }
 

@@ -1,13 +1,15 @@
 // MATLAB's files of versions 4 to 7, through matio. A variable has at most 2 GB there, and is read whole.
 #include "datasets/datasets.h"
 
+#include "datasets/sizes.h"
+
+#include <errno.h>
 #include <matio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <zlib.h>
 
-enum { HEADER_BYTES = 128, MAX_DEPTH = 32, USUAL_PACKING = 10 };
+enum { MAX_DEPTH = 32, USUAL_PACKING = 10 };
 
 static const matvar_t *array;
 
@@ -18,43 +20,13 @@ static void hear_fault(int level, char *message) // NOLINT(readability-non-const
         wj_give_up("the file is damaged or too large for memory ('%s')", message);
 }
 
-static bool unpacks(FILE *file, size_t bytes)
+static void check_sizes(const char *path, enum mat_ft version)
 {
-    unsigned char in[1 << 16], out[1 << 16];
-    z_stream stream = {0};
-    int result = inflateInit(&stream);
-    while (result == Z_OK) {
-        if (stream.avail_in == 0) {
-            stream.next_in = in;
-            stream.avail_in = (uInt)fread(in, 1, bytes < sizeof in ? bytes : sizeof in, file);
-            bytes -= stream.avail_in;
-        }
-        stream.next_out = out;
-        stream.avail_out = sizeof out;
-        result = inflate(&stream, Z_NO_FLUSH);
-    }
-    inflateEnd(&stream);
-    return result == Z_STREAM_END;
-}
-
-// matio passes over a variable that is cut short, and stops unpacking one before its checksum.
-static void check_variables(const char *path, off_t file_bytes)
-{
-    char header[HEADER_BYTES];
     FILE *file = fopen(path, "rb");
-    if (!file || fread(header, sizeof header, 1, file) != 1)
-        wj_give_up("the file is cut short");
-    for (off_t at = HEADER_BYTES; at < file_bytes;) {
-        uint32_t tag[2] = {0}; // its type and length
-        const bool has_tag = fseeko(file, at, SEEK_SET) == 0 && fread(tag, sizeof tag, 1, file) == 1;
-        for (size_t i = 0; header[HEADER_BYTES - 1] == 'I' && i < 2; i++)
-            tag[i] = __builtin_bswap32(tag[i]);
-        at += (off_t)sizeof tag + tag[1];
-        if (!has_tag || at > file_bytes)
-            wj_give_up("the file is cut short");
-        if (tag[0] == MAT_T_COMPRESSED && !unpacks(file, tag[1]))
-            wj_give_up("the file is damaged: a variable fails its checksum");
-    }
+    const char *fault =
+        !file ? strerror(errno) : (version == MAT_FT_MAT4 ? wj_find_mat4_fault : wj_find_mat5_fault)(file);
+    if (fault)
+        wj_give_up("%s", fault);
     fclose(file);
 }
 
@@ -132,8 +104,7 @@ void wj_matlab_open(const char *path, const char *name, wj_dataset_layout *layou
     if (!file || Mat_GetVersion(file) == MAT_FT_MAT73)
         wj_give_up("it is not a MATLAB file, or is damaged; from Octave, save it with -v7");
     Mat_LogInitFunc(WJ_DATASET_PROGRAM, hear_fault);
-    if (Mat_GetVersion(file) == MAT_FT_MAT5)
-        check_variables(path, info.st_size);
+    check_sizes(path, Mat_GetVersion(file));
     char chosen[PATH_MAX];
     snprintf(chosen, sizeof chosen, "%s", *name ? name : wj_listing_choose(list_file(file)));
     array = find(file, chosen);

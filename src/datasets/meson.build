@@ -8,6 +8,10 @@ if not has_datasets
   subdir_done()
 endif
 
+# The fuzzers take these too.
+size_checks = declare_dependency(sources: files('attribute_sizes.c', 'matlab_sizes.c'), compile_args: '-DWJ_HAS_DATASETS',
+  dependencies: [matio.partial_dependency(compile_args: true, includes: true), zlib])
+
 # Debian's shared libhdf5 brings 18 MB of curl and its like, for a driver that we do not use.
 if get_option('static_hdf5')
   matio = [matio.partial_dependency(compile_args: true, includes: true), cc.find_library('matio', static: true)]
@@ -16,6 +20,6 @@ if get_option('static_hdf5')
 endif
 
 # It limits its own memory, which no sanitizer can live with.
-executable('warpjack-datasets', 'hdf5.c', 'listing.c', 'main.c', 'matlab.c', 'storage.c', '../base/machine.c',
-  '../base/message.c', include_directories: includes, dependencies: [matio, hdf5, lzf, zlib, libm, threads],
+executable('warpjack-datasets', 'damage.c', 'hdf5.c', 'listing.c', 'main.c', 'matlab.c', 'storage.c', '../base/machine.c',
+  '../base/message.c', include_directories: includes, dependencies: [size_checks, matio, hdf5, lzf, zlib, libm, threads],
   c_args: '-fno-sanitize=all', override_options: ['b_sanitize=none'], install: true, install_dir: module_folder)

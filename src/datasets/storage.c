@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_NESTING = 8, LZF_FILTER = 32000 };
+enum { MAX_NESTING = 8 };
 
 static herr_t keep_cause(unsigned depth, const H5E_error2_t *fault, void *cause)
 {
@@ -63,7 +63,7 @@ hid_t wj_hdf5_open_file(const char *path)
     unsetenv("HDF5_VDS_PREFIX");
     unsetenv("HDF5_EXTFILE_PREFIX");
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    wj_hdf5_must(H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, LZF_FILTER, .decoder_present = 1,
+    wj_hdf5_must(H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, WJ_LZF_FILTER, .decoder_present = 1,
                                              .name = "lzf", .filter = unpack_lzf}));
     return wj_hdf5_must(H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT));
 }
@@ -249,25 +249,6 @@ static void check_source(hid_t dataset, hid_t creation, size_t mapping, wj_datas
     H5Fclose(file);
 }
 
-// libhdf5 believes what a header says of a chunk's size, and would read on past the end of a smaller one.
-static void check_chunks(hid_t dataset, hid_t creation, const hsize_t *chunk, size_t rank)
-{
-    const hid_t space = wj_hdf5_must(H5Dget_space(dataset)), type = wj_hdf5_must(H5Dget_type(dataset));
-    hsize_t most[H5S_MAX_RANK], stored_bytes = 0, bytes = H5Tget_size(type);
-    bool fits = (size_t)wj_hdf5_must(H5Sget_simple_extent_dims(space, NULL, most)) == rank;
-    for (size_t i = 0; fits && i < rank; i++) {
-        fits = chunk[i] <= most[i] || most[i] == 0;
-        bytes *= chunk[i];
-    }
-    if (fits && H5Pget_nfilters(creation) == 0 &&
-        H5Dget_chunk_info_by_coord(dataset, (hsize_t[H5S_MAX_RANK]){0}, NULL, NULL, &stored_bytes) >= 0)
-        fits = stored_bytes == 0 || stored_bytes == bytes;
-    if (!fits)
-        wj_give_up("the file is damaged: its chunks do not have the size that it gives them");
-    H5Tclose(type);
-    H5Sclose(space);
-}
-
 static void check_storage(hid_t dataset, wj_dataset_layout *layout, int nesting)
 {
     char folder[PATH_MAX];
@@ -285,12 +266,12 @@ static void check_storage(hid_t dataset, wj_dataset_layout *layout, int nesting)
     check_filters(creation);
     find_own_folder(dataset, folder);
     check_raw_files(dataset, creation, folder);
+    wj_hdf5_check_sizes(dataset, creation, nesting > 0);
 
     // A virtual dataset is read by the chunks of its sources.
     hsize_t chunk[H5S_MAX_RANK];
     if (H5Pget_layout(creation) == H5D_CHUNKED) {
         layout->rank = (size_t)wj_hdf5_must(H5Pget_chunk(creation, H5S_MAX_RANK, chunk));
-        check_chunks(dataset, creation, chunk, layout->rank);
         for (size_t i = 0; i < layout->rank && i < WJ_ARRAY_MAX_RANK; i++)
             layout->chunk[i] = chunk[i];
     }

@@ -1,6 +1,7 @@
 #include "targets.h"
 
 #include "control/packet.h"
+#include "datasets/sizes.h"
 #include "formats/acoular.h"
 #include "formats/angles.h"
 #include "formats/array.h"
@@ -159,6 +160,25 @@ static void parse_tiff(const char *path)
     wj_tiff_close(&tiff);
 }
 
+#ifdef WJ_HAS_DATASETS
+// As matio does, this takes a file with a zero in its first word for one of version 4.
+static void parse_matlab(const char *path)
+{
+    FILE *file = fopen(path, "rb");
+    require(file);
+    fuzz_accepted += !(memchr(input, 0, 4) ? wj_find_mat4_fault : wj_find_mat5_fault)(file);
+    fclose(file);
+}
+
+static void parse_attributes(const char *path)
+{
+    FILE *file = fopen(path, "rb");
+    require(file);
+    fuzz_accepted += !wj_find_attribute_fault(&(wj_hdf5_file){fileno(file), 0, 8, 8}, 0);
+    fclose(file);
+}
+#endif
+
 // The names of a folder, between slashes. Their order must not depend on how they were listed.
 static void parse_file_names(const char *path)
 {
@@ -307,6 +327,19 @@ const fuzz_target fuzz_targets[] = {
           "\0\0\0\0\4\0"
           "\0\1\3\0\1\0\0\0\1\0\0\0\1\1\3\0\1\0\0\0\1\0\0\0"
           "\21\1\4\0\1\0\0\0\214\0\0\0\27\1\4\0\1\0\0\0\1\0\0\0\0\0\0\0ab")},
+#ifdef WJ_HAS_DATASETS
+    {"matlab", parse_matlab,
+     SEED("MATLAB                                                                                   "
+          "                                   \0\1IM\16\0\0\0x\0\0\0\6\0\0\0\10\0\0\0\2\0\0\0\0\0\0\0"
+          "\5\0\0\0\10\0\0\0\1\0\0\0\1\0\0\0\1\0\1\0s\0\0\0\5\0\4\0\2\0\0\0\1\0\2\0x\0\0\0\16\0\0\08"
+          "\0\0\0\6\0\0\0\10\0\0\0\6\10\0\0\0\0\0\0\5\0\0\0\10\0\0\0\2\0\0\0\1\0\0\0\1\0\0\0\0\0\0\0"
+          "\2\0\2\0ab\0\0\2\0\2\0cd\0\0")},
+    {"hdf5-attributes", parse_attributes,
+     SEED("\1\0\2\0\1\0\0\0\30\0\0\0\0\0\0\0\20\0\20\0\0\0\0\0(\0\0\0\0\0\0\0@\0\0\0\0\0\0\0\14\08\0"
+          "\0\0\0\0\1\0\2\0\20\0\10\0u\0\0\0\0\0\0\0\31\1\0\0\20\0\0\0\20\0\0\0\1\0\0\0\1\0\0\0\0\0\0"
+          "\0\2\0\0\0h\0\0\0\0\0\0\0\1\0\0\0GCOL\1\0\0\0(\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0\2\0\0\0\0\0\0"
+          "\0mm")},
+#endif
     {"file-names", parse_file_names, SEED("p-1.5_09.tif/P+7_10.tif/p0,25_11.tiff/p--3_12.tif")},
     {"path", parse_path, SEED("é/sala\xcc\x83o {out}*[1].h5:/한")},
     {"sound", parse_sound,
