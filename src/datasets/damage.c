@@ -11,9 +11,11 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { CHECKSUM_BYTES = 4, MAX_UNPACKED_BYTES = 64 << 20, MAX_PLACES = 1 << 22 };
-// libhdf5 finds which filters a chunk has skipped only by going through all chunks before it.
-enum { MAX_SKIP_CHECKS = 1024 };
+enum { CHECKSUM_BYTES = 4, MAX_UNPACKED_BYTES = 64 << 20 };
+enum { MAX_EMPTY_PLACES = 1 << 18 }; // after which the search of a sparse dataset ends
+// libhdf5 tells where a chunk lies, and which filters it has skipped, only by going through all chunks before
+// it.
+enum { MAX_CLOSE_LOOKS = 1024 };
 
 static void require(bool holds, const char *fault)
 {
@@ -125,6 +127,7 @@ static void check_gzip(const chunking *self, const hsize_t *place, hsize_t store
     unsigned char *room = malloc(stored_bytes + wanted);
     if (!room)
         wj_give_up("%s", strerror(errno));
+    wj_allow_work((double)wanted);
     uint32_t skipped = 0;
     uLongf bytes = wanted;
     wj_hdf5_must(H5Dread_chunk(self->dataset, H5P_DEFAULT, place, &skipped, room));
@@ -142,26 +145,53 @@ static bool step(const chunking *self, hsize_t *place)
     return false;
 }
 
+typedef struct extent {
+    haddr_t address;
+    hsize_t bytes;
+} extent;
+
+static int compare_addresses(const void *first, const void *second)
+{
+    const extent *a = first, *b = second;
+    return (a->address > b->address) - (a->address < b->address);
+}
+
+static void check_overlap(extent *chunks, size_t count)
+{
+    qsort(chunks, count, sizeof *chunks, compare_addresses);
+    for (size_t i = 1; i < count; i++)
+        require(chunks[i].address - chunks[i - 1].address >= chunks[i - 1].bytes,
+                "two of its chunks overlap");
+}
+
 // A chunk that is in the index, but is not found in its place, would read as one that was never written.
 static void check_index(const chunking *self, bool is_source)
 {
+    extent first[MAX_CLOSE_LOOKS];
+    size_t seen = 0;
     hsize_t place[H5S_MAX_RANK] = {0}, left = H5Dget_storage_size(self->dataset);
-    for (size_t places = 0, found = 0; left > 0 && places < MAX_PLACES; places++) {
+    for (size_t places = 0, empty = 0; left > 0 && empty < MAX_EMPTY_PLACES; places++) {
         hsize_t bytes = 0;
         unsigned skipped = 0;
         if (places % 1024 == 0)
-            wj_allow_work(MAX_UNPACKED_BYTES / 16.0);
+            wj_allow_work(0);
         if (H5Dget_chunk_storage_size(self->dataset, place, &bytes) >= 0 && bytes > 0) {
-            if (self->filter_count > 0 && found < MAX_SKIP_CHECKS)
-                wj_hdf5_must(H5Dget_chunk_info_by_coord(self->dataset, place, &skipped, NULL, NULL));
+            if (seen == 0 && !is_source) // there may be thousands of those
+                check_gzip(self, place, bytes);
+            if (seen < MAX_CLOSE_LOOKS) {
+                first[seen].bytes = bytes;
+                wj_hdf5_must(
+                    H5Dget_chunk_info_by_coord(self->dataset, place, &skipped, &first[seen++].address, NULL));
+            }
             const hsize_t wanted = size_behind(self, self->filter_count, skipped);
             require(bytes <= left && (wanted == 0 || bytes == wanted), wrong_chunks);
-            if (found++ == 0 && !is_source) // there may be thousands of those
-                check_gzip(self, place, bytes);
             left -= bytes;
+        } else {
+            empty++;
         }
         require(step(self, place) || left == 0, "some of its chunks are out of place");
     }
+    check_overlap(first, seen);
 }
 
 void wj_hdf5_check_sizes(hid_t dataset, hid_t creation, bool is_source)
@@ -184,7 +214,10 @@ void wj_hdf5_check_sizes(hid_t dataset, hid_t creation, bool is_source)
             self.bytes *= self.chunk[i];
         }
         read_filters(&self, creation, number_bytes);
-        check_index(&self, is_source);
+        H5D_chunk_index_t index = H5D_CHUNK_IDX_BTREE;
+        wj_hdf5_must(H5Dget_chunk_index_type(dataset, &index));
+        if (index == H5D_CHUNK_IDX_BTREE) // the later kinds have checksums
+            check_index(&self, is_source);
     } else if (H5Pget_external_count(creation) == 0) {
         const hsize_t bytes = H5Dget_storage_size(dataset);
         require(bytes == 0 || bytes == (hsize_t)H5Sget_simple_extent_npoints(space) * number_bytes,

@@ -377,6 +377,13 @@ def test_an_hdf5_file_that_contradicts_itself_is_refused(cpu, options, old, new,
     refuses(cpu, "a.h5", "damaged", saying)
 
 
+def test_chunks_that_overlap_are_refused(cpu):
+    with h5py.File(cpu.folder / "a.h5", "w") as file:
+        address = file.create_dataset("x", data=CUBE, chunks=(1, 3, 4)).id.get_chunk_info(2).byte_offset
+    replace(cpu.folder / "a.h5", words(address, form="Q"), words(address + 8, form="Q"))
+    refuses(cpu, "a.h5", "overlap")
+
+
 @pytest.mark.parametrize("libver", ["earliest", "latest"])
 def test_a_file_with_a_long_history_is_not_taken_for_damaged(cpu, libver):
     with h5py.File(cpu.folder / "a.h5", "w", libver=libver, userblock_size=1024) as file:
