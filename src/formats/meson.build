@@ -1,7 +1,7 @@
 host_sources += files(
   'angles.c', 'array.c', 'dataset.c', 'input.c', 'names.c', 'npy.c', 'output.c',
   'picture.c', 'raw.c', 'sound_read.c', 'sound_write.c', 'take.c', 'text.c', 'tiff_read.c',
-  'file_order.c', 'spelling.c',
+  'file_order.c', 'spelling.c', 'tiff_subifds.c',
   'container.c', 'encoder.c', 'mp3.c', 'pcm.c',
 )
 host_sources += files(

@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 #include "formats/text.h"
+#include "formats/tiff_subifds.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -10,7 +11,6 @@
 #include <unistd.h>
 
 enum { MAX_SIDE = 1 << 24, MAX_BAND_PIXELS = 1 << 28, MAX_LIBTIFF_BYTES = INT32_MAX };
-enum { MAX_SUB_IMAGES = 64 };          // of a page
 enum { METAMORPH_PLANES_TAG = 33629 }; // has an entry for each image
 
 // The piece that libtiff decodes at once: a tile, or a row of a strip.
@@ -229,66 +229,11 @@ static wj_status survey_page(wj_tiff *tiff, uint64_t file_bytes, wj_error *error
     return WJ_OK;
 }
 
-static wj_status open_file(wj_tiff *tiff, const char *path, uint64_t *bytes, wj_error *error)
-{
-    int fd = -1;
-    snprintf(tiff->path, sizeof tiff->path, "%s", path);
-    WJ_TRY(wj_input_open(path, &fd, bytes, error));
-    TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
-    if (!options) {
-        close(fd);
-        return wj_out_of_memory(error);
-    }
-    TIFFOpenOptionsSetErrorHandlerExtR(options, note_fault, tiff);
-    TIFFOpenOptionsSetWarningHandlerExtR(options, note_fault, NULL);
-    TIFFOpenOptionsSetMaxSingleMemAlloc(options, MAX_LIBTIFF_BYTES);
-    // Not mapped ("m"), since a file that shrank would then kill the process.
-    tiff->file = TIFFFdOpenExt(fd, path, "rm", options);
-    TIFFOpenOptionsFree(options);
-    if (tiff->file)
-        return WJ_OK;
-    close(fd);
-    return damaged(tiff, error);
-}
-
-// The levels of a pyramid are not always marked as reduced.
-static bool is_preview_of(const wj_tiff *sub, const wj_tiff *page)
-{
-    return long_field(sub, TIFFTAG_SUBFILETYPE, 0) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK) ||
-           (!is_thumbnail(page) &&
-            long_field(sub, TIFFTAG_IMAGEWIDTH, 0) < long_field(page, TIFFTAG_IMAGEWIDTH, 0));
-}
-
-// A page may list images under it, its SubIFDs, and the last of those may lead to more. `sub` is a second
-// reader of the file, which is opened if there are any.
-static wj_status check_sub_images(const wj_tiff *tiff, wj_tiff *sub, wj_error *error)
-{
-    uint16_t count = 0;
-    const uint64_t *offsets = NULL;
-    if (!TIFFGetField(tiff->file, TIFFTAG_SUBIFD, &count, &offsets) || count == 0 || offsets[0] == 0)
-        return WJ_OK;
-    if (!sub->file)
-        WJ_TRY(open_file(sub, tiff->path, &(uint64_t){0}, error));
-    for (size_t i = 0; i < count || !TIFFLastDirectory(sub->file); i++) {
-        if (i == MAX_SUB_IMAGES)
-            return wj_fail(error, WJ_BAD_INPUT, "%s has more than the limit of %d SubIFDs under a page",
-                           tiff->path, MAX_SUB_IMAGES);
-        if (!(i < count ? TIFFSetSubDirectory(sub->file, offsets[i]) : TIFFReadDirectory(sub->file)))
-            return damaged(sub, error);
-        if (!is_preview_of(sub, tiff))
-            return wj_fail(error, WJ_BAD_INPUT,
-                           "%s has a full image under page %zu, as a SubIFD, which could be part of the "
-                           "stack or a note to the page; save each image as a page of its own",
-                           tiff->path, TIFFCurrentDirectory(tiff->file) + (size_t)1);
-    }
-    return WJ_OK;
-}
-
-static wj_status survey(wj_tiff *tiff, wj_tiff *sub, uint64_t file_bytes, wj_error *error)
+static wj_status survey(wj_tiff *tiff, uint64_t file_bytes, wj_error *error)
 {
     const size_t promised = imagej_images(tiff);
     for (bool is_last = false; !is_last;) {
-        WJ_TRY(check_sub_images(tiff, sub, error));
+        WJ_TRY(wj_tiff_check_subifds(tiff, error));
         if (!is_thumbnail(tiff))
             WJ_TRY(survey_page(tiff, file_bytes, error));
         is_last = TIFFLastDirectory(tiff->file);
@@ -306,12 +251,25 @@ static wj_status survey(wj_tiff *tiff, wj_tiff *sub, uint64_t file_bytes, wj_err
 
 wj_status wj_tiff_open(wj_tiff *tiff, const char *path, const wj_tiff_page *like, wj_error *error)
 {
+    int fd = -1;
     uint64_t bytes = 0;
-    wj_tiff sub = {0};
     *tiff = (wj_tiff){.page = like ? *like : (wj_tiff_page){0}};
-    WJ_TRY(open_file(tiff, path, &bytes, error));
-    const wj_status status = survey(tiff, &sub, bytes, error);
-    wj_tiff_close(&sub);
+    snprintf(tiff->path, sizeof tiff->path, "%s", path);
+    WJ_TRY(wj_input_open(path, &fd, &bytes, error));
+    TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
+    if (options) {
+        TIFFOpenOptionsSetErrorHandlerExtR(options, note_fault, tiff);
+        TIFFOpenOptionsSetWarningHandlerExtR(options, note_fault, NULL);
+        TIFFOpenOptionsSetMaxSingleMemAlloc(options, MAX_LIBTIFF_BYTES);
+        // Not mapped ("m"), since a file that shrank would then kill the process.
+        tiff->file = TIFFFdOpenExt(fd, path, "rm", options);
+    }
+    if (!tiff->file)
+        close(fd);
+    const wj_status status = tiff->file ? survey(tiff, bytes, error)
+                             : options  ? damaged(tiff, error)
+                                        : wj_out_of_memory(error);
+    TIFFOpenOptionsFree(options);
     if (status != WJ_OK)
         wj_tiff_close(tiff);
     return status;

@@ -351,7 +351,8 @@ def words(*numbers, form="I"):
 
 @pytest.mark.parametrize("version, old, new", [
     ("4", words(15, 4), words(14, 4)), ("6", words(15, 4), words(14, 4)), ("6", words(15, 4), words(15, 5)),
-    ("6", words(9, 480), words(12, 480)), ("6", words(6, 8, 6), words(6, 8, 8)), ("6", words(6, 8, 0x806), words(6, 8, 6)),
+    ("6", words(9, 480), words(12, 480)), ("6", words(6, 8, 6), words(6, 8, 8)),
+    ("6", words(6, 8, 0x806), words(6, 8, 6)),
 ], ids=["rows in 4", "rows", "columns", "type", "class", "no longer complex"])
 def test_a_matlab_variable_that_contradicts_itself_is_refused(cpu, version, old, new):
     fields = {"x": CUBE.reshape(15, 4) / 2, "w": WAVES[0]}

@@ -84,11 +84,11 @@ def test_thumbnails_and_private_tags_pass_in_silence(cpu):
     assert_reads(cpu, "a.tif", pages)
 
 
-@pytest.mark.parametrize("marked", [0, 1])
-def test_subifds_are_passed_over_if_smaller_and_else_refused(cpu, marked):
+@pytest.mark.parametrize("marked, form", [(0, {}), (1, {}), (0, {"bigtiff": True, "byteorder": ">"})])
+def test_subifds_are_passed_over_if_smaller_and_else_refused(cpu, marked, form):
     pages = values("u2", 3, 8, 12)
     for name, step in ("pyramid.tif", 4), ("tree.tif", 1):
-        with tifffile.TiffWriter(cpu.folder / name) as file:
+        with tifffile.TiffWriter(cpu.folder / name, **form) as file:
             file.write(pages, subifds=2, photometric="minisblack")
             file.write(pages[:, ::2, ::2], subfiletype=marked, photometric="minisblack")
             file.write(pages[:, ::step, ::step], subfiletype=marked * (step > 1), photometric="minisblack")
