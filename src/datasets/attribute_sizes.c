@@ -61,18 +61,20 @@ static bool text_fits(const wj_hdf5_file *file, cursor value)
     const uint64_t end = take_number(&head, file->length_bytes);
     if (head.is_short || memcmp(room, "GCOL", 4) != 0 || end > INT64_MAX)
         return false;
+    bool is_found = false;
     for (uint64_t at = head_bytes; at + head_bytes <= end;) {
         head = load(file, heap + at, room, head_bytes);
         const uint64_t index = take_number(&head, 2);
         take(&head, 6);
         const uint64_t bytes = take_number(&head, file->length_bytes);
         if (index == 0) // whose size counts its head
-            return !head.is_short && bytes == end - at;
+            return is_found && !head.is_short && bytes == end - at;
         if (bytes > end - at - head_bytes || (index == wanted && bytes != length))
             return false;
+        is_found |= index == wanted;
         at += head_bytes + padded(bytes);
     }
-    return true;
+    return is_found;
 }
 
 // Infinite if the dataspace is damaged.

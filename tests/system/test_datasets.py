@@ -370,7 +370,8 @@ def test_a_matlab_variable_that_contradicts_itself_is_refused(cpu, version, old,
     ({"chunks": (1, 3, 4), "compression": "gzip"}, words(0, 2, 0, 0, 0, 0), words(1, 2, 0, 0, 0, 0), "its chunks"),
     ({}, b"\1\0\6\0\x14\0\x08\0units", b"\1\0\6\0\x14\x70\x08\0units", "an attribute does not have"),
     ({}, words(6, 0) + b"counts", words(6, 1) + b"counts", "an attribute does not have"),
-], ids=["shape", "bias", "place", "short chunk", "chunk shape", "skipped filter", "attribute", "text"])
+    ({}, words(1, 0, 6, 0) + b"counts", words(2, 0, 6, 0) + b"counts", "an attribute does not have"),
+], ids=["shape", "bias", "place", "short chunk", "chunk shape", "skipped filter", "attribute", "text", "lost text"])
 def test_an_hdf5_file_that_contradicts_itself_is_refused(cpu, options, old, new, saying):
     save_hdf5(cpu.folder / "a.h5", {"x": CUBE / 2}, **options)
     set_attributes(cpu.folder / "a.h5", "x", units="counts")
