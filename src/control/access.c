@@ -22,7 +22,7 @@ static bool parse_network(char *text, struct wj_network *network)
     return true;
 }
 
-wj_status wj_access_allow(wj_access *access, const char *text, wj_error *error)
+wj_status wj_access_add(wj_access *access, const char *text, wj_error *error)
 {
     for (size_t length = 0;; text += length + 1) {
         char one[128];
@@ -38,7 +38,7 @@ wj_status wj_access_allow(wj_access *access, const char *text, wj_error *error)
     }
 }
 
-bool wj_access_admits(const wj_access *access, const wj_peer *peer)
+bool wj_access_allows(const wj_access *access, const wj_peer *peer)
 {
     uint8_t host[16];
     wj_peer_get_host(peer, host);

@@ -1,5 +1,5 @@
-// `--allow`: the networks that may send to us. It does not change once it is filled, so any thread may ask
-// it.
+// `--allow`: the networks that may send to us. The list does not change once it is filled, so any thread may
+// read it.
 #pragma once
 
 #include "control/socket.h"
@@ -17,6 +17,6 @@ typedef struct wj_access {
     size_t count;
 } wj_access;
 
-// Adds "10.0.0.0/24", "fd00::/8" or a single address, or several parted by commas.
-wj_status wj_access_allow(wj_access *access, const char *text, wj_error *error);
-bool wj_access_admits(const wj_access *access, const wj_peer *peer);
+// Adds "10.0.0.0/24", "fd00::/8" or a single address, or several separated by commas.
+wj_status wj_access_add(wj_access *access, const char *text, wj_error *error);
+bool wj_access_allows(const wj_access *access, const wj_peer *peer);

@@ -8,7 +8,7 @@
 
 static wj_status call_plain(wj_call *call, const char *address)
 {
-    return strncmp(address, "/host/", 6) == 0 ? wj_call_command(call, address)
+    return strncmp(address, "/host/", 6) == 0 ? wj_call_host(call, address)
                                               : wj_call_node(call, address, NULL);
 }
 
@@ -21,12 +21,12 @@ static wj_status call_mapped(wj_call *call, const wj_mapping *mapping)
                                   : call_plain(call, mapping->to);
     bool is_press = false;
     WJ_TRY(wj_call_is_press(call, &is_press));
-    const wj_message *heard = call->message;
-    const wj_message meant = {heard->address, 1, mapping->has_number ? &mapping->number : NULL,
-                              mapping->has_number ? NULL : mapping->value};
-    call->message = &meant;
+    const wj_message *original = call->message;
+    const wj_message mapped = {original->address, 1, mapping->has_number ? &mapping->number : NULL,
+                               mapping->has_number ? NULL : mapping->value};
+    call->message = &mapped;
     const wj_status status = is_press ? call_plain(call, mapping->to) : WJ_OK;
-    call->message = heard;
+    call->message = original;
     return status;
 }
 
@@ -36,10 +36,10 @@ static wj_status call_norm(wj_call *call, const char *address)
     wj_fader fader = wj_volume_fader();
     if (strcmp(address, wj_host_commands[WJ_HOST_VOLUME].address) == 0)
         return wj_call_volume(call, &fader);
+    // These have no fader. The plain handler fires a trigger, and gives the usual error for a wrong address.
     if (wj_preset_resolve(call->osc->graph->preset, address + 1, &target, &call->error) != WJ_OK ||
         target.param->type == WJ_MESSAGE || wj_is_tree(&target))
-        return wj_call_node(call, address,
-                            NULL); // a trigger has only one form, and a mistake only one message
+        return wj_call_node(call, address, NULL);
     if (!wj_norm_fader(&target, &fader))
         return wj_fail(&call->error, WJ_BAD_INPUT, "%s has no range, and so no form from 0 to 1",
                        target.param->name);
@@ -49,12 +49,14 @@ static wj_status call_norm(wj_call *call, const char *address)
 typedef struct expansion {
     wj_call *call;
     bool is_norm;
-    size_t taken;
-    wj_error refusal; // of the last match that could not take the message
+    size_t accepted;
+    wj_error refusal; // from the last match that refused the message
 } expansion;
 
-// A fixed key would build a new graph for each match, and a message is too strong to send by accident.
-static bool is_meant(const wj_call *call, const char *address, wj_error *refusal)
+// Whether a pattern applies to an address that it matches. It sets no fixed key, since each would build a new
+// graph. It sends a node's message only if it spells out the name, so that a wildcard triggers nothing by
+// accident.
+static bool pattern_may_reach(const wj_call *call, const char *address, wj_error *refusal)
 {
     wj_target target;
     if (wj_preset_resolve(call->osc->graph->preset, address + 1, &target, &(wj_error){0}) != WJ_OK)
@@ -68,15 +70,15 @@ static bool is_meant(const wj_call *call, const char *address, wj_error *refusal
     return false;
 }
 
-// A match that cannot take the message, such as a key of a locked node, is passed over.
+// A match that refuses the message, such as a key of a locked node, is skipped.
 static wj_status call_match(void *context, const char *address)
 {
     expansion *self = context;
     wj_call *call = self->call;
-    if (!is_meant(call, address, &self->refusal))
+    if (!pattern_may_reach(call, address, &self->refusal))
         return WJ_OK;
     if ((self->is_norm ? call_norm(call, address) : wj_call_node(call, address, NULL)) == WJ_OK)
-        self->taken++;
+        self->accepted++;
     else
         self->refusal = call->error;
     return WJ_OK;
@@ -87,10 +89,10 @@ static wj_status call_pattern(wj_call *call, const char *pattern, bool is_norm)
     expansion self = {call, is_norm, .refusal = {WJ_BAD_INPUT, "the pattern matches nothing"}};
     WJ_TRY(wj_pattern_expand(call->osc->graph->preset, pattern, &call->pattern_budget, call_match, &self,
                              &call->error));
-    return self.taken > 0 ? WJ_OK : (call->error = self.refusal).status;
+    return self.accepted > 0 ? WJ_OK : (call->error = self.refusal).status;
 }
 
-wj_status wj_call_surface(wj_call *call)
+wj_status wj_call_any_form(wj_call *call)
 {
     wj_osc *osc = call->osc;
     const char *address = call->message->address;
@@ -103,10 +105,10 @@ wj_status wj_call_surface(wj_call *call)
            : is_norm              ? call_norm(call, address)
                                   : wj_call_node(call, address, NULL));
     // From the first use of /norm on, subscribers get that form too.
-    if (is_norm && !call->is_trial && !osc->sends_norm) {
+    if (is_norm && !call->is_dry_run && !osc->sends_norm) {
         osc->sends_norm = true;
-        wj_feedback_send_volume(wj_call_others(call), osc->host.volume_db->latest);
-        wj_feedback_send_all(wj_call_others(call), 0, WJ_FORM_NORM);
+        wj_feedback_send_volume(wj_call_feedback(call), osc->host.volume_db->latest);
+        wj_feedback_send_all(wj_call_feedback(call), 0, WJ_FORM_NORM);
     }
     return WJ_OK;
 }

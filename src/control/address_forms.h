@@ -5,4 +5,4 @@
 
 // Handles a message to any address outside /host, by way of the plain addresses that it stands for. There
 // must be a graph.
-wj_status wj_call_surface(wj_call *call);
+wj_status wj_call_any_form(wj_call *call);

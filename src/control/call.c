@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { COMPLAINTS_PER_S = 5 };
+enum { LOGGED_REFUSALS_PER_S = 5 };
 
 wj_status wj_call_is_press(wj_call *call, bool *is_press)
 {
@@ -22,8 +22,8 @@ wj_status wj_call_request(wj_call *call, wj_request *request)
     snprintf(request->address, sizeof request->address, "%s", call->message->address);
     request->continues_bundle = call->bundle;
     request->due_ns = call->due_ns;
-    call->acts_at_once = true;
-    if (!call->is_trial)
+    call->has_immediate_effect = true;
+    if (!call->is_dry_run)
         return wj_osc_request(call->osc, request, &call->error);
     if (request->kind == WJ_REQUEST_SAVE)
         return WJ_OK;
@@ -40,17 +40,17 @@ wj_status wj_call_request(wj_call *call, wj_request *request)
 
 void wj_call_done(const wj_call *call, const wj_peer *to)
 {
-    if (!call->is_trial)
+    if (!call->is_dry_run)
         wj_send_text(wj_osc_feedback(call->osc, to).to, "/host/done", call->message->address, NULL);
 }
 
-void wj_call_complain(const wj_call *call, const char *what, const char *reason)
+void wj_call_log_refusal(const wj_call *call, const char *what, const char *reason)
 {
     wj_osc *osc = call->osc;
-    if (wj_seconds_since(osc->complaints_ns) >= 1) {
-        osc->complaints_ns = wj_now_ns();
-        osc->complaints = 0;
+    if (wj_seconds_since(osc->refusals_since_ns) >= 1) {
+        osc->refusals_since_ns = wj_now_ns();
+        osc->refusals_logged = 0;
     }
-    if (osc->complaints++ < COMPLAINTS_PER_S)
+    if (osc->refusals_logged++ < LOGGED_REFUSALS_PER_S)
         wj_log("refused %s from %s: %s", what, wj_peer_say(&call->sender).text, reason);
 }

@@ -7,14 +7,14 @@ typedef struct wj_call {
     wj_osc *osc;
     wj_peer sender;
     const wj_message *message;
-    int64_t due_ns;         // when it is to be heard, or WJ_AT_ONCE
-    bool acts_at_once;      // a message so far does more than the process thread can hold until then
-    bool is_trial;          // only find out whether it would be refused
-    wj_bundle *bundle;      // the one that the message has waited in, or NULL
-    size_t builds;          // in a trial: the messages so far that need a new graph
-    bool has_scene_command; // one of them loads, prepares or cues a scene
+    int64_t due_ns;             // when its effect is to be heard, or WJ_AT_ONCE
+    bool has_immediate_effect;  // a message of the packet cannot be scheduled for `due_ns`
+    bool is_dry_run;            // check the message, and change nothing
+    wj_deferred_bundle *bundle; // the deferred bundle that the message comes from, or NULL
+    size_t builds;              // in a dry run: how many messages so far need a new graph
+    bool has_scene_command;     // one of those is a load, reload, prepare or go
     bool has_prepare, has_cue;
-    wj_request *request; // if not NULL, it gets what a trial would have asked for
+    wj_request *request; // if not NULL, a dry run stores here the request that it would make
     size_t pattern_budget;
     wj_error error;
 } wj_call;
@@ -27,19 +27,19 @@ wj_status wj_call_request(wj_call *call, wj_request *request);
 // Sends /host/done, except in a dry run.
 void wj_call_done(const wj_call *call, const wj_peer *to);
 // Logs why `what` was refused, since many senders never read our reply. Only a few a second are logged.
-void wj_call_complain(const wj_call *call, const char *what, const char *reason);
+void wj_call_log_refusal(const wj_call *call, const char *what, const char *reason);
 
-static inline wj_audience wj_call_sender(const wj_call *call)
+static inline wj_recipients wj_call_sender(const wj_call *call)
 {
-    return (wj_audience){&call->osc->outbox, &call->sender};
+    return (wj_recipients){&call->osc->outbox, &call->sender};
 }
 
-// For a change that this call made. Echoing a value to where it came from would fight the finger on the
-// fader.
-static inline wj_feedback wj_call_others(const wj_call *call)
+// Feedback for a change that this call made. It leaves out the sender, since an echo would pull back a fader
+// that the user is still moving.
+static inline wj_feedback wj_call_feedback(const wj_call *call)
 {
     wj_feedback others = wj_osc_feedback(call->osc, NULL);
-    others.to.spared = &call->sender;
-    others.heard = call->message->address;
+    others.to.except = &call->sender;
+    others.except_address = call->message->address;
     return others;
 }

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { NOTES_PER_CALL = 128 }; // for each node, so that a burst fits the receiver's buffer
+enum { NODE_MESSAGES_PER_CALL = 128 }; // for each node, so that a burst fits the receiver's buffer
 
 static int add_number(lo_message message, const wj_param *param, double number)
 {
@@ -50,10 +50,10 @@ static wj_status add_value(lo_message message, const wj_graph *graph, const wj_t
     return WJ_OK;
 }
 
-static wj_audience audience_for(wj_feedback self, const char *address)
+static wj_recipients recipients_for(wj_feedback self, const char *address)
 {
-    if (!self.heard || strcmp(self.heard, address) != 0)
-        self.to.spared = NULL;
+    if (!self.except_address || strcmp(self.except_address, address) != 0)
+        self.to.except = NULL;
     return self.to;
 }
 
@@ -65,7 +65,7 @@ wj_status wj_feedback_send_value(wj_feedback self, const char *address, const wj
         return wj_out_of_memory(error);
     const wj_status status = add_value(message, self.graph, target, fader, error);
     if (status == WJ_OK)
-        wj_send(audience_for(self, address), address, message);
+        wj_send(recipients_for(self, address), address, message);
     lo_message_free(message);
     return status;
 }
@@ -77,35 +77,37 @@ bool wj_norm_fader(const wj_target *target, wj_fader *fader)
            (target->range.min < target->range.max || !(target->param->flags & WJ_READOUT));
 }
 
-typedef struct mailing {
+// Which values to send, and in which forms.
+typedef struct selection {
     wj_feedback feedback;
     uint32_t flags;
     unsigned forms;
-} mailing;
+} selection;
 
-// Nobody asked for this leaf by name, so one that has no value to send is passed over.
+// Sends one value if it is in the selection. Nobody asked for it by name, so it is no error if it is unset or
+// too long to send.
 static wj_status send_leaf(void *context, const wj_target *leaf, const char *address)
 {
-    const mailing *self = context;
-    wj_error passed_over;
+    const selection *self = context;
+    wj_error ignored;
     wj_fader fader;
     if ((leaf->param->flags & self->flags) != self->flags)
         return WJ_OK;
     if (self->forms & WJ_FORM_PLAIN)
-        wj_feedback_send_value(self->feedback, address, leaf, NULL, &passed_over);
+        wj_feedback_send_value(self->feedback, address, leaf, NULL, &ignored);
     if (self->forms & WJ_FORM_NORM && self->feedback.sends_norm && wj_norm_fader(leaf, &fader)) {
         char norm[sizeof "/norm" + WJ_MAX_ADDRESS_LENGTH];
         snprintf(norm, sizeof norm, "/norm%s", address);
-        wj_feedback_send_value(self->feedback, norm, leaf, &fader, &passed_over);
+        wj_feedback_send_value(self->feedback, norm, leaf, &fader, &ignored);
     }
     return WJ_OK;
 }
 
-// Those that show `changed`, or all if that is NULL.
-static void send_mapped(const mailing *self, const wj_target *changed)
+// Sends the mapped addresses that show `changed`, or all of them if that is NULL.
+static void send_mapped(const selection *self, const wj_target *changed)
 {
     const wj_preset *preset = self->feedback.graph->preset;
-    wj_error passed_over;
+    wj_error ignored;
     for (size_t i = 0; i < preset->mapping_count; i++) {
         const wj_mapping *mapping = &preset->mappings[i];
         const wj_target *shown = &mapping->target;
@@ -114,11 +116,11 @@ static void send_mapped(const mailing *self, const wj_target *changed)
                          !(shown->is_part && changed->is_part && shown->part != changed->part));
         if (mapping->has_fader && shown->value && is_wanted &&
             (shown->param->flags & self->flags) == self->flags)
-            wj_feedback_send_value(self->feedback, mapping->address, shown, &mapping->fader, &passed_over);
+            wj_feedback_send_value(self->feedback, mapping->address, shown, &mapping->fader, &ignored);
     }
 }
 
-static void send_row(mailing *self, const wj_target *row)
+static void send_row(selection *self, const wj_target *row)
 {
     char address[WJ_MAX_ADDRESS_LENGTH + 1];
     snprintf(address, sizeof address, "/%s/%s", self->feedback.graph->preset->nodes[row->node].name,
@@ -132,8 +134,8 @@ static void send_row(mailing *self, const wj_target *row)
 void wj_feedback_send_all(wj_feedback self, uint32_t flags, unsigned forms)
 {
     const wj_preset *preset = self.graph->preset;
-    mailing all = {self, flags, forms};
-    if (wj_audience_is_empty(self.to))
+    selection all = {self, flags, forms};
+    if (wj_recipients_are_none(self.to))
         return;
     for (size_t node = 0; node < preset->node_count; node++) {
         for (size_t row = 0; !preset->nodes[node].is_implied && row < preset->nodes[node].rows; row++) {
@@ -145,10 +147,10 @@ void wj_feedback_send_all(wj_feedback self, uint32_t flags, unsigned forms)
         send_mapped(&all, NULL);
 }
 
-void wj_feedback_announce(wj_feedback self, const char *address, const wj_target *target)
+void wj_feedback_send_change(wj_feedback self, const char *address, const wj_target *target)
 {
-    mailing change = {self, 0, WJ_ALL_FORMS};
-    if (wj_audience_is_empty(self.to))
+    selection change = {self, 0, WJ_ALL_FORMS};
+    if (wj_recipients_are_none(self.to))
         return;
     send_leaf(&change, target, address);
     send_mapped(&change, target);
@@ -165,7 +167,7 @@ void wj_feedback_announce(wj_feedback self, const char *address, const wj_target
 
 static void send_switch(wj_feedback self, const char *address, bool is_on)
 {
-    wj_send_switch(audience_for(self, address), address, is_on);
+    wj_send_switch(recipients_for(self, address), address, is_on);
 }
 
 void wj_feedback_send_mute(wj_feedback self, bool is_muted)
@@ -184,7 +186,7 @@ wj_fader wj_volume_fader(void)
 
 static void send_number(wj_feedback self, const char *address, double number)
 {
-    wj_send_number(audience_for(self, address), address, number);
+    wj_send_number(recipients_for(self, address), address, number);
 }
 
 void wj_feedback_send_volume(wj_feedback self, double level_db)
@@ -201,7 +203,7 @@ void wj_feedback_send_volume(wj_feedback self, double level_db)
     }
 }
 
-static void send_note(wj_audience to, const wj_node_spec *spec, const wj_note *note)
+static void send_node_message(wj_recipients to, const wj_node_spec *spec, const wj_note *note)
 {
     const wj_param *param = &spec->params[note->row];
     char address[WJ_MAX_ADDRESS_LENGTH + 1];
@@ -216,11 +218,11 @@ static void send_note(wj_audience to, const wj_node_spec *spec, const wj_note *n
         lo_message_free(message);
 }
 
-void wj_feedback_send_notes(wj_feedback self)
+void wj_feedback_send_node_messages(wj_feedback self)
 {
     wj_note note;
     for (const wj_vertex *vertex = self.graph->vertices;
          vertex < self.graph->vertices + self.graph->preset->node_count; vertex++)
-        for (int i = 0; i < NOTES_PER_CALL && wj_note_pop(&vertex->instance->outbox, &note); i++)
-            send_note(self.to, vertex->spec, &note);
+        for (int i = 0; i < NODE_MESSAGES_PER_CALL && wj_note_pop(&vertex->instance->outbox, &note); i++)
+            send_node_message(self.to, vertex->spec, &note);
 }

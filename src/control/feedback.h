@@ -8,9 +8,9 @@
 
 typedef struct wj_feedback {
     const wj_graph *graph;
-    wj_audience to;
+    wj_recipients to;
     bool sends_norm;
-    const char *heard; // the address that `to.spared` sent, and is not sent back
+    const char *except_address; // the only address on which `to.except` is left out
 } wj_feedback;
 
 enum wj_forms { WJ_FORM_PLAIN = 1 << 0, WJ_FORM_NORM = 1 << 1, WJ_FORM_MAPPED = 1 << 2, WJ_ALL_FORMS = 7 };
@@ -20,16 +20,16 @@ wj_status wj_feedback_send_value(wj_feedback self, const char *address, const wj
                                  const wj_fader *fader, wj_error *error);
 // Sends every value whose flags include `flags`.
 void wj_feedback_send_all(wj_feedback self, uint32_t flags, unsigned forms);
-// Tells of a change at its plain address, and of the keys that followed it.
-void wj_feedback_announce(wj_feedback self, const char *address, const wj_target *target);
-// On /host/mute, and on the addresses that are mapped to it. It needs no graph.
+// Sends a changed value in all its forms, and the keys whose defaults follow it. `address` is the plain one.
+void wj_feedback_send_change(wj_feedback self, const char *address, const wj_target *target);
+// Sends the mute on /host/mute, and on the addresses that are mapped to it. It needs no graph.
 void wj_feedback_send_mute(wj_feedback self, bool is_muted);
-// The same for /host/volume_db, and under /norm.
+// Sends the volume in the same way, and under /norm too.
 void wj_feedback_send_volume(wj_feedback self, double level_db);
-// Sends some of the messages that nodes have announced.
-void wj_feedback_send_notes(wj_feedback self);
+// Sends the messages that nodes have queued for subscribers, up to a limit for each node.
+void wj_feedback_send_node_messages(wj_feedback self);
 
 // The fader of a target's address under /norm. Returns false if it has none.
 bool wj_norm_fader(const wj_target *target, wj_fader *fader);
-// The same for the host's volume.
+// The fader of /norm/host/volume_db.
 wj_fader wj_volume_fader(void);

@@ -9,15 +9,17 @@
 
 static const double max_fade_ms = 60000;
 
-// Before a value is set: gives false if it has waited in a bundle, and a later one has been set meanwhile.
+// Call this before setting the mute or the volume. `is_latest` is false if the message comes from a deferred
+// bundle and a newer value was set meanwhile. A message that was not deferred is recorded as such a newer
+// value.
 static wj_status check_latest(wj_call *call, const char *address, double number, bool *is_latest)
 {
     *is_latest = !call->bundle || !json_object_get(call->bundle->later_values, address);
     return call->bundle ? WJ_OK
-                        : wj_bundles_note_value(call->osc->bundles, address, &number, 1, &call->error);
+                        : wj_deferred_record_value(call->osc->deferred, address, &number, 1, &call->error);
 }
 
-// The argument of a trigger that may have one. A button's 1 is none.
+// The optional argument of a trigger, or 0. A 1 counts as no argument, since that is what a button sends.
 static double argument_of(const wj_call *call)
 {
     return call->message->count == 0 || call->message->numbers[0] == 1 ? 0 : call->message->numbers[0];
@@ -26,7 +28,7 @@ static double argument_of(const wj_call *call)
 static wj_status on_status(wj_call *call)
 {
     const wj_osc_host *host = &call->osc->host;
-    if (call->is_trial)
+    if (call->is_dry_run)
         return WJ_OK;
     json_t *status = host->status(host->context);
     char *text = json_dumps(status, JSON_REAL_PRECISION(6));
@@ -40,26 +42,26 @@ static wj_status on_status(wj_call *call)
 
 static wj_status on_quit(wj_call *call)
 {
-    call->acts_at_once = true;
-    if (!call->is_trial)
+    call->has_immediate_effect = true;
+    if (!call->is_dry_run)
         call->osc->host.quit(call->osc->host.context);
     wj_call_done(call, &call->sender);
     return WJ_OK;
 }
 
-// The sender, on the port that it names if it names one.
-static wj_status find_listener(wj_call *call, wj_peer *listener)
+// The subscriber is the sender's host, on the port in the argument if there is one.
+static wj_status find_subscriber(wj_call *call, wj_peer *subscriber)
 {
     const double port = argument_of(call);
-    *listener = call->sender;
+    *subscriber = call->sender;
     if (port < 0 || port > 65535 || port != floor(port))
         return wj_fail(&call->error, WJ_BAD_INPUT, "%g is not a port", port);
-    if (port > 0 && !listener->link) {
-        wj_peer_set_port(listener, (int)port);
-        if (listener->address.ss_family != call->osc->local.address.ss_family)
-            wj_peer_choose_loopback(listener);
+    if (port > 0 && !subscriber->connection_id) {
+        wj_peer_set_port(subscriber, (int)port);
+        if (subscriber->address.ss_family != call->osc->local.address.ss_family)
+            wj_peer_choose_loopback(subscriber);
     }
-    if (wj_osc_is_own_port(call->osc, listener))
+    if (wj_osc_is_own_port(call->osc, subscriber))
         return wj_fail(&call->error, WJ_BAD_INPUT, "%g is warpjack's own port", port);
     return WJ_OK;
 }
@@ -67,28 +69,28 @@ static wj_status find_listener(wj_call *call, wj_peer *listener)
 static wj_status on_subscribe(wj_call *call)
 {
     wj_osc *osc = call->osc;
-    wj_peer listener;
-    WJ_TRY(find_listener(call, &listener));
-    if (call->is_trial)
+    wj_peer subscriber;
+    WJ_TRY(find_subscriber(call, &subscriber));
+    if (call->is_dry_run)
         return WJ_OK;
     wj_osc_probe_subscribers(osc);
-    WJ_TRY(wj_outbox_subscribe(&osc->outbox, &listener, &call->sender, &call->error));
-    wj_osc_send_all(osc, &listener);
-    wj_call_done(call, &listener);
+    WJ_TRY(wj_outbox_subscribe(&osc->outbox, &subscriber, &call->sender, &call->error));
+    wj_osc_send_all(osc, &subscriber);
+    wj_call_done(call, &subscriber);
     return WJ_OK;
 }
 
 static wj_status on_unsubscribe(wj_call *call)
 {
-    wj_peer listener;
-    WJ_TRY(find_listener(call, &listener));
-    if (!call->is_trial && !wj_outbox_unsubscribe(&call->osc->outbox, &listener))
-        return wj_fail(&call->error, WJ_BAD_INPUT, "%s is not a subscriber", wj_peer_say(&listener).text);
-    wj_call_done(call, &listener);
+    wj_peer subscriber;
+    WJ_TRY(find_subscriber(call, &subscriber));
+    if (!call->is_dry_run && !wj_outbox_unsubscribe(&call->osc->outbox, &subscriber))
+        return wj_fail(&call->error, WJ_BAD_INPUT, "%s is not a subscriber", wj_peer_say(&subscriber).text);
+    wj_call_done(call, &subscriber);
     return WJ_OK;
 }
 
-// Returns whether that is a change.
+// Returns whether the number changed.
 static bool set_number(const wj_call *call, wj_timed_number *number, double value)
 {
     const double before = number->latest;
@@ -101,7 +103,7 @@ static wj_status on_mute(wj_call *call)
     wj_osc *osc = call->osc;
     bool is_on = false, is_latest = true;
     WJ_TRY(wj_call_is_press(call, &is_on));
-    if (call->is_trial)
+    if (call->is_dry_run)
         return WJ_OK;
     if (call->message->count == 0) {
         wj_send_switch(wj_call_sender(call), call->message->address, osc->host.mute->latest != 0);
@@ -110,7 +112,7 @@ static wj_status on_mute(wj_call *call)
     WJ_TRY(check_latest(call, "/host/mute", is_on, &is_latest));
     if (is_latest && set_number(call, osc->host.mute, is_on)) {
         osc->changes++;
-        wj_feedback_send_mute(wj_call_others(call), is_on);
+        wj_feedback_send_mute(wj_call_feedback(call), is_on);
     }
     wj_call_done(call, &call->sender);
     return WJ_OK;
@@ -122,7 +124,7 @@ wj_status wj_call_volume(wj_call *call, const wj_fader *fader)
     const wj_message *message = call->message;
     if (!message->numbers || message->count > 1 || (message->count == 1 && !isfinite(message->numbers[0])))
         return wj_fail(&call->error, WJ_BAD_INPUT, "it takes one finite number");
-    if (call->is_trial)
+    if (call->is_dry_run)
         return WJ_OK;
     if (message->count == 0) {
         const double level_db = osc->host.volume_db->latest;
@@ -140,7 +142,7 @@ wj_status wj_call_volume(wj_call *call, const wj_fader *fader)
     const bool has_changed = is_latest && set_number(call, osc->host.volume_db, level_db);
     osc->changes += has_changed;
     if (has_changed || (is_latest && level_db != asked_db))
-        wj_feedback_send_volume(level_db == asked_db ? wj_call_others(call) : wj_osc_feedback(osc, NULL),
+        wj_feedback_send_volume(level_db == asked_db ? wj_call_feedback(call) : wj_osc_feedback(osc, NULL),
                                 level_db);
     wj_call_done(call, &call->sender);
     return WJ_OK;
@@ -190,7 +192,7 @@ static wj_status on_save(wj_call *call)
     return wj_call_request(call, &(wj_request){.kind = WJ_REQUEST_SAVE});
 }
 
-wj_status wj_call_command(wj_call *call, const char *address)
+wj_status wj_call_host(wj_call *call, const char *address)
 {
     static wj_status (*const handlers[WJ_HOST_COMMANDS])(wj_call *) = {
         [WJ_HOST_MUTE] = on_mute,

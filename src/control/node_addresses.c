@@ -13,8 +13,8 @@ static wj_status on_reset(wj_call *call, const char *name, size_t length)
     WJ_TRY(wj_preset_find_node(graph->preset, name, length, &node, &call->error));
     WJ_TRY(wj_call_is_press(call, &is_press));
     if (is_press) {
-        WJ_TRY(call->is_trial ? wj_graph_check_reset(graph, node, &call->error)
-                              : wj_graph_reset_node(graph, node, call->due_ns, &call->error));
+        WJ_TRY(call->is_dry_run ? wj_graph_check_reset(graph, node, &call->error)
+                                : wj_graph_reset_node(graph, node, call->due_ns, &call->error));
         wj_call_done(call, &call->sender);
     }
     return WJ_OK;
@@ -42,7 +42,7 @@ static wj_status write_numbers(wj_call *call, const wj_target *target, const dou
     return used < sizeof request->text ? WJ_OK : wj_fail(&call->error, WJ_BAD_INPUT, "too many values");
 }
 
-// A fixed key takes a new node, which is built aside.
+// A fixed key changes only by building a new node, so this makes a request.
 static wj_status request_change(wj_call *call, const char *address, const wj_target *target,
                                 const double *numbers)
 {
@@ -60,17 +60,17 @@ static wj_status request_change(wj_call *call, const char *address, const wj_tar
 
 // After a deferred bundle has set a key: sets again the channels that were set while the bundle waited,
 // because those values are newer.
-static void restore_later_values(wj_osc *osc, const wj_bundle *bundle, const wj_value *key)
+static void restore_later_values(wj_osc *osc, const wj_deferred_bundle *bundle, const wj_value *key)
 {
     const char *address = NULL;
     json_t *list = NULL;
     json_object_foreach (bundle->later_values, address, list) {
         wj_target target;
-        wj_error passed_over;
-        if (wj_preset_resolve(osc->graph->preset, address + 1, &target, &passed_over) == WJ_OK &&
+        wj_error ignored;
+        if (wj_preset_resolve(osc->graph->preset, address + 1, &target, &ignored) == WJ_OK &&
             target.value == key)
-            wj_graph_set(osc->graph, &target, wj_later_value_numbers(list), json_array_size(list), WJ_AT_ONCE,
-                         &(wj_outcome){0}, &passed_over);
+            wj_graph_set(osc->graph, &target, wj_deferred_numbers(list), json_array_size(list), WJ_AT_ONCE,
+                         &(wj_outcome){0}, &ignored);
     }
 }
 
@@ -79,24 +79,24 @@ static wj_status set_live(wj_call *call, const char *address, const wj_target *t
 {
     wj_osc *osc = call->osc;
     wj_outcome outcome;
-    if (call->is_trial)
+    if (call->is_dry_run)
         return wj_target_check_numbers(target, numbers, call->message->count, &call->error);
     WJ_TRY(wj_call_end_ramps(call, target));
     if (!call->bundle)
-        WJ_TRY(wj_bundles_note_value(osc->bundles, address, numbers, call->message->count, &call->error));
+        WJ_TRY(wj_deferred_record_value(osc->deferred, address, numbers, call->message->count, &call->error));
     WJ_TRY(wj_graph_set(osc->graph, target, numbers, call->message->count, call->due_ns, &outcome,
                         &call->error));
-    if (call->bundle) // what came with a cue is a part of its scene, and leaves the outgoing one alone
+    if (call->bundle) // deferred values belong to the new scene, so the outgoing one is left alone
         restore_later_values(osc, call->bundle, target->value);
     else
         wj_graph_quieten_outgoing(osc->graph, address + 1, target, numbers, call->message->count,
                                   call->due_ns);
     osc->changes += outcome.changed;
-    // The sender learns of a value that did not arrive as it was sent. A fader's is rounded as a matter of
-    // course.
+    // A clamped value is sent back to its sender too. A fader's position is not, since it is always rounded.
     const bool differs = outcome.clamped && is_exact;
     if (outcome.changed || differs)
-        wj_feedback_announce(differs ? wj_osc_feedback(osc, NULL) : wj_call_others(call), address, target);
+        wj_feedback_send_change(differs ? wj_osc_feedback(osc, NULL) : wj_call_feedback(call), address,
+                                target);
     return WJ_OK;
 }
 
@@ -134,14 +134,14 @@ static wj_status send_message(wj_call *call, const wj_target *target)
     const wj_message *message = call->message;
     const bool is_trigger = !target->param->fields;
     bool is_press = true;
-    call->acts_at_once = true;
+    call->has_immediate_effect = true;
     WJ_TRY(wj_target_check_writable(call->osc->graph->preset, target, &call->error));
     if (is_trigger)
         WJ_TRY(wj_call_is_press(call, &is_press));
     else if (!message->numbers && message->count > 0)
         return wj_fail(&call->error, WJ_BAD_INPUT, "%s takes numbers", target->param->name);
     const size_t count = is_trigger ? 0 : message->count;
-    if (call->is_trial)
+    if (call->is_dry_run)
         return wj_message_check_numbers(target->param, message->numbers, count, &call->error);
     if (is_press)
         WJ_TRY(wj_graph_send(call->osc->graph, target, message->numbers, count, &call->error));
@@ -150,12 +150,13 @@ static wj_status send_message(wj_call *call, const wj_target *target)
     return WJ_OK;
 }
 
-static wj_status answer(wj_call *call, const char *address, const wj_target *target, const wj_fader *fader)
+static wj_status reply_with_value(wj_call *call, const char *address, const wj_target *target,
+                                  const wj_fader *fader)
 {
     static wj_outbox nobody = {.fd = -1, .ipv6_fd = -1};
     wj_feedback feedback = wj_osc_feedback(call->osc, &call->sender);
-    if (call->is_trial)
-        feedback.to = (wj_audience){&nobody};
+    if (call->is_dry_run)
+        feedback.to = (wj_recipients){&nobody};
     char own[sizeof "/norm" + WJ_MAX_ADDRESS_LENGTH]; // a pattern is answered on each address that it matches
     snprintf(own, sizeof own, "%s%s", fader ? "/norm" : "", address);
     return wj_feedback_send_value(feedback,
@@ -172,5 +173,5 @@ wj_status wj_call_node(wj_call *call, const char *address, const wj_fader *fader
         return strcmp(name + length, "/reset") == 0 ? on_reset(call, name, length) : call->error.status;
     if (target.param->type == WJ_MESSAGE)
         return send_message(call, &target);
-    return (call->message->count > 0 ? set : answer)(call, address, &target, fader);
+    return (call->message->count > 0 ? set : reply_with_value)(call, address, &target, fader);
 }

@@ -9,14 +9,15 @@
 
 enum { READOUT_MS = 50, RAMP_STEP_MS = 1, PACKETS_PER_POLL = 256 };
 
-// Costly packets are handled for this long at a stretch, and then the control thread's other work has a turn.
-static const double stretch_s = 0.005;
+// Packets are handled for at most this long at a time, so that a flood cannot starve the control thread's
+// other work.
+static const double time_slice_s = 0.005;
 
 static const double probe_every_s = 1;
 
-// A timed bundle is handled this early, and the process thread then holds its values until their period. One
-// that also does what cannot be held, such as a cue, has the short lead.
-static const double lead_s = 0.02, short_lead_s = 0.003;
+// A timed bundle is handled this long before its time, and the process thread applies its values in the right
+// period. A bundle with an effect that cannot be scheduled, such as a /host/go, gets the short lookahead.
+static const double lookahead_s = 0.02, short_lookahead_s = 0.003;
 
 // `localhost` is also ::1, and a UDP sender that picks that one never learns that nobody heard it.
 static void listen_on_ipv6_loopback(wj_osc *osc)
@@ -60,39 +61,40 @@ wj_status wj_osc_find_subscribers(const wj_osc *osc, const wj_preset *preset, wj
     return WJ_OK;
 }
 
-// Those that still cannot go wait again.
-static void take_early_packets(wj_osc *osc)
+// A packet whose graph is still missing is queued again.
+static void release_awaiting_graph(wj_osc *osc)
 {
-    wj_waiting early = osc->early;
-    osc->early = (wj_waiting){0};
-    for (wj_held_packet *packet = NULL; (packet = wj_waiting_take(&early)); free(packet))
-        wj_osc_take_early(osc, packet);
+    wj_packet_queue awaiting_graph = osc->awaiting_graph;
+    osc->awaiting_graph = (wj_packet_queue){0};
+    for (wj_queued_packet *packet = NULL; (packet = wj_packet_queue_pop(&awaiting_graph)); free(packet))
+        wj_dispatch_queued(osc, packet);
 }
 
-static double lead_of(const wj_held_packet *packet)
+static double lookahead_of(const wj_queued_packet *packet)
 {
-    return packet->acts_at_once ? short_lead_s : lead_s;
+    return packet->has_immediate_effect ? short_lookahead_s : lookahead_s;
 }
 
-static void take_timed_packets(wj_osc *osc)
+static void release_awaiting_time(wj_osc *osc)
 {
     const int64_t start_ns = wj_now_ns();
     const uint64_t start_tag = wj_time_tag_now();
-    while (osc->timed.first) {
-        const uint64_t time_tag = osc->timed.first->time_tag;
+    while (osc->awaiting_time.first) {
+        const uint64_t time_tag = osc->awaiting_time.first->time_tag;
         const double ahead_s = wj_seconds_until(time_tag, start_tag);
-        if (ahead_s > lead_of(osc->timed.first) ||
-            (time_tag != osc->last_tag && wj_seconds_since(start_ns) > stretch_s))
+        if (ahead_s > lookahead_of(osc->awaiting_time.first) ||
+            (time_tag != osc->last_tag && wj_seconds_since(start_ns) > time_slice_s))
             return;
-        // Equal tags get equal times, or they could change places.
+        // A tag is converted only once. The two clocks jitter, so packets with equal tags could otherwise be
+        // reordered.
         if (time_tag != osc->last_tag)
             osc->last_due_ns = wj_time_tag_to_ns(osc->last_tag = time_tag);
-        wj_held_packet *packet = wj_waiting_take(&osc->timed);
-        if (wj_osc_take_timed(osc, packet, osc->last_due_ns, ahead_s <= short_lead_s)) {
+        wj_queued_packet *packet = wj_packet_queue_pop(&osc->awaiting_time);
+        if (wj_dispatch_timed(osc, packet, osc->last_due_ns, ahead_s <= short_lookahead_s)) {
             free(packet);
         } else {
-            packet->acts_at_once = true;
-            wj_waiting_put_back(&osc->timed, packet);
+            packet->has_immediate_effect = true;
+            wj_packet_queue_push_front(&osc->awaiting_time, packet);
         }
     }
 }
@@ -101,11 +103,11 @@ int wj_osc_shorten_wait(const wj_osc *osc, int timeout_ms)
 {
     if (osc->ramps.first && timeout_ms > RAMP_STEP_MS)
         timeout_ms = RAMP_STEP_MS;
-    if (!osc->timed.first)
+    if (!osc->awaiting_time.first)
         return timeout_ms;
-    const double early_s =
-        wj_seconds_until(osc->timed.first->time_tag, wj_time_tag_now()) - lead_of(osc->timed.first);
-    return (int)fmin(timeout_ms, fmax(1, ceil(early_s * 1000)));
+    const double wait_s = wj_seconds_until(osc->awaiting_time.first->time_tag, wj_time_tag_now()) -
+                          lookahead_of(osc->awaiting_time.first);
+    return (int)fmin(timeout_ms, fmax(1, ceil(wait_s * 1000)));
 }
 
 void wj_osc_serve(wj_osc *osc, wj_graph *graph, const wj_peer_list *subscribers, wj_request *request)
@@ -115,7 +117,7 @@ void wj_osc_serve(wj_osc *osc, wj_graph *graph, const wj_peer_list *subscribers,
     osc->loads++;
     const bool is_other_scene =
         request && (request->kind == WJ_REQUEST_LOAD || request->kind == WJ_REQUEST_GO);
-    wj_ramps_follow(&osc->ramps, is_other_scene ? NULL : graph);
+    wj_ramps_retarget(&osc->ramps, is_other_scene ? NULL : graph);
     osc->sends_norm |= graph->preset->sends_norm;
     for (size_t i = 0; i < subscribers->count; i++)
         if (wj_outbox_subscribe(&osc->outbox, &subscribers->peers[i], NULL, &error) != WJ_OK)
@@ -124,32 +126,32 @@ void wj_osc_serve(wj_osc *osc, wj_graph *graph, const wj_peer_list *subscribers,
         wj_osc_keep_quieter_values(osc, request);
     wj_osc_send_all(osc, NULL);
     if (request)
-        wj_osc_resume(osc, request);
-    take_early_packets(osc);
+        wj_osc_apply_deferred(osc, request);
+    release_awaiting_graph(osc);
 }
 
-// ::1 stands in for the loopback address that the server is on.
-static bool is_admitted(const wj_osc *osc, int fd, const wj_peer *sender)
+// The socket on ::1 only mirrors the one on 127.0.0.1, so allowing 127.0.0.1 allows its senders too.
+static bool is_allowed(const wj_osc *osc, int fd, const wj_peer *sender)
 {
     const wj_peer ipv4 = wj_peer_loopback(AF_INET, 0);
-    return wj_access_admits(osc->host.access, sender) ||
-           (fd == osc->outbox.ipv6_fd && wj_access_admits(osc->host.access, &ipv4));
+    return wj_access_allows(osc->host.access, sender) ||
+           (fd == osc->outbox.ipv6_fd && wj_access_allows(osc->host.access, &ipv4));
 }
 
 static void read_socket(wj_osc *osc, int fd)
 {
     _Alignas(8) char bytes[1 << 16];
     const int64_t start_ns = wj_now_ns();
-    for (int i = 0; fd >= 0 && i < PACKETS_PER_POLL && wj_seconds_since(start_ns) < stretch_s; i++) {
+    for (int i = 0; fd >= 0 && i < PACKETS_PER_POLL && wj_seconds_since(start_ns) < time_slice_s; i++) {
         wj_peer sender = {.length = sizeof sender.address};
         const ssize_t size =
             recvfrom(fd, bytes, sizeof bytes, 0, (struct sockaddr *)&sender.address, &sender.length);
         if (size < 0) {
-            if (!wj_outbox_take_refusals(&osc->outbox, fd))
+            if (!wj_outbox_read_bounces(&osc->outbox, fd))
                 return;
-        } else if (!is_admitted(osc, fd, &sender)) {
+        } else if (!is_allowed(osc, fd, &sender)) {
             osc->denied++;
-            wj_call_complain(&(wj_call){osc, sender}, "a packet", "--allow does not name it");
+            wj_call_log_refusal(&(wj_call){osc, sender}, "a packet", "--allow does not name it");
         } else if (!wj_peer_equals(&sender, &osc->local)) {
             wj_osc_take(osc, &sender, bytes, (size_t)size);
         }
@@ -158,18 +160,18 @@ static void read_socket(wj_osc *osc, int fd)
 
 void wj_osc_poll(wj_osc *osc)
 {
-    if (osc->early.first && osc->graph && !wj_bundles_have_cue(osc->bundles, NULL))
-        take_early_packets(osc);
-    take_timed_packets(osc);
+    if (osc->awaiting_graph.first && osc->graph && !wj_deferred_has_cue(osc->deferred, NULL))
+        release_awaiting_graph(osc);
+    release_awaiting_time(osc);
     read_socket(osc, osc->outbox.fd);
     read_socket(osc, osc->outbox.ipv6_fd);
-    take_timed_packets(osc); // some may have come at short notice
+    release_awaiting_time(osc); // a packet that was just read may be due already
     if (wj_seconds_since(osc->probed_ns) >= probe_every_s)
         wj_osc_probe_subscribers(osc);
     if (!osc->graph)
         return;
     wj_osc_move_ramps(osc);
-    wj_feedback_send_notes(wj_osc_feedback(osc, NULL));
+    wj_feedback_send_node_messages(wj_osc_feedback(osc, NULL));
     if (wj_now_ns() - osc->readouts_ns >= READOUT_MS * WJ_NS_PER_MS) {
         osc->readouts_ns = wj_now_ns();
         wj_feedback_send_all(wj_osc_feedback(osc, NULL), WJ_READOUT, WJ_ALL_FORMS);
@@ -180,8 +182,8 @@ void wj_osc_close(wj_osc *osc)
 {
     osc->graph = NULL;
     wj_ramps_prune(&osc->ramps, WJ_END_OF_TIME);
-    wj_waiting_clear(&osc->early);
-    wj_waiting_clear(&osc->timed);
+    wj_packet_queue_clear(&osc->awaiting_graph);
+    wj_packet_queue_clear(&osc->awaiting_time);
     if (osc->outbox.fd >= 0)
         close(osc->outbox.fd);
     if (osc->outbox.ipv6_fd >= 0)

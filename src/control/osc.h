@@ -12,7 +12,7 @@
 //   call            the message that is being handled
 //   osc_state       the server's struct
 //
-// The other files know nothing of the server.
+// The other files of the folder know nothing of the server.
 #pragma once
 
 #include "control/completion.h"

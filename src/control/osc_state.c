@@ -4,13 +4,13 @@
 
 wj_status wj_osc_request(wj_osc *osc, wj_request *request, wj_error *error)
 {
-    // One that came alone gets an empty bundle, to note the values that are set while it waits.
-    wj_bundle *empty = NULL;
+    // A request that came in no bundle gets an empty one, to record the values that are set while it waits.
+    wj_deferred_bundle *empty = NULL;
     if (!request->bundle && wj_request_replaces_scene(request) &&
-        !(request->bundle = empty = wj_bundle_new(&osc->bundles, &request->sender, 0, NULL)))
+        !(request->bundle = empty = wj_deferred_new(&osc->deferred, &request->sender, 0, NULL)))
         return wj_out_of_memory(error);
     if (osc->host.request(osc->host.context, request, error) != WJ_OK) {
-        wj_bundle_free(&osc->bundles, empty);
+        wj_deferred_free(&osc->deferred, empty);
         request->bundle = empty ? NULL : request->bundle;
         return error->status;
     }
@@ -28,14 +28,15 @@ void wj_osc_send_all(wj_osc *osc, const wj_peer *to)
         wj_feedback_send_all(feedback, 0, WJ_ALL_FORMS);
 }
 
-// Only a message that is refused shows that nobody listens, and a quiet rig sends none.
+// Only a bounce shows that a subscriber is gone, and while no value changes we send nothing that could
+// bounce.
 void wj_osc_probe_subscribers(wj_osc *osc)
 {
     wj_outbox *outbox = &osc->outbox;
     osc->probed_ns = wj_now_ns();
     for (size_t i = 0; outbox->count == WJ_MAX_SUBSCRIBERS && i < outbox->count; i++)
-        if (!outbox->subscribers[i].peer.link)
-            wj_send_switch((wj_audience){outbox, &outbox->subscribers[i].peer}, "/host/mute",
+        if (!outbox->subscribers[i].peer.connection_id)
+            wj_send_switch((wj_recipients){outbox, &outbox->subscribers[i].peer}, "/host/mute",
                            osc->host.mute->latest != 0);
 }
 

@@ -4,10 +4,10 @@
 
 #include "base/clock.h"
 #include "control/access.h"
-#include "control/bundle.h"
+#include "control/deferred.h"
 #include "control/feedback.h"
+#include "control/packet_queue.h"
 #include "control/ramp_list.h"
-#include "control/waiting.h"
 
 #include <jansson.h>
 
@@ -18,7 +18,8 @@ typedef struct wj_osc_host {
     void (*quit)(void *context);
     // If this succeeds, the host later calls wj_osc_answer.
     wj_status (*request)(void *context, const wj_request *request, wj_error *error);
-    // Fails if the request names a file that is not there, as seen from this preset, or cues no scene.
+    // Checks a request without starting it. Fails if it names a file that is missing, relative to this
+    // preset, or if it is a go with no scene prepared.
     wj_status (*check)(void *context, const wj_preset *preset, const wj_request *request, wj_error *error);
     wj_timed_number *mute, *volume_db;
     const wj_access *access;
@@ -29,21 +30,21 @@ typedef struct wj_osc {
     wj_peer local;
     wj_outbox outbox; // its `fd` is the socket, or -1 while the server is off
     wj_graph *graph;  // NULL until the first one plays
-    uint64_t loads;   // graphs served
-    uint64_t changes; // to values, the mute and the volume
+    uint64_t loads;   // counts the graphs that have been served
+    uint64_t changes; // counts the changes to values, the mute and the volume
     bool sends_norm;
     wj_ramps ramps;
     int64_t render_ns; // in a render, the time that stands in for the clock's; else 0
 
-    wj_waiting early;  // packets that came before their graph
-    wj_waiting timed;  // those whose time has not come
-    uint64_t last_tag; // of the last of those that was handled
+    wj_packet_queue awaiting_graph; // packets that came before their graph
+    wj_packet_queue awaiting_time;  // packets whose time tag lies ahead
+    uint64_t last_tag;              // of the last packet that left `awaiting_time`
     int64_t last_due_ns;
-    wj_bundle *bundles; // those that wait for their request
+    wj_deferred_bundle *deferred; // a list of the bundles that wait for their request
 
     uint64_t received, malformed, denied; // packets
-    int64_t readouts_ns, probed_ns, complaints_ns;
-    int complaints; // logged in the second since `complaints_ns`
+    int64_t readouts_ns, probed_ns, refusals_since_ns;
+    int refusals_logged; // in the second since `refusals_since_ns`
 } wj_osc;
 
 // Passes a request on to the host.
@@ -60,7 +61,7 @@ static inline int64_t wj_osc_now_ns(const wj_osc *osc)
     return osc->render_ns ? osc->render_ns : wj_now_ns();
 }
 
-// For messages to one peer, or to all subscribers if that is NULL. Values need a graph.
+// Feedback to one peer, or to all subscribers if that is NULL. Sending a node's values needs a graph.
 static inline wj_feedback wj_osc_feedback(wj_osc *osc, const wj_peer *to)
 {
     return (wj_feedback){osc->graph, {&osc->outbox, to}, osc->sends_norm};

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 
 enum { SEND_TRIES = 3 };
-static const double gone_for_s = 5; // after a refusal; other machines send those sparingly
+static const double gone_for_s = 5; // after a bounce; other machines limit how often they send one
 
 static size_t find(const wj_outbox *outbox, const wj_peer *peer)
 {
@@ -13,39 +13,40 @@ static size_t find(const wj_outbox *outbox, const wj_peer *peer)
     return index;
 }
 
-bool wj_outbox_take_refusals(wj_outbox *outbox, int fd)
+bool wj_outbox_read_bounces(wj_outbox *outbox, int fd)
 {
     bool any = false;
-    for (wj_peer peer; wj_udp_take_refusal(fd, &peer); any = true) {
+    for (wj_peer peer; wj_udp_read_bounce(fd, &peer); any = true) {
         const size_t index = find(outbox, &peer);
         if (index < outbox->count)
-            outbox->subscribers[index].refused_ns = wj_now_ns();
+            outbox->subscribers[index].bounced_ns = wj_now_ns();
     }
     return any;
 }
 
-// A socket reports a refusal by failing its next call, whoever that is for.
+// A socket reports a bounce by failing its next send, even one to another peer, so a failed send is retried.
 static void send_bytes(wj_outbox *outbox, const wj_peer *to, const char *bytes, size_t size)
 {
-    if (to->link) {
+    if (to->connection_id) {
         outbox->relay.send(outbox->relay.context, to, NULL, bytes, size);
         return;
     }
     const int fd = to->address.ss_family == AF_INET6 && outbox->ipv6_fd >= 0 ? outbox->ipv6_fd : outbox->fd;
     for (int i = 0; i < SEND_TRIES; i++)
         if (sendto(fd, bytes, size, MSG_DONTWAIT, (const struct sockaddr *)&to->address, to->length) >= 0 ||
-            !wj_outbox_take_refusals(outbox, fd))
+            !wj_outbox_read_bounces(outbox, fd))
             return;
 }
 
-// On loopback, one host may be any number of programs.
+// A remote host counts as one surface, whatever its port. On loopback the port must match, since many
+// programs share that address.
 static bool is_same_surface(const struct wj_subscriber *subscriber, const wj_peer *sender)
 {
     return wj_peer_equals(sender, &subscriber->peer) || wj_peer_equals(sender, &subscriber->source) ||
            wj_peers_share_remote_host(sender, &subscriber->peer);
 }
 
-void wj_send(wj_audience to, const char *address, lo_message message)
+void wj_send(wj_recipients to, const char *address, lo_message message)
 {
     wj_outbox *outbox = to.outbox;
     char bytes[WJ_MAX_PACKET_BYTES];
@@ -59,13 +60,13 @@ void wj_send(wj_audience to, const char *address, lo_message message)
     }
     for (const struct wj_subscriber *each = outbox->subscribers; each < outbox->subscribers + outbox->count;
          each++)
-        if (!to.spared || !is_same_surface(each, to.spared))
+        if (!to.except || !is_same_surface(each, to.except))
             send_bytes(outbox, &each->peer, bytes, size);
     if (outbox->relay.has_listeners)
-        outbox->relay.send(outbox->relay.context, NULL, to.spared, bytes, size);
+        outbox->relay.send(outbox->relay.context, NULL, to.except, bytes, size);
 }
 
-void wj_send_text(wj_audience to, const char *address, const char *first, const char *second)
+void wj_send_text(wj_recipients to, const char *address, const char *first, const char *second)
 {
     lo_message message = lo_message_new();
     if (!message)
@@ -76,7 +77,7 @@ void wj_send_text(wj_audience to, const char *address, const char *first, const 
     lo_message_free(message);
 }
 
-void wj_send_switch(wj_audience to, const char *address, bool is_on)
+void wj_send_switch(wj_recipients to, const char *address, bool is_on)
 {
     lo_message message = lo_message_new();
     if (!message)
@@ -86,7 +87,7 @@ void wj_send_switch(wj_audience to, const char *address, bool is_on)
     lo_message_free(message);
 }
 
-void wj_send_number(wj_audience to, const char *address, double number)
+void wj_send_number(wj_recipients to, const char *address, double number)
 {
     lo_message message = lo_message_new();
     if (!message)
@@ -98,12 +99,12 @@ void wj_send_number(wj_audience to, const char *address, double number)
 
 static void drop_one_that_is_gone(wj_outbox *outbox)
 {
-    wj_outbox_take_refusals(outbox, outbox->fd);
-    wj_outbox_take_refusals(outbox, outbox->ipv6_fd);
+    wj_outbox_read_bounces(outbox, outbox->fd);
+    wj_outbox_read_bounces(outbox, outbox->ipv6_fd);
     struct wj_subscriber *gone = NULL;
     for (struct wj_subscriber *each = outbox->subscribers; each < outbox->subscribers + outbox->count; each++)
-        if (!each->is_in_preset && each->refused_ns && wj_seconds_since(each->refused_ns) < gone_for_s &&
-            (!gone || each->refused_ns > gone->refused_ns))
+        if (!each->is_in_preset && each->bounced_ns && wj_seconds_since(each->bounced_ns) < gone_for_s &&
+            (!gone || each->bounced_ns > gone->bounced_ns))
             gone = each;
     if (gone)
         *gone = outbox->subscribers[--outbox->count];
@@ -125,7 +126,7 @@ wj_status wj_outbox_subscribe(wj_outbox *outbox, const wj_peer *peer, const wj_p
     if (source)
         subscriber->source = *source;
     subscriber->is_in_preset |= !source;
-    subscriber->refused_ns = 0;
+    subscriber->bounced_ns = 0;
     return WJ_OK;
 }
 

@@ -13,9 +13,9 @@ typedef struct wj_message {
     size_t count;                     // of arguments
     const double *numbers;            // one for each argument, or NULL unless all are numbers
     const char *text;                 // the first argument, if it is a string
-    const double *numbers_after_text; // the others, if they are all numbers
+    const double *numbers_after_text; // the other arguments, if they are all numbers
     const char *fault;                // why the arguments could not be read, or NULL
-    uint64_t time_tag;                // the latest of the bundles that it is in; 0 outside one
+    uint64_t time_tag;                // the latest tag of the bundles around it; 0 outside a bundle
     const char *bytes;                // the message as it came
     size_t size;
 } wj_message;

@@ -3,7 +3,7 @@
 #include "base/message.h"
 #include "preset/params.h"
 
-// What handling a match costs, in pairs of characters.
+// MATCH_COST is what handling one match takes from the budget, in pairs of characters compared.
 enum { MAX_NAME_LENGTH = 255, MATCH_COST = 512 };
 
 // `set` is what lies between [ and ].
@@ -104,7 +104,7 @@ static wj_status search_node(const search *self, size_t node, const char *patter
         const wj_target key = wj_preset_target(self->preset, node, row);
         WJ_TRY(try_name(self, &key, pattern, address, key.param->name));
     }
-    // Only by name, or /level/* would reset as well as set.
+    // A reset must be spelled out, or /level/* would reset the node as well as set its keys.
     return spec->plugin->output == WJ_PORT_SIGNAL && strcmp(pattern, "/reset") == 0
                ? try_name(self, NULL, pattern, address, "reset")
                : WJ_OK;

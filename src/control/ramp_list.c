@@ -48,7 +48,7 @@ wj_status wj_ramps_add(wj_ramps *ramps, const char *address, const wj_target *ta
                             .goal = wj_target_clamp(target, goal),
                             .start_ns = start_ns,
                             .end_ns = start_ns + (int64_t)(seconds * WJ_NS_PER_S),
-                            .cut_ns = WJ_END_OF_TIME,
+                            .stop_ns = WJ_END_OF_TIME,
                             .count = count,
                             .numbers = ramp->from + count};
     snprintf(ramp->address, sizeof ramp->address, "%s", address);
@@ -59,7 +59,7 @@ wj_status wj_ramps_add(wj_ramps *ramps, const char *address, const wj_target *ta
     return WJ_OK;
 }
 
-void wj_ramp_move(wj_value_ramp *ramp, int64_t time_ns)
+void wj_ramp_evaluate(wj_value_ramp *ramp, int64_t time_ns)
 {
     const bool has_ended = time_ns >= ramp->end_ns;
     const double share =
@@ -75,13 +75,13 @@ bool wj_ramp_covers(const wj_value_ramp *ramp, const wj_target *target, int64_t 
 {
     const wj_target *own = &ramp->target;
     return own->value == target->value && !(own->is_part && target->is_part && own->part != target->part) &&
-           ramp->start_ns <= time_ns && time_ns < ramp->cut_ns;
+           ramp->start_ns <= time_ns && time_ns < ramp->stop_ns;
 }
 
 void wj_ramps_prune(wj_ramps *ramps, int64_t time_ns)
 {
     for (wj_value_ramp **link = &ramps->first, *ramp = NULL; (ramp = *link);) {
-        if (time_ns < ramp->end_ns && time_ns < ramp->cut_ns) {
+        if (time_ns < ramp->end_ns && time_ns < ramp->stop_ns) {
             link = &ramp->next;
             continue;
         }
@@ -91,7 +91,7 @@ void wj_ramps_prune(wj_ramps *ramps, int64_t time_ns)
     }
 }
 
-void wj_ramps_follow(wj_ramps *ramps, const wj_graph *graph)
+void wj_ramps_retarget(wj_ramps *ramps, const wj_graph *graph)
 {
     for (wj_value_ramp *ramp = ramps->first; ramp; ramp = ramp->next) {
         const bool goes_on =
@@ -99,7 +99,7 @@ void wj_ramps_follow(wj_ramps *ramps, const wj_graph *graph)
             (graph && wj_ramp_find_target(graph, ramp->address, &ramp->target, &(wj_error){0}) == WJ_OK &&
              width_of(&ramp->target) == ramp->count);
         if (!goes_on)
-            ramp->cut_ns = WJ_AT_ONCE;
+            ramp->stop_ns = WJ_AT_ONCE;
     }
     wj_ramps_prune(ramps, WJ_AT_ONCE);
 }

@@ -11,15 +11,15 @@ enum { WJ_MAX_RAMPS = 4096, WJ_LONGEST_RAMP_S = 24 * 3600 };
 typedef struct wj_value_ramp {
     struct wj_value_ramp *next;
     char address[WJ_MAX_ADDRESS_LENGTH + 1];
-    wj_target target; // without a `value`, it is the host's volume
+    wj_target target; // the host's volume, if it has no `value`
     wj_fader fader;
     double goal;
     int64_t start_ns, end_ns;
-    int64_t cut_ns;       // when a value that was set for a time takes over, or WJ_END_OF_TIME
-    int64_t announced_ns; // when the subscribers were last told
+    int64_t stop_ns;     // when another value or ramp takes over, or WJ_END_OF_TIME
+    int64_t reported_ns; // when the subscribers were last told
     size_t count;
-    double *numbers; // for each channel: where it is
-    double from[];   // and its position on the fader at the start
+    double *numbers; // each channel's current value
+    double from[];   // each channel's fader position at the start
 } wj_value_ramp;
 
 typedef struct wj_ramps {
@@ -32,12 +32,12 @@ wj_status wj_ramp_find_target(const wj_graph *graph, const char *address, wj_tar
 // Adds a ramp that starts from `count` numbers.
 wj_status wj_ramps_add(wj_ramps *ramps, const char *address, const wj_target *target, const double *from,
                        size_t count, double goal, int64_t start_ns, double seconds, wj_error *error);
-// Fills in its `numbers` for a time.
-void wj_ramp_move(wj_value_ramp *ramp, int64_t time_ns);
-// Whether it moves any of the target's numbers at this time.
+// Computes the ramp's `numbers` at a time.
+void wj_ramp_evaluate(wj_value_ramp *ramp, int64_t time_ns);
+// Whether the ramp moves any of the target's numbers at this time.
 bool wj_ramp_covers(const wj_value_ramp *ramp, const wj_target *target, int64_t time_ns);
-// Drops those that have ended or been cut by this time.
+// Drops the ramps that have ended or been stopped by this time.
 void wj_ramps_prune(wj_ramps *ramps, int64_t time_ns);
-// Moves the ramps over to a new graph, and drops those that have no place in it. With NULL, only the volume's
-// go on.
-void wj_ramps_follow(wj_ramps *ramps, const wj_graph *graph);
+// Points the ramps at a new graph, and drops those whose target is gone or has another width. With NULL, only
+// the volume's ramps are kept.
+void wj_ramps_retarget(wj_ramps *ramps, const wj_graph *graph);

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { ANNOUNCE_MS = 50 };
+enum { REPORT_MS = 50 };
 
 static int64_t time_of(const wj_call *call)
 {
@@ -15,7 +15,7 @@ static int64_t time_of(const wj_call *call)
 static wj_status set_numbers(wj_osc *osc, const wj_value_ramp *ramp, int64_t due_ns, wj_error *error)
 {
     osc->changes++;
-    WJ_TRY(wj_bundles_note_value(osc->bundles, ramp->address, ramp->numbers, ramp->count, error));
+    WJ_TRY(wj_deferred_record_value(osc->deferred, ramp->address, ramp->numbers, ramp->count, error));
     if (!ramp->target.value) {
         wj_timed_number_set(osc->host.volume_db, ramp->numbers[0], due_ns);
         return WJ_OK;
@@ -26,10 +26,10 @@ static wj_status set_numbers(wj_osc *osc, const wj_value_ramp *ramp, int64_t due
                         error);
 }
 
-static void announce(wj_osc *osc, const wj_value_ramp *ramp)
+static void report(wj_osc *osc, const wj_value_ramp *ramp)
 {
     if (ramp->target.value)
-        wj_feedback_announce(wj_osc_feedback(osc, NULL), ramp->address, &ramp->target);
+        wj_feedback_send_change(wj_osc_feedback(osc, NULL), ramp->address, &ramp->target);
     else
         wj_feedback_send_volume(wj_osc_feedback(osc, NULL), osc->host.volume_db->latest);
 }
@@ -41,31 +41,31 @@ void wj_osc_move_ramps(wj_osc *osc)
         wj_error error;
         if (!wj_ramp_covers(ramp, &ramp->target, now_ns))
             continue;
-        wj_ramp_move(ramp, now_ns);
+        wj_ramp_evaluate(ramp, now_ns);
         if (set_numbers(osc, ramp, WJ_AT_ONCE, &error) != WJ_OK) {
             wj_log("warning: the ramp of %s has stopped: %s", ramp->address, error.message);
-            ramp->cut_ns = now_ns;
+            ramp->stop_ns = now_ns;
         }
-        if (now_ns >= ramp->end_ns || now_ns - ramp->announced_ns >= ANNOUNCE_MS * WJ_NS_PER_MS) {
-            ramp->announced_ns = now_ns;
-            announce(osc, ramp);
+        if (now_ns >= ramp->end_ns || now_ns - ramp->reported_ns >= REPORT_MS * WJ_NS_PER_MS) {
+            ramp->reported_ns = now_ns;
+            report(osc, ramp);
         }
     }
     wj_ramps_prune(&osc->ramps, now_ns);
 }
 
-// Each is first set to where it will be by then, for a ramp that is to start from there.
+// Each ramp's value is first set to where it will be at the call's time, so that a new ramp can start there.
 wj_status wj_call_end_ramps(wj_call *call, const wj_target *target)
 {
     const int64_t time_ns = time_of(call);
     for (wj_value_ramp *ramp = call->osc->ramps.first; ramp; ramp = ramp->next) {
         if (!wj_ramp_covers(ramp, target, time_ns))
             continue;
-        ramp->cut_ns = time_ns;
-        wj_ramp_move(ramp, time_ns);
+        ramp->stop_ns = time_ns;
+        wj_ramp_evaluate(ramp, time_ns);
         WJ_TRY(set_numbers(call->osc, ramp, call->due_ns, &call->error));
         if (ramp->count > 1 && target->is_part)
-            announce(call->osc, ramp); // its other channels stop too
+            report(call->osc, ramp); // its other channels stop too
     }
     return WJ_OK;
 }
@@ -88,7 +88,7 @@ wj_status wj_call_ramp(wj_call *call)
         return wj_fail(&call->error, WJ_BAD_INPUT, "an address has at most %d characters",
                        WJ_MAX_ADDRESS_LENGTH);
     WJ_TRY(wj_ramp_find_target(osc->graph, address, &target, &call->error));
-    if (call->is_trial)
+    if (call->is_dry_run)
         return WJ_OK;
 
     const double *from = &osc->host.volume_db->latest;

@@ -1,4 +1,4 @@
-// What a user asks of the host that takes a while, and is answered when it is done.
+// A request is a command that takes a while, such as a load. It is answered when it is done.
 #pragma once
 
 #include "control/packet.h"
@@ -7,7 +7,7 @@
 
 typedef enum wj_request_kind {
     WJ_REQUEST_LOAD,    // `text` names a preset
-    WJ_REQUEST_PREPARE, // the same
+    WJ_REQUEST_PREPARE, // `text` names a preset
     WJ_REQUEST_GO,      // `fade_ms` is 0 for the usual fade
     WJ_REQUEST_RELOAD,
     WJ_REQUEST_CHANGE, // `text` is a new value for the fixed key at `key`
@@ -16,17 +16,17 @@ typedef enum wj_request_kind {
 
 typedef struct wj_request {
     wj_request_kind kind;
-    char address[WJ_MAX_ADDRESS_LENGTH + 1]; // or where it came from, if not over OSC
+    char address[WJ_MAX_ADDRESS_LENGTH + 1]; // the OSC address, or else a name for the cause
     wj_peer sender;                          // its length is 0 if there is none
     char key[WJ_MAX_ADDRESS_LENGTH + 1];
     char text[PATH_MAX];
     bool text_is_file;
     double fade_ms;
-    int64_t due_ns;           // its graph is not heard before this
-    struct wj_bundle *bundle; // what came with it or since, and waits for it, or NULL. The answer frees it.
-    bool is_automatic;        // a reload that `--watch` asked for
-    bool continues_bundle;    // it came in one bundle with the request in hand, and so is next
-    bool may_quote_file;      // it failed in reading files, so the reason may have words from one
+    int64_t due_ns;                    // the new graph is not heard before this
+    struct wj_deferred_bundle *bundle; // the messages that wait for it, or NULL; the answer frees them
+    bool is_automatic;                 // a reload that `--watch` asked for
+    bool continues_bundle;             // it came in one bundle with the current request, and so runs next
+    bool may_quote_file;               // it failed while reading files, so the reason may quote one
 } wj_request;
 
 static inline bool wj_request_replaces_scene(const wj_request *request)

@@ -47,7 +47,8 @@ wj_peer_name wj_peer_say(const wj_peer *peer)
 
 bool wj_peer_equals(const wj_peer *a, const wj_peer *b)
 {
-    return a->link == b->link && a->length == b->length && memcmp(&a->address, &b->address, a->length) == 0;
+    return a->connection_id == b->connection_id && a->length == b->length &&
+           memcmp(&a->address, &b->address, a->length) == 0;
 }
 
 void wj_peer_get_host(const wj_peer *peer, uint8_t host[16])
@@ -67,7 +68,7 @@ bool wj_peers_share_remote_host(const wj_peer *a, const wj_peer *b)
     wj_peer_get_host(b, other.s6_addr);
     const bool is_loopback =
         IN6_IS_ADDR_LOOPBACK(&host) || (IN6_IS_ADDR_V4MAPPED(&host) && host.s6_addr[12] == IN_LOOPBACKNET);
-    return !a->link && !b->link && !is_loopback && memcmp(&host, &other, sizeof host) == 0;
+    return !a->connection_id && !b->connection_id && !is_loopback && memcmp(&host, &other, sizeof host) == 0;
 }
 
 void wj_peer_set_port(wj_peer *peer, int port)
@@ -123,19 +124,19 @@ bool wj_peer_is_this_machine(wj_peer peer)
 
 bool wj_peer_leads_to(const wj_peer *peer, const wj_peer *local)
 {
-    return wj_peer_equals(peer, local) || (!peer->link && wj_port_of(peer) == wj_port_of(local) &&
+    return wj_peer_equals(peer, local) || (!peer->connection_id && wj_port_of(peer) == wj_port_of(local) &&
                                            wj_peer_is_wildcard(local) && wj_peer_is_this_machine(*peer));
 }
 
-// An IPv6 socket may carry IPv4 too.
-static bool ask_for_refusals(int fd, int family)
+// An IPv6 socket may carry IPv4 too, so it needs both options.
+static bool enable_bounces(int fd, int family)
 {
     const int on = 1;
     return setsockopt(fd, IPPROTO_IP, IP_RECVERR, &on, sizeof on) == 0 &&
            (family != AF_INET6 || setsockopt(fd, IPPROTO_IPV6, IPV6_RECVERR, &on, sizeof on) == 0);
 }
 
-bool wj_udp_take_refusal(int fd, wj_peer *peer)
+bool wj_udp_read_bounce(int fd, wj_peer *peer)
 {
     *peer = (wj_peer){.length = sizeof peer->address};
     return fd >= 0 &&
@@ -147,7 +148,7 @@ wj_status wj_udp_listen(wj_peer *local, int *fd, wj_error *error)
     struct sockaddr *address = (struct sockaddr *)&local->address;
     const int buffer_bytes = 1 << 20; // for bursts; the kernel caps it
     *fd = socket(address->sa_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (*fd >= 0 && ask_for_refusals(*fd, address->sa_family) &&
+    if (*fd >= 0 && enable_bounces(*fd, address->sa_family) &&
         setsockopt(*fd, SOL_SOCKET, SO_RCVBUF, &buffer_bytes, sizeof buffer_bytes) == 0 &&
         bind(*fd, address, local->length) == 0 && getsockname(*fd, address, &local->length) == 0)
         return WJ_OK;

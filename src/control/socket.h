@@ -11,7 +11,7 @@
 typedef struct wj_peer {
     struct sockaddr_storage address;
     socklen_t length;
-    uint64_t link; // 0 for UDP; else a connection that a wj_relay knows
+    uint64_t connection_id; // 0 for UDP; else the number that the wj_relay gave its connection
 } wj_peer;
 
 typedef struct wj_peer_name {
@@ -22,19 +22,19 @@ typedef struct wj_peer_name {
 wj_status wj_peer_parse(const char *text, int family, wj_peer *peer, wj_error *error);
 wj_peer_name wj_peer_say(const wj_peer *peer);
 bool wj_peer_equals(const wj_peer *a, const wj_peer *b);
-// Its address as 16 bytes, with IPv4 mapped into IPv6.
+// The peer's address as 16 bytes, with IPv4 mapped into IPv6.
 void wj_peer_get_host(const wj_peer *peer, uint8_t host[16]);
-// Whether the two are one machine, and that is not this one by way of loopback.
+// Whether the two are UDP peers on the same host, and that host is not a loopback address.
 bool wj_peers_share_remote_host(const wj_peer *a, const wj_peer *b);
 void wj_peer_set_port(wj_peer *peer, int port);
 // 127.0.0.1 or ::1.
 wj_peer wj_peer_loopback(int family, int port);
-// For a port on ::1: takes 127.0.0.1 unless somebody listens there, as a program may send by one and listen
-// on the other.
+// Changes a peer on ::1 to 127.0.0.1, unless a program listens on its port of ::1. A program may send from
+// one of the two addresses and listen on the other.
 void wj_peer_choose_loopback(wj_peer *peer);
-// Whether its address is one of this machine's.
+// Whether the peer's address is one of this machine's.
 bool wj_peer_is_this_machine(wj_peer peer);
-// Whether it is 0.0.0.0 or ::, which stand for all of this machine's addresses.
+// Whether the peer is 0.0.0.0 or ::, which stand for all of this machine's addresses.
 bool wj_peer_is_wildcard(const wj_peer *peer);
 // Whether what is sent to `peer` arrives at a socket of ours that is bound to `local`.
 bool wj_peer_leads_to(const wj_peer *peer, const wj_peer *local);
@@ -47,5 +47,6 @@ static inline int wj_port_of(const wj_peer *peer)
 
 // Binds a socket that never blocks, and updates `local` with the port that it got.
 wj_status wj_udp_listen(wj_peer *local, int *fd, wj_error *error);
-// Gives the peer of a message that has come back as undeliverable, or returns false if there is none.
-bool wj_udp_take_refusal(int fd, wj_peer *peer);
+// A bounce is the ICMP error that comes back when a datagram cannot be delivered. This reads one, and gives
+// the peer that the datagram was for. Returns false if there is none.
+bool wj_udp_read_bounce(int fd, wj_peer *peer);

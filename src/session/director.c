@@ -136,7 +136,7 @@ static wj_status start_request(wj_director *self, const wj_request *request, wj_
     case WJ_REQUEST_GO:
         if (!self->prepared.stage)
             return refuse_cue(error);
-        WJ_TRY(wj_osc_try_bundle(self->osc, request, self->prepared.stage->graph, error));
+        WJ_TRY(wj_osc_check_deferred(self->osc, request, self->prepared.stage->graph, error));
         self->next = self->prepared;
         self->next.stage->rings_out = true;
         if (request->fade_ms > 0)
@@ -203,8 +203,8 @@ static wj_status collect(wj_director *self, wj_error *error)
     wj_stage *stage = self->build.stage;
     const bool is_for_cue = self->build.is_for_cue;
     wj_error refusal = {0};
-    if (request && wj_osc_try_bundle(self->osc, request, is_for_cue ? self->osc->graph : stage->graph,
-                                     &refusal) != WJ_OK) {
+    if (request && wj_osc_check_deferred(self->osc, request, is_for_cue ? self->osc->graph : stage->graph,
+                                         &refusal) != WJ_OK) {
         wj_swap_discard(&self->swap, stage);
         return give_up(self, purpose, &refusal, error);
     }
@@ -235,7 +235,7 @@ static wj_status offer_next(wj_director *self, wj_error *error)
     wj_graph *old = wj_director_graph(self);
     wj_error refusal = {0};
     bool has_ports = false;
-    if (!wj_swap_prime(&self->swap, stage, wj_bundles_have_cue(self->osc->bundles, NULL)))
+    if (!wj_swap_prime(&self->swap, stage, wj_deferred_has_cue(self->osc->deferred, NULL)))
         return WJ_OK;
     if (wj_server_make_ports(self->server, stage->graph, &has_ports, &refusal) == WJ_OK && !has_ports)
         return WJ_OK;

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-void wj_guard_learn_names(wj_web *web, const char *endpoint)
+void wj_guard_init(wj_web *web, const char *endpoint)
 {
     const char *colon = strrchr(endpoint, ':');
     snprintf(web->names[0], sizeof web->names[0], "%.*s", colon ? (int)(colon - endpoint) : 0, endpoint);
@@ -38,7 +38,7 @@ int wj_guard_check(const wj_web *web, struct mg_connection *connection)
     const char *method = mg_get_request_info(connection)->request_method;
     const char *host = mg_get_header(connection, "Host"), *origin = mg_get_header(connection, "Origin");
     wj_peer sender;
-    if (!wj_find_sender(connection, &sender) || !wj_access_admits(web->host.osc->host.access, &sender))
+    if (!wj_client_address(connection, &sender) || !wj_access_allows(web->host.osc->host.access, &sender))
         return wj_reply_text(connection, 403, "--allow does not name your address");
     if (!host || !is_our_host(web, host))
         return wj_reply_text(connection, 403,

@@ -8,6 +8,6 @@
 #include <civetweb.h>
 
 // Stores the names that the Host header may have. Call it before the HTTP threads start.
-void wj_guard_learn_names(wj_web *web, const char *endpoint);
+void wj_guard_init(wj_web *web, const char *endpoint);
 // [http] Returns 0 if the request may go on. Otherwise it replies, and returns the HTTP status.
 int wj_guard_check(const wj_web *web, struct mg_connection *connection);

@@ -1,6 +1,6 @@
 host_sources += files(
-  'desk.c', 'guard.c', 'inflow.c', 'links.c', 'namespace.c', 'outflow.c', 'picture.c', 'query.c', 'reply.c', 'rig.c',
-  'sockets.c', 'topics.c', 'web.c',
+  'guard.c', 'listen_set.c', 'namespace.c', 'picture.c', 'query.c', 'reply.c', 'rig.c', 'sockets.c', 'web.c',
+  'websocket_reader.c', 'websocket_writer.c', 'websockets.c', 'work_queue.c',
 )
 
 page = files(

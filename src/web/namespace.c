@@ -9,9 +9,9 @@
 enum {
     READ = 1,
     WRITE = 2,
-    MOST_VALUES = 64,          // in one VALUE
-    MOST_NUMBERED = 64,        // children of a container on the way
-    MOST_NUMBERED_ASKED = 256, // those of the one that was asked for
+    MAX_VALUES = 64,          // in one VALUE
+    MAX_NUMBERED = 64,        // numbered children of a container below the path that was asked for
+    MAX_NUMBERED_ASKED = 256, // numbered children of that path itself
 };
 
 typedef struct walk {
@@ -19,7 +19,8 @@ typedef struct walk {
     size_t *budget;
 } walk;
 
-// Here and below, what there is no memory for is left out: Jansson takes NULL for any argument.
+// Allocations are not checked in this file. Jansson accepts NULL for any argument, so an item that there is
+// no memory for is left out.
 static json_t *new_entry(const char *path, const char *help, int access)
 {
     return json_pack("{s:o, s:o*, s:i}", "FULL_PATH", wj_json_text(path), "DESCRIPTION", wj_json_text(help),
@@ -93,7 +94,7 @@ static json_t *new_message(const char *path, const wj_param *param, int access)
     return entry;
 }
 
-// As OSC would answer. Returns how many there are.
+// Adds the VALUE that an OSC query would give. Returns how many arguments the entry's TYPE should have.
 static size_t add_numbers(const walk *self, json_t *entry, const wj_target *target)
 {
     const wj_param *param = target->param;
@@ -101,9 +102,9 @@ static size_t add_numbers(const walk *self, json_t *entry, const wj_target *targ
     size_t count = 0;
     if ((!target->value->given && param->flags & WJ_OPTIONAL) ||
         wj_graph_get(self->graph, target, &numbers, &count, &(wj_error){0}) != WJ_OK || count == 0)
-        return param->length && !target->is_part && param->length <= MOST_VALUES ? param->length : 1;
+        return param->length && !target->is_part && param->length <= MAX_VALUES ? param->length : 1;
     count = wj_param_count_shown(param, numbers, count);
-    if (count > MOST_VALUES)
+    if (count > MAX_VALUES)
         return 1;
     for (size_t i = 0; i < count; i++)
         append(entry, "VALUE",
@@ -119,7 +120,7 @@ static void add_method(const walk *self, json_t *entry, const wj_target *target,
     const wj_value *text =
         wj_target_is_list(target) && target->value->count ? target->value->items : target->value;
     const size_t count = wj_target_has_numbers(target) ? add_numbers(self, entry, target) : 1;
-    char types[MOST_VALUES + 1] = "";
+    char types[MAX_VALUES + 1] = "";
     json_object_set_new(entry, "TYPE", json_string(memset(types, type_of(param), count)));
     if (param->type > WJ_CHOICE && text->text)
         append(entry, "VALUE", wj_json_text(text->text), 1);
@@ -138,17 +139,18 @@ static void add_method(const walk *self, json_t *entry, const wj_target *target,
     tag(entry, "readout", param->flags & WJ_READOUT);
 }
 
-static json_t *describe(const walk *self, const wj_target *target, const char *path, size_t most_numbered);
+static json_t *describe(const walk *self, const wj_target *target, const char *path, size_t max_numbered);
 
-// A container on the way gives all of its children or none. The one that was asked for gives what it can.
+// The container that was asked for lists as many children as the limits allow. A container below it lists all
+// of its children or none.
 static void add_children(const walk *self, json_t *entry, const wj_target *target, const char *path,
-                         size_t most_numbered)
+                         size_t max_numbered)
 {
     const bool has_parts = wj_target_has_numbers(target);
     const bool is_numbered = has_parts || wj_target_is_list(target);
     const size_t count = has_parts ? target->value->count : wj_target_children(target);
-    const size_t room = is_numbered && most_numbered < *self->budget ? most_numbered : *self->budget;
-    const size_t given = count <= room ? count : most_numbered == MOST_NUMBERED_ASKED ? room : 0;
+    const size_t room = is_numbered && max_numbered < *self->budget ? max_numbered : *self->budget;
+    const size_t given = count <= room ? count : max_numbered == MAX_NUMBERED_ASKED ? room : 0;
     *self->budget -= given;
     member(entry, "CONTENTS", json_object);
     if (given < count)
@@ -162,25 +164,26 @@ static void add_children(const walk *self, json_t *entry, const wj_target *targe
             snprintf(longer.text, sizeof longer.text, "%s/%zu", path, i + 1);
         else
             snprintf(longer.text, sizeof longer.text, "%s/%s", path, child.param->name);
-        add_child(entry, describe(self, &child, longer.text, MOST_NUMBERED));
+        add_child(entry, describe(self, &child, longer.text, MAX_NUMBERED));
     }
 }
 
-static json_t *describe(const walk *self, const wj_target *target, const char *path, size_t most_numbered)
+static json_t *describe(const walk *self, const wj_target *target, const char *path, size_t max_numbered)
 {
     const wj_param *param = target->param;
     const bool is_writable = param->type != WJ_FILE_OUT &&
                              wj_target_check_writable(self->graph->preset, target, &(wj_error){0}) == WJ_OK;
-    const int sent = is_writable ? WRITE : param->flags & WJ_READOUT ? READ : 0;
+    const int send_access = is_writable ? WRITE : param->flags & WJ_READOUT ? READ : 0;
     if (param->type == WJ_MESSAGE)
-        return param->fields ? new_message(path, param, sent) : new_trigger(path, param->help, sent);
+        return param->fields ? new_message(path, param, send_access)
+                             : new_trigger(path, param->help, send_access);
     const bool is_container = wj_is_tree(target) || wj_target_children(target) > 1;
-    json_t *entry = new_entry(path, param->help, is_container ? 0 : READ | sent);
+    json_t *entry = new_entry(path, param->help, is_container ? 0 : READ | send_access);
     if (!is_container)
         add_method(self, entry, target, is_writable);
     tag(entry, "fixed", !(param->flags & (WJ_LIVE | WJ_READOUT)));
     if (is_container || (wj_param_has_parts(param) && !target->is_part && target->value->count > 1))
-        add_children(self, entry, target, path, most_numbered);
+        add_children(self, entry, target, path, max_numbered);
     return entry;
 }
 
@@ -194,7 +197,7 @@ static json_t *describe_reset(wj_graph *graph, size_t node, wj_error *error)
     return new_trigger(path.text, "makes the node forget its past", WRITE);
 }
 
-// Without a budget, it leaves its keys out.
+// Once the budget is spent, the node's keys are left out.
 static json_t *describe_node(wj_graph *graph, size_t node, size_t *budget)
 {
     const wj_node_spec *spec = &graph->preset->nodes[node];
@@ -212,7 +215,7 @@ static json_t *describe_node(wj_graph *graph, size_t node, size_t *budget)
     for (size_t row = 0; row < spec->rows; row++) {
         const wj_target target = wj_preset_target(graph->preset, node, row);
         snprintf(path.text, sizeof path.text, "/%s/%s", spec->name, target.param->name);
-        add_child(entry, describe(&(walk){graph, budget}, &target, path.text, MOST_NUMBERED));
+        add_child(entry, describe(&(walk){graph, budget}, &target, path.text, MAX_NUMBERED));
     }
     add_child(entry, describe_reset(graph, node, &(wj_error){0}));
     return entry;
@@ -291,5 +294,5 @@ json_t *wj_namespace_describe(const wj_osc *osc, const char *path, size_t *budge
         return strcmp(rest, "/reset") == 0 ? describe_reset(osc->graph, node, error) : NULL;
     if (target.is_part && target.part >= target.value->count)
         return NULL;
-    return describe(&(walk){osc->graph, budget}, &target, path, MOST_NUMBERED_ASKED);
+    return describe(&(walk){osc->graph, budget}, &target, path, MAX_NUMBERED_ASKED);
 }

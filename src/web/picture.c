@@ -6,12 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct question {
+// The arguments and the result of `find_subject`, which runs on the control thread.
+typedef struct lookup {
     const wj_osc *osc;
     wj_subject subject;
-    size_t slice; // SIZE_MAX for the usual one
+    size_t slice; // SIZE_MAX for the default slice
     wj_error error;
-} question;
+} lookup;
 
 static json_t *describe_axis(const wj_axis *axis)
 {
@@ -35,7 +36,7 @@ json_t *wj_describe_frames(const wj_shape *shape)
 
 static void find_subject(void *argument)
 {
-    question *self = argument;
+    lookup *self = argument;
     const wj_graph *graph = self->osc->graph;
     const char *name = self->subject.name;
     size_t node = 0;
@@ -52,7 +53,7 @@ static void find_subject(void *argument)
         self->subject.instance = instance;
 }
 
-// Leaves `number` alone if it is not given.
+// Leaves `number` unchanged if the query has no such variable.
 static bool read_count(const char *query, const char *name, size_t *number)
 {
     char text[24];
@@ -80,18 +81,18 @@ static int send_view(struct mg_connection *connection, const wj_view *view)
 
 int wj_reply_picture(wj_web *web, struct mg_connection *connection, const char *query)
 {
-    question asked = {web->host.osc, .slice = SIZE_MAX, .error.message = "nothing is playing yet"};
+    lookup wanted = {web->host.osc, .slice = SIZE_MAX, .error.message = "nothing is playing yet"};
     size_t seen = 0;
-    if (mg_get_var(query, strlen(query), "node", asked.subject.name, sizeof asked.subject.name) <= 0 ||
-        !read_count(query, "slice", &asked.slice) || !read_count(query, "seen", &seen))
+    if (mg_get_var(query, strlen(query), "node", wanted.subject.name, sizeof wanted.subject.name) <= 0 ||
+        !read_count(query, "slice", &wanted.slice) || !read_count(query, "seen", &seen))
         return wj_reply_text(connection, 400, "it takes ?node=NAME[&slice=INDEX][&seen=SERIAL]");
-    if (!wj_desk_ask(&web->desk, find_subject, &asked))
+    if (!wj_work_queue_submit_and_wait(&web->queue, find_subject, &wanted))
         return wj_reply_json(connection, NULL);
-    if (!asked.subject.instance)
-        return wj_reply_text(connection, 404, asked.error.message);
+    if (!wanted.subject.instance)
+        return wj_reply_text(connection, 404, wanted.error.message);
     wj_view view;
-    if (wj_viewer_look(web->viewer, &asked.subject, seen, &view, &asked.error) != WJ_OK)
-        return wj_reply_text(connection, 503, asked.error.message);
+    if (wj_viewer_look(web->viewer, &wanted.subject, seen, &view, &wanted.error) != WJ_OK)
+        return wj_reply_text(connection, 503, wanted.error.message);
     const int status = view.values ? send_view(connection, &view) : wj_reply_text(connection, 204, "");
     free(view.values);
     return status;

@@ -6,8 +6,9 @@
 #include <netdb.h>
 #include <string.h>
 
-// Entries for one errand, which keeps it to a few milliseconds, and for the root.
-enum { ERRAND_BUDGET = 2048, ROOT_BUDGET = 16384 };
+// The most entries that one work item describes, which keeps it to a few milliseconds, and the most in a
+// reply for the root.
+enum { WORK_ITEM_BUDGET = 2048, ROOT_BUDGET = 16384 };
 
 // The first three are OSCQuery's own, and the rest are extensions.
 static const char *const attributes[] = {"FULL_PATH", "CONTENTS", "TYPE",   "ACCESS",   "VALUE",
@@ -15,21 +16,23 @@ static const char *const attributes[] = {"FULL_PATH", "CONTENTS", "TYPE",   "ACC
                                          "CURVE",     "WORDS",    "OMITTED"};
 enum { FIRST_EXTENSION = 3, ATTRIBUTE_COUNT = sizeof attributes / sizeof *attributes };
 
-typedef struct question {
+// The arguments and the result of `describe_path`, which runs on the control thread.
+typedef struct lookup {
     const wj_osc *osc;
     const char *path;
     size_t budget;
     json_t *entry;
     wj_error error;
-} question;
+} lookup;
 
-static void answer(void *argument)
+static void describe_path(void *argument)
 {
-    question *self = argument;
+    lookup *self = argument;
     self->entry = wj_namespace_describe(self->osc, self->path, &self->budget, &self->error);
 }
 
-// A node at a time, so that the control thread can do its other work in between.
+// Describes the root's nodes, one in each work item, so that the control thread can do its other work in
+// between.
 static void fill_root(wj_web *web, json_t *root)
 {
     json_t *contents = json_object_get(root, "CONTENTS");
@@ -37,14 +40,14 @@ static void fill_root(wj_web *web, json_t *root)
     for (void *at = json_object_iter(contents); at && used < ROOT_BUDGET;
          at = json_object_iter_next(contents, at)) {
         const char *path = json_string_value(json_object_get(json_object_iter_value(at), "FULL_PATH"));
-        question node = {web->host.osc, path, ERRAND_BUDGET};
-        if (path && wj_desk_ask(&web->desk, answer, &node) && node.entry)
+        lookup node = {web->host.osc, path, WORK_ITEM_BUDGET};
+        if (path && wj_work_queue_submit_and_wait(&web->queue, describe_path, &node) && node.entry)
             json_object_iter_set_new(contents, at, node.entry);
-        used += ERRAND_BUDGET - node.budget;
+        used += WORK_ITEM_BUDGET - node.budget;
     }
 }
 
-// The OSC socket does not change once it is open.
+// This needs no work item, since the OSC socket does not change once it is open.
 static json_t *host_info(const wj_web *web)
 {
     json_t *extensions = json_pack("{s:b, s:b, s:b}", "LISTEN", true, "PATH_CHANGED", true, "HTML", true);
@@ -91,13 +94,13 @@ int wj_reply_query(wj_web *web, struct mg_connection *connection, const char *pa
     if (path[0] != '/' || length >= sizeof address)
         return wj_reply_text(connection, 404, "there is no such address");
     snprintf(address, sizeof address, "%.*s", (int)length - (length > 1 && path[length - 1] == '/'), path);
-    question asked = {web->host.osc, address, ERRAND_BUDGET};
-    if (!wj_desk_ask(&web->desk, answer, &asked))
+    lookup wanted = {web->host.osc, address, WORK_ITEM_BUDGET};
+    if (!wj_work_queue_submit_and_wait(&web->queue, describe_path, &wanted))
         return wj_reply_json(connection, NULL);
-    if (!asked.entry)
-        return wj_reply_text(connection, 404, asked.error.message);
+    if (!wanted.entry)
+        return wj_reply_text(connection, 404, wanted.error.message);
     if (length == 1 && (!*attribute || strcmp(attribute, "CONTENTS") == 0))
-        fill_root(web, asked.entry);
-    return *attribute ? reply_attribute(connection, asked.entry, attribute)
-                      : wj_reply_json(connection, asked.entry);
+        fill_root(web, wanted.entry);
+    return *attribute ? reply_attribute(connection, wanted.entry, attribute)
+                      : wj_reply_json(connection, wanted.entry);
 }

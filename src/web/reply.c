@@ -15,7 +15,7 @@ static const char common_headers[] =
     "Cross-Origin-Resource-Policy: same-origin\r\n"
     "X-Content-Type-Options: nosniff\r\n";
 
-// A write fails when the client has gone, and then there is nobody to tell.
+// Failed writes are not reported in this file: they mean that the client has gone.
 bool wj_reply_begin(struct mg_connection *connection, int status, const char *type, size_t size)
 {
     return mg_printf(connection, "HTTP/1.1 %d %s\r\n%sContent-Type: %s\r\nContent-Length: %zu\r\n\r\n",

@@ -8,15 +8,16 @@
 #include <dirent.h>
 #include <string.h>
 
-enum { MOST_PRESETS = 1024 };
+enum { MAX_PRESETS = 1024 };
 static const double recent_s = 0.5;
 
-typedef struct question {
+// The argument and the result of `describe_rig` and `describe_status`, which run on the control thread.
+typedef struct report {
     wj_web *web;
-    json_t *answer;
-} question;
+    json_t *json;
+} report;
 
-// An implied node is passed over, for what it takes from.
+// The page does not show implied nodes, so such a source is replaced by its own sources.
 static void add_sources(json_t *names, const wj_preset *preset, const wj_wiring *wiring)
 {
     for (size_t t = 0; t < wiring->count; t++) {
@@ -49,29 +50,29 @@ static json_t *describe_node(const wj_preset *preset, const wj_vertex *vertex)
 
 static void describe_rig(void *argument)
 {
-    question *self = argument;
+    report *self = argument;
     const wj_graph *graph = self->web->host.osc->graph;
     json_t *nodes = json_array();
     for (size_t n = 0; graph && n < graph->preset->node_count; n++)
         if (!wj_graph_step(graph, n)->spec->is_implied)
             json_array_append_new(nodes, describe_node(graph->preset, wj_graph_step(graph, n)));
-    self->answer = json_pack("{s:o, s:o}", "name", wj_json_text(self->web->host.name), "nodes", nodes);
+    self->json = json_pack("{s:o, s:o}", "name", wj_json_text(self->web->host.name), "nodes", nodes);
     if (graph)
-        json_object_update_new(self->answer,
+        json_object_update_new(self->json,
                                json_pack("{s:o, s:i, s:i, s:o}", "preset", wj_json_text(graph->preset->path),
                                          "inputs", (int)graph->preset->inputs, "outputs",
                                          (int)graph->output.channels, "output",
                                          sources_of(graph->preset, &graph->preset->output)));
 }
 
-// A name that is not UTF-8 could not be sent back to us, and Jansson leaves it out.
+// Jansson leaves out a name that is not UTF-8, which the page could not send back to us anyway.
 static json_t *list_presets(const char *path)
 {
     json_t *names = json_array();
     DIR *folder = opendir(path);
     if (!folder)
         return names;
-    for (const struct dirent *each = NULL; json_array_size(names) < MOST_PRESETS && (each = readdir(folder));)
+    for (const struct dirent *each = NULL; json_array_size(names) < MAX_PRESETS && (each = readdir(folder));)
         if (each->d_name[0] != '.' && each->d_type != DT_DIR &&
             (wj_has_extension(each->d_name, ".yaml") || wj_has_extension(each->d_name, ".yml")))
             json_array_append_new(names, json_string(each->d_name));
@@ -81,13 +82,13 @@ static json_t *list_presets(const char *path)
 
 int wj_reply_rig(wj_web *web, struct mg_connection *connection)
 {
-    question asked = {web};
-    wj_desk_ask(&web->desk, describe_rig, &asked);
-    json_object_set_new(asked.answer, "presets", list_presets(web->host.folder));
-    return wj_reply_json(connection, asked.answer);
+    report result = {web};
+    wj_work_queue_submit_and_wait(&web->queue, describe_rig, &result);
+    json_object_set_new(result.json, "presets", list_presets(web->host.folder));
+    return wj_reply_json(connection, result.json);
 }
 
-void wj_recent_update(wj_recent *recent, const wj_stats *stats)
+void wj_recent_timing_update(wj_recent_timing *recent, const wj_stats *stats)
 {
     if (wj_seconds_since(recent->since_ns) < recent_s)
         return;
@@ -105,17 +106,17 @@ void wj_recent_update(wj_recent *recent, const wj_stats *stats)
 
 static void describe_status(void *argument)
 {
-    question *self = argument;
+    report *self = argument;
     const wj_osc *osc = self->web->host.osc;
     const wj_durations *recent = &self->web->recent.durations;
-    self->answer = osc->host.status(osc->host.context);
+    self->json = osc->host.status(osc->host.context);
     json_object_set_new(
-        self->answer, "recent_us",
+        self->json, "recent_us",
         json_pack("{s:f, s:f}", "p50", wj_percentile_us(recent, 0.5), "max", wj_percentile_us(recent, 1)));
     if (!osc->graph)
         return;
     const wj_format *format = &osc->graph->format;
-    json_object_update_new(self->answer,
+    json_object_update_new(self->json,
                            json_pack("{s:f, s:i, s:o}", "rate_hz", format->rate_hz, "period",
                                      (int)format->period, "deadline_us",
                                      wj_json_number(wj_live_deadline_s(self->web->host.live, format) * 1e6)));
@@ -123,7 +124,7 @@ static void describe_status(void *argument)
 
 int wj_reply_status(wj_web *web, struct mg_connection *connection)
 {
-    question asked = {web};
-    wj_desk_ask(&web->desk, describe_status, &asked);
-    return wj_reply_json(connection, asked.answer);
+    report result = {web};
+    wj_work_queue_submit_and_wait(&web->queue, describe_status, &result);
+    return wj_reply_json(connection, result.json);
 }

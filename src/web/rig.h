@@ -10,4 +10,4 @@
 int wj_reply_rig(wj_web *web, struct mg_connection *connection);
 int wj_reply_status(wj_web *web, struct mg_connection *connection);
 // [control] Renews the figures, if half a second has passed.
-void wj_recent_update(wj_recent *recent, const wj_stats *stats);
+void wj_recent_timing_update(wj_recent_timing *recent, const wj_stats *stats);

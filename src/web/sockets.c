@@ -1,3 +1,4 @@
+// sockets.h says why CivetWeb's own API cannot replace this file.
 #include "web/sockets.h"
 
 #include <dirent.h>
@@ -5,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-bool wj_find_sender(const struct mg_connection *connection, wj_peer *sender)
+bool wj_client_address(const struct mg_connection *connection, wj_peer *sender)
 {
     const struct mg_request_info *request = mg_get_request_info(connection);
     char text[sizeof request->remote_addr + 16];
@@ -25,7 +26,7 @@ static bool is_on_port(int fd, int port)
 
 static bool leads_to(int fd, const wj_peer *client)
 {
-    wj_peer remote = {.length = sizeof remote.address, .link = client->link};
+    wj_peer remote = {.length = sizeof remote.address, .connection_id = client->connection_id};
     return getpeername(fd, (struct sockaddr *)&remote.address, &remote.length) == 0 &&
            wj_peer_equals(&remote, client);
 }
@@ -41,8 +42,8 @@ static int next_on_port(DIR *files, int port)
     return -1;
 }
 
-// A client can reach two of the machine's addresses from one port. The caller's own socket is always among
-// those that are found, so a single one is the right one.
+// Two sockets can match, if a client reaches two of this machine's addresses from one port. The caller's own
+// socket is always a match, so the result is certain only if there is exactly one.
 int wj_find_socket(int port, const wj_peer *client)
 {
     DIR *files = opendir("/proc/self/fd");
@@ -71,7 +72,7 @@ static void shut_down(int theirs, int port)
     close(ours);
 }
 
-void wj_hang_up(int port)
+void wj_shut_down_sockets(int port)
 {
     DIR *files = opendir("/proc/self/fd");
     if (!files)

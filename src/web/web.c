@@ -15,7 +15,7 @@
 #include <string.h>
 #include <unistd.h>
 
-// A WebSocket holds a thread for as long as it is open, so there are twice as many threads as links.
+// An open WebSocket occupies a thread, so there are twice as many threads as WJ_MAX_WEBSOCKETS.
 // clang-format off
 static const char *const settings[] = {
     "num_threads", "32",
@@ -35,7 +35,7 @@ static int reply_asset(struct mg_connection *connection, const wj_asset *asset)
     return wj_reply(connection, 200, type, asset->bytes, asset->size);
 }
 
-// Our own paths have a dot in their first part, which the name of a node cannot have.
+// The server's own paths have a dot in their first part. A node's name cannot, so they hide no OSC address.
 static int on_request(struct mg_connection *connection, void *context)
 {
     const struct mg_request_info *request = mg_get_request_info(connection);
@@ -56,8 +56,8 @@ static int on_request(struct mg_connection *connection, void *context)
     return wj_reply_query(context, connection, path, query);
 }
 
-// Every request comes here first, a WebSocket's too. Marked as the connection's last, it is all that CivetWeb
-// reads: it would otherwise drain a body of any length, or run its own WebSocket reader after ours.
+// Every request comes here first, a WebSocket's too. Keep-alive is turned off so that CivetWeb reads nothing
+// more: it would otherwise drain a body of any length, or run its own WebSocket reader after ours.
 static int on_begin(struct mg_connection *connection)
 {
     mg_disable_connection_keep_alive(connection);
@@ -93,14 +93,14 @@ static wj_status start(wj_web *web, wj_peer *local, wj_error *error)
     const char *options[2 + SETTING_COUNT + 1] = {"listening_ports", name.text};
     memcpy(options + 2, settings, sizeof settings);
     struct mg_server_port port;
-    // A handshake that fails half way calls no WebSocket handler, and leaves its link to `connection_close`.
+    // A handshake that fails half way calls no WebSocket handler, so `connection_close` frees its WebSocket.
     web->context =
-        mg_start(&(struct mg_callbacks){.begin_request = on_begin, .connection_close = wj_links_release}, web,
-                 options);
+        mg_start(&(struct mg_callbacks){.begin_request = on_begin, .connection_close = wj_websockets_release},
+                 web, options);
     if (!web->context || mg_get_server_ports(web->context, 1, &port) != 1)
         return refuse_endpoint(local, "CivetWeb did not start", error);
     mg_set_request_handler(web->context, "/", on_request, web);
-    wj_links_serve(&web->links, web->context);
+    wj_websockets_set_handlers(&web->websockets, web->context);
     web->port = port.port;
     wj_peer_set_port(local, port.port);
     return WJ_OK;
@@ -117,9 +117,9 @@ wj_status wj_web_open(const char *endpoint, wj_web_host host, wj_web **opened, w
         return wj_out_of_memory(error);
     web->host = host;
     mg_init_library(0);
-    wj_guard_learn_names(web, endpoint);
-    wj_links_init(&web->links, &web->desk, host.osc);
-    WJ_TRY(wj_desk_open(&web->desk, error));
+    wj_guard_init(web, endpoint);
+    wj_websockets_init(&web->websockets, &web->queue, host.osc);
+    WJ_TRY(wj_work_queue_open(&web->queue, error));
     web->viewer = host.live->engine->viewer = wj_viewer_new();
     if (!web->viewer)
         return wj_out_of_memory(error);
@@ -130,7 +130,7 @@ wj_status wj_web_open(const char *endpoint, wj_web_host host, wj_web **opened, w
 
 int wj_web_fd(const wj_web *web)
 {
-    return web ? web->desk.fd : -1;
+    return web ? web->queue.fd : -1;
 }
 
 void wj_web_poll(wj_web *web)
@@ -138,18 +138,18 @@ void wj_web_poll(wj_web *web)
     if (!web)
         return;
     if (web->loads != web->host.osc->loads)
-        wj_links_tell_all(&web->links, "{\"COMMAND\": \"PATH_CHANGED\", \"DATA\": \"/\"}");
+        wj_websockets_broadcast(&web->websockets, "{\"COMMAND\": \"PATH_CHANGED\", \"DATA\": \"/\"}");
     web->loads = web->host.osc->loads;
-    wj_recent_update(&web->recent, &web->host.live->stats);
-    wj_desk_serve(&web->desk);
+    wj_recent_timing_update(&web->recent, &web->host.live->stats);
+    wj_work_queue_run(&web->queue);
 }
 
 void wj_web_close(wj_web *web)
 {
     if (!web)
         return;
-    wj_links_detach(&web->links);
-    wj_desk_close(&web->desk);
+    wj_websockets_detach(&web->websockets);
+    wj_work_queue_close(&web->queue);
 }
 
 void wj_web_free(wj_web *web)
@@ -157,13 +157,13 @@ void wj_web_free(wj_web *web)
     if (!web)
         return;
     if (web->context) {
-        wj_hang_up(web->port);
+        wj_shut_down_sockets(web->port);
         mg_stop(web->context);
     }
     mg_exit_library();
     web->host.live->engine->viewer = NULL;
     wj_viewer_free(web->viewer);
-    if (web->desk.fd >= 0)
-        close(web->desk.fd);
+    if (web->queue.fd >= 0)
+        close(web->queue.fd);
     free(web);
 }

@@ -4,7 +4,7 @@
 #include "control/osc.h"
 #include "engine/live.h"
 
-// All of it outlasts the server.
+// All that it points to must outlast the server.
 typedef struct wj_web_host {
     const char *name;
     const char *folder; // of the presets

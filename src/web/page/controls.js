@@ -8,12 +8,12 @@ import {agree, countChildren, hasTag, isInDb, nameOf} from './keys.js';
 import {ask, change, send, watch} from './link.js';
 
 const MOST_BARS = 16;
-const MOST_VALUES = 4096; // that are kept of one key, and fit a packet
-const WIDEST = 1000;      // over a wider straight range, a touch would do too much
+const MOST_VALUES = 4096; // the most values that are kept for one key; they fit one packet
+const WIDEST = 1000;      // the widest linear range that gets a fader: beyond it, a small move changes too much
 
 const unitOf = entry => html('span', {class: 'unit'}, entry.UNIT?.[0]);
 
-// Limits can hold a key at one value.
+// The attributes of every control. A key whose limits allow only one value is disabled.
 function common(entry) {
   const {MIN = 0, MAX} = entry.RANGE?.[0] ?? {};
   return {'aria-label': entry.FULL_PATH, disabled: !(entry.ACCESS & 2) || MIN === MAX};
@@ -27,7 +27,8 @@ function number(entry, hasFader) {
   };
 }
 
-// Muting acts at once. Any other press may make it louder, as a bypass can either way, and has to be confirmed.
+// Muting acts at once. Any other press needs confirming, since it may make the sound louder: a bypass can, whether it
+// goes on or off.
 function toggle(entry) {
   let values = [];
   const onclick = event => {
@@ -46,7 +47,7 @@ function toggle(entry) {
   return {parts: [html('div', {class: 'switch'}, box, hint)], show};
 }
 
-// A browser lets arrows and letters change a list that is closed. Here a word is picked from the open list.
+// A browser lets arrows and letters change a closed list. That is blocked, so that a stray key changes nothing.
 function choice(entry) {
   const onkeydown = event => {
     const picks = /^(Arrow.*|Page.*|Home|End|\S)$/.test(event.key);
@@ -115,7 +116,8 @@ export function control(entry) {
   return html('div', {class: 'row', title: entry.DESCRIPTION, 'data-path': entry.FULL_PATH}, label, parts);
 }
 
-// One value may stand for all parts. With too many to keep, all that is known is that they differ.
+// The key's values after one part has changed. A single value stands for all parts. If there are too many parts to
+// keep, the result is empty, which shows as mixed.
 function withPart(values, count, index, part) {
   if (values.length !== 1) return values.map((value, i) => i === index ? part : value);
   if (values[0] === part) return values;

@@ -1,4 +1,5 @@
-// A fader only ever moves from where it is. Over several channels it shows the highest, and the others follow.
+// A fader moves relative to its value, and never jumps to the pointer. Over several channels it shows the highest, and
+// the others follow.
 
 import {clamp, html, say, showError} from './dom.js';
 import {onSidewaysDrag} from './gestures.js';
@@ -40,9 +41,9 @@ export function fader(entry, attributes) {
   const {MIN, MAX} = entry.RANGE[0], {toValue, toPosition} = curveOf(entry), isWhole = entry.TYPE[0] === 'i';
   const spanDb = isInDb(entry) ? MAX - MIN : 0;
   let values = [];
-  let ahead = 0; // how far the hand is from the value: what rounding has left over, or a drag past the bottom
+  let ahead = 0; // the pointer's position less the value's: left over from rounding, or a drag past the bottom
 
-  // To as few decimals as tell one step from the next.
+  // Rounds to the fewest decimals that tell one step from the next.
   const round = value => {
     const grain = toValue(toPosition(value) + 1 / STEPS) - value;
     return Number(value.toFixed(isWhole ? 0 : clamp(Math.ceil(-Math.log10(grain)), 0, 20)));
@@ -75,7 +76,7 @@ export function fader(entry, attributes) {
     event.preventDefault();
     if (keys[event.key]) step(keys[event.key], event.timeStamp);
   };
-  // No pointer or key reaches the slider itself, so this is a screen reader's step.
+  // The pointer and the keys never reach the slider itself, so an input event is a screen reader's step.
   const oninput = ({timeStamp}) => {
     const way = Math.sign(slider.value - toPosition(Math.max(...values)) * STEPS);
     show(values);
@@ -101,7 +102,7 @@ export function fader(entry, attributes) {
                      slider);
   onSidewaysDrag(track, pick, dragBy);
 
-  // Without a value, there is nowhere to move from.
+  // A fader with no value is disabled, since its moves are relative.
   function show(heard) {
     values = heard;
     slider.disabled = attributes.disabled || values.length === 0;

@@ -4,8 +4,8 @@ import {html, say} from './dom.js';
 import {SUDDEN_DB, agree, countChildren, hasTag, isInDb, isLevel, riseDb} from './keys.js';
 import {change} from './link.js';
 
-// Gives the values, or else a text that says what is wrong. What is out of range is not taken to the nearest
-// end, which for a level without its minus sign is the loudest.
+// Gives the values, or else a text that says what is wrong. A value out of range is refused, not clamped: a level typed
+// without its minus sign would be clamped to the loudest.
 function parse(entry, text) {
   if (entry.TYPE[0] === 's' || entry.WORDS?.includes(text)) return [text];
   const {MIN = -Infinity, MAX = Infinity} = entry.RANGE?.[0] ?? {};
@@ -24,7 +24,7 @@ function sayRise(entry, before, after) {
   return Number.isFinite(most) ? `is ${say(10 ** (most / 20), 3)} times as much` : 'is up from 0';
 }
 
-// What about a change has to be confirmed, or an empty text.
+// Says why a change needs confirming, or gives an empty text if it does not.
 function sayRisk(entry, before, after) {
   const differ = before.length ? !agree(before) : countChildren(entry) > 0;
   const evens = differ && after.length === 1 && 'gives all channels the same value';

@@ -1,11 +1,11 @@
-// Telling what a hand means from what it brushes on the way.
+// Tells deliberate drags and presses from accidental touches.
 
 const TOUCH_SLOP_PX = 16, MOUSE_SLOP_PX = 3; // by 15 px, a browser has decided whether a touch scrolls
 const ASKING_MS = 3000;
 const askings = new WeakMap(); // element -> the press that waits to be confirmed
 
-// Reports a drag that sets off sideways: `begin()`, and then `move(px, time)` for each piece of it. A tap is
-// nothing, and so is a drag that sets off up or down, which the element's touch-action leaves to the browser.
+// Reports a drag that starts sideways: `begin()`, and then `move(px, time)` for each piece of it. A tap is ignored, and
+// so is a drag that starts up or down, which the element's touch-action leaves to the browser for scrolling.
 export function onSidewaysDrag(element, begin, move) {
   let last = null, isDragging = false;
   element.onpointerdown = event => {
@@ -28,7 +28,8 @@ export function onSidewaysDrag(element, begin, move) {
   };
 }
 
-// Whether a press confirms one just before it. If not, the element has the class `asking` while another may.
+// Whether this press confirms one just before it. If not, the element has the class `asking` for as long as a second
+// press would confirm this one.
 export function isConfirmed(element, {timeStamp}) {
   const first = askings.get(element), confirms = timeStamp - first?.timeStamp < ASKING_MS;
   clearTimeout(first?.timer);

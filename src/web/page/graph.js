@@ -1,4 +1,4 @@
-// The wiring, from left to right. A node leads to its card.
+// Draws the wiring from left to right. A click on a node goes to its card.
 
 import {byId, svg} from './dom.js';
 
@@ -21,7 +21,7 @@ function layOut(nodes) {
   return [...places.values()];
 }
 
-// One that passes other nodes runs in the gap above its row.
+// A wire that passes other nodes runs in the gap above its row.
 function wire(from, to) {
   const [x0, y0, x1, y1] = [from.x + WIDTH, from.y + HEIGHT / 2, to.x, to.y + HEIGHT / 2], gap = COLUMN - WIDTH;
   const bend = (x, y, end) => `C${x + gap / 2} ${y} ${x + gap / 2} ${end} ${x + gap} ${end}`, lane = from.y - 5;
@@ -56,7 +56,7 @@ export function showGraph(place, rig) {
   const height = Math.max(1, ...places.map(({y}) => y + HEIGHT + 2));
   const wires = places.flatMap(to => to.sources.map(from => wire(from, to)));
   const drawing = svg('svg', {viewBox: `0 0 ${width} ${height}`}, wires, places.map(box));
-  // It shrinks a little to fit, and then scrolls.
+  // A wide graph shrinks a little to fit, and beyond that it scrolls.
   drawing.style.width = `clamp(${0.7 * width}px, 100%, ${width}px)`;
   place.replaceChildren(drawing);
 }

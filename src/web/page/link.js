@@ -1,4 +1,4 @@
-// The way to warpjack: OSC over the WebSocket, and descriptions over HTTP.
+// The connection to warpjack: OSC over the WebSocket, and descriptions over HTTP.
 
 import {showError} from './dom.js';
 import {hasTag} from './keys.js';
@@ -7,7 +7,7 @@ const encoder = new TextEncoder(), decoder = new TextDecoder();
 const watchers = new Map();   // address -> function of its values
 const partWatchers = new Map(); // address -> Map of the index of a part -> function of its values
 const recorders = new Set();
-const asked = new Set();      // addresses, whose refusal is no news to the user
+const asked = new Set();      // addresses that the page itself has queried; their errors are not shown
 let socket = null, hooks = null, isOpen = false;
 
 function padded(text) {
@@ -77,7 +77,7 @@ export function set(address, ...values) {
 // A fixed key changes only if its new node can be built, so its control waits for that.
 export const change = (entry, ...values) => (hasTag(entry, 'fixed') ? send : set)(entry.FULL_PATH, ...values);
 
-// The value goes to the address's watcher, if it has one to give.
+// Queries a value. The reply goes to the address's watcher.
 export function ask(address) {
   asked.add(address);
   send(address);
@@ -91,7 +91,7 @@ export async function get(path) {
 
 export const getJson = async path => (await get(path)).json();
 
-// Runs `build`, and then repeats what was heard meanwhile, which may be newer than what it fetched.
+// Runs `build`, and then delivers again the values that arrived meanwhile, which may be newer than those it fetched.
 export async function catchingUp(build) {
   const recorder = new Map();
   recorders.add(recorder);
@@ -127,7 +127,7 @@ export function reconnect() {
   setTimeout(connect, 1000);
 }
 
-// It counts as open once the answer about the mute shows that LISTEN is in force.
+// The connection counts as open once the mute's value arrives, since that shows that LISTEN is in force.
 export function connect(given = hooks) {
   hooks = given;
   socket = new WebSocket(`ws://${location.host}/`);

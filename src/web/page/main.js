@@ -8,7 +8,7 @@ import {showPictures} from './pictures.js';
 import {followStatus} from './status.js';
 
 const stem = path => path.split('/').pop().replace(/\.ya?ml$/i, '');
-const PANIC_MS = 1000; // for which more presses of Mute are taken for the same one
+const PANIC_MS = 1000; // presses of Mute this soon after muting are ignored, so they cannot unmute
 let turn = 0, mutedAtMs = -Infinity;
 
 function showPresets(rig) {
@@ -29,7 +29,7 @@ const rebuild = () => catchingUp(async () => {
   showNodes(byId('nodes'), rig);
 });
 
-// The control goes back to the value that holds.
+// After a refusal, the control goes back to warpjack's value.
 function refused(address, reason) {
   showError(`${address}: ${reason}`);
   if (document.querySelector(`[data-path="${CSS.escape(address)}"] :is(input, select)`)) ask(address);

@@ -6,7 +6,7 @@ import {countChildren, hasTag, nameOf} from './keys.js';
 import {catchingUp, getJson} from './link.js';
 
 const PAGE = 16, OPEN_CARDS = 24, CARD_WIDTH = 360;
-const wasOpen = new Map(); // so that folds outlast a load
+const wasOpen = new Map(); // which folds are open, so that they stay open after a load
 let cards = [], focusWanted = null;
 
 // `build` gives the contents, and is called whenever the fold opens.

@@ -5,7 +5,7 @@ import {get} from './link.js';
 import {findPeak, plot} from './plot.js';
 
 const OPEN_PANELS = 3, WATERFALL_ROWS = 256, PAUSE_MS = 60;
-const choices = new Map(); // by node, so that they outlast a load
+const choices = new Map(); // the user's view settings by node, so that they outlast a load
 
 async function fetchPicture(name, slice, seen) {
   const response = await get(`/picture.bin?node=${name}&slice=${slice}&seen=${seen}`);

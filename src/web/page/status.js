@@ -41,7 +41,7 @@ function show(status) {
   drawHistory(limitUs);
 }
 
-// This also finds a connection that has died in silence, as when a tablet leaves the network.
+// Polling also detects a connection that has died silently, as when a tablet leaves the network.
 export async function followStatus() {
   for (;; await sleep(EVERY_MS))
     if (!document.hidden && !document.body.classList.contains('offline'))

@@ -1,4 +1,4 @@
-#include "web/outflow.h"
+#include "web/websocket_writer.h"
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -13,12 +13,12 @@ typedef struct header {
     int opcode;
 } header;
 
-struct wj_outflow {
+struct wj_websocket_writer {
     struct mg_connection *connection;
     int fd;
     pthread_t thread;
     pthread_mutex_t lock;
-    pthread_cond_t has_news;
+    pthread_cond_t wake;
     bool is_ending, has_overflowed;
     size_t filling, used; // one buffer fills while the other is written
     char buffers[2][BUFFER_BYTES];
@@ -36,11 +36,11 @@ static bool write_all(struct mg_connection *connection, const char *at, const ch
 
 static void *run(void *argument)
 {
-    wj_outflow *self = argument;
+    wj_websocket_writer *self = argument;
     for (;;) {
         pthread_mutex_lock(&self->lock);
         while (self->used == 0 && !self->is_ending)
-            pthread_cond_wait(&self->has_news, &self->lock);
+            pthread_cond_wait(&self->wake, &self->lock);
         const char *first = self->buffers[self->filling], *end = first + self->used;
         const bool is_ending = self->is_ending, has_overflowed = self->has_overflowed;
         self->filling ^= 1;
@@ -55,40 +55,40 @@ static void *run(void *argument)
     return NULL;
 }
 
-wj_outflow *wj_outflow_start(struct mg_connection *connection, int fd)
+wj_websocket_writer *wj_websocket_writer_start(struct mg_connection *connection, int fd)
 {
-    wj_outflow *self = calloc(1, sizeof *self);
+    wj_websocket_writer *self = calloc(1, sizeof *self);
     if (!self)
         return NULL;
     self->connection = connection;
     self->fd = fd;
     self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    self->has_news = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    self->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     if (pthread_create(&self->thread, NULL, run, self) == 0)
         return self;
     free(self);
     return NULL;
 }
 
-void wj_outflow_send(wj_outflow *outflow, int opcode, const char *bytes, size_t size)
+void wj_websocket_send(wj_websocket_writer *writer, int opcode, const char *bytes, size_t size)
 {
     const header next = {size, opcode};
-    pthread_mutex_lock(&outflow->lock);
-    outflow->has_overflowed |= outflow->used + sizeof next + size > BUFFER_BYTES;
-    if (!outflow->has_overflowed) {
-        memcpy(mempcpy(outflow->buffers[outflow->filling] + outflow->used, &next, sizeof next), bytes, size);
-        outflow->used += sizeof next + size;
+    pthread_mutex_lock(&writer->lock);
+    writer->has_overflowed |= writer->used + sizeof next + size > BUFFER_BYTES;
+    if (!writer->has_overflowed) {
+        memcpy(mempcpy(writer->buffers[writer->filling] + writer->used, &next, sizeof next), bytes, size);
+        writer->used += sizeof next + size;
     }
-    pthread_cond_signal(&outflow->has_news);
-    pthread_mutex_unlock(&outflow->lock);
+    pthread_cond_signal(&writer->wake);
+    pthread_mutex_unlock(&writer->lock);
 }
 
-void wj_outflow_end(wj_outflow *outflow)
+void wj_websocket_writer_end(wj_websocket_writer *writer)
 {
-    pthread_mutex_lock(&outflow->lock);
-    outflow->is_ending = true;
-    pthread_cond_signal(&outflow->has_news);
-    pthread_mutex_unlock(&outflow->lock);
-    pthread_join(outflow->thread, NULL);
-    free(outflow);
+    pthread_mutex_lock(&writer->lock);
+    writer->is_ending = true;
+    pthread_cond_signal(&writer->wake);
+    pthread_mutex_unlock(&writer->lock);
+    pthread_join(writer->thread, NULL);
+    free(writer);
 }

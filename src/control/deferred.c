@@ -1,4 +1,4 @@
-#include "control/bundle.h"
+#include "control/deferred.h"
 
 #include "base/message.h"
 
@@ -8,25 +8,26 @@
 
 enum { HEADER_BYTES = 16, SIZE_BYTES = 4 };
 
-wj_bundle *wj_bundle_new(wj_bundle **list, const wj_peer *sender, size_t changes, const wj_bundle *parent)
+wj_deferred_bundle *wj_deferred_new(wj_deferred_bundle **list, const wj_peer *sender, size_t changes,
+                                    const wj_deferred_bundle *parent)
 {
-    wj_bundle *self = malloc(sizeof *self);
+    wj_deferred_bundle *self = malloc(sizeof *self);
     if (!self)
         return NULL;
-    *self = (wj_bundle){.next = *list,
-                        .sender = *sender,
-                        .later_values = parent ? json_copy(parent->later_values) : json_object()};
+    *self = (wj_deferred_bundle){.next = *list,
+                                 .sender = *sender,
+                                 .later_values = parent ? json_copy(parent->later_values) : json_object()};
     *list = self;
     self->changes = wj_arena_take(&self->arena, changes, sizeof *self->changes);
     self->for_old_scene.bytes = wj_arena_take(&self->arena, 1, WJ_MAX_PACKET_BYTES);
     self->rest.bytes = wj_arena_take(&self->arena, 1, WJ_MAX_PACKET_BYTES);
     if (self->later_values && self->changes && self->for_old_scene.bytes && self->rest.bytes)
         return self;
-    wj_bundle_free(list, self);
+    wj_deferred_free(list, self);
     return NULL;
 }
 
-void wj_bundle_free(wj_bundle **list, wj_bundle *bundle)
+void wj_deferred_free(wj_deferred_bundle **list, wj_deferred_bundle *bundle)
 {
     if (!bundle)
         return;
@@ -38,7 +39,7 @@ void wj_bundle_free(wj_bundle **list, wj_bundle *bundle)
     free(bundle);
 }
 
-wj_status wj_bundle_add_change(wj_bundle *bundle, const wj_request *request, wj_error *error)
+wj_status wj_deferred_add_change(wj_deferred_bundle *bundle, const wj_request *request, wj_error *error)
 {
     wj_arena *arena = &bundle->arena;
     wj_change *change = &bundle->changes[bundle->change_count++];
@@ -48,25 +49,25 @@ wj_status wj_bundle_add_change(wj_bundle *bundle, const wj_request *request, wj_
     return change->address && change->key && change->text ? WJ_OK : wj_out_of_memory(error);
 }
 
-static void put(wj_bundle_part *part, const void *bytes, size_t size)
+static void put(wj_deferred_part *part, const void *bytes, size_t size)
 {
     memcpy(part->bytes + part->size, bytes, size);
     part->size += size;
 }
 
-static void put_header(wj_bundle_part *part, uint64_t time_tag)
+static void put_header(wj_deferred_part *part, uint64_t time_tag)
 {
     put(part, "#bundle", sizeof "#bundle");
     put(part, &(uint64_t){htobe64(time_tag)}, sizeof time_tag);
 }
 
-static void put_size(wj_bundle_part *part, size_t size)
+static void put_size(wj_deferred_part *part, size_t size)
 {
     put(part, &(uint32_t){htobe32((uint32_t)size)}, SIZE_BYTES);
 }
 
-wj_status wj_bundle_add_message(wj_bundle_part *part, const wj_message *message, bool keeps_time,
-                                wj_error *error)
+wj_status wj_deferred_add_message(wj_deferred_part *part, const wj_message *message, bool keeps_time,
+                                  wj_error *error)
 {
     if (part->size == 0)
         put_header(part, 1);
@@ -82,15 +83,15 @@ wj_status wj_bundle_add_message(wj_bundle_part *part, const wj_message *message,
     return WJ_OK;
 }
 
-bool wj_bundles_have_cue(const wj_bundle *list, const wj_peer *sender)
+bool wj_deferred_has_cue(const wj_deferred_bundle *list, const wj_peer *sender)
 {
     while (list && !(list->has_cue && (!sender || wj_peer_equals(sender, &list->sender))))
         list = list->next;
     return list;
 }
 
-wj_status wj_bundles_note_value(wj_bundle *list, const char *address, const double *numbers, size_t count,
-                                wj_error *error)
+wj_status wj_deferred_record_value(wj_deferred_bundle *list, const char *address, const double *numbers,
+                                   size_t count, wj_error *error)
 {
     if (!list)
         return WJ_OK;
@@ -98,15 +99,15 @@ wj_status wj_bundles_note_value(wj_bundle *list, const char *address, const doub
     int faults = 0;
     for (size_t i = 0; i < count; i++)
         faults |= json_array_append_new(value, json_real(numbers[i]));
-    for (wj_bundle *each = list; each && !faults; each = each->next) {
-        json_object_del(each->later_values, address); // so that it goes to the end
+    for (wj_deferred_bundle *each = list; each && !faults; each = each->next) {
+        json_object_del(each->later_values, address); // so that the newest value is the last
         faults |= json_object_set_nocheck(each->later_values, address, value);
     }
     json_decref(value);
     return faults ? wj_out_of_memory(error) : WJ_OK;
 }
 
-const double *wj_later_value_numbers(const json_t *list)
+const double *wj_deferred_numbers(const json_t *list)
 {
     static double numbers[WJ_MAX_ARGUMENTS];
     for (size_t i = 0; i < json_array_size(list); i++)

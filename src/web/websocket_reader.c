@@ -1,4 +1,4 @@
-#include "web/inflow.h"
+#include "web/websocket_reader.h"
 
 #include "base/clock.h"
 
@@ -7,14 +7,14 @@
 #include <string.h>
 
 enum {
-    PATIENCE_MS = 5000, // between pings, and for the rest of a message
-    MOST_UNANSWERED_PINGS = 5,
-    MOST_FRAMES = 4096, // in a message: its size does not count the empty ones
+    TIMEOUT_MS = 5000, // between pings, and for the rest of a message
+    MAX_UNANSWERED_PINGS = 5,
+    MAX_FRAMES = 4096, // in one message, since empty frames would never reach the limit on its size
 };
 
 // A frame's first two bytes.
 enum { IS_FINAL = 0x80, OPCODE_BITS = 0x0f, IS_CONTROL = 0x08 };
-enum { IS_MASKED = 0x80, LENGTH_BITS = 0x7f, MOST_SHORT_LENGTH = 125, LENGTH_IN_2_BYTES, LENGTH_IN_8_BYTES };
+enum { IS_MASKED = 0x80, LENGTH_BITS = 0x7f, MAX_SHORT_LENGTH = 125, LENGTH_IN_2_BYTES, LENGTH_IN_8_BYTES };
 
 enum { NORMAL_CLOSURE = 1000, PROTOCOL_ERROR = 1002, TOO_BIG = 1009 };
 
@@ -27,7 +27,7 @@ typedef struct frame {
 
 static int64_t new_deadline_ns(void)
 {
-    return wj_now_ns() + PATIENCE_MS * WJ_NS_PER_MS;
+    return wj_now_ns() + TIMEOUT_MS * WJ_NS_PER_MS;
 }
 
 // An error on the socket counts as input, which the next read reports.
@@ -77,67 +77,67 @@ static bool read_payload(int fd, const frame *next, char *payload, int64_t deadl
     return true;
 }
 
-// Returns false, for the caller to pass on.
-static bool close_with(const wj_inflow *self, int code)
+// Sends a closing frame. Returns false, for the caller to pass on.
+static bool close_with(const wj_websocket_reader *self, int code)
 {
     const char payload[] = {(char)(code >> 8), (char)code};
-    wj_outflow_send(self->outflow, MG_WEBSOCKET_OPCODE_CONNECTION_CLOSE, payload, sizeof payload);
+    wj_websocket_send(self->writer, MG_WEBSOCKET_OPCODE_CONNECTION_CLOSE, payload, sizeof payload);
     return false;
 }
 
-static bool obey_control(const wj_inflow *self, const frame *next, int64_t deadline_ns)
+static bool handle_control_frame(const wj_websocket_reader *self, const frame *next, int64_t deadline_ns)
 {
-    char payload[MOST_SHORT_LENGTH];
+    char payload[MAX_SHORT_LENGTH];
     if (next->length > sizeof payload)
         return close_with(self, PROTOCOL_ERROR);
     if (!read_payload(self->fd, next, payload, deadline_ns))
         return false;
     if (next->opcode == MG_WEBSOCKET_OPCODE_PING)
-        wj_outflow_send(self->outflow, MG_WEBSOCKET_OPCODE_PONG, payload, next->length);
+        wj_websocket_send(self->writer, MG_WEBSOCKET_OPCODE_PONG, payload, next->length);
     return next->opcode != MG_WEBSOCKET_OPCODE_CONNECTION_CLOSE || close_with(self, NORMAL_CLOSURE);
 }
 
-// A quiet client is pinged, since one that has left the network would keep its place for ever.
-static bool await_frame(const wj_inflow *self)
+// A quiet client is pinged, since one that has left the network would otherwise use up a WebSocket for ever.
+static bool await_frame(const wj_websocket_reader *self)
 {
     for (int pings = 0; !await_input(self->fd, new_deadline_ns()); pings++) {
-        if (pings == MOST_UNANSWERED_PINGS)
+        if (pings == MAX_UNANSWERED_PINGS)
             return false;
-        wj_outflow_send(self->outflow, MG_WEBSOCKET_OPCODE_PING, "", 0);
+        wj_websocket_send(self->writer, MG_WEBSOCKET_OPCODE_PING, "", 0);
     }
     return true;
 }
 
-bool wj_inflow_read(wj_inflow *inflow)
+bool wj_websocket_read(wj_websocket_reader *reader)
 {
     int64_t deadline_ns = 0;
-    inflow->size = 0;
+    reader->size = 0;
     // Control frames may come before a message, and between its frames.
-    for (size_t count = 0; count < MOST_FRAMES;) {
+    for (size_t count = 0; count < MAX_FRAMES;) {
         const bool has_begun = count > 0;
-        if (!has_begun && !await_frame(inflow))
+        if (!has_begun && !await_frame(reader))
             return false;
         deadline_ns = has_begun ? deadline_ns : new_deadline_ns();
         frame next;
-        if (!read_header(inflow->fd, &next, deadline_ns))
+        if (!read_header(reader->fd, &next, deadline_ns))
             return false;
         if (next.opcode & IS_CONTROL) {
-            if (!obey_control(inflow, &next, deadline_ns))
+            if (!handle_control_frame(reader, &next, deadline_ns))
                 return false;
             continue;
         }
         if (next.opcode > MG_WEBSOCKET_OPCODE_BINARY ||
             has_begun != (next.opcode == MG_WEBSOCKET_OPCODE_CONTINUATION))
-            return close_with(inflow, PROTOCOL_ERROR);
-        if (next.length > sizeof inflow->bytes - inflow->size)
+            return close_with(reader, PROTOCOL_ERROR);
+        if (next.length > sizeof reader->bytes - reader->size)
             break;
-        if (!read_payload(inflow->fd, &next, inflow->bytes + inflow->size, deadline_ns))
+        if (!read_payload(reader->fd, &next, reader->bytes + reader->size, deadline_ns))
             return false;
-        inflow->is_text = has_begun ? inflow->is_text : next.opcode == MG_WEBSOCKET_OPCODE_TEXT;
-        inflow->size += next.length;
+        reader->is_text = has_begun ? reader->is_text : next.opcode == MG_WEBSOCKET_OPCODE_TEXT;
+        reader->size += next.length;
         if (next.is_final)
             return true;
         count++;
     }
-    return close_with(inflow, TOO_BIG);
+    return close_with(reader, TOO_BIG);
 }
