@@ -54,8 +54,7 @@ static size_t bytes_in_use(const wj_shape *shape, const wj_batch *batch)
     return batch->count * frame_bytes - unused * (frame_bytes / rows);
 }
 
-// Whether its frames stem from a source, such as a file, and not from the signal.
-static bool may_end(const wj_graph *graph, const wj_vertex *vertex)
+bool wj_frames_stem_from_source(const wj_graph *graph, const wj_vertex *vertex)
 {
     while (vertex->spec->plugin->input == WJ_PORT_FRAMES)
         vertex = &graph->vertices[vertex->spec->from.taps[0].node];
@@ -70,8 +69,8 @@ static wj_status pass_on(wj_frame_lane *lane, size_t index, const wj_batch *batc
     if (batch->count == 0)
         return WJ_OK;
     if (graph->engine->viewer)
-        WJ_TRY(wj_viewer_show(graph->engine->viewer, source->instance, batch, may_end(graph, source),
-                              lane->stream, &lane->error));
+        WJ_TRY(wj_viewer_show(graph->engine->viewer, source->instance, batch,
+                              wj_frames_stem_from_source(graph, source), lane->stream, &lane->error));
     if (source->crossing) {
         const wj_backend *device = graph->engine->backend;
         WJ_TRY((source->instance->node.on_device ? device->download : device->upload)(
@@ -239,6 +238,12 @@ static wj_status run_round(wj_frame_lane *lane, wj_lane_order order, bool *worke
     return *worked ? graph->engine->backend->wait(graph->engine->backend, lane->stream, &lane->error) : WJ_OK;
 }
 
+static void wait_on(sem_t *semaphore)
+{
+    while (sem_wait(semaphore) != 0) { // a signal has interrupted it
+    }
+}
+
 static wj_status run(wj_frame_lane *lane)
 {
     const wj_graph *graph = lane->graph;
@@ -261,7 +266,10 @@ static wj_status run(wj_frame_lane *lane)
         WJ_TRY(run_round(lane, order, &worked));
         if (!worked && order == WJ_LANE_FINISH)
             break;
-        if (!worked) {
+        if (!worked && order == WJ_LANE_PAUSE) {
+            sem_post(&lane->paused);
+            wait_on(&lane->resumed);
+        } else if (!worked) {
             engine->frame_round_from_ns = 0;
             wait_for_work(lane);
         }
@@ -301,6 +309,7 @@ static void *run_thread(void *argument)
     if (!lane->graph->format.offline)
         salvage(lane);
     lane->failed = true;
+    sem_post(&lane->paused);
     return NULL;
 }
 
@@ -319,9 +328,26 @@ wj_status wj_frame_lane_start(wj_frame_lane *lane, wj_graph *graph, wj_error *er
     if (!has_frames)
         return WJ_OK;
     graph->engine->frame_lane_is_gone = false;
+    sem_init(&lane->paused, 0, 0);
+    sem_init(&lane->resumed, 0, 0);
     const int code = pthread_create(&lane->thread, NULL, run_thread, lane);
     lane->is_running = code == 0;
     return code ? wj_fail(error, WJ_FAILED, "cannot start the frame thread: %s", strerror(code)) : WJ_OK;
+}
+
+void wj_frame_lane_pause(wj_frame_lane *lane)
+{
+    if (!lane->is_running || lane->failed)
+        return;
+    lane->order = WJ_LANE_PAUSE;
+    sem_post(&lane->graph->engine->frames_waiting);
+    wait_on(&lane->paused);
+}
+
+void wj_frame_lane_resume(wj_frame_lane *lane)
+{
+    if (atomic_exchange(&lane->order, WJ_LANE_RUN) == WJ_LANE_PAUSE)
+        sem_post(&lane->resumed);
 }
 
 // At the end of a live run, it gives up on an outside plugin that does not return. Ours always do, and a

@@ -2,7 +2,7 @@
 
 WJ_REALTIME static float step_for(const wj_stage *stage, double milliseconds)
 {
-    return (float)(1 / fmax(1, milliseconds / 1000 * stage->plan->format.rate_hz));
+    return wj_fade_step(stage->plan->format.rate_hz, milliseconds);
 }
 
 // The way through silence has two fades, which share the time.
@@ -184,22 +184,4 @@ WJ_REALTIME void wj_handover_skip(wj_handover *self, wj_player *player)
     }
     if (previous)
         self->master = rise_from_silence(self->current, step_for(self->current, WJ_DEFAULT_FADE_MS));
-}
-
-WJ_REALTIME void wj_handover_fade_outputs(wj_handover *self, bool is_silenced, float *const *outputs)
-{
-    const wj_stage *stage = self->current;
-    const bool falls = is_silenced || self->phase == WJ_LEAVING;
-    if (!falls && self->master.level >= 1) {
-        self->master.step = step_for(stage, WJ_DEFAULT_FADE_MS);
-        return;
-    }
-    const float step =
-        is_silenced ? fmaxf(self->master.step, step_for(stage, WJ_DEFAULT_FADE_MS)) : self->master.step;
-    const wj_slope fade = {self->master.level, falls ? -step : step};
-    for (size_t c = 0; c < stage->backlog.outputs; c++)
-        for (uint32_t i = 0; i < stage->backlog.period; i++)
-            outputs[c][i] *= wj_slope_at(fade, i);
-    const float reached = fade.level + fade.step * (float)stage->backlog.period;
-    self->master.level = falls ? fmaxf(reached, 0) : fminf(reached, 1);
 }

@@ -1,10 +1,9 @@
 // The process thread's side of a change of stage. It moves only between two periods.
 #pragma once
 
+#include "engine/master.h"
 #include "engine/player.h"
 #include "engine/stage.h"
-
-#define WJ_DEFAULT_FADE_MS 20.0
 
 typedef enum wj_handover_phase { WJ_STEADY, WJ_PRIMING, WJ_LEAVING, WJ_ARRIVING } wj_handover_phase;
 
@@ -34,5 +33,3 @@ bool wj_handover_step(wj_handover *self, wj_player *player, int64_t begin_ns);
 // In place of that, while nothing can play: takes an offered stage at once, to fade in when the sound is
 // back.
 void wj_handover_skip(wj_handover *self, wj_player *player);
-// Takes one period's output toward full level or silence.
-void wj_handover_fade_outputs(wj_handover *self, bool is_silenced, float *const *outputs);

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/machine.h"
-#include "dsp/units.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -160,20 +159,6 @@ WJ_REALTIME static void count_missed_frames(wj_live *live, const wj_ports *ports
     }
 }
 
-// After silence the volume starts at its level, so that a louder one from before is never heard.
-WJ_REALTIME static void apply_volume(wj_live *live, const wj_ports *ports)
-{
-    const uint32_t length = wj_ramp_frames(live->player.plan->format.rate_hz);
-    const float gain = (float)wj_db_to_gain(wj_timed_number_read(&live->volume_db, ports->begin_ns));
-    const bool was_silent = !live->is_sounding || live->handover.master.level <= 0;
-    const wj_ramp ramp = wj_ramp_aim(was_silent ? (wj_ramp){0} : live->volume, length, gain);
-    for (size_t c = 0; (gain != 1 || ramp.left > 0) && c < backlog_of(live)->outputs; c++) {
-        wj_ramp channel = ramp;
-        wj_ramp_apply(&channel, length, gain, ports->outputs[c], ports->outputs[c], ports->frames);
-    }
-    live->volume = wj_ramp_advance(ramp, ports->frames);
-}
-
 WJ_REALTIME static wj_status play(wj_live *live, const wj_ports *ports)
 {
     const int64_t start_ns = wj_now_ns(), until_ns = deadline_ns(live, start_ns);
@@ -188,13 +173,18 @@ WJ_REALTIME static wj_status play(wj_live *live, const wj_ports *ports)
 
 WJ_REALTIME static void deliver(wj_live *live, const wj_ports *ports)
 {
-    const bool is_muted = wj_timed_number_read(&live->mute, ports->begin_ns) != 0;
+    const wj_master_period period = {.channels = ports->outputs,
+                                     .channel_count = backlog_of(live)->outputs,
+                                     .frames = ports->frames,
+                                     .rate_hz = live->player.plan->format.rate_hz,
+                                     .volume_db = wj_timed_number_read(&live->volume_db, ports->begin_ns),
+                                     .is_muted = wj_timed_number_read(&live->mute, ports->begin_ns) != 0,
+                                     .is_first = live->stats.periods == 0,
+                                     .follows_rest = !live->is_sounding,
+                                     .is_stopping = live->stop_wanted || live->engine->hush_wanted,
+                                     .is_leaving = live->handover.phase == WJ_LEAVING};
     live->call.was_delivered = wj_backlog_deliver(backlog_of(live), ports->outputs);
-    if (is_muted && live->stats.periods == 0)
-        live->handover.master.level = 0;
-    apply_volume(live, ports);
-    wj_handover_fade_outputs(&live->handover, is_muted || live->stop_wanted || live->engine->hush_wanted,
-                             ports->outputs);
+    wj_master_apply(&live->handover.master, &live->volume, &period);
 }
 
 // Leaves the device idle, unless it is still working on a period.

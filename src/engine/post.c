@@ -136,6 +136,21 @@ bool wj_graph_post(wj_graph *graph)
     return post(graph) && has_sent_all;
 }
 
+// The commands in a full queue are all for the next period, so one for each node can stand for them.
+void wj_graph_post_offline(wj_graph *graph)
+{
+    if (post(graph))
+        return;
+    wj_command_pass pass = wj_command_pass_start(&graph->plan.commands, WJ_AT_ONCE);
+    for (wj_command *command = NULL; (command = wj_command_pass_next(&pass)); command->is_taken = true)
+        command->instance->delivery.is_reset_due |= command->kind == WJ_COMMAND_RESET;
+    wj_command_queue_release(&graph->plan.commands);
+    for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count; vertex++)
+        if (wj_is_in_signal_lane(vertex->spec->plugin))
+            wj_timeline_mark_stale(&vertex->timeline, WJ_AT_ONCE);
+    post(graph);
+}
+
 // A kept node takes its values from one graph at a time. A reset that the old one may never deliver is sent
 // again.
 static void take_over_node(wj_graph *graph, wj_vertex *vertex)

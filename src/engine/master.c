@@ -1,0 +1,48 @@
+#include "engine/master.h"
+
+#include "dsp/units.h"
+
+WJ_REALTIME float wj_fade_step(double rate_hz, double milliseconds)
+{
+    return (float)(1 / fmax(1, milliseconds / 1000 * rate_hz));
+}
+
+// After silence the volume starts at its level, so that a louder one from before is never heard.
+WJ_REALTIME static void apply_volume(wj_ramp *volume, bool was_silent, const wj_master_period *period)
+{
+    const uint32_t length = wj_ramp_frames(period->rate_hz);
+    const float gain = (float)wj_db_to_gain(period->volume_db);
+    const wj_ramp ramp = wj_ramp_aim(was_silent ? (wj_ramp){0} : *volume, length, gain);
+    for (size_t c = 0; (gain != 1 || ramp.left > 0) && c < period->channel_count; c++) {
+        wj_ramp channel = ramp;
+        wj_ramp_apply(&channel, length, gain, period->channels[c], period->channels[c], period->frames);
+    }
+    *volume = wj_ramp_advance(ramp, period->frames);
+}
+
+// Takes the outputs toward full level or silence.
+WJ_REALTIME static void apply_fade(wj_slope *fade, const wj_master_period *period)
+{
+    const bool is_silenced = period->is_muted || period->is_stopping;
+    const bool falls = is_silenced || period->is_leaving;
+    const float usual_step = wj_fade_step(period->rate_hz, WJ_DEFAULT_FADE_MS);
+    if (!falls && fade->level >= 1) {
+        fade->step = usual_step;
+        return;
+    }
+    const float step = is_silenced ? fmaxf(fade->step, usual_step) : fade->step;
+    const wj_slope slope = {fade->level, falls ? -step : step};
+    for (size_t c = 0; c < period->channel_count; c++)
+        for (uint32_t i = 0; i < period->frames; i++)
+            period->channels[c][i] *= wj_slope_at(slope, i);
+    const float reached = slope.level + slope.step * (float)period->frames;
+    fade->level = falls ? fmaxf(reached, 0) : fminf(reached, 1);
+}
+
+WJ_REALTIME void wj_master_apply(wj_slope *fade, wj_ramp *volume, const wj_master_period *period)
+{
+    if (period->is_muted && period->is_first)
+        fade->level = 0;
+    apply_volume(volume, period->follows_rest || fade->level <= 0, period);
+    apply_fade(fade, period);
+}

@@ -1,0 +1,27 @@
+// The last step before the outputs, live and in a render: the host's volume, and the fade that mutes them.
+#pragma once
+
+#include "dsp/ramp.h"
+#include "engine/ops.h"
+
+#define WJ_DEFAULT_FADE_MS 20.0
+
+// One period of the outputs, and what is asked of it.
+typedef struct wj_master_period {
+    float *const *channels;
+    size_t channel_count;
+    uint32_t frames;
+    double rate_hz;
+
+    double volume_db;
+    bool is_muted;
+    bool is_first;     // of the whole run, so a mute needs no fade
+    bool follows_rest; // the period before it was not played
+    bool is_stopping;  // fades out as the mute does
+    bool is_leaving;   // fades out at the step that `fade` has, for a change of graph
+} wj_master_period;
+
+// How far a fade of this length moves in one frame.
+float wj_fade_step(double rate_hz, double milliseconds);
+// Scales the period in place, and moves `fade` and `volume` on to the next.
+void wj_master_apply(wj_slope *fade, wj_ramp *volume, const wj_master_period *period);
