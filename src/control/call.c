@@ -18,6 +18,8 @@ wj_status wj_call_is_press(wj_call *call, bool *is_press)
 wj_status wj_call_request(wj_call *call, wj_request *request)
 {
     const wj_osc *osc = call->osc;
+    if (osc->render_ns)
+        return wj_fail(&call->error, WJ_BAD_INPUT, "a render cannot change a fixed key; give it with --set");
     request->sender = call->sender;
     snprintf(request->address, sizeof request->address, "%s", call->message->address);
     request->continues_bundle = call->bundle;
@@ -36,6 +38,19 @@ wj_status wj_call_request(wj_call *call, wj_request *request)
     if (!call->bundle || (request->kind == WJ_REQUEST_GO && call->has_prepare))
         return WJ_OK;
     return osc->host.check(osc->host.context, osc->graph->preset, request, &call->error);
+}
+
+wj_status wj_call_check_question(wj_call *call)
+{
+    if (call->osc->render_ns && call->message->count == 0)
+        return wj_fail(&call->error, WJ_BAD_INPUT, "it has no value, and a render answers no questions");
+    return WJ_OK;
+}
+
+void wj_call_foresee(const wj_call *call, const wj_target *target)
+{
+    if (call->is_dry_run && target->value && call->osc->host.foresee)
+        call->osc->host.foresee(call->osc->host.context, target);
 }
 
 void wj_call_done(const wj_call *call, const wj_peer *to)

@@ -24,6 +24,10 @@ typedef struct wj_call {
 wj_status wj_call_is_press(wj_call *call, bool *is_press);
 // Passes a request on to the host, with this call's sender, address and time. A dry run only records it.
 wj_status wj_call_request(wj_call *call, wj_request *request);
+// Fails for a message without a value in a render, where nobody would hear the answer.
+wj_status wj_call_check_question(wj_call *call);
+// In a dry run, tells the host which key or message of a node the call has reached.
+void wj_call_foresee(const wj_call *call, const wj_target *target);
 // Sends /host/done, except in a dry run.
 void wj_call_done(const wj_call *call, const wj_peer *to);
 // Logs why `what` was refused, since many senders never read our reply. Only a few a second are logged.

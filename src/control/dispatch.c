@@ -185,6 +185,17 @@ void wj_osc_take(wj_osc *osc, const wj_peer *sender, char *bytes, size_t size)
     dispatch_packet(start_dry_run(osc, sender, NULL, 0, wj_time_tag_now()), bytes, size);
 }
 
+wj_status wj_osc_play(wj_osc *osc, const wj_message *message, bool is_dry_run, wj_error *error)
+{
+    if (strlen(message->address) > WJ_MAX_ADDRESS_LENGTH || message->count > WJ_MAX_ARGUMENTS)
+        return wj_fail(error, WJ_BAD_INPUT, "an address has at most %d characters, and a message %d values",
+                       WJ_MAX_ADDRESS_LENGTH, WJ_MAX_ARGUMENTS);
+    pass self = start_dry_run(osc, &(wj_peer){0}, NULL, 0, 0);
+    self.call.is_dry_run = is_dry_run;
+    self.call.message = message;
+    return dispatch_message(&self, message) == WJ_OK ? WJ_OK : (*error = self.call.error).status;
+}
+
 void wj_dispatch_queued(wj_osc *osc, wj_queued_packet *packet)
 {
     dispatch_packet(start_dry_run(osc, &packet->sender, NULL, packet->time_tag, wj_time_tag_now()),

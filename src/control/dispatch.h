@@ -17,3 +17,5 @@ bool wj_dispatch_timed(wj_osc *osc, wj_queued_packet *packet, int64_t due_ns, bo
 bool wj_dispatch_check_part(wj_osc *osc, wj_deferred_bundle *bundle, const wj_deferred_part *part);
 // Handles a part of a deferred bundle, and empties it.
 void wj_dispatch_part(wj_osc *osc, wj_deferred_bundle *bundle, wj_deferred_part *part);
+// For a render: applies one message now, or in a dry run only finds out whether it would be refused.
+wj_status wj_osc_play(wj_osc *osc, const wj_message *message, bool is_dry_run, wj_error *error);

@@ -103,6 +103,7 @@ static wj_status on_mute(wj_call *call)
     wj_osc *osc = call->osc;
     bool is_on = false, is_latest = true;
     WJ_TRY(wj_call_is_press(call, &is_on));
+    WJ_TRY(wj_call_check_question(call));
     if (call->is_dry_run)
         return WJ_OK;
     if (call->message->count == 0) {
@@ -124,6 +125,7 @@ wj_status wj_call_volume(wj_call *call, const wj_fader *fader)
     const wj_message *message = call->message;
     if (!message->numbers || message->count > 1 || (message->count == 1 && !isfinite(message->numbers[0])))
         return wj_fail(&call->error, WJ_BAD_INPUT, "it takes one finite number");
+    WJ_TRY(wj_call_check_question(call));
     if (call->is_dry_run)
         return WJ_OK;
     if (message->count == 0) {
@@ -211,6 +213,10 @@ wj_status wj_call_host(wj_call *call, const char *address)
     wj_host_command command = 0;
     bool fires = true;
     WJ_TRY(wj_find_host_command(address, &command, &call->error));
+    if (call->osc->render_ns && command != WJ_HOST_MUTE && command != WJ_HOST_VOLUME &&
+        command != WJ_HOST_RAMP)
+        return wj_fail(&call->error, WJ_BAD_INPUT,
+                       "%s needs a live run; a render has only the host's mute, volume_db and ramp", address);
     if (wj_host_commands[command].argument == WJ_TAKES_PRESS)
         WJ_TRY(wj_call_is_press(call, &fires));
     return fires ? handlers[command](call) : WJ_OK;

@@ -79,6 +79,7 @@ static wj_status set_live(wj_call *call, const char *address, const wj_target *t
 {
     wj_osc *osc = call->osc;
     wj_outcome outcome;
+    wj_call_foresee(call, target);
     if (call->is_dry_run)
         return wj_target_check_numbers(target, numbers, call->message->count, &call->error);
     WJ_TRY(wj_call_end_ramps(call, target));
@@ -141,6 +142,7 @@ static wj_status send_message(wj_call *call, const wj_target *target)
     else if (!message->numbers && message->count > 0)
         return wj_fail(&call->error, WJ_BAD_INPUT, "%s takes numbers", target->param->name);
     const size_t count = is_trigger ? 0 : message->count;
+    wj_call_foresee(call, target);
     if (call->is_dry_run)
         return wj_message_check_numbers(target->param, message->numbers, count, &call->error);
     if (is_press)
@@ -155,6 +157,7 @@ static wj_status reply_with_value(wj_call *call, const char *address, const wj_t
 {
     static wj_outbox nobody = {.fd = -1, .ipv6_fd = -1};
     wj_feedback feedback = wj_osc_feedback(call->osc, &call->sender);
+    WJ_TRY(wj_call_check_question(call));
     if (call->is_dry_run)
         feedback.to = (wj_recipients){&nobody};
     char own[sizeof "/norm" + WJ_MAX_ADDRESS_LENGTH]; // a pattern is answered on each address that it matches

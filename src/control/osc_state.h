@@ -23,6 +23,8 @@ typedef struct wj_osc_host {
     wj_status (*check)(void *context, const wj_preset *preset, const wj_request *request, wj_error *error);
     wj_timed_number *mute, *volume_db;
     const wj_access *access;
+    // Hears of each key or message of a node that a dry run would set, ramp or send. May be NULL.
+    void (*foresee)(void *context, const wj_target *target);
 } wj_osc_host;
 
 typedef struct wj_osc {

@@ -88,6 +88,7 @@ wj_status wj_call_ramp(wj_call *call)
         return wj_fail(&call->error, WJ_BAD_INPUT, "an address has at most %d characters",
                        WJ_MAX_ADDRESS_LENGTH);
     WJ_TRY(wj_ramp_find_target(osc->graph, address, &target, &call->error));
+    wj_call_foresee(call, &target);
     if (call->is_dry_run)
         return WJ_OK;
 
