@@ -66,7 +66,7 @@ cli_sources = files(
   'cli/bench/noise_client.c', 'cli/bench/partials.c', 'cli/bench/preset.c', 'cli/bench/sar.c', 'cli/bench/strip.c',
   'cli/bench/unpaced.c', 'cli/bench/verdict.c',
   'cli/doctor/devices.c', 'cli/doctor/doctor.c', 'cli/doctor/system.c',
-  'cli/render/period.c', 'cli/render/progress.c', 'cli/render/render.c',
+  'cli/render/period.c', 'cli/render/playback.c', 'cli/render/progress.c', 'cli/render/render.c',
   'cli/validate/allocations.c', 'cli/validate/examples.c', 'cli/validate/overrun.c', 'cli/validate/trial.c',
   'cli/validate/validate.c', 'cli/validate/verdict.c',
 )

@@ -10,5 +10,6 @@ host_sources += files(
 )
 host_sources += files(
   'acoular.c', 'fir/arrange.c', 'fir/coefficients.c', 'fir/export_header.c', 'table/cells.c', 'table/column_units.c',
-  'table/columns.c', 'table/header.c', 'table/separator.c', 'table/sheet.c', 'table/table.c', 'table/units.c',
+  'table/columns.c', 'table/events.c', 'table/header.c', 'table/separator.c', 'table/sheet.c', 'table/table.c',
+  'table/units.c',
 )

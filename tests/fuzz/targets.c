@@ -11,6 +11,7 @@
 #include "formats/mp3.h"
 #include "formats/raw.h"
 #include "formats/spelling.h"
+#include "formats/table/events.h"
 #include "formats/table/table.h"
 #include "formats/text.h"
 #include "formats/tiff_read.h"
@@ -50,6 +51,20 @@ static void parse_table(const char *path)
     for (size_t i = 0; i < table.rows * layout.count; i++)
         require(isfinite(table.cells[i]));
     free(table.cells);
+}
+
+static void parse_events(const char *path)
+{
+    wj_events events;
+    const size_t count = is_accepted(wj_events_load(path, &events, &error)) ? events.count : 0;
+    for (size_t i = 0; i < count; i++) {
+        const wj_event *event = &events.at[i];
+        require(isfinite(event->time_s) && event->time_s >= (i > 0 ? event[-1].time_s : 0));
+        require(event->address[0] == '/' && event->line > 0 && (!event->text || *event->text));
+        for (size_t n = 0; n < event->number_count; n++)
+            require(isfinite(event->numbers[n]));
+    }
+    wj_arena_free(&events.arena);
 }
 
 #ifdef WJ_HAS_XML
@@ -288,6 +303,9 @@ const fuzz_target fuzz_targets[] = {
      SEED("\xef\xbb\xbf"
           "A track\r\n\r\n\"x\";y (m);z;note\r\n1,5;-2;3e2;a\r\n# later\r\n4;5,25;6;\r\n"
           "1.200;1.250,5;\x1b[1m7-\x1b[0m;\"b\nc\"\n**d** e\n")},
+    {"events", parse_events,
+     SEED("Act 1\r\n\"Time (ms)\";address;value;;note\r\n1,5;/a/b;-2;3e2;\"c\nd\"\r\n# later\r\n"
+          "0;host/ramp;a/b;5,25;;\r\n2 s;\"/{a,b}/c\";TRUE # on\r\n;;;\r\n4;/a/reset\r\n")},
     {"angles", parse_angles,
      SEED("Scan 4\r\n\r\nfile;\"Angle [deg]\";s\r\na.tif;0;1\r\nb.tif;22,5°;2\r\n# c\r\nd.tif;-9e1;\r\n")},
     {"coefficients", parse_coefficients,

@@ -59,13 +59,26 @@ class Performance:
     def due_by(self, times):
         return np.searchsorted(self.tags, times, "right")
 
+    def landing_times(self):
+        """Of each bundle, in the sound: when the period that it landed in begins."""
+        return np.searchsorted(self.landed, np.arange(1, 1001)) * PERIOD / RATE
+
+    def rendered(self, wj, times):
+        """The sound of the same messages at these times, through render --events."""
+        rows = [f"{float(time_s)!r},{address},{value!r}\n"
+                for time_s, messages in zip(times, self.messages) for address, value in messages]
+        (wj.folder / "events.csv").write_text("".join(rows))
+        return wj.render(wj.preset(NODES, "render.yaml", output=["step", "level"]), None,
+                         "--events", "events.csv", "--duration", self.sound.shape[1] / RATE)
+
 
 @pytest.mark.threads
-def test_timed_bundles_land_whole_in_order_and_never_early(wj, rig):
+def test_timed_bundles_land_whole_in_order_and_never_early_and_a_render_repeats_them(wj, rig):
     live = Performance(wj, rig)
     assert (np.diff(live.landed) >= 0).all() and live.landed[-1] == 1000
     assert (live.landed <= live.due_by(live.ends + CLOCKS_DIFFER_S)).all()
     assert (np.diff(live.landed) > 1).any()
+    assert np.array_equal(live.rendered(wj, live.landing_times()), live.sound)
 
 
 @pytest.mark.full
@@ -75,6 +88,13 @@ def test_on_a_quiet_machine_each_timed_bundle_lands_in_its_period(wj, rig):
     print(f"\n{(most - least).sum()} tags lay too near a period's beginning to tell; "
           f"{(np.diff(live.landed) > 1).sum()} periods had several bundles")
     assert (least <= live.landed).all() and (live.landed <= most).all()
+
+    # JACK's cycles turn a tag into a time in the sound. Only one that is too near to tell goes by where it landed.
+    known = np.flatnonzero(live.begins)
+    earliest, times, latest = (np.interp(live.tags + slack, live.begins[known], known)
+                               for slack in (-CLOCKS_DIFFER_S, 0, CLOCKS_DIFFER_S))
+    times = np.where(np.ceil(earliest) == np.ceil(latest), times * PERIOD / RATE, live.landing_times())
+    assert np.array_equal(live.rendered(wj, np.maximum.accumulate(times)), live.sound)
 
 
 @pytest.fixture

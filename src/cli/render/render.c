@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "cli/render/period.h"
+#include "cli/render/playback.h"
 #include "cli/render/progress.h"
 #include "engine/frame_lane.h"
 #include "engine/values.h"
@@ -15,6 +16,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { EVENTS_PERIOD = 64 }; // an event waits for the next period, so they are short
+
 typedef struct render {
     const wj_options *options;
     wj_preset_source source;
@@ -25,6 +28,7 @@ typedef struct render {
     wj_stats stats;
     wj_sound_reader input;
     wj_sound_writer output;
+    wj_playback playback; // of --events
     wj_progress progress;
     uint64_t input_frames, output_frames;
 } render;
@@ -81,6 +85,12 @@ static wj_status open_input(render *self, wj_preset *preset, wj_error *error)
     return WJ_OK;
 }
 
+static wj_status load_events(render *self, wj_error *error)
+{
+    const char *path = self->playback.path = self->options->events;
+    return path ? wj_events_load(path, &self->playback.events, error) : WJ_OK;
+}
+
 // Until the last of the signal sources that end has done so, or 0 if there is none.
 static uint64_t source_frames(const wj_graph *graph)
 {
@@ -135,6 +145,9 @@ static wj_status render_period(render *self, wj_error *error)
         WJ_TRY(wj_sound_read(&self->input, graph->input, period, frames, error));
     }
 
+    if (self->options->events && at > 0)
+        WJ_TRY(wj_playback_advance(&self->playback, at, &self->frames, error));
+
     const int64_t start_ns = wj_now_ns();
     WJ_TRY(wj_player_play(&self->player, error));
     wj_stats_count_period(&self->stats, wj_now_ns() - start_ns, 0, false);
@@ -143,7 +156,9 @@ static wj_status render_period(render *self, wj_error *error)
         return WJ_OK;
     const uint32_t first = frames_before(latency, at, period),
                    end = frames_before(latency + self->output_frames, at, period);
-    return wj_sound_write(&self->output, graph->output.samples + first, period, end - first, error);
+    const float *samples =
+        self->options->events ? wj_playback_output(&self->playback, at) : graph->output.samples;
+    return wj_sound_write(&self->output, samples + first, period, end - first, error);
 }
 
 static wj_status render_signals(render *self, wj_error *error)
@@ -180,6 +195,8 @@ static wj_status render_all(render *self, wj_error *error)
         wj_log("warning: without -o, the signal output is not saved");
 
     self->engine.lossless = true;
+    if (options->events) // those at time 0 come before the first frame of any source
+        WJ_TRY(wj_playback_advance(&self->playback, 0, &self->frames, error));
     WJ_TRY(wj_frame_lane_start(&self->frames, self->graph, error));
     WJ_TRY(render_signals(self, error));
     while (self->frames.open_sources > 0 && !self->frames.failed) {
@@ -190,6 +207,7 @@ static wj_status render_all(render *self, wj_error *error)
     WJ_TRY(wj_frame_lane_stop(&self->frames, WJ_LANE_FINISH, error));
 
     wj_warn_of_losses(self->graph);
+    wj_playback_warn_of_rest(&self->playback);
 
     // No file takes its name until all are written.
     if (options->output)
@@ -220,9 +238,11 @@ static double most_frames(const render *self, double rate_hz)
 static wj_status plan(render *self, wj_preset *preset, wj_error *error)
 {
     wj_format format = wj_offline_format(self->options, self->input.rate_hz);
-    const bool may_choose = self->options->period == 0;
+    const bool may_choose = self->options->period == 0 && !self->options->events;
     if (may_choose)
         format.period = wj_period_for_length(preset, most_frames(self, format.rate_hz));
+    else if (self->options->period == 0)
+        format.period = EVENTS_PERIOD;
     WJ_TRY(wj_graph_plan(&self->engine, preset, format, NULL, &self->graph, error));
     if (!may_choose || wj_period_for_width(self->graph) == format.period)
         return WJ_OK;
@@ -242,6 +262,8 @@ static wj_status build_and_render(render *self, wj_preset *preset, wj_error *err
     WJ_TRY(plan(self, preset, error));
     WJ_TRY(wj_open_here(&self->engine, error));
     WJ_TRY(wj_graph_build(self->graph, NULL, error));
+    if (self->options->events)
+        WJ_TRY(wj_playback_open(&self->playback, self->graph, error));
     return render_all(self, error);
 }
 
@@ -250,7 +272,7 @@ static wj_status load_and_render(render *self, wj_error *error)
     wj_preset *preset = NULL;
     WJ_TRY(wj_find_preset(self->options, &self->source, error));
     WJ_TRY(wj_load_found_preset(self->options, &self->source, &preset, error));
-    if (open_input(self, preset, error) != WJ_OK ||
+    if (open_input(self, preset, error) != WJ_OK || load_events(self, error) != WJ_OK ||
         wj_choose_engine(self->options, &self->engine, error) != WJ_OK) {
         wj_preset_free(preset);
         return error->status;
@@ -274,6 +296,7 @@ wj_status wj_command_render(const wj_options *options, wj_error *error)
     self->options = options;
     const wj_status status = load_and_render(self, error);
     wj_progress_clear(&self->progress);
+    wj_playback_close(&self->playback);
     wj_sound_close(&self->input);
     wj_sound_discard(&self->output);
     free(self);

@@ -106,15 +106,31 @@ bool wj_is_comment(const char *line)
            strncmp(line, "//", 2) == 0 || strncmp(line, "```", 3) == 0 || strncmp(line, "sep=", 4) == 0;
 }
 
+// `at` is not the start of its line.
+static bool starts_remark(const char *at)
+{
+    return strncmp(at, "//", 2) == 0 ||
+           (*at == '#' && strchr(BLANKS ",;\"", at[-1]) && !wj_is_spreadsheet_error(at));
+}
+
 static size_t length_without_remark(const char *line)
 {
     const size_t length = strspn(line, DIGITS BLANKS "+-.eE,;\"−");
-    const char *rest = line + length;
-    const bool has_remark =
-        strcspn(line, DIGITS) < length &&
-        (strncmp(rest, "//", 2) == 0 ||
-         (*rest == '#' && strchr(BLANKS ",;\"", rest[-1]) && !wj_is_spreadsheet_error(rest)));
-    return has_remark ? length : length + strlen(rest);
+    const bool has_remark = strcspn(line, DIGITS) < length && starts_remark(line + length);
+    return has_remark ? length : length + strlen(line + length);
+}
+
+void wj_blank_remarks_behind_messages(char *text)
+{
+    for (char *rest = text, *line = NULL; (line = strsep(&rest, "\n"));) {
+        char *at = wj_is_comment(line) ? NULL : strchr(line, '/');
+        while (at && (at = strpbrk(at + 1, "#/")) && !(strchr(BLANKS ",;\"", at[-1]) && starts_remark(at))) {
+        }
+        if (at)
+            memset(at, ' ', strcspn(at, (const char[]){WJ_INNER_BREAK, '\0'}));
+        if (rest)
+            rest[-1] = '\n';
+    }
 }
 
 // "h = [0.5," has the first value of a program's array, unlike the title "size = [512 512]".

@@ -24,6 +24,10 @@ void wj_join_quoted_lines(char *text);
 // How many lines of the file such a line was.
 size_t wj_count_joined_lines(const char *line);
 
+// wj_cells_split drops a remark only behind numbers, since a label may hold # or //. No OSC address does, so
+// this puts spaces in place of those behind an address.
+void wj_blank_remarks_behind_messages(char *text);
+
 // Whether a text begins with a cell such as #DIV/0!, #N/A, #NAME? or #####
 bool wj_is_spreadsheet_error(const char *text);
 // Whether a line begins with #, *, %, ;, // or a code fence, and is no row.

@@ -1,6 +1,7 @@
-// Finds the units of the chosen columns in the header, the row under it, and the titles.
+// Finds the units of the chosen columns in the header, the row under it, and the titles, and applies them.
 #include "formats/table/columns.h"
 
+#include <math.h>
 #include <string.h>
 
 // The surest thing that the titles and comments say of the unit.
@@ -125,6 +126,8 @@ wj_status wj_find_units(wj_sheet *sheet, const wj_table_layout *layout, wj_colum
 {
     statement said = {0};
     WJ_TRY(read_titles(sheet, layout->quantity, &said));
+    if (layout->has_other_quantities && said.sureness == WJ_UNIT_IMPLIED)
+        said.sureness = WJ_UNIT_MENTIONED;
     for (size_t wanted = 0; wanted < layout->count; wanted++) {
         const size_t column = columns->at[wanted];
         const wj_unit **unit = &columns->units[wanted];
@@ -139,4 +142,34 @@ wj_status wj_find_units(wj_sheet *sheet, const wj_table_layout *layout, wj_colum
     }
     share_last_unit(sheet, layout, columns);
     return WJ_OK;
+}
+
+wj_status wj_columns_read(wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns, size_t column,
+                          size_t wanted, double *value)
+{
+    const wj_quantity quantity = layout->quantity;
+    wj_figure figure = {0};
+    WJ_TRY(wj_sheet_read(sheet, column, layout->names[wanted], &figure));
+
+    const char *row_unit = wj_cell(&sheet->row, columns->unit_column);
+    const wj_unit *unit = figure.unit ? figure.unit
+                          : *row_unit ? wj_unit_find(row_unit)
+                                      : columns->units[wanted];
+    if (unit ? unit->quantity != quantity : *row_unit != '\0')
+        return wj_sheet_refuse(sheet, sheet->line.number, "'%.40s' cannot be turned into %s",
+                               figure.unit ? sheet->row.at[column] : row_unit, wj_quantity_name(quantity));
+    if (unit && unit->size != 1)
+        columns->other_unit = unit;
+    if (!unit && figure.value != 0 && !columns->bare_line)
+        columns->bare_line = sheet->line.number;
+    if (columns->other_unit && columns->bare_line)
+        return wj_sheet_refuse(
+            sheet, columns->bare_line,
+            "a number without a unit could be in %s, as others are, or in %s; give each column "
+            "its unit",
+            columns->other_unit->name, wj_quantity_name(quantity));
+    *value = unit ? figure.value * unit->size : figure.value;
+    return isfinite(*value)
+               ? WJ_OK
+               : wj_sheet_refuse(sheet, sheet->line.number, "'%.40s' is too large", sheet->row.at[column]);
 }

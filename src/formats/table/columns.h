@@ -1,4 +1,4 @@
-// Which columns of a sheet a layout asks for, and in what units they are. Only table.c needs this.
+// Which columns of a sheet a layout asks for, and in what units they are.
 #pragma once
 
 #include "formats/table/sheet.h"
@@ -13,6 +13,10 @@ typedef struct wj_columns {
     const wj_unit *units[WJ_MAX_WANTED_COLUMNS]; // NULL where the file gives none
     size_t unit_column;                          // that gives each row's unit
     bool is_one_row;                             // whose cells are the values of the lone column
+
+    // Of the numbers read so far.
+    const wj_unit *other_unit; // that one has, and that is not the layout's own
+    size_t bare_line;          // the first with one that has no unit, apart from 0
 } wj_columns;
 
 // For wj_sheet_hints, with a layout as the context.
@@ -20,3 +24,6 @@ bool wj_layout_has_name(const void *layout, const char *cell);
 wj_status wj_choose_columns(wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns);
 // column_units.c
 wj_status wj_find_units(wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns);
+// Reads a cell of the current row as a number of the `wanted` column, in the layout's unit.
+wj_status wj_columns_read(wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns, size_t column,
+                          size_t wanted, double *value);

@@ -238,7 +238,8 @@ static bool has_empty_cells(const wj_sheet *sheet, const char *line)
 static bool is_title(const wj_sheet *sheet, const char *line, size_t width)
 {
     const size_t names = sheet->header.count;
-    const bool fits = names == width || (names > width && sheet->separator != ' ');
+    const bool fits = names == width || (names > width && sheet->separator != ' ') ||
+                      (sheet->hints.has_messages && sheet->is_named && names > 1);
     if (sheet->is_named)
         return !fits && (wj_is_comment(sheet->header_line.text) || names == 1);
     if (!fits || width == 0 || (width == 1 && names > 1 && !has_empty_cells(sheet, line)))
@@ -284,6 +285,15 @@ static wj_status check_first_row(wj_sheet *sheet)
         sheet->first_row.text);
 }
 
+// A message may just have more values than the header has names. Only a second number where the header's
+// first name expects one shows an index.
+static bool may_have_unnamed_index(const wj_sheet *sheet)
+{
+    const wj_sheet_hints *hints = &sheet->hints;
+    return !hints->has_messages || (hints->is_name(hints->context, sheet->header.at[0]) &&
+                                    wj_cell_classify(wj_cell(&sheet->row, 1)) == WJ_CELL_NUMBER);
+}
+
 wj_status wj_fit_header(wj_sheet *sheet)
 {
     wj_cells *header = &sheet->header;
@@ -294,7 +304,8 @@ wj_status wj_fit_header(wj_sheet *sheet)
     sheet->is_named = has_known_name(sheet, header);
 
     // R, and pandas on a screen, give their index no cell in the header.
-    if (sheet->is_named && header->count + 1 == width && sheet->rows > 1 && wj_sheet_counts(sheet, 0)) {
+    if (sheet->is_named && header->count + 1 == width && may_have_unnamed_index(sheet) && sheet->rows > 1 &&
+        wj_sheet_counts(sheet, 0)) {
         memmove(header->at + 1, header->at, header->count++ * sizeof *header->at);
         header->at[0] = strchr(header->at[1], '\0');
     }
@@ -305,7 +316,7 @@ wj_status wj_fit_header(wj_sheet *sheet)
         header->count = 0;
         return check_first_row(sheet);
     }
-    if (header->count != width && sheet->separator == ' ' && width > 1)
+    if (header->count != width && sheet->separator == ' ' && width > 1 && !sheet->hints.has_messages)
         return wj_sheet_refuse(sheet, sheet->header_line.number,
                                "the header has %zu words for %zu columns; part the names with commas or tabs",
                                header->count, width);

@@ -3,9 +3,6 @@
 
 #include "formats/table/sheet.h"
 
-// sheet.c. Between semicolons, a line that begins with one is a row.
-bool wj_sheet_skips(const wj_sheet *sheet, const char *line);
-
 // separator.c. The first gives the separator that yields the most numbers. The second runs once the first row
 // is known, and drops a comma that turns out to be a decimal mark.
 char wj_choose_separator(wj_sheet *sheet);

@@ -164,6 +164,8 @@ wj_status wj_sheet_open(wj_sheet *sheet, const char *path, char *text, wj_sheet_
 {
     *sheet = (wj_sheet){path, hints, error};
     wj_join_quoted_lines(text);
+    if (hints.has_messages)
+        wj_blank_remarks_behind_messages(text);
     WJ_TRY(cut_into_lines(sheet, text));
     sheet->separator = wj_choose_separator(sheet);
     WJ_TRY(wj_find_first_row(sheet));
@@ -174,7 +176,7 @@ wj_status wj_sheet_open(wj_sheet *sheet, const char *path, char *text, wj_sheet_
     measure(sheet);
     WJ_TRY(wj_fit_header(sheet));
     sheet->line = (wj_line){0};
-    return check_rows(sheet);
+    return hints.has_messages ? WJ_OK : check_rows(sheet);
 }
 
 void wj_sheet_close(wj_sheet *sheet)

@@ -16,6 +16,7 @@ typedef struct wj_sheet_hints {
     bool (*is_name)(const void *context, const char *cell);
     const void *context;
     size_t expected_rows; // or 0
+    bool has_messages;    // a row is a time, an address and any number of values
 } wj_sheet_hints;
 
 typedef struct wj_line {
@@ -51,6 +52,8 @@ void wj_sheet_close(wj_sheet *sheet);
 
 // Moves to the next line of any kind, or from a zeroed `line` to the first. False at the end.
 bool wj_sheet_step(const wj_sheet *sheet, wj_line *line);
+// Whether a line is a comment. Between semicolons, one that begins with a semicolon is a row.
+bool wj_sheet_skips(const wj_sheet *sheet, const char *line);
 // Splits the next row into `row`, which may have no cells. After the last it returns false, and starts over.
 bool wj_sheet_next(wj_sheet *sheet);
 // Whether a column counts the rows, from 0 or from 1.

@@ -13,39 +13,7 @@ typedef struct reader {
     wj_sheet sheet;
     wj_table_layout layout;
     wj_columns columns;
-    const wj_unit *other_unit; // that some number has, and that is not the layout's own
-    size_t bare_line;          // the first with a number that has no unit, apart from 0
 } reader;
-
-static wj_status read_value(reader *self, size_t column, size_t wanted, double *value)
-{
-    wj_sheet *sheet = &self->sheet;
-    const wj_quantity quantity = self->layout.quantity;
-    wj_figure figure = {0};
-    WJ_TRY(wj_sheet_read(sheet, column, self->layout.names[wanted], &figure));
-
-    const char *row_unit = wj_cell(&sheet->row, self->columns.unit_column);
-    const wj_unit *unit = figure.unit ? figure.unit
-                          : *row_unit ? wj_unit_find(row_unit)
-                                      : self->columns.units[wanted];
-    if (unit ? unit->quantity != quantity : *row_unit != '\0')
-        return wj_sheet_refuse(sheet, sheet->line.number, "'%.40s' cannot be turned into %s",
-                               figure.unit ? sheet->row.at[column] : row_unit, wj_quantity_name(quantity));
-    if (unit && unit->size != 1)
-        self->other_unit = unit;
-    if (!unit && figure.value != 0 && !self->bare_line)
-        self->bare_line = sheet->line.number;
-    if (self->other_unit && self->bare_line)
-        return wj_sheet_refuse(
-            sheet, self->bare_line,
-            "a number without a unit could be in %s, as others are, or in %s; give each column "
-            "its unit",
-            self->other_unit->name, wj_quantity_name(quantity));
-    *value = unit ? figure.value * unit->size : figure.value;
-    return isfinite(*value)
-               ? WJ_OK
-               : wj_sheet_refuse(sheet, sheet->line.number, "'%.40s' is too large", sheet->row.at[column]);
-}
 
 static wj_status read_rows(reader *self, wj_table *table)
 {
@@ -61,8 +29,9 @@ static wj_status read_rows(reader *self, wj_table *table)
         for (size_t along = 0; along < rows_a_line; along++, table->rows++)
             for (size_t wanted = 0; wanted < count; wanted++)
                 if (self->columns.at[wanted] != WJ_NO_COLUMN)
-                    WJ_TRY(read_value(self, self->columns.at[wanted] + along, wanted,
-                                      &table->cells[table->rows * count + wanted]));
+                    WJ_TRY(wj_columns_read(sheet, &self->layout, &self->columns,
+                                           self->columns.at[wanted] + along, wanted,
+                                           &table->cells[table->rows * count + wanted]));
     }
     return wj_sheet_check_marks(sheet);
 }

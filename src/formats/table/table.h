@@ -17,7 +17,8 @@ typedef struct wj_table_layout {
     wj_quantity quantity;
     // How well another name suits a lone column: 0 not at all, and the highest wins. May be NULL.
     int (*rate_name)(const wj_words *name);
-    size_t expected_rows; // or 0. It only settles whether a first line is a row.
+    size_t expected_rows;      // or 0. It only settles whether a first line is a row.
+    bool has_other_quantities; // in other columns, which a title such as "delays in ms" may be about
 } wj_table_layout;
 
 typedef struct wj_table {

@@ -1,0 +1,211 @@
+#include "formats/table/events.h"
+
+#include "base/message.h"
+#include "formats/table/columns.h"
+#include "formats/text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The first words of the columns' names.
+static const char time_names[] = "time times t timestamp seconds zeit";
+static const char address_names[] = "address addresses addr path osc adresse";
+static const char value_names[] = "value values val arg args argument arguments wert";
+static const char note_names[] = "note notes comment comments remark remarks label description";
+static const char counter_names[] = "cue id index";
+
+static const wj_table_layout time_layout = {(const char *const[]){"the time"}, 1, 1, WJ_SECONDS,
+                                            .has_other_quantities = true};
+
+typedef struct reader {
+    wj_sheet sheet;
+    wj_columns time; // of `time_layout`
+    size_t address_column;
+    bool *holds_values; // for each column of the header
+    wj_events *events;
+} reader;
+
+static bool begins_with(const char *name, const char *words)
+{
+    wj_words split;
+    wj_words_split(&split, name);
+    return split.count > 0 && wj_is_among(split.at[0].text, words);
+}
+
+// "time_ms" and "t/s" are such names, but not "time_samples", whose numbers would pass for seconds.
+static bool names_time(const char *name)
+{
+    wj_words words;
+    wj_words_split(&words, name);
+    for (size_t i = 1; i < words.count; i++)
+        if (!wj_unit_find(words.at[i].text) && !wj_is_among(words.at[i].text, "stamp"))
+            return false;
+    return words.count > 0 && *name != '/' && wj_is_among(words.at[0].text, time_names);
+}
+
+static bool is_name(const void *context, const char *cell)
+{
+    (void)context;
+    return names_time(cell) || wj_is_among(cell, address_names);
+}
+
+// Above the first row that it knows, the sheet takes a row with a mistyped time for a title.
+static wj_status check_titles(wj_sheet *sheet)
+{
+    for (wj_line line = {0}; wj_sheet_step(sheet, &line) && line.number < sheet->first_row.number;) {
+        wj_cells_split(&sheet->row, line.text, sheet->separator);
+        const char *time = wj_cell(&sheet->row, 0), *address = wj_cell(&sheet->row, 1);
+        const bool has_address =
+            strchr(address, '/') && (*address == '/' || isalpha((unsigned char)*address));
+        if (has_address && !wj_sheet_skips(sheet, line.text) &&
+            !(sheet->is_named && line.number == sheet->header_line.number))
+            return wj_sheet_refuse(sheet, line.number,
+                                   "expected a number for the time, but found '%.40s'; put # before a title",
+                                   time);
+    }
+    return WJ_OK;
+}
+
+static wj_status choose_columns(reader *self)
+{
+    const wj_sheet *sheet = &self->sheet;
+    const wj_cells *header = &sheet->header;
+    const bool has_header = header->count > 1 && (sheet->is_named || !wj_is_comment(sheet->header_line.text));
+    size_t time = has_header ? WJ_NO_COLUMN : 0, address = WJ_NO_COLUMN;
+    for (size_t column = header->count; has_header && column-- > 0;) {
+        time = names_time(header->at[column]) ? column : time;
+        address = begins_with(header->at[column], address_names) ? column : address;
+    }
+    if (time == WJ_NO_COLUMN)
+        return wj_sheet_refuse(sheet, sheet->header_line.number,
+                               "'%.40s' names no column time_s or time_ms; put # before a title",
+                               sheet->header_line.text);
+    self->time = (wj_columns){.at = {time}, .unit_column = WJ_NO_COLUMN};
+    self->address_column = address == WJ_NO_COLUMN ? time + 1 : address;
+    self->holds_values = wj_arena_take(&self->events->arena, header->count, sizeof(bool));
+    if (!self->holds_values)
+        return wj_out_of_memory(sheet->error);
+    for (size_t column = 0; column < header->count; column++) {
+        const char *name = has_header ? header->at[column] : "";
+        self->holds_values[column] =
+            column > self->address_column
+                ? column != time && !begins_with(name, note_names) && !begins_with(name, counter_names)
+                : column < self->address_column && begins_with(name, value_names);
+    }
+    return WJ_OK;
+}
+
+static bool holds_values(const reader *self, size_t column)
+{
+    return column < self->sheet.header.count ? self->holds_values[column] : column > self->address_column;
+}
+
+static wj_status read_address(reader *self, wj_event *event)
+{
+    const wj_sheet *sheet = &self->sheet;
+    const char *cell = wj_cell(&sheet->row, self->address_column);
+    if (!*cell)
+        return wj_sheet_refuse(sheet, event->line, "this row has no address");
+    if (sheet->separator == ',' && strchr(cell, '{') && !strchr(cell, '}'))
+        return wj_sheet_refuse(sheet, event->line,
+                               "'%.40s' is cut short by a comma; put the address in quotes", cell);
+    event->address = wj_arena_print(&self->events->arena, "/%s", cell + (*cell == '/'));
+    return event->address ? WJ_OK : wj_out_of_memory(sheet->error);
+}
+
+static wj_status read_number(wj_sheet *sheet, size_t column, double *number)
+{
+    const char *cell = sheet->row.at[column];
+    wj_figure figure = {.value = wj_is_among(cell, "true")};
+    if (!wj_is_among(cell, "true false"))
+        WJ_TRY(wj_sheet_read(sheet, column, "one of the arguments", &figure));
+    *number = figure.value;
+    return figure.unit
+               ? wj_sheet_refuse(sheet, sheet->line.number,
+                                 "'%.40s' has a unit; give a bare number, in the unit of its key", cell)
+               : WJ_OK;
+}
+
+// A choice, or the address of a ramp.
+static bool is_word(const char *cell)
+{
+    return (*cell == '/' || isalpha((unsigned char)*cell)) && !wj_is_among(cell, "true false");
+}
+
+static wj_status read_values(reader *self, wj_event *event)
+{
+    wj_sheet *sheet = &self->sheet;
+    const wj_cells *row = &sheet->row;
+    size_t end = row->count;
+    while (end > 0 && (!holds_values(self, end - 1) || !*row->at[end - 1]))
+        end--;
+    if (end > 0 && begins_with(wj_cell(&sheet->header, end), note_names) &&
+        wj_cell_classify(wj_cell(row, end)) == WJ_CELL_NUMBER)
+        return wj_sheet_refuse(
+            sheet, event->line,
+            "'%.40s' could be one more value, or a note; leave an empty column before the notes",
+            row->at[end]);
+    double *numbers = wj_arena_take(&self->events->arena, end, sizeof *numbers);
+    if (!(event->numbers = numbers))
+        return wj_out_of_memory(sheet->error);
+    for (size_t column = 0; column < end; column++) {
+        if (!holds_values(self, column))
+            continue;
+        if (event->text || event->number_count > 0 || !is_word(row->at[column]))
+            WJ_TRY(read_number(sheet, column, &numbers[event->number_count++]));
+        else if (!(event->text = wj_arena_print(&self->events->arena, "%s", row->at[column])))
+            return wj_out_of_memory(sheet->error);
+    }
+    return WJ_OK;
+}
+
+static wj_status read_row(reader *self, wj_event *event)
+{
+    wj_sheet *sheet = &self->sheet;
+    event->line = sheet->line.number;
+    WJ_TRY(wj_columns_read(sheet, &time_layout, &self->time, self->time.at[0], 0, &event->time_s));
+    if (event->time_s < 0)
+        return wj_sheet_refuse(sheet, event->line, "the time '%.40s' lies before the start",
+                               sheet->row.at[self->time.at[0]]);
+    WJ_TRY(read_address(self, event));
+    return read_values(self, event);
+}
+
+static int compare_events(const void *first, const void *second)
+{
+    const wj_event *a = first, *b = second;
+    return a->time_s != b->time_s ? (a->time_s > b->time_s) - (a->time_s < b->time_s)
+                                  : (a->line > b->line) - (a->line < b->line);
+}
+
+static wj_status parse(reader *self, const char *path, char *text, wj_error *error)
+{
+    wj_sheet *sheet = &self->sheet;
+    wj_events *events = self->events;
+    const wj_sheet_hints hints = {.least_columns = 2, .is_name = is_name, .has_messages = true};
+    WJ_TRY(wj_sheet_open(sheet, path, text, hints, error));
+    WJ_TRY(check_titles(sheet));
+    WJ_TRY(choose_columns(self));
+    WJ_TRY(wj_find_units(sheet, &time_layout, &self->time));
+    events->at = wj_arena_take(&events->arena, sheet->rows, sizeof *events->at);
+    if (!events->at)
+        return wj_out_of_memory(error);
+    while (wj_sheet_next(sheet))
+        if (sheet->row.count > 0)
+            WJ_TRY(read_row(self, &events->at[events->count++]));
+    qsort(events->at, events->count, sizeof *events->at, compare_events);
+    return wj_sheet_check_marks(sheet);
+}
+
+wj_status wj_events_load(const char *path, wj_events *events, wj_error *error)
+{
+    char *text = NULL;
+    *events = (wj_events){0};
+    WJ_TRY(wj_text_load(path, WJ_MAX_EVENTS_BYTES, &text, error));
+    reader self = {.events = events};
+    const wj_status status = parse(&self, path, text, error);
+    wj_sheet_close(&self.sheet);
+    free(text);
+    return status;
+}
