@@ -43,18 +43,22 @@ static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph 
         WJ_TRY(wj_feed_plan(graph, &spec->from, &vertex->feed, error));
     vertex->lineage = spec->plugin->output == WJ_PORT_SIGNAL ? find_lineage(graph, &spec->from) : 0;
     const wj_vertex *old = wj_graph_find(previous, spec->name);
-    vertex->is_kept = old && wj_can_keep(previous, old, graph, vertex, in_shape);
+    const bool is_unchanged = old && wj_is_unchanged(previous, old, graph, vertex, in_shape);
+    const bool has_same_format = old && wj_formats_match(previous->format, graph->format);
+    vertex->is_kept = is_unchanged && (has_same_format || !wj_is_in_signal_lane(spec->plugin));
     if (vertex->is_kept) {
         vertex->instance = old->instance;
         vertex->instance->references++;
         for (const wj_file_use *input = vertex->instance->inputs; input; input = input->next)
             WJ_TRY(wj_preset_use_file(graph->preset, input->path, false, spec->origin, error));
     } else {
-        const bool is_successor = old && old->instance->is_outdated && old->spec->plugin == spec->plugin &&
-                                  wj_formats_match(previous->format, graph->format);
+        const bool is_successor =
+            has_same_format && old->instance->is_outdated && old->spec->plugin == spec->plugin;
+        const bool carries_on = is_unchanged && !old->instance->delivery.reset_is_on_its_way;
+        const wj_forerunner forerunner = {.outdated_setup = is_successor ? old->instance->node.setup : NULL,
+                                          .former_setup = carries_on ? old->instance->node.setup : NULL};
         WJ_TRY(wj_instance_configure(graph->engine, graph->format, graph->preset, spec, vertex->feed.channels,
-                                     in_shape, is_successor ? old->instance->node.setup : NULL,
-                                     &vertex->instance, error));
+                                     in_shape, forerunner, &vertex->instance, error));
     }
     WJ_TRY(wj_spec_check_channels(spec, vertex->instance->node.out_channels, error));
 

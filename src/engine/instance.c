@@ -78,7 +78,7 @@ static wj_status take_shape(wj_instance *self, const wj_shape *in_shape, wj_erro
 }
 
 wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *preset, wj_node_spec *spec,
-                                uint32_t in_channels, const wj_shape *in_shape, const void *outdated_setup,
+                                uint32_t in_channels, const wj_shape *in_shape, wj_forerunner forerunner,
                                 wj_instance **instance, wj_error *error)
 {
     wj_instance *self = *instance = calloc(1, sizeof *self);
@@ -105,7 +105,8 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
                            .in_shape = in_shape ? &self->in_shape : NULL,
                            .out_channels = in_channels,
                            .out_shape = &self->out_shape,
-                           .outdated_setup = outdated_setup,
+                           .outdated_setup = forerunner.outdated_setup,
+                           .former_setup = forerunner.former_setup,
                            .written = spec->written};
 
     self->preset = preset;
@@ -113,7 +114,7 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
     const wj_status status = spec->plugin->configure(&self->node, spec->values);
     wj_array_set_gate((wj_link_gate){0});
     self->preset = NULL;
-    self->node.outdated_setup = NULL;
+    self->node.outdated_setup = self->node.former_setup = NULL;
     self->node.written = NULL;
     return report_at(self, spec,
                      status == WJ_OK && self->error.status == WJ_OK ? check_configured(self) : status, error);

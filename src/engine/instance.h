@@ -78,9 +78,14 @@ typedef struct wj_instance {
 
 extern const wj_host wj_host_services;
 
+// What a new node is shown of the one that it replaces; see wj_node.
+typedef struct wj_forerunner {
+    const void *outdated_setup, *former_setup;
+} wj_forerunner;
+
 // [loader] Runs `configure`, which needs no context. Whatever the result, the caller releases `*instance`.
 wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *preset, wj_node_spec *spec,
-                                uint32_t in_channels, const wj_shape *in_shape, const void *outdated_setup,
+                                uint32_t in_channels, const wj_shape *in_shape, wj_forerunner forerunner,
                                 wj_instance **instance, wj_error *error);
 // [loader] Allocates, loads and warms up.
 wj_status wj_instance_create(wj_instance *instance, const wj_node_spec *spec, wj_error *error);

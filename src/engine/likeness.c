@@ -143,8 +143,8 @@ static bool takers_match(const wj_graph *old_graph, const wj_vertex *old, const 
     return match;
 }
 
-bool wj_can_keep(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
-                 const wj_vertex *vertex, const wj_shape *in_shape)
+bool wj_is_unchanged(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
+                     const wj_vertex *vertex, const wj_shape *in_shape)
 {
     const wj_plugin *plugin = vertex->spec->plugin;
     if (old->instance->has_ended && !takers_match(old_graph, old, graph, vertex))
@@ -153,7 +153,6 @@ bool wj_can_keep(const wj_graph *old_graph, const wj_vertex *old, const wj_graph
     if (old->lineage != vertex->lineage && !(plugin->flags & WJ_OBSERVES))
         return false;
     return specs_match(old_graph, old->spec, graph, vertex->spec) &&
-           (!wj_is_in_signal_lane(plugin) || wj_formats_match(old_graph->format, graph->format)) &&
            old->feed.channels == vertex->feed.channels &&
            (!in_shape || shapes_match(&old->instance->in_shape, in_shape)) && is_up_to_date(old->instance);
 }

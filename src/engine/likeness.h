@@ -6,11 +6,11 @@
 // The vertex of this name, or NULL. `graph` may be NULL too.
 const wj_vertex *wj_graph_find(const wj_graph *graph, const char *name);
 
-// Whether the running instance of `old` can serve `vertex`, whose feed has been planned: the plugin, the
-// fixed keys, the files, the input's shape, the locked nodes before it and the format are all unchanged. A
-// source that has ended cannot serve new takers.
-bool wj_can_keep(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
-                 const wj_vertex *vertex, const wj_shape *in_shape);
+// Whether `vertex`, whose feed has been planned, is the node `old` over again: the plugin, the fixed keys,
+// the files, the input's shape and the locked nodes before it are all unchanged. A source that has ended
+// cannot serve new takers.
+bool wj_is_unchanged(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
+                     const wj_vertex *vertex, const wj_shape *in_shape);
 
 // Whether their presets give two nodes the same values, or at least no level that falls by much.
 bool wj_sounds_alike(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,

@@ -84,9 +84,10 @@ wj_status wj_mp3_read(const wj_sound_reader *reader, float *samples, size_t want
                : WJ_OK;
 }
 
-wj_status wj_mp3_rewind(const wj_sound_reader *reader, wj_error *error)
+wj_status wj_mp3_seek(const wj_sound_reader *reader, size_t frame, wj_error *error)
 {
-    return mpg123_seek(reader->mp3, 0, SEEK_SET) == 0 ? WJ_OK : cannot_read(reader, error);
+    return mpg123_seek(reader->mp3, (off_t)frame, SEEK_SET) == (off_t)frame ? WJ_OK
+                                                                            : cannot_read(reader, error);
 }
 
 void wj_mp3_close(wj_sound_reader *reader)

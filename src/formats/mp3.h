@@ -9,5 +9,5 @@ wj_status wj_mp3_open(wj_sound_reader *reader, wj_error *error);
 // Reads interleaved samples, and says how many there were.
 wj_status wj_mp3_read(const wj_sound_reader *reader, float *samples, size_t wanted, size_t *got,
                       wj_error *error);
-wj_status wj_mp3_rewind(const wj_sound_reader *reader, wj_error *error);
+wj_status wj_mp3_seek(const wj_sound_reader *reader, size_t frame, wj_error *error);
 void wj_mp3_close(wj_sound_reader *reader);

@@ -11,6 +11,7 @@ typedef struct wj_sound_reader {
     const char *path;
     size_t position;
     struct sf_private_tag *file;
+    bool is_sequential;   // its codec cannot seek
     bool is_low_24;       // `file` gives 32 bits, of which the low 24 are the sample
     bool ignores_padding; // the top 8 may then hold anything
     struct mpg123_handle_struct *mp3;
@@ -21,8 +22,8 @@ typedef struct wj_sound_reader {
 wj_status wj_sound_open(wj_sound_reader *reader, const char *path, wj_error *error);
 // Reads the next `frames` of each channel c to out[c * stride].
 wj_status wj_sound_read(wj_sound_reader *reader, float *out, size_t stride, size_t frames, wj_error *error);
-// Goes back to the first frame.
-wj_status wj_sound_rewind(wj_sound_reader *reader, wj_error *error);
+// Goes to a frame, which lies before the end.
+wj_status wj_sound_seek(wj_sound_reader *reader, size_t frame, wj_error *error);
 // Harmless on a reader that is zeroed or closed.
 void wj_sound_close(wj_sound_reader *reader);
 

@@ -56,6 +56,7 @@ static wj_status open_decoder(wj_sound_reader *reader, bool *is_short, wj_error 
     reader->channels = (size_t)info.channels;
     reader->frames = info.frames > 0 ? (size_t)info.frames : 0;
     reader->rate_hz = info.samplerate;
+    reader->is_sequential = !info.seekable;
     return wj_pcm_reopen_padded_wav(reader, error);
 }
 
@@ -146,14 +147,20 @@ wj_status wj_sound_read(wj_sound_reader *reader, float *out, size_t stride, size
     return WJ_OK;
 }
 
-wj_status wj_sound_rewind(wj_sound_reader *reader, wj_error *error)
+wj_status wj_sound_seek(wj_sound_reader *reader, size_t frame, wj_error *error)
 {
+    if (reader->is_sequential && frame > reader->position) {
+        float unused[1024]; // libsndfile takes no more channels
+        for (; reader->position < frame; reader->position++)
+            WJ_TRY(decode(reader, reader->position, unused, reader->channels, error));
+        return WJ_OK;
+    }
     if (reader->mp3)
-        WJ_TRY(wj_mp3_rewind(reader, error));
-    if (reader->file && sf_seek(reader->file, 0, SEEK_SET) != 0)
-        return wj_fail(error, WJ_BAD_INPUT, "cannot go back to the start of %s: %s", reader->path,
+        WJ_TRY(wj_mp3_seek(reader, frame, error));
+    if (reader->file && sf_seek(reader->file, (sf_count_t)frame, SEEK_SET) != (sf_count_t)frame)
+        return wj_fail(error, WJ_BAD_INPUT, "cannot go to frame %zu of %s: %s", frame, reader->path,
                        sf_strerror(reader->file));
-    reader->position = 0;
+    reader->position = frame;
     return WJ_OK;
 }
 

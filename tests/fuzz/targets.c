@@ -143,7 +143,7 @@ static wj_status read_and_rewind(wj_sound_reader *sound)
     static float samples[MOST_BYTES];
     const size_t room = MOST_BYTES / sound->channels, frames = sound->frames < room ? sound->frames : room;
     WJ_TRY(wj_sound_read(sound, samples, frames, frames, &error));
-    return wj_sound_rewind(sound, &error);
+    return wj_sound_seek(sound, 0, &error);
 }
 
 static void parse_sound(const char *path)

@@ -10,6 +10,7 @@ import struct
 
 import numpy as np
 import pytest
+from scipy.io import wavfile
 
 from support import osc
 from support.program import wait_until
@@ -181,6 +182,43 @@ def test_a_session_of_takes_pauses_reloads_and_a_kill(cpu, cpu_rig):
     assert_no_click(killed[0], 960)
     assert np.array_equal(np.flatnonzero(killed[1] == 0), [restart - 1]), "only the fade's last frame is silent"
     assert killed.shape[1] >= round(written * RATE)
+
+
+@pytest.mark.threads
+def test_playing_and_recording_go_on_at_another_period_or_rate(cpu, cpu_rig):
+    """Each sample is its own time in the file, so the takes show what was played."""
+    x = (np.arange(120 * RATE) / RATE).astype(np.float32)
+    wavfile.write(cpu.folder / "x.wav", RATE, x)
+    cpu_rig.start_server(synchronous=False)
+    host = cpu_rig.play(cpu.preset({"p": {"plugin": "play", "file": "x.wav"}, "r": TAPE}))
+
+    def wait_for_graph(described):
+        host.wait_for_log(f"playing .* {described},")
+        record_more(host, 0.1)
+
+    record_more(host, 0.1)
+    cpu_rig.tool("jack_bufsize", 512)
+    wait_for_graph("period 512")
+    cpu_rig.server.kill()
+    cpu_rig.server.wait()
+    cpu_rig.start_server(256, 44100, synchronous=False)
+    wait_for_graph("44100 Hz")
+    switch(host, "/p/playing", 0)
+    paused_at = host.osc.get("/p/position_s")[0]
+    cpu_rig.tool("jack_bufsize", 1024)
+    wait_for_graph("period 1024")
+    assert host.osc.get("/p/position_s")[0] == pytest.approx(paused_at, abs=1 / 44100)
+    host.osc.command("/p/reset")
+    wait_for(host, "/p/position_s", lambda now: now == 0)
+    host.quit()
+
+    first, second = take(cpu)[0], take(cpu, "take-2.wav")[0]
+    played = len(first) + len(second)
+    assert np.array_equal(first, x[:len(first)])
+    assert np.array_equal(second[1000:], x[len(first) + 1000:played])  # once the sound has faded in
+    rate, after = read_wav(cpu.folder / "take-3.wav")
+    assert rate == 44100
+    assert after[0, 1000:4000] == pytest.approx(played / RATE + np.arange(1000, 4000) / rate, abs=1e-5)
 
 
 def test_takes_that_are_switched_together_line_up(wj, rig):

@@ -121,6 +121,9 @@ struct wj_node {
     const void *outdated_setup;
     // During `configure`: the values as the preset's text has them, before OSC, `--set` or the state file.
     const wj_value *written;
+    // During `configure`: the `setup` of the node that this one replaces, if that would have been kept but
+    // for a new rate or period; else NULL. That node may still be running.
+    const void *former_setup;
 };
 
 static inline void *wj_allocate(wj_node *node, wj_memory memory, size_t count, size_t size)

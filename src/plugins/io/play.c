@@ -40,8 +40,10 @@ typedef struct player {
     // The process thread's.
     float *period; // interleaved
     wj_ramp ramp;
-    bool is_leaving; // fading out after a reset
-    uint64_t frames_played, underruns;
+    bool has_run;
+    atomic_bool is_leaving;              // fading out after a reset
+    atomic_uint_least64_t frames_played; // from the file's start
+    uint64_t underruns;
     double *position_readout, *underruns_readout;
 } player;
 
@@ -63,6 +65,16 @@ static double find_file_rate(wj_node *node, const wj_value *values, const wj_tra
     return rate_hz;
 }
 
+// After a change of rate or period, the file goes on from where it was.
+static wj_status carry_on(player *self, const player *former, wj_error *error)
+{
+    if (!former || former->is_leaving || former->frames_played == 0)
+        return WJ_OK;
+    WJ_TRY(wj_track_seek(&self->track, (double)former->frames_played / former->track.rate_hz, error));
+    self->frames_played = self->track.given;
+    return WJ_OK;
+}
+
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     const wj_value *file = &values[FILE_KEY];
@@ -75,7 +87,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     node->out_channels = (uint32_t)self->track.channels;
     node->length_frames = self->track.loops ? 0 : self->track.frames;
     node->coefficient_bytes = sizeof(float);
-    return WJ_OK;
+    return wj_blame(node, file, carry_on(self, node->former_setup, node->error));
 }
 
 static void derive(const wj_node *node, const wj_value *values, void *coefficients)
@@ -112,7 +124,7 @@ static void start_over(wj_node *node, player *self)
     self->ring.written = self->ring.read;
     self->has_ended = false;
     self->failure.status = WJ_OK;
-    wj_track_rewind(&self->track, &self->failure);
+    wj_track_seek(&self->track, 0, &self->failure);
     while (wants_chunk(self) && wj_ring_held(&self->ring) < 2 * self->frame_bytes * node->period)
         add_chunk(node, self);
     self->rewinds_done = asked;
@@ -132,6 +144,14 @@ static void read_ahead(void *context)
     }
 }
 
+WJ_REALTIME static void publish_readouts(const wj_node *node, const player *self)
+{
+    const double played_s = (double)self->frames_played / node->rate_hz, length_s = self->track.length_s;
+    wj_publish(self->position_readout,
+               self->track.loops ? fmod(played_s, length_s) : fmin(played_s, length_s));
+    wj_publish(self->underruns_readout, (double)self->underruns);
+}
+
 static wj_status create(wj_node *node, const wj_value *values)
 {
     player *self = node->setup;
@@ -147,6 +167,7 @@ static wj_status create(wj_node *node, const wj_value *values)
     self->position_readout = node->host->readout(node, POSITION_S);
     self->underruns_readout = node->host->readout(node, UNDERRUNS);
     wj_publish(node->host->readout(node, LENGTH_S), self->track.length_s);
+    publish_readouts(node, self);
 
     read_ahead(node); // the first period finds the ring full
     return wj_worker_start(&self->worker, read_ahead, node, node->error);
@@ -178,14 +199,6 @@ WJ_REALTIME static wj_status take_frames(wj_node *node, player *self, uint32_t *
     return WJ_OK;
 }
 
-WJ_REALTIME static void publish_readouts(const wj_node *node, const player *self)
-{
-    const double played_s = (double)self->frames_played / node->rate_hz, length_s = self->track.length_s;
-    wj_publish(self->position_readout,
-               self->track.loops ? fmod(played_s, length_s) : fmin(played_s, length_s));
-    wj_publish(self->underruns_readout, (double)self->underruns);
-}
-
 // Fills `count` frames of the period from `first` on. A pause takes hold at the very frame where its fade
 // ends.
 WJ_REALTIME static wj_status play_part(wj_node *node, player *self, const wj_block *block, uint32_t first,
@@ -209,8 +222,8 @@ WJ_REALTIME static wj_status play_part(wj_node *node, player *self, const wj_blo
 
 WJ_REALTIME static void ask_for_start(player *self)
 {
-    self->is_leaving = false;
     self->frames_played = 0;
+    self->is_leaving = false;
     self->ramp = (wj_ramp){0};
     self->rewinds_asked++;
     wj_worker_wake(&self->worker);
@@ -220,8 +233,9 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
 {
     player *self = node->setup;
     bool *has_started = node->state; // all that a reset clears
-    self->is_leaving |= !*has_started && self->frames_played > 0;
-    *has_started = true;
+    if (!*has_started && self->has_run && self->frames_played > 0)
+        self->is_leaving = true;
+    *has_started = self->has_run = true;
 
     const uint32_t ramp_frames = wj_ramp_frames(node->rate_hz);
     uint32_t faded = 0;

@@ -45,10 +45,19 @@ wj_status wj_track_set_rates(wj_track *track, double from_hz, double rate_hz, wj
     return start_resampler(track, error);
 }
 
-wj_status wj_track_rewind(wj_track *track, wj_error *error)
+wj_status wj_track_seek(wj_track *track, double seconds, wj_error *error)
 {
-    track->given = track->source_left = 0;
-    WJ_TRY(wj_sound_rewind(&track->file, error));
+    wj_sound_reader *file = &track->file;
+    const size_t wanted = (size_t)llround(seconds * track->file_rate_hz);
+    const size_t frame = track->loops ? wanted % file->frames : wanted;
+    track->source_left = 0;
+    if (frame < file->frames) {
+        track->given = (uint64_t)llround((double)frame * track->rate_hz / track->file_rate_hz);
+        WJ_TRY(wj_sound_seek(file, frame, error));
+    } else {
+        track->given = track->frames;
+        file->position = file->frames;
+    }
     return start_resampler(track, error);
 }
 
@@ -71,7 +80,7 @@ static wj_status read_source(wj_track *track, float *chunk, wj_error *error)
     size_t done = 0;
     while (done < WJ_TRACK_CHUNK && (track->loops || file->position < file->frames)) {
         if (file->position == file->frames)
-            WJ_TRY(wj_sound_rewind(file, error));
+            WJ_TRY(wj_sound_seek(file, 0, error));
         const size_t left = file->frames - file->position, room = WJ_TRACK_CHUNK - done;
         const size_t count = left < room ? left : room;
         WJ_TRY(wj_sound_read(file, track->planar + done, WJ_TRACK_CHUNK, count, error));
