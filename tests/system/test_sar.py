@@ -245,3 +245,49 @@ def test_live_positions_triggers_and_a_moving_grid(wj, rig):
     railed.reaches("pulses", 12)
     assert accuracy_db(railed.image_after("save"), expected(pulses[24:36], rail)) > 70
     assert accuracy_db(live.image_after("save"), expected(pulses[35:36], track[35:])) > 70
+
+
+@pytest.mark.threads
+def test_a_moved_grid_loses_no_pulse(wj, rig):
+    """The pulses take more than 64 MB. A track's are all kept, and an image without an end stays where it is."""
+    pulses, x, y = random_pulses(8400), {**X, "count": 3}, {**Y, "count": 2}
+    rail = {"start": [0, 0, 5], "step": [0.001, 0, 0]}
+    track = np.c_[np.arange(8400) * 0.001, np.zeros(8400), np.full(8400, 5), np.zeros(8400)]
+    nodes = {name: node for name, node in nodes_for(wj, pulses).items() if name in "rp"}
+    for name, keys in {"whole": {"count": 8400}, "endless": {}}.items():
+        nodes[name] = {"plugin": "sar", "from": "p", "x": x, "y": y, "rail": {**rail, **keys}}
+        nodes[f"save_{name}"] = {"plugin": "write", "file": f"{name}.npy"}
+    host = rig.play(wj.preset(nodes))
+    whole, endless, profiles = Watched(host, "whole"), Watched(host, "endless"), radar.profiles(pulses, FFT, STEP_HZ)
+    whole.next_image()
+    first = endless.next_image()
+    assert accuracy_db(whole.image_after("z", 2), radar.focus(*profiles, track, START_HZ, x, y, z=2)) > 60
+    host.osc.send("/endless/z", 2)
+    host.wait_for_log("the grid moves only with the next image")
+    assert np.array_equal(endless.image_after("save"), first)
+
+
+@pytest.mark.threads
+def test_a_move_that_must_wait_comes_with_the_next_image(cpu, cpu_rig):
+    """Every pulse is the same, and is taken from the same place."""
+    x, y = {**X, "count": 3}, {**Y, "count": 2}
+    nodes = {"saw": {"plugin": "accumulator", "increment": 1, "limit": 8}, "f": {"plugin": "frame", "length": 8},
+             "p": {"plugin": "range", "waveform": "stepped", "start_hz": START_HZ, "step_hz": 1e6}}
+    for name, z in {"moved": 0, "there": 2}.items():
+        nodes[name] = {"plugin": "sar", "from": "p", "x": x, "y": y, "z": z,
+                       "rail": {"start": [0, 0, 5], "step": [0, 0, 0]}}
+        nodes[f"save_{name}"] = {"plugin": "write", "file": f"{name}.npy"}
+    host = cpu_rig.play(cpu.preset(nodes))
+    moved, there = Watched(host, "moved"), Watched(host, "there")
+    wait_until(lambda: host.osc.get("/moved/pulses")[0] > 4096, "a full history")
+    host.osc.send("/moved/z", 2)
+    host.wait_for_log("the grid moves only with the next image")
+    wanted = there.image_after("save")
+    assert accuracy_db(moved.image_after("save"), wanted) < 20
+    host.osc.command("/moved/reset")
+
+    def has_saved():
+        host.osc.send("/moved/save")  # which gives no image before the next pulse
+        return host.osc.get("/moved/images")[0] > 1
+    wait_until(has_saved, "the next image")
+    assert accuracy_db(cpu.load("moved.npy"), wanted) > 60

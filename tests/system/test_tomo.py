@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from support.imaging import Watched
 from support.program import example, measured, wait_until
 from support.signals import RATE, accuracy_db, noise
 from support.tomography import project_spheres, reconstruct, spoil, voxels
@@ -280,6 +281,20 @@ def test_live_keys_redraw_after_the_input_has_ended(wj, rig):
     host.osc.send("/tomo0/reset")
     host.osc.send("/tomo0/save")
     wait_for("out0.npy", 0)
+
+
+@pytest.mark.threads
+def test_a_scan_too_large_to_keep_is_not_redrawn_from_a_part(wj, rig):
+    """These are the first few views of 2.2 GB."""
+    host = rig.play(preset(wj, (noise(5, 128, 128), {**SMALL, "views": 33000})))
+    volume = Watched(host, "tomo0")
+    volume.reaches("volumes", 1)
+    whole = wj.load("out0.npy")
+    host.osc.send("/tomo0/center", 60)
+    host.wait_for_log("only from the next scan.*history_mb: 2163")
+    host.osc.send("/tomo0/save")
+    volume.reaches("volumes", 2)
+    assert whole.any() and np.array_equal(wj.load("out0.npy"), whole)
 
 
 def test_views_dropped_live_shift_nothing(cpu, cpu_rig):

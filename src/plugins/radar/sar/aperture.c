@@ -9,7 +9,7 @@ wj_status wj_aperture_create(wj_node *node, wj_aperture *self, const wj_sar_arit
     const size_t pixels = wj_shape_elements(node->out_shape);
     self->arithmetic = arithmetic;
     self->grid = grid;
-    self->wanted = (wj_sar_plane){grid.x_start, grid.x_step, grid.y_start, grid.y_step, grid.z};
+    self->wanted = self->next = (wj_sar_plane){grid.x_start, grid.x_step, grid.y_start, grid.y_step, grid.z};
     self->sum = wj_allocate(node, WJ_MEMORY_LOCAL, 2 * pixels, sizeof *self->sum);
     self->bins = wj_allocate(node, WJ_MEMORY_LOCAL, WJ_SAR_GROUP, grid.bins * sizeof *self->bins);
     self->profiles = wj_allocate(node, WJ_MEMORY_LOCAL, setup->history, grid.bins * sizeof *self->profiles);
@@ -132,6 +132,15 @@ wj_status wj_aperture_emit(wj_node *node, wj_aperture *self)
     return WJ_OK;
 }
 
+static void place_grid(wj_sar_grid *grid, wj_sar_plane plane)
+{
+    grid->x_start = plane.x_start;
+    grid->x_step = plane.x_step;
+    grid->y_start = plane.y_start;
+    grid->y_step = plane.y_step;
+    grid->z = plane.z;
+}
+
 wj_status wj_aperture_move(wj_node *node, wj_aperture *self, wj_sar_plane plane)
 {
     const wj_sar_setup *setup = node->setup;
@@ -146,11 +155,17 @@ wj_status wj_aperture_move(wj_node *node, wj_aperture *self, wj_sar_plane plane)
                          plane.x_step, plane.y_step);
         return WJ_OK;
     }
-    grid->x_start = plane.x_start;
-    grid->x_step = plane.x_step;
-    grid->y_start = plane.y_start;
-    grid->y_step = plane.y_step;
-    grid->z = plane.z;
+    self->next = plane;
+    if (self->taken > setup->history && !setup->may_forget) {
+        if (!self->has_warned)
+            node->host->warn(node,
+                             "the grid moves only with the next image, since this one has %" PRIu64
+                             " pulses and %" PRIu64 " are kept; raise 'history'",
+                             self->taken, setup->history);
+        self->has_warned = true;
+        return WJ_OK;
+    }
+    place_grid(grid, plane);
     if (self->drawn > setup->history && !self->has_warned) {
         node->host->warn(node, "the moved image has only the newest %" PRIu64 " pulses; raise 'history'",
                          setup->history);
@@ -165,7 +180,8 @@ wj_status wj_aperture_move(wj_node *node, wj_aperture *self, wj_sar_plane plane)
 wj_status wj_aperture_clear(wj_node *node, wj_aperture *self)
 {
     self->taken = self->drawn = self->grouped = 0;
-    self->has_changed = false;
+    self->has_changed = self->has_warned = false;
+    place_grid(&self->grid, self->next);
     publish_pulses(node, self);
     return wj_aperture_settle(node, self);
 }

@@ -35,6 +35,7 @@ typedef struct wj_sar_echo {
 struct wj_aperture {
     const wj_sar_arithmetic *arithmetic;
     wj_sar_plane wanted; // as last asked for
+    wj_sar_plane next;   // of the next image
     wj_sar_grid grid;
     wj_sar_run run; // not prepared yet
     wj_sar_pulse group[WJ_SAR_GROUP];
@@ -59,6 +60,6 @@ wj_status wj_aperture_copy(wj_node *node, wj_aperture *self, const wj_complex *p
 wj_status wj_aperture_settle(wj_node *node, wj_aperture *self);
 // Emits the image, unless it has not changed.
 wj_status wj_aperture_emit(wj_node *node, wj_aperture *self);
-// Emits the image on another plane, unless it is there already.
+// Emits the image on another plane, unless it is there already. One that would lose pulses stays where it is.
 wj_status wj_aperture_move(wj_node *node, wj_aperture *self, wj_sar_plane plane);
 wj_status wj_aperture_clear(wj_node *node, wj_aperture *self);

@@ -1,4 +1,5 @@
 // The keys of `sar`: the grid, and where the antenna was.
+#include "base/machine.h"
 #include "formats/table/table.h"
 #include "plugins/builtin.h"
 #include "plugins/radar/sar/pulses.h"
@@ -8,7 +9,7 @@
 
 #define FAR_M 1e9
 
-enum { MAX_HISTORY = 1 << 24, ENDLESS_HISTORY = 4096, HISTORY_BYTES = 64 << 20 };
+enum { MAX_HISTORY = 1 << 24, ENDLESS_HISTORY = 4096, HISTORY_BYTES = 64 << 20, TRACK_BYTES = 2000000000 };
 enum { START, STEP, COUNT };
 
 static const wj_param axis_fields[] = {
@@ -56,8 +57,10 @@ static const wj_param params[] = {
                        .help = "after the last position, starts a new image from the first"},
     [WJ_SAR_APERTURE] = {"aperture", WJ_INTEGER, WJ_OPTIONAL, "pulses", 1, MAX_HISTORY,
                          .help = "an image has only this many of the newest pulses"},
-    [WJ_SAR_HISTORY] = {"history", WJ_INTEGER, WJ_OPTIONAL, "pulses", 1, MAX_HISTORY,
-                        .help = "kept to redraw a moved grid; the track, or 4096, within 64 MB if left out"},
+    [WJ_SAR_HISTORY] =
+        {"history", WJ_INTEGER, WJ_OPTIONAL, "pulses", 1, MAX_HISTORY,
+         .help =
+             "a moved grid is redrawn from this many of the newest; from all, or not at all, if left out"},
     [WJ_SAR_WAIT] = {"wait", WJ_INTEGER, 0, "pulses", 1, 1 << 20, 256,
                      .help = "how far a live position may be ahead of its pulse, or behind it"},
     [WJ_SAR_POSITION] = {"position", WJ_MESSAGE, .fields = position_fields,
@@ -118,7 +121,13 @@ static wj_status read_history(wj_node *node, const wj_value *values, wj_sar_setu
     if (setup->slides && values[WJ_SAR_HISTORY].given)
         return wj_refuse(node, &values[WJ_SAR_HISTORY], "with an 'aperture', that is the history");
     const wj_value *key = &values[setup->slides ? WJ_SAR_APERTURE : WJ_SAR_HISTORY];
-    const size_t fitting = HISTORY_BYTES / (wj_shape_bytes(node->in_shape) + sizeof(wj_sar_echo));
+    setup->may_forget = key->given;
+    const size_t pulse_bytes = wj_shape_bytes(node->in_shape) + sizeof(wj_sar_echo);
+    // No grid moves in a render.
+    const double track_bytes = (double)setup->length * (double)pulse_bytes;
+    const bool keeps_track =
+        !node->offline && track_bytes > 0 && track_bytes <= fmin(TRACK_BYTES, (double)wj_usable_memory() / 4);
+    const size_t fitting = keeps_track ? setup->length : HISTORY_BYTES / pulse_bytes;
     const uint64_t usual = setup->length ? setup->length : ENDLESS_HISTORY;
     setup->history = key->given ? wj_count(key) : (uint64_t)fmax(1, fmin((double)usual, (double)fitting));
     // Only a sliding aperture goes on from one pass into the next.

@@ -35,7 +35,8 @@ typedef struct wj_sar_setup {
     uint64_t history;
     uint64_t emit_every;
     bool repeats;
-    bool slides; // an image is made of the history
+    bool may_forget; // the preset lets a redraw leave out the pulses that are past the history
+    bool slides;     // an image is made of the history
 } wj_sar_setup;
 
 // The node's `coefficients`.

@@ -95,7 +95,7 @@ static wj_status add(wj_node *node, wj_scan *self, const float *frames, const wj
                      size_t count)
 {
     const wj_tomo_setup *setup = node->setup;
-    const wj_tomo_tuning *tuning = node->coefficients;
+    const wj_tomo_tuning *tuning = &self->tuning;
     const wj_tomo_arithmetic *arithmetic = self->arithmetic;
     if (self->group.count == 0)
         place_axis(setup, self, tuning->center);
@@ -200,6 +200,8 @@ static wj_status take_run(wj_node *node, wj_scan *self, const wj_batch *batch, s
     const size_t view = (size_t)index % setup->view_count;
     size_t count = 0;
     bool is_due = false;
+    if (self->taken == 0)
+        self->tuning = *(const wj_tomo_tuning *)node->coefficients;
     while (!is_due && view + count < setup->view_count && *next < batch->count &&
            batch->stamps[*next].index == index + (int64_t)count) {
         self->stamp.time_s = batch->stamps[(*next)++].time_s;
@@ -264,6 +266,16 @@ wj_status wj_scan_refresh(wj_node *node)
     wj_scan *self = node->state;
     if (self->taken == 0)
         return WJ_OK;
+    if (!setup->redraws) {
+        if (!self->told_of_history)
+            node->host->warn(node,
+                             "the change holds only from the next scan; to redraw this one, give "
+                             "'history_mb: %.0f', or less for a preview from fewer views",
+                             ceil((double)setup->view_count * (double)wj_shape_bytes(node->in_shape) / 1e6));
+        self->told_of_history = true;
+        return WJ_OK;
+    }
+    self->tuning = *(const wj_tomo_tuning *)node->coefficients;
     if (setup->views_per_kept > 1 && !self->told_of_history)
         node->host->warn(node, "redrawing from one view in %zu, which is all that history_mb holds",
                          setup->views_per_kept);

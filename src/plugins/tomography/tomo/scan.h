@@ -18,6 +18,7 @@ typedef struct wj_tomo_setup {
     wj_tomo_blend *blends; // of a flat beam: one for each slice, and empty ones to fill the last line
     uint64_t emit_every;
     bool filters, repeats;
+    bool redraws;       // it has every view to do that from, or the preset has settled for fewer
     bool may_be_offset; // it is a whole turn, and is filtered here
     double first_center;
     size_t reset_row, taken_row, volumes_row, filled_row; // of the table
@@ -52,6 +53,7 @@ typedef struct wj_tomo_arithmetic {
 // The node's `state`. Views wait for a full group, so the result does not depend on how batches fell.
 struct wj_scan {
     const wj_tomo_arithmetic *arithmetic;
+    wj_tomo_tuning tuning; // of this volume
     wj_tomo_geometry geometry;
     wj_gaps gaps;
     wj_row_filter plain_filter, wide_filter; // the second has room for an offset scan's margin

@@ -196,7 +196,9 @@ static wj_status configure(wj_node *node, const wj_value *values)
     warn_of_axis_order(node, setup->view_count);
     warn_of_blind_parts(node, setup, gantry.column_pitch);
     const double room = fmax(floor(1e6 * wj_number(&values[HISTORY_MB]) / (double)wj_shape_bytes(in)), 1);
-    setup->views_per_kept = (size_t)ceil((double)setup->view_count / room);
+    setup->redraws = values[HISTORY_MB].given || (double)setup->view_count <= room;
+    setup->views_per_kept =
+        setup->redraws ? (size_t)ceil((double)setup->view_count / room) : setup->view_count;
     return gantry.beam == WJ_BEAM_CONE
                ? WJ_OK
                : plan_slices(node, voxel_pitch(values, &gantry) / gantry.row_pitch, setup);
