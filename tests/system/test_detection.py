@@ -172,6 +172,13 @@ def test_cfar_measures_the_noise_on_a_cross_and_keeps_the_strongest(wj, method):
         assert snr_db == pytest.approx(10 * np.log10(power[int(row), int(column)] / floor), abs=1e-3)
 
 
+def test_cfar_keeps_every_detection(wj):
+    frames = gaussian(2, 60000)
+    frames[:, 20::40] = 100
+    found, log = through(wj, frames, c={"plugin": "cfar", "false_alarm": 1e-9, "train": 8})
+    assert found[:, :2].tolist() == [[frame, cell] for frame in range(2) for cell in range(20, 60000, 40)] and not log
+
+
 @pytest.mark.parametrize("nodes", [{}, {"d": {"plugin": "doppler", "pulses": 32, "interval_ms": 1}}],
                          ids=["profiles", "maps"])
 def test_cfar_sums_the_power_of_channels(wj, nodes):

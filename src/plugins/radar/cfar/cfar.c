@@ -30,8 +30,8 @@ static const wj_param params[] = {
                        .help = "independent cells that are passed over on each side"},
     [WJ_CFAR_TRAIN] = {"train", WJ_INTEGER, 0, "cells", 1, WJ_CFAR_MAX_CELLS >> 1, 16,
                        .help = "independent cells on each side that measure the noise"},
-    [WJ_CFAR_MAX_DETECTIONS] = {"max_detections", WJ_INTEGER, 0, NULL, 1, 1 << 16, 1024,
-                                .help = "in a frame; the strongest are kept"},
+    [WJ_CFAR_MAX_DETECTIONS] = {"max_detections", WJ_INTEGER, WJ_OPTIONAL, NULL, 1, 1 << 16,
+                                .help = "keeps only the strongest so many of a frame; all if left out"},
     [WJ_CFAR_LEFT_OUT] = {"left_out", WJ_INTEGER, WJ_READOUT,
                           .help = "detections so far that were past max_detections"},
     [WJ_CFAR_COUNT] = {"count", WJ_MESSAGE, WJ_READOUT, .fields = count_fields,
@@ -90,13 +90,15 @@ static wj_status configure(wj_node *node, const wj_value *values)
                                 .rows_wrap = is_map && has_speed,
                                 .spares_ends = self->is_spectrum && first->start == 0};
     WJ_TRY(check_plan(node, values, self->plan));
-    *node->out_shape = (wj_shape){.element = WJ_FLOAT32,
-                                  .rank = 2,
-                                  .axes = {{"detection", "", 0, 1, wj_count(&values[WJ_CFAR_MAX_DETECTIONS])},
-                                           {"column", "", 0, 1, WJ_CFAR_COLUMNS}},
-                                  .max_batch = 1,
-                                  .interval_s = in->interval_s,
-                                  .columns = has_pitch ? by_pitch : by_speed};
+    const wj_value *limit = &values[WJ_CFAR_MAX_DETECTIONS];
+    const size_t most = limit->given ? wj_count(limit) : wj_cfar_most_hits(self->plan);
+    *node->out_shape =
+        (wj_shape){.element = WJ_FLOAT32,
+                   .rank = 2,
+                   .axes = {{"detection", "", 0, 1, most}, {"column", "", 0, 1, WJ_CFAR_COLUMNS}},
+                   .max_batch = 1,
+                   .interval_s = in->interval_s,
+                   .columns = has_pitch ? by_pitch : by_speed};
     node->coefficient_bytes = sizeof(double);
     return WJ_OK;
 }
