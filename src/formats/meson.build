@@ -5,7 +5,7 @@ host_sources += files(
   'container.c', 'encoder.c', 'mp3.c', 'pcm.c',
 )
 host_sources += files(
-  'eq/commands.c', 'eq/eq_file.c', 'eq/filter.c', 'eq/graphic.c', 'eq/include.c', 'eq/line.c', 'eq/prose.c',
+  'eq/commands.c', 'eq/eq_file.c', 'eq/equaliser.c', 'eq/filter.c', 'eq/graphic.c', 'eq/include.c', 'eq/line.c', 'eq/prose.c',
   'eq/rew_table.c',
 )
 host_sources += files(

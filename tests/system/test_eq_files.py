@@ -323,9 +323,21 @@ def test_a_file_without_filters_is_refused(cpu):
     cpu.refuses("check", cpu.preset(node(cpu, ["frequency,raw", "20,1.5"]), inputs=2), saying="no 'Filter:'")
 
 
-def test_settings_for_another_equaliser_get_a_warning(cpu):
-    preset = cpu.preset(node(cpu, ["Equaliser: DCX2496", PEAK]), inputs=2)
-    assert "'DCX2496', which may mean something else by Q" in cpu.run("check", preset).stderr
+@pytest.mark.parametrize("model, gain_db, width_hz", [
+    ("miniDSP 2x4 HD", -12, 25), ("TMREQ", 6, 25), ("DCX2496", 12.04, 50), ("Behringer DCX2496", -12.04, 50)])
+def test_a_peak_is_as_wide_as_on_the_equaliser_that_rew_was_set_to(cpu, model, gain_db, width_hz):
+    """The widths are between the points of half the gain, as REW's manual gives them."""
+    lines = [f"Equaliser: {model}", "Left", f"Filter 1: ON PK Fc 100 Hz Gain {gain_db} dB Q 4", "Filter 2: ON None"]
+    response = np.abs(np.fft.rfft(cpu.render(node(cpu, lines), np.eye(1, 48000))[0], 480000))
+    assert np.count_nonzero(20 * np.log10(response) / gain_db > 0.5) / 10 == pytest.approx(width_hz, abs=0.2)
+
+
+@pytest.mark.parametrize("model, lines", [
+    ("Acme 9", ["Equaliser: Acme 9", PEAK]),
+    ("DCX2496", ["Equaliser: DCX2496", PEAK, "Filter 2: ON LS 6dB Fc 300 Hz Gain 8 dB"]),
+    ("Configurable_PEQ", ["Configurable_PEQ", COLUMNS.replace("|", " "), "1 True Auto PK 120 -3 2 60"])])
+def test_a_filter_of_unknown_shape_is_refused(cpu, model, lines):
+    cpu.refuses("check", cpu.preset(node(cpu, lines), inputs=2), saying=(f"'{model}'", "choose the Generic"))
 
 
 def test_two_exports_for_the_same_channels_get_a_warning(cpu):

@@ -55,6 +55,8 @@ static wj_status read_filter(wj_eq_reader *self, wj_eq_line *line)
     wj_band band;
     wj_eq_outcome outcome = WJ_EQ_BLANK;
     WJ_TRY(wj_eq_interpret(settings, reading, &band, &outcome, line->error));
+    if (self->equaliser && outcome < WJ_EQ_BLANK)
+        WJ_TRY(wj_eq_fit_to_equaliser(self->equaliser, &settings, &band, line->error));
     self->job->file->shelves_with_q += outcome == WJ_EQ_SHELF_WITH_Q;
     self->job->file->widths_of_0 += outcome == WJ_EQ_WIDTH_OF_0;
     return outcome < WJ_EQ_BLANK ? add_band(self, band, line->error) : WJ_OK;

@@ -17,7 +17,6 @@ typedef struct wj_eq_file {
     double preamp_db[WJ_EQ_NAMED_CHANNELS + 1];
 
     // What the user should be told.
-    char other_equaliser[64]; // the model that REW was set to, unless it is known to follow the Cookbook
     char skipped_command[32]; // the name of one that stood among REW's notes
     bool stacks_exports;      // two of REW's follow each other with no `Channel:` between
     size_t shelves_with_q, widths_of_0;

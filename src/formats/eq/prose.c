@@ -14,13 +14,6 @@ static bool take_any(wj_eq_line *line, const char *const *choices)
     return *choices;
 }
 
-static void note_equaliser(wj_eq_file *file, wj_eq_line line)
-{
-    static const char *const exact[] = {"Generic", "Extended", "Equalizer APO", "CamillaDSP", NULL};
-    if (!take_any(&line, exact))
-        snprintf(file->other_equaliser, sizeof file->other_equaliser, "%s", line.at);
-}
-
 // REW's notes are known to be that only if the rest of its header follows, before any filter.
 static void find_end_of_notes(wj_eq_reader *self, const char *text)
 {
@@ -93,7 +86,8 @@ static bool take_table_title(wj_eq_reader *self, wj_eq_line *line)
     if (next >= self->end || !wj_eq_is_table_header(wj_eq_line_at(next, NULL).at) || strchr(line->at, ':'))
         return false;
     if (!wj_eq_take(line, "Compound")) {
-        note_equaliser(self->job->file, *line);
+        if (self->place != WJ_EQ_AT_NAME) // there, the header has named it, and this is the measurement
+            self->equaliser = line->at;
         self->job->file->stacks_exports |= ++self->job->exports > 1;
     }
     return true;
@@ -136,7 +130,7 @@ wj_status wj_eq_read_prose(wj_eq_reader *self, wj_eq_line *line)
         self->job->file->stacks_exports |= ++self->job->exports > 1;
         find_end_of_notes(self, start);
     } else if (take_any(line, equaliser_labels)) {
-        note_equaliser(self->job->file, *line);
+        self->equaliser = *line->at ? line->at : NULL;
         self->place = WJ_EQ_AT_NAME;
     } else if (heads_a_channel(self, *line)) {
         return wj_fail(line->error, WJ_BAD_INPUT,

@@ -36,6 +36,7 @@ typedef struct wj_eq_reader {
     wj_eq_place place;
     const char *notes_end; // how far the last notes were searched for their end
     bool notes_are_closed; // it was found: the line that names the equaliser, or a table
+    const char *equaliser; // the name of the one that REW was set to, or NULL
     const char *header;    // of the table that is being read, or NULL
 } wj_eq_reader;
 
@@ -54,6 +55,10 @@ wj_status wj_eq_read_file(wj_eq_reader *self, const char *path, wj_error *error)
 
 // commands.c. Follows the line if it is a command, and takes it for prose if not.
 wj_status wj_eq_read_line(wj_eq_reader *self, wj_eq_line *line);
+
+// equaliser.c. Makes a band what the named equaliser would make of its settings, or refuses it.
+wj_status wj_eq_fit_to_equaliser(const char *name, const wj_eq_settings *settings, wj_band *band,
+                                 wj_error *error);
 
 // prose.c. The first passes over a line that is no command, or refuses it if it may be meant for one. The
 // last keeps the name of a command that is passed over among REW's notes, for a warning.

@@ -109,11 +109,6 @@ static void warn_of_file(wj_node *node, const wj_eq_source *source, const wj_eq_
                          "%s has two exports for the same channels; to part them, put a line such as "
                          "'Channel: R' before each",
                          path);
-    if (*file->other_equaliser)
-        node->host->warn(node,
-                         "%s is for the equaliser '%s', which may mean something else by Q; REW's "
-                         "'Generic' is exact",
-                         path, file->other_equaliser);
 }
 
 static wj_status load_file(wj_node *node, const wj_value *values, wj_eq_file *file)
