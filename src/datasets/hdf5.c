@@ -213,6 +213,20 @@ static void note_recording(const char *name, wj_array_notes *notes)
     notes->has_samples_first = rate >= 0 || strcmp(name, recording_name) == 0;
 }
 
+static bool find_number(void *file, const char *path, double *number)
+{
+    if (!wj_hdf5_exists(*(hid_t *)file, path))
+        return false;
+    wj_dataset_layout layout = {.is_matlab = true};
+    const hid_t object = wj_hdf5_open_object(*(hid_t *)file, path);
+    if (choose_type(object, &layout) >= 0 && !layout.is_complex) {
+        wj_hdf5_check_storage(object, &layout);
+        if (H5Sget_simple_extent_npoints(H5Dget_space(object)) == 1)
+            wj_hdf5_must(H5Dread(object, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, number));
+    }
+    return true;
+}
+
 static void note_unit(wj_array_notes *notes)
 {
     const wj_phrase unit = read_text(dataset, has_attribute(dataset, "units") ? "units" : "unit");
@@ -250,7 +264,9 @@ void wj_hdf5_open(const char *path, const char *name, bool is_matlab, wj_dataset
     if (layout->rank > WJ_ARRAY_MAX_RANK)
         wj_give_up("it has more than %d axes", WJ_ARRAY_MAX_RANK);
     memcpy(layout->dims, dims, sizeof layout->dims);
-    if (!is_matlab) {
+    if (is_matlab) {
+        wj_note_matlab_rate(chosen, find_number, &(hid_t){file}, &layout->notes);
+    } else {
         note_unit(&layout->notes);
         note_recording(chosen, &layout->notes);
         note_scan(file, chosen, *name, &layout->notes);

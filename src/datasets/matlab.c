@@ -11,6 +11,7 @@
 
 enum { MAX_DEPTH = 32, USUAL_PACKING = 10 };
 
+static matvar_t *root; // the variable that is the array, or holds it
 static const matvar_t *array;
 
 // matio often goes on after a fault, with what it has.
@@ -64,20 +65,19 @@ static const wj_listing *list_file(mat_t *file)
     return &listing;
 }
 
-// Fields may also be parted by dots, as MATLAB writes them.
 static const matvar_t *find(mat_t *file, const char *name)
 {
     char parts[PATH_MAX], *rest = NULL;
     snprintf(parts, sizeof parts, "%s", name);
-    const char *part = strtok_r(parts, "/.", &rest);
-    matvar_t *variable = part ? Mat_VarRead(file, part) : NULL;
+    const char *part = strtok_r(parts, "/", &rest);
+    matvar_t *variable = root = part ? Mat_VarRead(file, part) : NULL;
     if (part && !variable && Mat_VarReadInfo(file, part))
         wj_give_up("the file is cut short or damaged");
-    while (variable && is_single_struct(variable) && (part = strtok_r(NULL, "/.", &rest)))
+    while (variable && is_single_struct(variable) && (part = strtok_r(NULL, "/", &rest)))
         variable = Mat_VarGetStructFieldByName(variable, part, 0);
     if (!variable)
         wj_listing_refuse(list_file(file), "there is no such array");
-    if (!is_numeric(variable) || strtok_r(NULL, "/.", &rest))
+    if (!is_numeric(variable) || strtok_r(NULL, "/", &rest))
         wj_listing_refuse(list_file(file), WJ_MATLAB_TAKES);
     return variable;
 }
@@ -95,6 +95,28 @@ static wj_scalar find_part(const matvar_t *variable)
                        Mat_SizeOfClass((int)class)};
 }
 
+static bool is_number(const matvar_t *variable)
+{
+    return is_numeric(variable) && !variable->isComplex && variable->rank == 2 && variable->dims[0] == 1 &&
+           variable->dims[1] == 1;
+}
+
+// A field is one of `root`, which has been read. Another variable may be large, so its header comes first.
+static bool find_number(void *file, const char *path, double *number)
+{
+    char parts[PATH_MAX], *rest = NULL;
+    snprintf(parts, sizeof parts, "%s", path);
+    const char *first = strtok_r(parts, "/", &rest), *part = strtok_r(NULL, "/", &rest);
+    matvar_t *variable = part ? root : Mat_VarReadInfo(file, first);
+    if (!part && variable && is_number(variable))
+        variable = Mat_VarRead(file, first);
+    for (; variable && part; part = strtok_r(NULL, "/", &rest))
+        variable = is_single_struct(variable) ? Mat_VarGetStructFieldByName(variable, part, 0) : NULL;
+    if (variable && is_number(variable) && variable->data && variable->nbytes == find_part(variable).bytes)
+        *number = wj_scalar_decode(find_part(variable), variable->data);
+    return variable;
+}
+
 void wj_matlab_open(const char *path, const char *name, wj_dataset_layout *layout)
 {
     struct stat info = {0};
@@ -107,6 +129,8 @@ void wj_matlab_open(const char *path, const char *name, wj_dataset_layout *layou
     check_sizes(path, Mat_GetVersion(file));
     char chosen[PATH_MAX];
     snprintf(chosen, sizeof chosen, "%s", *name ? name : wj_listing_choose(list_file(file)));
+    for (char *dot = chosen; (dot = strchr(dot, '.'));) // as MATLAB parts fields
+        *dot = '/';
     array = find(file, chosen);
     if (array->rank > WJ_ARRAY_MAX_RANK)
         wj_give_up("it has more than %d axes", WJ_ARRAY_MAX_RANK);
@@ -120,6 +144,7 @@ void wj_matlab_open(const char *path, const char *name, wj_dataset_layout *layou
     }
     if (layout->rank < 2 || (bytes > 0 && (!array->data || bytes != (double)array->nbytes)))
         wj_give_up("the file is damaged");
+    wj_note_matlab_rate(chosen, find_number, file, &layout->notes);
 }
 
 void wj_matlab_read(const wj_dataset_layout *layout, wj_slab slab, void *out)

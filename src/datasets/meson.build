@@ -20,6 +20,7 @@ if get_option('static_hdf5')
 endif
 
 # It limits its own memory, which no sanitizer can live with.
-executable('warpjack-datasets', 'damage.c', 'hdf5.c', 'listing.c', 'main.c', 'matlab.c', 'storage.c', '../base/machine.c',
-  '../base/message.c', include_directories: includes, dependencies: [size_checks, matio, hdf5, lzf, zlib, libm, threads],
+executable('warpjack-datasets', 'damage.c', 'hdf5.c', 'listing.c', 'main.c', 'matlab.c', 'rate.c', 'storage.c',
+  '../base/machine.c', '../base/message.c', include_directories: includes,
+  dependencies: [size_checks, matio, hdf5, lzf, zlib, libm, threads],
   c_args: '-fno-sanitize=all', override_options: ['b_sanitize=none'], install: true, install_dir: module_folder)

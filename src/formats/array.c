@@ -237,6 +237,9 @@ wj_status wj_array_read_doubles(const wj_array *array, size_t first, size_t coun
 wj_status wj_array_check_sound(const wj_array *array, wj_error *error)
 {
     const wj_scalar type = array->part;
+    if (array->notes.has_unclear_rate)
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "the rate of %s is unclear; save one positive number beside it, as Fs", array->path);
     if (type.kind == 'f' || (type.kind == 'i' && (type.bytes == 2 || type.bytes == 4)))
         return WJ_OK;
     char name[32] = "booleans";

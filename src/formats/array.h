@@ -9,10 +9,11 @@
 
 enum { WJ_ARRAY_MAX_RANK = WJ_MAX_AXES + 1 };
 
-// What an HDF5 file says of an array beyond its numbers.
+// What an HDF5 or MATLAB file says of an array beyond its numbers.
 typedef struct wj_array_notes {
     char unit[32];          // empty if it names none
     double rate_hz;         // 0 if it names none
+    bool has_unclear_rate;  // what should be its rate is no positive number, or there are two that differ
     bool has_samples_first; // a signal is [sample][channel], as Acoular has it
     // Of the data of a DXchange file: its group, and what lies beside it there.
     char scan_group[64];
