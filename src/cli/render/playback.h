@@ -28,13 +28,13 @@ typedef struct wj_playback {
 } wj_playback;
 
 // Checks every event against the graph. Whatever the result, close it.
-wj_status wj_playback_open(wj_playback *playback, wj_graph *graph, wj_error *error);
+wj_status wj_playback_open(wj_playback *self, wj_graph *graph, wj_error *error);
 // Harmless if it was never opened.
-void wj_playback_close(wj_playback *playback);
+void wj_playback_close(wj_playback *self);
 
 // Before the period that begins at this frame: plays the events that are due, and moves the ramps.
-wj_status wj_playback_advance(wj_playback *playback, uint64_t frame, wj_frame_lane *lane, wj_error *error);
+wj_status wj_playback_advance(wj_playback *self, uint64_t frame, wj_frame_lane *lane, wj_error *error);
 // After that period: gives the graph's output, with the host's volume and mute.
-const float *wj_playback_output(wj_playback *playback, uint64_t frame);
+const float *wj_playback_output(wj_playback *self, uint64_t frame);
 // After the last period.
-void wj_playback_warn_of_rest(const wj_playback *playback);
+void wj_playback_warn_of_rest(const wj_playback *self);

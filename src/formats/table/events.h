@@ -5,7 +5,7 @@
 
 #include <warpjack/status.h>
 
-enum { WJ_MAX_EVENTS_BYTES = 64 << 20 };
+enum { WJ_MAX_EVENTS_BYTES = 64 * 1000 * 1000 };
 
 typedef struct wj_event {
     double time_s; // at least 0
