@@ -80,6 +80,7 @@ static const wj_device_calls device_calls = {
     .count_up = wj_cuda_count_up,
     .wait_for_signals = wait_for_signals,
     .check = wj_cuda_check,
+    .reserve_for_sound = wj_cuda_reserve_for_sound,
     .enable_launch_ahead = wj_cuda_enable_launch_ahead,
     .can_launch_ahead = can_launch_ahead,
     .launch_ahead = wj_cuda_launch_ahead,

@@ -40,7 +40,7 @@ foreach name : kernel_names
     depfile: name + '.cu.d', command: compile_cuda + (name in unfused ? ['-fmad=false'] : []))}
 endforeach
 
-module_sources = files('backend.c', 'capture.c', 'fft.c', 'launcher.c', 'memory.c', 'transfer.c', plugin_sources)
+module_sources = files('backend.c', 'capture.c', 'fft.c', 'launcher.c', 'memory.c', 'reserve.c', 'transfer.c', plugin_sources)
 module_options = {
   'name_prefix': '',
   'c_args': '-DWJ_OLDEST_ARCHITECTURE=' + architectures[0],

@@ -92,6 +92,9 @@ wj_status wj_cuda_end_capture(const wj_backend *self, wj_stream *stream, wj_capt
                               wj_error *error);
 void wj_cuda_free_captured(const wj_backend *self, wj_captured_graph *captured);
 
+// reserve.c
+wj_status wj_cuda_reserve_for_sound(const wj_backend *self, wj_error *error);
+
 // launcher.c
 wj_status wj_cuda_launcher_open(const wj_backend *self, wj_error *error);
 void wj_cuda_launcher_close(const wj_backend *self);

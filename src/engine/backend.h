@@ -4,7 +4,13 @@
 #include "engine/ops.h"
 
 // Each thread that computes has a stream of its own.
-typedef enum wj_role { WJ_ROLE_SIGNAL, WJ_ROLE_LOADER, WJ_ROLE_FRAMES, WJ_ROLE_COUNT } wj_role;
+typedef enum wj_role {
+    WJ_ROLE_SIGNAL,
+    WJ_ROLE_LOADER,
+    WJ_ROLE_FRAMES,
+    WJ_ROLE_FRAMES_BESIDE_SOUND, // see `reserve_for_sound`
+    WJ_ROLE_COUNT
+} wj_role;
 
 typedef struct wj_backend wj_backend;
 
@@ -96,6 +102,8 @@ typedef struct wj_device_calls {
     // [process] Fails if the device has faulted. It does not wait, but costs more than `poll`.
     wj_status (*check)(const wj_backend *self, wj_error *error);
 
+    // [loader, once] Keeps WJ_ROLE_FRAMES_BESIDE_SOUND off a few of a large device's processors.
+    wj_status (*reserve_for_sound)(const wj_backend *self, wj_error *error);
     // [loader, once] Makes what is captured from now on fit to be launched ahead.
     wj_status (*enable_launch_ahead)(const wj_backend *self, wj_error *error);
     // [loader] False for a graph with work, such as a host callback, that only the host can launch.

@@ -76,11 +76,12 @@ void wj_engine_expect_half(wj_engine *engine, const wj_half *half)
         wj_log("the sound rests during this load, since the plugin %s is new to the GPU", half->name);
 }
 
-wj_status wj_engine_meet_signal_ffts(wj_engine *engine, wj_error *error)
+wj_status wj_engine_prepare_for_sound(wj_engine *engine, wj_error *error)
 {
     const wj_backend *backend = engine->backend;
     if (!backend->is_device)
         return WJ_OK;
+    backend->device->reserve_for_sound(backend, &engine->reserve_error);
     wj_store store = {0};
     void *in = wj_store_take(&store, backend, 0, WJ_MAX_SIGNAL_FFT, 2 * sizeof(wj_complex), error);
     void *out = wj_store_take(&store, backend, 0, WJ_MAX_SIGNAL_FFT, 2 * sizeof(wj_complex), error);

@@ -11,9 +11,10 @@ enum { WJ_MIN_PERIOD = 16, WJ_MAX_PERIOD = 8192, WJ_MAX_MET = 256 };
 typedef struct wj_engine {
     const wj_backend *backend;
     bool is_open;
-    bool launches_ahead; // wanted until the loader attaches; from then on, whether the device does
-    bool is_quiet;       // warnings about nodes are dropped
-    bool is_lost;        // the device has faulted or hangs
+    bool launches_ahead;    // wanted until the loader attaches; from then on, whether the device does
+    bool is_quiet;          // warnings about nodes are dropped
+    bool is_lost;           // the device has faulted or hangs
+    wj_error reserve_error; // why none of the device is kept free for the sound, until that has been logged
     wj_stream *loader_stream;
     wj_store store;
 
@@ -50,8 +51,9 @@ wj_status wj_engine_open(wj_engine *engine, wj_error *error);
 wj_status wj_engine_attach(wj_engine *engine, wj_role role, wj_stream **stream, wj_error *error);
 // [loader] Gets the calling thread ready to build graphs on an open engine.
 wj_status wj_engine_attach_loader(wj_engine *engine, wj_error *error);
-// [loader] Plans and runs every transform that signal plugins use, so that no later load stalls the sound.
-wj_status wj_engine_meet_signal_ffts(wj_engine *engine, wj_error *error);
+// [loader] Before a live run's first graph: does now what would stall the sound later, such as planning every
+// transform that signal plugins use.
+wj_status wj_engine_prepare_for_sound(wj_engine *engine, wj_error *error);
 // [loader] These come before a transform is planned, or an outside CUDA half is created. If that is new to
 // the device, they have the sound fade out and rest until `hush_wanted` is cleared.
 void wj_engine_expect_fft(wj_engine *engine, wj_fft_kind kind, size_t size);

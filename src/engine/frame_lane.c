@@ -244,11 +244,23 @@ static void wait_on(sem_t *semaphore)
     }
 }
 
+static wj_role choose_role(const wj_graph *graph)
+{
+    wj_error *refusal = &graph->engine->reserve_error;
+    if (graph->format.offline || !graph->plan.program.uses_device)
+        return WJ_ROLE_FRAMES;
+    if (refusal->status != WJ_OK)
+        wj_log("the frames may hold up the sound, as no part of the GPU is reserved for it: %s",
+               refusal->message);
+    refusal->status = WJ_OK;
+    return WJ_ROLE_FRAMES_BESIDE_SOUND;
+}
+
 static wj_status run(wj_frame_lane *lane)
 {
     const wj_graph *graph = lane->graph;
     wj_engine *engine = graph->engine;
-    WJ_TRY(wj_engine_attach(engine, WJ_ROLE_FRAMES, &lane->stream, &lane->error));
+    WJ_TRY(wj_engine_attach(engine, choose_role(lane->graph), &lane->stream, &lane->error));
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         wj_instance *instance = graph->vertices[i].instance;
         if (instance->node.on_device && !wj_is_in_signal_lane(instance->plugin))

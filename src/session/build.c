@@ -163,7 +163,7 @@ static wj_status build_first(wj_build *self, wj_preset_source source, wj_error *
 {
     const wj_preset_source *given = &self->options->preset;
     const bool has_scene = strcmp(source.path, given->path) != 0;
-    WJ_TRY(wj_engine_meet_signal_ffts(self->engine, error));
+    WJ_TRY(wj_engine_prepare_for_sound(self->engine, error));
     source.settings = given->settings;
     source.setting_count = given->setting_count;
     source.skips_missing_nodes = has_scene;

@@ -75,7 +75,8 @@ static wj_status build(rehearsal *self, const wj_options *options, wj_preset *pr
                               .period = options->period > 0 ? (uint32_t)options->period : DEFAULT_PERIOD};
     wj_graph *graph = NULL;
     WJ_TRY(wj_graph_plan(&self->engine, preset, format, NULL, &graph, error));
-    if (check_playable(graph, error) != WJ_OK || wj_open_here(&self->engine, error) != WJ_OK) {
+    if (check_playable(graph, error) != WJ_OK || wj_open_here(&self->engine, error) != WJ_OK ||
+        wj_engine_prepare_for_sound(&self->engine, error) != WJ_OK) {
         wj_graph_free(graph);
         return error->status;
     }
