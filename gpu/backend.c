@@ -57,6 +57,15 @@ static const wj_half *find_half(const wj_backend *self, const wj_plugin *plugin)
     return plugin->cuda;
 }
 
+static wj_fused_process *find_fused(const wj_half *half)
+{
+    return half == &wj_convolve_cuda  ? wj_convolve_fused
+           : half == &wj_eq_cuda      ? wj_eq_fused
+           : half == &wj_gain_cuda    ? wj_gain_fused
+           : half == &wj_limiter_cuda ? wj_limiter_fused
+                                      : NULL;
+}
+
 static wj_notice notice(const wj_backend *self)
 {
     return wj_cuda_of(self)->launcher.notice;
@@ -76,6 +85,7 @@ static const wj_device_calls device_calls = {
     .begin_capture = wj_cuda_begin_capture,
     .end_capture = wj_cuda_end_capture,
     .free_captured = wj_cuda_free_captured,
+    .find_fused = find_fused,
     .notice = notice,
     .count_up = wj_cuda_count_up,
     .wait_for_signals = wait_for_signals,

@@ -1,5 +1,7 @@
 #include "convolve.h"
 #include "launch.cuh"
+#include "outlet.cuh"
+#include "short_fft.cuh"
 
 #include <algorithm>
 
@@ -28,13 +30,19 @@ __device__ size_t row_of_thread(const wj_cuda_level &level)
     return global_thread() / (level.layout.sizes.fft_size / 2);
 }
 
-// Copies this thread's bin into `tiles`, which is [tile][places][16], at `place`.
+// Where a bin lies in an array of [tile][places][16].
+__device__ size_t tiled(uint32_t bin, size_t places, size_t place)
+{
+    return (bin / WJ_TILE_BINS * places + place) * WJ_TILE_BINS + bin % WJ_TILE_BINS;
+}
+
+// Copies this thread's bin into such an array.
 __device__ void store_bin(const wj_cuda_level &level, wj_complex *tiles, size_t places, size_t place)
 {
     const uint32_t half = level.layout.sizes.fft_size / 2, bin = global_thread() % half;
     const wj_complex *bins = level.bins + row_of_thread(level) * (half + 1);
     const wj_complex value = bin ? bins[bin] : wj_complex{bins[0].re, bins[half].re};
-    tiles[(bin / WJ_TILE_BINS * places + place) * WJ_TILE_BINS + bin % WJ_TILE_BINS] = value;
+    tiles[tiled(bin, places, place)] = value;
 }
 
 __global__ void store_filters(wj_cuda_level level, size_t first_row, size_t count)
@@ -53,22 +61,48 @@ __global__ void store_spectra(wj_cuda_level level, const uint64_t *clock)
         store_bin(level, level.spectra, level.layout.places, line.place + time.cycle % line.depth);
 }
 
-// A block for each input. The last `fresh` frames of its window are not in the history yet.
-__global__ void make_windows(wj_cuda_level level, float *history, uint32_t ring, wj_block block,
-                             uint32_t fresh)
+// The whole block hands `put` each sample of its input's window, with its number. The last `fresh` are not in
+// the history yet.
+template <typename Put>
+__device__ void read_window(const wj_cuda_level &level, uint64_t cycle, float *history, uint32_t ring,
+                            const wj_block &block, uint32_t fresh, Put put)
 {
-    const size_t row = blockIdx.x, input = level.layout.lines[row].input;
-    const wj_level_time time = wj_level_time_at(level.layout.sizes, *block.clock);
-    if (time.phase != 0)
-        return;
+    const size_t input = level.layout.lines[blockIdx.x].input;
     const uint32_t size = level.layout.sizes.fft_size,
-                   start = static_cast<uint32_t>(time.cycle * level.layout.sizes.block) - size;
+                   start = static_cast<uint32_t>(cycle * level.layout.sizes.block) - size;
     for (uint32_t i = threadIdx.x; i < size; i += blockDim.x) {
         float &stored = history[input * ring + ((start + i) & (ring - 1))];
         if (i >= size - fresh)
             stored = block.in[input * fresh + i - (size - fresh)];
-        level.windows[row * size + i] = stored;
+        put(i, stored);
     }
+}
+
+// A block for each input.
+__global__ void make_windows(wj_cuda_level level, float *history, uint32_t ring, wj_block block,
+                             uint32_t fresh)
+{
+    const wj_level_time time = wj_level_time_at(level.layout.sizes, *block.clock);
+    float *window = level.windows + static_cast<size_t>(blockIdx.x) * level.layout.sizes.fft_size;
+    if (time.phase == 0)
+        read_window(level, time.cycle, history, ring, block, fresh,
+                    [&](uint32_t i, float sample) { window[i] = sample; });
+}
+
+// For a short head, all of make_windows, the transform and store_spectra.
+__global__ void make_head_spectra(wj_cuda_level level, float *history, uint32_t ring, wj_block block)
+{
+    __shared__ float2 points[WJ_SHORT_HEAD];
+    const wj_delay_line line = level.layout.lines[blockIdx.x];
+    const uint64_t cycle = wj_level_time_at(level.layout.sizes, *block.clock).cycle;
+    const uint32_t size = level.layout.sizes.fft_size;
+    read_window(level, cycle, history, ring, block, block.frames, [&](uint32_t i, float sample) {
+        points[reversed(i, size)] = {sample, 0};
+    });
+    transform<WJ_SHORT_HEAD>(points, size, -1);
+    for (uint32_t bin = threadIdx.x; bin < size / 2; bin += blockDim.x)
+        level.spectra[tiled(bin, level.layout.places, line.place + cycle % line.depth)] = {
+            points[bin].x, bin ? points[bin].y : points[size / 2].x};
 }
 
 __device__ float4 operator+(float4 a, float4 b)
@@ -156,31 +190,67 @@ void launch_copy(wj_node *node, wj_level level, const wj_block *block, T *to, co
             level, block->clock, to, from, count);
 }
 
-// A block for each output.
-__global__ void mix_down(const __grid_constant__ wj_cuda_convolver self, wj_block block, uint32_t ramp_frames)
+__device__ size_t slot_of(const wj_layout &layout, size_t output)
 {
-    const size_t output = blockIdx.x;
+    return layout.slots ? layout.slots[output] : output;
+}
+
+// The whole block takes a short head's sums back to samples. Returns the period's.
+__device__ const float2 *transform_head(const wj_cuda_level &head, size_t slot)
+{
+    __shared__ float2 points[WJ_SHORT_HEAD];
+    const uint32_t size = head.layout.sizes.fft_size;
+    const wj_complex *bins = head.sums + slot * (size / 2 + 1);
+    for (uint32_t i = threadIdx.x; i <= size / 2; i += blockDim.x) {
+        const wj_complex bin = bins[i];
+        points[reversed((size - i) & (size - 1), size)] = {bin.re, -bin.im};
+        points[reversed(i, size)] = {bin.re, bin.im};
+    }
+    transform<WJ_SHORT_HEAD>(points, size, 1);
+    return points + size - head.layout.sizes.block;
+}
+
+// A block for each output.
+__global__ void mix_down(const __grid_constant__ wj_cuda_convolver self, wj_block block, uint32_t ramp_frames,
+                         const __grid_constant__ wj_outlet outlet)
+{
+    __shared__ const float *sources[WJ_MAX_LEVELS]; // this period's samples from each level, or NULL
+    const size_t output = blockIdx.x, head_slot = slot_of(self.levels->layout, output);
     const wj_ramp ramp =
         wj_ramp_aim(self.ramps[output], ramp_frames, static_cast<const float *>(block.coefficients)[output]);
+    if (const uint32_t s = threadIdx.x; s < WJ_MAX_LEVELS) {
+        const wj_level sizes = self.levels[s].layout.sizes;
+        const bool is_kept = s < self.level_count && !(s == 0 && self.has_short_head);
+        const size_t slot = is_kept ? slot_of(self.levels[s].layout, output) : WJ_NO_SLOT;
+        sources[s] = slot == WJ_NO_SLOT ? nullptr
+                                        : self.levels[s].kept + (slot + 1) * sizes.fft_size - sizes.block +
+                                              wj_level_time_at(sizes, *block.clock).phase * block.frames;
+    }
+    const float2 *head =
+        self.has_short_head && head_slot != WJ_NO_SLOT ? transform_head(*self.levels, head_slot) : nullptr;
+    __syncthreads();
     for (uint32_t i = threadIdx.x; i < block.frames; i += blockDim.x) {
-        float sum = 0;
-        for (uint32_t s = 0; s < self.level_count; s++) {
-            const wj_layout &layout = self.levels[s].layout;
-            const wj_level level = layout.sizes;
-            const size_t slot = layout.slots ? layout.slots[output] : output;
-            const uint32_t phase = wj_level_time_at(level, *block.clock).phase;
-            if (slot != WJ_NO_SLOT)
-                sum +=
-                    self.levels[s].kept[(slot + 1) * level.fft_size - level.block + phase * block.frames + i];
-        }
+        float sum = head ? head[i].x : 0;
+#pragma unroll // so that the loads wait for memory side by side
+        for (uint32_t s = 0; s < WJ_MAX_LEVELS; s++)
+            sum += sources[s] ? sources[s][i] : 0;
         block.out[output * block.frames + i] = sum * wj_ramp_level(ramp, ramp_frames, i + 1);
     }
     __syncthreads();
     if (threadIdx.x == 0)
         self.ramps[output] = wj_ramp_advance(ramp, block.frames);
+    pass_outlet(outlet);
 }
 
-const kernel_list kernels(make_noise, store_filters, store_spectra, make_windows, multiply,
+void launch_multiply(wj_node *node, const wj_cuda_level &level, const wj_block *block)
+{
+    const size_t items = static_cast<size_t>(std::max(level.layout.most_terms, 1U)) * level.layout.width;
+    const dim3 grid(level.layout.outputs,
+                    blocks_for(wj_level_tiles(level.layout.sizes), level.layout.sizes.periods));
+    multiply<<<grid, threads_for(items * tile_threads), 0, stream_of(node)>>>(level, block->clock);
+}
+
+const kernel_list kernels(make_noise, store_filters, store_spectra, make_windows, make_head_spectra, multiply,
                           copy_at_cycle_end<float>, copy_at_cycle_end<wj_complex>, mix_down);
 
 } // namespace
@@ -216,12 +286,7 @@ wj_status wj_launch_products(wj_node *node, const wj_cuda_convolver *self, uint3
     const size_t half = level.layout.sizes.fft_size / 2;
     store_spectra<<<blocks_for(level.layout.inputs * half, max_threads), max_threads, 0, stream_of(node)>>>(
         level, block->clock);
-
-    const size_t items = static_cast<size_t>(std::max(level.layout.most_terms, 1U)) * level.layout.width;
-    const dim3 grid(level.layout.outputs,
-                    blocks_for(wj_level_tiles(level.layout.sizes), level.layout.sizes.periods));
-    multiply<<<grid, threads_for(items * tile_threads), 0, stream_of(node)>>>(level, block->clock);
-
+    launch_multiply(node, level, block);
     launch_copy(node, level.layout.sizes, block, level.product, level.sums,
                 level.layout.outputs * (half + 1));
     return wj_launched(node->error);
@@ -236,9 +301,19 @@ wj_status wj_launch_keep_results(wj_node *node, const wj_cuda_convolver *self, u
     return wj_launched(node->error);
 }
 
-wj_status wj_launch_mix_down(wj_node *node, const wj_cuda_convolver *self, const wj_block *block)
+wj_status wj_launch_short_head(wj_node *node, const wj_cuda_convolver *self, const wj_block *block)
+{
+    const wj_cuda_level &head = self->levels[0];
+    make_head_spectra<<<head.layout.inputs, head.layout.sizes.fft_size, 0, stream_of(node)>>>(
+        head, self->history, self->ring, *block);
+    launch_multiply(node, head, block);
+    return wj_launched(node->error);
+}
+
+wj_status wj_launch_mix_down(wj_node *node, const wj_cuda_convolver *self, const wj_block *block,
+                             wj_outlet outlet)
 {
     mix_down<<<self->outputs, threads_for(block->frames), 0, stream_of(node)>>>(
-        *self, *block, wj_ramp_frames(node->rate_hz));
+        *self, *block, wj_ramp_frames(node->rate_hz), outlet);
     return wj_launched(node->error);
 }

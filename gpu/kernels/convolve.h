@@ -1,7 +1,7 @@
 // The kernels of `convolve`. Each launcher enqueues on the node's stream.
 #pragma once
 
-#include "dsp/ramp.h"
+#include "lane.h"
 #include "plugins/audio/convolve/setup.h"
 
 #ifdef __cplusplus
@@ -22,8 +22,12 @@ typedef struct wj_cuda_level {
     float *kept;         // a copy of them that is played during the next cycle
 } wj_cuda_level;
 
+// A head whose transform has at most so many points does without cuFFT, in three kernels in all.
+enum { WJ_SHORT_HEAD = 512 };
+
 typedef struct wj_cuda_convolver {
     uint32_t outputs, ring, level_count;
+    bool has_short_head;
     float *history; // [input][ring]
     wj_ramp *ramps;
     wj_cuda_level levels[WJ_MAX_LEVELS];
@@ -42,8 +46,12 @@ wj_status wj_launch_products(wj_node *node, const wj_cuda_convolver *self, uint3
 wj_status wj_launch_keep_results(wj_node *node, const wj_cuda_convolver *self, uint32_t index,
                                  const wj_block *block);
 
+// In place of all that, for a short head. It leaves the transform back to the mix-down.
+wj_status wj_launch_short_head(wj_node *node, const wj_cuda_convolver *self, const wj_block *block);
+
 // Adds the levels up into the block's output.
-wj_status wj_launch_mix_down(wj_node *node, const wj_cuda_convolver *self, const wj_block *block);
+wj_status wj_launch_mix_down(wj_node *node, const wj_cuda_convolver *self, const wj_block *block,
+                             wj_outlet outlet);
 
 #ifdef __cplusplus
 }

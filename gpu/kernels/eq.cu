@@ -1,6 +1,7 @@
 // A warp for each channel, and a lane for each section. The lanes form a pipeline: while lane 0 works on
 // sample t, lane n works on sample t - n, and then each hands its result to the next.
 #include "launch.cuh"
+#include "outlet.cuh"
 #include "plugins/audio/eq/eq.h"
 
 namespace
@@ -61,7 +62,8 @@ __device__ void pass(const wj_section *targets, wj_live_section *sections, uint3
 }
 
 __global__ void __launch_bounds__(warp_size)
-    equalise(wj_block block, wj_eq_layout layout, wj_live_section *state)
+    equalise(wj_block block, wj_eq_layout layout, wj_live_section *state,
+             const __grid_constant__ wj_outlet outlet)
 {
     const size_t channel = blockIdx.x;
     const wj_section *targets = wj_eq_row(layout, block.coefficients, channel);
@@ -71,18 +73,20 @@ __global__ void __launch_bounds__(warp_size)
     for (uint32_t first = 0; first < layout.sections; first += warp_size)
         pass(targets + first, sections + first, min(warp_size, layout.sections - first) - 1,
              layout.fade_frames, first == 0 ? in : out, out, block.frames);
-}
-
-wj_status process(wj_node *node, const wj_block *block)
-{
-    equalise<<<node->out_channels, warp_size, 0, stream_of(node)>>>(
-        *block, *static_cast<const wj_eq_layout *>(node->setup), static_cast<wj_live_section *>(node->state));
-    return wj_launched(node->error);
+    pass_outlet(outlet);
 }
 
 const kernel_list kernels(equalise);
 
 } // namespace
 
+wj_status wj_eq_fused(wj_node *node, const wj_block *block, wj_outlet outlet)
+{
+    equalise<<<node->out_channels, warp_size, 0, stream_of(node)>>>(
+        *block, *static_cast<const wj_eq_layout *>(node->setup), static_cast<wj_live_section *>(node->state),
+        outlet);
+    return wj_launched(node->error);
+}
+
 const wj_half wj_eq_cuda = {
-    .size = sizeof(wj_half), .name = "eq", .create = wj_eq_create, .process = process};
+    .size = sizeof(wj_half), .name = "eq", .create = wj_eq_create, .process = without_outlet<wj_eq_fused>};

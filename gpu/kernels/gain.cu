@@ -1,11 +1,13 @@
 #include "dsp/ramp.h"
 #include "launch.cuh"
+#include "outlet.cuh"
 
 namespace
 {
 
 // A block for each channel.
-__global__ void scale(wj_block block, wj_ramp *ramps, uint32_t ramp_frames)
+__global__ void scale(wj_block block, wj_ramp *ramps, uint32_t ramp_frames,
+                      const __grid_constant__ wj_outlet outlet)
 {
     const float factor = static_cast<const float *>(block.coefficients)[blockIdx.x];
     const wj_ramp ramp = wj_ramp_aim(ramps[blockIdx.x], ramp_frames, factor);
@@ -15,6 +17,7 @@ __global__ void scale(wj_block block, wj_ramp *ramps, uint32_t ramp_frames)
     __syncthreads();
     if (threadIdx.x == 0)
         ramps[blockIdx.x] = wj_ramp_advance(ramp, block.frames);
+    pass_outlet(outlet);
 }
 
 wj_status create(wj_node *node, const wj_value *)
@@ -23,15 +26,16 @@ wj_status create(wj_node *node, const wj_value *)
     return node->error->status;
 }
 
-wj_status process(wj_node *node, const wj_block *block)
-{
-    scale<<<node->out_channels, threads_for(block->frames), 0, stream_of(node)>>>(
-        *block, static_cast<wj_ramp *>(node->state), wj_ramp_frames(node->rate_hz));
-    return wj_launched(node->error);
-}
-
 const kernel_list kernels(scale);
 
 } // namespace
 
-const wj_half wj_gain_cuda = {.size = sizeof(wj_half), .name = "gain", .create = create, .process = process};
+wj_status wj_gain_fused(wj_node *node, const wj_block *block, wj_outlet outlet)
+{
+    scale<<<node->out_channels, threads_for(block->frames), 0, stream_of(node)>>>(
+        *block, static_cast<wj_ramp *>(node->state), wj_ramp_frames(node->rate_hz), outlet);
+    return wj_launched(node->error);
+}
+
+const wj_half wj_gain_cuda = {
+    .size = sizeof(wj_half), .name = "gain", .create = create, .process = without_outlet<wj_gain_fused>};

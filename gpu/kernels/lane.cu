@@ -1,40 +1,8 @@
-#include "lane.h"
 #include "launch.cuh"
+#include "outlet.cuh"
 
 namespace
 {
-
-// `at` is less than twice the length.
-__device__ uint32_t wrap(uint32_t at, uint32_t length)
-{
-    return at < length ? at : at - length;
-}
-
-// The whole block puts a period into a line. Returns where the delayed period starts.
-__device__ uint32_t feed_line(float *line, uint32_t delay, const float *in, uint32_t period, uint64_t clock)
-{
-    const uint32_t at = wj_line_start(clock, delay, period);
-    for (uint32_t i = threadIdx.x; i < period; i += blockDim.x)
-        line[wrap(at + i, delay + period)] = in[i];
-    __syncthreads();
-    return wrap(at + period, delay + period);
-}
-
-// Every thread calls this last. The block that finishes last tells the host, once all that was written is
-// there.
-__device__ void give(wj_notice notice)
-{
-    if (!notice.done)
-        return;
-    __syncthreads();
-    if (threadIdx.x > 0)
-        return;
-    __threadfence();
-    if (atomicInc(notice.finished, gridDim.x - 1) == gridDim.x - 1) {
-        __threadfence_system();
-        *static_cast<volatile uint64_t *>(notice.done) = 1;
-    }
-}
 
 // These three have a block for each channel.
 __global__ void gather_channels(wj_gather gather)
@@ -46,38 +14,12 @@ __global__ void gather_channels(wj_gather gather)
     float *out = gather.out + static_cast<size_t>(blockIdx.x) * period;
     for (uint32_t i = threadIdx.x; i < period; i += blockDim.x)
         out[i] = wire.delay ? wire.line[wrap(start + i, wire.delay + period)] : wire.source[i];
-    give(gather.notice);
+    give_notice(gather.notice);
 }
 
-__global__ void pass_outlet(const __grid_constant__ wj_outlet outlet)
+__global__ void run_outlet(const __grid_constant__ wj_outlet outlet)
 {
-    const size_t c = blockIdx.x;
-    const uint32_t period = outlet.period, length = outlet.latency + period;
-    const wj_ramp ramp = wj_ramp_aim(outlet.ramps[c], outlet.ramp_frames, *outlet.bypass);
-    const float *dry = wj_outlet_input(&outlet, c);
-    uint32_t start = 0;
-    if (dry && outlet.latency > 0) {
-        start = feed_line(outlet.lines + c * length, outlet.latency, dry, period, *outlet.clock);
-        dry = outlet.lines + c * length;
-    }
-    for (uint32_t i = threadIdx.x; i < period; i += blockDim.x) {
-        float sample = outlet.samples[c * period + i];
-        if (!wj_is_finite(sample)) {
-            atomicOr(outlet.poisoned, wj_poison_of(sample));
-            sample = 0;
-        }
-        // The input may lie across the bus, so it is read only when it is heard.
-        if (ramp.to != 0 || ramp.left > 0)
-            sample = wj_crossfade(sample, dry ? dry[wrap(start + i, length)] : 0,
-                                  wj_ramp_level(ramp, outlet.ramp_frames, i + 1));
-        outlet.samples[c * period + i] = sample;
-        if (outlet.copy)
-            outlet.copy[c * period + i] = sample;
-    }
-    __syncthreads();
-    if (threadIdx.x == 0)
-        outlet.ramps[c] = wj_ramp_advance(ramp, period);
-    give(outlet.notice);
+    pass_outlet(outlet);
 }
 
 __global__ void blend_channels(const __grid_constant__ wj_blend blend)
@@ -104,7 +46,7 @@ template <typename Op> wj_status launch(void (*kernel)(Op), wj_stream *stream, c
     return wj_launched(error);
 }
 
-const kernel_list kernels(gather_channels, pass_outlet, blend_channels, count_up);
+const kernel_list kernels(gather_channels, run_outlet, blend_channels, count_up);
 
 } // namespace
 
@@ -123,7 +65,7 @@ wj_status wj_cuda_gather(wj_stream *stream, const wj_gather *gather, wj_error *e
 
 wj_status wj_cuda_outlet(wj_stream *stream, const wj_outlet *outlet, wj_error *error)
 {
-    return launch(pass_outlet, stream, outlet, error);
+    return launch(run_outlet, stream, outlet, error);
 }
 
 wj_status wj_cuda_blend(wj_stream *stream, const wj_blend *blend, wj_error *error)

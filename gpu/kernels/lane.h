@@ -12,6 +12,9 @@ wj_status wj_cuda_outlet(wj_stream *stream, const wj_outlet *outlet, wj_error *e
 wj_status wj_cuda_blend(wj_stream *stream, const wj_blend *blend, wj_error *error);
 wj_status wj_cuda_count_up(wj_stream *stream, uint64_t *counter, wj_error *error);
 
+// These plugins' last kernels can do the outlet too.
+wj_fused_process wj_convolve_fused, wj_eq_fused, wj_gain_fused, wj_limiter_fused;
+
 // Loads every kernel of the module now. The driver would do it at each one's first launch, and stall the
 // sound.
 wj_status wj_cuda_load_kernels(wj_error *error);

@@ -3,7 +3,7 @@
 // launching, so a period that never comes changes no node.
 #pragma once
 
-#include "engine/backend.h"
+#include "lane.h"
 
 #ifdef __cplusplus
 extern "C" {

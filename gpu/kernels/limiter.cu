@@ -1,5 +1,6 @@
 #include "dsp/units.h"
 #include "launch.cuh"
+#include "outlet.cuh"
 #include "plugins/audio/limiter_peak.h"
 #include "plugins/audio/limiter_rms.h"
 
@@ -221,7 +222,8 @@ __device__ void take_rules(const limiter &self, wj_limiter_rule rule, wj_limiter
 }
 
 // A block for each channel.
-__global__ void __launch_bounds__(team *max_threads) limit(limiter self, wj_block block)
+__global__ void __launch_bounds__(team *max_threads)
+    limit(limiter self, wj_block block, const __grid_constant__ wj_outlet outlet)
 {
     // These loads wait for memory side by side, and are all that a period without a change needs.
     const wj_limiter_change change = wj_limiter_begin(*self.last_change, self.timing, block.coefficients);
@@ -238,6 +240,7 @@ __global__ void __launch_bounds__(team *max_threads) limit(limiter self, wj_bloc
     run_chain(self, self.now, rule, change.left, block);
     if (global_thread() == 0)
         *self.change = change;
+    pass_outlet(outlet);
 }
 
 // One warp.
@@ -289,7 +292,17 @@ wj_status create(wj_node *node, const wj_value *)
     return wj_peak_finder_create(node, &whole->finder);
 }
 
-wj_status process(wj_node *node, const wj_block *block)
+wj_status after(wj_node *node, const wj_block *block)
+{
+    finish<<<1, warp_size, 0, stream_of(node)>>>(static_cast<state *>(node->state)->core, *block);
+    return wj_launched(node->error);
+}
+
+const kernel_list kernels(find_true_peaks, find_needs, limit, finish);
+
+} // namespace
+
+wj_status wj_limiter_fused(wj_node *node, const wj_block *block, wj_outlet outlet)
 {
     auto [self, finder] = *static_cast<state *>(node->state);
     wj_block input = *block;
@@ -301,19 +314,12 @@ wj_status process(wj_node *node, const wj_block *block)
     }
     const unsigned blocks = blocks_for(block->frames * warp_size + self.channels, max_threads);
     find_needs<<<blocks, max_threads, 0, stream_of(node)>>>(self, input);
-    limit<<<self.channels, team * threads_for(block->frames), 0, stream_of(node)>>>(self, input);
+    limit<<<self.channels, team * threads_for(block->frames), 0, stream_of(node)>>>(self, input, outlet);
     return wj_launched(node->error);
 }
 
-wj_status after(wj_node *node, const wj_block *block)
-{
-    finish<<<1, warp_size, 0, stream_of(node)>>>(static_cast<state *>(node->state)->core, *block);
-    return wj_launched(node->error);
-}
-
-const kernel_list kernels(find_true_peaks, find_needs, limit, finish);
-
-} // namespace
-
-const wj_half wj_limiter_cuda = {
-    .size = sizeof(wj_half), .name = "limiter", .create = create, .process = process, .after = after};
+const wj_half wj_limiter_cuda = {.size = sizeof(wj_half),
+                                 .name = "limiter",
+                                 .create = create,
+                                 .process = without_outlet<wj_limiter_fused>,
+                                 .after = after};

@@ -119,6 +119,7 @@ static wj_status create(wj_node *node, const wj_value *values)
 
     wj_cuda_convolver *device = &self->device;
     *device = (wj_cuda_convolver){node->out_channels, wj_convolution_history(setup), setup->levels};
+    device->has_short_head = setup->levels > 0 && setup->layouts[0].sizes.fft_size <= WJ_SHORT_HEAD;
     device->history = wj_allocate(node, WJ_MEMORY_STATE, node->in_channels, device->ring * sizeof(float));
     device->ramps = wj_allocate(node, WJ_MEMORY_STATE, node->out_channels, sizeof(wj_ramp));
     return create_levels(node, self, filters);
@@ -135,11 +136,16 @@ static wj_status work_on(wj_node *node, uint32_t index, const wj_block *block)
     return wj_launch_keep_results(node, &self->device, index, block);
 }
 
+wj_status wj_convolve_fused(wj_node *node, const wj_block *block, wj_outlet outlet)
+{
+    const wj_cuda_convolver *device = &((const convolver *)node->state)->device;
+    WJ_TRY(device->has_short_head ? wj_launch_short_head(node, device, block) : work_on(node, 0, block));
+    return wj_launch_mix_down(node, device, block, outlet);
+}
+
 static wj_status process(wj_node *node, const wj_block *block)
 {
-    const convolver *self = node->state;
-    WJ_TRY(work_on(node, 0, block));
-    return wj_launch_mix_down(node, &self->device, block);
+    return wj_convolve_fused(node, block, (wj_outlet){0});
 }
 
 static wj_status after(wj_node *node, const wj_block *block)

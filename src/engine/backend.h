@@ -86,6 +86,9 @@ struct wj_backend {
     const struct wj_device_calls *device; // NULL unless `is_device`
 };
 
+// Enqueues a node's `process` and its outlet, in fewer kernels than the two would take.
+typedef wj_status wj_fused_process(wj_node *node, const wj_block *block, wj_outlet outlet);
+
 // What only a device has.
 typedef struct wj_device_calls {
     // [loader] `end_capture` must follow a successful `begin_capture`, whatever failed in between.
@@ -93,6 +96,8 @@ typedef struct wj_device_calls {
     wj_status (*end_capture)(const wj_backend *self, wj_stream *stream, wj_captured_graph **captured,
                              wj_error *error);
     void (*free_captured)(const wj_backend *self, wj_captured_graph *captured);
+    // [loader] Gives NULL for a half that has none.
+    wj_fused_process *(*find_fused)(const wj_half *half);
     // [loader] What the last step of a segment is to set, so that `poll` finds it done.
     wj_notice (*notice)(const wj_backend *self);
     // [loader] Enqueues adding 1 to a counter, once all that came before can be seen from the host.

@@ -44,13 +44,27 @@ WJ_REALTIME static float *output_slot(const wj_backlog *backlog, uint64_t number
 
 WJ_REALTIME void wj_backlog_push_input(wj_backlog *backlog, const float *const *ports, int64_t begin_ns)
 {
-    // While the device keeps up, every period takes the same slot, which stays in the cache.
+    // So that a short backlog always takes the same slots, which stay in the cache.
     if (backlog->done == backlog->queued)
         backlog->origin = backlog->queued;
     *time_slot(backlog, backlog->queued) = begin_ns;
-    float *slot = input_slot(backlog, backlog->queued++);
+    backlog->queued++;
+    backlog->passing_in = ports;
     for (size_t c = 0; c < backlog->inputs; c++)
-        memcpy(slot + c * backlog->period, ports[c], backlog->period * sizeof *slot);
+        wj_prefetch_port(ports[c], backlog->period);
+}
+
+WJ_REALTIME static void copy_passing_input(wj_backlog *backlog, float *samples)
+{
+    for (size_t c = 0; c < backlog->inputs; c++)
+        memcpy(samples + c * backlog->period, backlog->passing_in[c], backlog->period * sizeof *samples);
+    backlog->passing_in = NULL;
+}
+
+WJ_REALTIME void wj_backlog_keep_input(wj_backlog *backlog)
+{
+    if (backlog->passing_in)
+        copy_passing_input(backlog, input_slot(backlog, backlog->queued - 1));
 }
 
 WJ_REALTIME void wj_backlog_inherit(wj_backlog *backlog, const wj_backlog *previous)
@@ -69,18 +83,22 @@ WJ_REALTIME int64_t wj_backlog_peek_time(const wj_backlog *backlog)
     return *time_slot(backlog, backlog->done);
 }
 
-WJ_REALTIME void wj_backlog_peek_input(const wj_backlog *backlog, float *samples)
+WJ_REALTIME void wj_backlog_use_input(wj_backlog *backlog, float *samples)
 {
-    memcpy(samples, input_slot(backlog, backlog->done), sizeof *samples * backlog->inputs * backlog->period);
+    if (backlog->passing_in && backlog->done + 1 == backlog->queued)
+        copy_passing_input(backlog, samples);
+    else
+        memcpy(samples, input_slot(backlog, backlog->done),
+               sizeof *samples * backlog->inputs * backlog->period);
 }
 
 WJ_REALTIME void wj_backlog_push_output(wj_backlog *backlog, const float *samples)
 {
     float *slot = output_slot(backlog, backlog->done++);
-    const size_t count = (size_t)backlog->outputs * backlog->period;
-    if (count > 0)
-        wj_make_finite(memcpy(slot, samples, count * sizeof *samples),
-                       count); // the sum of two tails may overflow
+    if (backlog->pipeline == 0)
+        backlog->passing_out = samples;
+    else if (backlog->outputs > 0)
+        memcpy(slot, samples, sizeof *samples * backlog->outputs * backlog->period);
 }
 
 WJ_REALTIME void wj_backlog_clear(wj_backlog *backlog)
@@ -88,6 +106,7 @@ WJ_REALTIME void wj_backlog_clear(wj_backlog *backlog)
     if (backlog->queued > 0)
         memset(backlog->out, 0, sizeof(float) * (backlog->pipeline + 1) * backlog->outputs * backlog->period);
     backlog->queued = backlog->done = backlog->resumed = 0;
+    backlog->passing_in = NULL;
 }
 
 WJ_REALTIME uint64_t wj_backlog_skip_ahead(wj_backlog *backlog)
@@ -106,12 +125,12 @@ WJ_REALTIME static void die_away(const wj_backlog *backlog, float *port, float l
 }
 
 // After a gap, the step from the held level to the signal dies away as the held level did.
-WJ_REALTIME static void rejoin(const wj_backlog *backlog, float *port, const float *samples, float level)
+WJ_REALTIME static void rejoin(const wj_backlog *backlog, float *port, float level)
 {
     float weight = 1;
     for (uint32_t i = 0; i < backlog->period; i++) {
         weight = fmaxf(0, weight - fmaxf(1 - backlog->decay, 1.0F / (float)backlog->period));
-        port[i] = samples[i] + weight * (level - samples[i]);
+        port[i] += weight * (level - port[i]);
     }
 }
 
@@ -120,14 +139,17 @@ WJ_REALTIME bool wj_backlog_deliver(wj_backlog *backlog, float *const *ports)
     // While the pipeline fills, the slots that are due have not been written yet, and hold silence.
     const bool on_time = wj_backlog_has_due_output(backlog) &&
                          (backlog->resumed == 0 || backlog->queued > backlog->resumed + backlog->pipeline);
-    const float *samples = output_slot(backlog, backlog->queued);
-    for (size_t c = 0; c < backlog->outputs; c++, samples += backlog->period) {
+    const float *samples =
+        backlog->pipeline == 0 ? backlog->passing_out : output_slot(backlog, backlog->queued);
+    for (size_t c = 0; on_time && c < backlog->outputs; c++)
+        memcpy(ports[c], samples + c * backlog->period, backlog->period * sizeof *samples);
+    for (size_t c = 0; c < backlog->outputs; c++) {
+        if (on_time)
+            wj_make_finite(ports[c], backlog->period); // the sum of two tails may overflow
         if (!on_time)
             die_away(backlog, ports[c], backlog->held[c]);
         else if (backlog->is_concealing)
-            rejoin(backlog, ports[c], samples, backlog->held[c]);
-        else
-            memcpy(ports[c], samples, backlog->period * sizeof *samples);
+            rejoin(backlog, ports[c], backlog->held[c]);
         backlog->held[c] = ports[c][backlog->period - 1];
     }
     backlog->is_concealing = !on_time;

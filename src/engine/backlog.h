@@ -14,8 +14,11 @@ typedef struct wj_backlog {
     uint64_t origin;   // the period whose input took the first slot
     float *in, *out;
     int64_t *begins_ns; // for each period of input: when it began, which decides the commands that go with it
-    float *held;        // for each output: its last sample, which dies away while periods are late
-    float decay;        // per sample
+    // While the back end keeps up, a period's samples pass by the slots. Each of these is NULL or the newest.
+    const float *const *passing_in;
+    const float *passing_out;
+    float *held; // for each output: its last sample, which dies away while periods are late
+    float decay; // per sample
     bool is_concealing;
     wj_store store;
 } wj_backlog;
@@ -34,14 +37,26 @@ static inline bool wj_backlog_has_due_output(const wj_backlog *backlog)
     return backlog->done + backlog->pipeline >= backlog->queued;
 }
 
+// JACK's buffers lie pages apart, and are out of the cache when the core has slept. Asking for the start of
+// each lets the misses overlap.
+static inline void wj_prefetch_port(const float *port, uint32_t period)
+{
+    enum { LINE_SAMPLES = 16, MOST_SAMPLES = 64 };
+    for (uint32_t i = 0; i < period && i < MOST_SAMPLES; i += LINE_SAMPLES)
+        __builtin_prefetch(port + i, 0, 2);
+}
+
+// The ports are read later, at the latest by wj_backlog_keep_input.
 void wj_backlog_push_input(wj_backlog *backlog, const float *const *ports, int64_t begin_ns);
+// Before the callback ends: saves the newest input, if it has not been used yet.
+void wj_backlog_keep_input(wj_backlog *backlog);
 // Gives an unused backlog the input that waits in another of the same period, all but the newest.
 void wj_backlog_inherit(wj_backlog *backlog, const wj_backlog *previous);
 // When the oldest period that is not done began.
 int64_t wj_backlog_peek_time(const wj_backlog *backlog);
-// Copies its input.
-void wj_backlog_peek_input(const wj_backlog *backlog, float *samples);
-// Marks that period done, with its output.
+// Copies its input, which can be done only once.
+void wj_backlog_use_input(wj_backlog *backlog, float *samples);
+// Marks that period done. If its output is due now, that must stay until it is delivered.
 void wj_backlog_push_output(wj_backlog *backlog, const float *samples);
 // Forgets all input and output.
 void wj_backlog_clear(wj_backlog *backlog);

@@ -66,7 +66,7 @@ WJ_REALTIME static wj_status begin_period(wj_live *live, const wj_ports *ports)
         live->player.position.frames_missed += wj_backlog_skip_ahead(backlog_of(live));
         WJ_TRY(wj_player_reset(&live->player, &live->error));
     }
-    wj_backlog_peek_input(backlog_of(live), live->player.plan->input);
+    wj_backlog_use_input(backlog_of(live), live->player.plan->input);
     live->is_mid_period = true;
     return wj_player_begin(&live->player, wj_backlog_peek_time(backlog_of(live)), &live->error);
 }
@@ -102,6 +102,8 @@ WJ_REALTIME static wj_status work(wj_live *live, const wj_ports *ports, int64_t 
         WJ_TRY(wj_player_advance(&live->player, &ready, &live->error));
         if (live->player.cursor != cursor)
             live->launched_ns = wj_now_ns();
+        for (size_t c = 0; !ready && cursor == 0 && c < backlog_of(live)->outputs; c++)
+            wj_prefetch_port(ports->outputs[c], ports->frames); // while there is nothing else to do
         if (ready) {
             live->is_mid_period = false;
             wj_backlog_push_output(backlog_of(live), live->player.plan->output);
@@ -168,7 +170,9 @@ WJ_REALTIME static wj_status play(wj_live *live, const wj_ports *ports)
     live->call.until_ns = until_ns;
     live->has_overflowed |= wj_backlog_is_full(backlog_of(live));
     wj_backlog_push_input(backlog_of(live), ports->inputs, ports->begin_ns);
-    return work(live, ports, until_ns);
+    WJ_TRY(work(live, ports, until_ns));
+    wj_backlog_keep_input(backlog_of(live));
+    return WJ_OK;
 }
 
 WJ_REALTIME static void deliver(wj_live *live, const wj_ports *ports)

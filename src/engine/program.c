@@ -132,15 +132,28 @@ static bool ask_for_notice(wj_step *last, wj_notice notice)
     return last->kind == WJ_STEP_GATHER || last->kind == WJ_STEP_OUTLET;
 }
 
+static wj_status enqueue_steps(const wj_segment *segment, wj_stream *stream, wj_error *error)
+{
+    for (const wj_step *step = segment->steps, *end = step + segment->count; step < end; step++) {
+        wj_instance *instance = step->instance;
+        const bool has_outlet =
+            step->kind == WJ_STEP_PROCESS && step + 1 < end && step[1].kind == WJ_STEP_OUTLET;
+        wj_fused_process *fused = has_outlet ? segment->backend->device->find_fused(instance->half) : NULL;
+        WJ_TRY(fused
+                   ? wj_instance_report(instance, fused(&instance->node, &step->block, step[1].outlet), error)
+                   : wj_step_run(step, stream, error));
+        step += fused != NULL;
+    }
+    return WJ_OK;
+}
+
 // Captures a segment's steps, followed by a count of `counter` unless that is NULL.
 static wj_status capture(const wj_segment *segment, wj_stream *stream, uint64_t *counter,
                          wj_captured_graph **captured, wj_error *error)
 {
     const wj_backend *backend = segment->backend;
     WJ_TRY(backend->device->begin_capture(backend, stream, error));
-    wj_status status = WJ_OK;
-    for (size_t i = 0; i < segment->count && status == WJ_OK; i++)
-        status = wj_step_run(&segment->steps[i], stream, error);
+    wj_status status = enqueue_steps(segment, stream, error);
     if (status == WJ_OK && counter)
         status = backend->device->count_up(stream, counter, error);
     wj_error consequence = {0};

@@ -6,10 +6,9 @@
 #include "jack/pipewire.h"
 
 #include <jack/statistics.h>
-#include <math.h>
 #include <string.h>
 
-static const float most_cycle_drift_us = 20000;
+static const double most_cycle_delay_s = 0.02;
 
 WJ_REALTIME static size_t fetch_buffers(wj_port_bank *bank, jack_nframes_t frames)
 {
@@ -61,18 +60,15 @@ WJ_REALTIME static uint64_t measure_xrun(wj_client *client, jack_nframes_t frame
     return wj_xrun_measure(&client->xrun_gauge, cycle, jack_get_sample_rate(jack));
 }
 
-// The server's own time for the cycle is the same for all its clients, and free of our thread's jitter. It
-// stands still in freewheel, and is far off for a while after a stall.
-WJ_REALTIME static int64_t find_cycle_begin(const wj_client *client)
+// When the server woke for this cycle, which is the same for all its clients. In freewheel that time stands
+// still. jack_get_cycle_times would be smoother, but after stalls jack2's lags the clock by a tenth of a
+// second.
+WJ_REALTIME static int64_t find_cycle_begin(const wj_client *client, jack_nframes_t frames)
 {
-    jack_nframes_t frame_time = 0;
-    jack_time_t begin_us = 0, next_us = 0;
-    float period_us = 0;
-    const bool is_known =
-        jack_get_cycle_times(client->jack, &frame_time, &begin_us, &next_us, &period_us) == 0;
-    const int64_t age_ns = (int64_t)(jack_get_time() - begin_us) * 1000, now_ns = wj_now_ns();
-    return is_known && fabs((double)age_ns / 1000) < period_us + most_cycle_drift_us ? now_ns - age_ns
-                                                                                     : now_ns;
+    const double rate_hz = jack_get_sample_rate(client->jack),
+                 age = jack_frames_since_cycle_start(client->jack);
+    const bool is_recent = age < frames + most_cycle_delay_s * rate_hz;
+    return wj_now_ns() - (is_recent ? (int64_t)(age / rate_hz * WJ_NS_PER_S) : 0);
 }
 
 WJ_REALTIME static void run_cycle(wj_client *client, jack_nframes_t frames)
@@ -86,7 +82,7 @@ WJ_REALTIME static void run_cycle(wj_client *client, jack_nframes_t frames)
                             fetch_buffers(&client->outputs, frames),
                             frames,
                             measure_xrun(client, frames),
-                            find_cycle_begin(client)};
+                            find_cycle_begin(client, frames)};
     if (client->is_closing) {
         write_silence(&ports);
     } else if (!client->has_been_called) {

@@ -17,7 +17,7 @@ NODES = {"step": {"plugin": "accumulator", "increment": 0, "limit": WRAP},
          "voice": {"plugin": "oscillator", "hz": 220},
          "tone": {"plugin": "eq", "bands": [{"hz": 300, "gain_db": 6, "q": 2}]},
          "level": {"plugin": "gain"}}
-CLOCKS_DIFFER_S = 30e-6
+CLOCKS_DIFFER_S = 30e-6  # JACK tells the time in whole frames
 
 
 def messages_of(number, random):

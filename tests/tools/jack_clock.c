@@ -1,6 +1,6 @@
 // Tells which JACK cycle a sample came from, and when that was. Its port clock:out carries the number of the
-// cycle, from 1. When its standard input ends, it writes two doubles for each cycle: when JACK says that it
-// began, and when this client was called, both as seconds since 1970.
+// cycle, from 1. When its standard input ends, it writes two doubles for each cycle: when the server woke for
+// it, and when this client was called, both as seconds since 1970.
 #include <jack/jack.h>
 
 #include <stdatomic.h>
@@ -18,13 +18,10 @@ static int count(jack_nframes_t frames, void *unused)
 {
     (void)unused;
     float *out = jack_port_get_buffer(port, frames);
-    jack_nframes_t frame_time = 0;
-    jack_time_t begin_us = 0, next_us = 0;
-    float period_us = 0;
     struct timespec now;
-    if (cycles == MAX_CYCLES || jack_get_cycle_times(jack, &frame_time, &begin_us, &next_us, &period_us) != 0)
+    if (cycles == MAX_CYCLES)
         return 1;
-    const double age_s = (double)(int64_t)(jack_get_time() - begin_us) * 1e-6;
+    const double age_s = (double)jack_frames_since_cycle_start(jack) / jack_get_sample_rate(jack);
     clock_gettime(CLOCK_REALTIME, &now);
     times[cycles][1] = (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
     times[cycles][0] = times[cycles][1] - age_s;

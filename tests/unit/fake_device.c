@@ -137,6 +137,12 @@ static void free_captured(const wj_backend *self, wj_captured_graph *captured)
     free(captured);
 }
 
+static wj_fused_process *find_fused(const wj_half *half)
+{
+    (void)half;
+    return NULL;
+}
+
 static wj_notice notice(const wj_backend *self)
 {
     (void)self;
@@ -224,6 +230,7 @@ const wj_backend *fake_device_backend(void)
     static const wj_device_calls calls = {.begin_capture = begin_capture,
                                           .end_capture = end_capture,
                                           .free_captured = free_captured,
+                                          .find_fused = find_fused,
                                           .notice = notice,
                                           .count_up = count_up,
                                           .wait_for_signals = wait_for_signals,
