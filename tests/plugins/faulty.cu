@@ -1,5 +1,7 @@
 #include "faulty.h"
 
+#include <cstdlib>
+
 namespace
 {
 
@@ -33,6 +35,9 @@ wj_status process(wj_node *node, const wj_block *block)
 {
     misbehave<<<1, 64, 0, reinterpret_cast<cudaStream_t>(node->stream)>>>(
         *static_cast<faulty *>(node->state), *block, node->out_channels * block->frames);
+    if (getenv("FAULTY_CALLS_HOST"))
+        cudaLaunchHostFunc(
+            reinterpret_cast<cudaStream_t>(node->stream), [](void *) {}, nullptr);
     const cudaError_t code = cudaGetLastError();
     return code == cudaSuccess ? WJ_OK : wj_fail(node->error, WJ_FAILED, "%s", cudaGetErrorString(code));
 }

@@ -64,6 +64,23 @@ def test_200_reloads_make_no_click(wj, rig):
     assert "fade out" not in host.log and "rests" not in host.log
 
 
+@pytest.mark.full
+@pytest.mark.plain_build
+def test_1000_reloads_under_a_tone_make_no_click_and_leave_memory_flat(wj, rig):
+    write_echo(wj, 2)
+    host = rig.play(wj.preset(ROOM, inputs=1), period=64)
+    footprints = []
+    with rig.recording(tone(), 1, 9600) as result:
+        for count in (35, 965):
+            reload_often(wj, host, count)
+            host.wait_for_periods(2 * PERIODS_PER_S)
+            footprints.append(footprint(host))
+    print(f"\n{wj.backend}: after 35 and 1,000 reloads", *footprints)
+    assert_no_click(result[0][:, 2400:])
+    assert cycle_peaks(result[0][0, 2400:]).min() > 0.15, "the sound dropped out"
+    assert (footprints[1] - footprints[0] <= [12e6, 0, 0, 1]).all()
+
+
 @pytest.mark.plain_build
 def test_200_reloads_leave_memory_flat(wj, rig):
     """With a real deadline. Run alone with -s, this also measures the late periods."""
