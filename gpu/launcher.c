@@ -107,7 +107,6 @@ WJ_REALTIME wj_status wj_cuda_submit(const wj_backend *self, const wj_segment *s
     (void)position;
     wj_launcher *launcher = launcher_of(self);
     const wj_captured_graph *after = segment->after;
-    __atomic_store_n(launcher->notice.done, 0, __ATOMIC_SEQ_CST);
     launcher->submitted = segment;
     if (launcher->gate_state != WJ_GATE_WAITING || !segment->captured->is_for_gate ||
         (after && !after->is_for_gate))
@@ -124,6 +123,7 @@ WJ_REALTIME wj_status wj_cuda_poll(const wj_backend *self, bool *is_done, wj_err
     wj_launcher *launcher = launcher_of(self);
     *is_done = __atomic_load_n(launcher->notice.done, __ATOMIC_ACQUIRE);
     if (*is_done) {
+        __atomic_store_n(launcher->notice.done, 0, __ATOMIC_RELAXED);
         launcher->gate_state = WJ_GATE_ABSENT;
         launcher->write_count = 0;
     } else if (launcher->gate_state == WJ_GATE_OPENED && has_given_up(launcher->gate)) {

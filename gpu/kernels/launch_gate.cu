@@ -13,20 +13,27 @@ __device__ uint64_t now_ns()
     return time;
 }
 
+// What the host wrote before this word, such as the input, can be read after it.
+__device__ uint64_t acquire(const volatile uint64_t *word)
+{
+    uint64_t value;
+    asm volatile("ld.acquire.sys.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+    return value;
+}
+
 // For one whole warp, whose lanes each watch an order. Returns whether there is a period to launch.
 __device__ bool wait_for_orders(volatile wj_gate *gate, uint64_t *orders)
 {
     constexpr unsigned cancel = 1U << WJ_ORDER_CANCEL, launch = cancel - 1;
     const uint64_t start_ns = now_ns(), patience_ns = gate->patience_ns;
     for (;;) {
-        const uint64_t order = gate->orders[threadIdx.x % WJ_ORDER_COUNT];
+        const uint64_t order = acquire(&gate->orders[threadIdx.x % WJ_ORDER_COUNT]);
         const unsigned given = __ballot_sync(~0U, order != 0);
         if (given & cancel)
             return false;
         if ((given & launch) == launch) {
             if (threadIdx.x < WJ_ORDER_COUNT)
                 orders[threadIdx.x] = order;
-            __threadfence_system(); // the host wrote the input before the orders
             return true;
         }
         if (__any_sync(~0U, now_ns() - start_ns > patience_ns)) {

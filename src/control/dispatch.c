@@ -174,6 +174,8 @@ static bool dispatch_packet(pass dry_run, char *bytes, size_t size)
         refuse(&dry_run.call, name, "too many bundles are waiting for their time");
     } else {
         real.call.is_dry_run = false;
+        if (osc->graph)
+            wj_graph_begin_changes(osc->graph);
         wj_packet_read(bytes, size, on_message, &real);
     }
     return true;

@@ -80,7 +80,7 @@ struct wj_backend {
     // [process] Starts a segment, once the last is done. Only the CPU computes before it returns.
     wj_status (*submit)(const wj_backend *self, const wj_segment *segment, const wj_position *position,
                         wj_error *error);
-    // [process] Says whether that segment's results are there. It does not wait.
+    // [process] Says whether that segment's results are there; it is called until they are. It does not wait.
     wj_status (*poll)(const wj_backend *self, bool *is_done, wj_error *error);
 
     const struct wj_device_calls *device; // NULL unless `is_device`

@@ -57,6 +57,13 @@ static bool is_undisturbed(const wj_graph *graph, const wj_vertex *vertex, const
     return same;
 }
 
+// A recorder that ends or starts at the change is to have every sample as it was.
+static bool needs_no_fade(const wj_vertex *vertex, const wj_graph *other)
+{
+    return vertex->spec->plugin->flags & WJ_OBSERVES && vertex->instance->node.tail_frames == 0 &&
+           !is_kept(vertex, other);
+}
+
 // These plan the detour of one vertex of `graph`, for each of the three programs.
 typedef void planner(wj_bridge *bridge, const wj_graph *graph, const wj_vertex *vertex, const wj_graph *other,
                      wj_detour *detour, wj_error *error);
@@ -77,7 +84,7 @@ static void plan_leaving(wj_bridge *bridge, const wj_graph *graph, const wj_vert
 {
     const wj_vertex *successor = wj_graph_find(other, vertex->spec->name);
     detour->twin = successor && successor->is_primed ? successor->instance : NULL;
-    if (is_undisturbed(graph, vertex, other, detour->twin))
+    if (is_undisturbed(graph, vertex, other, detour->twin) || (!detour->twin && needs_no_fade(vertex, other)))
         return;
     detour->input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
     detour->twin_input = detour->input;
@@ -87,7 +94,8 @@ static void plan_arriving(wj_bridge *bridge, const wj_graph *graph, const wj_ver
                           const wj_graph *other, wj_detour *detour, wj_error *error)
 {
     const wj_vertex *old = wj_graph_find(other, vertex->spec->name);
-    if (bridge->mismatch && !is_undisturbed(graph, vertex, other, vertex->is_primed))
+    if (bridge->mismatch && !is_undisturbed(graph, vertex, other, vertex->is_primed) &&
+        !needs_no_fade(vertex, other))
         detour->input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
     else if (!bridge->mismatch && old && old->instance != vertex->instance)
         plan_crossfade(bridge, vertex, old->instance, detour, error);

@@ -37,6 +37,11 @@ typedef struct wj_graph {
     wj_feed output;
     wj_plan plan;
 
+    // The control thread's. It is one instant for a whole bundle, or a time tag could fall between its
+    // values.
+    int64_t now_ns;
+    int64_t passed_ns; // the latest time of a change that has come due
+
     // The control thread's, during a hand-over.
     struct wj_graph *outgoing; // the graph before, while that can still be heard
     bool is_held;              // that one still plays alone, so this one's values have to wait

@@ -49,14 +49,14 @@ static bool add_coefficients(wj_command_queue *queue, const wj_vertex *vertex, i
 }
 
 // Those for later times are derived again too, since they must now include the change before them.
-static bool add_stale_coefficients(wj_command_queue *queue, wj_vertex *vertex, int64_t now_ns)
+static bool add_stale_coefficients(wj_graph *graph, wj_vertex *vertex)
 {
     wj_timeline *timeline = &vertex->timeline;
     bool has_room = true;
     for (int64_t due_ns = timeline->stale_from_ns; timeline->is_stale && has_room;
          due_ns = timeline->undone->due_ns) {
-        wj_timeline_seek(timeline, vertex->spec, due_ns > now_ns ? due_ns : now_ns);
-        has_room = add_coefficients(queue, vertex, due_ns);
+        wj_timeline_seek(timeline, vertex->spec, wj_later_of(due_ns, graph->now_ns));
+        has_room = add_coefficients(&graph->plan.commands, vertex, wj_later_of(due_ns, graph->passed_ns));
         if (!timeline->undone)
             break;
     }
@@ -64,24 +64,37 @@ static bool add_stale_coefficients(wj_command_queue *queue, wj_vertex *vertex, i
     return has_room;
 }
 
-static bool add_resets(wj_command_queue *queue, const wj_vertex *vertex)
+static bool add_resets(wj_graph *graph, const wj_vertex *vertex)
 {
-    for (const wj_edit *edit = vertex->timeline.first; edit; edit = edit->later)
-        if (!edit->value && !wj_command_queue_add(
-                                queue, &(wj_command){WJ_COMMAND_RESET, edit->due_ns, vertex->instance}, NULL))
+    for (const wj_edit *edit = vertex->timeline.first; edit; edit = edit->later) {
+        const wj_command reset = {WJ_COMMAND_RESET, wj_later_of(edit->due_ns, graph->passed_ns),
+                                  vertex->instance};
+        if (!edit->value && !wj_command_queue_add(&graph->plan.commands, &reset, NULL))
             return false;
+    }
     return true;
 }
 
+// New coefficients include every change whose time has passed. So they must not go to a period that began
+// before that, as one does whose callback or device is late.
+static void advance_time(wj_graph *graph)
+{
+    graph->now_ns = wj_now_ns();
+    for (size_t i = 0; i < graph->preset->node_count; i++)
+        for (const wj_edit *edit = graph->vertices[i].timeline.first; edit; edit = edit->later)
+            if (edit->due_ns <= graph->now_ns)
+                graph->passed_ns = wj_later_of(graph->passed_ns, edit->due_ns);
+}
+
 // With `only_primed`, the other nodes' changes stay unsent.
-static bool post_to_signal_lane(wj_graph *graph, int64_t now_ns, bool only_primed)
+static bool post_to_signal_lane(wj_graph *graph, bool only_primed)
 {
     wj_command_queue *queue = &graph->plan.commands;
     wj_vertex *end = graph->vertices + graph->preset->node_count;
     for (wj_vertex *vertex = graph->vertices; vertex < end; vertex++) {
         if (!wj_is_in_signal_lane(vertex->spec->plugin) || (only_primed && !vertex->is_primed))
             continue;
-        if (!add_stale_coefficients(queue, vertex, now_ns) || !add_resets(queue, vertex)) {
+        if (!add_stale_coefficients(graph, vertex) || !add_resets(graph, vertex)) {
             wj_command_queue_roll_back(queue);
             return false;
         }
@@ -90,7 +103,7 @@ static bool post_to_signal_lane(wj_graph *graph, int64_t now_ns, bool only_prime
     for (wj_vertex *vertex = graph->vertices; vertex < end; vertex++) {
         if (wj_is_in_signal_lane(vertex->spec->plugin) && (!only_primed || vertex->is_primed)) {
             vertex->timeline.is_stale = false;
-            wj_timeline_prune(&vertex->timeline, now_ns);
+            wj_timeline_prune(&vertex->timeline, graph->now_ns);
         }
     }
     return true;
@@ -122,11 +135,11 @@ static bool post_to_frame_node(wj_engine *engine, wj_vertex *vertex, int64_t now
 
 static bool post(wj_graph *graph)
 {
-    const int64_t now_ns = wj_now_ns();
-    bool has_sent_all = !graph->is_held && post_to_signal_lane(graph, now_ns, false);
+    advance_time(graph);
+    bool has_sent_all = !graph->is_held && post_to_signal_lane(graph, false);
     for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count; vertex++)
         if (!wj_is_in_signal_lane(vertex->spec->plugin))
-            has_sent_all &= post_to_frame_node(graph->engine, vertex, now_ns);
+            has_sent_all &= post_to_frame_node(graph->engine, vertex, graph->now_ns);
     return has_sent_all;
 }
 
@@ -176,9 +189,9 @@ void wj_graph_post_all(wj_graph *graph)
         if (vertex->is_kept && (!graph->is_held || !vertex->instance->output))
             take_over_node(graph, vertex);
     }
-    if (graph->is_held)
-        post_to_signal_lane(graph, wj_now_ns(), true);
     post(graph);
+    if (graph->is_held)
+        post_to_signal_lane(graph, true);
 }
 
 void wj_graph_end_hold(wj_graph *graph)
@@ -194,9 +207,8 @@ void wj_graph_end_hold(wj_graph *graph)
 int64_t wj_graph_last_due_ns(const wj_graph *graph)
 {
     int64_t last_ns = WJ_AT_ONCE;
-    for (size_t i = 0; i < graph->preset->node_count; i++) {
-        const wj_edit *edit = graph->vertices[i].timeline.last;
-        last_ns = edit && edit->due_ns > last_ns ? edit->due_ns : last_ns;
-    }
+    for (size_t i = 0; i < graph->preset->node_count; i++)
+        if (graph->vertices[i].timeline.last)
+            last_ns = wj_later_of(last_ns, graph->vertices[i].timeline.last->due_ns);
     return last_ns;
 }

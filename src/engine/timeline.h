@@ -10,6 +10,11 @@
 
 #define WJ_END_OF_TIME INT64_MAX
 
+static inline int64_t wj_later_of(int64_t a_ns, int64_t b_ns)
+{
+    return a_ns > b_ns ? a_ns : b_ns;
+}
+
 typedef struct wj_edit {
     struct wj_edit *earlier, *later;
     int64_t due_ns;
@@ -21,7 +26,7 @@ typedef struct wj_edit {
 } wj_edit;
 
 typedef struct wj_timeline {
-    wj_edit *first, *last; // by time
+    wj_edit *first, *last; // by time; those that have come due, in the order of setting
     wj_edit *undone;       // the first that the values lack, or NULL
     bool is_stale;         // the process thread lacks coefficients, from this time on:
     int64_t stale_from_ns;
@@ -30,7 +35,7 @@ typedef struct wj_timeline {
 // Gives the node's values all the edits that are due by this time, and no others. Outside this file's callers
 // they stand at WJ_END_OF_TIME.
 void wj_timeline_seek(wj_timeline *self, wj_node_spec *spec, int64_t time_ns);
-// Once it stands at `due_ns`: notes that the target is about to be set, or with NULL that the node is reset.
+// Where it stands now, notes that the target is about to be set, or with NULL that the node is reset.
 wj_status wj_timeline_note(wj_timeline *self, const wj_target *target, int64_t due_ns, wj_error *error);
 void wj_timeline_mark_stale(wj_timeline *self, int64_t from_ns);
 // Forgets the resets, and the edits that are due by this time.

@@ -45,6 +45,13 @@ wj_status wj_target_check_numbers(const wj_target *target, const double *numbers
     return WJ_OK;
 }
 
+void wj_graph_begin_changes(wj_graph *graph)
+{
+    graph->now_ns = wj_now_ns();
+    if (graph->outgoing)
+        graph->outgoing->now_ns = graph->now_ns;
+}
+
 static wj_outcome write_numbers(wj_node_spec *spec, const wj_target *target, const double *numbers,
                                 size_t count)
 {
@@ -70,9 +77,8 @@ wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *n
     WJ_TRY(wj_target_check_numbers(target, numbers, count, error));
     wj_vertex *vertex = &graph->vertices[target->node];
     wj_timeline *timeline = &vertex->timeline;
-    const int64_t now_ns = wj_now_ns();
-    wj_timeline_seek(timeline, vertex->spec, due_ns > now_ns ? due_ns : now_ns);
-    const wj_status status = due_ns > now_ns ? wj_timeline_note(timeline, target, due_ns, error) : WJ_OK;
+    wj_timeline_seek(timeline, vertex->spec, wj_later_of(due_ns, graph->now_ns));
+    const wj_status status = due_ns != WJ_AT_ONCE ? wj_timeline_note(timeline, target, due_ns, error) : WJ_OK;
     if (status == WJ_OK)
         *outcome = write_numbers(vertex->spec, target, numbers, count);
     wj_timeline_seek(timeline, vertex->spec, WJ_END_OF_TIME);
@@ -160,7 +166,7 @@ wj_status wj_graph_reset_node(wj_graph *graph, size_t node, int64_t due_ns, wj_e
     WJ_TRY(wj_graph_check_reset(graph, node, error));
     wj_vertex *vertex = &graph->vertices[node];
     vertex->instance->delivery.reset_is_on_its_way = true;
-    wj_timeline_seek(&vertex->timeline, vertex->spec, due_ns);
+    wj_timeline_seek(&vertex->timeline, vertex->spec, wj_later_of(due_ns, graph->now_ns));
     const wj_status status = wj_timeline_note(&vertex->timeline, NULL, due_ns, error);
     wj_timeline_seek(&vertex->timeline, vertex->spec, WJ_END_OF_TIME);
     return status;

@@ -11,6 +11,8 @@ typedef struct wj_outcome {
 // Gives the numbers that a target holds now, or that a readout shows.
 wj_status wj_graph_get(const wj_graph *graph, const wj_target *target, const double **numbers, size_t *count,
                        wj_error *error);
+// Call it before each bundle. Until the next call, all that is set counts as set at this instant.
+void wj_graph_begin_changes(wj_graph *graph);
 // Sets a live and writable target from one number, or from one for each channel, clamped to its limits. From
 // here on it reads as set, and it is heard from `due_ns` once wj_graph_post has sent it.
 wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *numbers, size_t count,

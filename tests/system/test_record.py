@@ -215,7 +215,7 @@ def test_playing_and_recording_go_on_at_another_period_or_rate(cpu, cpu_rig):
     first, second = take(cpu)[0], take(cpu, "take-2.wav")[0]
     played = len(first) + len(second)
     assert np.array_equal(first, x[:len(first)])
-    assert np.array_equal(second[1000:], x[len(first) + 1000:played])  # once the sound has faded in
+    assert np.array_equal(second, x[len(first):played])
     rate, after = read_wav(cpu.folder / "take-3.wav")
     assert rate == 44100
     assert after[0, 1000:4000] == pytest.approx(played / RATE + np.arange(1000, 4000) / rate, abs=1e-5)
