@@ -7,10 +7,23 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_RANK = 32, MAX_MESSAGES = UINT16_MAX };
+enum { MAX_RANK = 32, MAX_DEPTH = 32, MAX_MESSAGES = UINT16_MAX };
 enum { ATTRIBUTE = 12, CONTINUATION = 16 }; // types of message
 enum { IS_SHARED = 2 };                     // a flag of a message that lies elsewhere
-enum { VARIABLE_CLASS = 9, NULL_SPACE = 2 };
+enum { NULL_SPACE = 2 };
+enum {
+    INTEGER,
+    FLOAT,
+    TIME,
+    STRING,
+    BITS,
+    OPAQUE,
+    COMPOUND,
+    REFERENCE,
+    ENUMERATION,
+    VARIABLE,
+    ARRAY
+}; // classes
 
 // Bytes that are read from the front. Past their end they give zeros, and note that.
 typedef struct cursor {
@@ -89,6 +102,39 @@ static double count_values(const wj_hdf5_file *file, cursor space)
     return space.is_short || rank > MAX_RANK ? INFINITY : count;
 }
 
+static void take_name(cursor *self, bool is_padded)
+{
+    const size_t bytes = strnlen((const char *)self->at, self->left) + 1;
+    take(self, is_padded ? padded(bytes) : bytes);
+}
+
+// Moves past a type and those within it, and returns the size of a value.
+static uint64_t take_type(cursor *self, int depth)
+{
+    static const size_t property_bytes[16] = {[INTEGER] = 4, [FLOAT] = 12, [TIME] = 2, [BITS] = 4};
+    const uint64_t first = take_number(self, 1), class = first & 15, version = first >> 4;
+    const uint64_t members = take_number(self, 3) & 0xffff, bytes = take_number(self, 4);
+    self->is_short |= depth > MAX_DEPTH;
+    if (self->is_short)
+        return 0;
+    take(self, class == OPAQUE ? members & 0xff : property_bytes[class]);
+    if (class == ARRAY) {
+        const uint64_t rank = take_number(self, 1);
+        take(self, version < 3 ? 3 + 8 * rank : 4 * rank);
+    }
+    const uint64_t base_bytes = class >= ENUMERATION && class <= ARRAY ? take_type(self, depth + 1) : 0;
+    const size_t offset_bytes = 1 + (bytes > 0xff) + (bytes > 0xffff) + (bytes > 0xffffff);
+    for (size_t i = 0; (class == COMPOUND || class == ENUMERATION) && i < members && !self->is_short; i++) {
+        take_name(self, version < 3);
+        if (class == COMPOUND) {
+            take(self, version == 1 ? 32 : version == 2 ? 4 : offset_bytes);
+            take_type(self, depth + 1);
+        }
+    }
+    take(self, class == ENUMERATION ? members * base_bytes : 0);
+    return bytes;
+}
+
 static bool attribute_fits(const wj_hdf5_file *file, cursor message)
 {
     const uint64_t version = take_number(&message, 1), flags = take_number(&message, 1);
@@ -104,15 +150,16 @@ static bool attribute_fits(const wj_hdf5_file *file, cursor message)
     if (version > 1 && flags != 0) // the type or the dataspace lies elsewhere
         return true;
 
-    const uint64_t class = take_number(&type, 1) & 15, class_bits = take_number(&type, 3);
-    const uint64_t value_bytes = take_number(&type, 4);
+    cursor start = type;
+    const uint64_t value_bytes = take_type(&type, 0);
     const double count = count_values(file, space);
     if (type.is_short || !(count * (double)value_bytes <= (double)message.left))
         return false;
-    if (class != VARIABLE_CLASS || (class_bits & 15) != 1 || count != 1)
+    const bool is_variable = (take_number(&start, 1) & 15) == VARIABLE,
+               is_text = (take_number(&start, 7) & 15) == 1;
+    if (!is_variable || !is_text || count != 1)
         return true;
-    take(&type, 4);
-    const bool is_of_bytes = take_number(&type, 4) == 1;
+    const bool is_of_bytes = take_type(&start, 0) == 1;
     return is_of_bytes && value_bytes == 8 + file->address_bytes && text_fits(file, message);
 }
 

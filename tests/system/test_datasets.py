@@ -396,7 +396,9 @@ def test_a_matlab_variable_that_contradicts_itself_is_refused(cpu, version, old,
     ({}, b"\1\0\6\0\x14\0\x08\0units", b"\1\0\6\0\x14\x70\x08\0units", "an attribute does not have"),
     ({}, words(6, 0) + b"counts", words(6, 1) + b"counts", "an attribute does not have"),
     ({}, words(1, 0, 6, 0) + b"counts", words(2, 0, 6, 0) + b"counts", "an attribute does not have"),
-], ids=["shape", "bias", "place", "short chunk", "chunk shape", "skipped filter", "attribute", "text", "lost text"])
+    ({}, b"units\0\0\0\x19", b"units\0\0\0\x18", "an attribute does not have"),
+], ids=["shape", "bias", "place", "short chunk", "chunk shape", "skipped filter",
+        "attribute", "text", "lost text", "class"])
 def test_an_hdf5_file_that_contradicts_itself_is_refused(cpu, options, old, new, saying):
     save_hdf5(cpu.folder / "a.h5", {"x": CUBE / 2}, **options)
     set_attributes(cpu.folder / "a.h5", "x", units="counts")
@@ -421,6 +423,7 @@ def test_a_file_with_a_long_history_is_not_taken_for_damaged(cpu, libver):
         file["kind"] = np.dtype("i2")
         x.attrs.create("shared", 3, dtype=file["kind"])
         x.attrs.update(gone="soon", none=h5py.Empty("f4"), empty="", many=["a", "bc"], long="é" * 5000, units="m")
+        x.attrs.update(on=True, z=1j, raw=np.void(b"abc"), place=x.ref, pair=np.zeros(2, "S300,(2,3)f4,?"))
         del x.attrs["gone"]
         expected = x[...]
     assert np.array_equal(read(cpu, "a.h5"), expected)
