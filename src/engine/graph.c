@@ -221,15 +221,18 @@ void wj_graph_free(wj_graph *graph)
 {
     if (!graph)
         return;
+    bool is_in_use = false;
     wj_program_free(&graph->plan.program);
     for (size_t i = 0; graph->vertices && i < graph->preset->node_count; i++) {
+        is_in_use |= graph->vertices[i].instance && graph->vertices[i].instance->is_stuck;
         wj_instance_release(graph->vertices[i].instance);
         wj_feed_free(&graph->vertices[i].feed);
         wj_timeline_clear(&graph->vertices[i].timeline);
     }
     wj_feed_free(&graph->output);
     wj_store_free(&graph->store);
-    wj_preset_free(graph->preset);
+    if (!is_in_use)
+        wj_preset_free(graph->preset);
     free(graph);
 }
 
@@ -257,8 +260,12 @@ bool wj_graph_has_signal_lane(const wj_graph *graph)
 
 wj_status wj_graph_check_silenced(const wj_graph *graph, wj_error *error)
 {
-    for (size_t i = 0; i < graph->preset->node_count; i++)
-        if (graph->vertices[i].instance->is_silenced)
-            return wj_fail(error, WJ_FAILED, "%s", graph->vertices[i].instance->error.message);
+    for (size_t i = 0; i < graph->preset->node_count; i++) {
+        const wj_instance *instance = graph->vertices[i].instance;
+        if (instance->is_stuck)
+            return wj_fail(error, WJ_FAILED, "%s: " WJ_DERIVE_IS_STUCK, instance->name);
+        if (instance->is_silenced)
+            return wj_fail(error, WJ_FAILED, "%s", instance->error.message);
+    }
     return WJ_OK;
 }

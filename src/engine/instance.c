@@ -261,7 +261,7 @@ wj_status wj_instance_create(wj_instance *instance, const wj_node_spec *spec, wj
 
 void wj_instance_release(wj_instance *instance)
 {
-    if (!instance || --instance->references > 0)
+    if (!instance || --instance->references > 0 || instance->is_stuck)
         return;
     if (instance->plugin->destroy)
         instance->plugin->destroy(&instance->node);

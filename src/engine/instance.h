@@ -6,6 +6,8 @@
 #include "preset/preset.h"
 #include "preset/rates.h"
 
+#define WJ_DERIVE_IS_STUCK "the plugin's 'derive' has not returned"
+
 // What a graph is built for.
 typedef struct wj_format {
     double rate_hz;
@@ -48,17 +50,19 @@ typedef struct wj_instance {
     wj_error error;
     wj_shape in_shape, out_shape;
 
-    float *output;           // of a signal node
-    wj_outlet outlet;        // the same, less its input
-    atomic_uint poisonings;  // times that it gave NaN or infinity, and was reset
-    atomic_bool is_silenced; // live: it failed in the signal lane, for the reason in `error`
-    bool silence_was_logged; // control thread
-    size_t derived_bytes;    // the plugin's coefficients, and then the bypass
-    void *coefficients;      // local; on the host for a node of the frame lane
-    void *derived;           // on the host: what `derive` gave last
-    wj_delivery delivery;    // in the signal lane
-    double *readouts;        // shared: see wj_instance_readout
-    wj_frame_ring ring;      // of a node that makes frames from a signal
+    float *output;                // of a signal node
+    wj_outlet outlet;             // the same, less its input
+    atomic_uint poisonings;       // times that it gave NaN or infinity, and was reset
+    atomic_bool is_silenced;      // live: it failed in the signal lane, for the reason in `error`
+    bool silence_was_logged;      // control thread
+    const wj_node_spec *deriving; // see derive.h
+    atomic_bool is_stuck;         // in `derive`, which still reads the values of its preset
+    size_t derived_bytes;         // the plugin's coefficients, and then the bypass
+    void *coefficients;           // local; on the host for a node of the frame lane
+    void *derived;                // on the host: what `derive` gave last
+    wj_delivery delivery;         // in the signal lane
+    double *readouts;             // shared: see wj_instance_readout
+    wj_frame_ring ring;           // of a node that makes frames from a signal
 
     wj_file_use *inputs; // the files that it declared
     wj_rate_use *rates;  // those that it asked for

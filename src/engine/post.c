@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "engine/derive.h"
 #include "engine/likeness.h"
 
 #include <string.h>
@@ -34,7 +35,8 @@ static bool add_coefficients(wj_command_queue *queue, const wj_vertex *vertex, i
 {
     wj_instance *instance = vertex->instance;
     wj_delivery *delivery = &instance->delivery;
-    wj_instance_derive(instance, vertex->spec);
+    if (!wj_derive_in_time(instance, vertex->spec))
+        return true;
     note_differences(instance);
     if (delivery->end == 0)
         return true;
@@ -122,8 +124,8 @@ static bool post_to_frame_node(wj_engine *engine, wj_vertex *vertex, int64_t now
     if (!atomic_compare_exchange_strong(&instance->update, &was, WJ_NO_UPDATE) && was == WJ_UPDATE_BEING_READ)
         return false;
     wj_timeline_seek(timeline, vertex->spec, now_ns);
-    wj_instance_derive(instance, vertex->spec);
-    instance->update = WJ_UPDATE_READY;
+    if (wj_derive_in_time(instance, vertex->spec))
+        instance->update = WJ_UPDATE_READY;
     sem_post(&engine->frames_waiting);
     timeline->is_stale = false;
     if (timeline->undone)

@@ -1,5 +1,5 @@
 // Passes its input on until `status` is set, and then returns that, with loud samples in its output.
-// It hangs while there is a file named stall-load or stall-process, once it has said so.
+// It hangs while there is a file named stall-load, stall-derive or stall-process, once it has said so.
 #include <warpjack/plugin.h>
 
 #include <stdio.h>
@@ -30,6 +30,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
 static void derive(const wj_node *node, const wj_value *values, void *coefficients)
 {
     (void)node;
+    stall_while("stall-derive");
     *(wj_status *)coefficients = (const wj_status[]){WJ_OK, WJ_END, WJ_FAILED}[wj_count(values)];
 }
 

@@ -82,6 +82,15 @@ def test_a_plugin_that_never_returns(cpu, cpu_rig, file, state, reloads):
     check_that_it_answers_and_stops(cpu, host, state, 1)
 
 
+@pytest.mark.plain_build
+def test_a_plugin_that_never_returns_from_derive(cpu, host):
+    (cpu.folder / "stall-derive").touch()
+    host.osc.send("/odd/status", "failed")
+    host.wait_for_log("odd: .*'derive' has not returned")
+    assert host.osc.status()["failed"] == ["odd"]
+    check_that_it_answers_and_stops(cpu, host, "running", 1)
+
+
 def test_a_log_that_nobody_reads_stops_nothing(cpu, cpu_rig):
     cpu_rig.start_server()
     command = cpu.command("run", cpu.preset({"g": {"plugin": "gain"}}, inputs=1), "--osc", "0")
