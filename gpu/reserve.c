@@ -3,7 +3,6 @@
 #include "module.h"
 
 #include <cuda.h>
-#include <stdlib.h>
 
 #if CUDART_VERSION >= 12050
 
@@ -47,12 +46,9 @@ wj_status wj_cuda_reserve_for_sound(const wj_backend *self, wj_error *error)
     unsigned groups = 1;
     WJ_TRY(checked(call_cuDeviceGet(&device, cuda->device), error));
     WJ_TRY(checked(call_cuDeviceGetDevResource(device, &all, CU_DEV_RESOURCE_TYPE_SM), error));
-    if (all.sm.smCount < FEWEST_PROCESSORS || getenv("NO_RESERVE"))
+    if (all.sm.smCount < FEWEST_PROCESSORS)
         return WJ_OK;
-    WJ_TRY(checked(
-        call_cuDevSmResourceSplitByCount(&reserved, &groups, &all, &rest, 0,
-                                         getenv("RESERVE") ? (unsigned)atoi(getenv("RESERVE")) : GROUP),
-        error));
+    WJ_TRY(checked(call_cuDevSmResourceSplitByCount(&reserved, &groups, &all, &rest, 0, GROUP), error));
     WJ_TRY(checked(call_cuDevResourceGenerateDesc(&description, &rest, 1), error));
     WJ_TRY(checked(call_cuGreenCtxCreate(&context, description, device, CU_GREEN_CTX_DEFAULT_STREAM), error));
     WJ_TRY(checked(call_cuGreenCtxStreamCreate(&stream, context, CU_STREAM_NON_BLOCKING, 0), error));
