@@ -29,7 +29,7 @@ static wj_status attach(const wj_backend *self, wj_role role, wj_stream **stream
 {
     WJ_TRY(wj_cuda(cudaSetDevice(wj_cuda_of(self)->device), "join the context", error));
     *stream = (wj_stream *)wj_cuda_of(self)->streams[role];
-    return role == WJ_ROLE_SIGNAL ? wj_cuda_rehearse(self, error) : WJ_OK;
+    return role == WJ_ROLE_SIGNAL ? wj_cuda_warm_up(self, error) : WJ_OK;
 }
 
 static void destroy(const wj_backend *self)
@@ -66,9 +66,9 @@ static wj_fused_process *find_fused(const wj_half *half)
                                       : NULL;
 }
 
-static wj_notice notice(const wj_backend *self)
+static wj_done_flag done_flag(const wj_backend *self)
 {
-    return wj_cuda_of(self)->launcher.notice;
+    return wj_cuda_of(self)->launcher.done_flag;
 }
 
 static wj_status wait_for_signals(const wj_backend *self, wj_error *error)
@@ -86,7 +86,7 @@ static const wj_device_calls device_calls = {
     .end_capture = wj_cuda_end_capture,
     .free_captured = wj_cuda_free_captured,
     .find_fused = find_fused,
-    .notice = notice,
+    .done_flag = done_flag,
     .count_up = wj_cuda_count_up,
     .wait_for_signals = wait_for_signals,
     .check = wj_cuda_check,

@@ -121,9 +121,9 @@ WJ_REALTIME wj_status wj_cuda_submit(const wj_backend *self, const wj_segment *s
 WJ_REALTIME wj_status wj_cuda_poll(const wj_backend *self, bool *is_done, wj_error *error)
 {
     wj_launcher *launcher = launcher_of(self);
-    *is_done = __atomic_load_n(launcher->notice.done, __ATOMIC_ACQUIRE);
+    *is_done = __atomic_load_n(launcher->done_flag.done, __ATOMIC_ACQUIRE);
     if (*is_done) {
-        __atomic_store_n(launcher->notice.done, 0, __ATOMIC_RELAXED);
+        __atomic_store_n(launcher->done_flag.done, 0, __ATOMIC_RELAXED);
         launcher->gate_state = WJ_GATE_ABSENT;
         launcher->write_count = 0;
     } else if (launcher->gate_state == WJ_GATE_OPENED && has_given_up(launcher->gate)) {
@@ -153,9 +153,9 @@ WJ_REALTIME wj_status wj_cuda_launch_ahead(const wj_backend *self, double second
     return launch(self, launcher->gate_graph, error);
 }
 
-wj_status wj_cuda_rehearse(const wj_backend *self, wj_error *error)
+wj_status wj_cuda_warm_up(const wj_backend *self, wj_error *error)
 {
-    WJ_TRY(launch(self, launcher_of(self)->rehearsal, error));
+    WJ_TRY(launch(self, launcher_of(self)->warm_up, error));
     return wj_cuda_check(self, error);
 }
 
@@ -177,12 +177,12 @@ wj_status wj_cuda_launcher_open(const wj_backend *self, wj_error *error)
 {
     wj_launcher *launcher = launcher_of(self);
     wj_stream *stream = (wj_stream *)wj_cuda_of(self)->streams[WJ_ROLE_LOADER];
-    WJ_TRY(wj_cuda_allocate(self, true, sizeof(uint64_t), (void **)&launcher->notice.done, error));
-    WJ_TRY(wj_cuda_allocate(self, false, sizeof(uint32_t), (void **)&launcher->notice.finished, error));
-    WJ_TRY(wj_cuda_allocate(self, false, sizeof(uint64_t), (void **)&launcher->rehearsals, error));
+    WJ_TRY(wj_cuda_allocate(self, true, sizeof(uint64_t), (void **)&launcher->done_flag.done, error));
+    WJ_TRY(wj_cuda_allocate(self, false, sizeof(uint32_t), (void **)&launcher->done_flag.finished, error));
+    WJ_TRY(wj_cuda_allocate(self, false, sizeof(uint64_t), (void **)&launcher->warm_up_count, error));
     WJ_TRY(wj_cuda_begin_capture(self, stream, error));
-    WJ_TRY(wj_cuda_count_up(stream, launcher->rehearsals, error));
-    WJ_TRY(wj_cuda_end_capture(self, stream, &launcher->rehearsal, error));
+    WJ_TRY(wj_cuda_count_up(stream, launcher->warm_up_count, error));
+    WJ_TRY(wj_cuda_end_capture(self, stream, &launcher->warm_up, error));
     return wj_cuda_wait(self, stream, error);
 }
 
@@ -192,7 +192,7 @@ void wj_cuda_launcher_close(const wj_backend *self)
     wj_launcher *launcher = launcher_of(self);
     wj_cuda_complain(self, cudaStreamSynchronize(signal_stream(self)), "finish");
     wj_cuda_free_captured(self, launcher->gate_graph);
-    wj_cuda_free_captured(self, launcher->rehearsal);
-    wj_cuda_release(self, false, launcher->rehearsals);
-    wj_cuda_release(self, false, launcher->notice.finished);
+    wj_cuda_free_captured(self, launcher->warm_up);
+    wj_cuda_release(self, false, launcher->warm_up_count);
+    wj_cuda_release(self, false, launcher->done_flag.finished);
 }

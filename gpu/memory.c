@@ -34,7 +34,7 @@ static wj_status pin_slab(wj_cuda_state *cuda, size_t bytes, wj_error *error)
     return WJ_OK;
 }
 
-static wj_status take_pinned(wj_cuda_state *cuda, size_t bytes, void **memory, wj_error *error)
+static wj_status allocate_pinned(wj_cuda_state *cuda, size_t bytes, void **memory, wj_error *error)
 {
     bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     parcel *found = cuda->parcels;
@@ -71,7 +71,7 @@ static void release_pinned(wj_cuda_state *cuda, const void *memory)
     }
 }
 
-static wj_status take_device(wj_cuda_state *cuda, size_t bytes, void **memory, wj_error *error)
+static wj_status allocate_device(wj_cuda_state *cuda, size_t bytes, void **memory, wj_error *error)
 {
     cudaStream_t stream = cuda->streams[WJ_ROLE_LOADER];
     size_t free_bytes = 0, total_bytes = 0;
@@ -86,7 +86,7 @@ static wj_status take_device(wj_cuda_state *cuda, size_t bytes, void **memory, w
 
 wj_status wj_cuda_allocate(const wj_backend *self, bool shared, size_t bytes, void **memory, wj_error *error)
 {
-    return (shared ? take_pinned : take_device)(wj_cuda_of(self), bytes, memory, error);
+    return (shared ? allocate_pinned : allocate_device)(wj_cuda_of(self), bytes, memory, error);
 }
 
 void wj_cuda_release(const wj_backend *self, bool shared, void *memory)

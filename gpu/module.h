@@ -29,9 +29,9 @@ typedef enum wj_gate_state {
 
 // The signal stream. The loader sets it up, and then it is the process thread's.
 typedef struct wj_launcher {
-    wj_notice notice;
-    wj_captured_graph *rehearsal; // one small kernel, for a new process thread to practise on
-    uint64_t *rehearsals;         // which that counts
+    wj_done_flag done_flag;
+    wj_captured_graph *warm_up; // one small kernel, which a new process thread launches first
+    uint64_t *warm_up_count;    // what that kernel writes to
     const wj_segment *submitted;
     wj_gate *gate; // pinned; NULL unless periods are launched ahead
     wj_captured_graph *gate_graph;
@@ -99,7 +99,7 @@ wj_status wj_cuda_reserve_for_sound(const wj_backend *self, wj_error *error);
 wj_status wj_cuda_launcher_open(const wj_backend *self, wj_error *error);
 void wj_cuda_launcher_close(const wj_backend *self);
 // The driver sets a thread up during its first launch, which should not be a period's.
-wj_status wj_cuda_rehearse(const wj_backend *self, wj_error *error);
+wj_status wj_cuda_warm_up(const wj_backend *self, wj_error *error);
 wj_status wj_cuda_copy(const wj_backend *self, wj_stream *stream, void *to, const void *from, size_t bytes,
                        wj_error *error);
 wj_status wj_cuda_zero(const wj_backend *self, wj_stream *stream, void *memory, size_t bytes,

@@ -14,7 +14,7 @@ __global__ void gather_channels(wj_gather gather)
     float *out = gather.out + static_cast<size_t>(blockIdx.x) * period;
     for (uint32_t i = threadIdx.x; i < period; i += blockDim.x)
         out[i] = wire.delay ? wire.line[wrap(start + i, wire.delay + period)] : wire.source[i];
-    give_notice(gather.notice);
+    set_done_flag(gather.done_flag);
 }
 
 __global__ void run_outlet(const __grid_constant__ wj_outlet outlet)
@@ -24,13 +24,13 @@ __global__ void run_outlet(const __grid_constant__ wj_outlet outlet)
 
 __global__ void blend_channels(const __grid_constant__ wj_blend blend)
 {
-    __shared__ wj_cue cue; // it comes over the bus, so one thread fetches it
+    __shared__ wj_fades fades; // it comes over the bus, so one thread fetches it
     if (threadIdx.x == 0)
-        cue = *blend.cue;
+        fades = *blend.fades;
     __syncthreads();
     for (uint32_t i = threadIdx.x; i < blend.period; i += blockDim.x) {
         const size_t at = static_cast<size_t>(blockIdx.x) * blend.period + i;
-        blend.out[at] = wj_blend_sample(&blend, cue, at, i);
+        blend.out[at] = wj_blend_sample(&blend, fades, at, i);
     }
 }
 

@@ -20,12 +20,12 @@ struct oscillator {
 };
 
 // Aligned, so that a steady voice takes one load from shared memory.
-struct alignas(16) staged_run : wj_sine_run {
+struct alignas(16) shared_run : wj_sine_run {
 };
 
 // This warp's share of the prepared voices, at this lane's frame.
 template <float (*sample_at)(wj_sine_run, uint32_t)>
-__device__ float add_runs(float sum, const staged_run *runs, uint32_t count)
+__device__ float add_runs(float sum, const shared_run *runs, uint32_t count)
 {
 #pragma unroll 8
     for (uint32_t k = threadIdx.x / warp_size; k < count; k += warps)
@@ -37,7 +37,7 @@ __device__ float add_runs(float sum, const staged_run *runs, uint32_t count)
 // share of the prepared voices, a frame to a lane.
 __global__ void __launch_bounds__(max_threads, 4) play_slices(oscillator self, wj_block block, float *out)
 {
-    __shared__ staged_run runs[max_threads];
+    __shared__ shared_run runs[max_threads];
     __shared__ bool is_other_shape[max_threads];
     __shared__ float sums[warps][warp_size];
     const wj_bank *bank = &self.bank;

@@ -23,17 +23,17 @@ __device__ inline uint32_t feed_line(float *line, uint32_t delay, const float *i
 
 // Every thread calls this last. The block that finishes last tells the host, once all that was written is
 // there.
-__device__ inline void give_notice(wj_notice notice)
+__device__ inline void set_done_flag(wj_done_flag done_flag)
 {
-    if (!notice.done)
+    if (!done_flag.done)
         return;
     __syncthreads();
     if (threadIdx.x > 0)
         return;
     __threadfence();
-    if (atomicInc(notice.finished, gridDim.x - 1) == gridDim.x - 1) {
+    if (atomicInc(done_flag.finished, gridDim.x - 1) == gridDim.x - 1) {
         __threadfence_system();
-        *static_cast<volatile uint64_t *>(notice.done) = 1;
+        *static_cast<volatile uint64_t *>(done_flag.done) = 1;
     }
 }
 
@@ -65,7 +65,7 @@ __device__ inline void pass_outlet(const wj_outlet &outlet)
     for (uint32_t i = threadIdx.x; i < period; i += blockDim.x) {
         float sample = outlet.samples[c * period + i];
         if (!wj_is_finite(sample)) {
-            atomicOr(outlet.poisoned, wj_poison_of(sample));
+            atomicOr(outlet.sample_faults, wj_sample_fault_of(sample));
             sample = 0;
         }
         // The input may lie across the bus, so it is read only when it is heard.
@@ -79,7 +79,7 @@ __device__ inline void pass_outlet(const wj_outlet &outlet)
     __syncthreads();
     if (threadIdx.x == 0)
         outlet.ramps[c] = wj_ramp_advance(ramp, period);
-    give_notice(outlet.notice);
+    set_done_flag(outlet.done_flag);
 }
 
 // The `process` of a half that has a wj_fused_process.

@@ -8,7 +8,7 @@ namespace
 struct ranger {
     wj_fft *forward, *inverse, *of_kernels;
     float *weights;
-    wj_range_phases *phases, *staged; // for each frame of `fmcw`: on the device, and on the host
+    wj_range_phases *phases, *host_phases; // for each frame of `fmcw`: on the device, and on the host
     wj_complex *rows, *others, *profiles;
     wj_complex *kernels; // spectra: one for each frame of `fmcw`, and one for all of `pulse`
 };
@@ -57,7 +57,7 @@ wj_status create_kernels(wj_node *node, const wj_range_setup &setup, ranger *sel
     const size_t count = setup.kernel ? 1 : plan.max_batch;
     if (!setup.kernel) {
         self->phases = allocate<wj_range_phases>(node, WJ_MEMORY_LOCAL, count);
-        self->staged = allocate<wj_range_phases>(node, WJ_MEMORY_HOST, count);
+        self->host_phases = allocate<wj_range_phases>(node, WJ_MEMORY_HOST, count);
     }
     self->kernels = allocate<wj_complex>(node, WJ_MEMORY_LOCAL, count * plan.fft_size);
     self->forward = node->host->plan_fft(node, WJ_FFT_FORWARD, plan.fft_size, plan.max_batch * plan.rows);
@@ -97,8 +97,8 @@ wj_status follow_ramps(wj_node *node, const wj_batch *batch)
     const wj_range_setup &setup = *static_cast<wj_range_setup *>(node->setup);
     const ranger &self = *static_cast<ranger *>(node->state);
     for (size_t frame = 0; frame < batch->count; frame++)
-        self.staged[frame] = setup.phases_of(node, batch, frame);
-    WJ_TRY(node->host->upload(node, self.phases, self.staged, batch->count * sizeof *self.staged));
+        self.host_phases[frame] = setup.phases_of(node, batch, frame);
+    WJ_TRY(node->host->upload(node, self.phases, self.host_phases, batch->count * sizeof *self.host_phases));
     make_chirps<<<blocks_for(batch->count * setup.plan.fft_size, max_threads), max_threads, 0,
                   stream_of(node)>>>(setup.plan, self, batch->count);
     WJ_TRY(wj_launched(node->error));

@@ -23,7 +23,7 @@ static void *copy_to_device(wj_node *node, const void *table, size_t count, size
     return copy;
 }
 
-static void take_tables(wj_node *node, wj_layout *layout)
+static void allocate_tables(wj_node *node, wj_layout *layout)
 {
     layout->terms = copy_to_device(node, layout->terms, layout->first_term[layout->outputs], sizeof(wj_term));
     layout->first_term = copy_to_device(node, layout->first_term, layout->outputs + 1, sizeof(uint32_t));
@@ -33,7 +33,7 @@ static void take_tables(wj_node *node, wj_layout *layout)
                         : NULL;
 }
 
-static void take_buffers(wj_node *node, wj_cuda_level *level)
+static void allocate_buffers(wj_node *node, wj_cuda_level *level)
 {
     const size_t size = level->layout.sizes.fft_size, inputs = level->layout.inputs,
                  outputs = level->layout.outputs;
@@ -95,8 +95,8 @@ static wj_status create_levels(wj_node *node, convolver *self, wj_complex *filte
         wj_cuda_level *level = &self->device.levels[i];
         level->layout = setup->layouts[i];
         level->filters = filters + wj_convolution_bins(setup, i);
-        take_tables(node, &level->layout);
-        take_buffers(node, level);
+        allocate_tables(node, &level->layout);
+        allocate_buffers(node, level);
         self->forward[i] = node->host->plan_fft(node, WJ_FFT_REAL_FORWARD, level->layout.sizes.fft_size,
                                                 level->layout.inputs);
         self->inverse[i] = node->host->plan_fft(node, WJ_FFT_REAL_INVERSE, level->layout.sizes.fft_size,

@@ -10,7 +10,7 @@ struct wj_arena_block {
     max_align_t data[];
 };
 
-void *wj_arena_take(wj_arena *arena, size_t count, size_t size)
+void *wj_arena_allocate(wj_arena *arena, size_t count, size_t size)
 {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) ||
@@ -31,7 +31,7 @@ char *wj_arena_print(wj_arena *arena, const char *format, ...)
     const int length = vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
 
-    char *text = length < 0 ? NULL : wj_arena_take(arena, (size_t)length + 1, 1);
+    char *text = length < 0 ? NULL : wj_arena_allocate(arena, (size_t)length + 1, 1);
     if (text) {
         va_start(arguments, format);
         vsnprintf(text, (size_t)length + 1, format, arguments);

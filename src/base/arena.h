@@ -8,7 +8,7 @@ typedef struct wj_arena {
 } wj_arena;
 
 // These give zeroed memory, or NULL when there is none.
-void *wj_arena_take(wj_arena *arena, size_t count, size_t size);
+void *wj_arena_allocate(wj_arena *arena, size_t count, size_t size);
 char *wj_arena_print(wj_arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 void wj_arena_free(wj_arena *arena);

@@ -60,7 +60,7 @@ static void print_ports(const wj_graph *graph)
         printf("%s", from_input ? ": in" : "");
         for (size_t n = 0; n < preset->node_count; n++) {
             if (on_path[preset->order[n]]) {
-                printf("%s%s", joint, wj_graph_step(graph, n)->spec->name);
+                printf("%s%s", joint, wj_graph_nth_vertex(graph, n)->spec->name);
                 joint = " -> ";
             }
         }
@@ -87,7 +87,7 @@ static void print_crossings(const wj_graph *graph)
 {
     size_t count = 0, launches = 0;
     for (size_t n = 0; n < graph->preset->node_count; n++) {
-        const wj_vertex *vertex = wj_graph_step(graph, n);
+        const wj_vertex *vertex = wj_graph_nth_vertex(graph, n);
         count = print_crossings_to(graph, &vertex->spec->from, vertex->spec->name,
                                    vertex->instance->node.on_device, count);
     }
@@ -105,7 +105,7 @@ static void describe(const wj_graph *graph)
            wj_say_count(graph->preset->inputs, "input").text,
            wj_say_count(graph->output.channels, "output").text, format.rate_hz, format.period);
     for (size_t n = 0; n < graph->preset->node_count; n++)
-        print_node(graph, wj_graph_step(graph, n));
+        print_node(graph, wj_graph_nth_vertex(graph, n));
     if (graph->output.channels > 0) {
         puts("ports:");
         print_ports(graph);

@@ -18,9 +18,9 @@ wj_deferred_bundle *wj_deferred_new(wj_deferred_bundle **list, const wj_peer *se
                                  .sender = *sender,
                                  .later_values = parent ? json_copy(parent->later_values) : json_object()};
     *list = self;
-    self->changes = wj_arena_take(&self->arena, changes, sizeof *self->changes);
-    self->for_old_scene.bytes = wj_arena_take(&self->arena, 1, WJ_MAX_PACKET_BYTES);
-    self->rest.bytes = wj_arena_take(&self->arena, 1, WJ_MAX_PACKET_BYTES);
+    self->changes = wj_arena_allocate(&self->arena, changes, sizeof *self->changes);
+    self->for_old_scene.bytes = wj_arena_allocate(&self->arena, 1, WJ_MAX_PACKET_BYTES);
+    self->rest.bytes = wj_arena_allocate(&self->arena, 1, WJ_MAX_PACKET_BYTES);
     if (self->later_values && self->changes && self->for_old_scene.bytes && self->rest.bytes)
         return self;
     wj_deferred_free(list, self);

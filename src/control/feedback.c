@@ -203,15 +203,15 @@ void wj_feedback_send_volume(wj_feedback self, double level_db)
     }
 }
 
-static void send_node_message(wj_recipients to, const wj_node_spec *spec, const wj_note *note)
+static void send_node_message(wj_recipients to, const wj_node_spec *spec, const wj_node_message *node_message)
 {
-    const wj_param *param = &spec->params[note->row];
+    const wj_param *param = &spec->params[node_message->row];
     char address[WJ_MAX_ADDRESS_LENGTH + 1];
     snprintf(address, sizeof address, "/%s/%s", spec->name, param->name);
     lo_message message = lo_message_new();
     bool is_whole = message;
     for (size_t i = 0; is_whole && param->fields && param->fields[i].name; i++)
-        is_whole = add_number(message, &param->fields[i], note->numbers[i]) == 0;
+        is_whole = add_number(message, &param->fields[i], node_message->numbers[i]) == 0;
     if (is_whole)
         wj_send(to, address, message);
     if (message)
@@ -220,9 +220,10 @@ static void send_node_message(wj_recipients to, const wj_node_spec *spec, const 
 
 void wj_feedback_send_node_messages(wj_feedback self)
 {
-    wj_note note;
+    wj_node_message node_message;
     for (const wj_vertex *vertex = self.graph->vertices;
          vertex < self.graph->vertices + self.graph->preset->node_count; vertex++)
-        for (int i = 0; i < NODE_MESSAGES_PER_CALL && wj_note_pop(&vertex->instance->outbox, &note); i++)
-            send_node_message(self.to, vertex->spec, &note);
+        for (int i = 0;
+             i < NODE_MESSAGES_PER_CALL && wj_node_message_pop(&vertex->instance->outbox, &node_message); i++)
+            send_node_message(self.to, vertex->spec, &node_message);
 }

@@ -22,7 +22,8 @@ typedef struct wj_segment {
     const wj_backend *backend;
     struct wj_step *steps;
     size_t count;
-    // Of a device: the steps as captured, and NULL or what runs behind them without being waited for.
+    // On a device: the steps as captured, and the work that follows them, which the output does not wait for.
+    // `after` may be NULL.
     wj_captured_graph *captured, *after;
 } wj_segment;
 
@@ -98,8 +99,8 @@ typedef struct wj_device_calls {
     void (*free_captured)(const wj_backend *self, wj_captured_graph *captured);
     // [loader] Gives NULL for a half that has none.
     wj_fused_process *(*find_fused)(const wj_half *half);
-    // [loader] What the last step of a segment is to set, so that `poll` finds it done.
-    wj_notice (*notice)(const wj_backend *self);
+    // [loader] The flag that the last step of a segment must set, so that `poll` finds it done.
+    wj_done_flag (*done_flag)(const wj_backend *self);
     // [loader] Enqueues adding 1 to a counter, once all that came before can be seen from the host.
     wj_status (*count_up)(wj_stream *stream, uint64_t *counter, wj_error *error);
     // [loader] Waits until the signal stream has done what it was given, so that its memory can be freed.
@@ -107,14 +108,15 @@ typedef struct wj_device_calls {
     // [process] Fails if the device has faulted. It does not wait, but costs more than `poll`.
     wj_status (*check)(const wj_backend *self, wj_error *error);
 
-    // [loader, once] Keeps WJ_ROLE_FRAMES_BESIDE_SOUND off a few of a large device's processors.
+    // [loader, once] Reserves a few of a large device's processors for the sound, by keeping
+    // WJ_ROLE_FRAMES_BESIDE_SOUND off them.
     wj_status (*reserve_for_sound)(const wj_backend *self, wj_error *error);
     // [loader, once] Makes what is captured from now on fit to be launched ahead.
     wj_status (*enable_launch_ahead)(const wj_backend *self, wj_error *error);
     // [loader] False for a graph with work, such as a host callback, that only the host can launch.
     bool (*can_launch_ahead)(const wj_captured_graph *captured);
     // [process, between periods] Has the device wait for the next `submit`, which then needs no driver call.
-    // After `seconds` it stops waiting, and nothing is lost but that gain.
+    // After `seconds` it stops waiting, and that `submit` launches in the ordinary way.
     wj_status (*launch_ahead)(const wj_backend *self, double seconds, wj_error *error);
     // [process, between periods] Ends that wait now, if there is one.
     wj_status (*cancel_launch)(const wj_backend *self, wj_error *error);
@@ -129,5 +131,5 @@ typedef struct wj_backend_module {
     wj_status (*create)(int device, const wj_backend **backend, wj_error *error);
 } wj_backend_module;
 
-// It has no state, so one serves all.
+// The CPU back end has no state, so every engine shares this one.
 extern const wj_backend wj_cpu_backend;

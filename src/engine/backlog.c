@@ -20,10 +20,13 @@ wj_status wj_backlog_init(wj_backlog *backlog, const wj_plan *plan, uint32_t pip
         .decay = (float)exp(-1 / (decay_s * format.rate_hz))};
     const size_t bytes = format.period * sizeof(float);
     wj_store *store = &backlog->store;
-    backlog->in = wj_store_take(store, &wj_cpu_backend, 0, backlog->capacity, backlog->inputs * bytes, error);
-    backlog->begins_ns = wj_store_take(store, &wj_cpu_backend, 0, backlog->capacity, sizeof(int64_t), error);
-    backlog->out = wj_store_take(store, &wj_cpu_backend, 0, pipeline + 1, backlog->outputs * bytes, error);
-    backlog->held = wj_store_take(store, &wj_cpu_backend, 0, backlog->outputs, sizeof(float), error);
+    backlog->in =
+        wj_store_allocate(store, &wj_cpu_backend, 0, backlog->capacity, backlog->inputs * bytes, error);
+    backlog->begins_ns =
+        wj_store_allocate(store, &wj_cpu_backend, 0, backlog->capacity, sizeof(int64_t), error);
+    backlog->out =
+        wj_store_allocate(store, &wj_cpu_backend, 0, pipeline + 1, backlog->outputs * bytes, error);
+    backlog->held = wj_store_allocate(store, &wj_cpu_backend, 0, backlog->outputs, sizeof(float), error);
     return error->status;
 }
 
@@ -44,7 +47,7 @@ WJ_REALTIME static float *output_slot(const wj_backlog *backlog, uint64_t number
 
 WJ_REALTIME void wj_backlog_push_input(wj_backlog *backlog, const float *const *ports, int64_t begin_ns)
 {
-    // So that a short backlog always takes the same slots, which stay in the cache.
+    // An empty backlog starts again at the first slot, so that the few slots in use stay in the cache.
     if (backlog->done == backlog->queued)
         backlog->origin = backlog->queued;
     *time_slot(backlog, backlog->queued) = begin_ns;
@@ -116,7 +119,7 @@ WJ_REALTIME uint64_t wj_backlog_skip_ahead(wj_backlog *backlog)
     return periods * backlog->period;
 }
 
-WJ_REALTIME static void die_away(const wj_backlog *backlog, float *port, float level)
+WJ_REALTIME static void decay_to_silence(const wj_backlog *backlog, float *port, float level)
 {
     for (uint32_t i = 0; i < backlog->period; i++) {
         level = fabsf(level) < inaudible ? 0 : level * backlog->decay;
@@ -124,8 +127,8 @@ WJ_REALTIME static void die_away(const wj_backlog *backlog, float *port, float l
     }
 }
 
-// After a gap, the step from the held level to the signal dies away as the held level did.
-WJ_REALTIME static void rejoin(const wj_backlog *backlog, float *port, float level)
+// After a gap, crossfades from the held level to the signal, since a jump would click.
+WJ_REALTIME static void fade_back_in(const wj_backlog *backlog, float *port, float level)
 {
     float weight = 1;
     for (uint32_t i = 0; i < backlog->period; i++) {
@@ -147,9 +150,9 @@ WJ_REALTIME bool wj_backlog_deliver(wj_backlog *backlog, float *const *ports)
         if (on_time)
             wj_make_finite(ports[c], backlog->period); // the sum of two tails may overflow
         if (!on_time)
-            die_away(backlog, ports[c], backlog->held[c]);
+            decay_to_silence(backlog, ports[c], backlog->held[c]);
         else if (backlog->is_concealing)
-            rejoin(backlog, ports[c], backlog->held[c]);
+            fade_back_in(backlog, ports[c], backlog->held[c]);
         backlog->held[c] = ports[c][backlog->period - 1];
     }
     backlog->is_concealing = !on_time;

@@ -14,10 +14,11 @@ typedef struct wj_backlog {
     uint64_t origin;   // the period whose input took the first slot
     float *in, *out;
     int64_t *begins_ns; // for each period of input: when it began, which decides the commands that go with it
-    // While the back end keeps up, a period's samples pass by the slots. Each of these is NULL or the newest.
+    // While the back end keeps up, samples are not copied into `in` and `out`. These point at the newest
+    // period's, or are NULL.
     const float *const *passing_in;
     const float *passing_out;
-    float *held; // for each output: its last sample, which dies away while periods are late
+    float *held; // for each output: its last sample, which decays while periods are late
     float decay; // per sample
     bool is_concealing;
     wj_store store;
@@ -54,13 +55,13 @@ void wj_backlog_keep_input(wj_backlog *backlog);
 void wj_backlog_inherit(wj_backlog *backlog, const wj_backlog *previous);
 // When the oldest period that is not done began.
 int64_t wj_backlog_peek_time(const wj_backlog *backlog);
-// Copies its input, which can be done only once.
+// Copies that period's input, which can be done only once.
 void wj_backlog_use_input(wj_backlog *backlog, float *samples);
-// Marks that period done. If its output is due now, that must stay until it is delivered.
+// Marks that period done. If its output is due now, `samples` must stay valid until wj_backlog_deliver.
 void wj_backlog_push_output(wj_backlog *backlog, const float *samples);
 // Forgets all input and output.
 void wj_backlog_clear(wj_backlog *backlog);
 // Gives up all input but the newest, and returns how many frames that was.
 uint64_t wj_backlog_skip_ahead(wj_backlog *backlog);
-// Writes the due output, or covers for it and returns false.
+// Writes the due output, or, if that is late, conceals the gap and returns false.
 bool wj_backlog_deliver(wj_backlog *backlog, float *const *ports);

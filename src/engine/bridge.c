@@ -9,34 +9,36 @@ static wj_blend blend_input(wj_bridge *bridge, const wj_vertex *vertex, wj_blend
     const uint32_t channels = vertex->feed.channels, period = instance->node.period;
     if (channels == 0)
         return (wj_blend){0};
-    float *out = wj_store_take(&bridge->store, instance->backend, 0, channels, period * sizeof *out, error);
-    return (wj_blend){kind, vertex->feed.samples, NULL, out, bridge->cue, channels, period};
+    float *out =
+        wj_store_allocate(&bridge->store, instance->backend, 0, channels, period * sizeof *out, error);
+    return (wj_blend){kind, vertex->feed.samples, NULL, out, bridge->fades, channels, period};
 }
 
-static void plan_crossfade(wj_bridge *bridge, const wj_vertex *vertex, wj_instance *old, wj_detour *detour,
-                           wj_error *error)
+static void plan_crossfade(wj_bridge *bridge, const wj_vertex *vertex, wj_instance *old,
+                           wj_transition *transition, wj_error *error)
 {
     wj_instance *instance = vertex->instance;
     const uint64_t tail_frames = old->node.tail_frames;
-    detour->twin = old;
+    transition->parallel = old;
     if (!vertex->is_primed)
-        detour->input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
-    detour->twin_input = blend_input(bridge, vertex, WJ_BLEND_OLD_INPUT, error);
-    detour->output = (wj_blend){WJ_BLEND_OUTPUT,      instance->output, old->output,
-                                instance->output,     bridge->cue,      instance->node.out_channels,
-                                instance->node.period};
+        transition->input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
+    transition->parallel_input = blend_input(bridge, vertex, WJ_BLEND_OLD_INPUT, error);
+    transition->output = (wj_blend){WJ_BLEND_OUTPUT,      instance->output, old->output,
+                                    instance->output,     bridge->fades,    instance->node.out_channels,
+                                    instance->node.period};
     if (!vertex->is_primed && instance->node.latency_frames > bridge->latency_frames)
         bridge->latency_frames = instance->node.latency_frames;
-    // Only the sum of two linear nodes is as safe as either.
-    detour->twin_input.has_tail = detour->output.has_tail = tail_frames > 0 && instance->node.tail_frames > 0;
-    if (detour->output.has_tail && tail_frames > bridge->tail_frames)
+    // The old node rings out only if both are linear. The sum of two limiters could exceed the ceiling.
+    transition->parallel_input.has_tail = transition->output.has_tail =
+        tail_frames > 0 && instance->node.tail_frames > 0;
+    if (transition->output.has_tail && tail_frames > bridge->tail_frames)
         bridge->tail_frames = tail_frames;
 }
 
 static bool is_kept(const wj_vertex *vertex, const wj_graph *other)
 {
-    const wj_vertex *twin = wj_graph_find(other, vertex->spec->name);
-    return twin && twin->instance == vertex->instance;
+    const wj_vertex *counterpart = wj_graph_find(other, vertex->spec->name);
+    return counterpart && counterpart->instance == vertex->instance;
 }
 
 // Whether the node, or one of its kind that is primed, goes on through the change, hearing the same signal
@@ -44,11 +46,11 @@ static bool is_kept(const wj_vertex *vertex, const wj_graph *other)
 static bool is_undisturbed(const wj_graph *graph, const wj_vertex *vertex, const wj_graph *other,
                            bool is_primed)
 {
-    const wj_vertex *twin = wj_graph_find(other, vertex->spec->name);
-    bool same =
-        twin &&
-        (twin->instance == vertex->instance || (is_primed && twin->spec->plugin == vertex->spec->plugin)) &&
-        wj_feeds_match(graph, &vertex->feed, other, &twin->feed);
+    const wj_vertex *counterpart = wj_graph_find(other, vertex->spec->name);
+    bool same = counterpart &&
+                (counterpart->instance == vertex->instance ||
+                 (is_primed && counterpart->spec->plugin == vertex->spec->plugin)) &&
+                wj_feeds_match(graph, &vertex->feed, other, &counterpart->feed);
     for (const wj_tap *tap = vertex->spec->from.taps;
          same && tap < vertex->spec->from.taps + vertex->spec->from.count; tap++)
         same = tap->node == WJ_INPUT_NODE
@@ -57,48 +59,49 @@ static bool is_undisturbed(const wj_graph *graph, const wj_vertex *vertex, const
     return same;
 }
 
-// A recorder that ends or starts at the change is to have every sample as it was.
+// A recorder that ends or starts at the change must get every sample unfaded.
 static bool needs_no_fade(const wj_vertex *vertex, const wj_graph *other)
 {
     return vertex->spec->plugin->flags & WJ_OBSERVES && vertex->instance->node.tail_frames == 0 &&
            !is_kept(vertex, other);
 }
 
-// These plan the detour of one vertex of `graph`, for each of the three programs.
+// These plan the transition of one vertex of `graph`, for each of the three programs.
 typedef void planner(wj_bridge *bridge, const wj_graph *graph, const wj_vertex *vertex, const wj_graph *other,
-                     wj_detour *detour, wj_error *error);
+                     wj_transition *transition, wj_error *error);
 
 static void plan_priming(wj_bridge *bridge, const wj_graph *graph, const wj_vertex *vertex,
-                         const wj_graph *other, wj_detour *detour, wj_error *error)
+                         const wj_graph *other, wj_transition *transition, wj_error *error)
 {
     (void)graph;
     const wj_vertex *successor = wj_graph_find(other, vertex->spec->name);
     if (successor && successor->is_primed) {
-        detour->twin = successor->instance;
-        detour->twin_input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
+        transition->parallel = successor->instance;
+        transition->parallel_input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
     }
 }
 
 static void plan_leaving(wj_bridge *bridge, const wj_graph *graph, const wj_vertex *vertex,
-                         const wj_graph *other, wj_detour *detour, wj_error *error)
+                         const wj_graph *other, wj_transition *transition, wj_error *error)
 {
     const wj_vertex *successor = wj_graph_find(other, vertex->spec->name);
-    detour->twin = successor && successor->is_primed ? successor->instance : NULL;
-    if (is_undisturbed(graph, vertex, other, detour->twin) || (!detour->twin && needs_no_fade(vertex, other)))
+    transition->parallel = successor && successor->is_primed ? successor->instance : NULL;
+    if (is_undisturbed(graph, vertex, other, transition->parallel) ||
+        (!transition->parallel && needs_no_fade(vertex, other)))
         return;
-    detour->input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
-    detour->twin_input = detour->input;
+    transition->input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
+    transition->parallel_input = transition->input;
 }
 
 static void plan_arriving(wj_bridge *bridge, const wj_graph *graph, const wj_vertex *vertex,
-                          const wj_graph *other, wj_detour *detour, wj_error *error)
+                          const wj_graph *other, wj_transition *transition, wj_error *error)
 {
     const wj_vertex *old = wj_graph_find(other, vertex->spec->name);
     if (bridge->mismatch && !is_undisturbed(graph, vertex, other, vertex->is_primed) &&
         !needs_no_fade(vertex, other))
-        detour->input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
+        transition->input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
     else if (!bridge->mismatch && old && old->instance != vertex->instance)
-        plan_crossfade(bridge, vertex, old->instance, detour, error);
+        plan_crossfade(bridge, vertex, old->instance, transition, error);
 }
 
 // Compiles `graph` as it runs beside, before or after `other`.
@@ -106,12 +109,13 @@ static wj_status compile(wj_bridge *bridge, wj_program *program, planner *plan, 
                          const wj_graph *other, wj_error *error)
 {
     const size_t count = graph->preset->node_count;
-    wj_detour *detours = wj_store_take(&bridge->store, &wj_cpu_backend, 0, count, sizeof *detours, error);
+    wj_transition *transitions =
+        wj_store_allocate(&bridge->store, &wj_cpu_backend, 0, count, sizeof *transitions, error);
     for (size_t i = 0; i < count && error->status == WJ_OK; i++)
         if (graph->vertices[i].spec->plugin->output == WJ_PORT_SIGNAL)
-            plan(bridge, graph, &graph->vertices[i], other, &detours[i], error);
+            plan(bridge, graph, &graph->vertices[i], other, &transitions[i], error);
     WJ_TRY(error->status);
-    return wj_program_compile(program, graph, detours, &bridge->store, error);
+    return wj_program_compile(program, graph, transitions, &bridge->store, error);
 }
 
 // A filter can be primed only with the signal that it is going to get. Another might be far louder, or might
@@ -121,7 +125,7 @@ static void choose_primed_nodes(wj_bridge *bridge, const wj_graph *old_graph, wj
     const wj_preset *preset = graph->preset;
     bool goes_on[WJ_MAX_NODES]; // the old graph gives much the same output under that name
     for (size_t n = 0; n < preset->node_count; n++) {
-        wj_vertex *vertex = wj_graph_step(graph, n);
+        wj_vertex *vertex = wj_graph_nth_vertex(graph, n);
         const wj_vertex *old = wj_graph_find(old_graph, vertex->spec->name);
         const wj_instance *instance = vertex->instance;
         bool hears_same = old && instance->output && old->instance->output &&
@@ -152,8 +156,8 @@ wj_status wj_bridge_build(wj_bridge *bridge, const wj_graph *old_graph, wj_graph
                                   !wj_names_match(&old_preset->connect_out, &graph->preset->connect_out)};
     if (bridge->reconnects && !bridge->mismatch)
         bridge->mismatch = "the connections changed";
-    bridge->cue =
-        wj_store_take(&bridge->store, graph->engine->backend, WJ_STORE_SHARED, 1, sizeof *bridge->cue, error);
+    bridge->fades = wj_store_allocate(&bridge->store, graph->engine->backend, WJ_STORE_SHARED, 1,
+                                      sizeof *bridge->fades, error);
     if (!is_for_cue && wj_formats_match(old_graph->format, graph->format))
         choose_primed_nodes(bridge, old_graph, graph);
     if (bridge->priming_frames > 0)

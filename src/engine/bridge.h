@@ -6,7 +6,7 @@
 // after the outputs are back.
 //
 // A filter that starts empty lacks its tail, and is silent until its peak. So one that replaces another is
-// first primed: the old graph plays on, and the new filter hears the same input for as long as it rings.
+// first primed: the old graph plays on, and the new filter gets the same input for the length of its tail.
 #pragma once
 
 #include "engine/graph.h"
@@ -15,7 +15,7 @@ typedef struct wj_bridge {
     const char *mismatch; // why it goes through silence, or NULL
     bool reconnects;      // the ports are connected anew in that silence
     wj_program priming, leaving, arriving;
-    wj_cue *cue;
+    wj_fades *fades;
     uint64_t priming_frames;              // 0 if no node is primed
     uint64_t tail_frames, latency_frames; // the longest among the replaced nodes
     wj_store store;

@@ -14,7 +14,7 @@ enum { WJ_COMMAND_ALIGNMENT = 64 };
 
 typedef enum wj_command_kind {
     WJ_COMMAND_COEFFICIENTS, // the data replaces the instance's coefficients from `offset` on
-    WJ_COMMAND_RESET,        // the instance forgets its past
+    WJ_COMMAND_RESET,        // zeroes the instance's state
     WJ_COMMAND_NUMBER,       // the data is a double; see timed_number.h
 } wj_command_kind;
 

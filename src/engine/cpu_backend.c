@@ -55,7 +55,7 @@ static void ask_for_huge_pages(char *memory, size_t bytes)
 }
 
 // A large block's whole pages are handed back, and so read as zeros and cost nothing until they are touched.
-// Pages that are locked cannot be.
+// Locked pages cannot be handed back, and are zeroed with memset.
 static void clear(char *memory, size_t bytes)
 {
     const size_t page = (size_t)sysconf(_SC_PAGESIZE), before = -(uintptr_t)memory % page;
@@ -101,7 +101,7 @@ static wj_status plan_fft(const wj_backend *self, wj_fft_kind kind, size_t size,
                           wj_error *error)
 {
     (void)self;
-    // Estimating looks only at where the arrays start.
+    // FFTW_ESTIMATE looks only at the arrays' alignment, so one element is enough.
     _Alignas(ALIGNMENT) static float in[1], out[1];
     *fft = malloc(sizeof **fft);
     if (!*fft)

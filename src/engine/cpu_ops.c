@@ -13,10 +13,10 @@ WJ_REALTIME static uint32_t feed_line(float *line, uint32_t delay, const float *
     return at + period;
 }
 
-WJ_REALTIME static wj_status give(wj_notice notice)
+WJ_REALTIME static wj_status set_done_flag(wj_done_flag done_flag)
 {
-    if (notice.done)
-        *notice.done = 1;
+    if (done_flag.done)
+        *done_flag.done = 1;
     return WJ_OK;
 }
 
@@ -35,7 +35,7 @@ WJ_REALTIME wj_status wj_cpu_gather(wj_stream *stream, const wj_gather *gather, 
         for (uint32_t i = 0; i < period; i++)
             out[i] = wire->line[(start + i) % (wire->delay + period)];
     }
-    return give(gather->notice);
+    return set_done_flag(gather->done_flag);
 }
 
 WJ_REALTIME wj_status wj_cpu_outlet(wj_stream *stream, const wj_outlet *outlet, wj_error *error)
@@ -44,7 +44,7 @@ WJ_REALTIME wj_status wj_cpu_outlet(wj_stream *stream, const wj_outlet *outlet, 
     const uint32_t period = outlet->period, length = outlet->latency + period;
     const uint32_t stale =
         outlet->filled ? outlet->latency - *outlet->filled : 0; // frames from before the reset
-    *outlet->poisoned |= wj_make_finite(outlet->samples, (size_t)outlet->channels * period);
+    *outlet->sample_faults |= wj_make_finite(outlet->samples, (size_t)outlet->channels * period);
     for (size_t c = 0; c < outlet->channels; c++) {
         const float *dry = wj_outlet_input(outlet, c);
         uint32_t start = 0;
@@ -63,15 +63,15 @@ WJ_REALTIME wj_status wj_cpu_outlet(wj_stream *stream, const wj_outlet *outlet, 
         *outlet->filled += stale < period ? stale : period;
     if (outlet->copy)
         memcpy(outlet->copy, outlet->samples, sizeof(float) * outlet->channels * period);
-    return give(outlet->notice);
+    return set_done_flag(outlet->done_flag);
 }
 
 WJ_REALTIME wj_status wj_cpu_blend(wj_stream *stream, const wj_blend *blend, wj_error *error)
 {
     (void)stream, (void)error;
-    const wj_cue cue = *blend->cue;
+    const wj_fades fades = *blend->fades;
     for (size_t c = 0; c < blend->channels; c++)
         for (uint32_t i = 0; i < blend->period; i++)
-            blend->out[c * blend->period + i] = wj_blend_sample(blend, cue, c * blend->period + i, i);
+            blend->out[c * blend->period + i] = wj_blend_sample(blend, fades, c * blend->period + i, i);
     return WJ_OK;
 }

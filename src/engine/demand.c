@@ -25,7 +25,7 @@ static void add_buffers(wj_demand *self, const wj_vertex *vertex)
     const size_t line_frames = node->latency_frames ? (size_t)node->latency_frames + self->period : 0;
     *local_bytes += node->coefficient_bytes +
                     node->out_channels * ((self->period + line_frames) * sizeof(float) + sizeof(wj_ramp));
-    self->needed.host_bytes += node->coefficient_bytes; // staged
+    self->needed.host_bytes += node->coefficient_bytes; // the host's copy
 }
 
 static wj_status refuse(const wj_vertex *vertex, const char *where, size_t bytes, size_t room,

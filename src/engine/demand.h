@@ -1,5 +1,5 @@
-// The least memory that a graph will take, added up before it takes any. What a plugin's `create` asks for
-// comes on top, and the store watches that.
+// The least memory that a graph needs, added up before it allocates any. What a plugin's `create` asks for
+// comes on top, and the store checks that.
 #pragma once
 
 #include "engine/graph.h"

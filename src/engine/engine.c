@@ -43,36 +43,37 @@ wj_status wj_engine_attach_loader(wj_engine *engine, wj_error *error)
         wj_log("warning: periods are not launched ahead, since %s", refusal.message);
         engine->launches_ahead = false;
     }
-    engine->device_clock = wj_store_take(&engine->store, backend, 0, 1, sizeof(uint64_t), error);
+    engine->device_clock = wj_store_allocate(&engine->store, backend, 0, 1, sizeof(uint64_t), error);
     return error->status;
 }
 
-// Returns whether the sound has just been asked to rest for something new.
-static bool hush_for(wj_engine *engine, uint64_t key)
+// Pauses the sound if the driver call that `key` stands for has not been made yet. Returns whether this call
+// paused it.
+static bool pause_if_new(wj_engine *engine, uint64_t key)
 {
-    for (size_t i = 0; i < engine->met_count; i++)
-        if (engine->met[i] == key)
+    for (size_t i = 0; i < engine->warmed_up_count; i++)
+        if (engine->warmed_up[i] == key)
             return false;
-    if (engine->met_count < WJ_MAX_MET)
-        engine->met[engine->met_count++] = key;
-    if (!engine->has_audience || engine->hush_wanted)
+    if (engine->warmed_up_count < WJ_MAX_WARMED_UP)
+        engine->warmed_up[engine->warmed_up_count++] = key;
+    if (!engine->loads_while_playing || engine->pause_wanted)
         return false;
-    engine->is_hushed = false;
-    engine->hush_wanted = true;
-    for (const int64_t start_ns = wj_now_ns(); !engine->is_hushed && wj_seconds_since(start_ns) < 2;)
+    engine->is_paused = false;
+    engine->pause_wanted = true;
+    for (const int64_t start_ns = wj_now_ns(); !engine->is_paused && wj_seconds_since(start_ns) < 2;)
         wj_sleep_us(1000);
     return true;
 }
 
 void wj_engine_expect_fft(wj_engine *engine, wj_fft_kind kind, size_t size)
 {
-    if (hush_for(engine, (uint64_t)(kind + 1) << 60 | size))
+    if (pause_if_new(engine, (uint64_t)(kind + 1) << 60 | size))
         wj_log("the sound rests during this load, since a transform of %zu points is new to the GPU", size);
 }
 
 void wj_engine_expect_half(wj_engine *engine, const wj_half *half)
 {
-    if (hush_for(engine, (uintptr_t)half))
+    if (pause_if_new(engine, (uintptr_t)half))
         wj_log("the sound rests during this load, since the plugin %s is new to the GPU", half->name);
 }
 
@@ -83,8 +84,8 @@ wj_status wj_engine_prepare_for_sound(wj_engine *engine, wj_error *error)
         return WJ_OK;
     backend->device->reserve_for_sound(backend, &engine->reserve_error);
     wj_store store = {0};
-    void *in = wj_store_take(&store, backend, 0, WJ_MAX_SIGNAL_FFT, 2 * sizeof(wj_complex), error);
-    void *out = wj_store_take(&store, backend, 0, WJ_MAX_SIGNAL_FFT, 2 * sizeof(wj_complex), error);
+    void *in = wj_store_allocate(&store, backend, 0, WJ_MAX_SIGNAL_FFT, 2 * sizeof(wj_complex), error);
+    void *out = wj_store_allocate(&store, backend, 0, WJ_MAX_SIGNAL_FFT, 2 * sizeof(wj_complex), error);
     for (size_t size = WJ_MIN_SIGNAL_FFT; size <= WJ_MAX_SIGNAL_FFT; size *= 2) {
         for (wj_fft_kind kind = WJ_FFT_REAL_FORWARD; kind <= WJ_FFT_REAL_INVERSE; kind++) {
             wj_engine_expect_fft(engine, kind, size);

@@ -6,7 +6,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
-enum { WJ_MIN_PERIOD = 16, WJ_MAX_PERIOD = 8192, WJ_MAX_MET = 256 };
+enum { WJ_MIN_PERIOD = 16, WJ_MAX_PERIOD = 8192, WJ_MAX_WARMED_UP = 256 };
 
 typedef struct wj_engine {
     const wj_backend *backend;
@@ -22,12 +22,12 @@ typedef struct wj_engine {
     uint64_t host_clock;
     uint64_t *device_clock;
 
-    // Some driver calls stall every thread the first time. The loader notes which have been made, and has the
-    // sound rest for a new one.
-    uint64_t met[WJ_MAX_MET];
-    size_t met_count;
-    bool has_audience; // loader: a graph is playing while this one loads
-    atomic_bool hush_wanted, is_hushed;
+    // Some driver calls stall every thread the first time. The loader records which have been made, and
+    // pauses the sound before a new one.
+    uint64_t warmed_up[WJ_MAX_WARMED_UP];
+    size_t warmed_up_count;
+    bool loads_while_playing; // loader: another graph plays during this load
+    atomic_bool pause_wanted, is_paused;
 
     atomic_uint bad_inputs;      // periods with NaN or infinity in the input
     atomic_bool worker_was_late; // in this period
@@ -35,10 +35,10 @@ typedef struct wj_engine {
     sem_t frames_waiting;
     bool has_new_frames;            // process thread: in this period
     atomic_bool lossless;           // there is no deadline, so a full ring makes the signal lane wait
-    atomic_bool frame_lane_is_gone; // for good, so nothing waits for it
+    atomic_bool frame_lane_is_gone; // permanently, so nothing may wait for it
     atomic_bool run_is_ending;
-    atomic_bool has_stuck_thread;        // the stop has given up on one, which may still use anything
-    _Atomic int64_t frame_round_from_ns; // when that lane began its present work, or 0 if it has none
+    atomic_bool has_stuck_thread;        // a thread did not end at the stop, so nothing may be freed
+    _Atomic int64_t frame_round_from_ns; // when that lane began its current round, or 0 if it has none
     atomic_uint_least64_t frames_dropped;
     struct wj_viewer *viewer; // or NULL; it does not change while a frame lane runs
 } wj_engine;
@@ -55,7 +55,7 @@ wj_status wj_engine_attach_loader(wj_engine *engine, wj_error *error);
 // transform that signal plugins use.
 wj_status wj_engine_prepare_for_sound(wj_engine *engine, wj_error *error);
 // [loader] These come before a transform is planned, or an outside CUDA half is created. If that is new to
-// the device, they have the sound fade out and rest until `hush_wanted` is cleared.
+// the device, they fade the sound out and pause it until `pause_wanted` is cleared.
 void wj_engine_expect_fft(wj_engine *engine, wj_fft_kind kind, size_t size);
 void wj_engine_expect_half(wj_engine *engine, const wj_half *half);
 // After a successful init, once every graph is freed.

@@ -48,7 +48,7 @@ wj_status wj_feed_plan(const wj_graph *graph, const wj_wiring *wiring, wj_feed *
     return WJ_OK;
 }
 
-static wj_status take_lines(const wj_graph *graph, wj_feed *feed, wj_error *error)
+static wj_status allocate_lines(const wj_graph *graph, wj_feed *feed, wj_error *error)
 {
     size_t count = 0;
     for (size_t i = 0; i < feed->wiring->count; i++) {
@@ -62,7 +62,7 @@ static wj_status take_lines(const wj_graph *graph, wj_feed *feed, wj_error *erro
     if (!lines)
         return wj_out_of_memory(error);
     lines->references = 1;
-    lines->samples = wj_store_take(&lines->store, feed->gatherer, 0, count, sizeof(float), error);
+    lines->samples = wj_store_allocate(&lines->store, feed->gatherer, 0, count, sizeof(float), error);
     return error->status;
 }
 
@@ -81,14 +81,14 @@ static void lay_wires(const wj_graph *graph, const wj_feed *feed, wj_wire *wires
     }
 }
 
-static wj_status build_gather(wj_graph *graph, wj_feed *feed, const wj_backend *taker, wj_error *error)
+static wj_status build_gather(wj_graph *graph, wj_feed *feed, const wj_backend *consumer, wj_error *error)
 {
     wj_store *store = &graph->store;
     const uint32_t period = graph->format.period;
-    wj_wire *wires = wj_store_take(store, &wj_cpu_backend, 0, feed->channels, sizeof *wires, error);
-    wj_wire *local_wires = wj_store_take(store, feed->gatherer, 0, feed->channels, sizeof *wires, error);
-    float *out = wj_store_take(store, feed->gatherer, taker->is_device ? 0 : WJ_STORE_SHARED, feed->channels,
-                               period * sizeof *out, error);
+    wj_wire *wires = wj_store_allocate(store, &wj_cpu_backend, 0, feed->channels, sizeof *wires, error);
+    wj_wire *local_wires = wj_store_allocate(store, feed->gatherer, 0, feed->channels, sizeof *wires, error);
+    float *out = wj_store_allocate(store, feed->gatherer, consumer->is_device ? 0 : WJ_STORE_SHARED,
+                                   feed->channels, period * sizeof *out, error);
     WJ_TRY(error->status);
     lay_wires(graph, feed, wires);
     WJ_TRY(feed->gatherer->upload(feed->gatherer, graph->engine->loader_stream, local_wires, wires,
@@ -106,23 +106,23 @@ wj_status wj_feed_build(wj_graph *graph, wj_feed *feed, const wj_instance *reade
     if (feed->channels == 0)
         return WJ_OK;
     const source first = find_source(graph, &feed->wiring->taps[0]);
-    const wj_backend *taker = reader ? reader->backend : &wj_cpu_backend;
+    const wj_backend *consumer = reader ? reader->backend : &wj_cpu_backend;
     const bool reaches_host = reader && reader->plugin->flags & WJ_READS_INPUT_ONCE && !first.on_device;
-    if (feed->wiring->count == 1 && (first.on_device == taker->is_device || reaches_host)) {
+    if (feed->wiring->count == 1 && (first.on_device == consumer->is_device || reaches_host)) {
         feed->samples = first.samples;
         return WJ_OK;
     }
 
-    // Only the device reaches both sides, so it does whatever crosses.
-    bool needs_device = taker->is_device;
+    // Only the device can reach both its own memory and the host's, so it gathers if either end is on it.
+    bool needs_device = consumer->is_device;
     for (size_t i = 0; i < feed->wiring->count; i++)
         needs_device |= find_source(graph, &feed->wiring->taps[i]).on_device;
     feed->gatherer = needs_device ? graph->engine->backend : &wj_cpu_backend;
     if (old && old->lines && old->gatherer == feed->gatherer && wj_feeds_match(previous, old, graph, feed))
         (feed->lines = old->lines)->references++;
     else
-        WJ_TRY(take_lines(graph, feed, error));
-    return build_gather(graph, feed, taker, error);
+        WJ_TRY(allocate_lines(graph, feed, error));
+    return build_gather(graph, feed, consumer, error);
 }
 
 void wj_feed_free(wj_feed *feed)

@@ -1,4 +1,4 @@
-// Brings the channels that a node takes into one block, aligned for latency. Loader thread.
+// Brings the channels that a node reads into one block, aligned for latency. Loader thread.
 #pragma once
 
 #include "engine/graph.h"

@@ -14,12 +14,13 @@ static bool is_source(const wj_plugin *plugin)
     return plugin->input == WJ_PORT_NONE && plugin->output == WJ_PORT_FRAMES;
 }
 
-static bool takes_from(const wj_vertex *vertex, size_t index)
+static bool consumes_from(const wj_vertex *vertex, size_t index)
 {
     return vertex->spec->plugin->input == WJ_PORT_FRAMES && vertex->spec->from.taps[0].node == (int)index;
 }
 
-// Comes before each call into a plugin, as `report` comes after it.
+// Records when a call into an outside plugin begins, so that a stop can tell if it hangs. Each call into a
+// plugin lies between this and `report`.
 static wj_node *enter(wj_frame_lane *lane, wj_instance *instance)
 {
     lane->outside_from_ns = instance->plugin->flags & WJ_IS_OUTSIDE ? wj_now_ns() : 0;
@@ -71,19 +72,21 @@ static wj_status pass_on(wj_frame_lane *lane, size_t index, const wj_batch *batc
     if (graph->engine->viewer)
         WJ_TRY(wj_viewer_show(graph->engine->viewer, source->instance, batch,
                               wj_frames_stem_from_source(graph, source), lane->stream, &lane->error));
-    if (source->crossing) {
+    if (source->transfer_buffer) {
         const wj_backend *device = graph->engine->backend;
         WJ_TRY((source->instance->node.on_device ? device->download : device->upload)(
-            device, lane->stream, source->crossing, batch->data, bytes_in_use(shape, batch), &lane->error));
+            device, lane->stream, source->transfer_buffer, batch->data, bytes_in_use(shape, batch),
+            &lane->error));
     }
     for (size_t i = 0; i < graph->preset->node_count; i++) {
-        wj_instance *taker = graph->vertices[i].instance;
-        if (!takes_from(&graph->vertices[i], index) || taker->has_failed)
+        wj_instance *consumer = graph->vertices[i].instance;
+        if (!consumes_from(&graph->vertices[i], index) || consumer->has_failed)
             continue;
         const wj_batch given = {batch->count,
-                                taker->backend == source->instance->backend ? batch->data : source->crossing,
+                                consumer->backend == source->instance->backend ? batch->data
+                                                                               : source->transfer_buffer,
                                 batch->stamps, batch->details, batch->axes ? batch->axes : shape->axes};
-        WJ_TRY(report(lane, taker, taker->half->consume(enter(lane, taker), &given)));
+        WJ_TRY(report(lane, consumer, consumer->half->consume(enter(lane, consumer), &given)));
     }
     return WJ_OK;
 }
@@ -96,7 +99,7 @@ wj_status wj_frame_lane_emit(wj_frame_lane *lane, size_t index, const wj_batch *
     return status;
 }
 
-// Returns whether there were new ones that differ.
+// Copies in the coefficients that the control thread has derived. Returns whether they changed.
 static bool take_coefficients(wj_instance *instance)
 {
     if (!atomic_compare_exchange_strong(&instance->update, &(wj_update){WJ_UPDATE_READY},
@@ -128,7 +131,8 @@ static wj_status deliver_reminders(wj_frame_lane *lane)
     return WJ_OK;
 }
 
-// An interruption only costs a round.
+// Sleeps until there are frames or a reminder is due. A signal may end the wait early, which costs only an
+// idle round.
 static void wait_for_work(const wj_frame_lane *lane)
 {
     int64_t until_ns = wj_now_ns() + 3600 * WJ_NS_PER_S;
@@ -141,20 +145,23 @@ static void wait_for_work(const wj_frame_lane *lane)
                   &(struct timespec){until_ns / WJ_NS_PER_S, until_ns % WJ_NS_PER_S});
 }
 
-// The last node comes first, so that what a node emits now meets the new values of those behind it.
-static wj_status deliver_mail(wj_frame_lane *lane, bool *worked)
+// Delivers new coefficients and messages. It starts at the last node, so that what a node emits in response
+// finds the new values downstream.
+static wj_status deliver_updates(wj_frame_lane *lane, bool *worked)
 {
     for (size_t n = lane->graph->preset->node_count; n-- > 0;) {
-        wj_instance *instance = wj_graph_step(lane->graph, n)->instance;
+        wj_instance *instance = wj_graph_nth_vertex(lane->graph, n)->instance;
         const wj_half *half = instance->half;
         if (take_coefficients(instance) && half->refresh && !instance->has_failed) {
             WJ_TRY(report(lane, instance, half->refresh(enter(lane, instance))));
             *worked = true;
         }
-        wj_note note;
-        for (size_t i = 0; i < WJ_MAX_WAITING_NOTES && wj_note_pop(&instance->inbox, &note); i++) {
+        wj_node_message message;
+        for (size_t i = 0; i < WJ_MAX_WAITING_MESSAGES && wj_node_message_pop(&instance->inbox, &message);
+             i++) {
             if (!instance->has_failed)
-                WJ_TRY(report(lane, instance, half->receive(enter(lane, instance), note.row, note.numbers)));
+                WJ_TRY(report(lane, instance,
+                              half->receive(enter(lane, instance), message.row, message.numbers)));
             *worked = true;
         }
     }
@@ -162,11 +169,12 @@ static wj_status deliver_mail(wj_frame_lane *lane, bool *worked)
 }
 
 // Whether the node goes on in the next graph.
-static bool lives_on(const wj_frame_lane *lane, wj_lane_order order, size_t index)
+static bool is_kept_by_successor(const wj_frame_lane *lane, wj_lane_order order, size_t index)
 {
     const wj_instance *instance = lane->graph->vertices[index].instance;
-    const wj_vertex *twin = order == WJ_LANE_FINISH ? wj_graph_find(lane->successor, instance->name) : NULL;
-    return twin && twin->instance == instance;
+    const wj_vertex *counterpart =
+        order == WJ_LANE_FINISH ? wj_graph_find(lane->successor, instance->name) : NULL;
+    return counterpart && counterpart->instance == instance;
 }
 
 static void publish_live(wj_frame_lane *lane, wj_instance *instance)
@@ -191,14 +199,14 @@ static wj_status end_node(wj_frame_lane *lane, wj_instance *instance)
     return WJ_OK;
 }
 
-// Flushes a node and then all that lies behind it.
+// Flushes a node and then all that lies downstream.
 static wj_status end_branch(wj_frame_lane *lane, wj_lane_order order, size_t index)
 {
     const wj_graph *graph = lane->graph;
-    if (!lives_on(lane, order, index))
+    if (!is_kept_by_successor(lane, order, index))
         WJ_TRY(end_node(lane, graph->vertices[index].instance));
     for (size_t i = 0; i < graph->preset->node_count; i++)
-        if (takes_from(&graph->vertices[i], index))
+        if (consumes_from(&graph->vertices[i], index))
             WJ_TRY(end_branch(lane, order, i));
     return WJ_OK;
 }
@@ -220,11 +228,11 @@ static wj_status pull_source(wj_frame_lane *lane, size_t index)
 static wj_status run_round(wj_frame_lane *lane, wj_lane_order order, bool *worked)
 {
     const wj_graph *graph = lane->graph;
-    WJ_TRY(deliver_mail(lane, worked));
+    WJ_TRY(deliver_updates(lane, worked));
     WJ_TRY(deliver_reminders(lane));
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         wj_instance *instance = graph->vertices[i].instance;
-        if (wj_makes_frames_from_signal(instance->plugin) && !lives_on(lane, order, i)) {
+        if (wj_makes_frames_from_signal(instance->plugin) && !is_kept_by_successor(lane, order, i)) {
             const wj_batch batch = wj_frame_ring_peek(&instance->ring, instance->out_shape.max_batch);
             WJ_TRY(pass_on(lane, i, &batch));
             wj_frame_ring_pop(&instance->ring, batch.count);
@@ -296,7 +304,7 @@ static wj_status run(wj_frame_lane *lane)
     return engine->backend->wait(engine->backend, lane->stream, &lane->error);
 }
 
-// The device is gone, but the files that were being written are not on it.
+// After a device fault, finishes the files of the writers that run on the host, which do not need the device.
 static void salvage(wj_frame_lane *lane)
 {
     const wj_error cause = lane->error;
@@ -362,8 +370,8 @@ void wj_frame_lane_resume(wj_frame_lane *lane)
         sem_post(&lane->resumed);
 }
 
-// At the end of a live run, it gives up on an outside plugin that does not return. Ours always do, and a
-// large image is worth the wait.
+// Joins the thread. At the end of a live run, it gives up on an outside plugin that does not return. Built-in
+// plugins get no limit, since they always return, and a large image may take long to write.
 static bool await_thread(const wj_frame_lane *lane)
 {
     const wj_engine *engine = lane->graph->engine;

@@ -28,7 +28,7 @@ typedef struct wj_frame_lane {
     atomic_bool failed;              // live, only if the device did; `error` may be read once this is set
     wj_error error;
     wj_error node_error;       // live: the first that the lane carried on after
-    atomic_bool has_lost_data; // live: a `publish` has failed. No later load makes up for that.
+    atomic_bool has_lost_data; // live: a `publish` has failed. It stays set across loads.
 } wj_frame_lane;
 
 // Starts the thread of a zeroed lane, if the graph has frames at all.
@@ -54,5 +54,5 @@ void wj_frame_lane_publish_signals(wj_frame_lane *lane, const wj_graph *graph, b
 
 // [frame] See `remind` in wj_host.
 void wj_frame_lane_remind(wj_frame_lane *lane, size_t index, double seconds);
-// [frame] Passes a node's batch to all that take from it.
+// [frame] Passes a node's batch to all its consumers.
 wj_status wj_frame_lane_emit(wj_frame_lane *lane, size_t index, const wj_batch *batch);

@@ -10,15 +10,15 @@ wj_status wj_frame_ring_init(wj_frame_ring *ring, wj_store *store, const wj_shap
 {
     ring->frame_bytes = wj_shape_bytes(shape);
     const size_t fitting = RING_BYTES / ring->frame_bytes;
-    // Frames that come in large batches come fast, and need more places to last as long.
+    // Frames that come in large batches come fast, so the ring needs more slots to cover the same time.
     const size_t most =
         MAX_BATCHES * shape->max_batch > MAX_FRAMES ? MAX_BATCHES * shape->max_batch : MAX_FRAMES;
     ring->capacity = fitting < MIN_FRAMES ? MIN_FRAMES : fitting > most ? most : fitting;
-    ring->frames = wj_store_take(store, &wj_cpu_backend, 0, ring->capacity, ring->frame_bytes, error);
-    ring->stamps = wj_store_take(store, &wj_cpu_backend, 0, ring->capacity, sizeof *ring->stamps, error);
+    ring->frames = wj_store_allocate(store, &wj_cpu_backend, 0, ring->capacity, ring->frame_bytes, error);
+    ring->stamps = wj_store_allocate(store, &wj_cpu_backend, 0, ring->capacity, sizeof *ring->stamps, error);
     if (shape->has_sync || shape->columns)
         ring->details =
-            wj_store_take(store, &wj_cpu_backend, 0, ring->capacity, sizeof *ring->details, error);
+            wj_store_allocate(store, &wj_cpu_backend, 0, ring->capacity, sizeof *ring->details, error);
     return error->status;
 }
 

@@ -55,10 +55,10 @@ static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph 
         const bool is_successor =
             has_same_format && old->instance->is_outdated && old->spec->plugin == spec->plugin;
         const bool carries_on = is_unchanged && !old->instance->delivery.reset_is_on_its_way;
-        const wj_forerunner forerunner = {.outdated_setup = is_successor ? old->instance->node.setup : NULL,
-                                          .former_setup = carries_on ? old->instance->node.setup : NULL};
+        const wj_predecessor predecessor = {.outdated_setup = is_successor ? old->instance->node.setup : NULL,
+                                            .former_setup = carries_on ? old->instance->node.setup : NULL};
         WJ_TRY(wj_instance_configure(graph->engine, graph->format, graph->preset, spec, vertex->feed.channels,
-                                     in_shape, forerunner, &vertex->instance, error));
+                                     in_shape, predecessor, &vertex->instance, error));
     }
     WJ_TRY(wj_spec_check_channels(spec, vertex->instance->node.out_channels, error));
 
@@ -73,7 +73,7 @@ static wj_status check_demand(const wj_graph *graph, wj_error *error)
 {
     wj_demand demand = wj_demand_start(graph, graph->format.period);
     for (size_t n = 0; n < graph->preset->node_count; n++)
-        WJ_TRY(wj_demand_add(&demand, wj_graph_step(graph, n), error));
+        WJ_TRY(wj_demand_add(&demand, wj_graph_nth_vertex(graph, n), error));
     return WJ_OK;
 }
 
@@ -88,7 +88,7 @@ static wj_status plan(wj_graph *graph, const wj_graph *previous, wj_error *error
 {
     wj_preset *preset = graph->preset;
     graph->vertices =
-        wj_store_take(&graph->store, &wj_cpu_backend, 0, preset->node_count, sizeof(wj_vertex), error);
+        wj_store_allocate(&graph->store, &wj_cpu_backend, 0, preset->node_count, sizeof(wj_vertex), error);
     WJ_TRY(error->status);
     for (size_t i = 0; i < preset->node_count; i++)
         graph->vertices[i].spec = &preset->nodes[i];
@@ -96,8 +96,8 @@ static wj_status plan(wj_graph *graph, const wj_graph *previous, wj_error *error
     // too large only for this period is refused when it is built, and its values take no memory until then.
     wj_demand demand = wj_demand_start(graph, graph->format.offline ? WJ_MIN_PERIOD : graph->format.period);
     for (size_t n = 0; n < preset->node_count; n++) {
-        WJ_TRY(plan_vertex(graph, wj_graph_step(graph, n), previous, error));
-        WJ_TRY(wj_demand_add(&demand, wj_graph_step(graph, n), error));
+        WJ_TRY(plan_vertex(graph, wj_graph_nth_vertex(graph, n), previous, error));
+        WJ_TRY(wj_demand_add(&demand, wj_graph_nth_vertex(graph, n), error));
     }
     if (!graph->format.offline || check_demand(graph, &(wj_error){0}) == WJ_OK)
         WJ_TRY(spread_values(graph, error));
@@ -125,13 +125,13 @@ wj_status wj_graph_plan(wj_engine *engine, wj_preset *preset, wj_format format, 
     return status;
 }
 
-static wj_status build_crossing(wj_graph *graph, const wj_vertex *taker, wj_error *error)
+static wj_status build_transfer_buffer(wj_graph *graph, const wj_vertex *consumer, wj_error *error)
 {
-    wj_vertex *source = &graph->vertices[taker->spec->from.taps[0].node];
+    wj_vertex *source = &graph->vertices[consumer->spec->from.taps[0].node];
     const wj_shape *shape = &source->instance->out_shape;
-    if (source->instance->backend != taker->instance->backend && !source->crossing)
-        source->crossing = wj_store_take(&graph->store, taker->instance->backend, 0, shape->max_batch,
-                                         wj_shape_bytes(shape), error);
+    if (source->instance->backend != consumer->instance->backend && !source->transfer_buffer)
+        source->transfer_buffer = wj_store_allocate(&graph->store, consumer->instance->backend, 0,
+                                                    shape->max_batch, wj_shape_bytes(shape), error);
     return error->status;
 }
 
@@ -142,7 +142,7 @@ static wj_status build_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph
     const wj_vertex *old = wj_graph_find(previous, vertex->spec->name);
     const wj_status status =
         vertex->spec->plugin->input == WJ_PORT_FRAMES
-            ? build_crossing(graph, vertex, error)
+            ? build_transfer_buffer(graph, vertex, error)
             : wj_feed_build(graph, &vertex->feed, vertex->instance, previous, old ? &old->feed : NULL, error);
     return status == WJ_OK ? WJ_OK : wj_within(error, "%s: %s", vertex->spec->origin, vertex->spec->name);
 }
@@ -158,7 +158,7 @@ static wj_status make_command_queue(wj_graph *graph, wj_error *error)
             queue->capacity +=
                 2 * (wj_command_size(graph->vertices[i].instance->derived_bytes) + wj_command_size(0));
     queue->memory =
-        wj_store_take(&graph->store, graph->engine->backend, WJ_STORE_SHARED, 1, queue->capacity, error);
+        wj_store_allocate(&graph->store, graph->engine->backend, WJ_STORE_SHARED, 1, queue->capacity, error);
     return error->status;
 }
 
@@ -173,8 +173,8 @@ static wj_status compile_plan(wj_graph *graph, wj_error *error)
                       .input = graph->input,
                       .output = graph->output.samples,
                       .instance_count = graph->preset->node_count};
-    plan->instances =
-        wj_store_take(&graph->store, &wj_cpu_backend, 0, plan->instance_count, sizeof(wj_instance *), error);
+    plan->instances = wj_store_allocate(&graph->store, &wj_cpu_backend, 0, plan->instance_count,
+                                        sizeof(wj_instance *), error);
     WJ_TRY(make_command_queue(graph, error));
     for (size_t i = 0; i < plan->instance_count; i++)
         plan->instances[i] = graph->vertices[i].instance;
@@ -184,11 +184,11 @@ static wj_status compile_plan(wj_graph *graph, wj_error *error)
 static wj_status build(wj_graph *graph, const wj_graph *previous, wj_error *error)
 {
     const wj_preset *preset = graph->preset;
-    graph->input = wj_store_take(&graph->store, graph->engine->backend, WJ_STORE_SHARED, preset->inputs,
-                                 graph->format.period * sizeof(float), error);
+    graph->input = wj_store_allocate(&graph->store, graph->engine->backend, WJ_STORE_SHARED, preset->inputs,
+                                     graph->format.period * sizeof(float), error);
     WJ_TRY(error->status);
     for (size_t n = 0; n < preset->node_count; n++)
-        WJ_TRY(build_vertex(graph, wj_graph_step(graph, n), previous, error));
+        WJ_TRY(build_vertex(graph, wj_graph_nth_vertex(graph, n), previous, error));
     WJ_TRY(wj_feed_build(graph, &graph->output, NULL, previous, previous ? &previous->output : NULL, error));
     return compile_plan(graph, error);
 }

@@ -19,12 +19,12 @@ typedef struct wj_vertex {
     wj_node_spec *spec;
     wj_instance *instance;
     wj_feed feed;
-    uint32_t latency;     // from the graph's input to this node's output
-    uint64_t lineage;     // a digest of the locked nodes that its input has come through; 0 for none
-    void *crossing;       // a batch of its frames, for takers on the other side of the bus
-    bool is_kept;         // its instance comes from the graph before
-    bool is_primed;       // its instance hears the input beside that graph's, before it takes over
-    wj_timeline timeline; // the control thread's
+    uint32_t latency;      // from the graph's input to this node's output
+    uint64_t lineage;      // a digest of the locked nodes that its input has come through; 0 for none
+    void *transfer_buffer; // a batch of its frames, for consumers on the other back end
+    bool is_kept;          // its instance comes from the graph before
+    bool is_primed;        // its instance runs unheard in that graph, to fill its state first
+    wj_timeline timeline;  // the control thread's
 } wj_vertex;
 
 typedef struct wj_graph {
@@ -37,17 +37,17 @@ typedef struct wj_graph {
     wj_feed output;
     wj_plan plan;
 
-    // The control thread's. It is one instant for a whole bundle, or a time tag could fall between its
-    // values.
+    // The control thread's clock. It is read once for a whole bundle, or a time tag could come due between
+    // two of the bundle's values.
     int64_t now_ns;
     int64_t passed_ns; // the latest time of a change that has come due
 
     // The control thread's, during a hand-over.
     struct wj_graph *outgoing; // the graph before, while that can still be heard
-    bool is_held;              // that one still plays alone, so this one's values have to wait
+    bool is_held;              // `outgoing` still plays alone, so this graph's values wait
 } wj_graph;
 
-// [loader] Configures every node, which finds all that is wrong with a preset short of its size. It needs no
+// [loader] Configures every node, which finds every fault of a preset but a lack of memory. It needs no
 // context. The graph takes over the preset; on failure both are freed. Unchanged nodes are shared with
 // `previous`, which may be NULL.
 wj_status wj_graph_plan(wj_engine *engine, wj_preset *preset, wj_format format, const wj_graph *previous,
@@ -62,7 +62,7 @@ wj_status wj_graph_check_silenced(const wj_graph *graph, wj_error *error);
 bool wj_graph_has_signal_lane(const wj_graph *graph);
 
 // The nth node in the order of running.
-static inline wj_vertex *wj_graph_step(const wj_graph *graph, size_t n)
+static inline wj_vertex *wj_graph_nth_vertex(const wj_graph *graph, size_t n)
 {
     return &graph->vertices[graph->preset->order[n]];
 }

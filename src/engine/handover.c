@@ -18,7 +18,8 @@ WJ_REALTIME static wj_slope rise_from_silence(const wj_stage *stage, float step)
     return (wj_slope){-step * (float)wait, step};
 }
 
-// A server takes new connections into use with a later cycle, which may not be the next.
+// How long the fade-in waits for new connections. JACK applies them in a later cycle, which may not be the
+// next.
 WJ_REALTIME static float frames_to_reconnect(const wj_stage *stage)
 {
     return stage->bridge.reconnects
@@ -31,27 +32,27 @@ WJ_REALTIME static void arrive(wj_handover *self, wj_player *player, wj_stage *n
     wj_stage *previous = self->current;
     const wj_bridge *bridge = &next->bridge;
     const float step = step_for(next, fade_ms_of(next)), end_step = step_for(next, WJ_DEFAULT_FADE_MS);
-    if (!bridge->cue) {
+    if (!bridge->fades) {
         self->master = (wj_slope){1, end_step};
     } else if (bridge->mismatch) {
         self->master = rise_from_silence(next, step);
         self->master.level -= step * frames_to_reconnect(next);
-        self->cue = (wj_cue){.fade = self->master, .outputs = self->master};
+        self->fades = (wj_fades){.inputs = self->master, .outputs = self->master};
     } else {
         const wj_backlog unused = next->backlog;
         next->backlog = previous->backlog;
         previous->backlog = unused;
         const bool rings_out = next->rings_out && bridge->tail_frames > 0;
         const float ringing_frames = 1 / step + (float)bridge->tail_frames;
-        self->cue = (wj_cue){{0, step},
-                             {-step * (float)bridge->latency_frames, step},
-                             {rings_out ? 1 + end_step * ringing_frames : 0, -end_step},
-                             rings_out};
+        self->fades = (wj_fades){{0, step},
+                                 {-step * (float)bridge->latency_frames, step},
+                                 {rings_out ? 1 + end_step * ringing_frames : 0, -end_step},
+                                 rings_out};
     }
     self->phase = WJ_ARRIVING;
     player->plan = next->plan;
     player->program = &bridge->arriving;
-    player->outgoing = bridge->cue && !bridge->mismatch ? previous->plan : NULL;
+    player->outgoing = bridge->fades && !bridge->mismatch ? previous->plan : NULL;
     player->upcoming = NULL;
     self->silenced = NULL;
     self->current = next;
@@ -66,7 +67,7 @@ WJ_REALTIME static void settle(wj_handover *self, wj_player *player)
     self->settled = self->current;
 }
 
-// One that has not begun yet still waits as long.
+// Makes a fade at least as steep as `step`. A fade that has not begun keeps its starting time.
 WJ_REALTIME static void speed_up(wj_slope *fade, float step)
 {
     if (step > fade->step)
@@ -74,19 +75,19 @@ WJ_REALTIME static void speed_up(wj_slope *fade, float step)
 }
 
 // Ends a long fade or tail in the time of an ordinary one, because the next stage is waiting.
-WJ_REALTIME static void hurry(wj_handover *self)
+WJ_REALTIME static void shorten_fades(wj_handover *self)
 {
-    speed_up(&self->cue.fade, step_for(self->current, WJ_DEFAULT_FADE_MS));
-    speed_up(&self->cue.outputs, step_for(self->current, WJ_DEFAULT_FADE_MS));
-    self->cue.tails.level = fminf(self->cue.tails.level, 1);
+    speed_up(&self->fades.inputs, step_for(self->current, WJ_DEFAULT_FADE_MS));
+    speed_up(&self->fades.outputs, step_for(self->current, WJ_DEFAULT_FADE_MS));
+    self->fades.tails.level = fminf(self->fades.tails.level, 1);
 }
 
-WJ_REALTIME static void publish_cue(wj_handover *self, const wj_stage *stage, uint32_t period)
+WJ_REALTIME static void write_fades(wj_handover *self, const wj_stage *stage, uint32_t period)
 {
-    *stage->bridge.cue = self->cue;
-    self->cue.fade.level += self->cue.fade.step * (float)period;
-    self->cue.outputs.level += self->cue.outputs.step * (float)period;
-    self->cue.tails.level += self->cue.tails.step * (float)period;
+    *stage->bridge.fades = self->fades;
+    self->fades.inputs.level += self->fades.inputs.step * (float)period;
+    self->fades.outputs.level += self->fades.outputs.step * (float)period;
+    self->fades.tails.level += self->fades.tails.step * (float)period;
 }
 
 // Returns whether an offered stage may go on from here. Before it does, the primed nodes get their last
@@ -97,7 +98,7 @@ WJ_REALTIME static bool prime(wj_handover *self, wj_player *player, wj_stage *st
     const int64_t fade_frames = wj_ramp_frames(stage->plan->format.rate_hz);
     if (self->phase == WJ_STEADY) {
         self->phase = WJ_PRIMING;
-        self->cue = (wj_cue){.fade = {0, step}};
+        self->fades = (wj_fades){.inputs = {0, step}};
         self->priming_frames = fade_frames + (int64_t)stage->bridge.priming_frames;
         self->has_last_values = false;
         player->program = &stage->bridge.priming;
@@ -117,7 +118,7 @@ WJ_REALTIME static void leave(wj_handover *self, wj_player *player, const wj_sta
 {
     self->phase = WJ_LEAVING;
     self->master.step = step_for(self->current, fade_ms_of(next));
-    self->cue = (wj_cue){.fade = {1, -self->master.step}};
+    self->fades = (wj_fades){.inputs = {1, -self->master.step}};
     player->program = &next->bridge.leaving;
 }
 
@@ -133,7 +134,7 @@ WJ_REALTIME static wj_stage *look_ahead(wj_handover *self, wj_player *player, bo
     return offered ? offered : upcoming;
 }
 
-WJ_REALTIME bool wj_handover_step(wj_handover *self, wj_player *player, int64_t begin_ns)
+WJ_REALTIME bool wj_handover_advance(wj_handover *self, wj_player *player, int64_t begin_ns)
 {
     bool is_offered = false, is_fresh = false;
     wj_stage *next = look_ahead(self, player, &is_offered);
@@ -141,13 +142,13 @@ WJ_REALTIME bool wj_handover_step(wj_handover *self, wj_player *player, int64_t 
     if (next && !is_offered && next->bridge.priming_frames == 0)
         next = NULL;
     player->upcoming = is_offered ? next->plan : NULL;
-    if (self->phase == WJ_ARRIVING && self->cue.outputs.level >= 1 && self->cue.tails.level <= 0)
+    if (self->phase == WJ_ARRIVING && self->fades.outputs.level >= 1 && self->fades.tails.level <= 0)
         settle(self, player);
 
     if (next && self->phase == WJ_ARRIVING) {
-        hurry(self);
+        shorten_fades(self);
     } else if (next && self->phase == WJ_LEAVING) {
-        const bool is_silent = self->cue.fade.level <= 0 && self->master.level <= 0;
+        const bool is_silent = self->fades.inputs.level <= 0 && self->master.level <= 0;
         self->silenced = is_silent ? next : NULL;
         is_fresh = is_silent && !next->holds_silence;
         if (is_fresh)
@@ -160,7 +161,7 @@ WJ_REALTIME bool wj_handover_step(wj_handover *self, wj_player *player, int64_t 
     }
 
     if (self->phase != WJ_STEADY && !is_fresh)
-        publish_cue(self, self->phase == WJ_ARRIVING ? self->current : next, player->plan->format.period);
+        write_fades(self, self->phase == WJ_ARRIVING ? self->current : next, player->plan->format.period);
     return is_fresh;
 }
 
@@ -173,7 +174,7 @@ WJ_REALTIME void wj_handover_skip(wj_handover *self, wj_player *player)
     } else if (next && next->holds_silence) {
         settle(self, player);
         leave(self, player, next);
-        self->cue.fade.level = self->master.level = 0;
+        self->fades.inputs.level = self->master.level = 0;
         self->silenced = next;
     } else if (next) {
         arrive(self, player, next);

@@ -10,10 +10,10 @@ typedef enum wj_handover_phase { WJ_STEADY, WJ_PRIMING, WJ_LEAVING, WJ_ARRIVING 
 typedef struct wj_handover {
     // From the control thread.
     _Atomic(wj_stage *) upcoming; // to be primed; it is cleared after the stage is offered, or to withdraw it
-    atomic_bool is_urgent;        // a cue is waiting behind that one, so its priming is cut short
+    atomic_bool is_urgent;        // a cue waits behind `upcoming`, so priming is cut short
     _Atomic(wj_stage *) offered;  // the process thread clears it when it becomes current
 
-    // To it.
+    // To the control thread.
     _Atomic(wj_stage *) primed;   // the upcoming stage, from when it may be offered until it is out of use
     _Atomic(wj_stage *) silenced; // a held stage, once the outputs have faded out for it
     _Atomic(wj_stage *) current;
@@ -21,15 +21,15 @@ typedef struct wj_handover {
 
     // The process thread's own.
     wj_handover_phase phase;
-    int64_t priming_frames; // that are left
-    bool has_last_values;   // the primed nodes have those that they will take over with
+    int64_t priming_frames; // frames of priming that are left
+    bool has_last_values;   // the primed nodes have the values that they will play with
     wj_slope master;        // of the outputs
-    wj_cue cue;
+    wj_fades fades;
 } wj_handover;
 
 // Before the period that begins at this time: sets the player's plans and program. Returns true if it moved
 // to a stage with an empty backlog.
-bool wj_handover_step(wj_handover *self, wj_player *player, int64_t begin_ns);
-// In place of that, while nothing can play: takes an offered stage at once, to fade in when the sound is
-// back.
+bool wj_handover_advance(wj_handover *self, wj_player *player, int64_t begin_ns);
+// In place of wj_handover_advance, while nothing can play: takes an offered stage at once, to fade in when
+// the sound is back.
 void wj_handover_skip(wj_handover *self, wj_player *player);

@@ -22,7 +22,7 @@ wj_status wj_instance_report(wj_instance *instance, wj_status status, wj_error *
                                               : "the plugin failed and gave no reason");
 }
 
-// The same while loading, when the message can also point into the preset.
+// Like wj_instance_report, but while loading, when the message can also point into the preset.
 static wj_status report_at(wj_instance *instance, const wj_node_spec *spec, wj_status status, wj_error *error)
 {
     if (wj_instance_report(instance, status == WJ_OK ? instance->error.status : status, error) == WJ_OK)
@@ -63,9 +63,9 @@ static wj_status admit_link(void *context, const char *outer, const char *path, 
     return status;
 }
 
-// The node may outlast the one before it, so it has the names as its own. It passes none on unless it says
-// so.
-static wj_status take_shape(wj_instance *self, const wj_shape *in_shape, wj_error *error)
+// Copies the scan's names, since the node may outlast its source. The output shape has no scan unless
+// `configure` sets one.
+static wj_status copy_shape(wj_instance *self, const wj_shape *in_shape, wj_error *error)
 {
     self->in_shape = self->out_shape = *in_shape;
     self->out_shape.scan = (wj_scan_notes){0};
@@ -78,7 +78,7 @@ static wj_status take_shape(wj_instance *self, const wj_shape *in_shape, wj_erro
 }
 
 wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *preset, wj_node_spec *spec,
-                                uint32_t in_channels, const wj_shape *in_shape, wj_forerunner forerunner,
+                                uint32_t in_channels, const wj_shape *in_shape, wj_predecessor predecessor,
                                 wj_instance **instance, wj_error *error)
 {
     wj_instance *self = *instance = calloc(1, sizeof *self);
@@ -94,7 +94,7 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
     self->backend = half ? engine->backend : &wj_cpu_backend;
     self->half = half ? half : spec->plugin->cpu;
     if (in_shape)
-        WJ_TRY(take_shape(self, in_shape, error));
+        WJ_TRY(copy_shape(self, in_shape, error));
     self->node = (wj_node){.host = &wj_host_services,
                            .error = &self->error,
                            .rate_hz = format.rate_hz,
@@ -105,8 +105,8 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
                            .in_shape = in_shape ? &self->in_shape : NULL,
                            .out_channels = in_channels,
                            .out_shape = &self->out_shape,
-                           .outdated_setup = forerunner.outdated_setup,
-                           .former_setup = forerunner.former_setup,
+                           .outdated_setup = predecessor.outdated_setup,
+                           .former_setup = predecessor.former_setup,
                            .written = spec->written};
 
     self->preset = preset;
@@ -134,12 +134,13 @@ void wj_instance_derive(wj_instance *instance, const wj_node_spec *spec)
             wj_is_on(&spec->values[spec->rows - 1]);
 }
 
-static void take_outlet(wj_instance *self)
+static void allocate_outlet(wj_instance *self)
 {
     wj_node *node = &self->node;
     const size_t line_bytes = ((size_t)node->latency_frames + node->period) * sizeof(float);
-    self->output = wj_store_take(&self->store, self->engine->backend, node->on_device ? 0 : WJ_STORE_SHARED,
-                                 node->out_channels, node->period * sizeof(float), node->error);
+    self->output =
+        wj_store_allocate(&self->store, self->engine->backend, node->on_device ? 0 : WJ_STORE_SHARED,
+                          node->out_channels, node->period * sizeof(float), node->error);
     wj_outlet *outlet = &self->outlet;
     *outlet = (wj_outlet){.samples = self->output,
                           .bypass = (float *)((char *)self->coefficients + bypass_offset(self)),
@@ -156,8 +157,8 @@ static void take_outlet(wj_instance *self)
     if (node->latency_frames > 0 && !node->on_device)
         outlet->filled = wj_allocate(node, WJ_MEMORY_STATE, 1, sizeof *outlet->filled);
     outlet->ramps = wj_allocate(node, WJ_MEMORY_STATE, node->out_channels, sizeof(wj_ramp));
-    outlet->poisoned =
-        wj_store_take(&self->store, self->backend, WJ_STORE_SHARED, 1, sizeof(uint32_t), node->error);
+    outlet->sample_faults =
+        wj_store_allocate(&self->store, self->backend, WJ_STORE_SHARED, 1, sizeof(uint32_t), node->error);
 }
 
 static size_t readouts_before(const wj_instance *self, size_t row)
@@ -183,40 +184,40 @@ static const wj_backend *coefficient_side(const wj_instance *self)
     return wj_is_in_signal_lane(self->plugin) ? self->backend : &wj_cpu_backend;
 }
 
-static void take_note_rings(wj_instance *self)
+static void allocate_message_rings(wj_instance *self)
 {
     for (const wj_param *param = self->plugin->params; param->name; param++) {
         wj_ring *ring = param->flags & WJ_READOUT ? &self->outbox : &self->inbox;
         if (param->type != WJ_MESSAGE || ring->bytes)
             continue;
-        ring->capacity = WJ_MAX_WAITING_NOTES * sizeof(wj_note);
+        ring->capacity = WJ_MAX_WAITING_MESSAGES * sizeof(wj_node_message);
         ring->bytes = wj_allocate(&self->node, WJ_MEMORY_HOST, 1, ring->capacity);
     }
 }
 
-static wj_status take_buffers(wj_instance *self)
+static wj_status allocate_buffers(wj_instance *self)
 {
     wj_node *node = &self->node;
-    self->readouts = wj_store_take(&self->store, self->backend, WJ_STORE_SHARED,
-                                   readouts_before(self, wj_table_rows(self->plugin->params)), sizeof(double),
-                                   node->error);
+    self->readouts = wj_store_allocate(&self->store, self->backend, WJ_STORE_SHARED,
+                                       readouts_before(self, wj_table_rows(self->plugin->params)),
+                                       sizeof(double), node->error);
     self->derived_bytes = bypass_offset(self) + sizeof(float);
     self->coefficients =
-        wj_store_take(&self->store, coefficient_side(self), 0, 1, self->derived_bytes, node->error);
+        wj_store_allocate(&self->store, coefficient_side(self), 0, 1, self->derived_bytes, node->error);
     self->derived = wj_allocate(node, WJ_MEMORY_HOST, 1, self->derived_bytes);
     if (wj_is_in_signal_lane(self->plugin))
         self->delivery.sent = wj_allocate(node, WJ_MEMORY_HOST, 1, self->derived_bytes);
     WJ_TRY(node->error->status);
     node->coefficients = wj_is_in_signal_lane(self->plugin) ? NULL : self->coefficients;
-    take_note_rings(self);
+    allocate_message_rings(self);
     if (node->out_channels > 0)
-        take_outlet(self);
+        allocate_outlet(self);
     if (wj_makes_frames_from_signal(self->plugin))
         return wj_frame_ring_init(&self->ring, &self->store, node->out_shape, node->error);
     return node->error->status;
 }
 
-// A kernel's first launch loads its code. Have that happen now, on silence, and then forget the period.
+// A kernel's first launch loads its code. Have that happen now, on silence, and then reset the state.
 static wj_status warm_up(wj_instance *self)
 {
     wj_node *node = &self->node;
@@ -239,7 +240,7 @@ static wj_status create(wj_instance *self, const wj_node_spec *spec)
     if (node->on_device && self->plugin->cuda)
         wj_engine_expect_half(self->engine, self->half);
     self->store.may_swap = !wj_is_in_signal_lane(self->plugin);
-    WJ_TRY(take_buffers(self));
+    WJ_TRY(allocate_buffers(self));
     if (self->half->create)
         WJ_TRY(self->half->create(node, spec->values));
     WJ_TRY(node->error->status);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/frame_ring.h"
-#include "engine/notes.h"
+#include "engine/node_message.h"
 #include "preset/preset.h"
 #include "preset/rates.h"
 
@@ -50,27 +50,27 @@ typedef struct wj_instance {
     wj_error error;
     wj_shape in_shape, out_shape;
 
-    float *output;                // of a signal node
-    wj_outlet outlet;             // the same, less its input
-    atomic_uint poisonings;       // times that it gave NaN or infinity, and was reset
-    atomic_bool is_silenced;      // live: it failed in the signal lane, for the reason in `error`
-    bool silence_was_logged;      // control thread
-    const wj_node_spec *deriving; // see derive.h
-    atomic_bool is_stuck;         // in `derive`, which still reads the values of its preset
-    size_t derived_bytes;         // the plugin's coefficients, and then the bypass
-    void *coefficients;           // local; on the host for a node of the frame lane
-    void *derived;                // on the host: what `derive` gave last
-    wj_delivery delivery;         // in the signal lane
-    double *readouts;             // shared: see wj_instance_readout
-    wj_frame_ring ring;           // of a node that makes frames from a signal
+    float *output;                  // of a signal node
+    wj_outlet outlet;               // of a signal node; each step fills in its `in`
+    atomic_uint non_finite_periods; // times that it gave NaN or infinity, and was reset
+    atomic_bool is_silenced;        // live: it failed in the signal lane, for the reason in `error`
+    bool silence_was_logged;        // control thread
+    const wj_node_spec *deriving;   // see derive.h
+    atomic_bool is_stuck;           // in `derive`, which still reads the values of its preset
+    size_t derived_bytes;           // the plugin's coefficients, and then the bypass
+    void *coefficients;             // local; on the host for a node of the frame lane
+    void *derived;                  // on the host: what `derive` gave last
+    wj_delivery delivery;           // in the signal lane
+    double *readouts;               // shared: see wj_instance_readout
+    wj_frame_ring ring;             // of a node that makes frames from a signal
 
     wj_file_use *inputs; // the files that it declared
-    wj_rate_use *rates;  // those that it asked for
-    wj_arena arena;      // holds those; in the store, each release would have to walk past thousands
+    wj_rate_use *rates;  // the first rates that it asked for
+    wj_arena arena;      // holds both lists, which may be too long for the store's linear search
     atomic_bool is_outdated, wants_successor;
     _Atomic wj_update update; // in the frame lane
-    wj_ring inbox, outbox;    // of notes, if its table has such messages
-    atomic_uint lost_notes;
+    wj_ring inbox, outbox;    // of wj_node_message, if its table has such messages
+    atomic_uint lost_messages;
 
     wj_preset *preset;          // while it is being configured
     struct wj_frame_lane *lane; // while its frames flow
@@ -83,13 +83,13 @@ typedef struct wj_instance {
 extern const wj_host wj_host_services;
 
 // What a new node is shown of the one that it replaces; see wj_node.
-typedef struct wj_forerunner {
+typedef struct wj_predecessor {
     const void *outdated_setup, *former_setup;
-} wj_forerunner;
+} wj_predecessor;
 
 // [loader] Runs `configure`, which needs no context. Whatever the result, the caller releases `*instance`.
 wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *preset, wj_node_spec *spec,
-                                uint32_t in_channels, const wj_shape *in_shape, wj_forerunner forerunner,
+                                uint32_t in_channels, const wj_shape *in_shape, wj_predecessor predecessor,
                                 wj_instance **instance, wj_error *error);
 // [loader] Allocates, loads and warms up.
 wj_status wj_instance_create(wj_instance *instance, const wj_node_spec *spec, wj_error *error);

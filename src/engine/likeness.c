@@ -83,7 +83,8 @@ static bool specs_match(const wj_graph *a_graph, const wj_node_spec *a, const wj
                                                   a->plugin->params, a->values, b->values);
 }
 
-// The values in force may be changing on the control thread, and they carry over where these agree.
+// This compares the values as the presets wrote them. The live values may be changing on the control thread,
+// and they carry over wherever the written ones agree.
 bool wj_sounds_alike(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
                      const wj_vertex *vertex)
 {
@@ -125,20 +126,20 @@ static bool shapes_match(const wj_shape *a, const wj_shape *b)
     return match;
 }
 
-// Whether every node that takes frames from this one, at any remove, was there before.
-static bool takers_match(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
-                         const wj_vertex *vertex)
+// Whether every node that consumes this one's frames, directly or not, was there before.
+static bool consumers_match(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
+                            const wj_vertex *vertex)
 {
     bool match = true;
-    for (const wj_vertex *taker = graph->vertices;
-         match && taker < graph->vertices + graph->preset->node_count; taker++) {
-        const wj_node_spec *spec = taker->spec;
+    for (const wj_vertex *consumer = graph->vertices;
+         match && consumer < graph->vertices + graph->preset->node_count; consumer++) {
+        const wj_node_spec *spec = consumer->spec;
         if (spec->plugin->input != WJ_PORT_FRAMES || spec->from.taps->node != vertex - graph->vertices)
             continue;
-        const wj_vertex *twin = wj_graph_find(old_graph, spec->name);
-        match = twin && specs_match(old_graph, twin->spec, graph, spec) &&
-                twin->spec->from.taps->node == old - old_graph->vertices &&
-                takers_match(old_graph, twin, graph, taker);
+        const wj_vertex *counterpart = wj_graph_find(old_graph, spec->name);
+        match = counterpart && specs_match(old_graph, counterpart->spec, graph, spec) &&
+                counterpart->spec->from.taps->node == old - old_graph->vertices &&
+                consumers_match(old_graph, counterpart, graph, consumer);
     }
     return match;
 }
@@ -147,7 +148,7 @@ bool wj_is_unchanged(const wj_graph *old_graph, const wj_vertex *old, const wj_g
                      const wj_vertex *vertex, const wj_shape *in_shape)
 {
     const wj_plugin *plugin = vertex->spec->plugin;
-    if (old->instance->has_ended && !takers_match(old_graph, old, graph, vertex))
+    if (old->instance->has_ended && !consumers_match(old_graph, old, graph, vertex))
         return false;
     // What a delay or a reverb holds from before a crossover must not come out behind it.
     if (old->lineage != vertex->lineage && !(plugin->flags & WJ_OBSERVES))

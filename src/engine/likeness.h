@@ -8,7 +8,7 @@ const wj_vertex *wj_graph_find(const wj_graph *graph, const char *name);
 
 // Whether `vertex`, whose feed has been planned, is the node `old` over again: the plugin, the fixed keys,
 // the files, the input's shape and the locked nodes before it are all unchanged. A source that has ended
-// cannot serve new takers.
+// cannot serve new consumers.
 bool wj_is_unchanged(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
                      const wj_vertex *vertex, const wj_shape *in_shape);
 
@@ -18,7 +18,7 @@ bool wj_sounds_alike(const wj_graph *old_graph, const wj_vertex *old, const wj_g
 
 // Whether two wirings take the same channels of nodes of the same names.
 bool wj_taps_match(const wj_graph *a_graph, const wj_wiring *a, const wj_graph *b_graph, const wj_wiring *b);
-// Whether two feeds do that with the same delays, on the same side of the bus.
+// Whether two feeds have matching taps, with the same delays and on the same back ends.
 bool wj_feeds_match(const wj_graph *a_graph, const wj_feed *a, const wj_graph *b_graph, const wj_feed *b);
 
 // Whether two `connect` lists name the same ports.

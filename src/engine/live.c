@@ -48,11 +48,12 @@ WJ_REALTIME static bool fits(const wj_stage *stage, const wj_ports *ports)
            stage->backlog.outputs <= ports->output_count;
 }
 
-// It begins none if the hand-over has brought a stage that these ports do not fit.
+// Begins the oldest period of the backlog, unless the hand-over has brought a stage that these ports do not
+// fit.
 WJ_REALTIME static wj_status begin_period(wj_live *live, const wj_ports *ports)
 {
     const wj_backlog *previous = backlog_of(live);
-    while (wj_handover_step(&live->handover, &live->player, wj_backlog_peek_time(backlog_of(live)))) {
+    while (wj_handover_advance(&live->handover, &live->player, wj_backlog_peek_time(backlog_of(live)))) {
         if (!fits(live->handover.current, ports))
             return WJ_OK;
         // The nodes that are kept must not miss the periods that a late device has yet to do.
@@ -73,9 +74,9 @@ WJ_REALTIME static wj_status begin_period(wj_live *live, const wj_ports *ports)
 
 WJ_REALTIME static wj_status finish_period(wj_live *live)
 {
-    const bool is_owed = live->owes_finish;
-    live->owes_finish = false;
-    return is_owed ? wj_player_finish(&live->player, &live->error) : WJ_OK;
+    const bool is_needed = live->needs_finish;
+    live->needs_finish = false;
+    return is_needed ? wj_player_finish(&live->player, &live->error) : WJ_OK;
 }
 
 WJ_REALTIME static wj_status check_device(wj_live *live, int64_t now_ns)
@@ -96,7 +97,8 @@ WJ_REALTIME static wj_status work(wj_live *live, const wj_ports *ports, int64_t 
             WJ_TRY(begin_period(live, ports));
         if (!live->is_mid_period)
             break;
-        // The time is taken first, so that a pause of this thread is never held against the device.
+        // The clock is read before the poll, so that a preemption of this thread never counts as a late
+        // device.
         const int64_t now_ns = wj_now_ns();
         const size_t cursor = live->player.cursor;
         WJ_TRY(wj_player_advance(&live->player, &ready, &live->error));
@@ -107,7 +109,7 @@ WJ_REALTIME static wj_status work(wj_live *live, const wj_ports *ports, int64_t 
         if (ready) {
             live->is_mid_period = false;
             wj_backlog_push_output(backlog_of(live), live->player.plan->output);
-            live->owes_finish = true;
+            live->needs_finish = true;
             continue;
         }
         if (wj_backlog_has_due_output(backlog_of(live)))
@@ -148,8 +150,9 @@ WJ_REALTIME static bool count_down(wj_live *live)
     return left > 0;
 }
 
-// No callback counts the time for which the graph rests, so the clock has to tell. An xrun costs only input,
-// and without a deadline the stream is what JACK delivers, however long that takes.
+// Tells the nodes how many frames they have missed. The length of a gap in which the graph did not run comes
+// from the clock. An xrun counts only if the graph has inputs and a deadline; without a deadline, the stream
+// is whatever JACK delivers.
 WJ_REALTIME static void count_missed_frames(wj_live *live, const wj_ports *ports, int64_t start_ns)
 {
     const wj_format *format = &live->player.plan->format;
@@ -184,15 +187,15 @@ WJ_REALTIME static void deliver(wj_live *live, const wj_ports *ports)
                                      .volume_db = wj_timed_number_read(&live->volume_db, ports->begin_ns),
                                      .is_muted = wj_timed_number_read(&live->mute, ports->begin_ns) != 0,
                                      .is_first = live->stats.periods == 0,
-                                     .follows_rest = !live->is_sounding,
-                                     .is_stopping = live->stop_wanted || live->engine->hush_wanted,
+                                     .follows_gap = !live->is_sounding,
+                                     .is_stopping = live->stop_wanted || live->engine->pause_wanted,
                                      .is_leaving = live->handover.phase == WJ_LEAVING};
     live->call.was_delivered = wj_backlog_deliver(backlog_of(live), ports->outputs);
     wj_master_apply(&live->handover.master, &live->volume, &period);
 }
 
 // Leaves the device idle, unless it is still working on a period.
-WJ_REALTIME static wj_status let_go_of_device(wj_live *live)
+WJ_REALTIME static wj_status make_device_idle(wj_live *live)
 {
     const wj_backend *backend = live->engine->backend;
     bool is_idle = true;
@@ -204,35 +207,35 @@ WJ_REALTIME static wj_status let_go_of_device(wj_live *live)
                : WJ_OK;
 }
 
-WJ_REALTIME void wj_live_rest(wj_live *live)
+WJ_REALTIME void wj_live_idle(wj_live *live)
 {
     live->is_sounding = false;
-    if (!live->has_stopped && (let_go_of_device(live) != WJ_OK || live->stop_wanted))
+    if (!live->has_stopped && (make_device_idle(live) != WJ_OK || live->stop_wanted))
         live->has_stopped = true;
     if (live->has_stopped || live->is_mid_period)
         return;
     if (live->handover.current)
         wj_backlog_clear(backlog_of(live));
     wj_handover_skip(&live->handover, &live->player);
-    live->engine->is_hushed = live->engine->hush_wanted;
+    live->engine->is_paused = live->engine->pause_wanted;
 }
 
 WJ_REALTIME void wj_live_process(wj_live *live, const wj_ports *ports)
 {
     const bool has_faded =
-        live->handover.master.level <= 0 && (live->stop_wanted || live->engine->hush_wanted);
+        live->handover.master.level <= 0 && (live->stop_wanted || live->engine->pause_wanted);
     size_t written = 0;
     if (!live->handover.current)
-        wj_live_rest(live);
+        wj_live_idle(live);
     if (live->has_stopped || has_faded || !fits(live->handover.current, ports)) {
         const int64_t now_ns = wj_now_ns();
-        wj_live_rest(live);
+        wj_live_idle(live);
         if (!live->has_stopped && live->is_mid_period && check_device(live, now_ns) != WJ_OK)
             live->has_stopped = true;
     } else if (!count_down(live)) {
         live->has_stopped = true;
     } else {
-        live->engine->is_hushed = false;
+        live->engine->is_paused = false;
         const bool has_failed = play(live, ports) != WJ_OK;
         const bool sounds = !has_failed && fits(live->handover.current, ports);
         if (sounds) {

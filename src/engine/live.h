@@ -34,7 +34,7 @@ typedef struct wj_live {
     atomic_bool stop_wanted, freewheeling;
     wj_timed_number mute, volume_db;
 
-    // To them. Each flag is set after what it announces.
+    // To the other threads. Each flag is set after what it announces.
     atomic_bool is_attached; // the first call is over
     int first_thread_id;     // of the thread that made it
     double context_ms;       // what the first call spent on the context, if it built it
@@ -47,11 +47,11 @@ typedef struct wj_live {
     wj_player player;
     wj_ramp volume;
     bool is_mid_period, has_overflowed;
-    bool owes_finish; // the last period's output is out, and wj_player_finish is still to come
+    bool needs_finish; // the last period's output is out, and wj_player_finish is still to come
     struct {
         int64_t start_ns, until_ns, end_ns;
         bool was_delivered;
-    } call;              // the last that ran the graph
+    } call;              // the last callback that ran the graph
     int64_t launched_ns; // when the device was last given work
     double played_s;
 } wj_live;
@@ -63,10 +63,10 @@ void wj_live_init(wj_live *live, wj_engine *engine, wj_live_options options);
 void wj_live_attach(wj_live *live);
 // [process] Every later call. It writes silence unless a graph for this period is playing.
 void wj_live_process(wj_live *live, const wj_ports *ports);
-// [process] Follows that, once JACK has the output: the work toward later periods.
+// [process] Follows wj_live_process, once JACK has the output: the work toward later periods.
 void wj_live_after(wj_live *live);
 // [process; control while there is no process thread] Lets a hand-over or a stop go ahead without sound.
-void wj_live_rest(wj_live *live);
+void wj_live_idle(wj_live *live);
 
 // [any] How long a callback may wait; infinite if there is no deadline.
 double wj_live_deadline_s(const wj_live *live, const wj_format *format);

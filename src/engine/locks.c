@@ -21,7 +21,7 @@ typedef struct locked_node {
 } locked_node;
 
 struct wj_locks {
-    unsigned sharers; // besides whoever took them
+    unsigned sharers; // references, besides the creator's
     wj_arena arena;
     const char *path;
     locked_node *nodes;
@@ -86,9 +86,9 @@ static uint64_t digest_row(const wj_graph *graph, const wj_vertex *vertex, size_
     return digest;
 }
 
-static bool take_file(wj_locks *self, const char *path, uint64_t stamp)
+static bool record_file(wj_locks *self, const char *path, uint64_t stamp)
 {
-    wj_file_use *file = wj_arena_take(&self->arena, 1, sizeof *file);
+    wj_file_use *file = wj_arena_allocate(&self->arena, 1, sizeof *file);
     if (file) {
         *file = (wj_file_use){self->files, wj_arena_print(&self->arena, "%s", path), .stamp = stamp};
         self->files = file;
@@ -102,53 +102,53 @@ typedef struct file_search {
 } file_search;
 
 // A pattern has no stamp. Its files are among those that the node declared.
-static wj_status take_named_file(void *context, const wj_target *leaf, const char *address)
+static wj_status record_named_file(void *context, const wj_target *leaf, const char *address)
 {
     (void)address;
     const file_search *search = context;
     const char *path = leaf->param->type == WJ_FILE_IN ? leaf->value->text : NULL;
     const uint64_t stamp = path ? wj_preset_file_stamp(search->preset, path) : 0;
-    return !stamp || take_file(search->locks, path, stamp) ? WJ_OK : WJ_FAILED;
+    return !stamp || record_file(search->locks, path, stamp) ? WJ_OK : WJ_FAILED;
 }
 
-static bool take_files(wj_locks *self, const wj_graph *graph, const wj_vertex *vertex)
+static bool record_files(wj_locks *self, const wj_graph *graph, const wj_vertex *vertex)
 {
     bool is_whole = true;
     for (size_t row = 0; is_whole && row < vertex->spec->rows; row++) {
         const wj_target target = wj_preset_target(graph->preset, (size_t)(vertex - graph->vertices), row);
         is_whole =
-            wj_target_visit(&target, "", take_named_file, &(file_search){self, graph->preset}) == WJ_OK;
+            wj_target_visit(&target, "", record_named_file, &(file_search){self, graph->preset}) == WJ_OK;
     }
     for (const wj_file_use *input = vertex->instance->inputs; is_whole && input; input = input->next)
-        is_whole = take_file(self, input->path, input->stamp);
+        is_whole = record_file(self, input->path, input->stamp);
     return is_whole;
 }
 
-static bool take_node(wj_locks *self, const wj_routes *routes, const wj_vertex *vertex)
+static bool record_node(wj_locks *self, const wj_routes *routes, const wj_vertex *vertex)
 {
     const wj_node_spec *spec = vertex->spec;
-    locked_node *node = wj_arena_take(&self->arena, 1, sizeof *node);
+    locked_node *node = wj_arena_allocate(&self->arena, 1, sizeof *node);
     if (!node)
         return false;
     *node = (locked_node){self->nodes,
                           wj_arena_print(&self->arena, "%s", spec->name),
                           spec->plugin,
-                          wj_arena_take(&self->arena, spec->rows, sizeof *node->rows),
+                          wj_arena_allocate(&self->arena, spec->rows, sizeof *node->rows),
                           vertex->feed.channels,
                           vertex->instance->node.out_channels,
                           wj_routes_into(routes, vertex)};
     self->nodes = node;
     for (size_t row = 0; node->rows && row < spec->rows; row++)
         node->rows[row] = digest_row(routes->graph, vertex, row);
-    return node->name && node->rows && take_files(self, routes->graph, vertex);
+    return node->name && node->rows && record_files(self, routes->graph, vertex);
 }
 
-static bool take_ports(wj_locks *self, const wj_routes *routes)
+static bool record_ports(wj_locks *self, const wj_routes *routes)
 {
     const wj_names *peers = &routes->graph->preset->connect_out;
     self->port_count = routes->graph->output.channels;
-    self->ports = wj_arena_take(&self->arena, self->port_count, sizeof *self->ports);
-    self->peers = wj_arena_take(&self->arena, self->port_count, sizeof *self->peers);
+    self->ports = wj_arena_allocate(&self->arena, self->port_count, sizeof *self->ports);
+    self->peers = wj_arena_allocate(&self->arena, self->port_count, sizeof *self->peers);
     bool is_whole = self->ports && self->peers;
     for (size_t port = 0; is_whole && port < self->port_count; port++) {
         self->ports[port] = routes->ports[port];
@@ -158,16 +158,16 @@ static bool take_ports(wj_locks *self, const wj_routes *routes)
     return is_whole;
 }
 
-wj_status wj_locks_take(const wj_graph *graph, wj_locks **locks, wj_error *error)
+wj_status wj_locks_create(const wj_graph *graph, wj_locks **locks, wj_error *error)
 {
     wj_routes routes;
     WJ_TRY(trace_own_locks(&routes, graph, error));
     wj_locks *self = calloc(1, sizeof *self);
-    bool is_whole = self && take_ports(self, &routes) &&
+    bool is_whole = self && record_ports(self, &routes) &&
                     (self->path = wj_arena_print(&self->arena, "%s", graph->preset->path));
     for (size_t n = graph->preset->node_count; is_whole && n-- > 0;)
-        if (is_locked(wj_graph_step(graph, n)->spec))
-            is_whole = take_node(self, &routes, wj_graph_step(graph, n));
+        if (is_locked(wj_graph_nth_vertex(graph, n)->spec))
+            is_whole = record_node(self, &routes, wj_graph_nth_vertex(graph, n));
     wj_routes_free(&routes);
     *locks = is_whole ? self : NULL;
     if (!is_whole)
@@ -175,23 +175,25 @@ wj_status wj_locks_take(const wj_graph *graph, wj_locks **locks, wj_error *error
     return is_whole ? WJ_OK : wj_out_of_memory(error);
 }
 
-static const wj_vertex *find_twin(const locked_node *node, const wj_graph *graph)
+static const wj_vertex *find_counterpart(const locked_node *node, const wj_graph *graph)
 {
-    const wj_vertex *twin = wj_graph_find(graph, node->name);
-    return twin && twin->spec->locked && twin->spec->plugin == node->plugin ? twin : NULL;
+    const wj_vertex *counterpart = wj_graph_find(graph, node->name);
+    return counterpart && counterpart->spec->locked && counterpart->spec->plugin == node->plugin ? counterpart
+                                                                                                 : NULL;
 }
 
 static wj_status check_node(const locked_node *node, const wj_routes *routes, wj_error *error)
 {
-    const wj_vertex *twin = find_twin(node, routes->graph);
-    if (!twin)
+    const wj_vertex *counterpart = find_counterpart(node, routes->graph);
+    if (!counterpart)
         return wj_fail(error, WJ_BAD_INPUT, "it lacks the locked %s '%s'", node->plugin->name, node->name);
-    const uint32_t in_channels = twin->feed.channels, out_channels = twin->instance->node.out_channels;
+    const uint32_t in_channels = counterpart->feed.channels,
+                   out_channels = counterpart->instance->node.out_channels;
     if (in_channels != node->in_channels || out_channels != node->out_channels)
         return wj_fail(error, WJ_BAD_INPUT,
                        "it changes the channels of the locked node '%s', from %u in and %u out to %u and %u",
                        node->name, node->in_channels, node->out_channels, in_channels, out_channels);
-    if (wj_routes_into(routes, twin) != node->input)
+    if (wj_routes_into(routes, counterpart) != node->input)
         return wj_fail(error, WJ_BAD_INPUT, "it changes what goes into the locked node '%s'", node->name);
     return WJ_OK;
 }
@@ -254,9 +256,9 @@ wj_status wj_locks_check_routes(const wj_locks *locks, const wj_graph *graph, wj
     if (!locks)
         return WJ_OK;
     for (const locked_node *node = locks->nodes; node; node = node->next) {
-        const wj_vertex *twin = find_twin(node, graph);
-        if (twin)
-            follows[twin - graph->vertices] = true;
+        const wj_vertex *counterpart = find_counterpart(node, graph);
+        if (counterpart)
+            follows[counterpart - graph->vertices] = true;
     }
     WJ_TRY(wj_routes_trace(&routes, graph, follows, error));
     const wj_status status = check_routes(locks, &routes, error);
@@ -271,11 +273,11 @@ static wj_status check_values(const wj_locks *self, const wj_graph *graph, wj_er
             return wj_fail(error, WJ_BAD_INPUT, "%s has changed since that was read; load it again first",
                            file->path);
     for (const locked_node *node = self->nodes; node; node = node->next) {
-        const wj_vertex *twin = find_twin(node, graph);
-        for (size_t row = 0; twin && row < twin->spec->rows; row++)
-            if (digest_row(graph, twin, row) != node->rows[row])
+        const wj_vertex *counterpart = find_counterpart(node, graph);
+        for (size_t row = 0; counterpart && row < counterpart->spec->rows; row++)
+            if (digest_row(graph, counterpart, row) != node->rows[row])
                 return wj_fail(error, WJ_BAD_INPUT, "it changes the locked key %s/%s", node->name,
-                               twin->spec->params[row].name);
+                               counterpart->spec->params[row].name);
     }
     return WJ_OK;
 }

@@ -43,6 +43,6 @@ WJ_REALTIME void wj_master_apply(wj_slope *fade, wj_ramp *volume, const wj_maste
 {
     if (period->is_muted && period->is_first)
         fade->level = 0;
-    apply_volume(volume, period->follows_rest || fade->level <= 0, period);
+    apply_volume(volume, period->follows_gap || fade->level <= 0, period);
     apply_fade(fade, period);
 }

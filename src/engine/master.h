@@ -15,10 +15,10 @@ typedef struct wj_master_period {
 
     double volume_db;
     bool is_muted;
-    bool is_first;     // of the whole run, so a mute needs no fade
-    bool follows_rest; // the period before it was not played
-    bool is_stopping;  // fades out as the mute does
-    bool is_leaving;   // fades out at the step that `fade` has, for a change of graph
+    bool is_first;    // period of the whole run, so a mute needs no fade
+    bool follows_gap; // the period before it was not played
+    bool is_stopping; // fades out as the mute does
+    bool is_leaving;  // fades out at the step that `fade` has, for a change of graph
 } wj_master_period;
 
 // How far a fade of this length moves in one frame.

@@ -14,10 +14,10 @@ typedef struct wj_wire {
 } wj_wire;
 
 // Lets the last kernel of a segment tell the host that it is done, which saves a launch.
-typedef struct wj_notice {
-    uint64_t *done;     // shared; set to 1. NULL for no notice.
-    uint32_t *finished; // on the device: counts its blocks, and comes back to 0
-} wj_notice;
+typedef struct wj_done_flag {
+    uint64_t *done;     // shared; set to 1. NULL if this kernel is not the last.
+    uint32_t *finished; // on the device: counts finished blocks, and wraps to 0 at the last
+} wj_done_flag;
 
 // Collects scattered channels into one block, each with its delay.
 typedef struct wj_gather {
@@ -25,7 +25,7 @@ typedef struct wj_gather {
     float *out;
     const uint64_t *clock;
     uint32_t channels, period;
-    wj_notice notice;
+    wj_done_flag done_flag;
 } wj_gather;
 
 // Follows every signal node, in place: it replaces NaN and infinity by 0, and crossfades to the node's input
@@ -33,33 +33,35 @@ typedef struct wj_gather {
 typedef struct wj_outlet {
     float *samples;
     const float *in;
-    float *lines;        // [channels][latency + period], which delay the input as the node does
-    uint32_t *filled;    // on the CPU: frames written to each line since the last reset, up to `latency`
-    wj_ramp *ramps;      // [channels]
-    const float *bypass; // 0 or 1
-    uint32_t *poisoned;  // shared; gains the wj_poison of each sample that was replaced
+    float *lines;            // [channels][latency + period], which delay the input as the node does
+    uint32_t *filled;        // on the CPU: frames written to each line since the last reset, up to `latency`
+    wj_ramp *ramps;          // [channels]
+    const float *bypass;     // 0 or 1
+    uint32_t *sample_faults; // shared; gains the wj_sample_fault of each sample that was replaced
     const uint64_t *clock;
     uint32_t channels, in_channels, period, latency, ramp_frames;
     float *copy; // if not NULL, it gets the samples too
-    wj_notice notice;
+    wj_done_flag done_flag;
 } wj_outlet;
 
-// A level that moves by `step` at each frame, and is heard only between 0 and 1. Outside that, it marks time.
+// A linear fade, whose level moves by `step` at each frame. The gain is the level clamped to 0..1, so a level
+// that starts outside that range delays the fade until it gets there.
 typedef struct wj_slope {
     float level, step;
 } wj_slope;
 
-// Where a hand-over stands at the start of a period. It lies in shared memory.
-typedef struct wj_cue {
-    wj_slope fade;    // of the inputs
-    wj_slope outputs; // the same, once the successors' latency has passed
-    wj_slope tails;   // of the nodes that ring out
+// A hand-over's fades at the start of a period. They lie in shared memory, so that a captured graph reads new
+// levels each period.
+typedef struct wj_fades {
+    wj_slope inputs;  // fades what goes into the nodes
+    wj_slope outputs; // follows `inputs`, delayed by the successors' latency
+    wj_slope tails;   // fades the replaced nodes that ring out
     uint32_t rings_out;
-} wj_cue;
+} wj_fades;
 
 typedef enum wj_blend_kind {
-    WJ_BLEND_INPUT,     // `a` follows the fade
-    WJ_BLEND_OLD_INPUT, // `a` goes to a predecessor, and leaves it only if that rings out
+    WJ_BLEND_INPUT,     // `a` is scaled by the fade of the inputs
+    WJ_BLEND_OLD_INPUT, // `a` feeds a predecessor, and fades out only if that rings out
     WJ_BLEND_OUTPUT,    // `a` is a successor's output, and `b` its predecessor's
 } wj_blend_kind;
 
@@ -67,19 +69,19 @@ typedef struct wj_blend {
     wj_blend_kind kind;
     const float *a, *b;
     float *out; // may be `a`
-    const wj_cue *cue;
+    const wj_fades *fades;
     uint32_t channels, period;
     bool has_tail;
 } wj_blend;
 
-enum wj_poison { WJ_NOT_FINITE = 1 << 0, WJ_NAN = 1 << 1 };
+enum wj_sample_fault { WJ_NOT_FINITE = 1 << 0, WJ_NAN = 1 << 1 };
 
 WJ_INLINE bool wj_is_finite(float sample)
 {
     return fabsf(sample) <= FLT_MAX;
 }
 
-WJ_INLINE uint32_t wj_poison_of(float sample)
+WJ_INLINE uint32_t wj_sample_fault_of(float sample)
 {
     return (wj_is_finite(sample) ? 0 : WJ_NOT_FINITE) | (isnan(sample) ? WJ_NAN : 0);
 }
@@ -98,7 +100,7 @@ WJ_INLINE const float *wj_outlet_input(const wj_outlet *outlet, size_t channel)
     return channel < outlet->in_channels ? outlet->in + channel * outlet->period : NULL;
 }
 
-// Exact at both ends.
+// Gives exactly `from` at level 0, and exactly `to` at 1.
 WJ_INLINE float wj_crossfade(float from, float to, float level)
 {
     return level == 0 ? from : level == 1 ? to : from * (1 - level) + to * level;
@@ -112,26 +114,27 @@ WJ_INLINE float wj_slope_at(wj_slope fade, uint32_t frame)
 
 // A crossfade never exceeds the louder side, as a limiter needs. A linear node can instead hand over its
 // input, and add what still rings in it to its successor's output.
-WJ_INLINE float wj_blend_sample(const wj_blend *blend, wj_cue cue, size_t at, uint32_t frame)
+WJ_INLINE float wj_blend_sample(const wj_blend *blend, wj_fades fades, size_t at, uint32_t frame)
 {
-    const bool rings_out = cue.rings_out && blend->has_tail;
-    const float level = wj_slope_at(cue.fade, frame), a = blend->a[at];
+    const bool rings_out = fades.rings_out && blend->has_tail;
+    const float level = wj_slope_at(fades.inputs, frame), a = blend->a[at];
     if (blend->kind == WJ_BLEND_INPUT)
         return a * level;
     if (blend->kind == WJ_BLEND_OLD_INPUT)
         return rings_out ? a * (1 - level) : a;
-    return rings_out ? a + blend->b[at] * wj_slope_at(cue.tails, frame)
-                     : wj_crossfade(blend->b[at], a, wj_slope_at(cue.outputs, frame));
+    return rings_out ? a + blend->b[at] * wj_slope_at(fades.tails, frame)
+                     : wj_crossfade(blend->b[at], a, wj_slope_at(fades.outputs, frame));
 }
 
-// Replaces NaN and infinity by 0, and returns the wj_poison that there was. Clean samples are only read.
+// Replaces NaN and infinity by 0, and returns the wj_sample_fault that there was. Clean samples are only
+// read.
 static inline uint32_t wj_make_finite(float *samples, size_t count)
 {
     uint32_t faults = 0, found = 0;
     for (size_t i = 0; i < count; i++)
         faults |= !wj_is_finite(samples[i]);
     for (size_t i = 0; faults && i < count; i++) {
-        found |= wj_poison_of(samples[i]);
+        found |= wj_sample_fault_of(samples[i]);
         samples[i] = wj_is_finite(samples[i]) ? samples[i] : 0;
     }
     return found;

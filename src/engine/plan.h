@@ -1,4 +1,4 @@
-// All that the process thread needs of a built graph. Nothing here leads to the preset, and only the command
+// All that the process thread needs of a built graph. Nothing here points to the preset, and only the command
 // queue changes once the loader has filled it in.
 #pragma once
 

@@ -4,7 +4,7 @@
 
 enum { SPINS_PER_CHECK = 1 << 14 };
 // How much longer than a period the device waits for the next. A server that is later than this has stopped.
-static const double launch_patience_s = 0.05;
+static const double launch_timeout_s = 0.05;
 
 // Of several commands with a node's coefficients, the newest has all that is needed.
 WJ_REALTIME static void take_commands(wj_plan *plan, int64_t begin_ns, bool only_for_priming)
@@ -33,9 +33,9 @@ WJ_REALTIME static wj_status apply_commands(const wj_player *player, wj_instance
     instance->delivery.newest = NULL;
     instance->delivery.is_reset_due = false;
     // Whatever made a NaN may still be in the node's state.
-    if (instance->output && *instance->outlet.poisoned) {
-        *instance->outlet.poisoned = 0;
-        instance->poisonings++;
+    if (instance->output && *instance->outlet.sample_faults) {
+        *instance->outlet.sample_faults = 0;
+        instance->non_finite_periods++;
         is_reset_due = true;
     }
     if (newest)
@@ -125,7 +125,7 @@ WJ_REALTIME wj_status wj_player_launch_ahead(wj_player *player, wj_error *error)
     if (!player->program->uses_device)
         return backend->device->cancel_launch(backend, error);
     return backend->device->launch_ahead(
-        backend, plan->format.period / plan->format.rate_hz + launch_patience_s, error);
+        backend, plan->format.period / plan->format.rate_hz + launch_timeout_s, error);
 }
 
 WJ_REALTIME wj_status wj_player_reset(wj_player *player, wj_error *error)

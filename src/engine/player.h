@@ -1,5 +1,5 @@
-// Runs the signal lane one period at a time, without ever waiting for a back end. `run` and `render` are two
-// clocks on this. All of it is for the process thread.
+// Runs the signal lane one period at a time, without ever waiting for a back end. Both `run` and `render`
+// drive it. All of it is for the process thread.
 #pragma once
 
 #include "engine/plan.h"
@@ -12,7 +12,7 @@ typedef struct wj_player {
     wj_stream *stream;
     wj_position position;
     size_t cursor;             // the next segment
-    const wj_backend *awaited; // that is working on the one before, or NULL
+    const wj_backend *awaited; // the back end that is working on the previous segment, or NULL
 } wj_player;
 
 // A player of one plan, with no hand-over.
@@ -32,7 +32,7 @@ wj_status wj_player_abandon(wj_player *player, bool *is_idle, wj_error *error);
 
 // Between periods: has the device wait for the next one, if the engine launches ahead.
 wj_status wj_player_launch_ahead(wj_player *player, wj_error *error);
-// Between periods: makes the nodes forget their past. A source on the host, such as `play`, keeps its place.
+// Between periods: zeroes the nodes' state. A source on the host, such as `play`, keeps its place.
 wj_status wj_player_reset(wj_player *player, wj_error *error);
 
 // Begin, advance and finish, for a caller with no deadline and no timed commands.

@@ -9,9 +9,9 @@
 
 enum { WORD_BYTES = 4 }; // `derived_bytes` is a whole number of them
 
-// Widens the range that the node may lack by what `derive` has just changed. The range starts anew only when
-// the process thread has caught up, so each command makes those before it needless.
-static void note_differences(wj_instance *instance)
+// Widens the range that the node may lack by what `derive` has just changed. The range is emptied only when
+// the process thread has caught up, so each command covers all those before it.
+static void widen_unsent_range(wj_instance *instance)
 {
     wj_delivery *delivery = &instance->delivery;
     const char *derived = instance->derived;
@@ -30,14 +30,15 @@ static void note_differences(wj_instance *instance)
     delivery->end = delivery->end > end ? delivery->end : end;
 }
 
-// From the values as they stand. This and the next two return false if the queue is full.
+// Queues coefficients derived from the current values. This and the next two return false if the queue is
+// full.
 static bool add_coefficients(wj_command_queue *queue, const wj_vertex *vertex, int64_t due_ns)
 {
     wj_instance *instance = vertex->instance;
     wj_delivery *delivery = &instance->delivery;
     if (!wj_derive_in_time(instance, vertex->spec))
         return true;
-    note_differences(instance);
+    widen_unsent_range(instance);
     if (delivery->end == 0)
         return true;
     const wj_command command = {WJ_COMMAND_COEFFICIENTS,
@@ -50,7 +51,7 @@ static bool add_coefficients(wj_command_queue *queue, const wj_vertex *vertex, i
     return wj_command_queue_add(queue, &command, delivery->sent + delivery->first);
 }
 
-// Those for later times are derived again too, since they must now include the change before them.
+// Coefficients for later times are derived again too, since they must now include the change before them.
 static bool add_stale_coefficients(wj_graph *graph, wj_vertex *vertex)
 {
     wj_timeline *timeline = &vertex->timeline;
@@ -77,8 +78,8 @@ static bool add_resets(wj_graph *graph, const wj_vertex *vertex)
     return true;
 }
 
-// New coefficients include every change whose time has passed. So they must not go to a period that began
-// before that, as one does whose callback or device is late.
+// New coefficients include every change whose time has passed. A late callback or device may still work on a
+// period that began before such a change, so `passed_ns` keeps them out of it.
 static void advance_time(wj_graph *graph)
 {
     graph->now_ns = wj_now_ns();
@@ -151,7 +152,8 @@ bool wj_graph_post(wj_graph *graph)
     return post(graph) && has_sent_all;
 }
 
-// The commands in a full queue are all for the next period, so one for each node can stand for them.
+// In a render, all commands are for the next period. So a full queue is emptied, and one command for each
+// node replaces them.
 void wj_graph_post_offline(wj_graph *graph)
 {
     if (post(graph))
@@ -168,7 +170,7 @@ void wj_graph_post_offline(wj_graph *graph)
 
 // A kept node takes its values from one graph at a time. A reset that the old one may never deliver is sent
 // again.
-static void take_over_node(wj_graph *graph, wj_vertex *vertex)
+static void adopt_node(wj_graph *graph, wj_vertex *vertex)
 {
     wj_graph *old = graph->outgoing;
     wj_timeline_clear(&old->vertices[wj_graph_find(old, vertex->spec->name) - old->vertices].timeline);
@@ -176,7 +178,7 @@ static void take_over_node(wj_graph *graph, wj_vertex *vertex)
         return;
     wj_error error;
     wj_timeline_seek(&vertex->timeline, vertex->spec, WJ_AT_ONCE);
-    if (wj_timeline_note(&vertex->timeline, NULL, WJ_AT_ONCE, &error) != WJ_OK)
+    if (wj_timeline_record(&vertex->timeline, NULL, WJ_AT_ONCE, &error) != WJ_OK)
         wj_log("warning: %s was not reset: %s", vertex->spec->name, error.message);
     wj_timeline_seek(&vertex->timeline, vertex->spec, WJ_END_OF_TIME);
 }
@@ -189,7 +191,7 @@ void wj_graph_post_all(wj_graph *graph)
          vertex++) {
         wj_timeline_mark_stale(&vertex->timeline, WJ_AT_ONCE);
         if (vertex->is_kept && (!graph->is_held || !vertex->instance->output))
-            take_over_node(graph, vertex);
+            adopt_node(graph, vertex);
     }
     post(graph);
     if (graph->is_held)
@@ -200,7 +202,7 @@ void wj_graph_end_hold(wj_graph *graph)
 {
     for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count; vertex++)
         if (vertex->is_kept && vertex->instance->output)
-            take_over_node(graph, vertex);
+            adopt_node(graph, vertex);
     graph->outgoing = NULL;
     graph->is_held = false;
     post(graph);

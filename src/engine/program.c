@@ -19,7 +19,7 @@ static bool makes_all_of(const wj_step *step, const wj_graph *graph, const wj_fe
            step->outlet.samples == graph->vertices[tap->node].instance->output;
 }
 
-// A plain copy of what the step before has just made is left to that step.
+// A gather that would only copy the previous outlet's samples is done by that outlet, which saves a kernel.
 static void add_gather(wj_program *program, const wj_graph *graph, const wj_feed *feed)
 {
     if (!feed->gatherer)
@@ -62,51 +62,51 @@ static bool is_sink(const wj_vertex *vertex)
     return vertex->spec->plugin->input == WJ_PORT_SIGNAL && vertex->spec->plugin->output != WJ_PORT_SIGNAL;
 }
 
-static const wj_detour *detour_of(const wj_graph *graph, const wj_detour *detours, size_t n)
+static const wj_transition *transition_of(const wj_graph *graph, const wj_transition *transitions, size_t n)
 {
-    static const wj_detour none;
-    return detours ? &detours[graph->preset->order[n]] : &none;
+    static const wj_transition none;
+    return transitions ? &transitions[graph->preset->order[n]] : &none;
 }
 
 // Sinks only have their input gathered here, at the end, so that a sink on the host splits no segment.
-static void add_main_steps(wj_program *program, const wj_graph *graph, const wj_detour *detours)
+static void add_main_steps(wj_program *program, const wj_graph *graph, const wj_transition *transitions)
 {
     const size_t count = graph->preset->node_count;
     for (size_t n = 0; n < count; n++) {
-        const wj_vertex *vertex = wj_graph_step(graph, n);
-        const wj_detour *detour = detour_of(graph, detours, n);
+        const wj_vertex *vertex = wj_graph_nth_vertex(graph, n);
+        const wj_transition *transition = transition_of(graph, transitions, n);
         if (vertex->spec->plugin->output != WJ_PORT_SIGNAL)
             continue;
         add_gather(program, graph, &vertex->feed);
-        add_blend(program, vertex, &detour->input);
-        add_call(program, WJ_STEP_PROCESS, vertex, vertex->instance, &detour->input);
-        if (detour->twin) {
-            if (detour->twin_input.out != detour->input.out)
-                add_blend(program, vertex, &detour->twin_input);
-            add_call(program, WJ_STEP_PROCESS, vertex, detour->twin, &detour->twin_input);
-            add_blend(program, vertex, &detour->output);
+        add_blend(program, vertex, &transition->input);
+        add_call(program, WJ_STEP_PROCESS, vertex, vertex->instance, &transition->input);
+        if (transition->parallel) {
+            if (transition->parallel_input.out != transition->input.out)
+                add_blend(program, vertex, &transition->parallel_input);
+            add_call(program, WJ_STEP_PROCESS, vertex, transition->parallel, &transition->parallel_input);
+            add_blend(program, vertex, &transition->output);
         }
     }
     add_gather(program, graph, &graph->output);
     for (size_t n = 0; n < count; n++)
-        if (is_sink(wj_graph_step(graph, n)))
-            add_gather(program, graph, &wj_graph_step(graph, n)->feed);
+        if (is_sink(wj_graph_nth_vertex(graph, n)))
+            add_gather(program, graph, &wj_graph_nth_vertex(graph, n)->feed);
 }
 
-static wj_segment add_after_steps(wj_program *program, const wj_graph *graph, const wj_detour *detours,
-                                  bool on_device)
+static wj_segment add_after_steps(wj_program *program, const wj_graph *graph,
+                                  const wj_transition *transitions, bool on_device)
 {
     const size_t first = program->step_count;
     for (size_t n = 0; n < graph->preset->node_count; n++) {
-        const wj_vertex *vertex = wj_graph_step(graph, n);
-        const wj_detour *detour = detour_of(graph, detours, n);
+        const wj_vertex *vertex = wj_graph_nth_vertex(graph, n);
+        const wj_transition *transition = transition_of(graph, transitions, n);
         if (!wj_is_in_signal_lane(vertex->spec->plugin) || vertex->instance->node.on_device != on_device)
             continue;
         if (is_sink(vertex))
-            add_call(program, WJ_STEP_PROCESS, vertex, vertex->instance, &detour->input);
-        add_call(program, WJ_STEP_AFTER, vertex, vertex->instance, &detour->input);
-        if (detour->twin)
-            add_call(program, WJ_STEP_AFTER, vertex, detour->twin, &detour->twin_input);
+            add_call(program, WJ_STEP_PROCESS, vertex, vertex->instance, &transition->input);
+        add_call(program, WJ_STEP_AFTER, vertex, vertex->instance, &transition->input);
+        if (transition->parallel)
+            add_call(program, WJ_STEP_AFTER, vertex, transition->parallel, &transition->parallel_input);
     }
     return (wj_segment){on_device ? graph->engine->backend : &wj_cpu_backend, program->steps + first,
                         program->step_count - first};
@@ -122,13 +122,13 @@ static void cut_into_segments(wj_program *program)
     }
 }
 
-// Has a segment's last step give the notice itself. Returns false if that kind of step cannot.
-static bool ask_for_notice(wj_step *last, wj_notice notice)
+// Has a segment's last step set the done flag itself. Returns false if that kind of step cannot.
+static bool attach_done_flag(wj_step *last, wj_done_flag done_flag)
 {
     if (last->kind == WJ_STEP_GATHER)
-        last->gather.notice = notice;
+        last->gather.done_flag = done_flag;
     if (last->kind == WJ_STEP_OUTLET)
-        last->outlet.notice = notice;
+        last->outlet.done_flag = done_flag;
     return last->kind == WJ_STEP_GATHER || last->kind == WJ_STEP_OUTLET;
 }
 
@@ -166,15 +166,15 @@ static wj_status capture_segments(wj_program *program, const wj_engine *engine, 
                                   wj_error *error)
 {
     const wj_backend *backend = engine->backend;
-    const wj_notice notice = backend->device->notice(backend);
+    const wj_done_flag done_flag = backend->device->done_flag(backend);
     wj_segment *last = NULL;
     for (wj_segment *segment = program->segments; segment < program->segments + program->segment_count;
          segment++) {
         if (segment->backend != backend)
             continue;
-        const bool gives_notice = ask_for_notice(&segment->steps[segment->count - 1], notice);
-        WJ_TRY(capture(segment, engine->loader_stream, gives_notice ? NULL : notice.done, &segment->captured,
-                       error));
+        const bool sets_done_flag = attach_done_flag(&segment->steps[segment->count - 1], done_flag);
+        WJ_TRY(capture(segment, engine->loader_stream, sets_done_flag ? NULL : done_flag.done,
+                       &segment->captured, error));
         last = segment;
     }
     program->uses_device = last;
@@ -194,23 +194,23 @@ static void warn_if_launched_in_period(const wj_program *program, const wj_devic
                "can launch");
 }
 
-wj_status wj_program_compile(wj_program *program, const wj_graph *graph, const wj_detour *detours,
+wj_status wj_program_compile(wj_program *program, const wj_graph *graph, const wj_transition *transitions,
                              wj_store *store, wj_error *error)
 {
     const wj_engine *engine = graph->engine;
     const size_t most = STEPS_PER_NODE * graph->preset->node_count + 1;
-    program->steps = wj_store_take(store, &wj_cpu_backend, 0, most, sizeof *program->steps, error);
-    program->segments = wj_store_take(store, &wj_cpu_backend, 0, most, sizeof *program->segments, error);
+    program->steps = wj_store_allocate(store, &wj_cpu_backend, 0, most, sizeof *program->steps, error);
+    program->segments = wj_store_allocate(store, &wj_cpu_backend, 0, most, sizeof *program->segments, error);
     WJ_TRY(error->status);
 
-    add_main_steps(program, graph, detours);
+    add_main_steps(program, graph, transitions);
     cut_into_segments(program);
-    const wj_segment device_after = add_after_steps(program, graph, detours, true);
-    program->host_after = add_after_steps(program, graph, detours, false);
+    const wj_segment device_after = add_after_steps(program, graph, transitions, true);
+    program->host_after = add_after_steps(program, graph, transitions, false);
     if (!engine->backend->is_device)
         return WJ_OK;
     WJ_TRY(capture_segments(program, engine, &device_after, error));
-    if (engine->launches_ahead && program->uses_device && !detours)
+    if (engine->launches_ahead && program->uses_device && !transitions)
         warn_if_launched_in_period(program, engine->backend->device);
     return WJ_OK;
 }

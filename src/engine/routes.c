@@ -15,12 +15,12 @@ bool wj_keeps_channels(const wj_vertex *vertex)
            (channels == 1 || vertex->spec->plugin->flags & (WJ_KEEPS_CHANNELS | WJ_OBSERVES));
 }
 
-// Gives a feed's routes, and what they are together.
+// Gives the route of each channel of a feed, and one digest of them all.
 static wj_node_routes gather(wj_routes *self, const wj_feed *feed, wj_error *error)
 {
     const wj_graph *graph = self->graph;
-    wj_node_routes all = {
-        .outputs = wj_store_take(&self->store, &wj_cpu_backend, 0, feed->channels, sizeof(uint64_t), error)};
+    wj_node_routes all = {.outputs = wj_store_allocate(&self->store, &wj_cpu_backend, 0, feed->channels,
+                                                       sizeof(uint64_t), error)};
     for (size_t t = 0, at = 0; all.outputs && at < feed->channels; t++) {
         const wj_tap *tap = &feed->wiring->taps[t];
         const bool is_input = tap->node == WJ_INPUT_NODE;
@@ -37,8 +37,8 @@ static wj_node_routes gather(wj_routes *self, const wj_feed *feed, wj_error *err
     return all;
 }
 
-// A node that leaves no mark on a route may be added or dropped by a scene. It must not be able to undo what
-// the locked nodes before it have done.
+// Whether a node changes the routes through it. A scene may add or drop one that does not, so such a node
+// must be unable to undo what the locked nodes before it have done.
 static bool leaves_mark(const wj_vertex *vertex, bool is_guarded)
 {
     const unsigned flags = vertex->spec->plugin->flags;
@@ -57,7 +57,8 @@ static void trace_node(wj_routes *self, const wj_vertex *vertex, bool is_locked,
         node->outputs = NULL;
     } else if (is_locked || !wj_keeps_channels(vertex)) {
         wj_store_release(&self->store, node->outputs);
-        node->outputs = wj_store_take(&self->store, &wj_cpu_backend, 0, channels, sizeof(uint64_t), error);
+        node->outputs =
+            wj_store_allocate(&self->store, &wj_cpu_backend, 0, channels, sizeof(uint64_t), error);
         for (size_t c = 0; node->outputs && c < channels; c++)
             node->outputs[c] = wj_digest(wj_digest(mark, node->into), c);
     } else if (leaves_mark(vertex, node->is_guarded)) {
@@ -72,9 +73,10 @@ wj_status wj_routes_trace(wj_routes *routes, const wj_graph *graph, const bool *
 {
     const size_t count = graph->preset->node_count;
     *routes = (wj_routes){graph};
-    routes->nodes = wj_store_take(&routes->store, &wj_cpu_backend, 0, count, sizeof *routes->nodes, error);
+    routes->nodes =
+        wj_store_allocate(&routes->store, &wj_cpu_backend, 0, count, sizeof *routes->nodes, error);
     for (size_t n = 0; error->status == WJ_OK && n < count; n++)
-        trace_node(routes, wj_graph_step(graph, n), is_locked[graph->preset->order[n]], error);
+        trace_node(routes, wj_graph_nth_vertex(graph, n), is_locked[graph->preset->order[n]], error);
     if (error->status == WJ_OK)
         routes->ports = gather(routes, &graph->output, error).outputs;
     if (error->status != WJ_OK)

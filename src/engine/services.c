@@ -16,8 +16,8 @@ static void *allocate(wj_node *node, wj_memory memory, size_t count, size_t size
     wj_instance *self = instance_of(node);
     if (self->preset && memory != WJ_MEMORY_HOST)
         wj_fail(node->error, WJ_FAILED, "the plugin asked for local memory in 'configure'");
-    return wj_store_take(&self->store, memory == WJ_MEMORY_HOST ? &wj_cpu_backend : self->backend,
-                         memory == WJ_MEMORY_STATE ? WJ_STORE_STATE : 0, count, size, node->error);
+    return wj_store_allocate(&self->store, memory == WJ_MEMORY_HOST ? &wj_cpu_backend : self->backend,
+                             memory == WJ_MEMORY_STATE ? WJ_STORE_STATE : 0, count, size, node->error);
 }
 
 static void release(wj_node *node, void *memory)
@@ -44,7 +44,7 @@ static wj_status declare_input(wj_node *node, const char *path)
     wj_instance *self = instance_of(node);
     WJ_TRY(declare(self, path, false));
     const size_t bytes = strlen(path) + 1;
-    wj_file_use *use = wj_arena_take(&self->arena, 1, sizeof *use + bytes);
+    wj_file_use *use = wj_arena_allocate(&self->arena, 1, sizeof *use + bytes);
     if (!use)
         return wj_out_of_memory(node->error);
     *use = (wj_file_use){self->inputs, memcpy(use + 1, path, bytes), .stamp = self->preset->files->stamp};
@@ -156,8 +156,9 @@ static void announce(wj_node *node, size_t row, const double *numbers)
 {
     wj_instance *self = instance_of(node);
     const wj_param *fields = self->plugin->params[row].fields;
-    if (!node->offline && !wj_note_push(&self->outbox, row, numbers, fields ? wj_table_rows(fields) : 0))
-        self->lost_notes++;
+    if (!node->offline &&
+        !wj_node_message_push(&self->outbox, row, numbers, fields ? wj_table_rows(fields) : 0))
+        self->lost_messages++;
 }
 
 WJ_REALTIME static bool may_wait(const wj_node *node)
@@ -179,7 +180,7 @@ WJ_REALTIME static void report_late_worker(wj_node *node)
 static double first_rate(wj_node *node, uint64_t digest)
 {
     wj_instance *self = instance_of(node);
-    wj_rate_use *use = self->preset ? wj_arena_take(&self->arena, 1, sizeof *use) : NULL;
+    wj_rate_use *use = self->preset ? wj_arena_allocate(&self->arena, 1, sizeof *use) : NULL;
     if (!use) {
         wj_fail(node->error, WJ_FAILED, "out of memory, or the plugin asked for a rate outside 'configure'");
         return node->rate_hz;

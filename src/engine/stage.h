@@ -11,7 +11,7 @@ typedef struct wj_stage {
     wj_graph *graph;
     wj_plan *plan; // the graph's, which is all of it that the process thread reads
     wj_backlog backlog;
-    wj_bridge bridge; // has no cue on a first stage
+    wj_bridge bridge; // its `fades` is NULL on the first stage
     wj_frame_lane frames;
     wj_locks *locks; // those in force while it plays, or NULL
 
@@ -22,7 +22,7 @@ typedef struct wj_stage {
     // Once the old graph has faded out, it stays silent until the control thread clears this.
     atomic_bool holds_silence;
 
-    struct wj_stage *next_unwanted; // the control thread's
+    struct wj_stage *next_discarded; // the control thread's
 } wj_stage;
 
 // [loader] Builds a planned graph, which it takes over, to follow `previous`. That may be NULL.

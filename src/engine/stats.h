@@ -23,7 +23,7 @@ typedef struct wj_stats {
 // [process]
 void wj_stats_count_period(wj_stats *stats, int64_t callback_ns, int64_t after_ns, bool late);
 
-// The time that `fraction` of them stayed within, rounded up by less than 1%.
+// The time that `fraction` of the durations stayed within, rounded up by less than 1%.
 double wj_percentile_us(const wj_durations *durations, double fraction);
 // The object that `--stats` writes, or NULL if there is no memory.
 // `graph` is NULL before the first one plays.

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef struct wj_holding {
-    struct wj_holding *next;
+typedef struct wj_allocation {
+    struct wj_allocation *next;
     const wj_backend *backend;
     unsigned flags;
     size_t bytes;
@@ -16,11 +16,12 @@ typedef struct wj_holding {
     wj_fft *fft; // instead of memory
     bool is_untouched;
     wj_locked_block locked;
-} wj_holding;
+} wj_allocation;
 
 static size_t most_bytes = PTRDIFF_MAX;
 
-// The kernel's figure leaves out pages that are not touched, so while reserving, we keep our own.
+// The kernel's figure leaves out pages that are not touched, so while reserving, we count the free memory
+// ourselves.
 static _Thread_local struct {
     bool is_on;
     size_t room;
@@ -42,101 +43,103 @@ void wj_store_end_reserving(void)
     reserving.is_on = false;
 }
 
-static bool is_on_host(const wj_holding *holding)
+static bool is_on_host(const wj_allocation *allocation)
 {
-    return !holding->backend->is_device || holding->flags & WJ_STORE_SHARED;
+    return !allocation->backend->is_device || allocation->flags & WJ_STORE_SHARED;
 }
 
-// A node's worker may be writing there already. These writes change nothing, whatever it does meanwhile.
-__attribute__((no_sanitize("thread"))) static void touch(wj_holding *holding)
+// Faults in each page. A node's worker may be writing there already, so this is an atomic OR with 0, which
+// changes nothing.
+__attribute__((no_sanitize("thread"))) static void touch(wj_allocation *allocation)
 {
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    volatile char *memory = holding->memory;
-    for (size_t at = 0; at < holding->bytes; at += page)
+    volatile char *memory = allocation->memory;
+    for (size_t at = 0; at < allocation->bytes; at += page)
         __atomic_fetch_or(&memory[at], 0, __ATOMIC_RELAXED);
-    holding->is_untouched = false;
+    allocation->is_untouched = false;
 }
 
 void wj_store_touch(wj_store *store)
 {
-    for (wj_holding *holding = store->holdings; holding; holding = holding->next) {
-        if (holding->is_untouched)
-            touch(holding);
+    for (wj_allocation *allocation = store->allocations; allocation; allocation = allocation->next) {
+        if (allocation->is_untouched)
+            touch(allocation);
         // A device pins what it shares with the host.
-        if (holding->memory && !holding->backend->is_device && !store->may_swap)
-            wj_lock_block(&holding->locked, holding->memory, holding->bytes);
+        if (allocation->memory && !allocation->backend->is_device && !store->may_swap)
+            wj_lock_block(&allocation->locked, allocation->memory, allocation->bytes);
     }
 }
 
-static wj_status allocate(wj_holding *holding, wj_error *error)
+static wj_status allocate(wj_allocation *allocation, wj_error *error)
 {
-    const size_t reserved = reserving.is_on && is_on_host(holding) ? holding->bytes : 0;
+    const size_t reserved = reserving.is_on && is_on_host(allocation) ? allocation->bytes : 0;
     if (reserved > reserving.room)
         return wj_refuse_memory(reserved, reserving.room, error);
-    WJ_TRY(holding->backend->allocate(holding->backend, holding->flags & WJ_STORE_SHARED, holding->bytes,
-                                      &holding->memory, error));
+    WJ_TRY(allocation->backend->allocate(allocation->backend, allocation->flags & WJ_STORE_SHARED,
+                                         allocation->bytes, &allocation->memory, error));
     reserving.room -= reserved;
-    holding->is_untouched = !holding->backend->is_device;
-    if (holding->is_untouched && !reserving.is_on)
-        touch(holding);
+    allocation->is_untouched = !allocation->backend->is_device;
+    if (allocation->is_untouched && !reserving.is_on)
+        touch(allocation);
     return WJ_OK;
 }
 
-static wj_holding *new_holding(const wj_store *store, const wj_backend *backend, wj_error *error)
+static wj_allocation *new_allocation(const wj_store *store, const wj_backend *backend, wj_error *error)
 {
     if (error->status != WJ_OK)
         return NULL;
-    wj_holding *holding = malloc(sizeof *holding);
-    if (holding)
-        *holding = (wj_holding){.next = store->holdings, .backend = backend};
+    wj_allocation *allocation = malloc(sizeof *allocation);
+    if (allocation)
+        *allocation = (wj_allocation){.next = store->allocations, .backend = backend};
     else
         wj_out_of_memory(error);
-    return holding;
+    return allocation;
 }
 
-void *wj_store_take(wj_store *store, const wj_backend *backend, unsigned flags, size_t count, size_t size,
-                    wj_error *error)
+void *wj_store_allocate(wj_store *store, const wj_backend *backend, unsigned flags, size_t count, size_t size,
+                        wj_error *error)
 {
-    wj_holding *holding = new_holding(store, backend, error);
-    if (!holding)
+    wj_allocation *allocation = new_allocation(store, backend, error);
+    if (!allocation)
         return NULL;
-    holding->flags = flags;
-    if (__builtin_mul_overflow(count ? count : 1, size ? size : 1, &holding->bytes) ||
-        holding->bytes > most_bytes)
+    allocation->flags = flags;
+    if (__builtin_mul_overflow(count ? count : 1, size ? size : 1, &allocation->bytes) ||
+        allocation->bytes > most_bytes)
         wj_fail(error, WJ_NO_MEMORY, "not enough memory: %s more is needed",
                 wj_say_bytes((double)count * (double)size).text);
-    else if (allocate(holding, error) == WJ_OK)
-        return (store->holdings = holding)->memory;
-    free(holding);
+    else if (allocate(allocation, error) == WJ_OK)
+        return (store->allocations = allocation)->memory;
+    free(allocation);
     return NULL;
 }
 
 wj_fft *wj_store_plan_fft(wj_store *store, const wj_backend *backend, wj_fft_kind kind, size_t size,
                           size_t batch, wj_error *error)
 {
-    wj_holding *holding = new_holding(store, backend, error);
-    if (holding && backend->plan_fft(backend, kind, size, batch, &holding->fft, error) == WJ_OK)
-        return (store->holdings = holding)->fft;
-    free(holding);
+    wj_allocation *allocation = new_allocation(store, backend, error);
+    if (allocation && backend->plan_fft(backend, kind, size, batch, &allocation->fft, error) == WJ_OK)
+        return (store->allocations = allocation)->fft;
+    free(allocation);
     return NULL;
 }
 
-static void drop(wj_holding **link)
+static void drop(wj_allocation **link)
 {
-    wj_holding *holding = *link;
-    *link = holding->next;
-    reserving.room += reserving.is_on && is_on_host(holding) ? holding->bytes : 0;
-    wj_unlock_block(&holding->locked);
-    if (holding->fft)
-        holding->backend->free_fft(holding->backend, holding->fft);
+    wj_allocation *allocation = *link;
+    *link = allocation->next;
+    reserving.room += reserving.is_on && is_on_host(allocation) ? allocation->bytes : 0;
+    wj_unlock_block(&allocation->locked);
+    if (allocation->fft)
+        allocation->backend->free_fft(allocation->backend, allocation->fft);
     else
-        holding->backend->release(holding->backend, holding->flags & WJ_STORE_SHARED, holding->memory);
-    free(holding);
+        allocation->backend->release(allocation->backend, allocation->flags & WJ_STORE_SHARED,
+                                     allocation->memory);
+    free(allocation);
 }
 
 void wj_store_release(wj_store *store, void *memory)
 {
-    for (wj_holding **link = &store->holdings; memory && *link; link = &(*link)->next) {
+    for (wj_allocation **link = &store->allocations; memory && *link; link = &(*link)->next) {
         if ((*link)->memory == memory) {
             drop(link);
             return;
@@ -146,20 +149,21 @@ void wj_store_release(wj_store *store, void *memory)
 
 void wj_store_free(wj_store *store)
 {
-    while (store->holdings)
-        drop(&store->holdings);
+    while (store->allocations)
+        drop(&store->allocations);
 }
 
 void wj_store_measure(const wj_store *store, wj_footprint *total)
 {
-    for (const wj_holding *holding = store->holdings; holding; holding = holding->next)
-        *(is_on_host(holding) ? &total->host_bytes : &total->device_bytes) += holding->bytes;
+    for (const wj_allocation *allocation = store->allocations; allocation; allocation = allocation->next)
+        *(is_on_host(allocation) ? &total->host_bytes : &total->device_bytes) += allocation->bytes;
 }
 
 WJ_REALTIME wj_status wj_store_reset(const wj_store *store, wj_stream *stream, wj_error *error)
 {
-    for (const wj_holding *holding = store->holdings; holding; holding = holding->next)
-        if (holding->flags & WJ_STORE_STATE)
-            WJ_TRY(holding->backend->zero(holding->backend, stream, holding->memory, holding->bytes, error));
+    for (const wj_allocation *allocation = store->allocations; allocation; allocation = allocation->next)
+        if (allocation->flags & WJ_STORE_STATE)
+            WJ_TRY(allocation->backend->zero(allocation->backend, stream, allocation->memory,
+                                             allocation->bytes, error));
     return WJ_OK;
 }

@@ -13,24 +13,24 @@ typedef struct wj_footprint {
 } wj_footprint;
 
 typedef struct wj_store {
-    struct wj_holding *holdings;
+    struct wj_allocation *allocations;
     bool may_swap; // no real-time thread touches it, so it is never locked
 } wj_store;
 
-// [main] From now on, no store takes more than this at once.
+// [main] From now on, no single allocation may exceed this.
 void wj_store_set_limit(size_t bytes);
 
-// A store touches each page as it takes it, which keeps page faults off the process thread. Between these two
-// calls, this thread's stores only reserve the host's memory, so a graph that will not fit is refused before
-// it has filled the machine. One that does fit then has each of its stores touched, which in `run` also locks
-// their memory in RAM.
+// A store touches each page as it allocates it, which keeps page faults off the process thread. Between these
+// two calls, this thread's stores only reserve the host's memory, so a graph that will not fit is refused
+// before it has filled the machine. One that does fit then has each of its stores touched, which in `run`
+// also locks their memory in RAM.
 void wj_store_begin_reserving(void);
 void wj_store_end_reserving(void);
 void wj_store_touch(wj_store *store);
 
 // These two give NULL on failure, and also if `error` already holds one.
-void *wj_store_take(wj_store *store, const wj_backend *backend, unsigned flags, size_t count, size_t size,
-                    wj_error *error);
+void *wj_store_allocate(wj_store *store, const wj_backend *backend, unsigned flags, size_t count, size_t size,
+                        wj_error *error);
 wj_fft *wj_store_plan_fft(wj_store *store, const wj_backend *backend, wj_fft_kind kind, size_t size,
                           size_t batch, wj_error *error);
 

@@ -11,7 +11,7 @@ typedef struct wj_timed_number {
     double latest;
     int64_t latest_ns;
 
-    // To the process thread. What is set at once goes round the queue, and so always gets through.
+    // To the process thread. An untimed value bypasses the queue, so a full queue cannot block it.
     _Atomic double untimed;
     _Atomic int64_t untimed_ns;
     wj_command_queue timed;

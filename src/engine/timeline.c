@@ -37,7 +37,7 @@ void wj_timeline_seek(wj_timeline *self, wj_node_spec *spec, int64_t time_ns)
         exchange(self->undone, spec);
 }
 
-wj_status wj_timeline_note(wj_timeline *self, const wj_target *target, int64_t due_ns, wj_error *error)
+wj_status wj_timeline_record(wj_timeline *self, const wj_target *target, int64_t due_ns, wj_error *error)
 {
     wj_edit *earlier = last_done(self);
     if (!target && earlier && !earlier->value && earlier->due_ns == due_ns)

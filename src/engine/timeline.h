@@ -27,16 +27,17 @@ typedef struct wj_edit {
 
 typedef struct wj_timeline {
     wj_edit *first, *last; // by time; those that have come due, in the order of setting
-    wj_edit *undone;       // the first that the values lack, or NULL
+    wj_edit *undone;       // the first edit that the values lack, or NULL
     bool is_stale;         // the process thread lacks coefficients, from this time on:
     int64_t stale_from_ns;
 } wj_timeline;
 
-// Gives the node's values all the edits that are due by this time, and no others. Outside this file's callers
-// they stand at WJ_END_OF_TIME.
+// Gives the node's values all the edits that are due by this time, and no others. A caller must seek back to
+// WJ_END_OF_TIME before it returns.
 void wj_timeline_seek(wj_timeline *self, wj_node_spec *spec, int64_t time_ns);
-// Where it stands now, notes that the target is about to be set, or with NULL that the node is reset.
-wj_status wj_timeline_note(wj_timeline *self, const wj_target *target, int64_t due_ns, wj_error *error);
+// At the timeline's current position, records that the target is about to be set, or with NULL that the node
+// is reset.
+wj_status wj_timeline_record(wj_timeline *self, const wj_target *target, int64_t due_ns, wj_error *error);
 void wj_timeline_mark_stale(wj_timeline *self, int64_t from_ns);
 // Forgets the resets, and the edits that are due by this time.
 void wj_timeline_prune(wj_timeline *self, int64_t time_ns);

@@ -78,7 +78,8 @@ wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *n
     wj_vertex *vertex = &graph->vertices[target->node];
     wj_timeline *timeline = &vertex->timeline;
     wj_timeline_seek(timeline, vertex->spec, wj_later_of(due_ns, graph->now_ns));
-    const wj_status status = due_ns != WJ_AT_ONCE ? wj_timeline_note(timeline, target, due_ns, error) : WJ_OK;
+    const wj_status status =
+        due_ns != WJ_AT_ONCE ? wj_timeline_record(timeline, target, due_ns, error) : WJ_OK;
     if (status == WJ_OK)
         *outcome = write_numbers(vertex->spec, target, numbers, count);
     wj_timeline_seek(timeline, vertex->spec, WJ_END_OF_TIME);
@@ -141,9 +142,9 @@ wj_status wj_graph_send(wj_graph *graph, const wj_target *target, const double *
                         wj_error *error)
 {
     WJ_TRY(wj_message_check_numbers(target->param, numbers, count, error));
-    if (!wj_note_push(&graph->vertices[target->node].instance->inbox, target->row, numbers, count))
+    if (!wj_node_message_push(&graph->vertices[target->node].instance->inbox, target->row, numbers, count))
         return wj_fail(error, WJ_FAILED, "%d messages are waiting for the frame lane already",
-                       WJ_MAX_WAITING_NOTES);
+                       WJ_MAX_WAITING_MESSAGES);
     sem_post(&graph->engine->frames_waiting);
     return WJ_OK;
 }
@@ -167,7 +168,7 @@ wj_status wj_graph_reset_node(wj_graph *graph, size_t node, int64_t due_ns, wj_e
     wj_vertex *vertex = &graph->vertices[node];
     vertex->instance->delivery.reset_is_on_its_way = true;
     wj_timeline_seek(&vertex->timeline, vertex->spec, wj_later_of(due_ns, graph->now_ns));
-    const wj_status status = wj_timeline_note(&vertex->timeline, NULL, due_ns, error);
+    const wj_status status = wj_timeline_record(&vertex->timeline, NULL, due_ns, error);
     wj_timeline_seek(&vertex->timeline, vertex->spec, WJ_END_OF_TIME);
     return status;
 }
@@ -184,11 +185,11 @@ void wj_warn_of_losses(wj_graph *graph)
             wj_log("warning: %s; it is silent until the next load", instance->error.message);
             instance->silence_was_logged = true;
         }
-        const unsigned lost = atomic_exchange(&instance->lost_notes, 0);
+        const unsigned lost = atomic_exchange(&instance->lost_messages, 0);
         if (lost > 0)
             wj_log("warning: %s made more messages than could be sent, and %u were dropped", instance->name,
                    lost);
-        periods = atomic_exchange(&instance->poisonings, 0);
+        periods = atomic_exchange(&instance->non_finite_periods, 0);
         if (periods > 0)
             wj_log("warning: %s gave NaN or infinity in %s; it was silenced and reset", instance->name,
                    wj_say_count(periods, "period").text);

@@ -17,7 +17,7 @@ void wj_graph_begin_changes(wj_graph *graph);
 // here on it reads as set, and it is heard from `due_ns` once wj_graph_post has sent it.
 wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *numbers, size_t count,
                        int64_t due_ns, wj_outcome *outcome, wj_error *error);
-// Sets a mute, a pause or a level in dB, on the channels that it makes quieter. It passes over all else.
+// Sets a mute, a pause or a level in dB, on the channels that it makes quieter. It ignores any other address.
 void wj_graph_quieten(wj_graph *graph, const char *address, const double *numbers, size_t count,
                       int64_t due_ns);
 // During a hand-over, does that to the outgoing graph, once `target` has been set in the new one.
@@ -26,7 +26,7 @@ void wj_graph_quieten_outgoing(const wj_graph *graph, const char *address, const
 // Queues a WJ_MESSAGE for a node of the frame lane. A number out of range is refused.
 wj_status wj_graph_send(wj_graph *graph, const wj_target *target, const double *numbers, size_t count,
                         wj_error *error);
-// Makes a signal node forget its past.
+// Zeroes a signal node's state at `due_ns`.
 wj_status wj_graph_reset_node(wj_graph *graph, size_t node, int64_t due_ns, wj_error *error);
 
 // These fail as wj_graph_set, wj_graph_send and wj_graph_reset_node would, and change nothing.

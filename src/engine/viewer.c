@@ -17,15 +17,15 @@ enum {
     MOST_ELEMENTS = 1 << 22, // that are read for one picture
     MOST_COLUMNS = 1 << 16,  // of an image
     PIECE = 1 << 17,         // elements fetched at a time
-    REST_FACTOR = 10,        // a picture takes at most a tenth of the frame thread's time
+    INTERVAL_FACTOR = 10,    // a picture takes at most a tenth of the frame thread's time
 };
-static const double attention_s = 3, row_every_s = 0.019;
+static const double watched_for_s = 3, row_every_s = 0.019;
 static const int64_t image_every_ns = 60 * WJ_NS_PER_MS;
 
 typedef struct slot {
     wj_subject subject;
     wj_view view;
-    int64_t looked_ns, used_ns, rests_until_ns;
+    int64_t looked_ns, used_ns, next_picture_ns;
     size_t rows_added; // of a waterfall, whose values and stamps are rings
     wj_stamp stamps[WJ_WATERFALL_ROWS];
     float values[CELLS];
@@ -81,7 +81,7 @@ size_t wj_view_usual_slice(const wj_shape *shape)
 
 static bool is_watched(const slot *each)
 {
-    return each->looked_ns && wj_seconds_since(each->looked_ns) < attention_s;
+    return each->looked_ns && wj_seconds_since(each->looked_ns) < watched_for_s;
 }
 
 static bool shows(const slot *each, const void *instance, const char *name)
@@ -187,7 +187,7 @@ static size_t coarsen(wj_axis *axis, size_t most)
     return group;
 }
 
-static wj_status take_image(reader *self, slot *into, wj_axis y, wj_axis x)
+static wj_status draw_image(reader *self, slot *into, wj_axis y, wj_axis x)
 {
     const size_t rows = y.count, pitch = x.count, width = x.count = least(pitch, MOST_COLUMNS);
     const size_t down = coarsen(&y, IMAGE_SIDE), across = coarsen(&x, IMAGE_SIDE);
@@ -204,7 +204,7 @@ static wj_status take_image(reader *self, slot *into, wj_axis y, wj_axis x)
     return WJ_OK;
 }
 
-static wj_status take_table(reader *self, slot *into, size_t rows, wj_axis x)
+static wj_status draw_table(reader *self, slot *into, size_t rows, wj_axis x)
 {
     rows = least(rows, least(TABLE_ROWS, CELLS / x.count));
     into->view.y = (wj_axis){"row", "", 1, 1, rows};
@@ -227,7 +227,7 @@ static wj_status add_row(reader *self, slot *into, wj_axis x, wj_stamp stamp)
                 memset(into->values + row * x.count, 0, x.count * sizeof(float)));
 }
 
-static wj_status take_frame(reader self, slot *into, const wj_batch *batch, size_t frame)
+static wj_status draw_frame(reader self, slot *into, const wj_batch *batch, size_t frame)
 {
     const wj_shape *shape = &self.instance->out_shape;
     const wj_axis *axes = batch->axes ? batch->axes : shape->axes, point = {.step = 1, .count = 1};
@@ -236,8 +236,8 @@ static wj_status take_frame(reader self, slot *into, const wj_batch *batch, size
     self.plane = (const char *)batch->data + frame * wj_shape_bytes(shape) +
                  into->subject.slice * y.count * x.count * element_bytes(shape);
     into->view.kind = wj_view_kind_of(shape);
-    WJ_TRY(into->view.kind == WJ_VIEW_TABLE   ? take_table(&self, into, batch->details[frame].rows, x)
-           : into->view.kind == WJ_VIEW_IMAGE ? take_image(&self, into, y, x)
+    WJ_TRY(into->view.kind == WJ_VIEW_TABLE   ? draw_table(&self, into, batch->details[frame].rows, x)
+           : into->view.kind == WJ_VIEW_IMAGE ? draw_image(&self, into, y, x)
                                               : add_row(&self, into, x, batch->stamps[frame]));
     into->view.stamp = batch->stamps[frame];
     into->view.serial = ++self.viewer->serial;
@@ -245,7 +245,7 @@ static wj_status take_frame(reader self, slot *into, const wj_batch *batch, size
 }
 
 // A waterfall takes its rows by the frames' own time, and anything else takes the newest frame.
-static wj_status take_batch(reader self, slot *into, const wj_batch *batch)
+static wj_status draw_batch(reader self, slot *into, const wj_batch *batch)
 {
     const wj_shape *shape = &self.instance->out_shape;
     const int64_t start_ns = wj_now_ns();
@@ -255,10 +255,11 @@ static wj_status take_batch(reader self, slot *into, const wj_batch *batch)
     for (size_t frame = is_waterfall ? 0 : batch->count - 1; frame < batch->count; frame++) {
         const double gap_s = batch->stamps[frame].time_s - into->view.stamp.time_s;
         if (!is_waterfall || gap_s <= 0 || gap_s >= row_every_s || into->rows_added == 0)
-            WJ_TRY(take_frame(self, into, batch, frame));
+            WJ_TRY(draw_frame(self, into, batch, frame));
     }
-    const int64_t end_ns = wj_now_ns(), rest_ns = (end_ns - start_ns) * REST_FACTOR;
-    into->rests_until_ns = end_ns + (is_waterfall || rest_ns > image_every_ns ? rest_ns : image_every_ns);
+    const int64_t end_ns = wj_now_ns(), interval_ns = (end_ns - start_ns) * INTERVAL_FACTOR;
+    into->next_picture_ns =
+        end_ns + (is_waterfall || interval_ns > image_every_ns ? interval_ns : image_every_ns);
     return WJ_OK;
 }
 
@@ -273,8 +274,8 @@ wj_status wj_viewer_show(wj_viewer *viewer, const wj_instance *instance, const w
     for (slot *each = viewer->slots; status == WJ_OK && each < viewer->slots + SLOTS; each++) {
         if (!shows(each, instance, usual.name))
             continue;
-        if (each == kept || (is_watched(each) && wj_now_ns() >= each->rests_until_ns))
-            status = take_batch((reader){viewer, instance, stream, error}, each, batch);
+        if (each == kept || (is_watched(each) && wj_now_ns() >= each->next_picture_ns))
+            status = draw_batch((reader){viewer, instance, stream, error}, each, batch);
         else if (!is_watched(each))
             each->view.serial = each->rows_added = 0; // it is out of date
     }

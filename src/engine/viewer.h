@@ -1,4 +1,4 @@
-// Small pictures of what frame nodes emit, taken on the frame thread for whoever is looking.
+// Small pictures of what frame nodes emit, drawn on the frame thread for whoever is looking.
 #pragma once
 
 #include "engine/instance.h"
@@ -33,7 +33,7 @@ wj_view_kind wj_view_kind_of(const wj_shape *shape);
 // The slice that is shown unless another is asked for.
 size_t wj_view_usual_slice(const wj_shape *shape);
 
-// [any but process and control] Has pictures taken for the next few seconds, and copies the newest unless its
+// [any but process and control] Has pictures drawn for the next few seconds, and copies the newest unless its
 // serial is `seen`. The caller frees `view->values`, which is NULL if there is nothing new.
 wj_status wj_viewer_look(wj_viewer *viewer, const wj_subject *subject, uint64_t seen, wj_view *view,
                          wj_error *error);

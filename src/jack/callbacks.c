@@ -93,7 +93,7 @@ WJ_REALTIME static void run_cycle(wj_client *client, jack_nframes_t frames)
         has_played = true;
     } else {
         write_silence(&ports);
-        wj_live_rest(client->live);
+        wj_live_idle(client->live);
     }
     jack_cycle_signal(client->jack, 0);
     if (has_played)

@@ -37,7 +37,7 @@ bool wj_latency_pass_on(wj_client *client, jack_latency_callback_mode_t mode)
 
 // PipeWire queues each new range, and drops what its queue has no room for, so this goes on until all are
 // there.
-void wj_latency_tend(wj_client *client)
+void wj_latency_update(wj_client *client)
 {
     if (!atomic_exchange(&client->latency_is_stale, false))
         return;

@@ -222,7 +222,7 @@ bool wj_patchbay_has_work(const wj_patchbay *bay, const wj_client *client)
     return cable || client->wiring_changed;
 }
 
-void wj_patchbay_tend(wj_patchbay *bay, wj_client *client)
+void wj_patchbay_update(wj_patchbay *bay, wj_client *client)
 {
     if (atomic_exchange(&client->wiring_changed, false))
         note_changes(bay, client);

@@ -15,7 +15,7 @@ typedef struct wj_patchbay {
 void wj_patchbay_follow(wj_patchbay *bay, wj_client *client, const wj_preset *preset);
 bool wj_patchbay_has_work(const wj_patchbay *bay, const wj_client *client);
 // Makes what can be made, and notes what others have done.
-void wj_patchbay_tend(wj_patchbay *bay, wj_client *client);
+void wj_patchbay_update(wj_patchbay *bay, wj_client *client);
 // The server has gone, so every connection is wanted again.
 void wj_patchbay_lose_all(wj_patchbay *bay);
 void wj_patchbay_free(wj_patchbay *bay);

@@ -17,10 +17,10 @@ wj_status wj_jack_task_run(void *task, wj_error *error)
         wj_latency_set(client, self->latency_frames);
         wj_patchbay_follow(self->patchbay, client, self->preset);
         return WJ_OK;
-    case WJ_JACK_TEND:
-        wj_latency_tend(client);
+    case WJ_JACK_UPDATE:
+        wj_latency_update(client);
         wj_client_shrink(client, self->inputs, self->outputs);
-        wj_patchbay_tend(self->patchbay, client);
+        wj_patchbay_update(self->patchbay, client);
         return WJ_OK;
     default:
         wj_client_close(client);
@@ -28,7 +28,7 @@ wj_status wj_jack_task_run(void *task, wj_error *error)
     }
 }
 
-bool wj_jack_needs_tending(const wj_jack_task *task)
+bool wj_jack_needs_update(const wj_jack_task *task)
 {
     const wj_client *client = task->client;
     return client->latency_is_stale || client->inputs.registered > task->inputs ||

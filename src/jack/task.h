@@ -8,7 +8,7 @@ typedef enum wj_jack_task_kind {
     WJ_JACK_ACTIVATE, // make the ports, and start the process callback
     WJ_JACK_GROW,     // add ports
     WJ_JACK_CONNECT,  // report the latency, and make the preset's connections
-    WJ_JACK_TEND,     // give up spare ports, and follow what others have done
+    WJ_JACK_UPDATE,   // give up spare ports, and follow what others have done
     WJ_JACK_CLOSE,
 } wj_jack_task_kind;
 
@@ -23,5 +23,5 @@ typedef struct wj_jack_task {
 
 // Does a wj_jack_task.
 wj_status wj_jack_task_run(void *task, wj_error *error);
-// Whether a task of the kind WJ_JACK_TEND would have anything to do.
-bool wj_jack_needs_tending(const wj_jack_task *task);
+// Whether a task of the kind WJ_JACK_UPDATE would have anything to do.
+bool wj_jack_needs_update(const wj_jack_task *task);

@@ -29,7 +29,7 @@ static wj_status put_aside(wj_preset *preset, const wj_param *param, wj_value *v
 {
     const size_t count = param->flags & WJ_LIST ? 0 : param->length ? param->length : 1;
     *value = (wj_value){.count = count, .origin = value->origin};
-    if (count > 0 && !(value->numbers = wj_arena_take(&preset->arena, count, sizeof *value->numbers)))
+    if (count > 0 && !(value->numbers = wj_arena_allocate(&preset->arena, count, sizeof *value->numbers)))
         return wj_out_of_memory(error);
     for (size_t i = 0; i < count; i++)
         value->numbers[i] = param->initial;

@@ -89,7 +89,7 @@ static bool note_row(json_t *keys, const wj_preset *preset, wj_target row)
     return noted;
 }
 
-wj_status wj_changes_note(json_t *changes, const wj_preset *preset, wj_error *error)
+wj_status wj_changes_record(json_t *changes, const wj_preset *preset, wj_error *error)
 {
     for (const wj_node_spec *spec = preset->nodes; spec < preset->nodes + preset->node_count; spec++) {
         json_t *keys = json_object();

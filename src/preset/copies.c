@@ -51,7 +51,7 @@ wj_status wj_copy_value(wj_preset *preset, const wj_param *param, wj_value *valu
 {
     const size_t bytes = bytes_below(param, value);
     WJ_TRY(wj_check_memory(bytes, error));
-    char *room = wj_arena_take(&preset->arena, 1, bytes);
+    char *room = wj_arena_allocate(&preset->arena, 1, bytes);
     if (!room)
         return wj_out_of_memory(error);
     copy_below(param, value, &room);
@@ -84,7 +84,7 @@ wj_status wj_copy_written(wj_preset *preset, wj_node_spec *specs, size_t count, 
         return wj_within(error, "%s: the values of its nodes", preset->path);
 
     for (wj_node_spec *spec = specs; spec < specs + count; spec++) {
-        char *room = wj_arena_take(&preset->arena, 1, bytes_to_copy(spec));
+        char *room = wj_arena_allocate(&preset->arena, 1, bytes_to_copy(spec));
         if (!room)
             return wj_out_of_memory(error);
         spec->values = copy_to(&room, spec->written, spec->rows * sizeof(wj_value));

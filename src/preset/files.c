@@ -59,7 +59,7 @@ static int compare_inodes(const void *first, const void *second)
 
 static wj_status add(wj_preset *preset, known_file file, wj_error *error)
 {
-    known_file *added = wj_arena_take(&preset->arena, 1, sizeof *added);
+    known_file *added = wj_arena_allocate(&preset->arena, 1, sizeof *added);
     file.use.path = wj_arena_print(&preset->arena, "%s", file.use.path);
     file.use.next = preset->files;
     if (!added || !file.use.path)

@@ -54,7 +54,7 @@ wj_status wj_read_once(wj_list_reader *read, wj_reader *reader, const yaml_node_
     list.cells = reader->cells - list.cells;
     if (!reader->shares_lists || list.cells + value->count < LEAST_SHARED_CELLS)
         return WJ_OK;
-    known_list *added = wj_arena_take(&reader->preset->arena, 1, sizeof *added);
+    known_list *added = wj_arena_allocate(&reader->preset->arena, 1, sizeof *added);
     return added && tsearch(memcpy(added, &list, sizeof list), &reader->lists, compare_lists)
                ? WJ_OK
                : wj_out_of_memory(reader->error);

@@ -72,7 +72,7 @@ static wj_status read_name(wj_reader *reader, const yaml_node_t *key, wj_node_sp
 static wj_param *copy_table(wj_reader *reader, const wj_param *table, size_t spare)
 {
     const size_t rows = wj_table_rows(table);
-    wj_param *copy = wj_arena_take(&reader->preset->arena, rows + spare + 1, sizeof *copy);
+    wj_param *copy = wj_arena_allocate(&reader->preset->arena, rows + spare + 1, sizeof *copy);
     return copy ? memcpy(copy, table, rows * sizeof *copy) : NULL;
 }
 
@@ -156,8 +156,8 @@ static wj_status make_table(wj_reader *reader, const yaml_node_t *body, wj_node_
     wj_param *table = copy_table(reader, spec->plugin->params, has_bypass);
     spec->params = table;
     spec->rows = wj_table_rows(spec->plugin->params) + has_bypass;
-    spec->is_set = wj_arena_take(&reader->preset->arena, spec->rows, sizeof *spec->is_set);
-    spec->limits = wj_arena_take(&reader->preset->arena, spec->rows, sizeof *spec->limits);
+    spec->is_set = wj_arena_allocate(&reader->preset->arena, spec->rows, sizeof *spec->is_set);
+    spec->limits = wj_arena_allocate(&reader->preset->arena, spec->rows, sizeof *spec->limits);
     if (!table || !spec->is_set || !spec->limits)
         return wj_out_of_memory(reader->error);
     if (has_bypass)
@@ -217,7 +217,8 @@ wj_status wj_read_nodes(wj_reader *reader, const yaml_node_t *nodes)
     const size_t count = wj_yaml_pair_count(nodes);
     if (count > WJ_MAX_NODES)
         return wj_reader_fail(reader, nodes, "%zu nodes are more than the limit of %d", count, WJ_MAX_NODES);
-    preset->nodes = wj_arena_take(&preset->arena, 2 * count, sizeof *preset->nodes); // each may imply another
+    preset->nodes =
+        wj_arena_allocate(&preset->arena, 2 * count, sizeof *preset->nodes); // each may imply another
     if (!preset->nodes)
         return wj_out_of_memory(reader->error);
     wj_status status = WJ_OK;
@@ -244,7 +245,7 @@ wj_status wj_imply_framing(wj_reader *reader, wj_node_spec *taker)
                            .origin = taker->origin,
                            .is_implied = true,
                            .from = taker->from};
-    taker->from = (wj_wiring){wj_arena_take(&preset->arena, 1, sizeof(wj_tap)), 1};
+    taker->from = (wj_wiring){wj_arena_allocate(&preset->arena, 1, sizeof(wj_tap)), 1};
     if (!spec->name || !taker->from.taps)
         return wj_out_of_memory(reader->error);
     taker->from.taps[0] = (wj_tap){.node = (int)preset->node_count++, .origin = taker->origin};

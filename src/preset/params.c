@@ -180,7 +180,7 @@ static wj_status spread_row(wj_preset *preset, wj_node_spec *spec, size_t row, s
         return WJ_OK;
     WJ_TRY(check_count(spec, row, count, error));
     WJ_TRY(wj_check_memory(count * sizeof(double), error));
-    double *numbers = wj_arena_take(&preset->arena, count, sizeof *numbers);
+    double *numbers = wj_arena_allocate(&preset->arena, count, sizeof *numbers);
     if (!numbers)
         return wj_out_of_memory(error);
     for (size_t i = 0; i < count; i++)

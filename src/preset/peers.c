@@ -30,7 +30,7 @@ static wj_status join_names(wj_reader *reader, wj_names *list)
     size_t bytes = 1;
     for (size_t i = 0; i < list->count; i++)
         bytes += strlen(list->names[i]) + 1;
-    char *end = wj_arena_take(&reader->preset->arena, bytes, 1);
+    char *end = wj_arena_allocate(&reader->preset->arena, bytes, 1);
     list->written = end;
     for (size_t i = 0; end && i < list->count; i++)
         end = stpcpy(stpcpy(end, list->names[i]), "\n");
@@ -42,7 +42,7 @@ static wj_status read_names(wj_reader *reader, const yaml_node_t *node, bool are
 {
     if (!node)
         return WJ_OK;
-    list->names = wj_arena_take(&reader->preset->arena, WJ_MAX_PEERS, sizeof *list->names);
+    list->names = wj_arena_allocate(&reader->preset->arena, WJ_MAX_PEERS, sizeof *list->names);
     if (!list->names)
         return wj_out_of_memory(reader->error);
     for (size_t i = 0; i < wj_yaml_length(node); i++)
@@ -80,7 +80,7 @@ static bool inherit(wj_arena *arena, wj_names *list, const wj_names *before)
 {
     if (list->origin || !before->origin)
         return true;
-    *list = (wj_names){wj_arena_take(arena, before->count, sizeof *list->names), before->count,
+    *list = (wj_names){wj_arena_allocate(arena, before->count, sizeof *list->names), before->count,
                        wj_arena_print(arena, "%s", before->origin)};
     bool is_whole = list->names && list->origin;
     for (size_t i = 0; is_whole && i < list->count; i++)

@@ -118,7 +118,7 @@ wj_status wj_ports_fit(wj_arena *arena, wj_names *ports, size_t channels, const 
         return wj_fail(error, WJ_BAD_INPUT, "%s: connect names %s, but the preset has %s", ports->origin,
                        wj_say_count(most, "port").text, wj_say_count(channels, noun).text);
     ports->count = channels;
-    if (!(ports->names = wj_arena_take(arena, channels + 1, sizeof *ports->names)))
+    if (!(ports->names = wj_arena_allocate(arena, channels + 1, sizeof *ports->names)))
         return wj_out_of_memory(error);
     if (readings == 1 && (channels == most || channels == fewest))
         return spell_out(arena, ports->written, channels == most ? NULL : may_be_port, ports->names)

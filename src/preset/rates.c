@@ -20,7 +20,7 @@ double wj_rates_find(const json_t *rates, uint64_t digest, double otherwise_hz)
 }
 
 // An object keeps its order, so the response that has gone unplayed for longest is the first.
-wj_status wj_rates_note(json_t *rates, const wj_rate_use *uses, uint64_t *added, wj_error *error)
+wj_status wj_rates_record(json_t *rates, const wj_rate_use *uses, uint64_t *added, wj_error *error)
 {
     for (const wj_rate_use *use = uses; use; use = use->next) {
         const wj_phrase key = key_of(use->digest);

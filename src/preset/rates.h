@@ -21,6 +21,6 @@ typedef struct wj_rate_use {
 // `rates` may be NULL.
 double wj_rates_find(const json_t *rates, uint64_t digest, double otherwise_hz);
 // Adds a list of responses that have begun to play, and counts those that are new in `*added`.
-wj_status wj_rates_note(json_t *rates, const wj_rate_use *uses, uint64_t *added, wj_error *error);
+wj_status wj_rates_record(json_t *rates, const wj_rate_use *uses, uint64_t *added, wj_error *error);
 // Fails unless `rates` has the form above.
 wj_status wj_rates_check(const json_t *rates, wj_error *error);

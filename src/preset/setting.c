@@ -25,7 +25,7 @@ static pinning start_pinning(wj_reader *reader, const wj_target *target)
 
 static wj_status pin(pinning *self, const wj_target *target, size_t part, double number)
 {
-    wj_pin *added = *self->end = wj_arena_take(&self->reader->preset->arena, 1, sizeof *added);
+    wj_pin *added = *self->end = wj_arena_allocate(&self->reader->preset->arena, 1, sizeof *added);
     if (!added)
         return wj_out_of_memory(self->reader->error);
     *added = (wj_pin){NULL, target->row, target->value, part, number, self->reader->name};
@@ -100,7 +100,8 @@ static wj_status set_as_typed(wj_reader *reader, const char *text, const wj_targ
     wj_arena *arena = &reader->preset->arena;
     wj_value *value = target->value;
     if (wj_target_is_list(target)) {
-        *value = (wj_value){true, 1, .origin = reader->name, .items = wj_arena_take(arena, 1, sizeof *value)};
+        *value =
+            (wj_value){true, 1, .origin = reader->name, .items = wj_arena_allocate(arena, 1, sizeof *value)};
         value = value->items;
     }
     if (!value)

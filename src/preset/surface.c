@@ -67,7 +67,7 @@ wj_status wj_read_surface(wj_reader *reader, const yaml_node_t *map)
     wj_preset *preset = reader->preset;
     WJ_TRY(wj_yaml_expect_mapping(reader, map, "map"));
     const size_t count = wj_yaml_pair_count(map);
-    preset->mappings = wj_arena_take(&preset->arena, count, sizeof *preset->mappings);
+    preset->mappings = wj_arena_allocate(&preset->arena, count, sizeof *preset->mappings);
     if (!preset->mappings)
         return wj_out_of_memory(reader->error);
     for (size_t i = 0; i < count; i++)

@@ -92,7 +92,7 @@ static wj_status end_node(survey *self, const level *node)
 {
     if (!node->anchor || self->text_bytes == node->text_bytes_before)
         return WJ_OK;
-    anchor *added = wj_arena_take(&self->arena, 1, sizeof *added);
+    anchor *added = wj_arena_allocate(&self->arena, 1, sizeof *added);
     if (!added)
         return wj_out_of_memory(self->error);
     *added = (anchor){self->anchors, node->anchor, self->text_bytes - node->text_bytes_before};

@@ -69,14 +69,14 @@ wj_status wj_read_number(wj_reader *reader, const yaml_node_t *node, const wj_pa
 static wj_status take_numbers(wj_reader *reader, size_t count, wj_value *value)
 {
     value->count = count;
-    value->numbers = wj_arena_take(&reader->preset->arena, count, sizeof *value->numbers);
+    value->numbers = wj_arena_allocate(&reader->preset->arena, count, sizeof *value->numbers);
     return value->numbers ? WJ_OK : wj_out_of_memory(reader->error);
 }
 
 static wj_status take_items(wj_reader *reader, size_t count, wj_value *value)
 {
     value->count = count;
-    value->items = wj_arena_take(&reader->preset->arena, count, sizeof *value->items);
+    value->items = wj_arena_allocate(&reader->preset->arena, count, sizeof *value->items);
     return value->items ? WJ_OK : wj_out_of_memory(reader->error);
 }
 
@@ -231,7 +231,7 @@ static wj_status use_default(wj_reader *reader, const yaml_node_t *mapping, cons
 wj_status wj_read_values(wj_reader *reader, const yaml_node_t *mapping, const wj_param *table,
                          const wj_range *limits, wj_value **values)
 {
-    *values = wj_arena_take(&reader->preset->arena, wj_table_rows(table), sizeof **values);
+    *values = wj_arena_allocate(&reader->preset->arena, wj_table_rows(table), sizeof **values);
     if (!*values)
         return wj_out_of_memory(reader->error);
     for (size_t row = 0; table[row].name; row++) {

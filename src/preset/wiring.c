@@ -47,7 +47,7 @@ static wj_status read_tap(wj_reader *reader, const yaml_node_t *node, wj_tap *ta
 static wj_status take_taps(wj_reader *reader, size_t count, wj_wiring *wiring)
 {
     wiring->count = count;
-    wiring->taps = wj_arena_take(&reader->preset->arena, count, sizeof *wiring->taps);
+    wiring->taps = wj_arena_allocate(&reader->preset->arena, count, sizeof *wiring->taps);
     return wiring->taps ? WJ_OK : wj_out_of_memory(reader->error);
 }
 
@@ -171,7 +171,7 @@ static wj_status place(sorter *sort, size_t index, size_t depth)
 static wj_status sort_nodes(wj_reader *reader)
 {
     wj_preset *preset = reader->preset;
-    preset->order = wj_arena_take(&preset->arena, preset->node_count, sizeof *preset->order);
+    preset->order = wj_arena_allocate(&preset->arena, preset->node_count, sizeof *preset->order);
     if (!preset->order)
         return wj_out_of_memory(reader->error);
     sorter sort = {.reader = reader};

@@ -46,7 +46,7 @@ static wj_preset_source owners_source(const wj_build *self, const wj_preset_sour
     return own;
 }
 
-static wj_status take_owners_locks(const wj_build *self, const wj_preset_source *source, wj_locks **locks,
+static wj_status load_owners_locks(const wj_build *self, const wj_preset_source *source, wj_locks **locks,
                                    wj_error *error)
 {
     const wj_preset_source own = owners_source(self, source);
@@ -54,7 +54,7 @@ static wj_status take_owners_locks(const wj_build *self, const wj_preset_source 
     wj_graph *graph = NULL;
     WJ_TRY(wj_build_load_preset(self->options, &own, !self->previous, &preset, error));
     WJ_TRY(plan(self, preset, &graph, error));
-    const wj_status status = wj_locks_take(graph, locks, error);
+    const wj_status status = wj_locks_create(graph, locks, error);
     wj_graph_free(graph);
     return status;
 }
@@ -67,7 +67,7 @@ static bool renews_locks(const wj_build *self, const wj_preset_source *source)
 }
 
 // The locks come from the starting preset, at the start and whenever it is read again. Where the graph is
-// that preset and nothing else, they can be taken from it, which saves reading its files twice.
+// that preset and nothing else, they are recorded from it, which saves reading its files twice.
 static wj_status find_locks(const wj_build *self, const wj_preset_source *source, const wj_graph *graph,
                             wj_locks **locks, wj_error *error)
 {
@@ -79,7 +79,7 @@ static wj_status find_locks(const wj_build *self, const wj_preset_source *source
     if (!wj_has_locks(is_start ? graph->preset : self->first))
         return WJ_OK;
     const bool is_owners = is_start && (!graph->preset->has_kept_keys || source->changes == self->given);
-    return is_owners ? wj_locks_take(graph, locks, error) : take_owners_locks(self, source, locks, error);
+    return is_owners ? wj_locks_create(graph, locks, error) : load_owners_locks(self, source, locks, error);
 }
 
 // When JACK's period changes, a locked node has to be built again even if its owner has edited its file.
@@ -197,7 +197,7 @@ wj_status wj_build_run(void *build, wj_error *error)
                                      .settings = self->settings,
                                      .setting_count = self->setting_count};
     WJ_TRY(wj_engine_attach_loader(self->engine, error));
-    self->engine->has_audience = self->previous;
+    self->engine->loads_while_playing = self->previous;
     return self->previous ? build_next(self, &source, error) : build_first(self, source, error);
 }
 

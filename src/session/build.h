@@ -27,17 +27,18 @@ typedef struct wj_build {
     bool is_automatic; // nobody asked for it: it follows JACK or `--watch`
     json_t *changes, *rates;
     wj_format format;
-    const wj_graph *previous; // NULL for the first, which also takes the `--set`s
+    const wj_graph *previous; // NULL for the first, which also applies the `--set`s
     wj_locks *locks;          // those in force
 
     // The result.
     wj_stage *stage;
     wj_peer_list subscribers;
     json_t *tried;     // if not NULL, it gets the files that were to be read; see wj_preset_source
-    bool breaks_locks; // which is why it failed
+    bool breaks_locks; // the build failed because the locks forbid the preset
 } wj_build;
 
-// Loads a preset, and checks it against the other files of the run. Only at first must those be writable.
+// Loads a preset, and checks it against the other files of the run. Those must be writable only at the first
+// load.
 wj_status wj_build_load_preset(const wj_session_options *options, const wj_preset_source *source,
                                bool is_first, wj_preset **preset, wj_error *error);
 // A wj_job_function for a wj_build.

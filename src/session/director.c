@@ -7,9 +7,9 @@
 
 static const double retry_format_s = 2;
 // How long a stop waits for the loader, which may be in a plugin that never returns.
-static const double build_at_stop_s = 1, tidy_at_stop_s = 4;
+static const double build_at_stop_s = 1, cleanup_at_stop_s = 4;
 
-static wj_request *in_hand(wj_director *self)
+static wj_request *active_request(wj_director *self)
 {
     return self->is_serving ? self->requests.waiting : NULL;
 }
@@ -53,7 +53,7 @@ static wj_status add_settings(wj_director *self, const wj_preset *preset, const 
     const wj_change only = {request->address, request->key, request->text, request->text_is_file};
     const wj_change *changes = request->bundle ? request->bundle->changes : &only;
     build->setting_count = request->bundle ? request->bundle->change_count : 1;
-    build->settings = wj_arena_take(&build->arena, build->setting_count, sizeof *build->settings);
+    build->settings = wj_arena_allocate(&build->arena, build->setting_count, sizeof *build->settings);
     if (!build->settings)
         return wj_out_of_memory(error);
     for (size_t i = 0; i < build->setting_count; i++)
@@ -66,9 +66,9 @@ static wj_status start_build(wj_director *self, wj_purpose purpose, const char *
                              wj_error *error)
 {
     const wj_graph *graph = wj_director_graph(self);
-    const wj_request *request = in_hand(self);
+    const wj_request *request = active_request(self);
     if (graph)
-        WJ_TRY(wj_changes_note(self->state->changes, graph->preset, error));
+        WJ_TRY(wj_changes_record(self->state->changes, graph->preset, error));
     wj_build *build = &self->build;
     *build =
         (wj_build){.options = self->options,
@@ -123,7 +123,8 @@ static wj_status refuse_cue(wj_error *error)
 wj_status wj_director_check(wj_director *director, const wj_preset *preset, const wj_request *request,
                             wj_error *error)
 {
-    const bool is_preparing = in_hand(director) && in_hand(director)->kind == WJ_REQUEST_PREPARE;
+    const bool is_preparing =
+        active_request(director) && active_request(director)->kind == WJ_REQUEST_PREPARE;
     if (request->kind == WJ_REQUEST_GO && !director->scene.path && !is_preparing)
         return refuse_cue(error);
     return wj_check_request(director->state->root, preset, request, error);
@@ -159,7 +160,7 @@ static wj_status start_request(wj_director *self, const wj_request *request, wj_
     }
 }
 
-// The old graph plays on, unless there is none.
+// Reports a failed load. The old graph plays on; if there is none, the run fails.
 static wj_status give_up(wj_director *self, wj_purpose purpose, const wj_error *cause, wj_error *error)
 {
     if (!self->swap.current)
@@ -186,14 +187,14 @@ static wj_status collect(wj_director *self, wj_error *error)
     const wj_purpose purpose = self->purpose;
     const wj_error *result = &self->loader.error;
     if (purpose == WJ_FOR_NOTHING) {
-        self->tidying_failed = result->status != WJ_OK;
-        return self->tidying_failed ? (*error = *result).status : WJ_OK;
+        self->cleanup_failed = result->status != WJ_OK;
+        return self->cleanup_failed ? (*error = *result).status : WJ_OK;
     }
     self->purpose = WJ_FOR_NOTHING;
     if (result->status != WJ_OK && self->build.tried)
         set_missed_files(self, json_incref(self->build.tried));
     wj_build_clear(&self->build);
-    wj_request *request = in_hand(self);
+    wj_request *request = active_request(self);
     if (result->status != WJ_OK) {
         if (request)
             request->may_quote_file = !self->build.breaks_locks;
@@ -220,11 +221,12 @@ static wj_status collect(wj_director *self, wj_error *error)
 // The values pass from the old graph to the new at this one moment, so none that was set meanwhile is lost.
 static wj_status carry_values_over(wj_director *self, const wj_graph *old, wj_graph *graph, wj_error *error)
 {
-    wj_osc_end_graph(self->osc, in_hand(self));
+    wj_osc_end_graph(self->osc, active_request(self));
     if (old)
-        WJ_TRY(wj_changes_note(self->state->changes, old->preset, error));
+        WJ_TRY(wj_changes_record(self->state->changes, old->preset, error));
     for (size_t i = 0; i < graph->preset->node_count; i++)
-        WJ_TRY(wj_rates_note(self->state->rates, graph->vertices[i].instance->rates, &self->changes, error));
+        WJ_TRY(
+            wj_rates_record(self->state->rates, graph->vertices[i].instance->rates, &self->changes, error));
     wj_changes_apply_live(self->state->changes, graph->preset);
     return WJ_OK;
 }
@@ -246,17 +248,17 @@ static wj_status offer_next(wj_director *self, wj_error *error)
     }
     // The values that it has taken over must not be heard before their time.
     stage->due_ns = old ? wj_graph_last_due_ns(old) : WJ_AT_ONCE;
-    if (self->is_serving && in_hand(self)->due_ns > stage->due_ns)
-        stage->due_ns = in_hand(self)->due_ns;
+    if (self->is_serving && active_request(self)->due_ns > stage->due_ns)
+        stage->due_ns = active_request(self)->due_ns;
     if (old)
         wj_warn_of_losses(old);
-    // A way through silence is held there, so that the old graph keeps its own values until it is out, and
-    // the ports can be connected anew before the next comes in.
+    // A hand-over through silence waits in that silence, so that the old graph keeps its own values until it
+    // has faded out, and the ports can be reconnected before the new one fades in.
     stage->graph->outgoing = old;
     stage->graph->is_held = stage->bridge.mismatch;
-    wj_osc_serve(self->osc, stage->graph, &self->next.subscribers, in_hand(self));
+    wj_osc_serve(self->osc, stage->graph, &self->next.subscribers, active_request(self));
     wj_swap_offer(&self->swap, stage);
-    if (self->is_serving && in_hand(self)->kind != WJ_REQUEST_CHANGE)
+    if (self->is_serving && active_request(self)->kind != WJ_REQUEST_CHANGE)
         set_missed_files(self, NULL);
     self->loads++;
     self->changes += self->is_serving;
@@ -264,7 +266,8 @@ static wj_status offer_next(wj_director *self, wj_error *error)
     return WJ_OK;
 }
 
-// In the silence between two graphs, neither can reach a port that was meant for the other.
+// Ports are reconnected in the silence between two graphs, so that neither can reach a port that was meant
+// for the other.
 static void reconnect_in_silence(wj_director *self)
 {
     wj_stage *stage = self->swap.current;
@@ -288,22 +291,22 @@ static void log_start(const wj_director *self)
         wj_log("listening for OSC on %s", wj_peer_say(&self->osc->local).text);
 }
 
-// The process thread has taken the stage. Only now are ports connected, so that no other client waits on
-// ours.
-static void present(wj_director *self)
+// Connects, logs and answers, once the process thread has taken the stage. Only now are ports connected, so
+// that no other client waits on ours.
+static void complete_load(wj_director *self)
 {
     const wj_stage *stage = self->swap.current;
     const wj_graph *graph = stage->graph;
     if (!wj_server_connect(self->server, graph, self->loads))
         return;
-    if (!stage->bridge.cue)
+    if (!stage->bridge.fades)
         log_start(self);
     if (stage->bridge.mismatch)
         wj_log("the outputs fade out and in, since %s", stage->bridge.mismatch);
     wj_log("playing %s as '%s': %u in, %u out, %.0f Hz, period %u, latency %u frames", graph->preset->path,
            self->options->name, graph->preset->inputs, graph->output.channels, graph->format.rate_hz,
            graph->format.period, wj_live_latency(self->live, graph));
-    self->presented_load = self->loads;
+    self->completed_load = self->loads;
     if (self->is_serving)
         answer(self, &(wj_error){0});
 }
@@ -347,22 +350,22 @@ static wj_status start_next(wj_director *self, wj_error *error)
     return refusal.status == WJ_OK ? WJ_OK : give_up(self, purpose, &refusal, error);
 }
 
-wj_status wj_director_tend(wj_director *director, bool takes_requests, wj_error *error)
+wj_status wj_director_poll(wj_director *director, bool accepts_requests, wj_error *error)
 {
     reconnect_in_silence(director);
     if (wj_job_collect(&director->loader, false))
         WJ_TRY(collect(director, error));
-    if (director->presented_load != director->loads &&
+    if (director->completed_load != director->loads &&
         director->live->handover.current == director->swap.current)
-        present(director);
+        complete_load(director);
     if (director->loader.is_running)
         return WJ_OK;
-    const bool is_between_loads = !director->next.stage && director->presented_load == director->loads;
+    const bool is_between_loads = !director->next.stage && director->completed_load == director->loads;
     if (is_between_loads)
-        director->live->engine->hush_wanted = false;
+        director->live->engine->pause_wanted = false;
     if (!director->next.stage && wj_swap_start_job(&director->swap, &director->loader))
         return WJ_OK;
-    if (is_between_loads && takes_requests && wj_swap_is_idle(&director->swap))
+    if (is_between_loads && accepts_requests && wj_swap_is_idle(&director->swap))
         WJ_TRY(start_next(director, error));
     return director->next.stage ? offer_next(director, error) : WJ_OK;
 }
@@ -370,7 +373,7 @@ wj_status wj_director_tend(wj_director *director, bool takes_requests, wj_error 
 bool wj_director_is_busy(const wj_director *director)
 {
     return director->loader.is_running || director->next.stage || director->requests.count > 0 ||
-           director->presented_load != director->loads;
+           director->completed_load != director->loads;
 }
 
 wj_status wj_director_finish(wj_director *director, wj_error *error)
@@ -380,7 +383,7 @@ wj_status wj_director_finish(wj_director *director, wj_error *error)
     engine->run_is_ending = true;
     while (director->loader.is_running && !director->loader.is_done && director->swap.is_moving_lane)
         wj_sleep_us(1000);
-    if (wj_job_await(&director->loader, is_building ? build_at_stop_s : tidy_at_stop_s) && is_building) {
+    if (wj_job_await(&director->loader, is_building ? build_at_stop_s : cleanup_at_stop_s) && is_building) {
         wj_build_clear(&director->build);
         director->next.stage = director->build.stage;
     } else if (director->loader.is_running) {

@@ -37,11 +37,11 @@ typedef struct wj_director {
     wj_state *state;
     const wj_preset *first; // the preset that the run was started with
     wj_swap swap;
-    uint64_t loads, presented_load; // stages offered, and the last of them that has begun to play
+    uint64_t loads, completed_load; // stages offered, and the last of them that has begun to play
 
-    uint64_t changes; // loads that were asked for, and first rates that were noted
+    uint64_t changes; // loads that were asked for, and first rates that were recorded
 
-    wj_requests requests; // the first is in hand while `is_serving`
+    wj_requests requests; // the first is the active one while `is_serving`
     bool is_serving;
 
     wj_job loader;
@@ -51,14 +51,15 @@ typedef struct wj_director {
     wj_candidate prepared; // to be offered on cue
     wj_scene scene;
     json_t *missed_files; // for `--watch`: those that the last reload tried, if it failed
-    bool tidying_failed;  // which takes a fault of the device
+    bool cleanup_failed;  // the swap's job failed, which means a fault of the device
     wj_format failed_format;
     int64_t failed_ns;
 } wj_director;
 
-// Takes the next steps. It fails only if the first graph cannot play, or the device does.
-wj_status wj_director_tend(wj_director *director, bool takes_requests, wj_error *error);
-// Fails if a request is bound to, were it to follow the one in hand with `preset` playing.
+// Collects the loader's result, and starts or offers what comes next. It fails only if the first graph cannot
+// play, or the device does.
+wj_status wj_director_poll(wj_director *director, bool accepts_requests, wj_error *error);
+// Fails if `request` is certain to fail when it follows the active one, with `preset` playing.
 wj_status wj_director_check(wj_director *director, const wj_preset *preset, const wj_request *request,
                             wj_error *error);
 // Whether it should be called again soon.

@@ -23,6 +23,6 @@ typedef struct wj_job {
 void wj_job_start(wj_job *job, wj_job_function *function, void *argument);
 // Returns true, once, when the job is done; its result is then in `error`. With `wait`, it waits for that.
 bool wj_job_collect(wj_job *job, bool wait);
-// The same, waiting at most so long. A job that is given up runs on, so it and its argument may never be
-// freed.
+// Like wj_job_collect, waiting at most so long. A job that is given up runs on, so it and its argument may
+// never be freed.
 bool wj_job_await(wj_job *job, double seconds);

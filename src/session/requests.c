@@ -7,8 +7,8 @@
 
 enum { LONG_QUEUE = 4 };
 
-// Faders on fixed keys outrun the loader, and only the last value of each matters. The first request may be
-// in hand, and a value from before a load was meant for another preset.
+// Faders on fixed keys outrun the loader, and only the last value of each matters. The search stops at the
+// first request, which may be active, and at a load, since values before that are for another preset.
 static void drop_earlier_value(wj_requests *self, wj_osc *osc, const wj_request *request)
 {
     wj_request *end = self->waiting + self->count;

@@ -6,7 +6,7 @@
 enum { WJ_MAX_REQUESTS = 64 };
 
 typedef struct wj_requests {
-    wj_request waiting[WJ_MAX_REQUESTS + 1]; // the first may be in hand, and then has room for its sequel
+    wj_request waiting[WJ_MAX_REQUESTS + 1]; // the extra place is for the rest of the active one's bundle
     size_t count;
 } wj_requests;
 

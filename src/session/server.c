@@ -104,7 +104,7 @@ static wj_client *adopt_client(wj_server *self)
     return self->client;
 }
 
-// Takes up what the joiner has brought.
+// Activates the client that the joiner has opened, or gives the joiner's failure.
 static wj_status join(wj_server *self, const wj_graph *graph, wj_error *error)
 {
     if (joiner.is_running)
@@ -123,7 +123,8 @@ static wj_status join(wj_server *self, const wj_graph *graph, wj_error *error)
     return WJ_OK;
 }
 
-// The one message both says why nothing happens yet, and stands as the cause if nothing ever does.
+// Waits for the first server. The logged message also serves as the cause if none ever starts, so the error
+// is then left without one.
 static wj_status wait_for_first(wj_server *self, wj_error *error)
 {
     const double wait_s = self->options->wait_s;
@@ -213,15 +214,15 @@ static void follow_format(wj_server *self)
 }
 
 // Ports go only once the process thread has left the graph that had them.
-static void tend_ports(wj_server *self, const wj_graph *graph)
+static void update_ports(wj_server *self, const wj_graph *graph)
 {
     const wj_stage *playing = self->live->handover.current;
-    wj_jack_task task = task_for(self, WJ_JACK_TEND, graph);
+    wj_jack_task task = task_for(self, WJ_JACK_UPDATE, graph);
     if (!playing || playing->graph != graph)
         task.inputs = task.outputs = WJ_MAX_PORTS;
     task.inputs = task.inputs > self->next_inputs ? task.inputs : self->next_inputs;
     task.outputs = task.outputs > self->next_outputs ? task.outputs : self->next_outputs;
-    if (wj_jack_needs_tending(&task))
+    if (wj_jack_needs_update(&task))
         start(self, task);
 }
 
@@ -233,12 +234,12 @@ static bool is_hung(const wj_server *self)
            wj_seconds_since(self->task_start_ns) > close_within_s;
 }
 
-wj_status wj_server_tend(wj_server *server, const wj_graph *graph, wj_error *error)
+wj_status wj_server_poll(wj_server *server, const wj_graph *graph, wj_error *error)
 {
     if (is_hung(server))
         return wj_fail(error, WJ_FAILED,
                        "libjack or its server hangs; stopping, since only a new process can rejoin");
-    // A task that ends leaves the next turn to the director, which may be waiting for it.
+    // After a task ends, no other is started in this call, since the director may be waiting to start one.
     if (wj_job_collect(&server->job, false))
         return conclude_task(server, error);
     if (server->job.is_running)
@@ -249,7 +250,7 @@ wj_status wj_server_tend(wj_server *server, const wj_graph *graph, wj_error *err
         return WJ_OK;
     }
     if (!server->client) {
-        wj_live_rest(server->live);
+        wj_live_idle(server->live);
         return wj_now_ns() < server->next_try_ns ? WJ_OK : try_to_join(server, graph, error);
     }
 
@@ -260,7 +261,7 @@ wj_status wj_server_tend(wj_server *server, const wj_graph *graph, wj_error *err
         wj_log("warning: no timer is left to guard the process thread, so RLIMIT_RTTIME may end us; see "
                "ulimit -i");
     follow_format(server);
-    tend_ports(server, graph);
+    update_ports(server, graph);
     return WJ_OK;
 }
 

@@ -1,4 +1,5 @@
-// Stays with the JACK server through its late start, its death and its return. Control thread.
+// The connection to the JACK server: waits for one that starts late, and rejoins one that restarts. Control
+// thread.
 #pragma once
 
 #include "jack/task.h"
@@ -15,7 +16,7 @@ typedef struct wj_server {
     bool has_joined, has_complained;
     int64_t first_try_ns, next_try_ns;
 
-    wj_job job; // that does `task`
+    wj_job job; // runs `task`
     wj_jack_task task;
     int64_t task_start_ns;
     size_t next_inputs, next_outputs; // the ports that the graph on its way needs
@@ -26,7 +27,7 @@ typedef struct wj_server {
 // Joins, leaves and rejoins as needed, and keeps the ports, latency and connections those of `graph`, which
 // may be NULL. It fails if libjack hangs in leaving or rejoining, or if there has never been a server; then
 // with WJ_END if PipeWire can stand in.
-wj_status wj_server_tend(wj_server *server, const wj_graph *graph, wj_error *error);
+wj_status wj_server_poll(wj_server *server, const wj_graph *graph, wj_error *error);
 // Makes the ports that a graph will need. Call it until it fails or sets `*is_done`.
 wj_status wj_server_make_ports(wj_server *server, const wj_graph *graph, bool *is_done, wj_error *error);
 // Reports the latency and makes the connections of the graph of this load. Call it until it returns true, and

@@ -65,13 +65,13 @@ static json_t *make_stats(const session *self)
 
 static bool is_stalled(const session *self)
 {
-    return self->server.client && self->director.presented_load &&
+    return self->server.client && self->director.completed_load &&
            wj_seconds_since(self->cycled_ns) > stalled_after_s;
 }
 
 static bool is_playing(const session *self)
 {
-    return self->server.client && self->live.is_sounding && self->director.presented_load &&
+    return self->server.client && self->live.is_sounding && self->director.completed_load &&
            !is_stalled(self);
 }
 
@@ -137,7 +137,7 @@ static void take_signals(session *self)
     }
 }
 
-static wj_snapshot take_snapshot(const session *self)
+static wj_snapshot make_snapshot(const session *self)
 {
     const wj_graph *graph = wj_director_graph(&self->director);
     return (wj_snapshot){graph ? graph->preset : NULL, self->live.mute.latest != 0,
@@ -157,7 +157,7 @@ static void log_warnings(session *self, wj_graph *graph)
 }
 
 // Returns how soon it wants to be called again.
-static int tend_graph(session *self, wj_graph *graph)
+static int poll_graph(session *self, wj_graph *graph)
 {
     if (self->options->watch && wj_watch_has_change(&self->watch, graph->preset, self->director.missed_files))
         reload(self, "the reload on --watch", true);
@@ -179,9 +179,9 @@ static void count_cycles(session *self)
 static void report_health(session *self)
 {
     const wj_client *client = self->server.client;
-    const wj_vitals vitals = {name_state(self), is_playing(self), client, self->cycles,
+    const wj_health health = {name_state(self), is_playing(self), client, self->cycles,
                               self->live.engine->frame_round_from_ns};
-    wj_supervisor_tend(&self->supervisor, &vitals);
+    wj_supervisor_poll(&self->supervisor, &health);
 }
 
 static wj_status control(session *self, wj_error *error)
@@ -201,24 +201,24 @@ static wj_status control(session *self, wj_error *error)
         count_cycles(self);
         wj_osc_poll(&self->osc);
         wj_web_poll(self->web);
-        WJ_TRY(wj_director_tend(&self->director, !self->stop_ns && !has_stopped, error));
+        WJ_TRY(wj_director_poll(&self->director, !self->stop_ns && !has_stopped, error));
         wj_graph *graph = wj_director_graph(&self->director);
-        timeout_ms = graph ? tend_graph(self, graph) : TICK_MS;
+        timeout_ms = graph ? poll_graph(self, graph) : TICK_MS;
         if (has_stopped)
             return (*error = self->live.error).status;
         if (graph && self->director.swap.current->frames.failed)
             return (*error = self->director.swap.current->frames.error).status;
         if (self->stop_ns && wj_seconds_since(self->stop_ns) > stop_within_s)
             return WJ_OK; // the server has stopped calling us
-        WJ_TRY(wj_server_tend(&self->server, graph, error));
+        WJ_TRY(wj_server_poll(&self->server, graph, error));
         if (self->server.job.is_running && !is_stalled(self))
             timeout_ms = BUSY_TICK_MS;
-        wj_state_tend(&self->state, take_snapshot(self), &self->osc);
+        wj_state_poll(&self->state, make_snapshot(self), &self->osc);
         report_health(self);
     }
 }
 
-// What bad input can spoil comes before JACK is touched.
+// All that can fail on bad input is done first, so that such a run never joins JACK.
 static wj_status play(session *self, wj_preset **first, wj_error *error)
 {
     const wj_session_options *options = self->options;
@@ -252,17 +252,17 @@ static void exit_failed(int number)
     _exit(EXIT_FAILURE);
 }
 
-static void wind_up(session *self, json_t **stats, wj_error *error)
+static void shut_down(session *self, json_t **stats, wj_error *error)
 {
     wj_engine *engine = self->live.engine;
     wj_graph *graph = wj_director_graph(&self->director);
     wj_error saving = {0}, finishing = {0};
-    wj_state_save(&self->state, take_snapshot(self), &saving);
+    wj_state_save(&self->state, make_snapshot(self), &saving);
     signal(SIGALRM, exit_failed);
     const bool lane_failed =
         (self->live.has_stopped && self->live.error.status != WJ_OK) || engine->frame_lane_is_gone;
     engine->is_lost = engine->backend->is_device && error->status != WJ_OK &&
-                      (lane_failed || self->director.tidying_failed);
+                      (lane_failed || self->director.cleanup_failed);
     if (engine->is_lost) {
         // Any call to a device that hangs may hang too, and a supervisor is waiting to start us again.
         wj_log("%s; stopping, since the GPU cannot be used again in this process", error->message);
@@ -283,7 +283,7 @@ static void wind_up(session *self, json_t **stats, wj_error *error)
     if (error->status == WJ_OK && !is_parked && graph)
         wj_fail(error, WJ_FAILED, "the process callback did not return; a plugin may be stuck");
     if (error->status == WJ_OK)
-        *error = finishing; // the frame lane has logged it in any case
+        *error = finishing; // otherwise the frame lane's log line has to do
     if (graph) {
         log_warnings(self, graph);
         *stats = make_stats(self);
@@ -317,7 +317,7 @@ wj_status wj_session_play(const wj_session_options *options, wj_engine *engine, 
     play(self, &first, error);
     wj_supervisor_close(&self->supervisor);
     wj_web_close(self->web);
-    wind_up(self, stats, error);
+    shut_down(self, stats, error);
     if (engine->is_lost || engine->has_stuck_thread)
         return error->status; // NOLINT(clang-analyzer-unix.Malloc): HTTP's threads are still running
 

@@ -90,7 +90,7 @@ wj_status wj_state_open(wj_state *state, const wj_session_options *options, cons
     state->given = json_object();
     if (!state->changes || !state->rates || !state->given)
         return wj_out_of_memory(error);
-    WJ_TRY(wj_changes_note(state->given, first, error));
+    WJ_TRY(wj_changes_record(state->given, first, error));
     return state->path ? read_file(state, error) : WJ_OK;
 }
 
@@ -105,7 +105,7 @@ static const char *scene_of(const wj_state *self, const wj_preset *preset)
 
 static wj_status write_text(wj_state *self, wj_snapshot now, wj_error *error)
 {
-    WJ_TRY(wj_changes_note(self->changes, now.preset, error));
+    WJ_TRY(wj_changes_record(self->changes, now.preset, error));
     const char *scene = scene_of(self, now.preset);
     // clang-format off
     json_t *file = json_pack("{s:i, s:o, s:o*, s:b, s:o*, s:o, s:O*}",
@@ -154,7 +154,7 @@ static void conclude(wj_state *self, const wj_error *result, wj_osc *osc)
             self->request_count * sizeof *self->requests);
 }
 
-void wj_state_tend(wj_state *state, wj_snapshot now, wj_osc *osc)
+void wj_state_poll(wj_state *state, wj_snapshot now, wj_osc *osc)
 {
     if (wj_job_collect(&state->saver, false))
         conclude(state, &state->saver.error, osc);

@@ -21,7 +21,7 @@ typedef struct wj_state {
     wj_job saver;
     char *text;         // being saved
     uint64_t saved;     // the number of changes that the file has seen
-    int64_t changed_ns; // since when there have been more; 0 if there are none
+    int64_t changed_ns; // time of the first unsaved change, or 0
     bool is_failing;
     wj_request requests[WJ_MAX_SAVE_REQUESTS];
     size_t request_count, covered_count; // all that wait, and those that the running save answers
@@ -40,7 +40,7 @@ wj_status wj_state_open(wj_state *state, const wj_session_options *options, cons
                         wj_error *error);
 wj_status wj_state_request_save(wj_state *state, const wj_request *request, wj_error *error);
 // Saves in the background: when asked, and soon after a change.
-void wj_state_tend(wj_state *state, wj_snapshot now, wj_osc *osc);
+void wj_state_poll(wj_state *state, wj_snapshot now, wj_osc *osc);
 // Saves on this thread, if there is anything to save.
 wj_status wj_state_save(wj_state *state, wj_snapshot now, wj_error *error);
 void wj_state_close(wj_state *state);

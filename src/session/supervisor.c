@@ -14,7 +14,8 @@
 #define sd_watchdog_enabled(unsets, microseconds) 0
 #endif
 
-// A stall shows only after a whole check, and the next check may still be in time.
+// The watchdog is fed at each check. Several fit in one timeout, so that a stall which ends soon causes no
+// restart.
 enum { CHECKS_PER_TIMEOUT = 4 };
 
 static void tell(wj_supervisor *self, const char *message)
@@ -35,12 +36,13 @@ void wj_supervisor_open(wj_supervisor *supervisor)
         supervisor->check_every_ns = (int64_t)timeout_us * 1000 / CHECKS_PER_TIMEOUT;
 }
 
-// A missing server is not ours to mend by a restart, and we rejoin it faster than a new process could.
-static const char *find_ailment(const wj_supervisor *self, const wj_vitals *vitals)
+// A missing server is not reported: a restart would not bring it back, and we rejoin faster than a new
+// process could.
+static const char *find_problem(const wj_supervisor *self, const wj_health *health)
 {
-    if (vitals->has_server && vitals->cycles == self->cycles)
+    if (health->has_server && health->cycles == self->cycles)
         return "stuck: no process callback ends";
-    if (vitals->round_from_ns && vitals->round_from_ns < self->checked_ns)
+    if (health->round_from_ns && health->round_from_ns < self->checked_ns)
         return "stuck: the frame lane does not move";
     return NULL;
 }
@@ -54,24 +56,24 @@ static void show(wj_supervisor *self, const char *status)
     self->status = status;
 }
 
-void wj_supervisor_tend(wj_supervisor *supervisor, const wj_vitals *vitals)
+void wj_supervisor_poll(wj_supervisor *supervisor, const wj_health *health)
 {
     const int64_t now_ns = wj_now_ns();
     if (supervisor->is_ready && supervisor->check_every_ns > 0 &&
         now_ns - supervisor->checked_ns >= supervisor->check_every_ns) {
-        const char *ailment = find_ailment(supervisor, vitals);
-        if (!ailment)
+        const char *problem = find_problem(supervisor, health);
+        if (!problem)
             tell(supervisor, "WATCHDOG=1");
-        else if (ailment != supervisor->ailment)
-            wj_log("warning: %s, so the watchdog is not fed", ailment);
-        supervisor->ailment = ailment;
+        else if (problem != supervisor->problem)
+            wj_log("warning: %s, so the watchdog is not fed", problem);
+        supervisor->problem = problem;
         supervisor->checked_ns = now_ns;
-        supervisor->cycles = vitals->has_server ? vitals->cycles : UINT64_MAX;
+        supervisor->cycles = health->has_server ? health->cycles : UINT64_MAX;
     }
-    show(supervisor, supervisor->ailment ? supervisor->ailment : vitals->state);
-    if (vitals->is_playing && !supervisor->is_ready)
+    show(supervisor, supervisor->problem ? supervisor->problem : health->state);
+    if (health->is_playing && !supervisor->is_ready)
         tell(supervisor, "READY=1");
-    supervisor->is_ready |= vitals->is_playing;
+    supervisor->is_ready |= health->is_playing;
 }
 
 void wj_supervisor_close(wj_supervisor *supervisor)

@@ -5,7 +5,7 @@
 
 bool wj_swap_is_idle(const wj_swap *swap)
 {
-    return swap->framing == swap->current && swap->retired_count < WJ_MAX_RETIRED && !swap->unwanted;
+    return swap->frame_stage == swap->current && swap->retired_count < WJ_MAX_RETIRED && !swap->discarded;
 }
 
 bool wj_swap_prime(wj_swap *swap, wj_stage *stage, bool is_urgent)
@@ -22,8 +22,8 @@ void wj_swap_discard(wj_swap *swap, wj_stage *stage)
 {
     if (swap->live->handover.upcoming == stage)
         swap->live->handover.upcoming = NULL;
-    stage->next_unwanted = swap->unwanted;
-    swap->unwanted = stage;
+    stage->next_discarded = swap->discarded;
+    swap->discarded = stage;
 }
 
 void wj_swap_offer(wj_swap *swap, wj_stage *stage)
@@ -41,7 +41,7 @@ static wj_status move_frame_lane(wj_swap *self, wj_error *error)
 {
     if (self->stopping) {
         wj_frame_lane *lane = &self->stopping->frames;
-        wj_error failure = {0}; // a node's has been logged, and the new graph is its new chance
+        wj_error failure = {0}; // a node's failure has been logged, and the new graph tries it again
         lane->successor = self->starting->graph;
         if (wj_frame_lane_stop(lane, WJ_LANE_FINISH, &failure) != WJ_OK &&
             (lane->failed || lane->is_running)) {
@@ -53,7 +53,7 @@ static wj_status move_frame_lane(wj_swap *self, wj_error *error)
     return wj_frame_lane_start(&self->starting->frames, self->starting->graph, error);
 }
 
-static wj_status tidy(void *argument, wj_error *error)
+static wj_status clean_up(void *argument, wj_error *error)
 {
     wj_swap *self = argument;
     wj_engine *engine = self->live->engine;
@@ -64,8 +64,8 @@ static wj_status tidy(void *argument, wj_error *error)
     if (self->freeing_count > 0 && engine->backend->is_device)
         WJ_TRY(engine->backend->device->wait_for_signals(engine->backend, error));
     for (size_t i = 0; i < self->freeing_count; i++) {
-        if (self->framing)
-            wj_frame_lane_publish_signals(&self->framing->frames, self->freeing[i]->graph, false);
+        if (self->frame_stage)
+            wj_frame_lane_publish_signals(&self->frame_stage->frames, self->freeing[i]->graph, false);
         wj_stage_free(self->freeing[i]);
     }
     return WJ_OK;
@@ -77,19 +77,20 @@ static size_t count_finished(const wj_swap *self)
     const wj_stage *settled = self->live->handover.settled;
     size_t count = 0;
     while (settled && count < self->retired_count && self->retired[count] != settled &&
-           self->retired[count] != self->framing)
+           self->retired[count] != self->frame_stage)
         count++;
     return count;
 }
 
 bool wj_swap_start_job(wj_swap *swap, wj_job *loader)
 {
-    const bool has_switched = swap->framing != swap->current && swap->live->handover.current == swap->current;
+    const bool has_switched =
+        swap->frame_stage != swap->current && swap->live->handover.current == swap->current;
     swap->is_moving_lane = has_switched;
-    swap->stopping = has_switched ? swap->framing : NULL;
+    swap->stopping = has_switched ? swap->frame_stage : NULL;
     swap->starting = has_switched ? swap->current : NULL;
     if (has_switched)
-        swap->framing = swap->current;
+        swap->frame_stage = swap->current;
 
     const size_t finished = swap->freeing_count = count_finished(swap);
     for (size_t i = 0; i < swap->retired_count; i++)
@@ -97,28 +98,28 @@ bool wj_swap_start_job(wj_swap *swap, wj_job *loader)
     swap->retired_count -= finished;
     if (finished > 0 && swap->retired_count == 0)
         swap->current->graph->outgoing = NULL;
-    if (swap->unwanted && swap->unwanted != swap->live->handover.primed) {
-        swap->freeing[swap->freeing_count++] = swap->unwanted;
-        swap->unwanted = swap->unwanted->next_unwanted;
+    if (swap->discarded && swap->discarded != swap->live->handover.primed) {
+        swap->freeing[swap->freeing_count++] = swap->discarded;
+        swap->discarded = swap->discarded->next_discarded;
     }
 
     if (has_switched || swap->freeing_count > 0)
-        wj_job_start(loader, tidy, swap);
+        wj_job_start(loader, clean_up, swap);
     return loader->is_running;
 }
 
 wj_status wj_swap_finish(wj_swap *swap, wj_error *error)
 {
     // The frames of a stage that had only just begun are still in its rings.
-    if (swap->framing != swap->current && swap->live->handover.current == swap->current &&
+    if (swap->frame_stage != swap->current && swap->live->handover.current == swap->current &&
         !swap->lane_was_stuck) {
-        swap->stopping = swap->framing;
-        swap->starting = swap->framing = swap->current;
+        swap->stopping = swap->frame_stage;
+        swap->starting = swap->frame_stage = swap->current;
         move_frame_lane(swap, error);
     }
-    if (!swap->framing)
+    if (!swap->frame_stage)
         return error->status;
-    wj_frame_lane *lane = &swap->framing->frames;
+    wj_frame_lane *lane = &swap->frame_stage->frames;
     for (size_t i = 0; i < swap->retired_count; i++)
         wj_frame_lane_publish_signals(lane, swap->retired[i]->graph, true);
     wj_frame_lane_publish_signals(lane, swap->current->graph, true);
@@ -140,7 +141,7 @@ void wj_swap_free(wj_swap *swap)
         wj_log("warning: %s", error.message);
     for (size_t i = 0; i < swap->retired_count; i++)
         wj_stage_free(swap->retired[i]);
-    for (wj_stage *stage = NULL; (stage = swap->unwanted); wj_stage_free(stage))
-        swap->unwanted = stage->next_unwanted;
+    for (wj_stage *stage = NULL; (stage = swap->discarded); wj_stage_free(stage))
+        swap->discarded = stage->next_discarded;
     wj_stage_free(swap->current);
 }

@@ -38,7 +38,7 @@ static void add_file(stamps *set, const char *path, uint64_t loaded)
                     set->is_being_written || (now != loaded && is_being_written(path))};
 }
 
-static bool is_news(wj_sighting *last, stamps set)
+static bool report_once(wj_watch_history *last, stamps set)
 {
     const bool is_new = set.now != set.loaded && set.now != last->reported;
     last->reported = set.now;
@@ -65,6 +65,6 @@ bool wj_watch_has_change(wj_watch *watch, const wj_preset *preset, json_t *misse
     watch->missed.seen = tried.now;
     if (!is_at_rest || playing.is_being_written || tried.is_being_written)
         return false;
-    const bool has_arrived = is_news(&watch->missed, tried);
-    return is_news(&watch->playing, playing) || has_arrived;
+    const bool has_arrived = report_once(&watch->missed, tried);
+    return report_once(&watch->playing, playing) || has_arrived;
 }

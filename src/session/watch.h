@@ -1,4 +1,5 @@
-// `--watch`: notices when a preset, or a file that it reads, has changed and come to rest. Control thread.
+// `--watch`: notices when a preset, or a file that it reads, has changed and then stopped changing. Control
+// thread.
 #pragma once
 
 #include "preset/preset.h"
@@ -6,13 +7,13 @@
 #include <jansson.h>
 
 // What a set of files looked like last time, and when we last said that it had changed.
-typedef struct wj_sighting {
+typedef struct wj_watch_history {
     uint64_t seen, reported;
-} wj_sighting;
+} wj_watch_history;
 
 typedef struct wj_watch {
     int64_t looked_ns;
-    wj_sighting playing, missed;
+    wj_watch_history playing, missed;
 } wj_watch;
 
 // Call it often. It returns true once for each change. `missed` is NULL, or has the stamp of each file that a

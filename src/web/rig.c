@@ -54,8 +54,8 @@ static void describe_rig(void *argument)
     const wj_graph *graph = self->web->host.osc->graph;
     json_t *nodes = json_array();
     for (size_t n = 0; graph && n < graph->preset->node_count; n++)
-        if (!wj_graph_step(graph, n)->spec->is_implied)
-            json_array_append_new(nodes, describe_node(graph->preset, wj_graph_step(graph, n)));
+        if (!wj_graph_nth_vertex(graph, n)->spec->is_implied)
+            json_array_append_new(nodes, describe_node(graph->preset, wj_graph_nth_vertex(graph, n)));
     self->json = json_pack("{s:o, s:o}", "name", wj_json_text(self->web->host.name), "nodes", nodes);
     if (graph)
         json_object_update_new(self->json,

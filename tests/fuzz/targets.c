@@ -235,7 +235,8 @@ static void load(wj_preset_source source)
     json_t *changes = json_object();
     if (source.changes)
         wj_changes_apply_live(source.changes, preset);
-    require(wj_changes_note(changes, preset, &error) == WJ_OK && wj_changes_check(changes, &error) == WJ_OK);
+    require(wj_changes_record(changes, preset, &error) == WJ_OK &&
+            wj_changes_check(changes, &error) == WJ_OK);
     wj_preset_free(preset);
     source.changes = changes;
     source.setting_count = 0;

@@ -143,10 +143,10 @@ static wj_fused_process *find_fused(const wj_half *half)
     return NULL;
 }
 
-static wj_notice notice(const wj_backend *self)
+static wj_done_flag done_flag(const wj_backend *self)
 {
     (void)self;
-    return (wj_notice){&done};
+    return (wj_done_flag){&done};
 }
 
 static void launch(const wj_captured_graph *captured)
@@ -231,7 +231,7 @@ const wj_backend *fake_device_backend(void)
                                           .end_capture = end_capture,
                                           .free_captured = free_captured,
                                           .find_fused = find_fused,
-                                          .notice = notice,
+                                          .done_flag = done_flag,
                                           .count_up = count_up,
                                           .wait_for_signals = wait_for_signals,
                                           .check = check,

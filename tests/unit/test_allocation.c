@@ -110,7 +110,7 @@ static void fail_each_allocation(const wj_backend *backend, const char *setting,
     for (;; failures++) {
         error = (wj_error){0};
         countdown = failures + 1;
-        wj_status status = wj_changes_note(changes, first->graph->preset, &error);
+        wj_status status = wj_changes_record(changes, first->graph->preset, &error);
         if (status == WJ_OK)
             status = build(&engine, &source, first->graph, &second, &error);
         if (countdown > 0) {

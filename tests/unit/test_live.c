@@ -210,7 +210,7 @@ static void each_period_but_the_first_is_launched_ahead_and_a_rest_leaves_the_de
         tick();
     assert_int_equal(fake.launches_in_period, 1);
     assert_true(fake.is_waiting);
-    wj_live_rest(&rig.live);
+    wj_live_idle(&rig.live);
     assert_false(fake.is_waiting);
 }
 

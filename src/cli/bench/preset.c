@@ -17,7 +17,7 @@ static const double patience_ms = 1000;
 static const double hopeless_after_s = 0.5;
 static const float noise_level = 0.25F;
 
-typedef struct rehearsal {
+typedef struct simulation {
     wj_engine engine;
     wj_stage *stage;
     wj_live live;
@@ -25,7 +25,7 @@ typedef struct rehearsal {
     float noise[NOISE_FRAMES + WJ_MAX_PERIOD];
     const float *inputs[WJ_MAX_PORTS];
     float *outputs[WJ_MAX_PORTS];
-} rehearsal;
+} simulation;
 
 static wj_status pass_signal(wj_node *node, const wj_block *block)
 {
@@ -69,7 +69,7 @@ static wj_status check_playable(const wj_graph *graph, wj_error *error)
 }
 
 // Takes over the preset.
-static wj_status build(rehearsal *self, const wj_options *options, wj_preset *preset, wj_error *error)
+static wj_status build(simulation *self, const wj_options *options, wj_preset *preset, wj_error *error)
 {
     const wj_format format = {.rate_hz = options->rate_hz > 0 ? options->rate_hz : DEFAULT_RATE_HZ,
                               .period = options->period > 0 ? (uint32_t)options->period : DEFAULT_PERIOD};
@@ -84,13 +84,13 @@ static wj_status build(rehearsal *self, const wj_options *options, wj_preset *pr
     return wj_stage_build(graph, NULL, false, 0, &self->stage, error);
 }
 
-static wj_status make_ports(rehearsal *self, wj_ports *ports, wj_error *error)
+static wj_status make_ports(simulation *self, wj_ports *ports, wj_error *error)
 {
     wj_graph *graph = self->stage->graph;
     *ports = (wj_ports){self->inputs, self->outputs, graph->preset->inputs, graph->output.channels,
                         graph->format.period};
-    float *samples = wj_store_take(&graph->store, &wj_cpu_backend, 0, ports->output_count,
-                                   ports->frames * sizeof(float), error);
+    float *samples = wj_store_allocate(&graph->store, &wj_cpu_backend, 0, ports->output_count,
+                                       ports->frames * sizeof(float), error);
     WJ_TRY(error->status);
     for (size_t c = 0; c < ports->output_count; c++)
         self->outputs[c] = samples + c * ports->frames;
@@ -112,7 +112,7 @@ static double share_of_frames_waiting(const wj_graph *graph)
     return share;
 }
 
-static void call_back(rehearsal *self, const wj_ports *ports)
+static void call_back(simulation *self, const wj_ports *ports)
 {
     wj_stats *stats = &self->findings.stats;
     for (size_t c = 0; c < ports->input_count; c++)
@@ -126,7 +126,7 @@ static void call_back(rehearsal *self, const wj_ports *ports)
     wj_stats_count_period(stats, took_ns, 0, (double)took_ns / 1000 > self->findings.deadline_us);
 }
 
-static void keep_time(rehearsal *self, const wj_ports *ports, double duration_s)
+static void keep_time(simulation *self, const wj_ports *ports, double duration_s)
 {
     wj_findings *findings = &self->findings;
     const wj_stats *stats = &findings->stats;
@@ -153,7 +153,7 @@ static void keep_time(rehearsal *self, const wj_ports *ports, double duration_s)
     }
 }
 
-static wj_status play(rehearsal *self, const wj_options *options, wj_error *error)
+static wj_status play(simulation *self, const wj_options *options, wj_error *error)
 {
     wj_live *live = &self->live;
     wj_stage *stage = self->stage;
@@ -185,7 +185,7 @@ wj_status wj_bench_preset(const wj_options *options, wj_error *error)
                        "--small, --odd and --server are for workloads, and not for a preset");
     wj_preset *preset = NULL;
     WJ_TRY(wj_load_preset(options, &preset, error));
-    rehearsal *self = calloc(1, sizeof *self);
+    simulation *self = calloc(1, sizeof *self);
     if (!self || wj_choose_engine(options, &self->engine, error) != WJ_OK) {
         const wj_status status = self ? error->status : wj_out_of_memory(error);
         wj_preset_free(preset);

@@ -40,7 +40,7 @@ static wj_status play(wj_playback *self, const wj_event *event, bool is_dry_run,
 // rest of the check.
 static void pretend_set(wj_playback *self, wj_value *value)
 {
-    struct wj_unset_key *key = wj_arena_take(&self->events.arena, 1, sizeof *key);
+    struct wj_unset_key *key = wj_arena_allocate(&self->events.arena, 1, sizeof *key);
     if (!key) {
         self->obstacle = "out of memory";
         return;
@@ -82,8 +82,8 @@ static wj_status check_events(wj_playback *self, wj_error *error)
 static wj_status make_outputs(wj_playback *self, wj_error *error)
 {
     const size_t count = self->graph->output.channels, period = self->graph->format.period;
-    self->samples = wj_arena_take(&self->events.arena, count, period * sizeof *self->samples);
-    self->channels = wj_arena_take(&self->events.arena, count, sizeof *self->channels);
+    self->samples = wj_arena_allocate(&self->events.arena, count, period * sizeof *self->samples);
+    self->channels = wj_arena_allocate(&self->events.arena, count, sizeof *self->channels);
     if (!self->samples || !self->channels)
         return wj_out_of_memory(error);
     for (size_t c = 0; c < count; c++)

@@ -40,7 +40,7 @@ static wj_status keep_frames(wj_node *node, const wj_batch *batch)
         float *kept =
             memcpy((char *)probed->data + probed->bytes, (const char *)batch->data + i * whole, bytes);
         if (probed->element != WJ_INT64)
-            probed->poison |= wj_make_finite(kept, bytes / sizeof *kept);
+            probed->sample_faults |= wj_make_finite(kept, bytes / sizeof *kept);
         probed->bytes += bytes;
         probe_is_full = bytes == room || ++probed_frames == KEPT_FRAMES;
     }
@@ -107,7 +107,7 @@ static wj_status play(const wj_trial *trial, wj_graph *graph, wj_trial_result *r
             instance->output[i] = NAN; // which stays wherever the plugin writes nothing
         WJ_TRY(play_period(&player, channels, result, error));
         if (channels > 0)
-            result->poison |= *instance->outlet.poisoned;
+            result->sample_faults |= *instance->outlet.sample_faults;
     }
     return graph->engine->backend->wait(graph->engine->backend, player.stream, error);
 }

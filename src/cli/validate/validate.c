@@ -85,7 +85,7 @@ static const char *find_example(validation *self)
             : wj_arena_print(&self->arena, "%snode: {plugin: \"%s\"}",
                              plugin->input == WJ_PORT_FRAMES ? "frames: {plugin: frame, length: 53}\n" : "",
                              plugin->name);
-    char *indented = example ? wj_arena_take(&self->arena, 2, strlen(example) + 1) : NULL;
+    char *indented = example ? wj_arena_allocate(&self->arena, 2, strlen(example) + 1) : NULL;
     for (char *end = indented; end && *example; example++)
         end = *example == '\n' ? stpcpy(end, "\n ") : mempcpy(end, example, 1);
     return indented;
@@ -162,7 +162,7 @@ static wj_status add_probe(validation *self, wj_catalogue catalogue, wj_error *e
     size_t count = 0;
     while (catalogue[count])
         count++;
-    const wj_plugin **longer = wj_arena_take(&self->arena, count + 2, sizeof(const wj_plugin *));
+    const wj_plugin **longer = wj_arena_allocate(&self->arena, count + 2, sizeof(const wj_plugin *));
     if (!longer)
         return wj_out_of_memory(error);
     memcpy(longer, catalogue, count * sizeof(const wj_plugin *));

@@ -35,7 +35,7 @@ typedef struct wj_trial_result {
     size_t bytes;
     wj_element element;
     double input_power; // of a signal plugin that has an input: the mean square
-    uint32_t poison;
+    uint32_t sample_faults;
     size_t allocations;
 } wj_trial_result;
 

@@ -35,12 +35,12 @@ static bool is_all_zero(const wj_trial_result *result)
 static void judge(const wj_trial_result *reference, const wj_trial_result *result, double least_db,
                   wj_verdict *verdict, wj_error *fault)
 {
-    if (result->poison & WJ_NAN) {
+    if (result->sample_faults & WJ_NAN) {
         wj_fail(fault, WJ_FAILED, "it gives NaN, or leaves some of its output unwritten");
     } else if (result->allocations > 0) {
         wj_fail(fault, WJ_FAILED, "it allocates or frees while processing, %s",
                 wj_say_count(result->allocations, "time").text);
-    } else if (result->poison | reference->poison) {
+    } else if (result->sample_faults | reference->sample_faults) {
         verdict->overflows = true; // the host then resets the node at the end of a period, so the runs differ
     } else {
         const double db = agreement_db(reference, result);

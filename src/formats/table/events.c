@@ -83,7 +83,7 @@ static wj_status choose_columns(reader *self)
                                sheet->header_line.text);
     self->time = (wj_columns){.at = {time}, .unit_column = WJ_NO_COLUMN};
     self->address_column = address == WJ_NO_COLUMN ? time + 1 : address;
-    self->holds_values = wj_arena_take(&self->events->arena, header->count, sizeof(bool));
+    self->holds_values = wj_arena_allocate(&self->events->arena, header->count, sizeof(bool));
     if (!self->holds_values)
         return wj_out_of_memory(sheet->error);
     for (size_t column = 0; column < header->count; column++) {
@@ -146,7 +146,7 @@ static wj_status read_values(reader *self, wj_event *event)
             sheet, event->line,
             "'%.40s' could be one more value, or a note; leave an empty column before the notes",
             row->at[end]);
-    double *numbers = wj_arena_take(&self->events->arena, end, sizeof *numbers);
+    double *numbers = wj_arena_allocate(&self->events->arena, end, sizeof *numbers);
     if (!(event->numbers = numbers))
         return wj_out_of_memory(sheet->error);
     for (size_t column = 0; column < end; column++) {
@@ -188,7 +188,7 @@ static wj_status parse(reader *self, const char *path, char *text, wj_error *err
     WJ_TRY(check_titles(sheet));
     WJ_TRY(choose_columns(self));
     WJ_TRY(wj_find_units(sheet, &time_layout, &self->time));
-    events->at = wj_arena_take(&events->arena, sheet->rows, sizeof *events->at);
+    events->at = wj_arena_allocate(&events->arena, sheet->rows, sizeof *events->at);
     if (!events->at)
         return wj_out_of_memory(error);
     while (wj_sheet_next(sheet))

@@ -179,8 +179,8 @@ static wj_lv2_port read_port(subject self)
 wj_status wj_lv2_read_ports(wj_lv2_model *model, wj_error *error)
 {
     model->port_count = lilv_plugin_get_num_ports(model->lilv);
-    model->ports = wj_arena_take(&model->arena, model->port_count + 1, sizeof *model->ports);
-    wj_param *fields = wj_arena_take(&model->arena, model->port_count + 1, sizeof *fields);
+    model->ports = wj_arena_allocate(&model->arena, model->port_count + 1, sizeof *model->ports);
+    wj_param *fields = wj_arena_allocate(&model->arena, model->port_count + 1, sizeof *fields);
     if (!model->ports || !fields)
         return wj_out_of_memory(error);
     model->params[WJ_LV2_CONTROLS].fields = fields;

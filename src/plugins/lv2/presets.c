@@ -28,7 +28,7 @@ static wj_phrase name_of(const LilvNode *preset)
 const char *const *wj_lv2_list_presets(wj_lv2_model *model)
 {
     LilvNodes *presets = find_presets(model);
-    const char **names = wj_arena_take(&model->arena, lilv_nodes_size(presets) + 1, sizeof *names),
+    const char **names = wj_arena_allocate(&model->arena, lilv_nodes_size(presets) + 1, sizeof *names),
                **end = names;
     LILV_FOREACH (nodes, each, presets)
         if (names &&

@@ -51,7 +51,7 @@ static void *find_entry(wj_cutter *cutter, void **tree, wj_cut cut, size_t bytes
     void **known = tfind(&cut, tree, compare_cuts);
     if (known)
         return *known;
-    wj_cut *added = wj_arena_take(&cutter->arena, 1, bytes);
+    wj_cut *added = wj_arena_allocate(&cutter->arena, 1, bytes);
     if (added)
         *added = cut;
     return added && tsearch(added, tree, compare_cuts) ? added : NULL;

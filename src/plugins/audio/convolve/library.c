@@ -73,7 +73,7 @@ static wj_status open_path(wj_library *library, const wj_value *item, const char
         *response = *known;
         return WJ_OK;
     }
-    wj_response *added = wj_arena_take(&library->arena, 1, sizeof *added);
+    wj_response *added = wj_arena_allocate(&library->arena, 1, sizeof *added);
     *response = added;
     if (!added || !(added->path = wj_arena_print(&library->arena, "%s", path)) ||
         !tsearch(added, &library->responses, compare_responses))
