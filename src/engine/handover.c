@@ -160,8 +160,9 @@ WJ_REALTIME bool wj_handover_advance(wj_handover *self, wj_player *player, int64
             arrive(self, player, next);
     }
 
-    if (self->phase != WJ_STEADY && !is_fresh)
-        write_fades(self, self->phase == WJ_ARRIVING ? self->current : next, player->plan->format.period);
+    const wj_stage *fading = self->phase == WJ_ARRIVING ? self->current : next;
+    if (fading && self->phase != WJ_STEADY && !is_fresh)
+        write_fades(self, fading, player->plan->format.period);
     return is_fresh;
 }
 

@@ -55,8 +55,8 @@ typedef struct wj_instance {
     atomic_uint non_finite_periods; // times that it gave NaN or infinity, and was reset
     atomic_bool is_silenced;        // live: it failed in the signal lane, for the reason in `error`
     bool silence_was_logged;        // control thread
-    const wj_node_spec *deriving;   // see derive.h
     atomic_bool is_stuck;           // in `derive`, which still reads the values of its preset
+    const wj_node_spec *deriving;   // see derive.h
     size_t derived_bytes;           // the plugin's coefficients, and then the bypass
     void *coefficients;             // local; on the host for a node of the frame lane
     void *derived;                  // on the host: what `derive` gave last

@@ -170,9 +170,8 @@ void wj_graph_post_offline(wj_graph *graph)
 
 // A kept node takes its values from one graph at a time. A reset that the old one may never deliver is sent
 // again.
-static void adopt_node(wj_graph *graph, wj_vertex *vertex)
+static void adopt_node(wj_graph *old, wj_vertex *vertex)
 {
-    wj_graph *old = graph->outgoing;
     wj_timeline_clear(&old->vertices[wj_graph_find(old, vertex->spec->name) - old->vertices].timeline);
     if (!vertex->instance->delivery.reset_is_on_its_way)
         return;
@@ -190,8 +189,8 @@ void wj_graph_post_all(wj_graph *graph)
     for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
          vertex++) {
         wj_timeline_mark_stale(&vertex->timeline, WJ_AT_ONCE);
-        if (vertex->is_kept && (!graph->is_held || !vertex->instance->output))
-            adopt_node(graph, vertex);
+        if (graph->outgoing && vertex->is_kept && (!graph->is_held || !vertex->instance->output))
+            adopt_node(graph->outgoing, vertex);
     }
     post(graph);
     if (graph->is_held)
@@ -202,7 +201,7 @@ void wj_graph_end_hold(wj_graph *graph)
 {
     for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count; vertex++)
         if (vertex->is_kept && vertex->instance->output)
-            adopt_node(graph, vertex);
+            adopt_node(graph->outgoing, vertex);
     graph->outgoing = NULL;
     graph->is_held = false;
     post(graph);
