@@ -5,7 +5,7 @@ project('warpjack', 'c',
 )
 
 cc = meson.get_compiler('c')
-defines = ['-D_GNU_SOURCE', '-DWJ_VERSION="@0@"'.format(meson.project_version())]
+defines = ['-D_GNU_SOURCE', '-DWJ_CHECK_STATUS', '-DWJ_VERSION="@0@"'.format(meson.project_version())]
 add_project_arguments(defines, language: 'c')
 add_project_arguments(cc.get_supported_arguments(
   '-Wconversion', '-Wno-sign-conversion', '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',

@@ -19,7 +19,7 @@ static void *copy_to_device(wj_node *node, const void *table, size_t count, size
 {
     void *copy = wj_allocate(node, WJ_MEMORY_LOCAL, count, size);
     if (copy && count > 0)
-        node->host->upload(node, copy, table, count * size);
+        (void)node->host->upload(node, copy, table, count * size);
     return copy;
 }
 

@@ -16,7 +16,7 @@ wj_status wj_within(wj_error *error, const char *format, ...) __attribute__((for
 
 static inline wj_status wj_out_of_memory(wj_error *error)
 {
-    wj_fail(error, WJ_NO_MEMORY, "out of memory");
+    (void)wj_fail(error, WJ_NO_MEMORY, "out of memory");
     return WJ_NO_MEMORY;
 }
 

@@ -14,7 +14,7 @@ wj_status wj_init_cuda(wj_engine *engine, int device, wj_error *error)
 {
     char path[PATH_MAX];
     if (!wj_find_module("gpu", "warpjack-cuda.so", path))
-        return wj_fail(error, WJ_END, "this warpjack has no CUDA module");
+        return wj_fail(error, WJ_UNAVAILABLE, "this warpjack has no CUDA module");
     void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL); // for good: the driver's threads live in it
     const wj_backend_module *entry = module ? dlsym(module, WJ_MODULE_SYMBOL) : NULL;
     if (!entry)
@@ -35,7 +35,7 @@ wj_status wj_choose_engine(const wj_options *options, wj_engine *engine, wj_erro
             return wj_load_cuda_halves(error);
         }
         if (options->backend == WJ_BACKEND_CUDA || cuda_error.status == WJ_BAD_INPUT)
-            return wj_fail(error, cuda_error.status == WJ_END ? WJ_FAILED : cuda_error.status,
+            return wj_fail(error, cuda_error.status == WJ_UNAVAILABLE ? WJ_FAILED : cuda_error.status,
                            "cannot use CUDA: %s", cuda_error.message);
     }
     return wj_engine_init(engine, &wj_cpu_backend, error);

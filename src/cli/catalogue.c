@@ -31,9 +31,9 @@ static const void *find_symbol(const char *path, const char *name, wj_error *err
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     const void *symbol = library ? dlsym(library, name) : NULL;
     if (!library)
-        wj_fail(error, WJ_BAD_INPUT, "cannot load the plugin %s", dlerror());
+        (void)wj_fail(error, WJ_BAD_INPUT, "cannot load the plugin %s", dlerror());
     else if (!symbol)
-        wj_fail(error, WJ_BAD_INPUT, "%s does not export '%s'", path, name);
+        (void)wj_fail(error, WJ_BAD_INPUT, "%s does not export '%s'", path, name);
     return symbol;
 }
 

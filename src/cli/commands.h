@@ -32,7 +32,7 @@ wj_status wj_load_preset(const wj_options *options, wj_preset **preset, wj_error
 // The same from a source that wj_find_preset gave.
 wj_status wj_load_found_preset(const wj_options *options, const wj_preset_source *source, wj_preset **preset,
                                wj_error *error);
-// Loads the CUDA module and wakes its driver. It gives WJ_END, with a message, if there is no module.
+// Loads the CUDA module and wakes its driver. It gives WJ_UNAVAILABLE if there is no module.
 wj_status wj_init_cuda(wj_engine *engine, int device, wj_error *error);
 // Picks the back end and wakes its driver. On success the caller closes the engine.
 wj_status wj_choose_engine(const wj_options *options, wj_engine *engine, wj_error *error);

@@ -12,7 +12,7 @@ enum { EXIT_BAD_INPUT = 2 };
 static const struct {
     const char *name, *operand, *summary;
     wj_status (*run)(const wj_options *options, wj_error *error);
-    bool joins_jack; // and gives WJ_END if there is no server
+    bool joins_jack; // and gives WJ_UNAVAILABLE if there is no server
 } commands[WJ_COMMAND_COUNT] = {
     [WJ_RUN] = {"run", "PRESET", "plays live, as a JACK client", wj_command_run, true},
     [WJ_RENDER] = {"render", "PRESET", "works through files, as fast as it goes", wj_command_render},
@@ -83,7 +83,8 @@ static wj_status dispatch(int count, char **arguments, wj_error *error)
         wj_status status = wj_options_parse(command, count, arguments, &options, error);
         if (status == WJ_OK)
             status = run_command(command, &options, error);
-        if (status == WJ_END && commands[command].joins_jack && wj_pipewire_can_stand_in(options.server))
+        if (status == WJ_UNAVAILABLE && commands[command].joins_jack &&
+            wj_pipewire_can_stand_in(options.server))
             status = restart_under_pipewire(count, arguments, error);
         free(options.settings);
         return status;

@@ -67,7 +67,7 @@ static wj_status describe(const char *name, const char *path, json_t *list, wj_e
     if (!list)
         printf("%-16s %s\n", name, summary);
     else if (json_object_set_new(list, name, json_pack("{s:s, s:s}", "path", path, "summary", summary)) != 0)
-        wj_fail(error, WJ_FAILED, "cannot put %s into JSON", path);
+        (void)wj_fail(error, WJ_FAILED, "cannot put %s into JSON", path);
     free(text);
     return error->status;
 }
@@ -82,7 +82,7 @@ static wj_status list_folder(const char *folder, json_t *list, wj_error *error)
         char *name = entries[i]->d_name, path[PATH_MAX];
         name[strlen(name) - strlen(extension)] = '\0';
         if (error->status == WJ_OK && find_file(folder, name, path))
-            describe(name, path, list, error);
+            (void)describe(name, path, list, error);
         free(entries[i]);
     }
     free(entries);

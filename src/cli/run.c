@@ -44,7 +44,7 @@ wj_status wj_command_run(const wj_options *options, wj_error *error)
     };
 
     json_t *stats = NULL;
-    wj_session_play(&session, &engine, &stats, error);
+    (void)wj_session_play(&session, &engine, &stats, error);
     const wj_status status = save_stats(options->stats, stats, error);
     if (engine.is_lost)
         _exit(EXIT_FAILURE); // the driver's exit handlers would wait for the GPU

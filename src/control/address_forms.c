@@ -66,7 +66,7 @@ static bool pattern_may_reach(const wj_call *call, const char *address, wj_error
             ? strcmp(last, name) == 0
             : call->message->count == 0 || target.param->flags & (WJ_LIVE | WJ_READOUT))
         return true;
-    wj_fail(refusal, WJ_BAD_INPUT, "a pattern sets only live keys, and %s is not one", name);
+    (void)wj_fail(refusal, WJ_BAD_INPUT, "a pattern sets only live keys, and %s is not one", name);
     return false;
 }
 

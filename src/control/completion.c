@@ -62,8 +62,8 @@ static wj_error without_quotes(const wj_error *cause)
         return redacted;
     const char *last = memrchr(first + 2, '\'', (size_t)(suggestion - first - 2));
     const bool is_cut_short = !last || strlen(text) + 1 == sizeof cause->message;
-    wj_fail(&redacted, cause->status, "%.*s '...%s (the log has the words)", (int)(first - text), text,
-            is_cut_short ? "'" : last);
+    (void)wj_fail(&redacted, cause->status, "%.*s '...%s (the log has the words)", (int)(first - text), text,
+                  is_cut_short ? "'" : last);
     return redacted;
 }
 

@@ -100,8 +100,8 @@ static void on_message(void *context, const wj_message *message)
     call->message = message;
     call->error.status = WJ_OK;
     if (ahead_s > max_ahead_s)
-        wj_fail(&call->error, WJ_BAD_INPUT, "its time tag is %.0f hours ahead, and the limit is %.0f",
-                ahead_s / 3600, max_ahead_s / 3600);
+        (void)wj_fail(&call->error, WJ_BAD_INPUT, "its time tag is %.0f hours ahead, and the limit is %.0f",
+                      ahead_s / 3600, max_ahead_s / 3600);
     else if (self->deferred ? defer_message(self, message, ahead_s <= 0) == WJ_OK
                             : (ahead_s > 0 && !message->fault) || dispatch_message(self, message) == WJ_OK)
         return;

@@ -94,11 +94,11 @@ static wj_status send_leaf(void *context, const wj_target *leaf, const char *add
     if ((leaf->param->flags & self->flags) != self->flags)
         return WJ_OK;
     if (self->forms & WJ_FORM_PLAIN)
-        wj_feedback_send_value(self->feedback, address, leaf, NULL, &ignored);
+        (void)wj_feedback_send_value(self->feedback, address, leaf, NULL, &ignored);
     if (self->forms & WJ_FORM_NORM && self->feedback.sends_norm && wj_norm_fader(leaf, &fader)) {
         char norm[sizeof "/norm" + WJ_MAX_ADDRESS_LENGTH];
         snprintf(norm, sizeof norm, "/norm%s", address);
-        wj_feedback_send_value(self->feedback, norm, leaf, &fader, &ignored);
+        (void)wj_feedback_send_value(self->feedback, norm, leaf, &fader, &ignored);
     }
     return WJ_OK;
 }
@@ -116,7 +116,7 @@ static void send_mapped(const selection *self, const wj_target *changed)
                          !(shown->is_part && changed->is_part && shown->part != changed->part));
         if (mapping->has_fader && shown->value && is_wanted &&
             (shown->param->flags & self->flags) == self->flags)
-            wj_feedback_send_value(self->feedback, mapping->address, shown, &mapping->fader, &ignored);
+            (void)wj_feedback_send_value(self->feedback, mapping->address, shown, &mapping->fader, &ignored);
     }
 }
 
@@ -126,9 +126,9 @@ static void send_row(selection *self, const wj_target *row)
     snprintf(address, sizeof address, "/%s/%s", self->feedback.graph->preset->nodes[row->node].name,
              row->param->name);
     if (!wj_is_tree(row))
-        send_leaf(self, row, address);
+        (void)send_leaf(self, row, address);
     else if (!(self->flags & WJ_READOUT && wj_target_is_list(row))) // a list is long, and holds no readouts
-        wj_target_visit(row, address, send_leaf, self);
+        (void)wj_target_visit(row, address, send_leaf, self);
 }
 
 void wj_feedback_send_all(wj_feedback self, uint32_t flags, unsigned forms)
@@ -152,7 +152,7 @@ void wj_feedback_send_change(wj_feedback self, const char *address, const wj_tar
     selection change = {self, 0, WJ_ALL_FORMS};
     if (wj_recipients_are_none(self.to))
         return;
-    send_leaf(&change, target, address);
+    (void)send_leaf(&change, target, address);
     send_mapped(&change, target);
     const wj_node_spec *spec = &self.graph->preset->nodes[target->node];
     for (size_t row = 0; row < spec->rows; row++) {

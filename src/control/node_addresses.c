@@ -1,5 +1,6 @@
 #include "control/node_addresses.h"
 
+#include "base/message.h"
 #include "control/pattern.h"
 #include "control/ramp_player.h"
 
@@ -66,11 +67,13 @@ static void restore_later_values(wj_osc *osc, const wj_deferred_bundle *bundle, 
     json_t *list = NULL;
     json_object_foreach (bundle->later_values, address, list) {
         wj_target target;
-        wj_error ignored;
-        if (wj_preset_resolve(osc->graph->preset, address + 1, &target, &ignored) == WJ_OK &&
-            target.value == key)
-            wj_graph_set(osc->graph, &target, wj_deferred_numbers(list), json_array_size(list), WJ_AT_ONCE,
-                         &(wj_outcome){0}, &ignored);
+        wj_error error;
+        if (wj_preset_resolve(osc->graph->preset, address + 1, &target, &error) != WJ_OK ||
+            target.value != key)
+            continue;
+        if (wj_graph_set(osc->graph, &target, wj_deferred_numbers(list), json_array_size(list), WJ_AT_ONCE,
+                         &(wj_outcome){0}, &error) != WJ_OK)
+            wj_log("warning: %s, which was set while a bundle waited, was lost: %s", address, error.message);
     }
 }
 

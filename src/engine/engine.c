@@ -77,25 +77,33 @@ void wj_engine_expect_half(wj_engine *engine, const wj_half *half)
         wj_log("the sound rests during this load, since the plugin %s is new to the GPU", half->name);
 }
 
+static wj_status warm_up_ffts(wj_engine *engine, wj_store *store, wj_error *error)
+{
+    const wj_backend *backend = engine->backend;
+    void *in = wj_store_allocate(store, backend, 0, WJ_MAX_SIGNAL_FFT, 2 * sizeof(wj_complex), error);
+    void *out = wj_store_allocate(store, backend, 0, WJ_MAX_SIGNAL_FFT, 2 * sizeof(wj_complex), error);
+    for (size_t size = WJ_MIN_SIGNAL_FFT; size <= WJ_MAX_SIGNAL_FFT; size *= 2) {
+        for (wj_fft_kind kind = WJ_FFT_REAL_FORWARD; kind <= WJ_FFT_REAL_INVERSE; kind++) {
+            wj_engine_expect_fft(engine, kind, size);
+            wj_fft *fft = wj_store_plan_fft(store, backend, kind, size, 2, error);
+            WJ_TRY(error->status);
+            WJ_TRY(backend->run_fft(engine->loader_stream, fft, in, out, error));
+            WJ_TRY(backend->wait(backend, engine->loader_stream, error));
+        }
+    }
+    return WJ_OK;
+}
+
 wj_status wj_engine_prepare_for_sound(wj_engine *engine, wj_error *error)
 {
     const wj_backend *backend = engine->backend;
     if (!backend->is_device)
         return WJ_OK;
-    backend->device->reserve_for_sound(backend, &engine->reserve_error);
+    (void)backend->device->reserve_for_sound(backend, &engine->reserve_error);
     wj_store store = {0};
-    void *in = wj_store_allocate(&store, backend, 0, WJ_MAX_SIGNAL_FFT, 2 * sizeof(wj_complex), error);
-    void *out = wj_store_allocate(&store, backend, 0, WJ_MAX_SIGNAL_FFT, 2 * sizeof(wj_complex), error);
-    for (size_t size = WJ_MIN_SIGNAL_FFT; size <= WJ_MAX_SIGNAL_FFT; size *= 2) {
-        for (wj_fft_kind kind = WJ_FFT_REAL_FORWARD; kind <= WJ_FFT_REAL_INVERSE; kind++) {
-            wj_engine_expect_fft(engine, kind, size);
-            wj_fft *fft = wj_store_plan_fft(&store, backend, kind, size, 2, error);
-            if (fft && backend->run_fft(engine->loader_stream, fft, in, out, error) == WJ_OK)
-                backend->wait(backend, engine->loader_stream, error);
-        }
-    }
+    const wj_status status = warm_up_ffts(engine, &store, error);
     wj_store_free(&store);
-    return error->status;
+    return status;
 }
 
 void wj_engine_close(wj_engine *engine)

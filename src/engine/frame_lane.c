@@ -38,10 +38,10 @@ static wj_status report(wj_frame_lane *lane, wj_instance *instance, wj_status st
     if (lane->graph->format.offline || status == WJ_OK)
         return wj_instance_report(instance, status, &lane->error);
     wj_error failure;
-    wj_instance_report(instance, status, &failure);
+    (void)wj_instance_report(instance, status, &failure);
     wj_log("warning: %s; it takes no more frames until the next load", failure.message);
     if (lane->node_error.status == WJ_OK)
-        wj_fail(&lane->node_error, WJ_FAILED, "%s", failure.message);
+        (void)wj_fail(&lane->node_error, WJ_FAILED, "%s", failure.message);
     instance->has_failed = true;
     instance->error.status = WJ_OK;
     return WJ_OK;
@@ -313,7 +313,7 @@ static void salvage(wj_frame_lane *lane)
         wj_instance *instance = lane->graph->vertices[i].instance;
         if (instance->plugin->input == WJ_PORT_FRAMES && instance->plugin->output == WJ_PORT_NONE &&
             !instance->node.on_device)
-            end_node(lane, instance);
+            (void)end_node(lane, instance);
     }
     lane->error = cause;
 }

@@ -16,7 +16,7 @@ wj_status wj_instance_report(wj_instance *instance, wj_status status, wj_error *
     if (status == WJ_END && !instance->error.message[0])
         return wj_fail(error, WJ_FAILED,
                        "%s: the plugin returned WJ_END, which only a source's 'produce' may", instance->name);
-    status = status == WJ_END ? WJ_FAILED : status;
+    status = status == WJ_END || status == WJ_UNAVAILABLE ? WJ_FAILED : status;
     return wj_fail(error, status, "%s: %s", instance->name,
                    instance->error.message[0] ? instance->error.message
                                               : "the plugin failed and gave no reason");

@@ -82,7 +82,7 @@ static uint64_t digest_row(const wj_graph *graph, const wj_vertex *vertex, size_
 {
     const wj_target target = wj_preset_target(graph->preset, (size_t)(vertex - graph->vertices), row);
     uint64_t digest = 0;
-    wj_target_visit(&target, "", digest_leaf, &digest);
+    (void)wj_target_visit(&target, "", digest_leaf, &digest);
     return digest;
 }
 

@@ -15,7 +15,7 @@ static void *allocate(wj_node *node, wj_memory memory, size_t count, size_t size
 {
     wj_instance *self = instance_of(node);
     if (self->preset && memory != WJ_MEMORY_HOST)
-        wj_fail(node->error, WJ_FAILED, "the plugin asked for local memory in 'configure'");
+        (void)wj_fail(node->error, WJ_FAILED, "the plugin asked for local memory in 'configure'");
     return wj_store_allocate(&self->store, memory == WJ_MEMORY_HOST ? &wj_cpu_backend : self->backend,
                              memory == WJ_MEMORY_STATE ? WJ_STORE_STATE : 0, count, size, node->error);
 }
@@ -64,8 +64,8 @@ static wj_fft *plan_fft(wj_node *node, wj_fft_kind kind, size_t size, size_t bat
 {
     wj_instance *self = instance_of(node);
     if (size < 1 || batch < 1 || size > INT32_MAX / batch)
-        wj_fail(node->error, WJ_BAD_INPUT, "%zu transforms of %zu points are past the limit of %d points",
-                batch, size, INT32_MAX);
+        (void)wj_fail(node->error, WJ_BAD_INPUT,
+                      "%zu transforms of %zu points are past the limit of %d points", batch, size, INT32_MAX);
     if (node->on_device && node->error->status == WJ_OK)
         wj_engine_expect_fft(self->engine, kind, size);
     return wj_store_plan_fft(&self->store, self->backend, kind, size, batch, node->error);
@@ -182,7 +182,8 @@ static double first_rate(wj_node *node, uint64_t digest)
     wj_instance *self = instance_of(node);
     wj_rate_use *use = self->preset ? wj_arena_allocate(&self->arena, 1, sizeof *use) : NULL;
     if (!use) {
-        wj_fail(node->error, WJ_FAILED, "out of memory, or the plugin asked for a rate outside 'configure'");
+        (void)wj_fail(node->error, WJ_FAILED,
+                      "out of memory, or the plugin asked for a rate outside 'configure'");
         return node->rate_hz;
     }
     *use =

@@ -92,7 +92,7 @@ static wj_allocation *new_allocation(const wj_store *store, const wj_backend *ba
     if (allocation)
         *allocation = (wj_allocation){.next = store->allocations, .backend = backend};
     else
-        wj_out_of_memory(error);
+        (void)wj_out_of_memory(error);
     return allocation;
 }
 
@@ -105,8 +105,8 @@ void *wj_store_allocate(wj_store *store, const wj_backend *backend, unsigned fla
     allocation->flags = flags;
     if (__builtin_mul_overflow(count ? count : 1, size ? size : 1, &allocation->bytes) ||
         allocation->bytes > most_bytes)
-        wj_fail(error, WJ_NO_MEMORY, "not enough memory: %s more is needed",
-                wj_say_bytes((double)count * (double)size).text);
+        (void)wj_fail(error, WJ_NO_MEMORY, "not enough memory: %s more is needed",
+                      wj_say_bytes((double)count * (double)size).text);
     else if (allocate(allocation, error) == WJ_OK)
         return (store->allocations = allocation)->memory;
     free(allocation);

@@ -112,7 +112,9 @@ void wj_graph_quieten(wj_graph *graph, const char *address, const double *number
     for (target.is_part = true; target.part < end && target.part < target.value->count; target.part++) {
         const double asked = numbers[target.part < count ? target.part : count - 1];
         const double number = (is_mute ? fmax : fmin)(target.value->numbers[target.part], asked);
-        wj_graph_set(graph, &target, &number, 1, due_ns, &(wj_outcome){0}, &(wj_error){0});
+        wj_error error;
+        if (wj_graph_set(graph, &target, &number, 1, due_ns, &(wj_outcome){0}, &error) != WJ_OK)
+            wj_log("warning: %s was not turned down: %s", address, error.message);
     }
 }
 

@@ -30,11 +30,11 @@ static const container *identify(const char *path)
     wj_error unread = {0}; // whichever reader comes next reports it
     if (wj_input_open(path, &fd, &bytes, &unread) != WJ_OK)
         return NULL;
-    wj_input_read(fd, path, start, sizeof start, 0, &unread);
+    (void)wj_input_read(fd, path, start, sizeof start, 0, &unread);
     if (memcmp(start, "ID3", 3) ==
         0) { // a tag of ten bytes, and as many more as four digits of seven bits say
         const uint64_t tag_bytes = 10 + (start[6] << 21 | start[7] << 14 | start[8] << 7 | start[9]);
-        wj_input_read(fd, path, start, sizeof start, tag_bytes, &unread);
+        (void)wj_input_read(fd, path, start, sizeof start, tag_bytes, &unread);
     }
     close(fd);
     for (const container *each = containers; each < containers + sizeof containers / sizeof *containers;

@@ -264,10 +264,11 @@ wj_status wj_raw_read(wj_sound_reader *reader, size_t format, float *out, wj_err
     const bool fits = !reader->is_low_24 || is_padded(reader);
     comparison found = compare_encodings(reader, named, fits);
     if (!fits) {
-        wj_fail(error, WJ_BAD_INPUT,
-                "%s fills all four bytes, so it could have wider samples, or be %s with junk for padding, "
-                "which 'check_format: false' reads",
-                reader->path, names[format]);
+        (void)wj_fail(
+            error, WJ_BAD_INPUT,
+            "%s fills all four bytes, so it could have wider samples, or be %s with junk for padding, "
+            "which 'check_format: false' reads",
+            reader->path, names[format]);
         return suggest(found.rival, error);
     }
     if (wj_sound_read(reader, out, reader->frames, reader->frames, error) != WJ_OK)
@@ -288,7 +289,7 @@ wj_status wj_raw_read(wj_sound_reader *reader, size_t format, float *out, wj_err
                        "%s is an unlikely impulse response in %s; it looks like %s. If the format is right, "
                        "give 'check_format: false'",
                        reader->path, names[format], found.rival);
-    wj_fail(error, WJ_BAD_INPUT, "%s is no impulse response in %s, which gives it a peak of %.2g",
-            reader->path, names[format], peak);
+    (void)wj_fail(error, WJ_BAD_INPUT, "%s is no impulse response in %s, which gives it a peak of %.2g",
+                  reader->path, names[format], peak);
     return suggest(found.rival, error);
 }

@@ -131,7 +131,7 @@ wj_status wj_sound_flush(wj_sound_writer *writer, wj_error *error)
 
 void wj_sound_discard(wj_sound_writer *writer)
 {
-    wj_encoder_close(&writer->encoder, &(wj_error){0});
+    (void)wj_encoder_close(&writer->encoder, &(wj_error){0});
     wj_output_discard(&writer->output);
     free(writer->buffer);
     *writer = (wj_sound_writer){0};

@@ -77,7 +77,7 @@ wj_status wj_take_open(wj_take *take, wj_error *error)
     output->bytes = 0;
     if (wj_encoder_open(&take->encoder, output, SF_FORMAT_RF64 | SF_FORMAT_FLOAT, take->channels,
                         take->rate_hz, error) != WJ_OK)
-        wj_take_close(take, &(wj_error){0});
+        (void)wj_take_close(take, &(wj_error){0});
     take->header_bytes = output->bytes;
     return output->open ? WJ_OK : error->status;
 }
@@ -92,7 +92,7 @@ static void keep_what_fitted(wj_take *take)
     const uint64_t frames = ((uint64_t)info.st_size - take->header_bytes) / frame_bytes(take);
     if (wj_output_cut(&take->output, take->header_bytes + frames * frame_bytes(take), &ignored) == WJ_OK)
         take->frames = frames;
-    wj_encoder_update_header(&take->encoder, &ignored);
+    (void)wj_encoder_update_header(&take->encoder, &ignored);
 }
 
 // The header follows the samples, so it never promises more than a kill has left.
@@ -124,7 +124,7 @@ wj_status wj_take_close(wj_take *take, wj_error *error)
 {
     if (!take->output.open)
         return WJ_OK;
-    wj_encoder_close(&take->encoder, &(wj_error){0}); // the header is up to date already
+    (void)wj_encoder_close(&take->encoder, &(wj_error){0}); // the header is up to date already
     wj_status status = WJ_OK;
     if (take->frames == 0) {
         unlink(take->output.path);

@@ -44,10 +44,10 @@ wj_status wj_jack_join(const char *name, const char *server, jack_client_t **jac
         return WJ_OK;
 
     if (!*jack && status & JackServerFailed)
-        return wj_fail(error, WJ_END, "no JACK server named '%s' is running for this user%s", server,
+        return wj_fail(error, WJ_UNAVAILABLE, "no JACK server named '%s' is running for this user%s", server,
                        say_way_to_pipewire(server));
     if (!*jack && !(status & JackNameNotUnique))
-        return wj_fail(error, status & JackVersionError ? WJ_FAILED : WJ_END,
+        return wj_fail(error, status & JackVersionError ? WJ_FAILED : WJ_UNAVAILABLE,
                        "the JACK server '%s' refused us%s (status %#x)", server,
                        status & JackVersionError ? ": it speaks another version than our libjack" : "",
                        (unsigned)status);

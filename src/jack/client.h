@@ -52,8 +52,8 @@ typedef struct wj_client {
     atomic_size_t new_port_count;
 } wj_client;
 
-// Joins a running server under exactly this name. `server` may be NULL. It gives WJ_END, with a message, if
-// there is no such server, or none that is ready. Leave by wj_jack_close, in notifier.h.
+// Joins a running server under exactly this name. `server` may be NULL. It gives WJ_UNAVAILABLE if there is
+// no such server, or none that is ready. Leave by wj_jack_close, in notifier.h.
 wj_status wj_jack_join(const char *name, const char *server, jack_client_t **jack, wj_error *error);
 // Deactivates a client and removes these ports, which makes it safe to close even after PipeWire has gone.
 void wj_jack_give_up_ports(jack_client_t *jack, jack_port_t *const *ports, size_t count);

@@ -135,7 +135,7 @@ static wj_status set_defaults(wj_preset *preset, size_t node, wj_value *values, 
     for (size_t row = 0; row < spec->rows; row++) {
         wj_target target = wj_preset_target(preset, node, row);
         target.value = &values[row];
-        wj_target_visit(&target, "", clamp_default, NULL);
+        (void)wj_target_visit(&target, "", clamp_default, NULL);
     }
     return WJ_OK;
 }

@@ -30,10 +30,11 @@ static wj_status syntax_error(wj_reader *reader, const yaml_parser_t *parser, co
     for (size_t i = 0; i < mark.line && strchr(line, '\n'); i++)
         line = strchr(line, '\n') + 1;
     if (line[strspn(line, " ")] == '\t')
-        wj_fail(reader->error, WJ_BAD_INPUT, "this line is indented with a tab; YAML takes only spaces");
+        (void)wj_fail(reader->error, WJ_BAD_INPUT,
+                      "this line is indented with a tab; YAML takes only spaces");
     else
-        wj_fail(reader->error, WJ_BAD_INPUT, "not valid YAML: %s%s%s", parser->problem,
-                parser->context ? " " : "", parser->context ? parser->context : "");
+        (void)wj_fail(reader->error, WJ_BAD_INPUT, "not valid YAML: %s%s%s", parser->problem,
+                      parser->context ? " " : "", parser->context ? parser->context : "");
     return blame_mark(reader, mark);
 }
 

@@ -6,22 +6,27 @@
 
 #include <string.h>
 
+static wj_status use_run_files(const wj_session_options *options, wj_preset *preset, wj_error *error)
+{
+    if (options->stats_path)
+        WJ_TRY(wj_preset_use_file(preset, options->stats_path, true, "--stats", error));
+    return options->state_path ? wj_preset_use_file(preset, options->state_path, true, "--state", error)
+                               : WJ_OK;
+}
+
 wj_status wj_build_load_preset(const wj_session_options *options, const wj_preset_source *source,
                                bool is_first, wj_preset **preset, wj_error *error)
 {
     WJ_TRY(wj_preset_load(source, preset, error));
     (*preset)->first_path = options->preset.path;
     (*preset)->ignores_unwritable = !is_first;
-    if (options->stats_path)
-        wj_preset_use_file(*preset, options->stats_path, true, "--stats", error);
-    if (options->state_path && error->status == WJ_OK)
-        wj_preset_use_file(*preset, options->state_path, true, "--state", error);
+    const wj_status status = use_run_files(options, *preset, error);
     (*preset)->ignores_unwritable = source->is_playing;
-    if (error->status != WJ_OK) {
+    if (status != WJ_OK) {
         wj_preset_free(*preset);
         *preset = NULL;
     }
-    return error->status;
+    return status;
 }
 
 static wj_status plan(const wj_build *self, wj_preset *preset, wj_graph **graph, wj_error *error)
@@ -132,8 +137,8 @@ static wj_status build_from(wj_build *self, const wj_preset_source *source, wj_e
         self->breaks_locks = check_locks(self, locks, graph, error) == WJ_BAD_INPUT;
     if (error->status == WJ_OK && inherit_connections(self, preset, locks, error) == WJ_OK &&
         wj_osc_find_subscribers(self->osc, preset, &self->subscribers, error) == WJ_OK)
-        wj_stage_build(graph, self->previous, self->is_for_cue, self->options->live.pipeline, &self->stage,
-                       error);
+        (void)wj_stage_build(graph, self->previous, self->is_for_cue, self->options->live.pipeline,
+                             &self->stage, error);
     else
         wj_graph_free(graph);
     if (error->status == WJ_OK)

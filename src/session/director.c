@@ -87,13 +87,14 @@ static wj_status start_build(wj_director *self, wj_purpose purpose, const char *
                    .locks = graph ? self->swap.current->locks : NULL};
     const bool is_watched = self->options->watch && request && request->kind == WJ_REQUEST_RELOAD;
     build->tried = is_watched ? json_object() : NULL;
+    wj_status status = WJ_OK;
     if (!build->changes || !build->rates || (is_watched && !build->tried))
-        wj_out_of_memory(error);
+        status = wj_out_of_memory(error);
     else if (graph && request && request->kind == WJ_REQUEST_CHANGE)
-        add_settings(self, graph->preset, request, error);
-    if (error->status != WJ_OK) {
+        status = add_settings(self, graph->preset, request, error);
+    if (status != WJ_OK) {
         wj_build_clear(build);
-        return error->status;
+        return status;
     }
     snprintf(build->path, sizeof build->path, "%s", path);
     self->purpose = purpose;
@@ -325,29 +326,30 @@ static wj_status start_next(wj_director *self, wj_error *error)
     const wj_graph *graph = wj_director_graph(self);
     const wj_format format = self->server->format;
     wj_purpose purpose = WJ_FOR_FORMAT;
+    wj_status status = WJ_OK;
     wj_error refusal = {0};
     if (self->prepared.stage && wj_graph_check_silenced(self->prepared.stage->graph, &(wj_error){0}) != WJ_OK)
         drop_prepared(self); // it would keep a node that has failed since
     if (!graph) {
         const bool has_scene = self->state->scene[0];
         if (self->live->is_attached && format.period)
-            start_build(self, purpose, has_scene ? self->state->scene : self->options->preset.path,
-                        has_scene ? from_file : text_of(self->first), &refusal);
+            status = start_build(self, purpose, has_scene ? self->state->scene : self->options->preset.path,
+                                 has_scene ? from_file : text_of(self->first), &refusal);
     } else if (!wj_formats_match(graph->format, format) &&
                (!wj_formats_match(self->failed_format, format) ||
                 wj_seconds_since(self->failed_ns) > retry_format_s)) {
-        start_rebuild(self, purpose, &refusal);
+        status = start_rebuild(self, purpose, &refusal);
     } else if (wants_successor(graph)) {
-        start_rebuild(self, purpose = WJ_FOR_NODE, &refusal);
+        status = start_rebuild(self, purpose = WJ_FOR_NODE, &refusal);
     } else if (self->scene.path && !self->prepared.stage &&
                (self->requests.count == 0 || self->requests.waiting->kind == WJ_REQUEST_GO)) {
-        start_build(self, purpose = WJ_FOR_SCENE, self->scene.path, self->scene.known, &refusal);
+        status = start_build(self, purpose = WJ_FOR_SCENE, self->scene.path, self->scene.known, &refusal);
     } else if (self->requests.count > 0) {
         purpose = WJ_FOR_REQUEST;
         self->is_serving = true;
-        start_request(self, self->requests.waiting, &refusal);
+        status = start_request(self, self->requests.waiting, &refusal);
     }
-    return refusal.status == WJ_OK ? WJ_OK : give_up(self, purpose, &refusal, error);
+    return status == WJ_OK ? WJ_OK : give_up(self, purpose, &refusal, error);
 }
 
 wj_status wj_director_poll(wj_director *director, bool accepts_requests, wj_error *error)

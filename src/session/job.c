@@ -18,7 +18,7 @@ void wj_job_start(wj_job *job, wj_job_function *function, void *argument)
     const int code = pthread_create(&job->thread, NULL, run, job);
     job->has_thread = code == 0;
     if (code != 0) {
-        wj_fail(&job->error, WJ_FAILED, "cannot start a thread: %s", strerror(code));
+        (void)wj_fail(&job->error, WJ_FAILED, "cannot start a thread: %s", strerror(code));
         job->is_done = true;
     }
 }

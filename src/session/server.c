@@ -108,7 +108,7 @@ static wj_client *adopt_client(wj_server *self)
 static wj_status join(wj_server *self, const wj_graph *graph, wj_error *error)
 {
     if (joiner.is_running)
-        return wj_fail(error, WJ_END, "the JACK server does not answer");
+        return wj_fail(error, WJ_UNAVAILABLE, "the JACK server does not answer");
     if (joiner.error.status != WJ_OK)
         return (*error = joiner.error).status;
     wj_engine *engine = self->live->engine;
@@ -150,9 +150,9 @@ static wj_status fail_to_join(wj_server *self, const wj_error *refusal, wj_error
         start(self, task_for(self, WJ_JACK_CLOSE, NULL));
     if (!self->has_joined) {
         *error = *refusal;
-        return refusal->status == WJ_END ? wait_for_first(self, error) : refusal->status;
+        return refusal->status == WJ_UNAVAILABLE ? wait_for_first(self, error) : refusal->status;
     }
-    if ((refusal->status != WJ_END || joiner.is_running) && !self->has_complained) {
+    if ((refusal->status != WJ_UNAVAILABLE || joiner.is_running) && !self->has_complained) {
         wj_log("warning: cannot rejoin yet: %s", refusal->message);
         self->has_complained = true;
     }

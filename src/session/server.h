@@ -26,7 +26,7 @@ typedef struct wj_server {
 
 // Joins, leaves and rejoins as needed, and keeps the ports, latency and connections those of `graph`, which
 // may be NULL. It fails if libjack hangs in leaving or rejoining, or if there has never been a server; then
-// with WJ_END if PipeWire can stand in.
+// with WJ_UNAVAILABLE if PipeWire can stand in.
 wj_status wj_server_poll(wj_server *server, const wj_graph *graph, wj_error *error);
 // Makes the ports that a graph will need. Call it until it fails or sets `*is_done`.
 wj_status wj_server_make_ports(wj_server *server, const wj_graph *graph, bool *is_done, wj_error *error);

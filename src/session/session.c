@@ -257,7 +257,7 @@ static void shut_down(session *self, json_t **stats, wj_error *error)
     wj_engine *engine = self->live.engine;
     wj_graph *graph = wj_director_graph(&self->director);
     wj_error saving = {0}, finishing = {0};
-    wj_state_save(&self->state, make_snapshot(self), &saving);
+    (void)wj_state_save(&self->state, make_snapshot(self), &saving);
     signal(SIGALRM, exit_failed);
     const bool lane_failed =
         (self->live.has_stopped && self->live.error.status != WJ_OK) || engine->frame_lane_is_gone;
@@ -277,19 +277,19 @@ static void shut_down(session *self, json_t **stats, wj_error *error)
     engine->frame_lane_is_gone = true;
     // The files come before JACK, whose server may hang too.
     const bool is_parked = !self->server.client || wj_client_park(self->server.client, park_within_s);
-    wj_director_finish(&self->director, &finishing);
+    (void)wj_director_finish(&self->director, &finishing);
     if (!is_parked || !wj_server_close(&self->server))
         engine->has_stuck_thread = true;
     if (error->status == WJ_OK && !is_parked && graph)
-        wj_fail(error, WJ_FAILED, "the process callback did not return; a plugin may be stuck");
+        (void)wj_fail(error, WJ_FAILED, "the process callback did not return; a plugin may be stuck");
     if (error->status == WJ_OK)
-        *error = finishing; // otherwise the frame lane's log line has to do
+        *error = finishing; // after an earlier failure, the frame lane's is only in the log
     if (graph) {
         log_warnings(self, graph);
         *stats = make_stats(self);
     }
     if (graph && error->status == WJ_OK)
-        wj_graph_check_silenced(graph, error);
+        (void)wj_graph_check_silenced(graph, error);
     if (engine->is_lost || engine->has_stuck_thread)
         return;
     alarm(FREE_WITHIN_S); // a plugin's `destroy` may never return
@@ -314,7 +314,7 @@ wj_status wj_session_play(const wj_session_options *options, wj_engine *engine, 
     wj_preset *first = NULL;
     wj_return_freed_memory();
     wj_supervisor_open(&self->supervisor);
-    play(self, &first, error);
+    (void)play(self, &first, error);
     wj_supervisor_close(&self->supervisor);
     wj_web_close(self->web);
     shut_down(self, stats, error);

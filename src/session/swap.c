@@ -115,7 +115,7 @@ wj_status wj_swap_finish(wj_swap *swap, wj_error *error)
         !swap->lane_was_stuck) {
         swap->stopping = swap->frame_stage;
         swap->starting = swap->frame_stage = swap->current;
-        move_frame_lane(swap, error);
+        (void)move_frame_lane(swap, error);
     }
     if (!swap->frame_stage)
         return error->status;

@@ -271,7 +271,7 @@ static json_t *describe_root(const wj_osc *osc)
 
 json_t *wj_namespace_describe(const wj_osc *osc, const char *path, size_t *budget, wj_error *error)
 {
-    wj_fail(error, WJ_BAD_INPUT, "there is no such address");
+    (void)wj_fail(error, WJ_BAD_INPUT, "there is no such address");
     if (strcmp(path, "/") == 0)
         return describe_root(osc);
     if (strcmp(path, "/host") == 0)

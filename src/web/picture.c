@@ -46,9 +46,9 @@ static void find_subject(void *argument)
     const wj_shape *shape = &instance->out_shape;
     self->subject.slice = self->slice == SIZE_MAX ? wj_view_usual_slice(shape) : self->slice;
     if (instance->plugin->output != WJ_PORT_FRAMES)
-        wj_fail(&self->error, WJ_BAD_INPUT, "%s gives no frames", name);
+        (void)wj_fail(&self->error, WJ_BAD_INPUT, "%s gives no frames", name);
     else if (self->subject.slice >= (shape->rank == 3 ? shape->axes[0].count : 1))
-        wj_fail(&self->error, WJ_BAD_INPUT, "%s has no slice %zu", name, self->subject.slice);
+        (void)wj_fail(&self->error, WJ_BAD_INPUT, "%s has no slice %zu", name, self->subject.slice);
     else
         self->subject.instance = instance;
 }

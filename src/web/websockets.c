@@ -38,7 +38,7 @@ static void send_parts(const wj_websocket *client, const char *address)
         wj_target target;
         wj_error ignored;
         if (wj_preset_resolve(osc->graph->preset, part + 1, &target, &ignored) == WJ_OK && target.is_part)
-            wj_feedback_send_value(wj_osc_feedback(osc, &client->peer), part, &target, NULL, &ignored);
+            (void)wj_feedback_send_value(wj_osc_feedback(osc, &client->peer), part, &target, NULL, &ignored);
     }
 }
 

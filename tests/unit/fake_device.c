@@ -39,15 +39,15 @@ static void drain(wj_stream *stream)
         else if (each->kind == ZERO)
             memset(each->to, 0, each->bytes);
         else if (each->kind == GATHER)
-            wj_cpu_backend.gather(NULL, &each->gather, &error);
+            (void)wj_cpu_backend.gather(NULL, &each->gather, &error);
         else if (each->kind == OUTLET)
-            wj_cpu_backend.outlet(NULL, &each->outlet, &error);
+            (void)wj_cpu_backend.outlet(NULL, &each->outlet, &error);
         else if (each->kind == BLEND)
-            wj_cpu_backend.blend(NULL, &each->blend, &error);
+            (void)wj_cpu_backend.blend(NULL, &each->blend, &error);
         else if (each->kind == COUNT)
             ++*(uint64_t *)each->to;
         else
-            each->half->process(each->node, &each->block);
+            (void)each->half->process(each->node, &each->block);
     }
     stream->count = 0;
 }
@@ -153,7 +153,7 @@ static void launch(const wj_captured_graph *captured)
 {
     const wj_stream *kept = (const wj_stream *)captured;
     for (size_t i = 0; kept && i < kept->count; i++)
-        enqueue(&streams[WJ_ROLE_SIGNAL], kept->jobs[i]);
+        (void)enqueue(&streams[WJ_ROLE_SIGNAL], kept->jobs[i]);
 }
 
 static wj_status submit(const wj_backend *self, const wj_segment *segment, const wj_position *position,

@@ -119,10 +119,11 @@ wj_status wj_time_frame_job(wj_engine *engine, const wj_frame_job *job, bool wit
     wj_preset *preset = NULL;
     wj_graph *graph = NULL;
     WJ_TRY(wj_preset_load(&(wj_preset_source){"the workload", text, catalogue}, &preset, error));
-    if (wj_build_here(engine, preset, (wj_format){48000, WJ_MIN_PERIOD, true}, &graph, error) == WJ_OK)
-        run(graph, error);
+    const bool has_run =
+        wj_build_here(engine, preset, (wj_format){48000, WJ_MIN_PERIOD, true}, &graph, error) == WJ_OK &&
+        run(graph, error) == WJ_OK;
     wj_graph_free(graph);
-    return error->status == WJ_OK ? find_median(seconds, error) : error->status;
+    return has_run ? find_median(seconds, error) : error->status;
 }
 
 wj_catalogue wj_begin_endless_job(const wj_frame_job *job, char *nodes, size_t size)

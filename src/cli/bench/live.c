@@ -41,10 +41,11 @@ static wj_status check(const wj_live_job *job, const wj_preset_source *source, w
     wj_preset *preset = NULL;
     wj_graph *graph = NULL;
     WJ_TRY(wj_preset_load(source, &preset, error));
-    if (wj_build_here(engine, preset, format, &graph, error) == WJ_OK)
-        measure(job, graph, report, error);
+    wj_status status = wj_build_here(engine, preset, format, &graph, error);
+    if (status == WJ_OK)
+        status = measure(job, graph, report, error);
     wj_graph_free(graph);
-    return error->status;
+    return status;
 }
 
 static wj_status play(const wj_preset_source *source, const wj_options *options, wj_engine *engine,
@@ -60,7 +61,7 @@ static wj_status play(const wj_preset_source *source, const wj_options *options,
                                         .announcement = choice.text};
     json_t *stats = NULL;
     if (wj_session_play(&session, engine, &stats, error) == WJ_OK && json_object_update(report, stats) != 0)
-        wj_fail(error, WJ_FAILED, "stopped before the workload began");
+        (void)wj_fail(error, WJ_FAILED, "stopped before the workload began");
     json_decref(stats);
     return error->status;
 }
@@ -82,7 +83,7 @@ wj_status wj_run_live_job(const wj_live_job *job, const wj_options *options, wj_
     if (wj_jack_join(WJ_NOISE_CLIENT, options->server, &noise->jack, error) == WJ_OK) {
         if (check(job, &source, engine, noise->jack, report, error) == WJ_OK &&
             wj_noise_client_start(noise, job->inputs, error) == WJ_OK)
-            play(&source, options, engine, report, error);
+            (void)play(&source, options, engine, report, error);
         wj_jack_give_up_ports(noise->jack, noise->ports, noise->channels);
         wj_jack_close(noise->jack);
     }

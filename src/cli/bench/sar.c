@@ -129,15 +129,14 @@ static wj_status run(const geometry *at, trial *body, const wj_options *options,
                                 : (scene){at, 2048, 1024};
     self.profiles = calloc(self.pulses * BINS, sizeof(wj_complex));
     self.image = calloc(self.side * self.side, sizeof(wj_complex));
-    if (self.profiles && self.image) {
+    wj_status status = self.profiles && self.image ? WJ_OK : wj_out_of_memory(error);
+    if (status == WJ_OK) {
         make_job(&self);
-        body(&self, options, engine, report, error);
-    } else {
-        wj_out_of_memory(error);
+        status = body(&self, options, engine, report, error);
     }
     free(self.profiles);
     free(self.image);
-    return error->status;
+    return status;
 }
 
 wj_status wj_bench_sar(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error)

@@ -60,7 +60,7 @@ static wj_status run(uint32_t size, const wj_options *options, wj_engine *engine
         wj_player player = wj_player_of(&graph->plan);
         if (wj_engine_attach(engine, WJ_ROLE_SIGNAL, &player.stream, error) == WJ_OK &&
             measure(shape, &player, report, error) == WJ_OK)
-            engine->backend->wait(engine->backend, player.stream, error);
+            (void)engine->backend->wait(engine->backend, player.stream, error);
     }
     wj_graph_free(graph);
     return error->status;

@@ -29,7 +29,7 @@ wj_finding wj_examine_driver(const wj_options *options)
 
 static const char *remedy_for_cuda(const wj_error *error)
 {
-    if (error->status == WJ_END)
+    if (error->status == WJ_UNAVAILABLE)
         return "for a GPU, install the package warpjack-cuda, or build with the CUDA toolkit (12 or later)";
     if (error->status == WJ_BAD_INPUT)
         return "give --device a number that nvidia-smi -L lists";
@@ -115,7 +115,7 @@ static bool visit_server(const wj_options *options)
 
 bool wj_finds_no_server(const wj_options *options)
 {
-    return visit_server(options) && visit.job.error.status == WJ_END;
+    return visit_server(options) && visit.job.error.status == WJ_UNAVAILABLE;
 }
 
 bool wj_pipewire_gives_priority(const wj_options *options)

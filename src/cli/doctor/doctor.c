@@ -37,7 +37,7 @@ static void print(const char *topic, const wj_finding *finding)
 wj_status wj_command_doctor(const wj_options *options, wj_error *error)
 {
     if (wj_pipewire_can_stand_in(options->server) && wj_finds_no_server(options))
-        return wj_fail(error, WJ_END, "no JACK server is running, and PipeWire has just stopped");
+        return wj_fail(error, WJ_UNAVAILABLE, "no JACK server is running, and PipeWire has just stopped");
     json_t *report = options->json ? json_object() : NULL;
     for (size_t i = 0; i < sizeof examinations / sizeof *examinations; i++) {
         const char *topic = examinations[i].topic;

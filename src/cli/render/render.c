@@ -280,7 +280,7 @@ static wj_status load_and_render(render *self, wj_error *error)
     const wj_status status = build_and_render(self, preset, error);
 
     wj_error already_failed;
-    wj_frame_lane_stop(&self->frames, WJ_LANE_ABANDON, &already_failed);
+    (void)wj_frame_lane_stop(&self->frames, WJ_LANE_ABANDON, &already_failed);
     wj_graph_free(self->graph);
     wj_engine_close(&self->engine);
     return status;

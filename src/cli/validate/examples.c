@@ -16,7 +16,7 @@ wj_status wj_write_example_files(wj_error *error)
     wj_sound_writer sound;
     if (wj_sound_create(&sound, "example.wav", 2, SAMPLES / 2, 48000, 0, error) == WJ_OK &&
         wj_sound_write(&sound, noise, SAMPLES / 2, SAMPLES / 2, error) == WJ_OK)
-        wj_output_finish(&sound.output, wj_sound_flush(&sound, error), error);
+        (void)wj_output_finish(&sound.output, wj_sound_flush(&sound, error), error);
     wj_sound_discard(&sound);
     WJ_TRY(error->status);
 

@@ -14,7 +14,7 @@ static void derive_with_margin(const wj_node *node, const wj_value *values, void
     const size_t bytes = node->coefficient_bytes, whole = 2 * bytes + LEAST_MARGIN_BYTES;
     void *memory = NULL;
     if (posix_memalign(&memory, ALIGNMENT, whole) != 0) {
-        wj_out_of_memory(fault);
+        (void)wj_out_of_memory(fault);
         return;
     }
     unsigned char *copy = memory;
@@ -26,8 +26,8 @@ static void derive_with_margin(const wj_node *node, const wj_value *values, void
     while (end > bytes && copy[end - 1] == UNTOUCHED)
         end--;
     if (end > bytes)
-        wj_fail(fault, WJ_FAILED, "'derive' writes up to byte %zu, but 'coefficient_bytes' is %zu", end,
-                bytes);
+        (void)wj_fail(fault, WJ_FAILED, "'derive' writes up to byte %zu, but 'coefficient_bytes' is %zu", end,
+                      bytes);
     free(memory);
 }
 

@@ -118,7 +118,7 @@ static wj_status run_lanes(const wj_trial *trial, wj_graph *graph, wj_trial_resu
     graph->engine->lossless = true;
     WJ_TRY(wj_frame_lane_start(&lane, graph, error));
     if (play(trial, graph, result, error) != WJ_OK) {
-        wj_frame_lane_stop(&lane, WJ_LANE_ABANDON, &(wj_error){0});
+        (void)wj_frame_lane_stop(&lane, WJ_LANE_ABANDON, &(wj_error){0});
         return error->status;
     }
     while (lane.open_sources > 0 && !lane.failed)
@@ -126,9 +126,8 @@ static wj_status run_lanes(const wj_trial *trial, wj_graph *graph, wj_trial_resu
     wj_error failure = {0};
     if (wj_frame_lane_stop(&lane, WJ_LANE_FINISH, &failure) != WJ_OK && !probe_is_full)
         *error = failure;
-    if (error->status == WJ_OK && lane.stream)
-        graph->engine->backend->wait(graph->engine->backend, lane.stream, error);
-    return error->status;
+    WJ_TRY(error->status);
+    return lane.stream ? graph->engine->backend->wait(graph->engine->backend, lane.stream, error) : WJ_OK;
 }
 
 wj_status wj_run_trial(const wj_trial *trial, wj_engine *engine, uint32_t period, wj_trial_result *result,
@@ -143,8 +142,9 @@ wj_status wj_run_trial(const wj_trial *trial, wj_engine *engine, uint32_t period
     WJ_TRY(wj_preset_load(&trial->source, &preset, error));
     wj_error overrun = {0};
     preset->nodes[trial->node].plugin = wj_watch_derive(preset->nodes[trial->node].plugin, &overrun);
-    if (wj_build_here(engine, preset, (wj_format){48000, period, true}, &graph, error) == WJ_OK)
-        run_lanes(trial, graph, result, error);
+    wj_status status = wj_build_here(engine, preset, (wj_format){48000, period, true}, &graph, error);
+    if (status == WJ_OK)
+        status = run_lanes(trial, graph, result, error);
     wj_graph_free(graph);
-    return overrun.status == WJ_OK ? error->status : (*error = overrun).status;
+    return overrun.status == WJ_OK ? status : (*error = overrun).status;
 }

@@ -28,10 +28,10 @@ static void try_case(validation *self, const char *setting)
     trial.source.setting_count = setting != NULL;
     wj_verdict verdict;
     wj_error fault = {0};
-    wj_reach_verdict(&trial, self->engines, self->engine_count, self->plugin->output == WJ_PORT_FRAMES,
-                     &verdict, &fault);
+    (void)wj_reach_verdict(&trial, self->engines, self->engine_count, self->plugin->output == WJ_PORT_FRAMES,
+                           &verdict, &fault);
     if (!setting && fault.status == WJ_OK && verdict.overflows)
-        wj_fail(&fault, WJ_FAILED, "it gives infinity");
+        (void)wj_fail(&fault, WJ_FAILED, "it gives infinity");
 
     const bool has_failed = fault.status == WJ_FAILED || (fault.status != WJ_OK && !setting);
     ++*(has_failed ? &self->failed : fault.status == WJ_OK ? &self->passed : &self->untried);
@@ -128,7 +128,7 @@ static wj_status try_all(void *context, wj_error *error)
             const wj_target target = wj_preset_target(preset, self->trial.node, row);
             wj_phrase address;
             snprintf(address.text, sizeof address.text, "%s/%s", spec->name, target.param->name);
-            wj_target_visit(&target, address.text, try_key, self);
+            (void)wj_target_visit(&target, address.text, try_key, self);
         }
     }
     wj_preset_free(preset);

@@ -36,19 +36,19 @@ static void judge(const wj_trial_result *reference, const wj_trial_result *resul
                   wj_verdict *verdict, wj_error *fault)
 {
     if (result->sample_faults & WJ_NAN) {
-        wj_fail(fault, WJ_FAILED, "it gives NaN, or leaves some of its output unwritten");
+        (void)wj_fail(fault, WJ_FAILED, "it gives NaN, or leaves some of its output unwritten");
     } else if (result->allocations > 0) {
-        wj_fail(fault, WJ_FAILED, "it allocates or frees while processing, %s",
-                wj_say_count(result->allocations, "time").text);
+        (void)wj_fail(fault, WJ_FAILED, "it allocates or frees while processing, %s",
+                      wj_say_count(result->allocations, "time").text);
     } else if (result->sample_faults | reference->sample_faults) {
         verdict->overflows = true; // the host then resets the node at the end of a period, so the runs differ
     } else {
         const double db = agreement_db(reference, result);
         verdict->worst_db = fmin(verdict->worst_db, db);
         if (db < least_db)
-            wj_fail(fault, WJ_FAILED,
-                    "it agrees with the CPU at a period of %u to only %.1f dB, where %.0f is needed",
-                    periods[0], db, least_db);
+            (void)wj_fail(fault, WJ_FAILED,
+                          "it agrees with the CPU at a period of %u to only %.1f dB, where %.0f is needed",
+                          periods[0], db, least_db);
     }
 }
 
@@ -69,7 +69,8 @@ wj_status wj_reach_verdict(const wj_trial *trial, wj_engine *engines, size_t eng
         else if (i > 0 && fault->status == WJ_BAD_INPUT)
             fault->status = WJ_FAILED; // it took the same values before
         if (fault->status == WJ_FAILED)
-            wj_within(fault, "on %s at a period of %u", engine->backend->name, periods[i % PERIOD_COUNT]);
+            (void)wj_within(fault, "on %s at a period of %u", engine->backend->name,
+                            periods[i % PERIOD_COUNT]);
         free(other.data);
         other.data = NULL;
     }

@@ -145,7 +145,7 @@ static wj_status read_channels(wj_eq_reader *self, wj_eq_line *line)
         const wj_eq_line start = *line;
         const uint32_t number = take_channel(line, channels);
         if (number == 0 || number > channels) {
-            wj_eq_expected(&start, "a channel's name or number");
+            (void)wj_eq_expected(&start, "a channel's name or number");
             return wj_within(line->error, "with %s, of which %d at most can be named",
                              wj_say_count(channels, "channel").text, WJ_EQ_NAMED_CHANNELS);
         }

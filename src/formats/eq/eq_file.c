@@ -68,7 +68,7 @@ static wj_status read_lines(wj_eq_reader *self, const char *path, const char *te
         if (wj_eq_read_line(self, &line) == WJ_OK)
             continue;
         if (!self->job->names_line)
-            wj_within(error, "%s:%zu", path, number);
+            (void)wj_within(error, "%s:%zu", path, number);
         self->job->names_line = true;
         return error->status;
     }

@@ -4,12 +4,24 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-typedef enum wj_status {
+// Only warpjack's own build defines WJ_CHECK_STATUS. There, clang, clang-tidy and nvcc refuse a call whose
+// status is dropped. A cast to void marks the calls that need no test: the failure stays in a wj_error that
+// is read afterwards, or it cannot happen, or it does not matter.
+#if defined(WJ_CHECK_STATUS) && defined(__cplusplus)
+#define WJ_NODISCARD [[nodiscard]]
+#elif defined(WJ_CHECK_STATUS) && defined(__clang__)
+#define WJ_NODISCARD __attribute__((warn_unused_result))
+#else
+#define WJ_NODISCARD
+#endif
+
+typedef enum WJ_NODISCARD wj_status {
     WJ_OK,
     WJ_END,       // not a failure: a source has nothing more to give
     WJ_BAD_INPUT, // the command line, the preset or a file that it names is at fault
     WJ_NO_MEMORY,
-    WJ_FAILED, // the machine is at fault: a device, a disk, a server
+    WJ_FAILED,      // the machine is at fault: a device, a disk, a server
+    WJ_UNAVAILABLE, // not for plugins: a JACK server or the CUDA module is absent
 } wj_status;
 
 typedef struct wj_error {

@@ -105,7 +105,7 @@ static void add_chunk(wj_node *node, player *self)
 {
     size_t frames = 0;
     if (self->failure.status == WJ_OK)
-        wj_track_read(&self->track, self->chunk, &frames, &self->failure);
+        (void)wj_track_read(&self->track, self->chunk, &frames, &self->failure);
     wj_ring_put(&self->ring, 0, self->chunk, frames * self->frame_bytes);
     wj_ring_commit(&self->ring, frames * self->frame_bytes);
     self->has_ended = frames < WJ_TRACK_CHUNK;
@@ -124,7 +124,7 @@ static void start_over(wj_node *node, player *self)
     self->ring.written = self->ring.read;
     self->has_ended = false;
     self->failure.status = WJ_OK;
-    wj_track_seek(&self->track, 0, &self->failure);
+    (void)wj_track_seek(&self->track, 0, &self->failure);
     while (wants_chunk(self) && wj_ring_held(&self->ring) < 2 * self->frame_bytes * node->period)
         add_chunk(node, self);
     self->rewinds_done = asked;

@@ -71,9 +71,9 @@ static void require(const wj_lv2_features *self, const wj_lv2_model *model, cons
     LILV_FOREACH (nodes, each, required) {
         const char *uri = lilv_node_as_string(lilv_nodes_get(required, each));
         if (!is_offered(self, uri))
-            wj_fail(error, WJ_BAD_INPUT, "%s needs %s, which warpjack %s", model->plugin.name, uri,
-                    strcmp(uri, LV2_BUF_SIZE__powerOf2BlockLength) == 0 ? "has only at such a period"
-                                                                        : "does not have");
+            (void)wj_fail(error, WJ_BAD_INPUT, "%s needs %s, which warpjack %s", model->plugin.name, uri,
+                          strcmp(uri, LV2_BUF_SIZE__powerOf2BlockLength) == 0 ? "has only at such a period"
+                                                                              : "does not have");
     }
     lilv_nodes_free(required);
 }

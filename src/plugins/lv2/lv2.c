@@ -88,12 +88,12 @@ static wj_status open_units(wj_node *node, wj_lv2_rack *rack, const wj_value *pr
     LilvState *state = NULL;
     if (preset->given)
         WJ_TRY(wj_blame(node, preset, wj_lv2_load_preset(rack->model, preset->text, &state, node->error)));
-    if (state)
-        wj_blame(node, preset, wj_lv2_declare_files(node, state));
-    for (uint32_t i = 0; i < rack->unit_count && node->error->status == WJ_OK; i++)
-        wj_lv2_unit_open(&rack->units[i], rack->model, node, rack->first_controls, state);
+    wj_status status =
+        state ? wj_blame(node, preset, wj_lv2_declare_files(node, state)) : node->error->status;
+    for (uint32_t i = 0; i < rack->unit_count && status == WJ_OK; i++)
+        status = wj_lv2_unit_open(&rack->units[i], rack->model, node, rack->first_controls, state);
     lilv_state_free(state);
-    return node->error->status;
+    return status;
 }
 
 WJ_REALTIME uint32_t wj_lv2_latency(const wj_lv2_rack *rack)

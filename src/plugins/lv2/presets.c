@@ -81,7 +81,7 @@ static LV2_State_Status declare_paths(LV2_Handle handle, LV2_State_Retrieve_Func
         uint32_t type = 0;
         const char *path = retrieve(state, key, &size, &type, &flags);
         if (path && type == path_type && size > 0 && *path && node->host->declare_input(node, path) != WJ_OK)
-            wj_within(node->error, "a file of the LV2 preset");
+            (void)wj_within(node->error, "a file of the LV2 preset");
     }
     return LV2_STATE_SUCCESS;
 }

@@ -18,7 +18,7 @@ static inline size_t wj_count_samples(wj_node *node)
     const size_t samples = in->rank ? in->axes[in->rank - 1].count : 0;
     if (in->element != WJ_INT64 && !in->columns && samples >= 2 && samples <= WJ_MAX_TRANSFORM)
         return samples;
-    wj_fail(node->error, WJ_BAD_INPUT, "it takes real or complex frames of 2 to %d samples",
-            WJ_MAX_TRANSFORM);
+    (void)wj_fail(node->error, WJ_BAD_INPUT, "it takes real or complex frames of 2 to %d samples",
+                  WJ_MAX_TRANSFORM);
     return 0;
 }

@@ -35,11 +35,11 @@ static wj_status read_array(wj_node *node, wj_response *response)
         response->matrix_outputs = array.dims[1];
     }
     if (array.is_complex || array.rank < 1 || array.rank > 3)
-        wj_fail(node->error, WJ_BAD_INPUT,
-                "%s must hold real numbers as [tap], [channel][tap] or [in][out][tap]", array.path);
+        (void)wj_fail(node->error, WJ_BAD_INPUT,
+                      "%s must hold real numbers as [tap], [channel][tap] or [in][out][tap]", array.path);
     else if (take_samples(node, response, array.count / array.dims[array.rank - 1],
                           array.dims[array.rank - 1]) == WJ_OK)
-        wj_array_read_sound(&array, 0, array.count, response->samples, node->error);
+        (void)wj_array_read_sound(&array, 0, array.count, response->samples, node->error);
     wj_array_close(&array);
     return node->error->status;
 }
@@ -49,10 +49,11 @@ static wj_status read_sound(wj_node *node, wj_response *response)
     wj_sound_reader sound;
     WJ_TRY(wj_sound_open(&sound, response->path, node->error));
     response->stated_rate_hz = sound.rate_hz;
-    if (take_samples(node, response, sound.channels, sound.frames) == WJ_OK)
-        wj_sound_read(&sound, response->samples, sound.frames, sound.frames, node->error);
+    wj_status status = take_samples(node, response, sound.channels, sound.frames);
+    if (status == WJ_OK)
+        status = wj_sound_read(&sound, response->samples, sound.frames, sound.frames, node->error);
     wj_sound_close(&sound);
-    return node->error->status;
+    return status;
 }
 
 static wj_status read_text(wj_node *node, wj_response *response)
@@ -73,9 +74,9 @@ static wj_status read_raw(wj_node *node, wj_headerless headerless, wj_response *
     if (wj_raw_open(&raw, response->path, format, headerless.channels, node->error) == WJ_OK &&
         take_samples(node, response, raw.channels, raw.frames) == WJ_OK) {
         if (headerless.checks_format)
-            wj_raw_read(&raw, format, response->samples, node->error);
+            (void)wj_raw_read(&raw, format, response->samples, node->error);
         else
-            wj_sound_read(&raw, response->samples, raw.frames, raw.frames, node->error);
+            (void)wj_sound_read(&raw, response->samples, raw.frames, raw.frames, node->error);
     }
     wj_sound_close(&raw);
     return node->error->status;

@@ -29,7 +29,7 @@ static void drain(sheet *out)
 {
     wj_writer *self = out->node->setup;
     if (out->node->error->status == WJ_OK)
-        wj_output_append(&self->file, out->text, out->used, out->node->error);
+        (void)wj_output_append(&self->file, out->text, out->used, out->node->error);
     out->used = 0;
 }
 

@@ -61,7 +61,7 @@ wj_status wj_saving_put(wj_node *node, const wj_write_frame *frame, size_t place
     if (self->format->put(node, frame, place) != WJ_OK) {
         // Best effort: a pipe cannot be cut, and a header never counts the part that was written.
         if (self->file.open)
-            wj_output_cut(&self->file, bytes, &(wj_error){0});
+            (void)wj_output_cut(&self->file, bytes, &(wj_error){0});
         return node->error->status;
     }
     self->count = place + 1;

@@ -84,8 +84,8 @@ static wj_status read_track(wj_node *node, const char *path, wj_sar_setup *setup
     WJ_TRY(wj_table_load(path, layout, &table, node->error));
     for (size_t i = 0; i < table.rows * layout.count && node->error->status == WJ_OK; i++)
         if (fabs(table.cells[i]) > FAR_M)
-            wj_fail(node->error, WJ_BAD_INPUT, "%s: %g m, in pulse %zu, is past the limit of %g m", path,
-                    table.cells[i], i / layout.count + 1, FAR_M);
+            (void)wj_fail(node->error, WJ_BAD_INPUT, "%s: %g m, in pulse %zu, is past the limit of %g m",
+                          path, table.cells[i], i / layout.count + 1, FAR_M);
     setup->length = table.rows;
     setup->track = wj_allocate(node, WJ_MEMORY_HOST, table.rows, sizeof *setup->track);
     if (setup->track)
