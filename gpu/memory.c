@@ -25,9 +25,11 @@ static wj_status pin_slab(wj_cuda_state *cuda, size_t bytes, wj_error *error)
     parcel *slab = malloc(sizeof *slab);
     if (!slab)
         return wj_out_of_memory(error);
-    if (wj_cuda(cudaHostAlloc(&start, bytes, cudaHostAllocMapped), "pin host memory", error) != WJ_OK) {
+    const wj_status status =
+        wj_cuda(cudaHostAlloc(&start, bytes, cudaHostAllocMapped), "pin host memory", error);
+    if (status != WJ_OK) {
         free(slab);
-        return error->status;
+        return status;
     }
     *slab = (parcel){.next = cuda->parcels, .start = start, .bytes = bytes, .starts_slab = true};
     cuda->parcels = slab;

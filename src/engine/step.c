@@ -39,7 +39,7 @@ WJ_REALTIME static wj_status run_or_silence(const wj_step *step, wj_error *error
 
 WJ_REALTIME wj_status wj_step_run_on_host(const wj_step *step, const wj_position *position, wj_error *error)
 {
-    if (!step->instance)
+    if (step->kind != WJ_STEP_PROCESS && step->kind != WJ_STEP_AFTER)
         return wj_step_run(step, NULL, error);
     wj_step call = *step;
     wj_block *block = &call.block;
