@@ -4,7 +4,6 @@
 #include "unit.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <string.h>
 
 enum { CAPACITY = 1024, BATCHES = 20000 };
@@ -77,13 +76,14 @@ static void room_comes_back_only_when_it_is_released(void **state)
     assert_true(add(2, WJ_AT_ONCE, 0));
 }
 
+// Both threads sleep while they wait. On a busy machine, a yield would cost a whole time slice.
 static void *send_pairs(void *argument)
 {
     (void)argument;
     for (uint64_t n = 0; n < BATCHES; n++) {
         while (!add(2 * n, WJ_AT_ONCE, n % 131) || !add(2 * n + 1, WJ_AT_ONCE, n % 67)) {
             wj_command_queue_roll_back(&queue);
-            sched_yield();
+            wj_sleep_us(1);
         }
         wj_command_queue_commit(&queue);
     }
@@ -96,7 +96,7 @@ static void batches_cross_between_threads_whole_and_in_order(void **state)
     empty_queue();
     pthread_t sender;
     assert_int_equal(pthread_create(&sender, NULL, send_pairs, NULL), 0);
-    for (uint64_t next = 0; next < 2 * (uint64_t)BATCHES; sched_yield()) {
+    for (uint64_t next = 0; next < 2 * (uint64_t)BATCHES; wj_sleep_us(1)) {
         wj_command_pass pass = wj_command_pass_start(&queue, 0);
         for (wj_command *command = NULL; (command = wj_command_pass_next(&pass));
              command->is_taken = true, next++) {
