@@ -214,7 +214,6 @@ __device__ const float2 *transform_head(const wj_cuda_level &head, size_t slot)
 __global__ void mix_down(const __grid_constant__ wj_cuda_convolver self, wj_block block, uint32_t ramp_frames,
                          const __grid_constant__ wj_outlet outlet)
 {
-    prefetch_outlet(outlet);
     __shared__ const float *sources[WJ_MAX_LEVELS]; // this period's samples from each level, or NULL
     const size_t output = blockIdx.x, head_slot = slot_of(self.levels->layout, output);
     const wj_ramp ramp =

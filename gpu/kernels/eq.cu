@@ -65,7 +65,6 @@ __global__ void __launch_bounds__(warp_size)
     equalise(wj_block block, wj_eq_layout layout, wj_live_section *state,
              const __grid_constant__ wj_outlet outlet)
 {
-    prefetch_outlet(outlet);
     const size_t channel = blockIdx.x;
     const wj_section *targets = wj_eq_row(layout, block.coefficients, channel);
     wj_live_section *sections = state + channel * layout.sections;

@@ -9,7 +9,6 @@ namespace
 __global__ void scale(wj_block block, wj_ramp *ramps, uint32_t ramp_frames,
                       const __grid_constant__ wj_outlet outlet)
 {
-    prefetch_outlet(outlet);
     const float factor = static_cast<const float *>(block.coefficients)[blockIdx.x];
     const wj_ramp ramp = wj_ramp_aim(ramps[blockIdx.x], ramp_frames, factor);
     const size_t row = static_cast<size_t>(blockIdx.x) * block.frames;

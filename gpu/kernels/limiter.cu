@@ -225,7 +225,6 @@ __device__ void take_rules(const limiter &self, wj_limiter_rule rule, wj_limiter
 __global__ void __launch_bounds__(team *max_threads)
     limit(limiter self, wj_block block, const __grid_constant__ wj_outlet outlet)
 {
-    prefetch_outlet(outlet);
     // These loads wait for memory side by side, and are all that a period without a change needs.
     const wj_limiter_change change = wj_limiter_begin(*self.last_change, self.timing, block.coefficients);
     wj_limiter_rule rule = self.now.rules[blockIdx.x];

@@ -37,16 +37,6 @@ __device__ inline void set_done_flag(wj_done_flag done_flag)
     }
 }
 
-// A kernel that will end with the outlet begins with this, so that it need not wait for memory again then.
-__device__ inline void prefetch_outlet(const wj_outlet &outlet)
-{
-    if (!outlet.samples)
-        return;
-    const void *places[] = {outlet.ramps + blockIdx.x, outlet.bypass, outlet.clock};
-    for (const void *place : places)
-        asm volatile("prefetch.L1 [%0];" ::"l"(place));
-}
-
 // The whole block calls it, once it has written its channel. An outlet of all zeros does nothing.
 __device__ inline void pass_outlet(const wj_outlet &outlet)
 {
