@@ -15,6 +15,7 @@ enum { WJ_COMMAND_ALIGNMENT = 64 };
 typedef enum wj_command_kind {
     WJ_COMMAND_COEFFICIENTS, // the data replaces the instance's coefficients from `offset` on
     WJ_COMMAND_RESET,        // zeroes the instance's state
+    WJ_COMMAND_MISSED_RESET, // the same, unless the reset with this serial came through the graph before
     WJ_COMMAND_NUMBER,       // the data is a double; see timed_number.h
 } wj_command_kind;
 
@@ -23,7 +24,7 @@ typedef struct wj_command {
     int64_t due_ns;
     struct wj_instance *instance;
     bool is_for_priming; // the instance runs already before its own graph does
-    uint64_t serial;     // of coefficients: later ones have higher numbers
+    uint64_t serial;     // later coefficients have higher numbers, and so have later resets
     size_t offset, bytes;
     bool is_taken;
     _Alignas(WJ_COMMAND_ALIGNMENT) char data[];

@@ -54,7 +54,7 @@ static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph 
     } else {
         const bool is_successor =
             has_same_format && old->instance->is_outdated && old->spec->plugin == spec->plugin;
-        const bool carries_on = is_unchanged && !old->instance->delivery.reset_is_on_its_way;
+        const bool carries_on = is_unchanged && !wj_reset_is_on_its_way(old->instance);
         const wj_predecessor predecessor = {.outdated_setup = is_successor ? old->instance->node.setup : NULL,
                                             .former_setup = carries_on ? old->instance->node.setup : NULL};
         WJ_TRY(wj_instance_configure(graph->engine, graph->format, graph->preset, spec, vertex->feed.channels,

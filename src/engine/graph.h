@@ -40,7 +40,8 @@ typedef struct wj_graph {
     // The control thread's clock. It is read once for a whole bundle, or a time tag could come due between
     // two of the bundle's values.
     int64_t now_ns;
-    int64_t passed_ns; // the latest time of a change that has come due
+    int64_t passed_ns;   // the latest time of a change that has come due
+    int64_t last_due_ns; // the latest time of any change, due or not
 
     // The control thread's, during a hand-over.
     struct wj_graph *outgoing; // the graph before, while that can still be heard

@@ -28,7 +28,7 @@ typedef struct wj_delivery {
     uint64_t sent_serial;
 
     _Atomic uint64_t taken_serial;
-    atomic_bool reset_is_on_its_way;
+    _Atomic uint64_t resets_asked, resets_taken;
 
     // The process thread's own, while it begins a period.
     const struct wj_command *newest;
@@ -102,6 +102,11 @@ void wj_instance_derive(wj_instance *instance, const wj_node_spec *spec);
 double *wj_instance_readout(const wj_instance *instance, size_t row);
 // [any] Passes on the result of a call into the plugin, adding who failed to `error`.
 wj_status wj_instance_report(wj_instance *instance, wj_status status, wj_error *error);
+
+static inline bool wj_reset_is_on_its_way(const wj_instance *instance)
+{
+    return instance->delivery.resets_taken < instance->delivery.resets_asked;
+}
 
 static inline bool wj_makes_frames_from_signal(const wj_plugin *plugin)
 {

@@ -15,9 +15,11 @@ WJ_REALTIME static void take_commands(wj_plan *plan, int64_t begin_ns, bool only
         if (only_for_priming && !command->is_for_priming)
             continue;
         command->is_taken = true;
-        if (command->kind == WJ_COMMAND_RESET) {
-            delivery->is_reset_due = true;
-            delivery->reset_is_on_its_way = false;
+        if (command->kind != WJ_COMMAND_COEFFICIENTS) {
+            const bool is_new = command->serial > delivery->resets_taken;
+            delivery->is_reset_due |= is_new || command->kind == WJ_COMMAND_RESET;
+            if (is_new)
+                delivery->resets_taken = command->serial;
         } else if (command->serial > delivery->taken_serial) {
             delivery->newest = command;
             delivery->taken_serial = command->serial;

@@ -1,7 +1,6 @@
 #include "engine/post.h"
 
 #include "base/clock.h"
-#include "base/message.h"
 #include "engine/derive.h"
 #include "engine/likeness.h"
 
@@ -30,8 +29,8 @@ static void widen_unsent_range(wj_instance *instance)
     delivery->end = delivery->end > end ? delivery->end : end;
 }
 
-// Queues coefficients derived from the current values. This and the next two return false if the queue is
-// full.
+// Queues coefficients derived from the current values. Like the others that add, it returns false if the
+// queue is full.
 static bool add_coefficients(wj_command_queue *queue, const wj_vertex *vertex, int64_t due_ns)
 {
     wj_instance *instance = vertex->instance;
@@ -51,13 +50,28 @@ static bool add_coefficients(wj_command_queue *queue, const wj_vertex *vertex, i
     return wj_command_queue_add(queue, &command, delivery->sent + delivery->first);
 }
 
-// Coefficients for later times are derived again too, since they must now include the change before them.
-static bool add_stale_coefficients(wj_graph *graph, wj_vertex *vertex)
+// One try at filling the signal lane's queue.
+typedef struct attempt {
+    wj_graph *graph;
+    bool only_primed;  // the other nodes' changes stay unsent
+    int64_t until_ns;  // and so do those that are due after this
+    int64_t latest_ns; // the time of the last change that was tried
+} attempt;
+
+static bool is_included(const attempt *self, const wj_vertex *vertex)
 {
+    return wj_is_in_signal_lane(vertex->spec->plugin) && (!self->only_primed || vertex->is_primed);
+}
+
+// Coefficients for later times are derived again too, since they must now include the change before them.
+static bool add_stale_coefficients(attempt *self, wj_vertex *vertex)
+{
+    wj_graph *graph = self->graph;
     wj_timeline *timeline = &vertex->timeline;
     bool has_room = true;
-    for (int64_t due_ns = timeline->stale_from_ns; timeline->is_stale && has_room;
+    for (int64_t due_ns = timeline->stale_from_ns; timeline->is_stale && has_room && due_ns <= self->until_ns;
          due_ns = timeline->undone->due_ns) {
+        self->latest_ns = due_ns;
         wj_timeline_seek(timeline, vertex->spec, wj_later_of(due_ns, graph->now_ns));
         has_room = add_coefficients(&graph->plan.commands, vertex, wj_later_of(due_ns, graph->passed_ns));
         if (!timeline->undone)
@@ -67,14 +81,38 @@ static bool add_stale_coefficients(wj_graph *graph, wj_vertex *vertex)
     return has_room;
 }
 
-static bool add_resets(wj_graph *graph, const wj_vertex *vertex)
+static bool add_resets(attempt *self, const wj_vertex *vertex)
 {
+    wj_graph *graph = self->graph;
+    const wj_command missed = {WJ_COMMAND_MISSED_RESET, WJ_AT_ONCE, vertex->instance,
+                               .serial = vertex->timeline.inherited_resets};
+    if (missed.serial > 0 && !wj_command_queue_add(&graph->plan.commands, &missed, NULL))
+        return false;
     for (const wj_edit *edit = vertex->timeline.first; edit; edit = edit->later) {
+        if (edit->value || edit->due_ns > self->until_ns)
+            continue;
         const wj_command reset = {WJ_COMMAND_RESET, wj_later_of(edit->due_ns, graph->passed_ns),
-                                  vertex->instance};
-        if (!edit->value && !wj_command_queue_add(&graph->plan.commands, &reset, NULL))
+                                  vertex->instance, .serial = vertex->instance->delivery.resets_asked};
+        self->latest_ns = edit->due_ns;
+        if (!wj_command_queue_add(&graph->plan.commands, &reset, NULL))
             return false;
     }
+    return true;
+}
+
+// Queues all or nothing.
+static bool try_to_send(attempt *self)
+{
+    wj_graph *graph = self->graph;
+    for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
+         vertex++) {
+        if (is_included(self, vertex) &&
+            !(add_stale_coefficients(self, vertex) && add_resets(self, vertex))) {
+            wj_command_queue_roll_back(&graph->plan.commands);
+            return false;
+        }
+    }
+    wj_command_queue_commit(&graph->plan.commands);
     return true;
 }
 
@@ -83,33 +121,35 @@ static bool add_resets(wj_graph *graph, const wj_vertex *vertex)
 static void advance_time(wj_graph *graph)
 {
     graph->now_ns = wj_now_ns();
-    for (size_t i = 0; i < graph->preset->node_count; i++)
-        for (const wj_edit *edit = graph->vertices[i].timeline.first; edit; edit = edit->later)
+    for (size_t i = 0; i < graph->preset->node_count; i++) {
+        wj_timeline *timeline = &graph->vertices[i].timeline;
+        for (const wj_edit *edit = timeline->first; edit; edit = edit->later)
             if (edit->due_ns <= graph->now_ns)
                 graph->passed_ns = wj_later_of(graph->passed_ns, edit->due_ns);
+        wj_timeline_prune(timeline, graph->now_ns);
+    }
 }
 
-// With `only_primed`, the other nodes' changes stay unsent.
+// If all does not fit in the queue, the later changes wait. Otherwise a steady stream of timed changes to a
+// large node would never fit, and would hold up every value for as long as it lasted.
 static bool post_to_signal_lane(wj_graph *graph, bool only_primed)
 {
-    wj_command_queue *queue = &graph->plan.commands;
+    attempt self = {graph, only_primed, WJ_END_OF_TIME};
     wj_vertex *end = graph->vertices + graph->preset->node_count;
-    for (wj_vertex *vertex = graph->vertices; vertex < end; vertex++) {
-        if (!wj_is_in_signal_lane(vertex->spec->plugin) || (only_primed && !vertex->is_primed))
-            continue;
-        if (!add_stale_coefficients(graph, vertex) || !add_resets(graph, vertex)) {
-            wj_command_queue_roll_back(queue);
+    int64_t first_ns = WJ_END_OF_TIME;
+    for (const wj_vertex *vertex = graph->vertices; vertex < end; vertex++)
+        if (is_included(&self, vertex))
+            first_ns = wj_earlier_of(first_ns, wj_timeline_first_unsent_ns(&vertex->timeline));
+    first_ns = wj_later_of(first_ns, graph->now_ns);
+    while (!try_to_send(&self)) {
+        if (self.until_ns == first_ns)
             return false;
-        }
+        self.until_ns = first_ns + (wj_later_of(self.latest_ns, first_ns) - first_ns) / 2;
     }
-    wj_command_queue_commit(queue);
-    for (wj_vertex *vertex = graph->vertices; vertex < end; vertex++) {
-        if (wj_is_in_signal_lane(vertex->spec->plugin) && (!only_primed || vertex->is_primed)) {
-            vertex->timeline.is_stale = false;
-            wj_timeline_prune(&vertex->timeline, graph->now_ns);
-        }
-    }
-    return true;
+    for (wj_vertex *vertex = graph->vertices; vertex < end; vertex++)
+        if (is_included(&self, vertex))
+            wj_timeline_mark_sent(&vertex->timeline, self.until_ns);
+    return self.until_ns == WJ_END_OF_TIME;
 }
 
 // The frame lane has no periods, so a change waits here for its time. Returns whether nothing is left.
@@ -117,10 +157,8 @@ static bool post_to_frame_node(wj_engine *engine, wj_vertex *vertex, int64_t now
 {
     wj_instance *instance = vertex->instance;
     wj_timeline *timeline = &vertex->timeline;
-    if (!timeline->is_stale || timeline->stale_from_ns > now_ns) {
-        wj_timeline_prune(timeline, now_ns);
+    if (!timeline->is_stale || timeline->stale_from_ns > now_ns)
         return !timeline->is_stale;
-    }
     wj_update was = WJ_UPDATE_READY;
     if (!atomic_compare_exchange_strong(&instance->update, &was, WJ_NO_UPDATE) && was == WJ_UPDATE_BEING_READ)
         return false;
@@ -128,11 +166,8 @@ static bool post_to_frame_node(wj_engine *engine, wj_vertex *vertex, int64_t now
     if (wj_derive_in_time(instance, vertex->spec))
         instance->update = WJ_UPDATE_READY;
     sem_post(&engine->frames_waiting);
-    timeline->is_stale = false;
-    if (timeline->undone)
-        wj_timeline_mark_stale(timeline, timeline->undone->due_ns);
     wj_timeline_seek(timeline, vertex->spec, WJ_END_OF_TIME);
-    wj_timeline_prune(timeline, now_ns);
+    wj_timeline_mark_sent(timeline, now_ns);
     return !timeline->is_stale;
 }
 
@@ -169,17 +204,12 @@ void wj_graph_post_offline(wj_graph *graph)
 }
 
 // A kept node takes its values from one graph at a time. A reset that the old one may never deliver is sent
-// again.
+// again, for that case alone.
 static void adopt_node(wj_graph *old, wj_vertex *vertex)
 {
     wj_timeline_clear(&old->vertices[wj_graph_find(old, vertex->spec->name) - old->vertices].timeline);
-    if (!vertex->instance->delivery.reset_is_on_its_way)
-        return;
-    wj_error error;
-    wj_timeline_seek(&vertex->timeline, vertex->spec, WJ_AT_ONCE);
-    if (wj_timeline_record(&vertex->timeline, NULL, WJ_AT_ONCE, &error) != WJ_OK)
-        wj_log("warning: %s was not reset: %s", vertex->spec->name, error.message);
-    wj_timeline_seek(&vertex->timeline, vertex->spec, WJ_END_OF_TIME);
+    if (wj_reset_is_on_its_way(vertex->instance))
+        vertex->timeline.inherited_resets = vertex->instance->delivery.resets_asked;
 }
 
 void wj_graph_post_all(wj_graph *graph)
@@ -205,13 +235,4 @@ void wj_graph_end_hold(wj_graph *graph)
     graph->outgoing = NULL;
     graph->is_held = false;
     post(graph);
-}
-
-int64_t wj_graph_last_due_ns(const wj_graph *graph)
-{
-    int64_t last_ns = WJ_AT_ONCE;
-    for (size_t i = 0; i < graph->preset->node_count; i++)
-        if (graph->vertices[i].timeline.last)
-            last_ns = wj_later_of(last_ns, graph->vertices[i].timeline.last->due_ns);
-    return last_ns;
 }

@@ -12,5 +12,3 @@ void wj_graph_post_offline(wj_graph *graph);
 void wj_graph_post_all(wj_graph *graph);
 // Once the outgoing graph is silent: sends a held graph its values.
 void wj_graph_end_hold(wj_graph *graph);
-// The time of the last change that has been set, which may have passed.
-int64_t wj_graph_last_due_ns(const wj_graph *graph);

@@ -66,11 +66,22 @@ void wj_timeline_mark_stale(wj_timeline *self, int64_t from_ns)
     self->is_stale = true;
 }
 
-void wj_timeline_prune(wj_timeline *self, int64_t time_ns)
+int64_t wj_timeline_first_unsent_ns(const wj_timeline *self)
+{
+    int64_t first_ns = self->inherited_resets ? WJ_AT_ONCE
+                       : self->is_stale       ? self->stale_from_ns
+                                              : WJ_END_OF_TIME;
+    for (const wj_edit *edit = self->first; edit; edit = edit->later)
+        if (!edit->value)
+            first_ns = wj_earlier_of(first_ns, edit->due_ns);
+    return first_ns;
+}
+
+static void forget(wj_timeline *self, bool resets, int64_t until_ns)
 {
     for (wj_edit *edit = self->first, *later = NULL; edit; edit = later) {
         later = edit->later;
-        if (edit->value && edit->due_ns > time_ns)
+        if (!edit->value != resets || edit->due_ns > until_ns)
             continue;
         *(edit->earlier ? &edit->earlier->later : &self->first) = later;
         *(later ? &later->earlier : &self->last) = edit->earlier;
@@ -78,8 +89,24 @@ void wj_timeline_prune(wj_timeline *self, int64_t time_ns)
     }
 }
 
+void wj_timeline_mark_sent(wj_timeline *self, int64_t until_ns)
+{
+    forget(self, true, until_ns);
+    self->inherited_resets = 0;
+    if (!self->is_stale || self->stale_from_ns > until_ns)
+        return;
+    self->is_stale = false;
+    for (const wj_edit *edit = self->last; edit && edit->due_ns > until_ns; edit = edit->earlier)
+        wj_timeline_mark_stale(self, edit->due_ns);
+}
+
+void wj_timeline_prune(wj_timeline *self, int64_t time_ns)
+{
+    forget(self, false, time_ns);
+}
+
 void wj_timeline_clear(wj_timeline *self)
 {
     wj_timeline_prune(self, WJ_END_OF_TIME);
-    self->is_stale = false;
+    wj_timeline_mark_sent(self, WJ_END_OF_TIME);
 }

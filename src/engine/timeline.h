@@ -15,6 +15,11 @@ static inline int64_t wj_later_of(int64_t a_ns, int64_t b_ns)
     return a_ns > b_ns ? a_ns : b_ns;
 }
 
+static inline int64_t wj_earlier_of(int64_t a_ns, int64_t b_ns)
+{
+    return a_ns < b_ns ? a_ns : b_ns;
+}
+
 typedef struct wj_edit {
     struct wj_edit *earlier, *later;
     int64_t due_ns;
@@ -30,6 +35,7 @@ typedef struct wj_timeline {
     wj_edit *undone;       // the first edit that the values lack, or NULL
     bool is_stale;         // the process thread lacks coefficients, from this time on:
     int64_t stale_from_ns;
+    uint64_t inherited_resets; // if not 0, the serial of a reset that the graph before may never deliver
 } wj_timeline;
 
 // Gives the node's values all the edits that are due by this time, and no others. A caller must seek back to
@@ -39,7 +45,11 @@ void wj_timeline_seek(wj_timeline *self, wj_node_spec *spec, int64_t time_ns);
 // is reset.
 wj_status wj_timeline_record(wj_timeline *self, const wj_target *target, int64_t due_ns, wj_error *error);
 void wj_timeline_mark_stale(wj_timeline *self, int64_t from_ns);
-// Forgets the resets, and the edits that are due by this time.
+// The time of the first change that has not been sent, or WJ_END_OF_TIME.
+int64_t wj_timeline_first_unsent_ns(const wj_timeline *self);
+// Records that all that is due by this time has been sent, and forgets the resets among it.
+void wj_timeline_mark_sent(wj_timeline *self, int64_t until_ns);
+// Forgets the edits of values that are due by this time, since they will never be undone.
 void wj_timeline_prune(wj_timeline *self, int64_t time_ns);
 // Forgets all, and leaves the values as they are.
 void wj_timeline_clear(wj_timeline *self);

@@ -85,6 +85,7 @@ wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *n
     wj_timeline_seek(timeline, vertex->spec, WJ_END_OF_TIME);
     if (outcome->changed)
         wj_timeline_mark_stale(timeline, due_ns);
+    graph->last_due_ns = wj_later_of(graph->last_due_ns, due_ns);
     return status;
 }
 
@@ -168,7 +169,8 @@ wj_status wj_graph_reset_node(wj_graph *graph, size_t node, int64_t due_ns, wj_e
 {
     WJ_TRY(wj_graph_check_reset(graph, node, error));
     wj_vertex *vertex = &graph->vertices[node];
-    vertex->instance->delivery.reset_is_on_its_way = true;
+    vertex->instance->delivery.resets_asked++;
+    graph->last_due_ns = wj_later_of(graph->last_due_ns, due_ns);
     wj_timeline_seek(&vertex->timeline, vertex->spec, wj_later_of(due_ns, graph->now_ns));
     const wj_status status = wj_timeline_record(&vertex->timeline, NULL, due_ns, error);
     wj_timeline_seek(&vertex->timeline, vertex->spec, WJ_END_OF_TIME);

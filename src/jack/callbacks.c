@@ -49,7 +49,7 @@ WJ_REALTIME static bool follow_server(wj_client *client, jack_nframes_t frames)
     client->live->freewheeling =
         told == WJ_FREEWHEEL_UNTOLD ? pace == WJ_PACE_RACING : told == WJ_FREEWHEEL_ON;
     return (pace != WJ_PACE_ADRIFT || told == WJ_FREEWHEEL_ON) &&
-           (!stage || stage->graph->format.rate_hz == rate_hz);
+           (!stage || stage->plan->format.rate_hz == rate_hz);
 }
 
 WJ_REALTIME static uint64_t measure_xrun(wj_client *client, jack_nframes_t frames)

@@ -248,7 +248,7 @@ static wj_status offer_next(wj_director *self, wj_error *error)
         return give_up(self, self->is_serving ? WJ_FOR_REQUEST : WJ_FOR_FORMAT, &refusal, error);
     }
     // The values that it has taken over must not be heard before their time.
-    stage->due_ns = old ? wj_graph_last_due_ns(old) : WJ_AT_ONCE;
+    stage->due_ns = old ? old->last_due_ns : WJ_AT_ONCE;
     if (self->is_serving && active_request(self)->due_ns > stage->due_ns)
         stage->due_ns = active_request(self)->due_ns;
     if (old)

@@ -1,5 +1,6 @@
 // The swap of graphs: what may be offered, primed and freed, and when.
 #include "engine/post.h"
+#include "engine/values.h"
 #include "rig.h"
 #include "session/swap.h"
 
@@ -9,6 +10,9 @@ static const char room[] =
     "{version: 1, inputs: 1, nodes: {n: {plugin: convolve, noise: {seconds: 0.05, seed: 1}}}}";
 static const char hall[] =
     "{version: 1, inputs: 1, nodes: {n: {plugin: convolve, noise: {seconds: 0.05, seed: 2}}}}";
+
+static const char counter[] =
+    "{version: 1, nodes: {n: {plugin: accumulator, lanes: 2, increment: 1, limit: 1e9}}}";
 
 static wj_swap swap;
 
@@ -82,6 +86,49 @@ static void a_stage_waits_for_its_time(void **state)
     assert_ptr_equal(rig.live.handover.current, stage);
 }
 
+// Resets `counter` for period 4 and reloads it, while a value is on its way for this period.
+static void reset_and_reload(double value_period)
+{
+    start_with(counter);
+    wj_graph *old = swap.current->graph;
+    wj_stage *stage = build_stage(counter, swap.current);
+    assert_ok(wj_graph_reset_node(old, 0, time_of(4), &rig.error));
+    set(old, "n/start/2", 5, time_of(value_period));
+    assert_true(wj_graph_post(old));
+    stage->due_ns = old->last_due_ns;
+    offer(stage);
+    for (int n = 1; n < 10; n++) {
+        tick();
+        assert_counts_from(rig.out[0], (n < 4 ? n : n - 4) * PERIOD + 1);
+    }
+    assert_ptr_equal(rig.live.handover.current, stage);
+}
+
+static void a_reload_does_not_hasten_a_timed_reset(void **state)
+{
+    (void)state;
+    reset_and_reload(2);
+}
+
+static void a_reload_does_not_repeat_a_timed_reset(void **state)
+{
+    (void)state;
+    reset_and_reload(7);
+}
+
+static void a_reset_that_the_old_graph_never_played_comes_with_the_new(void **state)
+{
+    (void)state;
+    start_with(counter);
+    wj_stage *stage = build_stage(counter, swap.current);
+    for (int n = 1; wj_graph_post(swap.current->graph); n++) // fills the queue
+        set(swap.current->graph, "n/start/2", n, WJ_AT_ONCE);
+    assert_ok(wj_graph_reset_node(swap.current->graph, 0, WJ_AT_ONCE, &rig.error));
+    offer(stage);
+    tick();
+    assert_counts_from(rig.out[0], 1);
+}
+
 static void other_wiring_waits_in_silence_and_keeps_its_values_until_then(void **state)
 {
     (void)state;
@@ -134,6 +181,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(the_old_graph_is_freed_only_when_its_fade_has_ended, finish),
         cmocka_unit_test_teardown(a_stage_waits_for_its_time, finish),
+        cmocka_unit_test_teardown(a_reload_does_not_hasten_a_timed_reset, finish),
+        cmocka_unit_test_teardown(a_reload_does_not_repeat_a_timed_reset, finish),
+        cmocka_unit_test_teardown(a_reset_that_the_old_graph_never_played_comes_with_the_new, finish),
         cmocka_unit_test_teardown(other_wiring_waits_in_silence_and_keeps_its_values_until_then, finish),
         cmocka_unit_test_teardown(a_filter_is_offered_only_when_it_has_heard_its_length, finish),
         cmocka_unit_test_teardown(a_primed_stage_that_is_withdrawn_is_freed_only_when_it_is_out_of_use,

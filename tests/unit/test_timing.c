@@ -91,6 +91,23 @@ static void the_last_value_arrives_however_many_were_set_while_nothing_played(vo
     tick_and_expect(0, 10000);
 }
 
+// The coefficients of so many lanes fill the queue with a few commands.
+static void more_timed_values_than_the_queue_holds_stop_nothing_that_is_due(void **state)
+{
+    (void)state;
+    start("{version: 1, output: [n.1, n.2], nodes: {n: {plugin: accumulator, lanes: 2048, increment: 0, "
+          "limit: 1e9}}}",
+          0);
+    for (int n = 1; n <= 20; n++)
+        set(rig.stage->graph, "n/increment", n, time_of(n));
+    set(rig.stage->graph, "n/increment/2", 50, WJ_AT_ONCE);
+    for (int n = 0; n <= 20; n++) {
+        wj_graph_post(rig.stage->graph);
+        tick();
+        assert_true(slope(0) == (float)n && slope(1) == (float)(n ? n : 50));
+    }
+}
+
 static uint32_t pick(uint32_t count)
 {
     static uint64_t draws;
@@ -134,6 +151,7 @@ int main(void)
         cmocka_unit_test_teardown(a_reset_waits_for_its_time_and_happens_once, stop),
         cmocka_unit_test_teardown(a_late_device_keeps_each_value_with_its_period, stop),
         cmocka_unit_test_teardown(the_last_value_arrives_however_many_were_set_while_nothing_played, stop),
+        cmocka_unit_test_teardown(more_timed_values_than_the_queue_holds_stop_nothing_that_is_due, stop),
         cmocka_unit_test_teardown(a_thousand_values_at_random_times_each_land_in_their_period, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
