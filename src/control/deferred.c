@@ -90,8 +90,13 @@ bool wj_deferred_has_cue(const wj_deferred_bundle *list, const wj_peer *sender)
     return list;
 }
 
-wj_status wj_deferred_record_value(wj_deferred_bundle *list, const char *address, const double *numbers,
-                                   size_t count, wj_error *error)
+bool wj_deferred_has_later_value(const wj_deferred_bundle *bundle, const char *address)
+{
+    return bundle && json_object_get(bundle->later_values, address);
+}
+
+static wj_status record(wj_deferred_bundle *list, const char *address, const double *numbers, size_t count,
+                        bool only_updates, wj_error *error)
 {
     if (!list)
         return WJ_OK;
@@ -100,11 +105,25 @@ wj_status wj_deferred_record_value(wj_deferred_bundle *list, const char *address
     for (size_t i = 0; i < count; i++)
         faults |= json_array_append_new(value, json_real(numbers[i]));
     for (wj_deferred_bundle *each = list; each && !faults; each = each->next) {
+        if (only_updates && !wj_deferred_has_later_value(each, address))
+            continue;
         json_object_del(each->later_values, address); // so that the newest value is the last
         faults |= json_object_set_nocheck(each->later_values, address, value);
     }
     json_decref(value);
     return faults ? wj_out_of_memory(error) : WJ_OK;
+}
+
+wj_status wj_deferred_record_value(wj_deferred_bundle *list, const char *address, const double *numbers,
+                                   size_t count, wj_error *error)
+{
+    return record(list, address, numbers, count, false, error);
+}
+
+wj_status wj_deferred_update_value(wj_deferred_bundle *list, const char *address, const double *numbers,
+                                   size_t count, wj_error *error)
+{
+    return record(list, address, numbers, count, true, error);
 }
 
 const double *wj_deferred_numbers(const json_t *list)

@@ -5,10 +5,6 @@
 // before that point are built together, as one request. If there are none, the request is the scene command.
 // The other messages are handled as a new bundle once the request succeeds. If the request replaces the
 // scene, the messages before the split go to the old scene.
-//
-// It is cut at its first scene command: a load, reload, prepare or go. The fixed keys before that are built
-// together, as one request. If there are none, the request is that command. The other messages are handled as
-// a new bundle once the request succeeds. If it replaces the scene, those before the cut go to the old one.
 #pragma once
 
 #include "control/request.h"
@@ -31,7 +27,8 @@ typedef struct wj_deferred_bundle {
     struct wj_deferred_bundle *next;
     wj_arena arena;
     wj_peer sender;
-    bool has_cue; // its /host/go is pending, so the sender's later packets wait for the new scene
+    int64_t due_ns; // its time tag, or WJ_AT_ONCE
+    bool has_cue;   // its /host/go is pending, so the sender's later packets wait for the new scene
     wj_change *changes;
     size_t change_count;
     wj_deferred_part for_old_scene, rest;
@@ -57,5 +54,10 @@ bool wj_deferred_has_cue(const wj_deferred_bundle *list, const wj_peer *sender);
 // Adds a value that has just been set to the `later_values` of each bundle in the list.
 wj_status wj_deferred_record_value(wj_deferred_bundle *list, const char *address, const double *numbers,
                                    size_t count, wj_error *error);
+// The same for a ramp's step, which is newer than a bundle only if the ramp's start was recorded there.
+wj_status wj_deferred_update_value(wj_deferred_bundle *list, const char *address, const double *numbers,
+                                   size_t count, wj_error *error);
+// Whether this address was set while the bundle waited. `bundle` may be NULL.
+bool wj_deferred_has_later_value(const wj_deferred_bundle *bundle, const char *address);
 // The numbers of one of the `later_values`. They are valid until the next call.
 const double *wj_deferred_numbers(const json_t *list);

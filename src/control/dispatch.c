@@ -135,6 +135,7 @@ static void defer(const pass *dry_run, char *bytes, size_t size)
     }
     wj_packet_read(bytes, size, on_message, &deferring);
     request.bundle = deferring.deferred;
+    request.bundle->due_ns = dry_run->call.due_ns;
     request.bundle->has_cue = dry_run->call.has_cue;
     if (request.bundle->change_count > 0) {
         // The digest serves as the key, so that a later bundle to the same addresses can supersede this one.
@@ -221,8 +222,9 @@ bool wj_dispatch_check_part(wj_osc *osc, wj_deferred_bundle *bundle, const wj_de
 
 void wj_dispatch_part(wj_osc *osc, wj_deferred_bundle *bundle, wj_deferred_part *part)
 {
+    pass dry_run = start_dry_run(osc, &bundle->sender, bundle, 0, wj_time_tag_now());
+    dry_run.call.due_ns = bundle->due_ns > wj_now_ns() ? bundle->due_ns : WJ_AT_ONCE;
     if (part->size > 0)
-        dispatch_packet(start_dry_run(osc, &bundle->sender, bundle, 0, wj_time_tag_now()), part->bytes,
-                        part->size);
+        dispatch_packet(dry_run, part->bytes, part->size);
     part->size = 0;
 }

@@ -14,7 +14,7 @@ static const double max_fade_ms = 60000;
 // value.
 static wj_status check_latest(wj_call *call, const char *address, double number, bool *is_latest)
 {
-    *is_latest = !call->bundle || !json_object_get(call->bundle->later_values, address);
+    *is_latest = !wj_deferred_has_later_value(call->bundle, address);
     return call->bundle ? WJ_OK
                         : wj_deferred_record_value(call->osc->deferred, address, &number, 1, &call->error);
 }

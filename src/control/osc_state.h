@@ -58,11 +58,6 @@ void wj_osc_probe_subscribers(wj_osc *osc);
 // Whether what is sent to `peer` would come back to this server.
 bool wj_osc_is_own_port(const wj_osc *osc, const wj_peer *peer);
 
-static inline int64_t wj_osc_now_ns(const wj_osc *osc)
-{
-    return osc->render_ns ? osc->render_ns : wj_now_ns();
-}
-
 // Feedback to one peer, or to all subscribers if that is NULL. Sending a node's values needs a graph.
 static inline wj_feedback wj_osc_feedback(wj_osc *osc, const wj_peer *to)
 {

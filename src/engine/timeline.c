@@ -59,6 +59,15 @@ wj_status wj_timeline_record(wj_timeline *self, const wj_target *target, int64_t
     return WJ_OK;
 }
 
+bool wj_timeline_sets_later(const wj_timeline *self, const wj_target *target, int64_t time_ns)
+{
+    for (const wj_edit *edit = self->last; edit && edit->due_ns > time_ns; edit = edit->earlier)
+        if (edit->value == target->value &&
+            (!target->is_part || (edit->first <= target->part && target->part < edit->first + edit->count)))
+            return true;
+    return false;
+}
+
 void wj_timeline_mark_stale(wj_timeline *self, int64_t from_ns)
 {
     if (!self->is_stale || from_ns < self->stale_from_ns)

@@ -44,6 +44,8 @@ void wj_timeline_seek(wj_timeline *self, wj_node_spec *spec, int64_t time_ns);
 // At the timeline's current position, records that the target is about to be set, or with NULL that the node
 // is reset.
 wj_status wj_timeline_record(wj_timeline *self, const wj_target *target, int64_t due_ns, wj_error *error);
+// Whether any of the target's numbers is set for a time after this.
+bool wj_timeline_sets_later(const wj_timeline *self, const wj_target *target, int64_t time_ns);
 void wj_timeline_mark_stale(wj_timeline *self, int64_t from_ns);
 // The time of the first change that has not been sent, or WJ_END_OF_TIME.
 int64_t wj_timeline_first_unsent_ns(const wj_timeline *self);

@@ -97,6 +97,24 @@ def test_on_a_quiet_machine_each_timed_bundle_lands_in_its_period(wj, rig):
     assert np.array_equal(live.rendered(wj, np.maximum.accumulate(times)), live.sound)
 
 
+@pytest.mark.parametrize("address", ["/level/gain_db", "/host/volume_db"])
+def test_a_value_in_the_bundle_of_a_timed_cue_is_never_early(cpu, cpu_rig, address):
+    cpu_rig.start_server(PERIOD)
+    clock = cpu_rig.spawn([TOOLS / "jack_clock"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    assert clock.stdout.readline() == b"started\n"
+    nodes = {"one": {"plugin": "accumulator", "start": 1, "increment": 0, "limit": 2}, "level": {"plugin": "gain"}}
+    host = cpu_rig.play(cpu.preset(nodes, inputs=1, output=["level", "in"], connect={"in": "clock:out"}))
+    host.osc.command("/host/prepare", "preset")
+    with cpu_rig.recording(np.zeros((0, 1)), 2, RATE // 20) as result:
+        at = time.time() + 0.1
+        host.osc.send_raw(bundle(encode(address, -20), encode("/host/go"), at=at))
+        follow(host.osc, "/host/done", ["/host/go"])
+    times = np.frombuffer(clock.communicate(timeout=PATIENCE_S)[0]).reshape(-1, 2)
+    level, cycles = result[0]
+    first = np.flatnonzero(np.diff(level) < 0)[0] + 1
+    assert times[round(cycles[first]), 1] + CLOCKS_DIFFER_S >= at
+
+
 @pytest.fixture
 def host(wj, rig):
     nodes = {"one": {"plugin": "accumulator", "lanes": 2, "start": 1, "increment": 0, "limit": 2},
@@ -149,6 +167,52 @@ def test_setting_the_key_ends_a_ramp_and_a_reload_does_not(host, address):
     host.osc.send(address, -5)
     host.wait_for_periods(50)
     assert host.osc.get(address) == [-5]
+
+
+@pytest.mark.parametrize("address", ["/level/gain_db", "/host/volume_db"])
+def test_a_timed_value_ends_a_ramp_that_began_just_before_it(host, address):
+    at = time.time() + 0.03
+    host.osc.send_raw(bundle(encode(address, -5), at=at))
+    time.sleep(max(0, at - 0.012 - time.time()))
+    host.osc.send("/host/ramp", address, -60, 600)
+    follow(host.osc, "/host/done", ["/host/ramp"])
+    was_before = time.time() < at
+    host.wait_for_periods(50)
+    assert host.osc.get(address) == [-5] or not was_before
+
+
+def test_a_timed_ramp_that_takes_over_arrives_however_short_it_is(host):
+    for goal in [-20, -30, -40]:
+        host.osc.command("/host/ramp", "level/gain_db", -60, 600)
+        host.osc.send_raw(bundle(encode("/host/ramp", "level/gain_db", goal, 0), at=time.time() + 0.03))
+        host.osc.expect("/host/done")
+        wait_until(lambda: host.osc.get("/level/gain_db") == [goal], "the goal")
+
+
+@pytest.mark.parametrize("address", ["/level/gain_db", "/host/volume_db"])
+def test_of_a_ramp_and_a_bundle_that_waits_for_a_graph_the_later_wins(host, address):
+    def send_with_reload(message):
+        host.osc.send_raw(bundle(encode("/host/reload"), message))
+
+    def read_when_loaded():
+        host.osc.send("/host/prepare", "preset")  # it takes its turn behind the bundle
+        follow(host.osc, "/host/done", ["/host/prepare"])
+        host.wait_for_periods(10)
+        return host.osc.get(address)
+
+    host.osc.command("/host/ramp", address, -60, 600)
+    send_with_reload(encode(address, -5))
+    assert read_when_loaded() == [-5]
+
+    send_with_reload(encode("/host/ramp", address, -60, 600))
+    host.osc.send(address, -7)
+    assert read_when_loaded() == [-7]
+
+    send_with_reload(encode(address, -1))
+    host.osc.send("/host/ramp", address, -60, 600)
+    before = read_when_loaded()
+    assert before < [-7]
+    wait_until(lambda: host.osc.get(address) < before, "the ramp to go on")
 
 
 def test_another_scene_ends_the_ramps_of_its_nodes(host, wj):

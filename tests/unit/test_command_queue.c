@@ -124,6 +124,20 @@ static void a_number_follows_the_times_and_not_the_order_of_setting(void **state
     assert_true(wj_timed_number_read(&number, soon_ns + 30) == 3);
 }
 
+// As when the control thread is preempted in the last step of a ramp that a timed value ends.
+static void a_number_from_before_a_timed_one_does_not_replace_it(void **state)
+{
+    (void)state;
+    static wj_timed_number number;
+    wj_timed_number_init(&number);
+    wj_timed_number_set(&number, 2, 20);
+    assert_true(wj_timed_number_read(&number, 21) == 2);
+    wj_timed_number_set_as_of(&number, 1, 19);
+    assert_true(number.latest == 2 && wj_timed_number_read(&number, 22) == 2);
+    wj_timed_number_set_as_of(&number, 3, 23);
+    assert_true(number.latest == 3 && wj_timed_number_read(&number, 24) == 3);
+}
+
 // As when the server is frozen: the rig must not come back unmuted.
 static void what_is_set_at_once_wins_over_any_backlog_of_past_times(void **state)
 {
@@ -144,6 +158,7 @@ int main(void)
         cmocka_unit_test(room_comes_back_only_when_it_is_released),
         cmocka_unit_test(batches_cross_between_threads_whole_and_in_order),
         cmocka_unit_test(a_number_follows_the_times_and_not_the_order_of_setting),
+        cmocka_unit_test(a_number_from_before_a_timed_one_does_not_replace_it),
         cmocka_unit_test(what_is_set_at_once_wins_over_any_backlog_of_past_times),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
