@@ -116,6 +116,9 @@ void wj_timeline_prune(wj_timeline *self, int64_t time_ns)
 
 void wj_timeline_clear(wj_timeline *self)
 {
-    wj_timeline_prune(self, WJ_END_OF_TIME);
-    wj_timeline_mark_sent(self, WJ_END_OF_TIME);
+    for (wj_edit *edit = self->first, *later = NULL; edit; edit = later) {
+        later = edit->later;
+        free(edit);
+    }
+    *self = (wj_timeline){0};
 }

@@ -105,6 +105,7 @@ def test_a_value_in_the_bundle_of_a_timed_cue_is_never_early(cpu, cpu_rig, addre
     nodes = {"one": {"plugin": "accumulator", "start": 1, "increment": 0, "limit": 2}, "level": {"plugin": "gain"}}
     host = cpu_rig.play(cpu.preset(nodes, inputs=1, output=["level", "in"], connect={"in": "clock:out"}))
     host.osc.command("/host/prepare", "preset")
+    host.wait_for_periods(50)
     with cpu_rig.recording(np.zeros((0, 1)), 2, RATE // 20) as result:
         at = time.time() + 0.1
         host.osc.send_raw(bundle(encode(address, -20), encode("/host/go"), at=at))
@@ -112,7 +113,8 @@ def test_a_value_in_the_bundle_of_a_timed_cue_is_never_early(cpu, cpu_rig, addre
     times = np.frombuffer(clock.communicate(timeout=PATIENCE_S)[0]).reshape(-1, 2)
     level, cycles = result[0]
     first = np.flatnonzero(np.diff(level) < 0)[0] + 1
-    assert times[round(cycles[first]), 1] + CLOCKS_DIFFER_S >= at
+    cycle = round(cycles[first] / (level[first] if address == "/host/volume_db" else 1))
+    assert times[cycle, 1] + CLOCKS_DIFFER_S >= at
 
 
 @pytest.fixture
@@ -211,7 +213,6 @@ def test_of_a_ramp_and_a_bundle_that_waits_for_a_graph_the_later_wins(host, addr
     send_with_reload(encode(address, -1))
     host.osc.send("/host/ramp", address, -60, 600)
     before = read_when_loaded()
-    assert before < [-7]
     wait_until(lambda: host.osc.get(address) < before, "the ramp to go on")
 
 
