@@ -124,6 +124,9 @@ struct wj_node {
     // During `configure`: the `setup` of the node that this one replaces, if that would have been kept but
     // for a new rate or period; else NULL. That node may still be running.
     const void *former_setup;
+
+    // Set by `configure` of a signal node. Only a CPU half can make MIDI.
+    bool takes_midi, makes_midi;
 };
 
 static inline void *wj_allocate(wj_node *node, wj_memory memory, size_t count, size_t size)

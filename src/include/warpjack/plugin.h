@@ -14,6 +14,7 @@ extern "C" {
 #endif
 
 #include <warpjack/frame.h>
+#include <warpjack/midi.h>
 #include <warpjack/node.h>
 #include <warpjack/param.h>
 #include <warpjack/status.h>
@@ -47,6 +48,10 @@ typedef struct wj_block {
     uint32_t frames_in_stream; // in a CPU half: how many of them come before the stream's end
     uint32_t latency_frames;   // in a CPU half: how far `in` lags behind the preset's input
     uint64_t frames_missed;    // in a CPU half: the time lost just before this block, as while JACK was away
+    // These are for `process` alone, and not for `after`.
+    const wj_midi *midi_in;        // NULL unless the node `takes_midi`
+    wj_midi *midi_out;             // NULL unless it `makes_midi`; it starts empty
+    const wj_transport *transport; // in a CPU half
 } wj_block;
 
 // Only the functions that fit the plugin's ports are called, and those marked optional may be NULL.
