@@ -28,8 +28,8 @@ compile_cuda = [nvcc, nvcc_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-
 
 kernel_names = [
   'accumulator', 'attenuation', 'backproject', 'camera', 'cfar', 'clutter', 'convolve', 'delay', 'doppler', 'eq',
-  'filter', 'gain', 'histogram', 'lane', 'launch_gate', 'limiter', 'meter', 'mix', 'oscillator', 'phantom',
-  'points', 'ramp_filter', 'range', 'sar', 'spectrum', 'steer', 'targets', 'tomo',
+  'filter', 'gain', 'histogram', 'keyboard', 'lane', 'launch_gate', 'limiter', 'meter', 'mix', 'oscillator',
+  'phantom', 'points', 'ramp_filter', 'range', 'sar', 'spectrum', 'steer', 'targets', 'tomo',
 ]
 plugin_sources = ['plugins/convolve.c']
 # These round as the CPU does, since their feedback would magnify any difference.

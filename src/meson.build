@@ -67,6 +67,7 @@ cli_sources = files(
   'cli/bench/unpaced.c', 'cli/bench/verdict.c',
   'cli/doctor/devices.c', 'cli/doctor/doctor.c', 'cli/doctor/system.c',
   'cli/render/period.c', 'cli/render/playback.c', 'cli/render/progress.c', 'cli/render/render.c',
+  'cli/render/score.c',
   'cli/validate/allocations.c', 'cli/validate/examples.c', 'cli/validate/overrun.c', 'cli/validate/trial.c',
   'cli/validate/validate.c', 'cli/validate/verdict.c',
 )

@@ -30,8 +30,8 @@ subdir('lv2/probe.lv2')
 
 # These stand outside the program under test, so they are never built with its sanitizers.
 plain = ['b_sanitize=none']
-foreach name : ['jack_clock', 'jack_listen', 'jack_loop']
-  executable(name, 'tools' / name + '.c', dependencies: jack, override_options: plain)
+foreach name : ['jack_clock', 'jack_listen', 'jack_loop', 'jack_midi']
+  executable(name, 'tools' / name + '.c', dependencies: [jack, libm], override_options: plain)
 endforeach
 executable('jack_idle', 'tools/jack_idle.c', include_directories: includes, dependencies: jack, override_options: plain)
 foreach name : ['quirks', 'watch', 'wrong_maths']

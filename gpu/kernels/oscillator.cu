@@ -1,7 +1,7 @@
 // A channel's voices are cut into slices, which are summed apart and then together. Every sum has a fixed
 // order, so the same input gives the same bits.
+#include "keyboard.cuh"
 #include "launch.cuh"
-#include "plugins/audio/oscillator/oscillator.h"
 
 #include <algorithm>
 
@@ -13,8 +13,8 @@ constexpr unsigned least_slice_voices = 64; // fewer do not pay for the second k
 constexpr unsigned most_slices = 1024;      // of all channels together: enough to fill a device
 static_assert(WJ_RUN_FRAMES == warp_size);
 
-struct oscillator {
-    wj_bank bank;
+struct oscillator : wj_keyboard { // of which it uses only the bank, unless MIDI plays it
+    float *note_samples;
     uint32_t slices, slice_voices; // of one channel
     float *slice_sums;             // [channels][slices][period]; NULL with one slice
 };
@@ -115,6 +115,12 @@ wj_status create(wj_node *node, const wj_value *)
     auto *self = allocate<oscillator>(node, WJ_MEMORY_HOST, 1);
     WJ_TRY(node->error->status);
     node->state = self;
+    if (node->takes_midi) {
+        WJ_TRY(wj_keyboard_create(node, self));
+        self->note_samples = allocate<float>(node, WJ_MEMORY_LOCAL,
+                                             static_cast<size_t>(node->period) * self->bank.notes.count);
+        return node->error->status;
+    }
     WJ_TRY(wj_bank_create(node, &self->bank));
     const uint32_t channels = node->out_channels, voices = blocks_for(self->bank.voice_count, channels);
     self->slices = std::min(blocks_for(voices, least_slice_voices), blocks_for(most_slices, channels));
@@ -128,6 +134,8 @@ wj_status create(wj_node *node, const wj_value *)
 wj_status process(wj_node *node, const wj_block *block)
 {
     const oscillator &self = *static_cast<oscillator *>(node->state);
+    if (node->takes_midi)
+        return launch_keyboard(node, self, self.note_samples, *block);
     const unsigned blocks = node->out_channels * self.slices * blocks_for(block->frames, warp_size);
     play_slices<<<blocks, max_threads, 0, stream_of(node)>>>(self, *block,
                                                              self.slice_sums ? self.slice_sums : block->out);

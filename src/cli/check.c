@@ -26,12 +26,25 @@ static void print_shape(const wj_shape *shape)
         printf("[%zu %s]", shape->axes[i].count, shape->axes[i].name);
 }
 
+static void print_midi(const wj_graph *graph, const wj_vertex *vertex)
+{
+    const wj_midi_wiring *midi = &vertex->spec->midi;
+    if (vertex->instance->node.takes_midi)
+        printf(", MIDI from %s",
+               midi->from == WJ_INPUT_NODE ? "midi_in" : graph->preset->nodes[midi->from].name);
+    if (midi->channel > 0)
+        printf(" on channel %u", midi->channel);
+    if (graph->preset->midi_out.origin && vertex == &graph->vertices[graph->preset->midi_out.from])
+        printf(", MIDI to midi_out");
+}
+
 static void print_node(const wj_graph *graph, const wj_vertex *vertex)
 {
     const wj_instance *instance = vertex->instance;
     printf("  %-12s %s on %s", instance->name, instance->plugin->name, instance->backend->name);
     print_wiring(graph->preset, &vertex->spec->from);
-    if (instance->plugin->output == WJ_PORT_SIGNAL)
+    print_midi(graph, vertex);
+    if (instance->node.out_channels > 0)
         printf(": %s", wj_say_count(instance->node.out_channels, "channel").text);
     if (instance->plugin->output == WJ_PORT_FRAMES)
         print_shape(&instance->out_shape);

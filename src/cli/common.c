@@ -13,6 +13,8 @@ static wj_status use_files(const wj_options *options, wj_preset *preset, wj_erro
 {
     if (options->input)
         WJ_TRY(wj_preset_use_file(preset, options->input, false, "-i", error));
+    if (options->midi)
+        WJ_TRY(wj_preset_use_file(preset, options->midi, false, "--midi", error));
     if (options->events)
         WJ_TRY(wj_preset_use_file(preset, options->events, false, "--events", error));
     if (options->output)

@@ -28,7 +28,7 @@ typedef struct wj_options {
     int backend, context, launch;
     double device;
     const char *name, *server, *osc, *http, *state, *stats;
-    const char *input, *output, *events;
+    const char *input, *output, *events, *midi;
     wj_access access;
     double deadline_ms, wait_s; // infinite for `none` and `forever`
     double pipeline, duration_s, tail_s, period, rate_hz, bits;

@@ -22,8 +22,8 @@ wj_status wj_backlog_init(wj_backlog *backlog, const wj_plan *plan, uint32_t pip
     wj_store *store = &backlog->store;
     backlog->in =
         wj_store_allocate(store, &wj_cpu_backend, 0, backlog->capacity, backlog->inputs * bytes, error);
-    backlog->begins_ns =
-        wj_store_allocate(store, &wj_cpu_backend, 0, backlog->capacity, sizeof(int64_t), error);
+    backlog->moments =
+        wj_store_allocate(store, &wj_cpu_backend, 0, backlog->capacity, sizeof(wj_moment), error);
     backlog->out =
         wj_store_allocate(store, &wj_cpu_backend, 0, pipeline + 1, backlog->outputs * bytes, error);
     backlog->held = wj_store_allocate(store, &wj_cpu_backend, 0, backlog->outputs, sizeof(float), error);
@@ -35,9 +35,9 @@ WJ_REALTIME static float *input_slot(const wj_backlog *backlog, uint64_t number)
     return backlog->in + (number - backlog->origin) % backlog->capacity * backlog->inputs * backlog->period;
 }
 
-WJ_REALTIME static int64_t *time_slot(const wj_backlog *backlog, uint64_t number)
+WJ_REALTIME static wj_moment *moment_slot(const wj_backlog *backlog, uint64_t number)
 {
-    return backlog->begins_ns + (number - backlog->origin) % backlog->capacity;
+    return backlog->moments + (number - backlog->origin) % backlog->capacity;
 }
 
 WJ_REALTIME static float *output_slot(const wj_backlog *backlog, uint64_t number)
@@ -45,12 +45,13 @@ WJ_REALTIME static float *output_slot(const wj_backlog *backlog, uint64_t number
     return backlog->out + number % (backlog->pipeline + 1) * backlog->outputs * backlog->period;
 }
 
-WJ_REALTIME void wj_backlog_push_input(wj_backlog *backlog, const float *const *ports, int64_t begin_ns)
+WJ_REALTIME void wj_backlog_push_input(wj_backlog *backlog, const float *const *ports,
+                                       const wj_moment *moment)
 {
     // An empty backlog starts again at the first slot, so that the few slots in use stay in the cache.
     if (backlog->done == backlog->queued)
         backlog->origin = backlog->queued;
-    *time_slot(backlog, backlog->queued) = begin_ns;
+    *moment_slot(backlog, backlog->queued) = *moment;
     backlog->queued++;
     backlog->passing_in = ports;
     for (size_t c = 0; c < backlog->inputs; c++)
@@ -75,15 +76,15 @@ WJ_REALTIME void wj_backlog_inherit(wj_backlog *backlog, const wj_backlog *previ
     const size_t inputs = backlog->inputs < previous->inputs ? backlog->inputs : previous->inputs;
     for (uint64_t n = previous->done; n + 1 < previous->queued && backlog->queued + 1 < backlog->capacity;
          n++) {
-        *time_slot(backlog, backlog->queued) = *time_slot(previous, n);
+        *moment_slot(backlog, backlog->queued) = *moment_slot(previous, n);
         memcpy(input_slot(backlog, backlog->queued++), input_slot(previous, n),
                sizeof(float) * inputs * backlog->period);
     }
 }
 
-WJ_REALTIME int64_t wj_backlog_peek_time(const wj_backlog *backlog)
+WJ_REALTIME const wj_moment *wj_backlog_peek_moment(const wj_backlog *backlog)
 {
-    return *time_slot(backlog, backlog->done);
+    return moment_slot(backlog, backlog->done);
 }
 
 WJ_REALTIME void wj_backlog_use_input(wj_backlog *backlog, float *samples)

@@ -4,6 +4,12 @@
 
 #include "engine/plan.h"
 
+// When a period came in.
+typedef struct wj_moment {
+    int64_t begin_ns; // by wj_now_ns; it decides the commands that go with the period
+    wj_transport transport;
+} wj_moment;
+
 typedef struct wj_backlog {
     uint32_t inputs, outputs, period;
     uint32_t pipeline; // periods between an input and its output
@@ -13,7 +19,7 @@ typedef struct wj_backlog {
     uint64_t resumed;  // the first period after the last that was given up
     uint64_t origin;   // the period whose input took the first slot
     float *in, *out;
-    int64_t *begins_ns; // for each period of input: when it began, which decides the commands that go with it
+    wj_moment *moments; // one for each period of input
     // While the back end keeps up, samples are not copied into `in` and `out`. These point at the newest
     // period's, or are NULL.
     const float *const *passing_in;
@@ -48,13 +54,13 @@ static inline void wj_prefetch_port(const float *port, uint32_t period)
 }
 
 // The ports are read later, at the latest by wj_backlog_keep_input.
-void wj_backlog_push_input(wj_backlog *backlog, const float *const *ports, int64_t begin_ns);
+void wj_backlog_push_input(wj_backlog *backlog, const float *const *ports, const wj_moment *moment);
 // Before the callback ends: saves the newest input, if it has not been used yet.
 void wj_backlog_keep_input(wj_backlog *backlog);
 // Gives an unused backlog the input that waits in another of the same period, all but the newest.
 void wj_backlog_inherit(wj_backlog *backlog, const wj_backlog *previous);
 // When the oldest period that is not done began.
-int64_t wj_backlog_peek_time(const wj_backlog *backlog);
+const wj_moment *wj_backlog_peek_moment(const wj_backlog *backlog);
 // Copies that period's input, which can be done only once.
 void wj_backlog_use_input(wj_backlog *backlog, float *samples);
 // Marks that period done. If its output is due now, `samples` must stay valid until wj_backlog_deliver.

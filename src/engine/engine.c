@@ -9,7 +9,7 @@
 
 wj_status wj_engine_init(wj_engine *engine, const wj_backend *backend, wj_error *error)
 {
-    *engine = (wj_engine){.backend = backend};
+    *engine = (wj_engine){.backend = backend, .midi_in = {&engine->midi_in_memory}};
     // Nodes without a device half run on the CPU whatever the back end, and may use FFTW as they are
     // configured.
     WJ_TRY(wj_cpu_backend.open(&wj_cpu_backend, error));

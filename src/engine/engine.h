@@ -1,6 +1,7 @@
 // What outlives every graph: the back end, the period clock, and what the two lanes share.
 #pragma once
 
+#include "engine/midi_stream.h"
 #include "engine/store.h"
 
 #include <semaphore.h>
@@ -29,6 +30,12 @@ typedef struct wj_engine {
     bool loads_while_playing; // loader: another graph plays during this load
     atomic_bool pause_wanted, is_paused;
 
+    // What the period being computed brings besides samples. The clock that drives the player fills them in.
+    wj_midi_stream midi_in;
+    wj_midi midi_in_memory;
+    wj_transport transport;
+
+    atomic_uint lost_midi;       // messages for which there was no room
     atomic_uint bad_inputs;      // periods with NaN or infinity in the input
     atomic_bool worker_was_late; // in this period
 

@@ -69,6 +69,29 @@ static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph 
     return WJ_OK;
 }
 
+static wj_status check_midi_source(const wj_graph *graph, int source, const char *origin, wj_error *error)
+{
+    if (source == WJ_INPUT_NODE || graph->vertices[source].instance->node.makes_midi)
+        return WJ_OK;
+    return wj_fail(error, WJ_BAD_INPUT, "%s: %s makes no MIDI", origin, graph->vertices[source].spec->name);
+}
+
+static wj_status plan_midi(wj_graph *graph, wj_error *error)
+{
+    const wj_preset *preset = graph->preset;
+    graph->has_midi_in = preset->has_midi;
+    for (const wj_vertex *vertex = graph->vertices; vertex < graph->vertices + preset->node_count; vertex++) {
+        const wj_midi_wiring *midi = &vertex->spec->midi;
+        if (midi->origin && !vertex->instance->node.takes_midi)
+            return wj_fail(error, WJ_BAD_INPUT, "%s: %s takes no MIDI", midi->origin, vertex->spec->name);
+        WJ_TRY(check_midi_source(graph, midi->from, midi->origin, error));
+        graph->has_midi_in |= vertex->instance->node.takes_midi;
+    }
+    return preset->midi_out.origin
+               ? check_midi_source(graph, preset->midi_out.from, preset->midi_out.origin, error)
+               : WJ_OK;
+}
+
 static wj_status check_demand(const wj_graph *graph, wj_error *error)
 {
     wj_demand demand = wj_demand_start(graph, graph->format.period);
@@ -101,6 +124,7 @@ static wj_status plan(wj_graph *graph, const wj_graph *previous, wj_error *error
     }
     if (!graph->format.offline || check_demand(graph, &(wj_error){0}) == WJ_OK)
         WJ_TRY(spread_values(graph, error));
+    WJ_TRY(plan_midi(graph, error));
     WJ_TRY(wj_feed_plan(graph, &preset->output, &graph->output, error));
     WJ_TRY(wj_ports_fit(&preset->arena, &preset->connect_in, preset->inputs, "input", error));
     return wj_ports_fit(&preset->arena, &preset->connect_out, graph->output.channels, "output", error);
@@ -173,6 +197,8 @@ static wj_status compile_plan(wj_graph *graph, wj_error *error)
                       .input = graph->input,
                       .output = graph->output.samples,
                       .instance_count = graph->preset->node_count};
+    if (graph->preset->midi_out.origin)
+        plan->midi_out = &graph->vertices[graph->preset->midi_out.from].instance->midi_out;
     plan->instances = wj_store_allocate(&graph->store, &wj_cpu_backend, 0, plan->instance_count,
                                         sizeof(wj_instance *), error);
     WJ_TRY(make_command_queue(graph, error));

@@ -30,13 +30,25 @@ static wj_status report_at(wj_instance *instance, const wj_node_spec *spec, wj_s
     return wj_within(error, "%s", instance->node.culprit ? instance->node.culprit->origin : spec->origin);
 }
 
+static wj_status check_midi(const wj_instance *instance)
+{
+    const wj_node *node = &instance->node;
+    if (node->takes_midi && !wj_is_in_signal_lane(instance->plugin))
+        return wj_fail(node->error, WJ_FAILED, "the plugin set 'takes_midi', which is for signal plugins");
+    if (node->makes_midi && (instance->plugin->output != WJ_PORT_SIGNAL || node->on_device))
+        return wj_fail(node->error, WJ_FAILED,
+                       "the plugin set 'makes_midi', which is for a CPU half whose output is a signal");
+    return WJ_OK;
+}
+
 static wj_status check_configured(wj_instance *instance)
 {
     wj_node *node = &instance->node;
+    WJ_TRY(check_midi(instance));
     if (instance->plugin->derive && node->coefficient_bytes == 0)
         return wj_fail(node->error, WJ_FAILED,
                        "the plugin has a 'derive', but 'configure' set no 'coefficient_bytes'");
-    if (instance->plugin->output != WJ_PORT_SIGNAL)
+    if (instance->plugin->output != WJ_PORT_SIGNAL || instance->plugin->flags & WJ_MIDI_ONLY)
         node->out_channels = 0;
     else if (node->out_channels < 1 || node->out_channels > WJ_MAX_CHANNELS)
         return wj_fail(node->error, WJ_BAD_INPUT, "it would have %u channels, and can have 1 to %d",
@@ -129,9 +141,14 @@ void wj_instance_derive(wj_instance *instance, const wj_node_spec *spec)
 {
     if (instance->plugin->derive)
         instance->plugin->derive(&instance->node, spec->values, instance->derived);
-    if (instance->output)
+    if (instance->plugin->output == WJ_PORT_SIGNAL)
         *(float *)((char *)instance->derived + bypass_offset(instance)) =
             wj_is_on(&spec->values[spec->rows - 1]);
+}
+
+WJ_REALTIME bool wj_instance_is_bypassed(const wj_instance *instance)
+{
+    return *(const float *)((const char *)instance->coefficients + bypass_offset(instance)) != 0;
 }
 
 static void allocate_outlet(wj_instance *self)
@@ -210,6 +227,11 @@ static wj_status allocate_buffers(wj_instance *self)
     WJ_TRY(node->error->status);
     node->coefficients = wj_is_in_signal_lane(self->plugin) ? NULL : self->coefficients;
     allocate_message_rings(self);
+    if (node->takes_midi)
+        self->midi_in.midi =
+            wj_store_allocate(&self->store, self->backend, WJ_STORE_SHARED, 1, sizeof(wj_midi), node->error);
+    if (node->makes_midi)
+        self->midi_out.midi = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof(wj_midi));
     if (node->out_channels > 0)
         allocate_outlet(self);
     if (wj_makes_frames_from_signal(self->plugin))
@@ -224,7 +246,8 @@ static wj_status warm_up(wj_instance *self)
     float *silence = wj_allocate(node, WJ_MEMORY_LOCAL, node->in_channels, node->period * sizeof(float));
     uint64_t *clock = wj_allocate(node, WJ_MEMORY_LOCAL, 1, sizeof *clock);
     WJ_TRY(node->error->status);
-    const wj_block block = {silence, self->output, self->coefficients, clock, node->period, node->period};
+    const wj_block block = {silence,      self->output, self->coefficients,           clock,
+                            node->period, node->period, .midi_in = self->midi_in.midi};
     WJ_TRY(self->half->process(node, &block));
     if (self->half->after)
         WJ_TRY(self->half->after(node, &block));

@@ -64,6 +64,9 @@ typedef struct wj_instance {
     double *readouts;               // shared: see wj_instance_readout
     wj_frame_ring ring;             // of a node that makes frames from a signal
 
+    wj_midi_stream midi_in, midi_out; // their `midi` is NULL unless it takes, or makes, MIDI
+    bool passes_midi;                 // process thread: it was bypassed in the last period
+
     wj_file_use *inputs; // the files that it declared
     wj_rate_use *rates;  // the first rates that it asked for
     wj_arena arena;      // holds both lists, which may be too long for the store's linear search
@@ -98,6 +101,8 @@ void wj_instance_release(wj_instance *instance);
 // [loader, control] Fills `derived` from a node's values.
 void wj_instance_derive(wj_instance *instance, const wj_node_spec *spec);
 
+// [process] Whether a signal node on the host is to be bypassed.
+bool wj_instance_is_bypassed(const wj_instance *instance);
 // [any] The places for a row's readouts: one for each channel or field, or else one.
 double *wj_instance_readout(const wj_instance *instance, size_t row);
 // [any] Passes on the result of a call into the plugin, adding who failed to `error`.

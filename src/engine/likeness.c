@@ -203,6 +203,8 @@ const char *wj_find_mismatch(const wj_graph *old_graph, const wj_graph *graph)
 {
     if (!wj_formats_match(old_graph->format, graph->format))
         return "JACK's rate or period changed";
+    if (old_graph->preset->midi_out.origin && !graph->preset->midi_out.origin)
+        return "the port midi_out goes";
     if (old_graph->output.latency != graph->output.latency)
         return "the latency changed";
     bool match = old_graph->preset->inputs == graph->preset->inputs &&

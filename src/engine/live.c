@@ -13,6 +13,7 @@ void wj_live_init(wj_live *live, wj_engine *engine, wj_live_options options)
     memset(live, 0, sizeof *live);
     live->engine = engine;
     live->options = options;
+    wj_midi_ports_init(&live->midi, engine);
     wj_timed_number_init(&live->mute);
     wj_timed_number_init(&live->volume_db);
 }
@@ -48,18 +49,26 @@ WJ_REALTIME static bool fits(const wj_stage *stage, const wj_ports *ports)
            stage->backlog.outputs <= ports->output_count;
 }
 
+// How many callbacks ago the oldest period of the backlog came in.
+WJ_REALTIME static uint64_t age_of_oldest(const wj_live *live)
+{
+    return backlog_of(live)->queued - 1 - backlog_of(live)->done;
+}
+
 // Begins the oldest period of the backlog, unless the hand-over has brought a stage that these ports do not
 // fit.
 WJ_REALTIME static wj_status begin_period(wj_live *live, const wj_ports *ports)
 {
     const wj_backlog *previous = backlog_of(live);
-    while (wj_handover_advance(&live->handover, &live->player, wj_backlog_peek_time(backlog_of(live)))) {
+    while (wj_handover_advance(&live->handover, &live->player,
+                               wj_backlog_peek_moment(backlog_of(live))->begin_ns)) {
         if (!fits(live->handover.current, ports))
             return WJ_OK;
         // The nodes that are kept must not miss the periods that a late device has yet to do.
         if (!live->has_overflowed)
             wj_backlog_inherit(backlog_of(live), previous);
-        wj_backlog_push_input(backlog_of(live), ports->inputs, ports->begin_ns);
+        wj_backlog_push_input(backlog_of(live), ports->inputs,
+                              &(wj_moment){ports->begin_ns, ports->transport});
     }
     if (live->has_overflowed) {
         live->has_overflowed = false;
@@ -68,8 +77,24 @@ WJ_REALTIME static wj_status begin_period(wj_live *live, const wj_ports *ports)
         WJ_TRY(wj_player_reset(&live->player, &live->error));
     }
     wj_backlog_use_input(backlog_of(live), live->player.plan->input);
+    wj_midi_ports_begin_period(&live->midi, age_of_oldest(live));
+    const wj_moment *moment = wj_backlog_peek_moment(backlog_of(live));
+    live->engine->transport = moment->transport;
     live->is_mid_period = true;
-    return wj_player_begin(&live->player, wj_backlog_peek_time(backlog_of(live)), &live->error);
+    return wj_player_begin(&live->player, moment->begin_ns, &live->error);
+}
+
+// Other instruments must not be left with notes when the sound fades out for a stop, nor when the next graph
+// may not have the port.
+WJ_REALTIME static void end_period(wj_live *live)
+{
+    const uint64_t age = age_of_oldest(live), pipeline = backlog_of(live)->pipeline;
+    const bool is_leaving = live->stop_wanted || live->handover.phase == WJ_LEAVING;
+    wj_midi_ports_end_period(&live->midi, is_leaving ? NULL : live->player.plan->midi_out,
+                             pipeline > age ? pipeline - age : 0);
+    wj_backlog_push_output(backlog_of(live), live->player.plan->output);
+    live->is_mid_period = false;
+    live->needs_finish = true;
 }
 
 WJ_REALTIME static wj_status finish_period(wj_live *live)
@@ -107,9 +132,7 @@ WJ_REALTIME static wj_status work(wj_live *live, const wj_ports *ports, int64_t 
         for (size_t c = 0; !ready && cursor == 0 && c < backlog_of(live)->outputs; c++)
             wj_prefetch_port(ports->outputs[c], ports->frames); // while there is nothing else to do
         if (ready) {
-            live->is_mid_period = false;
-            wj_backlog_push_output(backlog_of(live), live->player.plan->output);
-            live->needs_finish = true;
+            end_period(live);
             continue;
         }
         if (wj_backlog_has_due_output(backlog_of(live)))
@@ -172,7 +195,7 @@ WJ_REALTIME static wj_status play(wj_live *live, const wj_ports *ports)
     live->call.start_ns = start_ns;
     live->call.until_ns = until_ns;
     live->has_overflowed |= wj_backlog_is_full(backlog_of(live));
-    wj_backlog_push_input(backlog_of(live), ports->inputs, ports->begin_ns);
+    wj_backlog_push_input(backlog_of(live), ports->inputs, &(wj_moment){ports->begin_ns, ports->transport});
     WJ_TRY(work(live, ports, until_ns));
     wj_backlog_keep_input(backlog_of(live));
     return WJ_OK;
@@ -210,6 +233,7 @@ WJ_REALTIME static wj_status make_device_idle(wj_live *live)
 WJ_REALTIME void wj_live_idle(wj_live *live)
 {
     live->is_sounding = false;
+    wj_midi_ports_rest(&live->midi);
     if (!live->has_stopped && (make_device_idle(live) != WJ_OK || live->stop_wanted))
         live->has_stopped = true;
     if (live->has_stopped || live->is_mid_period)
@@ -245,6 +269,8 @@ WJ_REALTIME void wj_live_process(wj_live *live, const wj_ports *ports)
         live->is_sounding = sounds;
         live->has_stopped = has_failed;
     }
+    if (live->has_stopped)
+        wj_midi_ports_rest(&live->midi);
     for (size_t c = written; c < ports->output_count; c++)
         memset(ports->outputs[c], 0, ports->frames * sizeof(float));
     live->call.end_ns = wj_now_ns();

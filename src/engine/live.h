@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/handover.h"
+#include "engine/midi_ports.h"
 #include "engine/stats.h"
 #include "engine/timed_number.h"
 
@@ -22,6 +23,7 @@ typedef struct wj_ports {
     uint32_t frames;
     uint64_t frames_lost; // to an xrun, since the last callback
     int64_t begin_ns;     // when the period began, by wj_now_ns
+    wj_transport transport;
 } wj_ports;
 
 typedef struct wj_live {
@@ -29,6 +31,7 @@ typedef struct wj_live {
     wj_live_options options;
     wj_stats stats;
     wj_handover handover;
+    wj_midi_ports midi;
 
     // From the other threads.
     atomic_bool stop_wanted, freewheeling;

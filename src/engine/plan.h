@@ -9,9 +9,10 @@ typedef struct wj_plan {
     wj_engine *engine;
     wj_format format;
     uint32_t inputs, outputs;
-    uint32_t latency;    // frames from an input to an output
-    float *input;        // [inputs][period]
-    const float *output; // [outputs][period]
+    uint32_t latency;               // frames from an input to an output
+    float *input;                   // [inputs][period]
+    const float *output;            // [outputs][period]
+    const wj_midi_stream *midi_out; // for the port, or NULL
     wj_instance **instances;
     size_t instance_count;
     wj_program program;

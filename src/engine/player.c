@@ -27,6 +27,13 @@ WJ_REALTIME static void take_commands(wj_plan *plan, int64_t begin_ns, bool only
     }
 }
 
+WJ_REALTIME static wj_status reset(const wj_player *player, wj_instance *instance, wj_error *error)
+{
+    if (instance->midi_out.midi)
+        wj_midi_stream_silence(&instance->midi_out);
+    return wj_store_reset(&instance->store, player->stream, error);
+}
+
 WJ_REALTIME static wj_status apply_commands(const wj_player *player, wj_instance *instance, wj_error *error)
 {
     const wj_backend *backend = instance->backend;
@@ -43,7 +50,7 @@ WJ_REALTIME static wj_status apply_commands(const wj_player *player, wj_instance
     if (newest)
         WJ_TRY(backend->copy(backend, player->stream, (char *)instance->coefficients + newest->offset,
                              newest->data, newest->bytes, error));
-    return is_reset_due ? wj_store_reset(&instance->store, player->stream, error) : WJ_OK;
+    return is_reset_due ? reset(player, instance, error) : WJ_OK;
 }
 
 WJ_REALTIME wj_status wj_player_begin(wj_player *player, int64_t begin_ns, wj_error *error)
@@ -133,9 +140,9 @@ WJ_REALTIME wj_status wj_player_launch_ahead(wj_player *player, wj_error *error)
 WJ_REALTIME wj_status wj_player_reset(wj_player *player, wj_error *error)
 {
     for (size_t i = 0; i < player->plan->instance_count; i++) {
-        const wj_instance *instance = player->plan->instances[i];
+        wj_instance *instance = player->plan->instances[i];
         if (instance->plugin->input == WJ_PORT_SIGNAL || (instance->output && instance->node.on_device))
-            WJ_TRY(wj_store_reset(&instance->store, player->stream, error));
+            WJ_TRY(reset(player, instance, error));
     }
     return WJ_OK;
 }

@@ -3,7 +3,7 @@
 #include "base/message.h"
 #include "engine/graph.h"
 
-enum { STEPS_PER_NODE = 10 };
+enum { STEPS_PER_NODE = 12 };
 
 static void add(wj_program *program, wj_step step)
 {
@@ -40,17 +40,22 @@ static void add_blend(wj_program *program, const wj_vertex *vertex, const wj_ble
 static void add_call(wj_program *program, wj_step_kind kind, const wj_vertex *vertex, wj_instance *instance,
                      const wj_blend *blend)
 {
-    const wj_block block = {.in = blend->out ? blend->out : vertex->feed.samples,
-                            .out = instance->output,
-                            .coefficients = instance->coefficients,
-                            .clock = wj_engine_clock(instance->engine, instance->backend),
-                            .frames = instance->node.period,
-                            .frames_in_stream = instance->node.period,
-                            .latency_frames = vertex->feed.latency};
+    const bool is_process = kind == WJ_STEP_PROCESS;
+    const wj_block block = {
+        .in = blend->out ? blend->out : vertex->feed.samples,
+        .out = instance->output,
+        .coefficients = instance->coefficients,
+        .clock = wj_engine_clock(instance->engine, instance->backend),
+        .frames = instance->node.period,
+        .frames_in_stream = instance->node.period,
+        .latency_frames = vertex->feed.latency,
+        .midi_in = is_process ? instance->midi_in.midi : NULL,
+        .midi_out = is_process ? instance->midi_out.midi : NULL,
+        .transport = is_process && !instance->node.on_device ? &instance->engine->transport : NULL};
     if (kind == WJ_STEP_AFTER && !instance->half->after)
         return;
     add(program, (wj_step){kind, instance->backend, instance, .block = block});
-    if (kind == WJ_STEP_PROCESS && instance->output) {
+    if (is_process && instance->output) {
         wj_step step = {WJ_STEP_OUTLET, instance->backend, .outlet = instance->outlet};
         step.outlet.in = block.in;
         add(program, step);
@@ -68,10 +73,28 @@ static const wj_transition *transition_of(const wj_graph *graph, const wj_transi
     return transitions ? &transitions[graph->preset->order[n]] : &none;
 }
 
+// Hands the MIDI of a node, or of the port, to all that hear it. This comes right after the source, and not
+// before each receiver, so that it splits no segment of a device.
+static void add_relays(wj_program *program, const wj_graph *graph, const wj_transition *transitions,
+                       int source)
+{
+    const wj_midi_stream *from =
+        source == WJ_INPUT_NODE ? &graph->engine->midi_in : &graph->vertices[source].instance->midi_out;
+    for (size_t n = 0; from->midi && n < graph->preset->node_count; n++) {
+        const wj_vertex *vertex = wj_graph_nth_vertex(graph, n);
+        wj_instance *receivers[] = {vertex->instance, transition_of(graph, transitions, n)->parallel};
+        for (size_t r = 0; r < 2 && vertex->spec->midi.from == source; r++)
+            if (receivers[r] && receivers[r]->midi_in.midi)
+                add(program, (wj_step){WJ_STEP_RELAY, &wj_cpu_backend, receivers[r],
+                                       .relay = {from, &receivers[r]->midi_in, vertex->spec->midi.channel}});
+    }
+}
+
 // Sinks only have their input gathered here, at the end, so that a sink on the host splits no segment.
 static void add_main_steps(wj_program *program, const wj_graph *graph, const wj_transition *transitions)
 {
     const size_t count = graph->preset->node_count;
+    add_relays(program, graph, transitions, WJ_INPUT_NODE);
     for (size_t n = 0; n < count; n++) {
         const wj_vertex *vertex = wj_graph_nth_vertex(graph, n);
         const wj_transition *transition = transition_of(graph, transitions, n);
@@ -86,6 +109,7 @@ static void add_main_steps(wj_program *program, const wj_graph *graph, const wj_
             add_call(program, WJ_STEP_PROCESS, vertex, transition->parallel, &transition->parallel_input);
             add_blend(program, vertex, &transition->output);
         }
+        add_relays(program, graph, transitions, (int)graph->preset->order[n]);
     }
     add_gather(program, graph, &graph->output);
     for (size_t n = 0; n < count; n++)

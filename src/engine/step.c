@@ -12,6 +12,9 @@ WJ_REALTIME wj_status wj_step_run(const wj_step *step, wj_stream *stream, wj_err
         return step->backend->outlet(stream, &step->outlet, error);
     case WJ_STEP_BLEND:
         return step->backend->blend(stream, &step->blend, error);
+    case WJ_STEP_RELAY:
+        instance->engine->lost_midi += wj_midi_relay_run(&step->relay);
+        return WJ_OK;
     case WJ_STEP_PROCESS:
         return wj_instance_report(instance, instance->half->process(&instance->node, &step->block), error);
     default:
@@ -37,6 +40,23 @@ WJ_REALTIME static wj_status run_or_silence(const wj_step *step, wj_error *error
     return WJ_OK;
 }
 
+// A bypassed node passes on the MIDI that it takes. Whenever that changes, the notes that it has given end.
+WJ_REALTIME static void finish_midi(wj_instance *instance)
+{
+    wj_midi_stream *out = &instance->midi_out;
+    const bool is_bypassed = wj_instance_is_bypassed(instance);
+    if (is_bypassed != instance->passes_midi)
+        out->held = (wj_held_keys){0};
+    instance->passes_midi = is_bypassed;
+    if (is_bypassed || instance->is_silenced)
+        wj_midi_stream_silence(out);
+    if (is_bypassed && !instance->is_silenced && instance->midi_in.midi) {
+        wj_midi_relay_run(&(wj_midi_relay){&instance->midi_in, out});
+        out->held = instance->midi_in.held;
+    }
+    wj_midi_stream_tidy(out, instance->node.period);
+}
+
 WJ_REALTIME wj_status wj_step_run_on_host(const wj_step *step, const wj_position *position, wj_error *error)
 {
     if (step->kind != WJ_STEP_PROCESS && step->kind != WJ_STEP_AFTER)
@@ -51,5 +71,10 @@ WJ_REALTIME wj_status wj_step_run_on_host(const wj_step *step, const wj_position
         if (wj_makes_frames_from_signal(call.instance->plugin))
             block->frames = block->frames_in_stream;
     }
-    return run_or_silence(&call, error);
+    if (block->midi_out)
+        wj_midi_stream_advance(&call.instance->midi_out);
+    WJ_TRY(run_or_silence(&call, error));
+    if (block->midi_out)
+        finish_midi(call.instance);
+    return WJ_OK;
 }

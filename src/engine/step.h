@@ -8,18 +8,20 @@ typedef enum wj_step_kind {
     WJ_STEP_PROCESS,
     WJ_STEP_OUTLET,
     WJ_STEP_BLEND,
+    WJ_STEP_RELAY, // always on the host
     WJ_STEP_AFTER
 } wj_step_kind;
 
 typedef struct wj_step {
     wj_step_kind kind;
     const wj_backend *backend;
-    wj_instance *instance; // of a call to a plugin
+    wj_instance *instance; // of a call to a plugin, or the receiver of a relay
     union {
         wj_gather gather;
         wj_block block;
         wj_outlet outlet;
         wj_blend blend;
+        wj_midi_relay relay;
     };
 } wj_step;
 

@@ -183,6 +183,10 @@ void wj_warn_of_losses(wj_graph *graph)
     if (periods > 0)
         wj_log("warning: the input had NaN or infinity in %s; those samples were taken as 0",
                wj_say_count(periods, "period").text);
+    const unsigned lost_midi = atomic_exchange(&graph->engine->lost_midi, 0);
+    if (lost_midi > 0)
+        wj_log("warning: MIDI came faster than %d messages a period, and %u were dropped", WJ_MAX_MIDI_EVENTS,
+               lost_midi);
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         wj_instance *instance = graph->vertices[i].instance;
         if (instance->is_silenced && !instance->silence_was_logged) {

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory_lock.h"
 #include "jack/latency.h"
+#include "jack/midi.h"
 #include "jack/pipewire.h"
 
 #include <jack/statistics.h>
@@ -71,29 +72,42 @@ WJ_REALTIME static int64_t find_cycle_begin(const wj_client *client, jack_nframe
     return wj_now_ns() - (is_recent ? (int64_t)(age / rate_hz * WJ_NS_PER_S) : 0);
 }
 
+// Returns whether the engine was given the period.
+WJ_REALTIME static bool play(wj_client *client, const wj_ports *ports)
+{
+    if (client->has_been_called && follow_server(client, ports->frames)) {
+        wj_live_process(client->live, ports);
+        return true;
+    }
+    write_silence(ports);
+    if (client->has_been_called)
+        wj_live_idle(client->live);
+    else
+        first_call(client);
+    return false;
+}
+
 WJ_REALTIME static void run_cycle(wj_client *client, jack_nframes_t frames)
 {
     bool has_played = false;
     client->is_in_callback = true;
     client->period = frames;
-    const wj_ports ports = {(const float *const *)client->inputs.buffers,
-                            client->outputs.buffers,
-                            fetch_buffers(&client->inputs, frames),
-                            fetch_buffers(&client->outputs, frames),
+    wj_port_bank *inputs = &client->banks[WJ_AUDIO_IN], *outputs = &client->banks[WJ_AUDIO_OUT];
+    const wj_ports ports = {(const float *const *)inputs->buffers,
+                            outputs->buffers,
+                            fetch_buffers(inputs, frames),
+                            fetch_buffers(outputs, frames),
                             frames,
                             measure_xrun(client, frames),
-                            find_cycle_begin(client, frames)};
+                            find_cycle_begin(client, frames),
+                            wj_jack_find_transport(client)};
     if (client->is_closing) {
         write_silence(&ports);
-    } else if (!client->has_been_called) {
-        write_silence(&ports);
-        first_call(client);
-    } else if (follow_server(client, frames)) {
-        wj_live_process(client->live, &ports);
-        has_played = true;
+        wj_jack_clear_midi(client, frames);
     } else {
-        write_silence(&ports);
-        wj_live_idle(client->live);
+        wj_jack_receive_midi(client, frames);
+        has_played = play(client, &ports);
+        wj_jack_send_midi(client, frames);
     }
     jack_cycle_signal(client->jack, 0);
     if (has_played)

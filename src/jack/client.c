@@ -94,18 +94,23 @@ void wj_client_note_change(wj_client *client)
         client->changed_in_freewheel = true;
 }
 
-static wj_status grow(wj_client *client, wj_port_bank *bank, size_t count, wj_error *error)
+static wj_status grow(wj_client *client, wj_bank_kind kind, size_t count, wj_error *error)
 {
-    const bool is_input = bank == &client->inputs;
+    wj_port_bank *bank = &client->banks[kind];
+    const bool is_input = wj_bank_is_input(kind), is_midi = wj_bank_is_midi(kind);
     if (count > WJ_MAX_PORTS)
         return wj_fail(error, WJ_BAD_INPUT, "the preset needs %zu %s ports, and the limit is %d", count,
                        is_input ? "input" : "output", WJ_MAX_PORTS);
     for (; bank->registered < count; bank->registered++) {
         char name[32];
         wj_client_note_change(client);
-        snprintf(name, sizeof name, "%s_%zu", is_input ? "in" : "out", bank->registered + 1);
-        bank->ports[bank->registered] = jack_port_register(client->jack, name, JACK_DEFAULT_AUDIO_TYPE,
-                                                           is_input ? JackPortIsInput : JackPortIsOutput, 0);
+        if (is_midi)
+            snprintf(name, sizeof name, "midi_%s", is_input ? "in" : "out");
+        else
+            snprintf(name, sizeof name, "%s_%zu", is_input ? "in" : "out", bank->registered + 1);
+        bank->ports[bank->registered] =
+            jack_port_register(client->jack, name, is_midi ? JACK_DEFAULT_MIDI_TYPE : JACK_DEFAULT_AUDIO_TYPE,
+                               is_input ? JackPortIsInput : JackPortIsOutput, 0);
         if (!bank->ports[bank->registered])
             return wj_fail(error, WJ_FAILED, "JACK has no room for the port %s; raise %s", name,
                            wj_jack_is_pipewire() ? "PipeWire's jack.max-client-ports" : "jackd's --port-max");
@@ -115,10 +120,19 @@ static wj_status grow(wj_client *client, wj_port_bank *bank, size_t count, wj_er
     return WJ_OK;
 }
 
-wj_status wj_client_grow(wj_client *client, size_t inputs, size_t outputs, wj_error *error)
+bool wj_client_has_ports(const wj_client *client, wj_port_counts counts)
 {
-    WJ_TRY(grow(client, &client->inputs, inputs, error));
-    return grow(client, &client->outputs, outputs, error);
+    bool has_all = true;
+    for (wj_bank_kind kind = 0; kind < WJ_BANK_KINDS; kind++)
+        has_all &= client->banks[kind].count >= counts.of[kind];
+    return has_all;
+}
+
+wj_status wj_client_grow(wj_client *client, wj_port_counts counts, wj_error *error)
+{
+    for (wj_bank_kind kind = 0; kind < WJ_BANK_KINDS; kind++)
+        WJ_TRY(grow(client, kind, counts.of[kind], error));
+    return WJ_OK;
 }
 
 static void shrink(wj_client *client, wj_port_bank *bank, size_t count)
@@ -139,10 +153,10 @@ static void shrink(wj_client *client, wj_port_bank *bank, size_t count)
     }
 }
 
-void wj_client_shrink(wj_client *client, size_t inputs, size_t outputs)
+void wj_client_shrink(wj_client *client, wj_port_counts counts)
 {
-    shrink(client, &client->inputs, inputs);
-    shrink(client, &client->outputs, outputs);
+    for (wj_bank_kind kind = 0; kind < WJ_BANK_KINDS; kind++)
+        shrink(client, &client->banks[kind], counts.of[kind]);
 }
 
 bool wj_client_park(wj_client *client, double seconds)
@@ -161,10 +175,9 @@ void wj_client_close(wj_client *client)
     wj_client_park(client, INFINITY); // jack2 cancels the process thread wherever it is
     // PipeWire 1.4 frees a linked port's buffers twice if its server has gone. jack2 keeps a forgotten port's
     // name taken.
-    if (wj_jack_is_pipewire() || client->is_forgotten) {
-        wj_jack_give_up_ports(client->jack, client->inputs.ports, client->inputs.registered);
-        wj_jack_give_up_ports(client->jack, client->outputs.ports, client->outputs.registered);
-    }
+    if (wj_jack_is_pipewire() || client->is_forgotten)
+        for (const wj_port_bank *bank = client->banks; bank < client->banks + WJ_BANK_KINDS; bank++)
+            wj_jack_give_up_ports(client->jack, bank->ports, bank->registered);
     if (wj_jack_close(client->jack) != 0 && !client->server_is_gone)
         wj_log("warning: JACK did not close our client cleanly");
     wj_time_guard_stop(&client->guard);

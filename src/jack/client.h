@@ -14,7 +14,23 @@ enum { WJ_MAX_PORTS = 1024, WJ_NEW_PORTS_KEPT = 8192 };
 // The server's last word on freewheel. jackd has none for a client that joins during it.
 typedef enum wj_freewheel { WJ_FREEWHEEL_UNTOLD, WJ_FREEWHEEL_ON, WJ_FREEWHEEL_OFF } wj_freewheel;
 
-// The ports of one direction. JACK's threads use the first `count`.
+typedef enum wj_bank_kind { WJ_AUDIO_IN, WJ_AUDIO_OUT, WJ_MIDI_IN, WJ_MIDI_OUT, WJ_BANK_KINDS } wj_bank_kind;
+
+static inline bool wj_bank_is_input(wj_bank_kind kind)
+{
+    return kind == WJ_AUDIO_IN || kind == WJ_MIDI_IN;
+}
+
+static inline bool wj_bank_is_midi(wj_bank_kind kind)
+{
+    return kind == WJ_MIDI_IN || kind == WJ_MIDI_OUT;
+}
+
+typedef struct wj_port_counts {
+    size_t of[WJ_BANK_KINDS];
+} wj_port_counts;
+
+// The ports of one kind. JACK's threads use the first `count`.
 typedef struct wj_port_bank {
     jack_port_t *ports[WJ_MAX_PORTS];
     atomic_size_t count;
@@ -26,7 +42,7 @@ typedef struct wj_port_bank {
 typedef struct wj_client {
     wj_live *live;
     jack_client_t *jack;
-    wj_port_bank inputs, outputs;
+    wj_port_bank banks[WJ_BANK_KINDS];
     uint64_t shrunk_at; // the cycle in which a bank's count last fell
     atomic_uint latency_frames;
     atomic_bool is_closing;
@@ -65,10 +81,11 @@ wj_status wj_client_activate(wj_client *client, wj_error *error);
 wj_format wj_client_format(const wj_client *client);
 // Call it before changing our ports or connections, which jack2 would undo at the end of a freewheel.
 void wj_client_note_change(wj_client *client);
+bool wj_client_has_ports(const wj_client *client, wj_port_counts counts);
 // Adds ports until there are at least so many. Those that are there keep their connections.
-wj_status wj_client_grow(wj_client *client, size_t inputs, size_t outputs, wj_error *error);
+wj_status wj_client_grow(wj_client *client, wj_port_counts counts, wj_error *error);
 // Gives up any ports past so many, once the process thread has let go of them. Call it now and then.
-void wj_client_shrink(wj_client *client, size_t inputs, size_t outputs);
+void wj_client_shrink(wj_client *client, wj_port_counts counts);
 // Has the process thread write only silence. Returns whether it is out of the engine and the driver within so
 // many seconds.
 bool wj_client_park(wj_client *client, double seconds);

@@ -23,7 +23,8 @@ typedef enum cable_state { WANTED, JOINED, LOST } cable_state;
 
 typedef struct wj_cable {
     struct wj_cable *next;
-    bool is_input, is_in_preset;
+    wj_bank_kind kind;
+    bool is_in_preset;
     size_t channel, channels; // the second counts the preset's list
     cable_state state;
     int64_t lost_ns;
@@ -33,7 +34,7 @@ typedef struct wj_cable {
 
 static jack_port_t *our_port(const wj_client *client, const wj_cable *cable)
 {
-    const wj_port_bank *bank = cable->is_input ? &client->inputs : &client->outputs;
+    const wj_port_bank *bank = &client->banks[cable->kind];
     return client->jack && cable->channel < bank->count ? bank->ports[cable->channel] : NULL;
 }
 
@@ -42,8 +43,8 @@ static int patch(int (*change)(jack_client_t *, const char *, const char *), wj_
 {
     const char *ours = jack_port_name(our_port(client, cable));
     wj_client_note_change(client);
-    return cable->is_input ? change(client->jack, cable->reached, ours)
-                           : change(client->jack, ours, cable->reached);
+    return wj_bank_is_input(cable->kind) ? change(client->jack, cable->reached, ours)
+                                         : change(client->jack, ours, cable->reached);
 }
 
 static bool has_port(void *jack, const char *name)
@@ -55,7 +56,7 @@ static bool has_port(void *jack, const char *name)
 static const char *find_peer(wj_patchbay *bay, const wj_client *client, const wj_cable *cable)
 {
     char picked[WJ_MAX_PEER_LENGTH + 1];
-    const bool is_list = wj_is_port_list(cable->peer);
+    const bool is_list = !wj_bank_is_midi(cable->kind) && wj_is_port_list(cable->peer);
     if (is_list &&
         wj_ports_pick(cable->peer, has_port, client->jack, cable->channel, picked) != cable->channels)
         return NULL;
@@ -68,10 +69,10 @@ static const char *say_peer(const wj_cable *cable)
     return wj_is_port_list(cable->peer) ? "one of the ports in connect" : cable->peer;
 }
 
-static wj_cable *find_or_add(wj_patchbay *bay, bool is_input, size_t channel, const char *peer)
+static wj_cable *find_or_add(wj_patchbay *bay, wj_bank_kind kind, size_t channel, const char *peer)
 {
     for (wj_cable *cable = bay->cables; cable; cable = cable->next)
-        if (cable->is_input == is_input && cable->channel == channel &&
+        if (cable->kind == kind && cable->channel == channel &&
             (strcmp(cable->peer, peer) == 0 || strcmp(cable->reached, peer) == 0))
             return cable;
     wj_cable *cable = malloc(sizeof *cable + strlen(peer) + 1);
@@ -79,7 +80,7 @@ static wj_cable *find_or_add(wj_patchbay *bay, bool is_input, size_t channel, co
         wj_log("warning: out of memory, so the connection with %s will not be kept", peer);
         return NULL;
     }
-    *cable = (wj_cable){.next = bay->cables, .is_input = is_input, .channel = channel};
+    *cable = (wj_cable){.next = bay->cables, .kind = kind, .channel = channel};
     memcpy(cable->peer, peer, strlen(peer) + 1);
     return bay->cables = cable;
 }
@@ -112,11 +113,11 @@ static void undo(wj_client *client, wj_cable *cable)
 }
 
 // Returns whether it made any connection.
-static bool want(wj_patchbay *bay, wj_client *client, const wj_names *peers, bool are_inputs)
+static bool want(wj_patchbay *bay, wj_client *client, const wj_names *peers, wj_bank_kind kind)
 {
     bool has_joined = false;
     for (size_t i = 0; i < peers->count; i++) {
-        wj_cable *cable = find_or_add(bay, are_inputs, i, peers->names[i]);
+        wj_cable *cable = find_or_add(bay, kind, i, peers->names[i]);
         if (cable)
             cable->channels = peers->count;
         if (!cable || cable->is_in_preset)
@@ -128,39 +129,81 @@ static bool want(wj_patchbay *bay, wj_client *client, const wj_names *peers, boo
             wj_log("warning: %s: %s %s; it will be connected when that changes", peers->origin,
                    say_peer(cable),
                    !find_peer(bay, client, cable) ? "is not there"
-                   : are_inputs                   ? "is not an audio output of an active client"
+                   : kind == WJ_AUDIO_IN          ? "is not an audio output of an active client"
                                                   : "is not an audio input of an active client");
     }
     return has_joined;
 }
 
+// Wants each MIDI port that is there now, and fits. Returns how many do.
+static size_t want_midi(wj_patchbay *bay, wj_client *client, const wj_names *patterns, wj_bank_kind kind)
+{
+    if (!client->jack || patterns->count == 0)
+        return 0;
+    const char **names = jack_get_ports(client->jack, NULL, JACK_DEFAULT_MIDI_TYPE,
+                                        kind == WJ_MIDI_IN ? JackPortIsOutput : JackPortIsInput);
+    size_t count = 0;
+    for (const char **name = names; name && *name; name++) {
+        wj_cable *cable =
+            wj_midi_port_fits(client->jack, *name, patterns) ? find_or_add(bay, kind, 0, *name) : NULL;
+        count += cable != NULL;
+        if (cable && !cable->is_in_preset) {
+            cable->is_in_preset = true;
+            try_to_join(bay, client, cable);
+        }
+    }
+    jack_free((void *)names);
+    return count;
+}
+
+static const wj_names *peers_of(const wj_preset *preset, wj_bank_kind kind)
+{
+    const wj_names *lists[] = {[WJ_AUDIO_IN] = &preset->connect_in,
+                               [WJ_AUDIO_OUT] = &preset->connect_out,
+                               [WJ_MIDI_IN] = &preset->midi_connect,
+                               [WJ_MIDI_OUT] = &preset->midi_send};
+    return lists[kind];
+}
+
+// A preset that names no connections leaves them as they are.
+static bool stays(const wj_client *client, const wj_cable *cable, const wj_names *peers)
+{
+    if (!cable->is_in_preset || !peers->origin)
+        return true;
+    if (wj_bank_is_midi(cable->kind))
+        return wj_midi_port_fits(client->jack, cable->peer, peers);
+    return cable->channel < peers->count && strcmp(peers->names[cable->channel], cable->peer) == 0;
+}
+
 void wj_patchbay_follow(wj_patchbay *bay, wj_client *client, const wj_preset *preset)
 {
     for (wj_cable **link = &bay->cables; *link;) {
-        wj_cable *cable = *link;
-        const wj_names *peers = cable->is_input ? &preset->connect_in : &preset->connect_out;
-        // A preset that names no connections leaves them as they are.
-        const bool stays =
-            !cable->is_in_preset || !peers->origin ||
-            (cable->channel < peers->count && strcmp(peers->names[cable->channel], cable->peer) == 0);
-        if (stays) {
+        if (stays(client, *link, peers_of(preset, (*link)->kind))) {
             link = &(*link)->next;
             continue;
         }
-        undo(client, cable);
+        bay->has_lost_sender |= (*link)->kind == WJ_MIDI_IN;
+        undo(client, *link);
         drop(link);
     }
-    const bool joined_out = want(bay, client, &preset->connect_out, false);
-    if ((want(bay, client, &preset->connect_in, true) || joined_out) && wj_jack_is_pipewire())
+    for (wj_bank_kind kind = WJ_MIDI_IN; kind <= WJ_MIDI_OUT; kind++) {
+        const wj_names *patterns = peers_of(preset, kind);
+        wj_midi_patterns_keep(&bay->patterns[kind - WJ_MIDI_IN], patterns);
+        if (want_midi(bay, client, patterns, kind) == 0 && patterns->count > 0 && client->jack)
+            wj_log("warning: %s: no MIDI port fits; one will be connected when it appears", patterns->origin);
+    }
+    const bool joined_out = want(bay, client, &preset->connect_out, WJ_AUDIO_OUT);
+    if ((want(bay, client, &preset->connect_in, WJ_AUDIO_IN) || joined_out) && wj_jack_is_pipewire())
         wj_sleep_us(LINK_SETTLES_US);
 }
 
-static void note_connections(wj_patchbay *bay, const wj_client *client, const wj_port_bank *bank)
+static void note_connections(wj_patchbay *bay, const wj_client *client, wj_bank_kind kind)
 {
+    const wj_port_bank *bank = &client->banks[kind];
     for (size_t i = 0; i < bank->count; i++) {
         const char **peers = jack_port_get_all_connections(client->jack, bank->ports[i]);
         for (const char **peer = peers; peer && *peer; peer++) {
-            wj_cable *cable = find_or_add(bay, bank == &client->inputs, i, *peer);
+            wj_cable *cable = find_or_add(bay, kind, i, *peer);
             if (cable) {
                 cable->state = JOINED;
                 snprintf(cable->reached, sizeof cable->reached, "%s", *peer);
@@ -200,17 +243,22 @@ static void review(wj_patchbay *bay, wj_client *client, size_t new_port_count, w
 static void note_changes(wj_patchbay *bay, wj_client *client)
 {
     const size_t new_port_count = client->new_port_count; // any later ones are left for the next look
+    const int64_t now_ns = wj_now_ns();
     for (wj_cable *cable = bay->cables; cable; cable = cable->next) {
         if (cable->state == JOINED) {
             cable->state = LOST;
-            cable->lost_ns = wj_now_ns();
+            cable->lost_ns = now_ns;
         }
     }
-    note_connections(bay, client, &client->inputs);
-    note_connections(bay, client, &client->outputs);
-    for (wj_cable *cable = bay->cables; cable; cable = cable->next)
+    for (wj_bank_kind kind = 0; kind < WJ_BANK_KINDS; kind++)
+        note_connections(bay, client, kind);
+    for (wj_cable *cable = bay->cables; cable; cable = cable->next) {
+        bay->has_lost_sender |= cable->kind == WJ_MIDI_IN && cable->state == LOST && cable->lost_ns == now_ns;
         if (cable->is_in_preset && cable->state == LOST)
             review(bay, client, new_port_count, cable);
+    }
+    for (wj_bank_kind kind = WJ_MIDI_IN; kind <= WJ_MIDI_OUT; kind++)
+        want_midi(bay, client, &bay->patterns[kind - WJ_MIDI_IN].list, kind);
     client->new_ports_seen = new_port_count;
 }
 
@@ -231,7 +279,11 @@ void wj_patchbay_update(wj_patchbay *bay, wj_client *client)
         wj_cable *cable = *link;
         if (cable->state == WANTED)
             try_to_join(bay, client, cable);
-        if (cable->state == LOST && !cable->is_in_preset && wj_seconds_since(cable->lost_ns) > doubt_s)
+        // A MIDI port may come back under another name, and its pattern then finds it.
+        const bool has_gone = cable->is_in_preset
+                                  ? wj_bank_is_midi(cable->kind) && !find_peer(bay, client, cable)
+                                  : cable->state == LOST && wj_seconds_since(cable->lost_ns) > doubt_s;
+        if (has_gone)
             drop(link);
         else
             link = &cable->next;
@@ -242,6 +294,7 @@ void wj_patchbay_lose_all(wj_patchbay *bay)
 {
     for (wj_cable *cable = bay->cables; cable; cable = cable->next)
         cable->state = WANTED;
+    bay->has_lost_sender = true;
 }
 
 void wj_patchbay_free(wj_patchbay *bay)
@@ -249,4 +302,6 @@ void wj_patchbay_free(wj_patchbay *bay)
     while (bay->cables)
         drop(&bay->cables);
     wj_devices_free(&bay->devices);
+    for (size_t i = 0; i < sizeof bay->patterns / sizeof *bay->patterns; i++)
+        wj_arena_free(&bay->patterns[i].arena);
 }

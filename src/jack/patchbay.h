@@ -4,10 +4,13 @@
 
 #include "jack/client.h"
 #include "jack/devices.h"
+#include "jack/midi_peers.h"
 
 typedef struct wj_patchbay {
     struct wj_cable *cables;
     wj_devices devices;
+    wj_midi_patterns patterns[2]; // for midi_in and midi_out
+    bool has_lost_sender;         // midi_in has lost a connection; the owner clears this
     int64_t tended_ns;
 } wj_patchbay;
 

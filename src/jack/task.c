@@ -8,18 +8,18 @@ wj_status wj_jack_task_run(void *task, wj_error *error)
     wj_client *client = self->client;
     switch (self->kind) {
     case WJ_JACK_ACTIVATE:
-        WJ_TRY(wj_client_grow(client, self->inputs, self->outputs, error));
+        WJ_TRY(wj_client_grow(client, self->ports, error));
         client->latency_frames = self->latency_frames;
         return wj_client_activate(client, error);
     case WJ_JACK_GROW:
-        return wj_client_grow(client, self->inputs, self->outputs, error);
+        return wj_client_grow(client, self->ports, error);
     case WJ_JACK_CONNECT:
         wj_latency_set(client, self->latency_frames);
         wj_patchbay_follow(self->patchbay, client, self->preset);
         return WJ_OK;
     case WJ_JACK_UPDATE:
         wj_latency_update(client);
-        wj_client_shrink(client, self->inputs, self->outputs);
+        wj_client_shrink(client, self->ports);
         wj_patchbay_update(self->patchbay, client);
         return WJ_OK;
     default:
@@ -31,6 +31,8 @@ wj_status wj_jack_task_run(void *task, wj_error *error)
 bool wj_jack_needs_update(const wj_jack_task *task)
 {
     const wj_client *client = task->client;
-    return client->latency_is_stale || client->inputs.registered > task->inputs ||
-           client->outputs.registered > task->outputs || wj_patchbay_has_work(task->patchbay, client);
+    for (wj_bank_kind kind = 0; kind < WJ_BANK_KINDS; kind++)
+        if (client->banks[kind].registered > task->ports.of[kind])
+            return true;
+    return client->latency_is_stale || wj_patchbay_has_work(task->patchbay, client);
 }

@@ -16,7 +16,7 @@ typedef struct wj_jack_task {
     wj_jack_task_kind kind;
     wj_client *client;
     wj_patchbay *patchbay;
-    size_t inputs, outputs; // the ports that are wanted
+    wj_port_counts ports; // that are wanted
     uint32_t latency_frames;
     const wj_preset *preset;
 } wj_jack_task;

@@ -244,7 +244,8 @@ wj_status wj_imply_framing(wj_reader *reader, wj_node_spec *taker)
     *spec = (wj_node_spec){.name = wj_arena_print(&preset->arena, "%s.frames", taker->name),
                            .origin = taker->origin,
                            .is_implied = true,
-                           .from = taker->from};
+                           .from = taker->from,
+                           .midi = {WJ_INPUT_NODE}};
     taker->from = (wj_wiring){wj_arena_allocate(&preset->arena, 1, sizeof(wj_tap)), 1};
     if (!spec->name || !taker->from.taps)
         return wj_out_of_memory(reader->error);

@@ -76,9 +76,9 @@ wj_status wj_read_peers(wj_reader *reader, const yaml_node_t *connect, const yam
     return osc ? read_osc(reader, osc) : WJ_OK;
 }
 
-static bool inherit(wj_arena *arena, wj_names *list, const wj_names *before)
+bool wj_names_copy(wj_arena *arena, wj_names *list, const wj_names *before)
 {
-    if (list->origin || !before->origin)
+    if (!before->origin)
         return true;
     *list = (wj_names){wj_arena_allocate(arena, before->count, sizeof *list->names), before->count,
                        wj_arena_print(arena, "%s", before->origin)};
@@ -90,10 +90,17 @@ static bool inherit(wj_arena *arena, wj_names *list, const wj_names *before)
     return is_whole;
 }
 
+static bool inherit(wj_arena *arena, wj_names *list, const wj_names *before)
+{
+    return list->origin || wj_names_copy(arena, list, before);
+}
+
 wj_status wj_preset_inherit_connections(wj_preset *preset, const wj_preset *before, wj_error *error)
 {
     return inherit(&preset->arena, &preset->connect_in, &before->connect_in) &&
-                   inherit(&preset->arena, &preset->connect_out, &before->connect_out)
+                   inherit(&preset->arena, &preset->connect_out, &before->connect_out) &&
+                   inherit(&preset->arena, &preset->midi_connect, &before->midi_connect) &&
+                   inherit(&preset->arena, &preset->midi_send, &before->midi_send)
                ? WJ_OK
                : wj_out_of_memory(error);
 }

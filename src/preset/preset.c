@@ -48,8 +48,8 @@ static wj_status read_scenes(wj_reader *reader, const yaml_node_t *root)
 
 static wj_status read_document(wj_reader *reader)
 {
-    static const char *const keys[] = {"version", "inputs", "nodes",  "output",
-                                       "connect", "osc",    "scenes", NULL};
+    static const char *const keys[] = {"version", "inputs", "nodes",  "output", "connect",
+                                       "midi",    "osc",    "scenes", NULL};
     const yaml_node_t *root = yaml_document_get_root_node(&reader->document);
     WJ_TRY(wj_yaml_expect_mapping(reader, root, "a preset"));
     WJ_TRY(read_version(reader, root)); // before the keys, which a later version may add to
@@ -64,6 +64,7 @@ static wj_status read_document(wj_reader *reader)
         return wj_reader_fail(reader, root, "a preset needs 'nodes'");
     WJ_TRY(wj_read_nodes(reader, nodes));
     WJ_TRY(wj_read_wiring(reader, nodes, wj_yaml_find(reader, root, "output")));
+    WJ_TRY(wj_read_midi(reader, wj_yaml_find(reader, root, "midi")));
     return wj_read_peers(reader, wj_yaml_find(reader, root, "connect"), wj_yaml_find(reader, root, "osc"));
 }
 

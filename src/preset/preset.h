@@ -28,6 +28,13 @@ typedef struct wj_wiring {
     size_t count;
 } wj_wiring;
 
+// Whose MIDI a node, or the port midi_out, gets.
+typedef struct wj_midi_wiring {
+    int from;           // a node, or WJ_INPUT_NODE for the port midi_in
+    uint32_t channel;   // from 1, or 0 for all
+    const char *origin; // NULL if the preset says nothing of it
+} wj_midi_wiring;
+
 typedef struct wj_range {
     double min, max;
 } wj_range;
@@ -58,6 +65,7 @@ typedef struct wj_node_spec {
     bool refuses_bypass; // for that reason, or because of its limits
     bool is_implied;     // added by the host, to turn a signal into frames
     wj_wiring from;
+    wj_midi_wiring midi;
     wj_pin *pins;
 } wj_node_spec;
 
@@ -81,6 +89,9 @@ typedef struct wj_preset {
     size_t *order; // indices into `nodes`, each after those that it takes from
     wj_wiring output;
     wj_names connect_in, connect_out;
+    bool has_midi;                    // the key, which makes the port midi_in even if no node takes notes
+    wj_names midi_connect, midi_send; // patterns of the ports for midi_in, and for midi_out
+    wj_midi_wiring midi_out;
     wj_names osc_send;
     bool sends_norm;
     bool allows_any_scene;
@@ -114,7 +125,9 @@ typedef struct wj_preset_source {
 wj_status wj_preset_load(const wj_preset_source *source, wj_preset **preset, wj_error *error);
 void wj_preset_free(wj_preset *preset);
 void wj_preset_warn_of_unused(const wj_preset *preset);
-// Copies each `connect` list that the preset leaves out from the one before it.
+// Copies a list into an empty one. Returns false if there is no memory.
+bool wj_names_copy(wj_arena *arena, wj_names *list, const wj_names *before);
+// Copies each list of ports that the preset leaves out from the one before it.
 wj_status wj_preset_inherit_connections(wj_preset *preset, const wj_preset *before, wj_error *error);
 // Marks the nodes behind a tap in `on_path`, and returns whether the input is among them.
 bool wj_preset_mark_path(const wj_preset *preset, const wj_tap *tap, bool *on_path);

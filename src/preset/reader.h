@@ -81,6 +81,10 @@ wj_status wj_read_nodes(wj_reader *reader, const yaml_node_t *nodes);
 wj_status wj_imply_framing(wj_reader *reader, wj_node_spec *taker);
 // Reads every `from` and the `output`, which may be NULL, and puts the nodes in order.
 wj_status wj_read_wiring(wj_reader *reader, const yaml_node_t *nodes, const yaml_node_t *output);
+// Reads a node's `midi_from` and `midi_channel`.
+wj_status wj_read_midi_wiring(wj_reader *reader, const yaml_node_t *body, wj_node_spec *spec);
+// Reads `midi`, which may be NULL.
+wj_status wj_read_midi(wj_reader *reader, const yaml_node_t *midi);
 // Reads the `map` of `osc`.
 wj_status wj_read_surface(wj_reader *reader, const yaml_node_t *map);
 // Reads `connect` and `osc`. Either may be NULL.

@@ -144,6 +144,9 @@ static wj_status vet(const wj_plugin *theirs, const wj_plugin *family, wj_plugin
         (ours->input == WJ_PORT_FRAMES && ours->output == WJ_PORT_SIGNAL) ||
         (ours->input == WJ_PORT_NONE && ours->output == WJ_PORT_NONE))
         return wj_fail(error, WJ_BAD_INPUT, "no lane can run a plugin with these ports");
+    if (ours->flags & WJ_MIDI_ONLY && (ours->input != WJ_PORT_NONE || ours->output != WJ_PORT_SIGNAL))
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "with WJ_MIDI_ONLY, the ports are WJ_PORT_NONE and WJ_PORT_SIGNAL");
     if (ours->find_member && (!ours->params->name || ours->params->type != WJ_TEXT))
         return wj_fail(error, WJ_BAD_INPUT, "with 'find_member', the first key must be a text");
     WJ_TRY(check_table(ours, ours->params, false, error));

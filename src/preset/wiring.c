@@ -73,6 +73,19 @@ static wj_port port_of(const wj_preset *preset, const wj_tap *tap)
     return tap->node == WJ_INPUT_NODE ? WJ_PORT_SIGNAL : preset->nodes[tap->node].plugin->output;
 }
 
+static bool has_only_midi(const wj_node_spec *spec)
+{
+    return spec->plugin->flags & WJ_MIDI_ONLY;
+}
+
+// What a node without `from` takes.
+static int find_previous(const wj_preset *preset, size_t index)
+{
+    while (index > 0 && has_only_midi(&preset->nodes[index - 1]))
+        index--;
+    return (int)index - 1;
+}
+
 static wj_status check_ports(wj_reader *reader, const wj_wiring *wiring, const char *taker, wj_port wanted)
 {
     const wj_preset *preset = reader->preset;
@@ -84,6 +97,9 @@ static wj_status check_ports(wj_reader *reader, const wj_wiring *wiring, const c
             return wj_fail(reader->error, WJ_BAD_INPUT, "%s: %s takes %s, but %s gives %s", tap->origin,
                            taker, port_names[wanted], is_input ? "in" : preset->nodes[tap->node].name,
                            port_names[given]);
+        if (!is_input && has_only_midi(&preset->nodes[tap->node]))
+            return wj_fail(reader->error, WJ_BAD_INPUT, "%s: %s gives no sound; 'midi_from' takes its MIDI",
+                           tap->origin, preset->nodes[tap->node].name);
         if (is_input && preset->inputs == 0)
             return wj_fail(reader->error, WJ_BAD_INPUT,
                            "%s: %s takes from in, but the preset has no 'inputs'", tap->origin, taker);
@@ -125,7 +141,7 @@ static wj_status read_from(wj_reader *reader, sources *known, const yaml_node_t 
     if (spec->plugin->input == WJ_PORT_NONE)
         return from ? wj_reader_fail(reader, from, "%s is a source, and takes no 'from'", spec->name) : WJ_OK;
     WJ_TRY(from ? read_taps_once(reader, known, from, &spec->from)
-                : tap_whole(reader, (int)index - 1, spec->origin, &spec->from));
+                : tap_whole(reader, find_previous(reader->preset, index), spec->origin, &spec->from));
     if (!(spec->plugin->flags & WJ_TAKES_SIGNALS) ||
         port_of(reader->preset, spec->from.taps) != WJ_PORT_SIGNAL)
         return check_ports(reader, &spec->from, spec->name, spec->plugin->input);
@@ -163,6 +179,8 @@ static wj_status place(sorter *sort, size_t index, size_t depth)
     for (size_t i = 0; i < from->count; i++)
         if (from->taps[i].node != WJ_INPUT_NODE)
             WJ_TRY(place(sort, (size_t)from->taps[i].node, depth + 1));
+    if (preset->nodes[index].midi.from != WJ_INPUT_NODE)
+        WJ_TRY(place(sort, (size_t)preset->nodes[index].midi.from, depth + 1));
     sort->is_placed[index] = true;
     preset->order[sort->placed++] = index;
     return WJ_OK;
@@ -195,7 +213,7 @@ static wj_status choose_output(wj_reader *reader)
         mark_taken(&preset->nodes[i].from, taken);
     for (size_t i = 0; i < preset->node_count; i++) {
         const wj_node_spec *end = &preset->nodes[i];
-        if (taken[i] || end->plugin->output != WJ_PORT_SIGNAL)
+        if (taken[i] || end->plugin->output != WJ_PORT_SIGNAL || has_only_midi(end))
             continue;
         if (preset->output.count > 0)
             return wj_fail(reader->error, WJ_BAD_INPUT,
@@ -211,8 +229,11 @@ wj_status wj_read_wiring(wj_reader *reader, const yaml_node_t *nodes, const yaml
 {
     wj_preset *preset = reader->preset;
     sources known = {0};
-    for (size_t i = 0; i < wj_yaml_pair_count(nodes); i++)
-        WJ_TRY(read_from(reader, &known, wj_yaml_find(reader, wj_yaml_value(reader, nodes, i), "from"), i));
+    for (size_t i = 0; i < wj_yaml_pair_count(nodes); i++) {
+        const yaml_node_t *body = wj_yaml_value(reader, nodes, i);
+        WJ_TRY(read_from(reader, &known, wj_yaml_find(reader, body, "from"), i));
+        WJ_TRY(wj_read_midi_wiring(reader, body, &preset->nodes[i]));
+    }
     WJ_TRY(sort_nodes(reader));
 
     if (!output)
@@ -226,8 +247,13 @@ void wj_preset_warn_of_unused(const wj_preset *preset)
 {
     bool taken[WJ_MAX_NODES] = {false};
     mark_taken(&preset->output, taken);
-    for (size_t i = 0; i < preset->node_count; i++)
-        mark_taken(&preset->nodes[i].from, taken);
+    if (preset->midi_out.origin)
+        taken[preset->midi_out.from] = true;
+    for (const wj_node_spec *spec = preset->nodes; spec < preset->nodes + preset->node_count; spec++) {
+        mark_taken(&spec->from, taken);
+        if (spec->midi.from != WJ_INPUT_NODE)
+            taken[spec->midi.from] = true;
+    }
     for (size_t i = 0; i < preset->node_count; i++)
         if (!taken[i] && preset->nodes[i].plugin->output != WJ_PORT_NONE &&
             !(preset->nodes[i].plugin->flags & WJ_OBSERVES))

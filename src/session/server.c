@@ -34,8 +34,10 @@ static wj_jack_task task_for(wj_server *self, wj_jack_task_kind kind, const wj_g
 {
     wj_jack_task task = {kind, self->client, &self->patchbay};
     if (graph) {
-        task.inputs = graph->preset->inputs;
-        task.outputs = graph->output.channels;
+        task.ports = (wj_port_counts){{[WJ_AUDIO_IN] = graph->preset->inputs,
+                                       [WJ_AUDIO_OUT] = graph->output.channels,
+                                       [WJ_MIDI_IN] = graph->has_midi_in,
+                                       [WJ_MIDI_OUT] = graph->preset->midi_out.origin != NULL}};
         task.latency_frames = wj_live_latency(self->live, graph);
         task.preset = graph->preset;
     }
@@ -57,14 +59,13 @@ wj_status wj_server_make_ports(wj_server *server, const wj_graph *graph, bool *i
     if (server->port_error.status != WJ_OK) {
         *error = server->port_error;
         server->port_error = (wj_error){0};
-        server->next_inputs = server->next_outputs = 0;
+        server->next_ports = (wj_port_counts){0};
         return error->status;
     }
-    server->next_inputs = task.inputs;
-    server->next_outputs = task.outputs;
+    server->next_ports = task.ports;
     if (server->job.is_running || (client && client->server_is_gone))
         return WJ_OK;
-    *is_done = !client || (client->inputs.count >= task.inputs && client->outputs.count >= task.outputs);
+    *is_done = !client || wj_client_has_ports(client, task.ports);
     if (!*is_done)
         start(server, task);
     return WJ_OK;
@@ -73,7 +74,7 @@ wj_status wj_server_make_ports(wj_server *server, const wj_graph *graph, bool *i
 bool wj_server_connect(wj_server *server, const wj_graph *graph, uint64_t load)
 {
     static wj_client no_client;
-    server->next_inputs = server->next_outputs = 0;
+    server->next_ports = (wj_port_counts){0};
     if (server->connected == load || server->job.is_running)
         return server->connected == load;
     server->connecting = load;
@@ -218,10 +219,10 @@ static void update_ports(wj_server *self, const wj_graph *graph)
 {
     const wj_stage *playing = self->live->handover.current;
     wj_jack_task task = task_for(self, WJ_JACK_UPDATE, graph);
-    if (!playing || playing->graph != graph)
-        task.inputs = task.outputs = WJ_MAX_PORTS;
-    task.inputs = task.inputs > self->next_inputs ? task.inputs : self->next_inputs;
-    task.outputs = task.outputs > self->next_outputs ? task.outputs : self->next_outputs;
+    for (wj_bank_kind kind = 0; kind < WJ_BANK_KINDS; kind++) {
+        const size_t needed = playing && playing->graph == graph ? task.ports.of[kind] : WJ_MAX_PORTS;
+        task.ports.of[kind] = needed > self->next_ports.of[kind] ? needed : self->next_ports.of[kind];
+    }
     if (wj_jack_needs_update(&task))
         start(self, task);
 }
@@ -244,6 +245,9 @@ wj_status wj_server_poll(wj_server *server, const wj_graph *graph, wj_error *err
         return conclude_task(server, error);
     if (server->job.is_running)
         return WJ_OK;
+    if (server->patchbay.has_lost_sender)
+        server->live->midi.was_unplugged = true;
+    server->patchbay.has_lost_sender = false;
     if (server->client && server->client->server_is_gone) {
         wj_log("warning: the JACK server has gone, or has dropped us; waiting to rejoin");
         start(server, task_for(server, WJ_JACK_CLOSE, NULL));

@@ -19,9 +19,9 @@ typedef struct wj_server {
     wj_job job; // runs `task`
     wj_jack_task task;
     int64_t task_start_ns;
-    size_t next_inputs, next_outputs; // the ports that the graph on its way needs
-    wj_error port_error;              // why they could not be made
-    uint64_t connecting, connected;   // the numbers of loads
+    wj_port_counts next_ports;      // that the graph on its way needs
+    wj_error port_error;            // why they could not be made
+    uint64_t connecting, connected; // the numbers of loads
 } wj_server;
 
 // Joins, leaves and rejoins as needed, and keeps the ports, latency and connections those of `graph`, which

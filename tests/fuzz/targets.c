@@ -8,6 +8,7 @@
 #include "formats/eq/eq_file.h"
 #include "formats/file_order.h"
 #include "formats/fir/coefficients.h"
+#include "formats/midi_file.h"
 #include "formats/mp3.h"
 #include "formats/raw.h"
 #include "formats/spelling.h"
@@ -280,6 +281,17 @@ static void parse_state(const char *path)
     json_decref(changes);
 }
 
+static void parse_midi(const char *path)
+{
+    wj_midi_file file;
+    const bool is_accepted = wj_midi_file_load(path, &file, &error) == WJ_OK;
+    for (size_t i = 1; is_accepted && i < file.count; i++)
+        require(file.entries[i].time_s >= file.entries[i - 1].time_s);
+    require(!is_accepted || file.entries[file.count - 1].kind == WJ_ENTRY_END);
+    fuzz_accepted += is_accepted;
+    free(file.entries);
+}
+
 static void take_message(void *context, const wj_message *message)
 {
     (void)context;
@@ -371,6 +383,9 @@ const fuzz_target fuzz_targets[] = {
          "\xff\xf3\x14\xc4\x02\x02\xe8\x3a\xe4\x01\x8f\x00\x00\xfd\x14\x3c\x1a\xc6\xb3\x70\xf1\x66\xb5\xaf"
          "\xff\xf3\x14\xc4\x01\x02\x40\x3a\xec\x01\x87\x00\x00\x8a\xc0\x08\xd3\x72\xc7\xa6\x03\x4c\x41\x4d"
          "\xff\xf3\x14\xc4\x03\x00\x00\x03\x48\x01\xc0\x00\x00\x45\x33\x2e\x31\x30\x30\x55\x55\x55\x55\x55")},
+    {"midi", parse_midi,
+     SEED("MThd\0\0\0\6\0\1\0\2\0\x60MTrk\0\0\0\x13\0\xff\x51\3\7\xa1\x20\0\xff\x58\4\6\3\x18\10\0\xff\x2f\0"
+          "MTrk\0\0\0\x14\0\xf0\2\1\xf7\0\x90\x3c\x40\x81\0\x3c\0\1\xc0\5\0\xff\x2f\0")},
     {"preset", parse_preset, SEED(rig)},
     {"settings", parse_settings,
      SEED("tone/bands/2/hz=７０ Hz\nboth/matrix/1=[1, 2, 3]\nlevel/gain_db/2=-3\nroom/noise={seconds: "

@@ -6,6 +6,7 @@
 #include "cli/render/period.h"
 #include "cli/render/playback.h"
 #include "cli/render/progress.h"
+#include "cli/render/score.h"
 #include "engine/frame_lane.h"
 #include "engine/values.h"
 #include "formats/array.h"
@@ -29,6 +30,7 @@ typedef struct render {
     wj_sound_reader input;
     wj_sound_writer output;
     wj_playback playback; // of --events
+    wj_score score;       // of --midi
     wj_progress progress;
     uint64_t input_frames, output_frames;
 } render;
@@ -88,13 +90,16 @@ static wj_status open_input(render *self, wj_preset *preset, wj_error *error)
 static wj_status load_events(render *self, wj_error *error)
 {
     const char *path = self->playback.path = self->options->events;
+    if (self->options->midi)
+        WJ_TRY(wj_score_open(&self->score, self->options->midi, error));
     return path ? wj_events_load(path, &self->playback.events, error) : WJ_OK;
 }
 
-// Until the last of the signal sources that end has done so, or 0 if there is none.
-static uint64_t source_frames(const wj_graph *graph)
+// Until the MIDI file and the signal sources that end have done so, or 0 if there are none.
+static uint64_t source_frames(const render *self)
 {
-    uint64_t longest = 0;
+    const wj_graph *graph = self->graph;
+    uint64_t longest = self->options->midi ? wj_score_frames(&self->score, graph->format.rate_hz) : 0;
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         const uint64_t length = graph->vertices[i].instance->node.length_frames;
         longest = length > longest ? length : longest;
@@ -110,18 +115,23 @@ static wj_status find_length(render *self, wj_error *error)
     if (options->output && graph->output.channels == 0)
         return wj_fail(error, WJ_BAD_INPUT, "%s has no signal output to write to %s", graph->preset->path,
                        options->output);
+    if (options->midi && !graph->has_midi_in)
+        wj_log("warning: nothing in %s takes MIDI, so %s gives only its tempo and length",
+               graph->preset->path, options->midi);
     if (!wj_graph_has_signal_lane(graph)) {
         if (options->duration_s > 0 || options->tail_s > 0)
             wj_log("warning: %s has no signal, so --duration and --tail do nothing", graph->preset->path);
         return WJ_OK;
     }
-    if (!options->input && options->duration_s == 0 && source_frames(graph) == 0)
+    if (!options->input && options->duration_s == 0 && source_frames(self) == 0)
         return wj_fail(error, WJ_BAD_INPUT, "%s would never end; give it %s", graph->preset->path,
-                       graph->preset->inputs ? "an input with -i, or a --duration" : "a --duration");
+                       graph->preset->inputs ? "an input with -i, or a --duration"
+                       : graph->has_midi_in  ? "notes with --midi, or a --duration"
+                                             : "a --duration");
 
     const uint64_t wanted = options->duration_s > 0 ? (uint64_t)fmax(1, round(options->duration_s * rate_hz))
                             : options->input        ? UINT64_MAX
-                                                    : source_frames(graph);
+                                                    : source_frames(self);
     self->input_frames = options->input && self->input.frames < wanted ? self->input.frames : wanted;
     self->output_frames = self->input_frames + (uint64_t)round(options->tail_s * rate_hz);
     return WJ_OK;
@@ -145,6 +155,8 @@ static wj_status render_period(render *self, wj_error *error)
         WJ_TRY(wj_sound_read(&self->input, graph->input, period, frames, error));
     }
 
+    if (self->options->midi)
+        wj_score_advance(&self->score, graph, at);
     if (self->options->events && at > 0)
         WJ_TRY(wj_playback_advance(&self->playback, at, &self->frames, error));
 
@@ -238,7 +250,7 @@ static double most_frames(const render *self, double rate_hz)
 static wj_status plan(render *self, wj_preset *preset, wj_error *error)
 {
     wj_format format = wj_offline_format(self->options, self->input.rate_hz);
-    const bool may_choose = self->options->period == 0 && !self->options->events;
+    const bool may_choose = self->options->period == 0 && !self->options->events && !self->options->midi;
     if (may_choose)
         format.period = wj_period_for_length(preset, most_frames(self, format.rate_hz));
     else if (self->options->period == 0)
@@ -297,6 +309,7 @@ wj_status wj_command_render(const wj_options *options, wj_error *error)
     const wj_status status = load_and_render(self, error);
     wj_progress_clear(&self->progress);
     wj_playback_close(&self->playback);
+    wj_score_close(&self->score);
     wj_sound_close(&self->input);
     wj_sound_discard(&self->output);
     free(self);

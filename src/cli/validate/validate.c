@@ -109,10 +109,11 @@ static wj_status prepare(validation *self, wj_preset **preset, wj_error *error)
                        self->plugin->name);
     self->trial.node = count - 1;
     const wj_port output = self->plugin->output;
-    source->text =
-        wj_arena_print(&self->arena, "nodes:\n %s\n%s%s %s", example,
-                       output == WJ_PORT_FRAMES ? " validate-probe: {plugin: validate-probe}\n" : "", rest,
-                       output == WJ_PORT_SIGNAL ? (*preset)->nodes[count - 1].name : "none");
+    source->text = wj_arena_print(
+        &self->arena, "nodes:\n %s\n%s%s %s", example,
+        output == WJ_PORT_FRAMES ? " validate-probe: {plugin: validate-probe}\n" : "", rest,
+        output == WJ_PORT_SIGNAL && !(self->plugin->flags & WJ_MIDI_ONLY) ? (*preset)->nodes[count - 1].name
+                                                                          : "none");
     return source->text ? WJ_OK : wj_out_of_memory(error);
 }
 

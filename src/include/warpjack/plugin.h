@@ -107,6 +107,8 @@ enum wj_plugin_flags {
     WJ_KEEPS_CHANNELS = 1 << 6,
     // Whatever its values, it treats all frequencies alike. So it cannot undo a locked filter.
     WJ_FLAT = 1 << 7,
+    // It takes or makes MIDI, and has no channels. Its input is WJ_PORT_NONE, and its output WJ_PORT_SIGNAL.
+    WJ_MIDI_ONLY = 1 << 8,
     // Leave it out: the host sets it on its own copy of a descriptor that does not come with warpjack.
     WJ_IS_OUTSIDE = 1 << 30,
 };

@@ -1,14 +1,26 @@
-#include "plugins/audio/oscillator/oscillator.h"
-
 #include "dsp/sinc.h"
 #include "dsp/units.h"
+#include "plugins/audio/oscillator/keyboard.h"
 #include "plugins/builtin.h"
 
 #include <string.h>
 
 #define VOICE_KEY (WJ_LIVE | WJ_PER_VOICE)
 
-enum { HZ, LEVEL_DB, SHAPE, CHANNELS, SEED, SWEEP_FROM_HZ, SWEEP_TO_HZ, SWEEP_MS };
+enum {
+    HZ,
+    LEVEL_DB,
+    SHAPE,
+    CHANNELS,
+    SEED,
+    SWEEP_FROM_HZ,
+    SWEEP_TO_HZ,
+    SWEEP_MS,
+    VOICES,
+    ATTACK_MS,
+    RELEASE_MS,
+    BEND
+};
 enum { MAX_HZ = 192000 };
 
 static const char *const shapes[] = {"sine", "saw", "square", "triangle", "noise", "sweep", NULL};
@@ -28,12 +40,20 @@ static const wj_param params[] = {
     [SWEEP_TO_HZ] = {"sweep_to_hz", WJ_NUMBER, 0, "Hz", 0.1, MAX_HZ, 20000, .help = "where the sweep ends"},
     [SWEEP_MS] = {"sweep_ms", WJ_NUMBER, 0, "ms", 10, 600000, 10000,
                   .help = "how long the sweep takes before it starts again"},
+    [VOICES] = {"voices", WJ_INTEGER, WJ_OPTIONAL, NULL, 1, WJ_MAX_NOTES,
+                .help = "has MIDI play so many notes at once; hz is then the pitch of A4"},
+    [ATTACK_MS] = {"attack_ms", WJ_NUMBER, 0, "ms", 0, 60000, 5,
+                   .help = "with voices: how long a note rises"},
+    [RELEASE_MS] = {"release_ms", WJ_NUMBER, 0, "ms", 0, 60000, 100,
+                    .help = "with voices: how long a note falls once it is released"},
+    [BEND] = {"bend_semitones", WJ_NUMBER, 0, NULL, 0, 48, 2,
+              .help = "with voices: how far the pitch wheel reaches each way"},
     {0},
 };
 
 typedef struct oscillator {
-    wj_bank bank;
-    double *sums; // of one channel's period; in float32, a large bank would fall short of 100 dB
+    wj_keyboard keyboard; // only its bank, unless MIDI plays it
+    double *sums;         // of one channel's period; in float32, a large bank would fall short of 100 dB
 } oscillator;
 
 // Flat to 0.42 of the rate, and 100 dB down from half the rate on.
@@ -69,6 +89,26 @@ static wj_sweep plan_sweep(const wj_value *values, double rate_hz)
     return (wj_sweep){from, log(to / from) / frames, (uint64_t)frames, (float)(sweep_fade_s * rate_hz)};
 }
 
+static uint32_t frames_of(const wj_value *milliseconds, double rate_hz)
+{
+    return (uint32_t)fmax(round(wj_number(milliseconds) * rate_hz / 1000), 1);
+}
+
+static wj_status configure_notes(wj_node *node, const wj_value *values, wj_bank *bank)
+{
+    node->takes_midi = values[VOICES].given;
+    for (size_t row = ATTACK_MS; !node->takes_midi && row <= BEND; row++)
+        if (values[row].given)
+            return wj_refuse(node, &values[row], "%s is for notes, and needs 'voices'", params[row].name);
+    if (node->takes_midi && bank->voice_count > 1)
+        return wj_refuse(node, &values[VOICES], "with 'voices', hz, level_db and shape each take one value");
+    bank->notes.count = node->takes_midi ? wj_count(&values[VOICES]) : 0;
+    bank->notes.attack_frames = frames_of(&values[ATTACK_MS], node->rate_hz);
+    bank->notes.release_frames = frames_of(&values[RELEASE_MS], node->rate_hz);
+    bank->notes.bend_semitones = wj_number(&values[BEND]);
+    return WJ_OK;
+}
+
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     wj_bank *bank = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *bank);
@@ -85,7 +125,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
             bank->voice_count = (uint32_t)values[row].count;
     node->out_channels = bank->channels;
     node->coefficient_bytes = bank->voice_count * sizeof(wj_voice_rule);
-    return WJ_OK;
+    return configure_notes(node, values, bank);
 }
 
 static void derive(const wj_node *node, const wj_value *values, void *coefficients)
@@ -107,8 +147,10 @@ static wj_status create(wj_node *node, const wj_value *values)
     (void)values;
     oscillator *self = node->state = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
+    if (node->takes_midi)
+        return wj_keyboard_create(node, &self->keyboard);
     self->sums = wj_allocate(node, WJ_MEMORY_LOCAL, node->period + WJ_RUN_FRAMES, sizeof *self->sums);
-    return wj_bank_create(node, &self->bank);
+    return wj_bank_create(node, &self->keyboard.bank);
 }
 
 // The last run of a sine may pass the period's end, and `sums` has room for that.
@@ -131,7 +173,9 @@ WJ_REALTIME static void add_voice(const wj_bank *bank, uint32_t v, wj_voice_rule
 WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
 {
     const oscillator *self = node->state;
-    const wj_bank *bank = &self->bank;
+    if (node->takes_midi)
+        return wj_keyboard_process(&self->keyboard, block);
+    const wj_bank *bank = &self->keyboard.bank;
     const wj_voice_rule *rules = block->coefficients;
     for (uint32_t c = 0; c < bank->channels; c++) {
         memset(self->sums, 0, (block->frames + WJ_RUN_FRAMES) * sizeof *self->sums);
@@ -145,7 +189,7 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
 
 WJ_REALTIME static wj_status after(wj_node *node, const wj_block *block)
 {
-    const wj_bank *bank = &((const oscillator *)node->state)->bank;
+    const wj_bank *bank = &((const oscillator *)node->state)->keyboard.bank;
     const wj_voice_rule *rules = block->coefficients;
     for (uint32_t v = 0; v < bank->voice_count; v++)
         wj_voice_advance(bank, v, rules[v], block->frames);
@@ -160,7 +204,7 @@ const wj_plugin wj_oscillator_plugin = {
     .api_version = WJ_API_VERSION,
     .size = sizeof(wj_plugin),
     .name = "oscillator",
-    .summary = "A bank of band-limited voices, noise and sweeps",
+    .summary = "A bank of band-limited voices, noise and sweeps, or a synthesiser for MIDI",
     .input = WJ_PORT_NONE,
     .output = WJ_PORT_SIGNAL,
     .params = params,

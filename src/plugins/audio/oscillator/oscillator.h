@@ -27,6 +27,11 @@ typedef struct wj_bank {
     uint32_t voice_count, channels, fade_frames;
     uint64_t seed;
     wj_sweep sweep;
+    struct {
+        uint32_t count; // 0 unless MIDI plays it; see keyboard.h
+        uint32_t attack_frames, release_frames;
+        double bend_semitones;
+    } notes;
     wj_voice *voices;
     uint64_t *age; // frames since the start
     float *edges;  // [WJ_EDGE_ROWS][WJ_EDGE_COLUMNS]

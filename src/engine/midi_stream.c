@@ -1,0 +1,96 @@
+#include "engine/midi_stream.h"
+
+#include "formats/midi_message.h"
+
+enum { PEDAL_DOWN = 64, RELEASE_VELOCITY = 64 };
+
+WJ_REALTIME void wj_held_keys_follow(wj_held_keys *held, wj_midi_event event)
+{
+    const unsigned kind = event.bytes[0] & 0xF0, channel = event.bytes[0] & 0x0F;
+    const unsigned number = event.bytes[1] % WJ_MIDI_KEYS;
+    const uint64_t bit = (uint64_t)1 << number % 64;
+    if (kind == WJ_NOTE_ON)
+        held->keys[channel][number / 64] |= bit;
+    else if (kind == WJ_NOTE_OFF)
+        held->keys[channel][number / 64] &= ~bit;
+    else if (kind == WJ_CONTROLLER && number == WJ_SUSTAIN)
+        held->pedals[channel] = event.bytes[2] >= PEDAL_DOWN;
+}
+
+WJ_REALTIME bool wj_held_keys_release_one(wj_held_keys *held, const wj_held_keys *kept,
+                                          wj_midi_event *release)
+{
+    for (unsigned channel = 0; channel < WJ_MIDI_CHANNELS; channel++) {
+        const uint64_t low = held->keys[channel][0] & ~kept->keys[channel][0];
+        const uint64_t high = held->keys[channel][1] & ~kept->keys[channel][1];
+        if (low || high) {
+            const int key = low ? __builtin_ctzll(low) : 64 + __builtin_ctzll(high);
+            *release =
+                (wj_midi_event){0, 3, {(uint8_t)(WJ_NOTE_OFF | channel), (uint8_t)key, RELEASE_VELOCITY}};
+        } else if (held->pedals[channel] && !kept->pedals[channel]) {
+            *release = (wj_midi_event){0, 3, {(uint8_t)(WJ_CONTROLLER | channel), WJ_SUSTAIN, 0}};
+        } else {
+            continue;
+        }
+        wj_held_keys_follow(held, *release);
+        return true;
+    }
+    return false;
+}
+
+WJ_REALTIME void wj_midi_stream_advance(wj_midi_stream *stream)
+{
+    for (uint32_t i = 0; i < stream->midi->count && i < WJ_MAX_MIDI_EVENTS; i++)
+        wj_held_keys_follow(&stream->held, stream->midi->events[i]);
+    stream->midi->count = 0;
+}
+
+WJ_REALTIME void wj_midi_stream_silence(wj_midi_stream *stream)
+{
+    stream->midi->count = 0;
+    stream->held = (wj_held_keys){0};
+}
+
+WJ_REALTIME void wj_midi_stream_tidy(wj_midi_stream *stream, uint32_t period)
+{
+    wj_midi *midi = stream->midi;
+    const uint32_t written = midi->count;
+    uint32_t count = 0, frame = 0;
+    for (uint32_t i = 0; i < written && i < WJ_MAX_MIDI_EVENTS; i++) {
+        const wj_midi_event event = midi->events[i];
+        if (event.frame > frame)
+            frame = event.frame < period ? event.frame : period - 1;
+        count += wj_midi_event_make(&midi->events[count], frame, event.bytes, event.size);
+    }
+    midi->count = count;
+}
+
+WJ_REALTIME static wj_held_keys held_on_channel(const wj_held_keys *held, unsigned channel)
+{
+    wj_held_keys some = {0};
+    some.keys[channel][0] = held->keys[channel][0];
+    some.keys[channel][1] = held->keys[channel][1];
+    some.pedals[channel] = held->pedals[channel];
+    return some;
+}
+
+// A note-off that does not fit is made up for in the next period, as is any other that was missed.
+WJ_REALTIME uint32_t wj_midi_relay_run(const wj_midi_relay *relay)
+{
+    const wj_midi *in = relay->from->midi;
+    wj_midi *out = relay->to->midi;
+    const wj_held_keys kept =
+        relay->channel ? held_on_channel(&relay->from->held, relay->channel - 1) : relay->from->held;
+    wj_midi_stream_advance(relay->to);
+    wj_held_keys held = relay->to->held;
+    for (wj_midi_event release; wj_held_keys_release_one(&held, &kept, &release);)
+        if (!wj_midi_add(out, release))
+            break;
+    uint32_t lost = 0;
+    for (uint32_t i = 0; i < in->count && i < WJ_MAX_MIDI_EVENTS; i++) {
+        const unsigned status = in->events[i].bytes[0];
+        if (!relay->channel || status >= WJ_SYSTEM || (status & 0x0F) == relay->channel - 1)
+            lost += !wj_midi_add(out, in->events[i]);
+    }
+    return lost;
+}

@@ -1,0 +1,41 @@
+// MIDI on its way from a port or a node, to a port or a node. Whatever goes wrong on that way, no note is
+// left hanging: a receiver gets a note-off for each key that its source no longer holds. Process thread.
+#pragma once
+
+#include <warpjack/plugin.h>
+
+enum { WJ_MIDI_CHANNELS = 16, WJ_MIDI_KEYS = 128 };
+
+// The keys and sustain pedals that are down.
+typedef struct wj_held_keys {
+    uint64_t keys[WJ_MIDI_CHANNELS][WJ_MIDI_KEYS / 64];
+    bool pedals[WJ_MIDI_CHANNELS];
+} wj_held_keys;
+
+void wj_held_keys_follow(wj_held_keys *held, wj_midi_event event);
+// Gives a message that releases one of the keys or pedals that are in `held` and not in `kept`, and removes
+// it from `held`. Returns false if there is none.
+bool wj_held_keys_release_one(wj_held_keys *held, const wj_held_keys *kept, wj_midi_event *release);
+
+typedef struct wj_midi_stream {
+    wj_midi *midi;     // this period's messages
+    wj_held_keys held; // before those
+} wj_midi_stream;
+
+// Begins a new period, with no messages yet.
+void wj_midi_stream_advance(wj_midi_stream *stream);
+// Empties it, and has its receivers release all that it held.
+void wj_midi_stream_silence(wj_midi_stream *stream);
+// Once a plugin has written the messages: drops the invalid ones, and keeps the frames in order and within
+// the period.
+void wj_midi_stream_tidy(wj_midi_stream *stream, uint32_t period);
+
+// Passes one stream's messages on to another.
+typedef struct wj_midi_relay {
+    const wj_midi_stream *from;
+    wj_midi_stream *to;
+    uint32_t channel; // from 1, or 0 for all. System messages always pass.
+} wj_midi_relay;
+
+// Begins a new period of `to`. Returns how many messages did not fit.
+uint32_t wj_midi_relay_run(const wj_midi_relay *relay);
