@@ -76,9 +76,9 @@ static wj_status wait_for_signals(const wj_backend *self, wj_error *error)
     return wj_cuda_wait(self, (wj_stream *)wj_cuda_of(self)->streams[WJ_ROLE_SIGNAL], error);
 }
 
-static bool can_launch_ahead(const wj_captured_graph *captured)
+static const char *find_launch_obstacle(const wj_captured_graph *captured)
 {
-    return captured->is_for_gate;
+    return captured->is_for_gate ? NULL : cudaGetErrorString(captured->refusal);
 }
 
 static const wj_device_calls device_calls = {
@@ -92,7 +92,7 @@ static const wj_device_calls device_calls = {
     .check = wj_cuda_check,
     .reserve_for_sound = wj_cuda_reserve_for_sound,
     .enable_launch_ahead = wj_cuda_enable_launch_ahead,
-    .can_launch_ahead = can_launch_ahead,
+    .find_launch_obstacle = find_launch_obstacle,
     .launch_ahead = wj_cuda_launch_ahead,
     .cancel_launch = wj_cuda_cancel_launch,
 };
@@ -122,7 +122,7 @@ static const wj_backend calls = {
     .device = &device_calls,
 };
 
-static wj_status create(int device, const wj_backend **backend, wj_error *error)
+static wj_status create(int device, wj_logger *log, const wj_backend **backend, wj_error *error)
 {
     int count = 0;
     const cudaError_t code = cudaGetDeviceCount(&count);
@@ -141,7 +141,7 @@ static wj_status create(int device, const wj_backend **backend, wj_error *error)
     wj_cuda_state *cuda = malloc(sizeof *cuda);
     if (!cuda)
         return wj_out_of_memory(error);
-    *cuda = (wj_cuda_state){.backend = calls, .device = device};
+    *cuda = (wj_cuda_state){.backend = calls, .device = device, .log = log};
     cuda->backend.state = cuda;
     cuda->backend.capacity = properties.totalGlobalMem;
     snprintf(cuda->backend.description, sizeof cuda->backend.description, "%s (GPU %d)", properties.name,

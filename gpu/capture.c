@@ -20,6 +20,7 @@ static wj_status instantiate(const wj_backend *self, cudaGraph_t graph, wj_captu
         const cudaError_t code =
             cudaGraphInstantiateWithFlags(&captured->executable, graph, cudaGraphInstantiateFlagDeviceLaunch);
         captured->is_for_gate = code == cudaSuccess;
+        captured->refusal = code;
         if (code == cudaSuccess || code == cudaErrorMemoryAllocation)
             return wj_cuda(code, "instantiate a graph", error);
         (void)cudaGetLastError(); // or the next launch would be blamed for it

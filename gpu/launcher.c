@@ -127,6 +127,8 @@ WJ_REALTIME wj_status wj_cuda_poll(const wj_backend *self, bool *is_done, wj_err
         launcher->gate_state = WJ_GATE_ABSENT;
         launcher->write_count = 0;
     } else if (launcher->gate_state == WJ_GATE_OPENED && has_given_up(launcher->gate)) {
+        // Once the server has gone, this is the control thread, which has not chosen a device.
+        WJ_TRY(wj_cuda(cudaSetDevice(wj_cuda_of(self)->device), "choose the GPU", error));
         return launch_in_period(self, launcher->submitted, error);
     }
     const uint32_t code =

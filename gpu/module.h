@@ -17,7 +17,8 @@ typedef struct wj_bounce {
 
 struct wj_captured_graph {
     cudaGraphExec_t executable;
-    bool is_for_gate; // a kernel can launch it
+    bool is_for_gate;    // a kernel can launch it
+    cudaError_t refusal; // why not
 };
 
 typedef enum wj_gate_state {
@@ -42,6 +43,7 @@ typedef struct wj_launcher {
 typedef struct wj_cuda_state {
     wj_backend backend;
     int device;
+    wj_logger *log;
     bool is_open;
     cudaStream_t streams[WJ_ROLE_COUNT];
     cudaMemPool_t pool;
@@ -62,7 +64,7 @@ static inline void wj_cuda_complain(const wj_backend *self, cudaError_t code, co
     wj_error error;
     if (code != cudaSuccess && cudaStreamQuery(wj_cuda_of(self)->streams[WJ_ROLE_LOADER]) != code &&
         wj_cuda(code, doing, &error) != WJ_OK)
-        fprintf(stderr, "warpjack: warning: %s\n", error.message);
+        wj_cuda_of(self)->log("warning: %s", error.message);
 }
 
 // memory.c

@@ -23,7 +23,7 @@ wj_status wj_init_cuda(wj_engine *engine, int device, wj_error *error)
         return wj_fail(error, WJ_FAILED, "%s belongs to warpjack %s, and this is %s", path, entry->version,
                        WJ_VERSION);
     const wj_backend *backend = NULL;
-    WJ_TRY(entry->create(device, &backend, error));
+    WJ_TRY(entry->create(device, wj_log, &backend, error));
     return wj_engine_init(engine, backend, error);
 }
 

@@ -142,6 +142,8 @@ wj_status wj_call_volume(wj_call *call, const wj_fader *fader)
     if (is_latest)
         WJ_TRY(wj_call_end_ramps(call, &target));
     const bool has_changed = is_latest && set_number(call, osc->host.volume_db, level_db);
+    if (is_latest)
+        WJ_TRY(wj_call_rebase_ramps(call, &target));
     osc->changes += has_changed;
     if (has_changed || (is_latest && level_db != asked_db))
         wj_feedback_send_volume(level_db == asked_db ? wj_call_feedback(call) : wj_osc_feedback(osc, NULL),

@@ -90,6 +90,7 @@ static wj_status set_live(wj_call *call, const char *address, const wj_target *t
         WJ_TRY(wj_deferred_record_value(osc->deferred, address, numbers, call->message->count, &call->error));
     WJ_TRY(wj_graph_set(osc->graph, target, numbers, call->message->count, call->due_ns, &outcome,
                         &call->error));
+    WJ_TRY(wj_call_rebase_ramps(call, target));
     if (call->bundle) // deferred values belong to the new scene, so the outgoing one is left alone
         restore_later_values(osc, call->bundle, target->value);
     else

@@ -34,6 +34,12 @@ wj_status wj_ramp_find_target(const wj_graph *graph, const char *address, wj_tar
     return wj_target_check_numbers(target, &(double){0}, 1, error);
 }
 
+void wj_ramp_start_from(wj_value_ramp *ramp, const double *numbers)
+{
+    for (size_t i = 0; i < ramp->count; i++)
+        ramp->from[i] = wj_fader_to_position(&ramp->fader, numbers[i]);
+}
+
 wj_status wj_ramps_add(wj_ramps *ramps, const char *address, const wj_target *target, const double *from,
                        size_t count, double goal, int64_t start_ns, double seconds, wj_error *error)
 {
@@ -52,8 +58,7 @@ wj_status wj_ramps_add(wj_ramps *ramps, const char *address, const wj_target *ta
                             .count = count,
                             .numbers = ramp->from + count};
     snprintf(ramp->address, sizeof ramp->address, "%s", address);
-    for (size_t i = 0; i < count; i++)
-        ramp->from[i] = wj_fader_to_position(&ramp->fader, from[i]);
+    wj_ramp_start_from(ramp, from);
     ramps->first = ramp;
     ramps->count++;
     return WJ_OK;

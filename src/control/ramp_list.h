@@ -32,6 +32,7 @@ wj_status wj_ramp_find_target(const wj_graph *graph, const char *address, wj_tar
 // Adds a ramp that starts from `count` numbers.
 wj_status wj_ramps_add(wj_ramps *ramps, const char *address, const wj_target *target, const double *from,
                        size_t count, double goal, int64_t start_ns, double seconds, wj_error *error);
+void wj_ramp_start_from(wj_value_ramp *ramp, const double *numbers);
 // Computes the ramp's `numbers` at a time.
 void wj_ramp_evaluate(wj_value_ramp *ramp, int64_t time_ns);
 // Whether the ramp moves any of the target's numbers at this time.

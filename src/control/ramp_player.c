@@ -100,15 +100,34 @@ static bool is_overtaken(const wj_call *call, const char *address, const wj_targ
                 : osc->host.volume_db->latest_ns > start_ns);
 }
 
+static wj_status find_numbers(wj_call *call, const wj_target *target, const double **numbers, size_t *count)
+{
+    *numbers = &call->osc->host.volume_db->latest;
+    *count = 1;
+    return target->value ? wj_graph_get(call->osc->graph, target, numbers, count, &call->error) : WJ_OK;
+}
+
+wj_status wj_call_rebase_ramps(wj_call *call, const wj_target *target)
+{
+    for (wj_value_ramp *ramp = call->osc->ramps.first; ramp; ramp = ramp->next) {
+        const double *from = NULL;
+        size_t count = 0;
+        if (ramp->start_ns <= time_of(call) || !wj_ramp_covers(ramp, target, ramp->start_ns))
+            continue;
+        WJ_TRY(find_numbers(call, &ramp->target, &from, &count));
+        wj_ramp_start_from(ramp, from);
+    }
+    return WJ_OK;
+}
+
 static wj_status start_ramp(wj_call *call, const char *address, const wj_target *target, double goal,
                             double seconds)
 {
     wj_osc *osc = call->osc;
-    const double *from = &osc->host.volume_db->latest;
-    size_t count = 1;
+    const double *from = NULL;
+    size_t count = 0;
     WJ_TRY(wj_call_end_ramps(call, target));
-    if (target->value)
-        WJ_TRY(wj_graph_get(osc->graph, target, &from, &count, &call->error));
+    WJ_TRY(find_numbers(call, target, &from, &count));
     if (!call->bundle)
         WJ_TRY(wj_deferred_record_value(osc->deferred, address, from, count, &call->error));
     return wj_ramps_add(&osc->ramps, address, target, from, count, goal, time_of(call), seconds,

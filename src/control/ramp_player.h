@@ -11,3 +11,5 @@ wj_status wj_call_ramp(wj_call *call);
 wj_status wj_call_end_ramps(wj_call *call, const wj_target *target);
 // Sets each ramped value to where its ramp is now. wj_osc_poll calls it.
 void wj_osc_move_ramps(wj_osc *osc);
+// After a value is set: has the ramps that wait for their time start from there.
+wj_status wj_call_rebase_ramps(wj_call *call, const wj_target *target);

@@ -113,8 +113,8 @@ typedef struct wj_device_calls {
     wj_status (*reserve_for_sound)(const wj_backend *self, wj_error *error);
     // [loader, once] Makes what is captured from now on fit to be launched ahead.
     wj_status (*enable_launch_ahead)(const wj_backend *self, wj_error *error);
-    // [loader] False for a graph with work, such as a host callback, that only the host can launch.
-    bool (*can_launch_ahead)(const wj_captured_graph *captured);
+    // [loader] Says why only the host can launch a graph, as one with a host callback; or gives NULL.
+    const char *(*find_launch_obstacle)(const wj_captured_graph *captured);
     // [process, between periods] Has the device wait for the next `submit`, which then needs no driver call.
     // After `seconds` it stops waiting, and that `submit` launches in the ordinary way.
     wj_status (*launch_ahead)(const wj_backend *self, double seconds, wj_error *error);
@@ -125,10 +125,12 @@ typedef struct wj_device_calls {
 // The one symbol of a module is one of these.
 #define WJ_MODULE_SYMBOL "wj_backend_module_entry"
 
+typedef void wj_logger(const char *format, ...);
+
 typedef struct wj_backend_module {
     const char *version; // a module must come from the same build as the program
-    // [main] Wakes the driver and describes the device. It builds no context.
-    wj_status (*create)(int device, const wj_backend **backend, wj_error *error);
+    // [main] Wakes the driver and describes the device. It builds no context. `log` is the program's wj_log.
+    wj_status (*create)(int device, wj_logger *log, const wj_backend **backend, wj_error *error);
 } wj_backend_module;
 
 // The CPU back end has no state, so every engine shares this one.

@@ -41,6 +41,8 @@ static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph 
         in_shape = &graph->vertices[spec->from.taps[0].node].instance->out_shape;
     else
         WJ_TRY(wj_feed_plan(graph, &spec->from, &vertex->feed, error));
+    for (const wj_tap *tap = spec->from.taps; tap < spec->from.taps + spec->from.count; tap++)
+        vertex->hears_input |= tap->node == WJ_INPUT_NODE || graph->vertices[tap->node].hears_input;
     vertex->lineage = spec->plugin->output == WJ_PORT_SIGNAL ? find_lineage(graph, &spec->from) : 0;
     const wj_vertex *old = wj_graph_find(previous, spec->name);
     const bool is_unchanged = old && wj_is_unchanged(previous, old, graph, vertex, in_shape);

@@ -22,6 +22,7 @@ typedef struct wj_vertex {
     uint32_t latency;      // from the graph's input to this node's output
     uint64_t lineage;      // a digest of the locked nodes that its input has come through; 0 for none
     void *transfer_buffer; // a batch of its frames, for consumers on the other back end
+    bool hears_input;      // some of its signal comes from the preset's input
     bool is_kept;          // its instance comes from the graph before
     bool is_primed;        // its instance runs unheard in that graph, to fill its state first
     wj_timeline timeline;  // the control thread's

@@ -54,7 +54,8 @@ static void add_call(wj_program *program, wj_step_kind kind, const wj_vertex *ve
         .transport = is_process && !instance->node.on_device ? &instance->engine->transport : NULL};
     if (kind == WJ_STEP_AFTER && !instance->half->after)
         return;
-    add(program, (wj_step){kind, instance->backend, instance, .block = block});
+    const bool has_own_time = wj_makes_frames_from_signal(instance->plugin) && !vertex->hears_input;
+    add(program, (wj_step){kind, instance->backend, instance, has_own_time, .block = block});
     if (is_process && instance->output) {
         wj_step step = {WJ_STEP_OUTLET, instance->backend, .outlet = instance->outlet};
         step.outlet.in = block.in;
@@ -212,10 +213,13 @@ static void warn_if_launched_in_period(const wj_program *program, const wj_devic
     const wj_segment *first = program->segments;
     while (!first->captured)
         first++;
-    if (!device->can_launch_ahead(first->captured) ||
-        (first->after && !device->can_launch_ahead(first->after)))
+    const char *obstacle = device->find_launch_obstacle(first->captured);
+    if (!obstacle && first->after)
+        obstacle = device->find_launch_obstacle(first->after);
+    if (obstacle)
         wj_log("warning: this graph is not launched ahead, since a plugin enqueues work that only the host "
-               "can launch");
+               "can launch (%s)",
+               obstacle);
 }
 
 wj_status wj_program_compile(wj_program *program, const wj_graph *graph, const wj_transition *transitions,

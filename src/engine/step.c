@@ -63,7 +63,7 @@ WJ_REALTIME wj_status wj_step_run_on_host(const wj_step *step, const wj_position
         return wj_step_run(step, NULL, error);
     wj_step call = *step;
     wj_block *block = &call.block;
-    block->frames_missed = position->frames_missed;
+    block->frames_missed = step->has_own_time ? 0 : position->frames_missed;
     if (position->end_frame) {
         const uint64_t end = position->end_frame + block->latency_frames;
         const uint64_t left = end > position->frames_played ? end - position->frames_played : 0;

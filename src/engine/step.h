@@ -16,6 +16,8 @@ typedef struct wj_step {
     wj_step_kind kind;
     const wj_backend *backend;
     wj_instance *instance; // of a call to a plugin, or the receiver of a relay
+    // It cuts frames from a simulator or a file. Those pause while the graph does, so it misses no time.
+    bool has_own_time;
     union {
         wj_gather gather;
         wj_block block;

@@ -178,7 +178,7 @@ def test_duration_counts_periods_into_the_stats(wj, rig):
     host.wait_for_exit()
     stats = json.loads((wj.folder / "stats.json").read_text())
     assert set(stats) == {"backend", "periods", "late", "worker_late", "xruns", "latency_frames", "frames_dropped",
-                          "failed", "callback_us"}
+                          "failed", "callback_us", "after_us"}
     assert (stats["backend"], stats["periods"], stats["latency_frames"]) == (wj.backend, 120, LOOKAHEAD)
     times = stats["callback_us"]
     assert 0 < times["p50"] <= times["p99"] <= times["p999"] <= times["max"]

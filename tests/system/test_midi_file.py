@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support import midi
-from support.midi import CONTROLLER, OFF, ON, end_of_track, file_bytes, meter, note, tempo
+from support.midi import CONTROLLER, ON, end_of_track, file_bytes, meter, note, tempo
 from support.signals import RATE
 
 SYNTH = {"synth": {"plugin": "oscillator", "voices": 4, "shape": "noise", "attack_ms": 0, "release_ms": 0}}
@@ -61,7 +61,7 @@ def test_keys_that_are_down_at_the_end_are_released(cpu):
 
 def test_more_messages_than_a_period_holds_wait_for_the_next(cpu):
     crowd = [(0, CONTROLLER, 1, i % 128) for i in range(20 * 1024)]
-    assert edges(play(cpu, file_bytes([*crowd, (0, ON, 69, 127), (3000, OFF, 69, 0), end_of_track(4000)]))) == [1280, 3000]
+    assert edges(play(cpu, file_bytes([*crowd, *note(0, 3000), end_of_track(4000)]))) == [1280, 3000]
 
 
 def test_the_transport_follows_tempo_and_meter(cpu):

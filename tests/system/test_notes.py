@@ -84,7 +84,7 @@ def test_a_note_above_half_the_rate_is_silent(wj):
     assert not midi.render(wj, synth(hz=1000), note(0, 500, key=127), 1000).any()
 
 
-@pytest.mark.parametrize("keys, words", [({"voices": 4, "hz": [1, 2]}, "one value"), ({"release_ms": 5}, "needs 'voices'"),
-                                         ({"voices": 257}, "256")])
+@pytest.mark.parametrize("keys, words", [({"voices": 4, "hz": [1, 2]}, "one value"),
+                                         ({"release_ms": 5}, "needs 'voices'"), ({"voices": 257}, "256")])
 def test_keys_that_do_not_go_together_are_refused(cpu, keys, words):
     cpu.refuses("check", cpu.preset({"synth": {"plugin": "oscillator", **keys}}), saying=words)

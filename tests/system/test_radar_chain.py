@@ -7,6 +7,7 @@ import pytest
 from scipy.signal import lfilter
 
 from support import fmcw
+from support.live import end
 from support.program import wait_until
 from support.radar import LIGHT_SPEED
 from support.signals import RATE, noise
@@ -104,6 +105,19 @@ def test_with_an_index_pulses_lost_upstream_move_no_target(wj, cpu):
     x = np.delete(x, [0, 1, 9, 20, 21, 22, 23, 40], axis=1).reshape(4, -1)
     assert_focused(process(wj, x, {"f": {"plugin": "frame", "sync": 3, "index": 4, "length": 96, "iq": True},
                                    **FOCUS})[0])
+
+
+def test_a_simulator_stays_in_step_with_its_frames_while_jack_is_away(cpu, cpu_rig):
+    nodes = {"scene": {"plugin": "targets", **SCAN},
+             "f": {"plugin": "frame", "from": "scene.1-2", "length": 96, "iq": True}, **FOCUS, "w": KEEP_ALL}
+    host = cpu_rig.play(cpu.preset(nodes, output="none"))
+    host.wait_for_periods(30)
+    end(cpu_rig.server)
+    host.wait_for_log("has gone")
+    cpu_rig.start_server()
+    host.wait_for_periods(60)
+    host.quit()
+    assert_focused(cpu.load("out.npy")[:3])
 
 
 @pytest.mark.threads

@@ -268,10 +268,12 @@ def interrupt_jack(rig, host, seconds=0):
 
 
 def outage_preset(program):
-    """The count pauses with JACK, so only the recorders can show the gap. They lie behind a latency."""
+    """The count is added to a silent input, and pauses with JACK. So only the recorders can show the gap. They lie
+    behind a latency."""
     return program.preset({"count": {**COUNT, "increment": 2**-24, "limit": 1},
+                           "sum": {"plugin": "mix", "from": ["in", "count.1"], "matrix": [[1, 1]]},
                            "l": {"plugin": "limiter", "lookahead_ms": 7}, "r": {"plugin": "record", "file": "take.wav"},
-                           "f": {"plugin": "frame", "length": 1001}, "w": keep_all("x.npy", "f")})
+                           "f": {"plugin": "frame", "length": 1001}, "w": keep_all("x.npy", "f")}, inputs=1)
 
 
 @pytest.mark.threads

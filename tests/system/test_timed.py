@@ -216,6 +216,14 @@ def test_of_a_ramp_and_a_bundle_that_waits_for_a_graph_the_later_wins(host, addr
     wait_until(lambda: host.osc.get(address) < before, "the ramp to go on")
 
 
+@pytest.mark.parametrize("address", ["/level/gain_db/1", "/host/volume_db"])
+def test_a_timed_ramp_starts_from_a_value_that_came_just_before_its_time(host, address):
+    host.osc.send_raw(bundle(encode("/host/ramp", address, -60, 600), at=time.time() + 0.019))
+    host.osc.send(address, -40)
+    host.wait_for_periods(20)
+    assert host.osc.get(address)[0] <= -39.999
+
+
 def test_another_scene_ends_the_ramps_of_its_nodes(host, wj):
     (wj.folder / "other.yaml").write_text((wj.folder / "preset.yaml").read_text())
     host.osc.command("/host/ramp", "tone/bands/1/hz", 9000, 600)

@@ -188,9 +188,10 @@ static wj_status check(const wj_backend *self, wj_error *error)
     return fake.has_faulted ? wj_fail(error, WJ_FAILED, "the device has faulted") : WJ_OK;
 }
 
-static bool can_launch_ahead(const wj_captured_graph *captured)
+static const char *find_launch_obstacle(const wj_captured_graph *captured)
 {
-    return captured;
+    (void)captured;
+    return NULL;
 }
 
 static wj_status launch_ahead(const wj_backend *self, double seconds, wj_error *error)
@@ -236,7 +237,7 @@ const wj_backend *fake_device_backend(void)
                                           .wait_for_signals = wait_for_signals,
                                           .check = check,
                                           .enable_launch_ahead = cancel_launch,
-                                          .can_launch_ahead = can_launch_ahead,
+                                          .find_launch_obstacle = find_launch_obstacle,
                                           .launch_ahead = launch_ahead,
                                           .cancel_launch = cancel_launch};
     static wj_backend backend;

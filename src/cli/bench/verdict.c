@@ -73,7 +73,8 @@ static wj_status print_json(const wj_findings *findings, const wj_graph *graph, 
         json_decref(report);
         return wj_out_of_memory(error);
     }
-    json_object_del(report, "xruns"); // there is no server to count them
+    json_object_del(report, "xruns");    // there is no server to count them
+    json_object_del(report, "after_us"); // it is part of callback_us
     return wj_print_json(report, error);
 }
 

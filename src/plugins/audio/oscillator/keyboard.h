@@ -15,6 +15,7 @@ typedef enum wj_note_state { WJ_RELEASED, WJ_SUSTAINED, WJ_HELD } wj_note_state;
 typedef struct wj_note {
     uint64_t phase;
     uint64_t since; // the frame of its last note-on or release, counted like the bank's age
+    double pitch;   // over that of A4, with the bend; 0 when it has to be worked out again
     wj_ramp envelope;
     uint32_t length; // of that ramp
     uint8_t channel, key, state;
@@ -53,8 +54,11 @@ WJ_INLINE void wj_note_play(const wj_bank *bank, uint32_t v, wj_voice_rule rule,
     if (first >= end || wj_note_is_silent(note))
         return;
     wj_voice voice = wj_voice_aim(bank, 0, rule);
-    const double bend = bank->notes.bend_semitones * controls->bends[note->channel] / (double)WJ_CENTRED_BEND;
-    const double step = (double)voice.step * exp2((note->key - WJ_A4 + bend) / 12);
+    if (note->pitch == 0) {
+        const double wheel = controls->bends[note->channel] / (double)WJ_CENTRED_BEND;
+        note->pitch = exp2((note->key - WJ_A4 + wheel * bank->notes.bend_semitones) / 12);
+    }
+    const double step = (double)voice.step * note->pitch;
     const bool is_too_high = step >= 0x1p63;
     voice.step = is_too_high ? 0 : (uint64_t)step;
     voice.phase = note->phase - voice.step * first;
@@ -93,6 +97,7 @@ WJ_INLINE void wj_note_start(const wj_bank *bank, wj_note *note, wj_midi_event o
         note->phase = 0;
     note->channel = on.bytes[0] & 0x0F;
     note->key = on.bytes[1];
+    note->pitch = 0;
     wj_note_glide(note, WJ_HELD, velocity * velocity, bank->notes.attack_frames, *bank->age + on.frame);
 }
 
@@ -110,7 +115,7 @@ WJ_INLINE void wj_controls_follow(wj_controls *controls, wj_midi_event event)
         controls->pedals |= (uint16_t)(1U << channel);
 }
 
-// Ends the note if this message, which the controls have followed, asks for that.
+// Bends or ends the note if this message, which the controls have followed, asks for that.
 WJ_INLINE void wj_note_follow(const wj_bank *bank, const wj_controls *controls, wj_note *note,
                               wj_midi_event event)
 {
@@ -118,6 +123,8 @@ WJ_INLINE void wj_note_follow(const wj_bank *bank, const wj_controls *controls, 
     const uint64_t now = *bank->age + event.frame;
     if (wj_note_is_silent(note) || note->channel != (event.bytes[0] & 0x0F))
         return;
+    if (kind == WJ_PITCH_BEND || (kind == WJ_CONTROLLER && number == WJ_RESET_CONTROLLERS))
+        note->pitch = 0;
     const bool lifts =
         kind == WJ_NOTE_OFF ? number == note->key : kind == WJ_CONTROLLER && number >= WJ_ALL_NOTES_OFF;
     if (lifts && note->state == WJ_HELD)
