@@ -327,10 +327,12 @@ def test_an_xrun_that_costs_input_splices_no_take(cpu, cpu_rig, inputs):
 def test_a_jack_outage_splices_no_ramp(cpu, cpu_rig, steady):
     n = np.arange(60 * RATE)
     np.save(cpu.folder / "in.npy", np.array([n + 1, np.where(n % 1001 < 500, 0.5, -0.5)], np.float32))
-    nodes = {"p": {"plugin": "play", "file": "in.npy"}, "r": {"plugin": "record", "file": "take.wav"},
+    nodes = {"p": {"plugin": "play", "file": "in.npy"},
+             "as_input": {"plugin": "mix", "from": ["p", "in"], "matrix": [[1, 0, 1], [0, 1, 1]]},
+             "r": {"plugin": "record", "file": "take.wav"},
              "f": {"plugin": "frame", "length": 1001, "sync": 2, "steady": steady}, "w": keep_all("x.csv", "f")}
     cpu_rig.start_server(synchronous=False)
-    host = cpu_rig.play(cpu.preset(nodes))
+    host = cpu_rig.play(cpu.preset(nodes, inputs=1))
     interrupt_jack(cpu_rig, host)
     dropped = host.osc.get("/r/dropped")[0]
     host.quit()
