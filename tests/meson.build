@@ -4,8 +4,8 @@ if not cmocka.found()
 endif
 
 unit_support = static_library('unit_support', 'unit/fake_device.c', 'unit/rig.c', dependencies: [host, cmocka])
-foreach name : ['command_queue', 'frame_ring', 'live', 'partition', 'pool', 'reset', 'socket', 'stats', 'swap', 'tail',
-                'timing', 'xrun']
+foreach name : ['command_queue', 'frame_ring', 'live', 'midi_map', 'partition', 'pool', 'reset', 'socket', 'stats',
+                'swap', 'tail', 'timing', 'xrun']
   test(name, executable('test_' + name, 'unit/test_' + name + '.c', link_with: unit_support,
     dependencies: [host, cmocka]))
 endforeach

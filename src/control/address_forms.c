@@ -1,5 +1,6 @@
 #include "control/address_forms.h"
 
+#include "base/message.h"
 #include "control/host_addresses.h"
 #include "control/node_addresses.h"
 #include "control/pattern.h"
@@ -12,8 +13,10 @@ static wj_status call_plain(wj_call *call, const char *address)
                                               : wj_call_node(call, address, NULL);
 }
 
-static wj_status call_mapped(wj_call *call, const wj_mapping *mapping)
+wj_status wj_call_mapping(wj_call *call, const wj_mapping *mapping)
 {
+    if (call->message->count > 0)
+        WJ_TRY(wj_mapping_check_travel(mapping, &call->error));
     if (!mapping->value && mapping->argument == WJ_TAKES_LEVEL)
         return wj_call_volume(call, &mapping->fader);
     if (!mapping->value)
@@ -27,6 +30,28 @@ static wj_status call_mapped(wj_call *call, const wj_mapping *mapping)
     call->message = &mapped;
     const wj_status status = is_press ? call_plain(call, mapping->to) : WJ_OK;
     call->message = original;
+    return status;
+}
+
+// Each argument goes to its own mapping.
+static wj_status call_axes(wj_call *call, const wj_surface_control *control)
+{
+    const wj_message *whole = call->message;
+    WJ_TRY(wj_call_check_question(call));
+    if (whole->count == 0)
+        return call->is_dry_run
+                   ? WJ_OK
+                   : wj_feedback_send_axes(wj_osc_feedback(call->osc, &call->sender), control, &call->error);
+    if (!whole->numbers || whole->count != control->count)
+        return wj_fail(&call->error, WJ_BAD_INPUT, "it takes %zu numbers, one for each of its mappings",
+                       control->count);
+    wj_status status = WJ_OK;
+    for (size_t i = 0; status == WJ_OK && i < control->count; i++) {
+        const wj_message axis = {whole->address, 1, &whole->numbers[i]};
+        call->message = &axis;
+        status = wj_call_mapping(call, &control->mappings[i]);
+        call->message = whole;
+    }
     return status;
 }
 
@@ -96,9 +121,9 @@ wj_status wj_call_any_form(wj_call *call)
 {
     wj_osc *osc = call->osc;
     const char *address = call->message->address;
-    const wj_mapping *mapping = wj_surface_find(osc->graph->preset, address);
-    if (mapping)
-        return call_mapped(call, mapping);
+    const wj_surface_control *control = wj_surface_find(osc->graph->preset, address);
+    if (control)
+        return control->count > 1 ? call_axes(call, control) : wj_call_mapping(call, control->mappings);
     const bool is_norm = strncmp(address, "/norm/", 6) == 0;
     address += is_norm ? strlen("/norm") : 0;
     WJ_TRY(wj_is_pattern(address) ? call_pattern(call, address, is_norm)

@@ -21,6 +21,7 @@ wj_status wj_call_request(wj_call *call, wj_request *request)
     if (osc->render_ns)
         return wj_fail(&call->error, WJ_BAD_INPUT, "a render cannot change a fixed key; give it with --set");
     request->sender = call->sender;
+    request->is_from_midi = wj_peer_is_nobody(&call->sender);
     snprintf(request->address, sizeof request->address, "%s", call->message->address);
     request->continues_bundle = call->bundle;
     request->due_ns = call->due_ns;
@@ -67,5 +68,6 @@ void wj_call_log_refusal(const wj_call *call, const char *what, const char *reas
         osc->refusals_logged = 0;
     }
     if (osc->refusals_logged++ < LOGGED_REFUSALS_PER_S)
-        wj_log("refused %s from %s: %s", what, wj_peer_say(&call->sender).text, reason);
+        wj_log("refused %s from %s: %s", what,
+               wj_peer_is_nobody(&call->sender) ? "MIDI" : wj_peer_say(&call->sender).text, reason);
 }

@@ -1,6 +1,7 @@
 #include "control/completion.h"
 
 #include "base/message.h"
+#include "control/call.h"
 #include "control/dispatch.h"
 
 #include <string.h>
@@ -75,7 +76,10 @@ void wj_osc_answer(wj_osc *osc, wj_request *request, const wj_error *result)
     } else {
         const wj_error redacted = request->may_quote_file ? without_quotes(result) : *result;
         send_answers(osc, request, redacted.message);
-        wj_log("warning: %s failed, and changed nothing: %s", request->address, result->message);
+        if (request->is_from_midi)
+            wj_call_log_refusal(&(wj_call){osc}, request->address, result->message);
+        else
+            wj_log("warning: %s failed, and changed nothing: %s", request->address, result->message);
     }
     wj_deferred_free(&osc->deferred, request->bundle);
 }

@@ -5,7 +5,6 @@
 #include "control/address_forms.h"
 #include "control/host_addresses.h"
 #include "control/pattern.h"
-#include "control/ramp_player.h"
 #include "preset/commands.h"
 
 #include <inttypes.h>
@@ -49,8 +48,11 @@ static wj_status dispatch_message(pass *self, const wj_message *message)
     self->is_malformed |= message->fault != NULL;
     if (message->fault)
         return wj_fail(&call->error, WJ_BAD_INPUT, "%s", message->fault);
-    const bool is_ramp = strcmp(message->address, wj_host_commands[WJ_HOST_RAMP].address) == 0;
-    if (strncmp(message->address, "/host/", 6) == 0 && !is_ramp)
+    const bool is_for_host = strncmp(message->address, "/host/", 6) == 0;
+    wj_host_command command = 0;
+    if (is_for_host)
+        WJ_TRY(wj_find_host_command(message->address, &command, &call->error));
+    if (is_for_host && !wj_host_commands[command].needs_graph)
         return wj_call_host(call, message->address);
     // A message after a scene command is meant for the new scene, so it cannot be checked yet.
     if (call->is_dry_run && (call->has_scene_command || !has_graph_for(call))) {
@@ -59,7 +61,7 @@ static wj_status dispatch_message(pass *self, const wj_message *message)
     }
     if (!has_graph_for(call))
         return queue_for_graph(call, message->bytes, message->size, 0);
-    return is_ramp ? wj_call_ramp(call) : wj_call_any_form(call);
+    return is_for_host ? wj_call_host(call, message->address) : wj_call_any_form(call);
 }
 
 // Stores a message in the right part of the deferred bundle. Up to the first scene command, a dry run of the

@@ -70,6 +70,38 @@ wj_status wj_feedback_send_value(wj_feedback self, const char *address, const wj
     return status;
 }
 
+static wj_status add_axis(lo_message message, const wj_feedback *self, const wj_mapping *mapping,
+                          wj_error *error)
+{
+    const wj_target *target = &mapping->target;
+    const double *numbers = &self->volume_db;
+    size_t count = 1;
+    if (target->value && !target->value->given && target->param->flags & WJ_OPTIONAL)
+        return wj_fail(error, WJ_BAD_INPUT, "%s is not set", target->param->name);
+    if (target->value)
+        WJ_TRY(wj_graph_get(self->graph, target, &numbers, &count, error));
+    double highest = -INFINITY;
+    for (size_t i = 0; i < count; i++)
+        highest = fmax(highest, numbers[i]);
+    return lo_message_add_float(message, (float)wj_fader_to_position(&mapping->fader, highest)) == 0
+               ? WJ_OK
+               : wj_out_of_memory(error);
+}
+
+wj_status wj_feedback_send_axes(wj_feedback self, const wj_surface_control *control, wj_error *error)
+{
+    lo_message message = lo_message_new();
+    if (!message)
+        return wj_out_of_memory(error);
+    wj_status status = WJ_OK;
+    for (size_t i = 0; status == WJ_OK && i < control->count; i++)
+        status = add_axis(message, &self, &control->mappings[i], error);
+    if (status == WJ_OK)
+        wj_send(recipients_for(self, control->address), control->address, message);
+    lo_message_free(message);
+    return status;
+}
+
 bool wj_norm_fader(const wj_target *target, wj_fader *fader)
 {
     *fader = wj_fader_make(target->param, target->range, WJ_CURVE_FITTING);
@@ -103,20 +135,30 @@ static wj_status send_leaf(void *context, const wj_target *leaf, const char *add
     return WJ_OK;
 }
 
+static bool is_selected(const selection *self, const wj_mapping *mapping, const wj_target *changed)
+{
+    const wj_target *shown = &mapping->target;
+    return mapping->has_fader && shown->value && (shown->param->flags & self->flags) == self->flags &&
+           (!changed || (shown->value == changed->value &&
+                         !(shown->is_part && changed->is_part && shown->part != changed->part)));
+}
+
 // Sends the mapped addresses that show `changed`, or all of them if that is NULL.
 static void send_mapped(const selection *self, const wj_target *changed)
 {
     const wj_preset *preset = self->feedback.graph->preset;
     wj_error ignored;
-    for (size_t i = 0; i < preset->mapping_count; i++) {
-        const wj_mapping *mapping = &preset->mappings[i];
-        const wj_target *shown = &mapping->target;
-        const bool is_wanted =
-            !changed || (shown->value == changed->value &&
-                         !(shown->is_part && changed->is_part && shown->part != changed->part));
-        if (mapping->has_fader && shown->value && is_wanted &&
-            (shown->param->flags & self->flags) == self->flags)
-            (void)wj_feedback_send_value(self->feedback, mapping->address, shown, &mapping->fader, &ignored);
+    for (size_t c = 0; c < preset->surface_count; c++) {
+        const wj_surface_control *control = &preset->surface[c];
+        const wj_mapping *first = control->mappings;
+        bool is_wanted = false;
+        for (size_t i = 0; i < control->count; i++)
+            is_wanted |= is_selected(self, &control->mappings[i], changed);
+        if (is_wanted && control->count > 1)
+            (void)wj_feedback_send_axes(self->feedback, control, &ignored);
+        else if (is_wanted)
+            (void)wj_feedback_send_value(self->feedback, control->address, &first->target, &first->fader,
+                                         &ignored);
     }
 }
 
@@ -174,9 +216,11 @@ void wj_feedback_send_mute(wj_feedback self, bool is_muted)
 {
     const wj_preset *preset = self.graph ? self.graph->preset : NULL;
     send_switch(self, "/host/mute", is_muted);
-    for (size_t i = 0; preset && i < preset->mapping_count; i++)
-        if (strcmp(preset->mappings[i].to, "/host/mute") == 0 && !preset->mappings[i].value)
-            send_switch(self, preset->mappings[i].address, is_muted);
+    for (size_t i = 0; preset && i < preset->surface_count; i++) {
+        const wj_surface_control *control = &preset->surface[i];
+        if (control->mappings->argument == WJ_TAKES_SWITCH && !control->mappings->value)
+            send_switch(self, control->address, is_muted);
+    }
 }
 
 wj_fader wj_volume_fader(void)
@@ -196,10 +240,13 @@ void wj_feedback_send_volume(wj_feedback self, double level_db)
     send_number(self, "/host/volume_db", level_db);
     if (self.sends_norm)
         send_number(self, "/norm/host/volume_db", wj_fader_to_position(&norm, level_db));
-    for (size_t i = 0; preset && i < preset->mapping_count; i++) {
-        const wj_mapping *mapping = &preset->mappings[i];
-        if (mapping->argument == WJ_TAKES_LEVEL && mapping->has_fader)
-            send_number(self, mapping->address, wj_fader_to_position(&mapping->fader, level_db));
+    for (size_t c = 0; preset && c < preset->surface_count; c++) {
+        const wj_surface_control *control = &preset->surface[c];
+        bool shows_it = false;
+        for (size_t i = 0; i < control->count; i++)
+            shows_it |= control->mappings[i].argument == WJ_TAKES_LEVEL && control->mappings[i].has_fader;
+        if (shows_it) // a single fader has one axis
+            (void)wj_feedback_send_axes(self, control, &(wj_error){0});
     }
 }
 

@@ -10,6 +10,7 @@ typedef struct wj_feedback {
     const wj_graph *graph;
     wj_recipients to;
     bool sends_norm;
+    double volume_db;           // the host's
     const char *except_address; // the only address on which `to.except` is left out
 } wj_feedback;
 
@@ -18,6 +19,8 @@ enum wj_forms { WJ_FORM_PLAIN = 1 << 0, WJ_FORM_NORM = 1 << 1, WJ_FORM_MAPPED = 
 // Sends a value on one address, through `fader` if that is not NULL.
 wj_status wj_feedback_send_value(wj_feedback self, const char *address, const wj_target *target,
                                  const wj_fader *fader, wj_error *error);
+// Sends the positions of a control that has several mappings. Each shows the highest of its channels.
+wj_status wj_feedback_send_axes(wj_feedback self, const wj_surface_control *control, wj_error *error);
 // Sends every value whose flags include `flags`.
 void wj_feedback_send_all(wj_feedback self, uint32_t flags, unsigned forms);
 // Sends a changed value in all its forms, and the keys whose defaults follow it. `address` is the plain one.

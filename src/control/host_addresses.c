@@ -1,6 +1,7 @@
 #include "control/host_addresses.h"
 
 #include "base/message.h"
+#include "control/learn.h"
 #include "control/ramp_player.h"
 #include "preset/commands.h"
 
@@ -199,17 +200,13 @@ static wj_status on_save(wj_call *call)
 wj_status wj_call_host(wj_call *call, const char *address)
 {
     static wj_status (*const handlers[WJ_HOST_COMMANDS])(wj_call *) = {
-        [WJ_HOST_MUTE] = on_mute,
-        [WJ_HOST_VOLUME] = on_volume,
-        [WJ_HOST_RAMP] = wj_call_ramp,
-        [WJ_HOST_LOAD] = on_load,
-        [WJ_HOST_PREPARE] = on_prepare,
-        [WJ_HOST_GO] = on_go,
-        [WJ_HOST_RELOAD] = on_reload,
-        [WJ_HOST_SAVE] = on_save,
-        [WJ_HOST_QUIT] = on_quit,
-        [WJ_HOST_SUBSCRIBE] = on_subscribe,
-        [WJ_HOST_UNSUBSCRIBE] = on_unsubscribe,
+        [WJ_HOST_MUTE] = on_mute,           [WJ_HOST_VOLUME] = on_volume,
+        [WJ_HOST_RAMP] = wj_call_ramp,      [WJ_HOST_LOAD] = on_load,
+        [WJ_HOST_PREPARE] = on_prepare,     [WJ_HOST_GO] = on_go,
+        [WJ_HOST_RELOAD] = on_reload,       [WJ_HOST_SAVE] = on_save,
+        [WJ_HOST_LEARN] = wj_call_learn,    [WJ_HOST_LEARNT] = wj_call_learnt,
+        [WJ_HOST_FORGET] = wj_call_forget,  [WJ_HOST_QUIT] = on_quit,
+        [WJ_HOST_SUBSCRIBE] = on_subscribe, [WJ_HOST_UNSUBSCRIBE] = on_unsubscribe,
         [WJ_HOST_STATUS] = on_status,
     };
     wj_host_command command = 0;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "control/learn.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -118,6 +119,7 @@ void wj_osc_serve(wj_osc *osc, wj_graph *graph, const wj_peer_list *subscribers,
     const bool is_other_scene =
         request && (request->kind == WJ_REQUEST_LOAD || request->kind == WJ_REQUEST_GO);
     wj_ramps_retarget(&osc->ramps, is_other_scene ? NULL : graph);
+    wj_learn_follow_graph(osc);
     osc->sends_norm |= graph->preset->sends_norm;
     for (size_t i = 0; i < subscribers->count; i++)
         if (wj_outbox_subscribe(&osc->outbox, &subscribers->peers[i], NULL, &error) != WJ_OK)

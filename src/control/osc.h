@@ -3,10 +3,13 @@
 // This is the top of the folder. A file calls only those that are listed below it:
 //
 //   osc             reads the sockets, and releases the queued packets
+//   midi_mapper     finds the mappings that hear a MIDI message
+//   midi_action     turns a control's move into a call, with pick-up
 //   completion      answers a request when the host has finished it
 //   dispatch        checks a packet, and then applies, queues or defers it
 //   address_forms   turns mapped addresses, /norm and patterns into plain addresses
 //   host_addresses  handles /host/...
+//   learn           handles /host/learn, and waits for its control
 //   node_addresses  handles /NODE/...
 //   ramp_player     starts, advances and ends ramps
 //   call            the message that is being handled
@@ -17,6 +20,7 @@
 
 #include "control/completion.h"
 #include "control/dispatch.h"
+#include "control/midi_mapper.h"
 #include "control/ramp_player.h"
 
 // `endpoint` is "[HOST:]PORT" or "off". Whatever the result, the caller closes the server.

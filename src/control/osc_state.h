@@ -6,6 +6,7 @@
 #include "control/access.h"
 #include "control/deferred.h"
 #include "control/feedback.h"
+#include "control/learnt.h"
 #include "control/packet_queue.h"
 #include "control/ramp_list.h"
 
@@ -23,9 +24,21 @@ typedef struct wj_osc_host {
     wj_status (*check)(void *context, const wj_preset *preset, const wj_request *request, wj_error *error);
     wj_timed_number *mute, *volume_db;
     const wj_access *access;
+    wj_learnt *learnt; // NULL in a render
     // Hears of each key or message of a node that a dry run would set, ramp or send. May be NULL.
     void (*foresee)(void *context, const wj_target *target);
 } wj_osc_host;
+
+// A /host/learn that waits for its control.
+typedef struct wj_learning {
+    char to[WJ_MAX_ADDRESS_LENGTH + 1]; // empty if there is none
+    wj_midi_role role;                  // of a controller for it
+    wj_peer sender;
+    int64_t since_ns;
+    bool has_complained;     // of a control that the preset maps
+    wj_midi_control watched; // it has moved, and what it sends next will show its kind
+    int64_t watched_ns;      // since when, or 0
+} wj_learning;
 
 typedef struct wj_osc {
     wj_osc_host host;
@@ -33,9 +46,10 @@ typedef struct wj_osc {
     wj_outbox outbox; // its `fd` is the socket, or -1 while the server is off
     wj_graph *graph;  // NULL until the first one plays
     uint64_t loads;   // counts the graphs that have been served
-    uint64_t changes; // counts the changes to values, the mute and the volume
+    uint64_t changes; // counts the changes to values, the mute, the volume and the learnt controls
     bool sends_norm;
     wj_ramps ramps;
+    wj_learning learning;
     int64_t render_ns; // in a render, the time that stands in for the clock's; else 0
 
     wj_packet_queue awaiting_graph; // packets that came before their graph
@@ -58,8 +72,13 @@ void wj_osc_probe_subscribers(wj_osc *osc);
 // Whether what is sent to `peer` would come back to this server.
 bool wj_osc_is_own_port(const wj_osc *osc, const wj_peer *peer);
 
+static inline int64_t wj_osc_now_ns(const wj_osc *osc)
+{
+    return osc->render_ns ? osc->render_ns : wj_now_ns();
+}
+
 // Feedback to one peer, or to all subscribers if that is NULL. Sending a node's values needs a graph.
 static inline wj_feedback wj_osc_feedback(wj_osc *osc, const wj_peer *to)
 {
-    return (wj_feedback){osc->graph, {&osc->outbox, to}, osc->sends_norm};
+    return (wj_feedback){osc->graph, {&osc->outbox, to}, osc->sends_norm, osc->host.volume_db->latest};
 }

@@ -27,6 +27,8 @@ bool wj_outbox_read_bounces(wj_outbox *outbox, int fd)
 // A socket reports a bounce by failing its next send, even one to another peer, so a failed send is retried.
 static void send_bytes(wj_outbox *outbox, const wj_peer *to, const char *bytes, size_t size)
 {
+    if (wj_peer_is_nobody(to))
+        return;
     if (to->connection_id) {
         outbox->relay.send(outbox->relay.context, to, NULL, bytes, size);
         return;

@@ -25,6 +25,7 @@ typedef struct wj_request {
     int64_t due_ns;                    // the new graph is not heard before this
     struct wj_deferred_bundle *bundle; // the messages that wait for it, or NULL; the answer frees them
     bool is_automatic;                 // a reload that `--watch` asked for
+    bool is_from_midi;                 // so it may be one of a flood
     bool continues_bundle;             // it came in one bundle with the current request, and so runs next
     bool may_quote_file;               // it failed while reading files, so the reason may quote one
 } wj_request;

@@ -39,6 +39,12 @@ bool wj_peer_is_wildcard(const wj_peer *peer);
 // Whether what is sent to `peer` arrives at a socket of ours that is bound to `local`.
 bool wj_peer_leads_to(const wj_peer *peer, const wj_peer *local);
 
+// A peer of zeros, which stands for a sender that takes no answers, such as a MIDI control.
+static inline bool wj_peer_is_nobody(const wj_peer *peer)
+{
+    return peer->length == 0 && peer->connection_id == 0;
+}
+
 // The port lies at the same place in both families.
 static inline int wj_port_of(const wj_peer *peer)
 {

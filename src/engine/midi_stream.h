@@ -2,9 +2,7 @@
 // left hanging: a receiver gets a note-off for each key that its source no longer holds. Process thread.
 #pragma once
 
-#include <warpjack/plugin.h>
-
-enum { WJ_MIDI_CHANNELS = 16, WJ_MIDI_KEYS = 128 };
+#include "formats/midi_message.h"
 
 // The keys and sustain pedals that are down.
 typedef struct wj_held_keys {

@@ -3,6 +3,8 @@
 
 #include <warpjack/plugin.h>
 
+enum { WJ_MIDI_CHANNELS = 16, WJ_MIDI_KEYS = 128 };
+
 // How many bytes a message has that starts with this one. It is 0 for system exclusive, and for a byte that
 // starts no message.
 static inline size_t wj_midi_size(uint8_t status)

@@ -12,6 +12,9 @@ typedef enum wj_host_command {
     WJ_HOST_GO,
     WJ_HOST_RELOAD,
     WJ_HOST_SAVE,
+    WJ_HOST_LEARN,
+    WJ_HOST_LEARNT,
+    WJ_HOST_FORGET,
     WJ_HOST_QUIT,
     WJ_HOST_SUBSCRIBE,
     WJ_HOST_UNSUBSCRIBE,
@@ -30,6 +33,7 @@ typedef enum wj_argument {
 typedef struct wj_command_spec {
     const char *address;
     wj_argument argument;
+    bool needs_graph;
     const char *help; // NULL keeps it off the surfaces that build themselves from OSCQuery
 } wj_command_spec;
 

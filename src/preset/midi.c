@@ -60,8 +60,12 @@ wj_status wj_read_midi(wj_reader *reader, const yaml_node_t *midi)
     preset->has_midi = midi;
     if (!midi)
         return WJ_OK;
-    WJ_TRY(wj_yaml_expect_keys(reader, midi, "midi", (const char *[]){"connect", "out", "send", NULL}, NULL));
+    WJ_TRY(wj_yaml_expect_keys(reader, midi, "midi", (const char *[]){"connect", "out", "send", "map", NULL},
+                               NULL));
     const yaml_node_t *out = wj_yaml_find(reader, midi, "out"), *send = wj_yaml_find(reader, midi, "send");
+    const yaml_node_t *map = wj_yaml_find(reader, midi, "map");
+    if (map)
+        WJ_TRY(wj_read_midi_map(reader, map));
     if (send && !out)
         return wj_reader_fail(reader, send, "'send' needs 'out', which names the node whose MIDI is sent");
     if (out)

@@ -99,8 +99,7 @@ static wj_status read_plugin(wj_reader *reader, const yaml_node_t *body, wj_node
     return WJ_OK;
 }
 
-static wj_status read_limit(wj_reader *reader, const yaml_node_t *pair, const wj_param *param,
-                            wj_range *limit)
+static wj_status read_limit(wj_reader *reader, const yaml_node_t *pair, wj_param *param, wj_range *limit)
 {
     if (param->type > WJ_SWITCH)
         return wj_reader_fail(reader, pair, "%s is not a number, so it cannot have limits", param->name);
@@ -111,6 +110,7 @@ static wj_status read_limit(wj_reader *reader, const yaml_node_t *pair, const wj
     WJ_TRY(wj_read_number(reader, wj_yaml_item(reader, pair, 1), param, whole, &limit->max));
     if (limit->min > limit->max)
         return wj_reader_fail(reader, pair, "the limits of %s must give the lowest first", param->name);
+    param->flags |= WJ_HAS_LIMITS;
     return WJ_OK;
 }
 

@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+// A flag of the host's own, in a node's copy of its plugin's table: the node's `limits` name this key.
+enum { WJ_HAS_LIMITS = 1 << 30 };
+
 // The keys that the host reads in every node, ending with NULL. See wj_yaml_find_node_key.
 extern const char *const wj_node_keys[];
 // The row that the host adds to the table of every signal node.

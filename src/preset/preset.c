@@ -4,6 +4,7 @@
 #include "formats/file.h"
 #include "formats/text.h"
 #include "preset/changes.h"
+#include "preset/midi_map.h"
 #include "preset/params.h"
 #include "preset/reader.h"
 #include "preset/surface.h"
@@ -193,6 +194,7 @@ static wj_status fill(wj_preset *preset, const wj_preset_source *source, wj_erro
     for (size_t i = 0; i < preset->node_count; i++)
         WJ_TRY(complete_node(preset, i, error));
     WJ_TRY(wj_surface_resolve(preset, error));
+    WJ_TRY(wj_midi_map_resolve(preset, error));
     return source->changes ? wj_changes_apply_records(source->changes, preset, error) : WJ_OK;
 }
 

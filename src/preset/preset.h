@@ -95,9 +95,11 @@ typedef struct wj_preset {
     wj_names osc_send;
     bool sends_norm;
     bool allows_any_scene;
-    bool has_kept_keys;          // the source's `changes` gave it a fixed key or a list
-    struct wj_mapping *mappings; // see surface.h
-    size_t mapping_count;
+    bool has_kept_keys;                 // the source's `changes` gave it a fixed key or a list
+    struct wj_surface_control *surface; // see surface.h
+    size_t surface_count;
+    struct wj_midi_mapping *midi_map; // see midi_map.h
+    size_t midi_map_count;
     wj_file_use *files;
     wj_file_index file_index;
     bool ignores_unwritable; // while it is set, a file that cannot be written is the writer's trouble

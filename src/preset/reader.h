@@ -1,6 +1,7 @@
 // What the parts of the preset loader share: a YAML document, and messages that point into it.
 #pragma once
 
+#include "preset/mapping.h"
 #include "preset/params.h"
 
 #include <yaml.h>
@@ -85,6 +86,12 @@ wj_status wj_read_wiring(wj_reader *reader, const yaml_node_t *nodes, const yaml
 wj_status wj_read_midi_wiring(wj_reader *reader, const yaml_node_t *body, wj_node_spec *spec);
 // Reads `midi`, which may be NULL.
 wj_status wj_read_midi(wj_reader *reader, const yaml_node_t *midi);
+// Reads one control's mapping: an address, or `to` and the other keys of a mapping. `other_keys` are left to
+// the caller, and end with NULL. `travel` is what the control sends unless `from` says otherwise.
+wj_status wj_read_mapping(wj_reader *reader, const yaml_node_t *body, const char *what,
+                          const char *const *other_keys, wj_range travel, wj_mapping *mapping);
+// Reads the `map` of `midi`.
+wj_status wj_read_midi_map(wj_reader *reader, const yaml_node_t *map);
 // Reads the `map` of `osc`.
 wj_status wj_read_surface(wj_reader *reader, const yaml_node_t *map);
 // Reads `connect` and `osc`. Either may be NULL.

@@ -87,7 +87,8 @@ static wj_status descend(wj_target *target, const char *name, size_t length, wj_
     return WJ_OK;
 }
 
-wj_status wj_preset_resolve(const wj_preset *preset, const char *address, wj_target *target, wj_error *error)
+static wj_status resolve(const wj_preset *preset, const char *address, bool is_written, wj_target *target,
+                         wj_error *error)
 {
     size_t node = 0, row = 0, length = strcspn(address, "/");
     WJ_TRY(wj_preset_find_node(preset, address, length, &node, error));
@@ -98,7 +99,7 @@ wj_status wj_preset_resolve(const wj_preset *preset, const char *address, wj_tar
     length = strcspn(address, "/");
     WJ_TRY(wj_table_find(spec->params, spec->name, address, length, &row, error));
     *target = wj_preset_target(preset, node, row);
-    if (address[length] && wj_is_put_aside(spec, row)) // setting a part of it brings it back
+    if (is_written || (address[length] && wj_is_put_aside(spec, row))) // setting a part of it brings it back
         target->value = &spec->written[row];
     while (address[length]) {
         address += length + 1;
@@ -106,6 +107,17 @@ wj_status wj_preset_resolve(const wj_preset *preset, const char *address, wj_tar
         WJ_TRY(descend(target, address, length, error));
     }
     return WJ_OK;
+}
+
+wj_status wj_preset_resolve(const wj_preset *preset, const char *address, wj_target *target, wj_error *error)
+{
+    return resolve(preset, address, false, target, error);
+}
+
+wj_status wj_preset_resolve_written(const wj_preset *preset, const char *address, wj_target *target,
+                                    wj_error *error)
+{
+    return resolve(preset, address, true, target, error);
 }
 
 double wj_target_clamp(const wj_target *target, double number)

@@ -20,6 +20,9 @@ typedef struct wj_target {
 } wj_target;
 
 wj_status wj_preset_resolve(const wj_preset *preset, const char *address, wj_target *target, wj_error *error);
+// The same among the values as the preset's text has them.
+wj_status wj_preset_resolve_written(const wj_preset *preset, const char *address, wj_target *target,
+                                    wj_error *error);
 // The target that is a whole row.
 wj_target wj_preset_target(const wj_preset *preset, size_t node, size_t row);
 

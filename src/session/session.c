@@ -19,7 +19,8 @@
 #include <unistd.h>
 
 // The process thread cannot wake us, so its flags are polled.
-enum { TICK_MS = 10, BUSY_TICK_MS = 1, FAULT_EXIT_S = 3, FREE_WITHIN_S = 8 };
+enum { TICK_MS = 10, MIDI_TICK_MS = 2, BUSY_TICK_MS = 1, FAULT_EXIT_S = 3, FREE_WITHIN_S = 8 };
+enum { MIDI_SLICE_MS = 5 };
 static const double warn_every_s = 1, stop_within_s = 3, park_within_s = 1, stalled_after_s = 2;
 
 typedef struct session {
@@ -32,6 +33,7 @@ typedef struct session {
 
     wj_live live;
     wj_osc osc;
+    wj_midi_mapper midi;
     wj_web *web; // NULL without --http
     wj_server server;
     wj_state state;
@@ -164,8 +166,20 @@ static int poll_graph(session *self, wj_graph *graph)
     if (wj_seconds_since(self->warned_ns) >= warn_every_s)
         log_warnings(self, graph);
     const bool has_posted = wj_graph_post(graph);
-    return !self->server.client || (has_posted && !wj_director_is_busy(&self->director)) ? TICK_MS
-                                                                                         : BUSY_TICK_MS;
+    if (!self->server.client)
+        return TICK_MS;
+    if (!has_posted || wj_director_is_busy(&self->director))
+        return BUSY_TICK_MS;
+    return wj_midi_mapper_is_listening(&self->midi) ? MIDI_TICK_MS : TICK_MS;
+}
+
+// A flood gets only a slice of each turn, so that it cannot starve the loop's other work.
+static void take_midi(session *self)
+{
+    const int64_t end_ns = wj_now_ns() + MIDI_SLICE_MS * WJ_NS_PER_MS;
+    for (wj_midi_event event; wj_now_ns() < end_ns && wj_midi_ports_take_control(&self->live.midi, &event);)
+        wj_midi_mapper_take(&self->midi, &event);
+    wj_midi_mapper_flush(&self->midi);
 }
 
 static void count_cycles(session *self)
@@ -201,6 +215,7 @@ static wj_status control(session *self, wj_error *error)
         count_cycles(self);
         wj_osc_poll(&self->osc);
         wj_web_poll(self->web);
+        take_midi(self);
         WJ_TRY(wj_director_poll(&self->director, !self->stop_ns && !has_stopped, error));
         wj_graph *graph = wj_director_graph(&self->director);
         timeout_ms = graph ? poll_graph(self, graph) : TICK_MS;
@@ -230,7 +245,8 @@ static wj_status play(session *self, wj_preset **first, wj_error *error)
                               on_check,
                               &self->live.mute,
                               &self->live.volume_db,
-                              &options->access};
+                              &options->access,
+                              &self->state.learnt};
     WJ_TRY(wj_build_load_preset(options, &options->preset, true, first, error));
     self->director.first = *first;
     WJ_TRY(wj_state_open(&self->state, options, *first, error));
@@ -305,7 +321,7 @@ wj_status wj_session_play(const wj_session_options *options, wj_engine *engine, 
         return wj_out_of_memory(error);
     self->options = self->server.options = self->director.options = options;
     self->server.live = self->director.live = self->director.swap.live = &self->live;
-    self->director.osc = &self->osc;
+    self->director.osc = self->midi.osc = &self->osc;
     self->director.server = &self->server;
     self->director.state = &self->state;
     wj_live_init(&self->live, engine, options->live);

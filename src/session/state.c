@@ -37,18 +37,20 @@ static wj_status restore(wj_state *self, json_t *file, wj_error *error)
     const char *first = NULL, *scene = NULL;
     double version = 0;
     int is_muted = 0;
-    json_t *changes = NULL, *rates = self->rates;
+    json_t *changes = NULL, *rates = self->rates, *learnt = NULL;
     json_error_t fault;
     if (json_unpack(file, "{s:F}", "version", &version) == 0 && version != FORMAT_VERSION)
         return wj_fail(error, WJ_BAD_INPUT, "this warpjack reads state of version %d, not %g", FORMAT_VERSION,
                        version);
-    if (json_unpack_ex(file, &fault, 0, "{s:F, s:s, s?:s, s:b, s?:F, s:o, s?:o}", "version", &version,
+    if (json_unpack_ex(file, &fault, 0, "{s:F, s:s, s?:s, s:b, s?:F, s:o, s?:o, s?:o}", "version", &version,
                        "preset", &first, "scene", &scene, "mute", &is_muted, "volume_db", &self->volume_db,
-                       "nodes", &changes, "rates", &rates) != 0)
+                       "nodes", &changes, "rates", &rates, "learnt", &learnt) != 0)
         return wj_fail(error, WJ_BAD_INPUT, "not a state file: %s", fault.text);
     WJ_TRY(wj_param_check_number(&wj_volume_param, wj_param_range(&wj_volume_param), self->volume_db, error));
     WJ_TRY(wj_changes_check(changes, error));
     WJ_TRY(wj_rates_check(rates, error));
+    if (learnt)
+        WJ_TRY(wj_learnt_from_json(&self->learnt, learnt, error));
     if (scene)
         restore_scene(self, first, scene);
     self->was_muted = is_muted;
@@ -107,15 +109,19 @@ static wj_status write_text(wj_state *self, wj_snapshot now, wj_error *error)
 {
     WJ_TRY(wj_changes_record(self->changes, now.preset, error));
     const char *scene = scene_of(self, now.preset);
+    json_t *learnt = self->learnt.count > 0 ? wj_learnt_to_json(&self->learnt) : NULL;
+    if (self->learnt.count > 0 && !learnt)
+        return wj_out_of_memory(error);
     // clang-format off
-    json_t *file = json_pack("{s:i, s:o, s:o*, s:b, s:o*, s:o, s:O*}",
+    json_t *file = json_pack("{s:i, s:o, s:o*, s:b, s:o*, s:o, s:O*, s:o*}",
                              "version", FORMAT_VERSION,
                              "preset", wj_text_to_json(self->first),
                              "scene", scene ? wj_text_to_json(scene) : NULL,
                              "mute", now.is_muted,
                              "volume_db", now.volume_db != 0 ? json_real(now.volume_db) : NULL,
                              "nodes", wj_changes_copy_lasting(self->changes),
-                             "rates", json_object_size(self->rates) > 0 ? self->rates : NULL);
+                             "rates", json_object_size(self->rates) > 0 ? self->rates : NULL,
+                             "learnt", learnt);
     // clang-format on
     free(self->text);
     self->text = json_dumps(file, JSON_INDENT(2));

@@ -15,6 +15,7 @@ typedef struct wj_state {
     json_t *changes;      // see preset/changes.h
     json_t *given;        // those of them that `--set` made; they never change
     json_t *rates;        // see preset/rates.h
+    wj_learnt learnt;
     bool was_restored, was_muted;
     double volume_db; // as it was restored
 

@@ -5,8 +5,8 @@ host_sources += files(
 
 page = files(
   'page/index.html', 'page/icon.svg', 'page/page.css', 'page/controls.js', 'page/dom.js', 'page/fader.js',
-  'page/field.js', 'page/gestures.js', 'page/graph.js', 'page/keys.js', 'page/link.js', 'page/main.js', 'page/nodes.js',
-  'page/pictures.js', 'page/plot.js', 'page/status.js',
+  'page/field.js', 'page/gestures.js', 'page/graph.js', 'page/keys.js', 'page/learn.js', 'page/link.js',
+  'page/main.js', 'page/nodes.js', 'page/pictures.js', 'page/plot.js', 'page/status.js',
 )
 
 host_sources += custom_target('page', input: page, output: 'page.c', command: [find_program('embed.sh'), '@INPUT@'],

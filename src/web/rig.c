@@ -58,11 +58,11 @@ static void describe_rig(void *argument)
             json_array_append_new(nodes, describe_node(graph->preset, wj_graph_nth_vertex(graph, n)));
     self->json = json_pack("{s:o, s:o}", "name", wj_json_text(self->web->host.name), "nodes", nodes);
     if (graph)
-        json_object_update_new(self->json,
-                               json_pack("{s:o, s:i, s:i, s:o}", "preset", wj_json_text(graph->preset->path),
-                                         "inputs", (int)graph->preset->inputs, "outputs",
-                                         (int)graph->output.channels, "output",
-                                         sources_of(graph->preset, &graph->preset->output)));
+        json_object_update_new(self->json, json_pack("{s:o, s:b, s:i, s:i, s:o}", "preset",
+                                                     wj_json_text(graph->preset->path), "midi",
+                                                     graph->has_midi_in, "inputs", (int)graph->preset->inputs,
+                                                     "outputs", (int)graph->output.channels, "output",
+                                                     sources_of(graph->preset, &graph->preset->output)));
 }
 
 // Jansson leaves out a name that is not UTF-8, which the page could not send back to us anyway.

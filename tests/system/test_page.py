@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from support import midi
 from support.program import wait_until
 from support.web import RADAR, Web
 
@@ -349,3 +350,35 @@ def test_a_slip_in_a_typed_value_is_not_played(desk):
         assert osc.get(path) == near(*before) and saying in page.read(field(path), "validationMessage")
         page.press(field(path), Keys.ENTER)
         assert osc.get(path) == after
+
+
+@pytest.mark.full
+def test_a_midi_control_is_learnt_and_forgotten_on_a_phone(cpu, cpu_rig):
+    pytest.importorskip("selenium")
+    level, nodes = "/level/gain_db", {name: NODES[name] for name in ("level", "meter", "safety")}
+    host = cpu_rig.play(cpu.preset(nodes, inputs=2, midi={}), "--http", "0")
+    keys, page = midi.Keyboard(cpu_rig), Page(cpu_rig, Web(host).url, phone=(390, 844))
+    page.find(fader(level))
+    page.touch("#learn")
+    assert not page.driver.find_elements("css selector", '[data-learns^="/safety"], [data-learns$="peak_db"]')
+    page.touch('[id="switch:/level/mute"]')
+    page.wait_for("#learning-hint", "for /level/mute")
+    page.touch("#learning-end")
+    page.wait_for("#learning-hint", "Choose")
+    assert host.osc.get("/host/learn") == [""] and host.osc.get("/level/mute") == [0]
+
+    page.touch(fader(level))
+    page.wait_for("#learning-hint", f"for {level}")
+    keys.send((midi.CONTROLLER, 70, 127))
+    page.wait_for(f'[data-learns="{level}"]', "cc 70, channel 1")
+    keys.send((midi.CONTROLLER, 70, 0))
+    page.wait_for(field(level), "^-60$", "value")
+    assert page.driver.execute_script("return document.documentElement.scrollWidth") == 390
+
+    page.driver.refresh()
+    page.wait_for("#learnt", f"{level}cc 70")
+    page.touch("#midi h2")
+    page.touch("#learnt button")
+    page.wait_for("#learnt-count", "^0 learnt")
+    assert "no control" in host.osc.refused("/host/forget", level)
+    assert not [line for line in page.driver.get_log("browser") if line["source"] != "network"]

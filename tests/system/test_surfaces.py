@@ -65,6 +65,44 @@ def test_a_buttons_value_is_written_as_in_a_node(cpu, cpu_rig):
         wait_until(lambda: host.osc.get(to) == [wanted], to)
 
 
+def test_a_pad_gives_each_argument_to_its_own_mapping(cpu, cpu_rig):
+    pads = {"/xy": ["tone/bands/1/hz", {"to": "trim/gain_db", "range": [-10, 10]}],
+            "/levels": ["level/gain_db", "host/volume_db"], "/wide": ["level/gain_db", "trim/gain_db/3"]}
+    host = cpu_rig.play(cpu.preset(NODES, inputs=2, osc={"map": pads}))
+    pad = host.client()
+    pad.command("/host/subscribe")
+    pad.send("/xy", 1 / 3, 0.25)
+    assert dict(pad.drain()).keys() == {"/tone/bands/1/hz", "/trim/gain_db"}  # and no echo
+    assert host.osc.get("/tone/bands/1/hz") == near(200) and host.osc.get("/trim/gain_db") == [-5]
+    assert host.osc.get("/xy") == near(1 / 3, 0.25)
+    host.osc.send("/trim/gain_db/2", 5.0)
+    assert pad.expect("/xy") == near(1 / 3, 0.75)
+    host.osc.command("/host/volume_db", -72.0)
+    assert pad.expect("/levels") == near(0.75, 0.5)
+    assert "takes 2 numbers" in host.osc.refused("/xy", 0.5)
+    assert "finite" in host.osc.refused("/levels", 0.0, float("nan"))
+    assert "only 2 values" in host.osc.refused("/wide", 0.0, 0.0)
+    assert host.osc.get("/level/gain_db") == [-20]
+
+
+def test_a_fader_takes_a_gain_no_higher_than_0_db_or_the_presets_value(cpu, cpu_rig):
+    nodes = {"low": {"plugin": "gain", "gain_db": -20}, "high": {"plugin": "gain", "gain_db": [9, 3]},
+             "open": {"plugin": "gain", "limits": {"gain_db": [-144, 60]}}, "tone": NODES["tone"],
+             "both": {"plugin": "mix", "matrix": [[0.5, 4], [-0.5, -2]]}}
+    ends = {"low/gain_db": [-144, 0], "high/gain_db": [-144, 3], "high/gain_db/1": [-144, 9],
+            "open/gain_db": [-144, 60], "tone/bands/1/gain_db": [-60, 0], "both/matrix/1/1": [0, 1],
+            "both/matrix/1/2": [0, 4], "both/matrix/2/1": [0, -1], "both/matrix/2/2": [0, -2]}
+    mapping = {f"/f/{to}": to for to in ends} | {"/wide": {"to": "low/gain_db", "range": [0, 12]}}
+    host = cpu_rig.play(cpu.preset(nodes, inputs=2, osc={"map": mapping}))
+    host.osc.send("/wide", 1.0)
+    host.osc.command("/host/reload")  # a value that carries over is not the preset's
+    assert host.osc.get("/low/gain_db") == [12]
+    for to, values in ends.items():
+        for position, value in enumerate(values):
+            host.osc.send(f"/f/{to}", float(position))
+            assert host.osc.get(f"/{to}") == [value]
+
+
 def test_each_surface_hears_all_but_its_own_finger(host):
     screen, other = host.client(), host.client()  # the first surface sends from host.osc, and listens on `screen`
     host.osc.send("/host/subscribe", screen.port)
@@ -221,7 +259,9 @@ def test_bad_packets_and_strangers_are_counted_and_dropped(cpu, cpu_rig):
     ({"/f": {"to": "level/gain_db", "value": "loud"}}, "a number of dB"), ({"/f": "fixed/reset"}, "locked"),
     ({"/f": {"to": "host/go", "range": [0, 5000]}}, "for faders"),
     ({"/f": {"to": "level/gain_db", "curve": "log"}}, "goes to -80"),
-    ({"/f": {"range": [0, 1]}}, "'to' is missing"), ({"/f": "host/status"}, "only asks")])
+    ({"/f": {"range": [0, 1]}}, "'to' is missing"), ({"/f": "host/status"}, "only asks"),
+    ({"/f": []}, "one for each argument"), ({"/f": ["level/gain_db", "host/go"]}, "/host/go is not one"),
+    ({"/f": ["level/gain_db", "tone/bands/1/type"]}, "only faders on live keys")])
 def test_a_bad_map_is_refused(cpu, mapping, saying):
     cpu.refuses("check", cpu.preset(NODES, inputs=2, osc={"map": mapping}), saying=["preset.yaml:", saying])
 

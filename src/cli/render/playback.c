@@ -10,6 +10,7 @@
 
 // A time that misses a period's beginning by less than this has only been rounded.
 static const double rounding_s = 1e-9;
+static const double latest_s = 1e9; // that the clock can hold
 
 struct wj_unset_key {
     struct wj_unset_key *next;
@@ -19,7 +20,7 @@ struct wj_unset_key {
 // To the OSC server, a time of 0 would mean that this is no render.
 static void set_clock(wj_playback *self, double time_s)
 {
-    self->osc.render_ns = WJ_NS_PER_S + llround(time_s * WJ_NS_PER_S);
+    self->osc.render_ns = WJ_NS_PER_S + llround(fmin(time_s, latest_s) * WJ_NS_PER_S);
 }
 
 static wj_status play(wj_playback *self, const wj_event *event, bool is_dry_run, wj_error *error)
@@ -60,20 +61,60 @@ static void foresee(void *context, const wj_target *target)
     if (wj_is_in_signal_lane(plugin))
         return;
     self->reaches_frames = true;
-    const bool is_ramp = strcmp(self->checked->address, wj_host_commands[WJ_HOST_RAMP].address) == 0;
     if (plugin->output == WJ_PORT_NONE && strcmp(target->param->name, "save") == 0)
         self->obstacle = "a render saves its files only when they are complete";
-    else if (wj_frames_stem_from_source(self->graph, vertex) && (self->checked->time_s > 0 || is_ramp))
+    else if (wj_frames_stem_from_source(self->graph, vertex) && !self->checks_start)
         self->obstacle = "this node's frames come from a source that keeps no time with the signal, so it "
                          "takes events only at time 0, and no ramp";
+}
+
+static wj_status report_midi(const wj_playback *self, double time_s, wj_error *error)
+{
+    if (self->mapper.refusal.status != WJ_OK)
+        *error = self->mapper.refusal;
+    else if (self->obstacle)
+        (void)wj_fail(error, WJ_BAD_INPUT, "%s", self->obstacle);
+    else
+        return WJ_OK;
+    return wj_within(error, "%s: at %.10g s", self->midi_path, time_s);
+}
+
+static void take_midi(wj_playback *self, const wj_midi_entry *entry)
+{
+    if (entry->kind == WJ_ENTRY_MESSAGE)
+        wj_midi_mapper_take(&self->mapper, &entry->message);
+}
+
+// Only what the file sends is checked, so a preset for the stage can be rendered, whatever else it maps.
+static wj_status check_midi(wj_playback *self, wj_error *error)
+{
+    self->mapper = (wj_midi_mapper){&self->osc, .is_dry_run = true};
+    for (const wj_midi_entry *entry = self->midi.entries; entry < self->midi.entries + self->midi.count;
+         entry++) {
+        // At the end, the half of a 14-bit controller that still waits is given time to take effect.
+        const double time_s = entry->time_s + (entry->kind == WJ_ENTRY_END);
+        self->checks_start = time_s <= 0;
+        set_clock(self, time_s);
+        take_midi(self, entry);
+        wj_midi_mapper_flush(&self->mapper);
+        WJ_TRY(report_midi(self, entry->time_s, error));
+    }
+    self->mapper = (wj_midi_mapper){&self->osc};
+    set_clock(self, 0);
+    return WJ_OK;
 }
 
 static wj_status check_events(wj_playback *self, wj_error *error)
 {
     const wj_event *end = self->events.at + self->events.count;
     wj_status status = WJ_OK;
-    for (self->checked = self->events.at; status == WJ_OK && self->checked < end; self->checked++)
-        status = play(self, self->checked, true, error);
+    for (const wj_event *event = self->events.at; status == WJ_OK && event < end; event++) {
+        self->checks_start =
+            event->time_s <= 0 && strcmp(event->address, wj_host_commands[WJ_HOST_RAMP].address) != 0;
+        status = play(self, event, true, error);
+    }
+    if (status == WJ_OK)
+        status = check_midi(self, error);
     for (; self->unset_keys; self->unset_keys = self->unset_keys->next)
         self->unset_keys->value->given = false;
     return status;
@@ -117,11 +158,31 @@ static bool has_due_event(const wj_playback *self, double begin_s)
     return self->played < self->events.count && self->events.at[self->played].time_s <= begin_s + rounding_s;
 }
 
+static bool has_due_midi(const wj_playback *self, double time_s)
+{
+    return self->midi_played < self->midi.count &&
+           self->midi.entries[self->midi_played].time_s <= time_s + rounding_s;
+}
+
+// Plays the MIDI file up to this time.
+static wj_status play_midi(wj_playback *self, double time_s, wj_error *error)
+{
+    for (; has_due_midi(self, time_s); self->midi_played++) {
+        const wj_midi_entry *entry = &self->midi.entries[self->midi_played];
+        set_clock(self, fmin(entry->time_s, time_s));
+        take_midi(self, entry);
+    }
+    set_clock(self, time_s);
+    wj_midi_mapper_flush(&self->mapper);
+    return report_midi(self, time_s, error);
+}
+
 // Plays the events that share the next time. A ramp starts at that time, even if its period begins later.
 static wj_status play_bundle(wj_playback *self, double begin_s, wj_error *error)
 {
     const wj_event *events = self->events.at;
     const double time_s = events[self->played].time_s;
+    WJ_TRY(play_midi(self, fmin(time_s, begin_s), error));
     set_clock(self, fmin(time_s, begin_s));
     for (; self->played < self->events.count && events[self->played].time_s == time_s; self->played++)
         WJ_TRY(play(self, &events[self->played], false, error));
@@ -132,13 +193,16 @@ static wj_status play_bundle(wj_playback *self, double begin_s, wj_error *error)
 wj_status wj_playback_advance(wj_playback *self, uint64_t frame, wj_frame_lane *lane, wj_error *error)
 {
     const double begin_s = (double)frame / self->graph->format.rate_hz;
-    if (!has_due_event(self, begin_s) && !self->osc.ramps.first)
+    if (!has_due_event(self, begin_s) && !has_due_midi(self, begin_s) &&
+        !self->mapper.may_have_waiting_half && !self->osc.ramps.first)
         return WJ_OK;
     if (self->reaches_frames)
         wj_frame_lane_pause(lane);
     wj_status status = WJ_OK;
     while (status == WJ_OK && has_due_event(self, begin_s))
         status = play_bundle(self, begin_s, error);
+    if (status == WJ_OK)
+        status = play_midi(self, begin_s, error);
     set_clock(self, begin_s);
     wj_osc_move_ramps(&self->osc);
     wj_graph_post_offline(self->graph);

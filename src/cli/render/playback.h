@@ -1,15 +1,22 @@
-// `render --events`: plays a table of OSC messages into a graph, as a live run would take them.
+// Plays the OSC messages of `render --events`, and the mapped controls of `--midi`, into a graph, as a live
+// run would take them.
 #pragma once
 
 #include "control/osc.h"
 #include "engine/frame_lane.h"
+#include "formats/midi_file.h"
 #include "formats/table/events.h"
 
-// Zeroed, with its `events` loaded from `path`, it is ready to open. It must not be moved afterwards.
+// Zeroed, with its `events` loaded from `path` or with a `midi` file or both, it is ready to open. It must
+// not be moved afterwards.
 typedef struct wj_playback {
     const char *path;
     wj_events events;
     size_t played; // events
+    const char *midi_path;
+    wj_midi_file midi;  // not owned
+    size_t midi_played; // entries
+    wj_midi_mapper mapper;
 
     wj_graph *graph;
     wj_osc osc;
@@ -22,7 +29,7 @@ typedef struct wj_playback {
     float **channels; // the same
 
     // While the events are checked.
-    const wj_event *checked;
+    bool checks_start;               // the one in hand is for time 0, and is no ramp
     const char *obstacle;            // why a render cannot play that one, or NULL
     struct wj_unset_key *unset_keys; // the optional keys that the events so far would set
 } wj_playback;

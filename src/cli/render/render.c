@@ -29,8 +29,9 @@ typedef struct render {
     wj_stats stats;
     wj_sound_reader input;
     wj_sound_writer output;
-    wj_playback playback; // of --events
-    wj_score score;       // of --midi
+    wj_playback playback; // of --events, and the mapped controls of --midi
+    bool has_playback;
+    wj_score score; // of --midi
     wj_progress progress;
     uint64_t input_frames, output_frames;
 } render;
@@ -157,7 +158,7 @@ static wj_status render_period(render *self, wj_error *error)
 
     if (self->options->midi)
         wj_score_advance(&self->score, graph, at);
-    if (self->options->events && at > 0)
+    if (self->has_playback && at > 0)
         WJ_TRY(wj_playback_advance(&self->playback, at, &self->frames, error));
 
     const int64_t start_ns = wj_now_ns();
@@ -169,7 +170,7 @@ static wj_status render_period(render *self, wj_error *error)
     const uint32_t first = frames_before(latency, at, period),
                    end = frames_before(latency + self->output_frames, at, period);
     const float *samples =
-        self->options->events ? wj_playback_output(&self->playback, at) : graph->output.samples;
+        self->has_playback ? wj_playback_output(&self->playback, at) : graph->output.samples;
     return wj_sound_write(&self->output, samples + first, period, end - first, error);
 }
 
@@ -207,7 +208,7 @@ static wj_status render_all(render *self, wj_error *error)
         wj_log("warning: without -o, the signal output is not saved");
 
     self->engine.lossless = true;
-    if (options->events) // those at time 0 come before the first frame of any source
+    if (self->has_playback) // those at time 0 come before the first frame of any source
         WJ_TRY(wj_playback_advance(&self->playback, 0, &self->frames, error));
     WJ_TRY(wj_frame_lane_start(&self->frames, self->graph, error));
     WJ_TRY(render_signals(self, error));
@@ -274,7 +275,13 @@ static wj_status build_and_render(render *self, wj_preset *preset, wj_error *err
     WJ_TRY(plan(self, preset, error));
     WJ_TRY(wj_open_here(&self->engine, error));
     WJ_TRY(wj_graph_build(self->graph, NULL, error));
-    if (self->options->events)
+    const bool maps_midi = self->options->midi && self->graph->preset->midi_map_count > 0;
+    if (maps_midi) {
+        self->playback.midi_path = self->options->midi;
+        self->playback.midi = self->score.file;
+    }
+    self->has_playback = self->options->events || maps_midi;
+    if (self->has_playback)
         WJ_TRY(wj_playback_open(&self->playback, self->graph, error));
     return render_all(self, error);
 }

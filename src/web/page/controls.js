@@ -5,6 +5,7 @@ import {fader} from './fader.js';
 import {field} from './field.js';
 import {isConfirmed} from './gestures.js';
 import {agree, countChildren, hasTag, isInDb, nameOf} from './keys.js';
+import {learnButton} from './learn.js';
 import {ask, change, send, watch} from './link.js';
 
 const MOST_BARS = 16;
@@ -113,7 +114,8 @@ export function control(entry) {
   // OSCQuery leaves a long list of values out.
   if (!entry.VALUE && count > 0 && count <= MOST_VALUES) ask(entry.FULL_PATH);
   const label = !hasTag(entry, 'trigger') && html('span', {class: 'label'}, nameOf(entry));
-  return html('div', {class: 'row', title: entry.DESCRIPTION, 'data-path': entry.FULL_PATH}, label, parts);
+  return html('div', {class: 'row', title: entry.DESCRIPTION, 'data-path': entry.FULL_PATH}, label, parts,
+              !common(entry).disabled && learnButton(entry));
 }
 
 // The key's values after one part has changed. A single value stands for all parts. If there are too many parts to

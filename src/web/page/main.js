@@ -2,6 +2,7 @@ import {control} from './controls.js';
 import {byId, html, showError} from './dom.js';
 import {isConfirmed} from './gestures.js';
 import {showGraph} from './graph.js';
+import {showLearnt} from './learn.js';
 import {ask, catchingUp, connect, getJson, send, set, watch} from './link.js';
 import {arrange, showNodes} from './nodes.js';
 import {showPictures} from './pictures.js';
@@ -27,6 +28,7 @@ const rebuild = () => catchingUp(async () => {
   showGraph(byId('graph'), rig);
   showPictures(byId('pictures'), rig);
   showNodes(byId('nodes'), rig);
+  showLearnt(rig);
 });
 
 // After a refusal, the control goes back to warpjack's value.
