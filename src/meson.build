@@ -23,7 +23,7 @@ host_libraries = [
   dependency('fftw3f'), dependency('jansson'), dependency('liblo'), dependency('sndfile'), dependency('soxr'),
   dependency('libpng'), dependency('libtiff-4', version: '>= 4.5'), dependency('yaml-0.1'),
   fftw64, cc.find_library('fftw3_threads'), dependency('libmpg123'), dependency('libutf8proc'),
-  dependency('lilv-0', include_type: 'system'),
+  dependency('lilv-0', include_type: 'system'), dependency('serd-0', include_type: 'system'),
   dependency('libxxhash', version: '>= 0.8').partial_dependency(compile_args: true),
 ]
 

@@ -27,6 +27,7 @@ executable('print_table', 'tools/print_table.c', dependencies: host)
 subdir('bench')
 subdir('plugins')
 subdir('lv2/probe.lv2')
+subdir('lv2/witness.lv2')
 
 # These stand outside the program under test, so they are never built with its sanitizers.
 plain = ['b_sanitize=none']

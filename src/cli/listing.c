@@ -44,7 +44,10 @@ static void print_values(const wj_param *param, const char *between_choices)
     } traits[] = {{WJ_REQUIRED, "required"},
                   {WJ_PER_CHANNEL, "per channel"},
                   {WJ_PER_VOICE, "per voice"},
+                  {WJ_PER_INSTANCE, "per instance"},
+                  {WJ_PRESET_ONLY, "only in the preset"},
                   {WJ_LIVE, "live"},
+                  {WJ_TRIGGER, "trigger"},
                   {WJ_READOUT, "readout"}};
     if (param->flags & WJ_LIST)
         printf(param->type <= WJ_CHOICE ? "rows of values, each " : "a list, each a ");
@@ -149,6 +152,14 @@ static json_t *append(json_t *array, json_t *item)
     return NULL;
 }
 
+static json_t *points_to_json(const wj_scale_point *point)
+{
+    json_t *points = json_array();
+    for (; point->label; point++)
+        points = append(points, json_pack("{s:s, s:f}", "label", point->label, "number", point->number));
+    return points;
+}
+
 static json_t *table_to_json(const wj_param *table)
 {
     json_t *rows = json_array();
@@ -163,7 +174,8 @@ static json_t *table_to_json(const wj_param *table)
                                                        : json_real(param->initial);
         // clang-format off
         rows = append(rows, json_pack(
-            "{s:s, s:s, s:s, s:s*, s:o*, s:o*, s:o*, s:s*, s:o*, s:o*, s:o*, s:b, s:b, s:b, s:b, s:b, s:b}",
+            "{s:s, s:s, s:s, s:s*, s:o*, s:o*, s:o*, s:s*, s:o*, s:o*, s:o*, s:b, s:b, s:b, s:b, s:b, s:b,"
+            " s:s*, s:o*, s:b}",
             "name", param->name, "type", type_names[param->type], "help", help_of(param), "unit", param->unit,
             "min", has_range(param) ? json_real(param->min) : NULL,
             "max", has_range(param) ? json_real(param->max) : NULL,
@@ -172,7 +184,9 @@ static json_t *table_to_json(const wj_param *table)
             "fields", param->fields ? table_to_json(param->fields) : NULL,
             "live", param->flags & WJ_LIVE, "per_channel", param->flags & WJ_PER_CHANNEL,
             "per_voice", param->flags & WJ_PER_VOICE, "list", param->flags & WJ_LIST,
-            "required", param->flags & WJ_REQUIRED, "readout", param->flags & WJ_READOUT));
+            "required", param->flags & WJ_REQUIRED, "readout", param->flags & WJ_READOUT,
+            "label", param->labels ? param->labels[0] : NULL,
+            "points", param->points ? points_to_json(param->points) : NULL, "trigger", param->flags & WJ_TRIGGER));
         // clang-format on
     }
     return rows;

@@ -79,15 +79,15 @@ typedef struct expansion {
 } expansion;
 
 // Whether a pattern applies to an address that it matches. It sets no fixed key, since each would build a new
-// graph. It sends a node's message only if it spells out the name, so that a wildcard triggers nothing by
-// accident.
+// graph. It sends a message or a trigger only if it spells out the name, so that a wildcard triggers nothing
+// by accident.
 static bool pattern_may_reach(const wj_call *call, const char *address, wj_error *refusal)
 {
     wj_target target;
     if (wj_preset_resolve(call->osc->graph->preset, address + 1, &target, &(wj_error){0}) != WJ_OK)
         return true; // a reset
     const char *name = target.param->name, *last = strrchr(call->message->address, '/') + 1;
-    if (target.param->type == WJ_MESSAGE
+    if (target.param->type == WJ_MESSAGE || (wj_param_is_trigger(target.param) && call->message->count > 0)
             ? strcmp(last, name) == 0
             : call->message->count == 0 || target.param->flags & (WJ_LIVE | WJ_READOUT))
         return true;

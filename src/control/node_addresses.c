@@ -3,6 +3,7 @@
 #include "base/message.h"
 #include "control/pattern.h"
 #include "control/ramp_player.h"
+#include "preset/words.h"
 
 #include <string.h>
 
@@ -86,7 +87,7 @@ static wj_status set_live(wj_call *call, const char *address, const wj_target *t
     if (call->is_dry_run)
         return wj_target_check_numbers(target, numbers, call->message->count, &call->error);
     WJ_TRY(wj_call_end_ramps(call, target));
-    if (!call->bundle)
+    if (!call->bundle && !wj_param_is_trigger(target->param))
         WJ_TRY(wj_deferred_record_value(osc->deferred, address, numbers, call->message->count, &call->error));
     WJ_TRY(wj_graph_set(osc->graph, target, numbers, call->message->count, call->due_ns, &outcome,
                         &call->error));
@@ -118,8 +119,10 @@ static wj_status set(wj_call *call, const char *address, const wj_target *target
 
     double choice = 0;
     const double *numbers = message->numbers;
-    if (message->text && message->count == 1 && param->choices && param->type <= WJ_CHOICE) {
-        WJ_TRY(wj_param_find_choice(param, message->text, &choice, &call->error));
+    if (message->text && message->count == 1 && (param->choices || param->points) &&
+        param->type <= WJ_CHOICE) {
+        WJ_TRY((param->points ? wj_param_find_point : wj_param_find_choice)(param, message->text, &choice,
+                                                                            &call->error));
         numbers = &choice;
     }
     if (!numbers && param->type <= WJ_CHOICE)

@@ -26,7 +26,7 @@ wj_status wj_ramp_find_target(const wj_graph *graph, const char *address, wj_tar
     const wj_param *param = target->param;
     if (wj_is_tree(target))
         return wj_refuse_tree("ramp", target, error);
-    if (param->type > WJ_INTEGER || !(param->flags & WJ_LIVE))
+    if (param->type > WJ_INTEGER || !(param->flags & WJ_LIVE) || wj_param_is_trigger(param))
         return wj_fail(error, WJ_BAD_INPUT, "only a live number can be ramped, and %s is not one",
                        param->name);
     if (!target->value->given && param->flags & WJ_OPTIONAL)

@@ -104,8 +104,12 @@ static wj_status check_demand(const wj_graph *graph, wj_error *error)
 
 static wj_status spread_values(wj_graph *graph, wj_error *error)
 {
-    for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count; vertex++)
-        WJ_TRY(wj_spec_spread(graph->preset, vertex->spec, vertex->instance->node.out_channels, error));
+    for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
+         vertex++) {
+        const wj_node *node = &vertex->instance->node;
+        WJ_TRY(wj_spec_spread(graph->preset, vertex->spec, node->out_channels, error));
+        WJ_TRY(wj_spec_spread_instances(graph->preset, vertex->spec, node->instances, error));
+    }
     return WJ_OK;
 }
 

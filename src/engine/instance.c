@@ -184,7 +184,7 @@ static size_t readouts_before(const wj_instance *self, size_t row)
     for (const wj_param *param = self->plugin->params; param < self->plugin->params + row; param++) {
         const bool is_wide =
             param->flags & WJ_READOUT && param->flags & WJ_PER_CHANNEL && self->node.out_channels > 0;
-        count += param->type == WJ_RECORD ? wj_table_rows(param->fields)
+        count += param->type == WJ_RECORD ? wj_table_rows(param->fields) * wj_places_per_field(&self->node)
                  : is_wide                ? self->node.out_channels
                                           : 1;
     }

@@ -103,6 +103,12 @@ void wj_instance_derive(wj_instance *instance, const wj_node_spec *spec);
 
 // [process] Whether a signal node on the host is to be bypassed.
 bool wj_instance_is_bypassed(const wj_instance *instance);
+
+static inline size_t wj_places_per_field(const wj_node *node)
+{
+    return node->instances > 1 ? node->instances : 1;
+}
+
 // [any] The places for a row's readouts: one for each channel or field, or else one.
 double *wj_instance_readout(const wj_instance *instance, size_t row);
 // [any] Passes on the result of a call into the plugin, adding who failed to `error`.

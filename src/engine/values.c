@@ -14,16 +14,23 @@ static wj_status check_part(const wj_target *target, wj_error *error)
     return WJ_OK;
 }
 
+static size_t width_of(const wj_target *target)
+{
+    return target->is_part || wj_param_is_trigger(target->param) ? 1 : target->value->count;
+}
+
 wj_status wj_graph_get(const wj_graph *graph, const wj_target *target, const double **numbers, size_t *count,
                        wj_error *error)
 {
     WJ_TRY(check_part(target, error));
-    *numbers = target->value->numbers + target->part;
-    *count = target->is_part ? 1 : target->value->count;
+    *numbers =
+        wj_param_is_trigger(target->param) ? &target->param->initial : target->value->numbers + target->part;
+    *count = width_of(target);
     if (!(target->param->flags & WJ_READOUT))
         return WJ_OK;
+    const wj_instance *instance = graph->vertices[target->node].instance;
     const double *places =
-        wj_instance_readout(graph->vertices[target->node].instance, target->row) + target->field;
+        wj_instance_readout(instance, target->row) + target->field * wj_places_per_field(&instance->node);
     for (size_t i = target->part; i < target->part + *count; i++)
         __atomic_load(&places[i], &target->value->numbers[i], __ATOMIC_RELAXED);
     return WJ_OK;
@@ -35,7 +42,7 @@ wj_status wj_target_check_numbers(const wj_target *target, const double *numbers
     const wj_param *param = target->param;
 
     WJ_TRY(check_part(target, error));
-    const size_t width = target->is_part ? 1 : target->value->count;
+    const size_t width = width_of(target);
     if (count != 1 && count != width)
         return wj_fail(error, WJ_BAD_INPUT, "%s takes %s%s, not %zu", param->name, width > 1 ? "1 or " : "",
                        wj_say_count(width, "value").text, count);
@@ -52,9 +59,21 @@ void wj_graph_begin_changes(wj_graph *graph)
         graph->outgoing->now_ns = graph->now_ns;
 }
 
+// A press counts as clamped, so that its sender hears that the button is back at its default.
+static wj_outcome press(const wj_target *target, double number)
+{
+    static uint32_t serial;
+    serial = serial % UINT32_MAX + 1;
+    target->value->numbers[0] = number;
+    target->value->numbers[1] = serial;
+    return (wj_outcome){.changed = true, .clamped = true};
+}
+
 static wj_outcome write_numbers(wj_node_spec *spec, const wj_target *target, const double *numbers,
                                 size_t count)
 {
+    if (wj_param_is_trigger(target->param))
+        return press(target, wj_target_clamp(target, numbers[0]));
     wj_outcome outcome = {0};
     wj_value *value = target->value;
     for (size_t i = 0; i < (target->is_part ? 1 : value->count); i++) {
@@ -75,6 +94,8 @@ wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *n
 {
     *outcome = (wj_outcome){0};
     WJ_TRY(wj_target_check_numbers(target, numbers, count, error));
+    if (wj_param_is_trigger(target->param) && wj_target_clamp(target, numbers[0]) == target->param->initial)
+        return WJ_OK; // the button is let go
     wj_vertex *vertex = &graph->vertices[target->node];
     wj_timeline *timeline = &vertex->timeline;
     wj_timeline_seek(timeline, vertex->spec, wj_later_of(due_ns, graph->now_ns));

@@ -40,7 +40,7 @@ static json_t *to_json(const wj_target *target)
     const wj_param *param = target->param;
     const wj_value *value = target->value;
     const bool is_list = wj_target_is_list(target);
-    if (!value->given && !wj_param_has_default(param))
+    if ((!value->given && !wj_param_has_default(param)) || wj_param_is_trigger(param))
         return json_null();
     if (wj_target_has_numbers(target))
         return numbers_to_json(param, value);
@@ -235,7 +235,7 @@ wj_status wj_changes_apply_fixed(const json_t *changes, bool skips_lost_files, w
 static void apply_live(const wj_target *target, const json_t *value)
 {
     wj_error unknown_choice;
-    if (!value || !(target->param->flags & WJ_LIVE))
+    if (!value || !(target->param->flags & WJ_LIVE) || wj_param_is_trigger(target->param))
         return;
     for (size_t i = 0, count = wj_target_children(target); i < count; i++) {
         const wj_target child = wj_target_child(target, i);

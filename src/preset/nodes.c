@@ -123,7 +123,7 @@ static wj_status narrow_fields(wj_reader *reader, const yaml_node_t *limits, wj_
         return wj_out_of_memory(reader->error);
     record->fields = fields;
     for (wj_param *field = fields; field->name; field++) {
-        const yaml_node_t *pair = wj_yaml_find(reader, limits, field->name);
+        const yaml_node_t *pair = wj_yaml_find_row(reader, limits, fields, field);
         wj_range limit = wj_param_range(field);
         if (!pair)
             continue;

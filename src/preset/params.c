@@ -252,6 +252,22 @@ wj_status wj_spec_spread(wj_preset *preset, wj_node_spec *spec, size_t channels,
     return WJ_OK;
 }
 
+wj_status wj_spec_spread_instances(wj_preset *preset, wj_node_spec *spec, size_t instances, wj_error *error)
+{
+    for (size_t row = 0; instances > 1 && row < spec->rows; row++) {
+        wj_value *values = spec->values[row].fields;
+        for (size_t i = 0; values && spec->params[row].fields[i].name; i++) {
+            if (!(spec->params[row].fields[i].flags & WJ_PER_INSTANCE))
+                continue;
+            values[i].numbers = wj_arena_allocate(&preset->arena, instances, sizeof(double));
+            values[i].count = instances;
+            if (!values[i].numbers)
+                return wj_out_of_memory(error);
+        }
+    }
+    return WJ_OK;
+}
+
 void wj_spec_follow(wj_node_spec *spec, size_t row)
 {
     const char *leader = spec->params[row].follows;

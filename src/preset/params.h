@@ -28,6 +28,11 @@ static inline bool wj_param_is_level(const wj_param *param)
     return param->unit && strcmp(param->unit, "dB") == 0;
 }
 
+static inline bool wj_param_is_trigger(const wj_param *param)
+{
+    return param->flags & WJ_TRIGGER;
+}
+
 // Whether one value may stand for those of all channels or voices.
 static inline bool wj_param_spreads(const wj_param *param)
 {
@@ -46,7 +51,8 @@ bool wj_param_reads_as_number(const wj_param *param, const char *text);
 // Whether its numbers can be addressed one by one.
 static inline bool wj_param_has_parts(const wj_param *param)
 {
-    return param->type <= WJ_CHOICE && (wj_param_spreads(param) || param->length || param->flags & WJ_LIST);
+    return param->type <= WJ_CHOICE &&
+           (wj_param_spreads(param) || param->length || param->flags & (WJ_LIST | WJ_PER_INSTANCE));
 }
 
 // Fails if a record leaves out a field that has limits. The plugin would choose its value, and knows nothing
@@ -62,6 +68,8 @@ size_t wj_spec_bytes_to_spread(const wj_node_spec *spec, size_t channels);
 // values.
 wj_status wj_spec_spread_voices(wj_preset *preset, wj_node_spec *spec, wj_error *error);
 wj_status wj_spec_spread(wj_preset *preset, wj_node_spec *spec, size_t channels, wj_error *error);
+// Gives each WJ_PER_INSTANCE readout room for that many values.
+wj_status wj_spec_spread_instances(wj_preset *preset, wj_node_spec *spec, size_t instances, wj_error *error);
 // Brings a row that has been spread in line with the key that it follows, and with its pins.
 wj_status wj_spec_settle(wj_node_spec *spec, size_t row, wj_error *error);
 // Updates a key that follows another, unless it has been given.

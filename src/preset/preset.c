@@ -123,7 +123,9 @@ static wj_status use_files(wj_preset *preset, const wj_target *target, wj_error 
 static wj_status clamp_default(void *context, const wj_target *leaf, const char *address)
 {
     (void)context, (void)address;
-    for (size_t i = 0; wj_target_has_numbers(leaf) && !leaf->value->given && i < leaf->value->count; i++)
+    if (!wj_target_has_numbers(leaf) || leaf->value->given || wj_param_is_trigger(leaf->param))
+        return WJ_OK;
+    for (size_t i = 0; i < leaf->value->count; i++)
         leaf->value->numbers[i] = wj_target_clamp(leaf, leaf->value->numbers[i]);
     return WJ_OK;
 }

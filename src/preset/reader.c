@@ -3,6 +3,7 @@
 #include "base/message.h"
 #include "formats/text.h"
 #include "preset/survey.h"
+#include "preset/words.h"
 
 #include <string.h>
 
@@ -184,12 +185,57 @@ static bool is_written(const wj_param *param)
 
 static bool is_known(const char *key, const char *const *words, const wj_param *table)
 {
-    for (; table && table->name; table++)
-        if (is_written(table) && strcmp(table->name, key) == 0)
-            return true;
+    const wj_param *param = wj_table_match(table, key);
     while (words && *words && strcmp(*words, key) != 0)
         words++;
-    return words && *words;
+    return (param && is_written(param)) || (words && *words);
+}
+
+const yaml_node_t *wj_yaml_find_row(wj_reader *reader, const yaml_node_t *mapping, const wj_param *table,
+                                    const wj_param *param)
+{
+    for (size_t i = 0; param->labels && i < wj_yaml_pair_count(mapping); i++) {
+        const char *key = wj_yaml_text(wj_yaml_key(reader, mapping, i));
+        if (wj_param_has_label(param, key) && wj_table_match(table, key) == param)
+            return wj_yaml_value(reader, mapping, i);
+    }
+    return wj_yaml_find(reader, mapping, param->name);
+}
+
+// Lists the rows that share the label `key`; or if none has it, and the table is of files, all of them.
+static wj_phrase say_candidates(const wj_param *table, const char *key)
+{
+    wj_phrase sharing = {""}, files = {""};
+    for (const wj_param *param = table; param && param->name; param++) {
+        const size_t used = strlen(sharing.text), used_by_files = strlen(files.text);
+        if (is_written(param) && wj_param_has_label(param, key))
+            snprintf(sharing.text + used, sizeof sharing.text - used, "%s%s",
+                     used ? ", " : "; several have that label, so write one of: ", param->name);
+        if (param->type == WJ_FILE_IN && param->labels)
+            snprintf(files.text + used_by_files, sizeof files.text - used_by_files, "%s%s",
+                     used_by_files ? ", " : "; it has: ", param->labels[0]);
+    }
+    return *sharing.text ? sharing : table && !table->name ? (wj_phrase){"; this plugin has none"} : files;
+}
+
+static wj_status refuse_key(wj_reader *reader, const yaml_node_t *key, const char *what,
+                            const char *const *words, const wj_param *table)
+{
+    wj_guess guess = {.word = wj_yaml_text(key)};
+    for (const wj_param *param = table; param && param->name; param++)
+        if (is_written(param))
+            wj_guess_offer(&guess, param->name);
+    for (const char *const *word = words; word && *word; word++)
+        wj_guess_offer(&guess, *word);
+    for (const wj_param *param = table; param && param->name; param++)
+        for (const char *const *label = param->labels; is_written(param) && label && *label; label++)
+            if (wj_table_match(table, *label) == param)
+                wj_guess_offer(&guess, *label);
+    // In {gain_db: -6,5} the 5 is a key of its own.
+    const bool is_fraction = *guess.word >= '0' && *guess.word <= '9';
+    return wj_reader_fail(reader, key, "%s has no key '%s'%s%s", what, guess.word,
+                          words ? "" : say_candidates(table, guess.word).text,
+                          is_fraction ? "; write decimals with a point" : wj_say_guess(&guess).text);
 }
 
 wj_status wj_yaml_expect_keys(wj_reader *reader, const yaml_node_t *node, const char *what,
@@ -198,18 +244,16 @@ wj_status wj_yaml_expect_keys(wj_reader *reader, const yaml_node_t *node, const 
     WJ_TRY(wj_yaml_expect_mapping(reader, node, what));
     for (size_t i = 0; i < wj_yaml_pair_count(node); i++) {
         const yaml_node_t *key = wj_yaml_key(reader, node, i);
-        wj_guess guess = {.word = (const char *)key->data.scalar.value};
-        if (is_known(guess.word, words, table))
-            continue;
-        for (const wj_param *param = table; param && param->name; param++)
-            if (is_written(param))
-                wj_guess_offer(&guess, param->name);
-        for (const char *const *word = words; word && *word; word++)
-            wj_guess_offer(&guess, *word);
-        // In {gain_db: -6,5} the 5 is a key of its own.
-        const bool is_fraction = *guess.word >= '0' && *guess.word <= '9';
-        return wj_reader_fail(reader, key, "%s has no key '%s'%s", what, guess.word,
-                              is_fraction ? "; write decimals with a point" : wj_say_guess(&guess).text);
+        const char *text = wj_yaml_text(key);
+        if (!is_known(text, words, table))
+            return refuse_key(reader, key, what, words, table);
+        const wj_param *param = wj_table_match(table, text);
+        for (size_t j = 0; param && strcmp(param->name, text) != 0 && j < wj_yaml_pair_count(node); j++) {
+            const char *other = wj_yaml_text(wj_yaml_key(reader, node, j));
+            if (j != i && (strcmp(other, param->name) == 0 ||
+                           (wj_param_has_label(param, other) && wj_table_match(table, other) == param)))
+                return wj_reader_fail(reader, key, "'%s' is written twice, also as '%s'", text, other);
+        }
     }
     return WJ_OK;
 }

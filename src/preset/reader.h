@@ -53,6 +53,9 @@ const yaml_node_t *wj_yaml_key(wj_reader *reader, const yaml_node_t *mapping, si
 const yaml_node_t *wj_yaml_value(wj_reader *reader, const yaml_node_t *mapping, size_t index);
 // The value of a key, or NULL.
 const yaml_node_t *wj_yaml_find(wj_reader *reader, const yaml_node_t *mapping, const char *key);
+// The same for a row of a table, which may be written by its label.
+const yaml_node_t *wj_yaml_find_row(wj_reader *reader, const yaml_node_t *mapping, const wj_param *table,
+                                    const wj_param *param);
 // The same for one of `wj_node_keys` in a node. If the plugin has a key of that name, the value is the
 // plugin's.
 const yaml_node_t *wj_yaml_find_node_key(wj_reader *reader, const yaml_node_t *body, const wj_plugin *plugin,

@@ -8,6 +8,7 @@
 #include "formats/text.h"
 #include "preset/lists.h"
 #include "preset/params.h"
+#include "preset/words.h"
 
 #include <math.h>
 #include <string.h>
@@ -30,19 +31,34 @@ static wj_status parse_switch(const wj_param *param, const char *text, double *n
     return wj_fail(error, WJ_BAD_INPUT, "%s must be true or false, not '%s'", param->name, text);
 }
 
-// A number may be followed by the key's own unit, as in "-6 dB".
 static wj_status parse_quantity(const wj_param *param, const char *text, double *number, wj_error *error)
 {
-    const char *rest = wj_parse_number_prefix(text, number);
-    if (rest && (!*rest || (param->unit && strcasecmp(rest, param->unit) == 0)))
+    if (wj_parse_quantity(param, text, number))
         return WJ_OK;
+    const char *rest = wj_parse_number_prefix(text, number);
     return wj_fail(error, WJ_BAD_INPUT, "%s must be a number%s%s, not '%s'%s", param->name,
                    param->unit ? " of " : "", param->unit ? param->unit : "", text,
                    rest && *rest == ',' ? "; write decimals with a point, and a list in [brackets]" : "");
 }
 
+// What reads as a number is one, unless it is a label and none of the key's labels could be taken for another
+// of its numbers. So among "512" and "1024", for 0 and 1, both ways work.
+static wj_status parse_point(const wj_param *param, const char *text, double *number, wj_error *error)
+{
+    wj_error no_label;
+    const bool is_number = param->type == WJ_SWITCH ? parse_switch(param, text, number, &no_label) == WJ_OK
+                                                    : wj_parse_quantity(param, text, number);
+    if (!is_number)
+        return wj_param_find_point(param, text, number, error);
+    if (param->type != WJ_SWITCH && !wj_param_has_misleading_label(param))
+        (void)wj_param_find_point(param, text, number, &no_label);
+    return WJ_OK;
+}
+
 wj_status wj_parse_as(const wj_param *param, const char *text, double *number, wj_error *error)
 {
+    if (param->points)
+        return parse_point(param, text, number, error);
     const bool is_word =
         param->type == WJ_CHOICE || (param->choices && !wj_parse_number_prefix(text, number));
     return param->type == WJ_SWITCH ? parse_switch(param, text, number, error)
@@ -151,7 +167,7 @@ static wj_status read_numbers(wj_reader *reader, const yaml_node_t *node, const 
         return wj_reader_fail(reader, node, "%s takes %s%s, not %zu", param->name,
                               wj_say_count(wanted, "value").text, has_any_length ? " or more" : "", count);
     WJ_TRY(wj_count_cells(reader, node, count));
-    WJ_TRY(take_numbers(reader, count, value));
+    WJ_TRY(take_numbers(reader, count + wj_param_is_trigger(param), value));
     for (size_t i = 0; i < count; i++)
         WJ_TRY(wj_read_number(reader, wj_yaml_item(reader, node, i), param, range, &value->numbers[i]));
     return WJ_OK;
@@ -217,8 +233,9 @@ static wj_status use_default(wj_reader *reader, const yaml_node_t *mapping, cons
     WJ_TRY(wj_reader_origin(reader, mapping, &value->origin));
     if (param->flags & WJ_LIST)
         return WJ_OK;
-    WJ_TRY(take_numbers(reader, param->length ? param->length : 1, value));
-    for (size_t i = 0; i < value->count; i++)
+    const size_t count = param->length ? param->length : 1;
+    WJ_TRY(take_numbers(reader, count + wj_param_is_trigger(param), value));
+    for (size_t i = 0; i < count; i++)
         value->numbers[i] = param->initial;
     // The fields of a live record must be there to be set.
     if (param->type != WJ_RECORD || !(param->flags & WJ_LIVE))
@@ -235,7 +252,7 @@ wj_status wj_read_values(wj_reader *reader, const yaml_node_t *mapping, const wj
     if (!*values)
         return wj_out_of_memory(reader->error);
     for (size_t row = 0; table[row].name; row++) {
-        const yaml_node_t *node = wj_yaml_find(reader, mapping, table[row].name);
+        const yaml_node_t *node = wj_yaml_find_row(reader, mapping, table, &table[row]);
         const wj_range range = limits ? limits[row] : wj_param_range(&table[row]);
         WJ_TRY(node ? wj_read_value(reader, node, &table[row], range, &(*values)[row])
                     : use_default(reader, mapping, &table[row], range, &(*values)[row]));

@@ -74,6 +74,15 @@ static const char *find_fault(const wj_plugin *plugin, const wj_param *table, co
         return "has a 'min' above its 'max'";
     if (param->flags & WJ_LIVE && param->type > WJ_CHOICE && param->type != WJ_RECORD)
         return "can be live only as a number or a record";
+    if (wj_param_is_trigger(param) &&
+        (param->type > WJ_SWITCH || !(param->flags & WJ_LIVE) || is_in_list || wj_param_has_parts(param)))
+        return "can be a trigger only as a single live number";
+    if (param->flags & WJ_PER_INSTANCE && (!(param->flags & WJ_READOUT) || table == plugin->params))
+        return "can be per instance only as a readout in a record";
+    if ((param->points && param->type > WJ_SWITCH) || (param->flags & WJ_ENUMERATED && !param->points))
+        return "needs both 'points' and a number's type";
+    if (param->labels && !param->labels[0])
+        return "has an empty list of 'labels'";
     if (param->flags & WJ_READOUT &&
         (is_in_list || param->flags & WJ_LIST || (param->type > WJ_CHOICE && param->type != WJ_MESSAGE)))
         return "can be a readout only as a number outside a list";

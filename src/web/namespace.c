@@ -63,6 +63,9 @@ static json_t *new_range(const wj_param *param, wj_range range)
     json_t *json = json_object();
     for (size_t i = 0; param->type == WJ_CHOICE && param->choices[i]; i++)
         append(json, "VALS", wj_json_text(param->choices[i]), 1);
+    for (const wj_scale_point *point = param->points; param->flags & WJ_ENUMERATED && point->label; point++)
+        if (point->number >= range.min && point->number <= range.max)
+            append(json, "VALS", wj_json_number(point->number), 1);
     if (param->type < WJ_CHOICE && (range.min < range.max || !(param->flags & WJ_READOUT))) {
         json_object_set_new(json, "MIN", wj_json_number(range.min));
         json_object_set_new(json, "MAX", wj_json_number(range.max));
@@ -135,6 +138,12 @@ static void add_method(const walk *self, json_t *entry, const wj_target *target,
         append(entry, "CLIPMODE", json_string("both"), count);
     for (size_t i = 0; param->type == WJ_INTEGER && param->choices && param->choices[i]; i++)
         append(entry, "WORDS", wj_json_text(param->choices[i]), 1);
+    for (const wj_scale_point *point = param->points; point && point->label; point++)
+        append(entry, "POINTS",
+               json_pack("{s:o, s:o}", "VALUE", wj_json_number(point->number), "LABEL",
+                         wj_json_text(point->label)),
+               1);
+    tag(entry, "trigger", wj_param_is_trigger(param));
     tag(entry, "switch", param->type == WJ_SWITCH);
     tag(entry, "readout", param->flags & WJ_READOUT);
 }
@@ -179,6 +188,8 @@ static json_t *describe(const walk *self, const wj_target *target, const char *p
                              : new_trigger(path, param->help, send_access);
     const bool is_container = wj_is_tree(target) || wj_target_children(target) > 1;
     json_t *entry = new_entry(path, param->help, is_container ? 0 : READ | send_access);
+    if (param->labels && !target->is_part)
+        json_object_set_new(entry, "LABEL", wj_json_text(param->labels[0]));
     if (!is_container)
         add_method(self, entry, target, is_writable);
     tag(entry, "fixed", !(param->flags & (WJ_LIVE | WJ_READOUT)));

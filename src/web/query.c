@@ -11,9 +11,9 @@
 enum { WORK_ITEM_BUDGET = 2048, ROOT_BUDGET = 16384 };
 
 // The first three are OSCQuery's own, and the rest are extensions.
-static const char *const attributes[] = {"FULL_PATH", "CONTENTS", "TYPE",   "ACCESS",   "VALUE",
-                                         "RANGE",     "UNIT",     "TAGS",   "CLIPMODE", "DESCRIPTION",
-                                         "CURVE",     "WORDS",    "OMITTED"};
+static const char *const attributes[] = {"FULL_PATH", "CONTENTS", "TYPE",    "ACCESS",   "VALUE",
+                                         "RANGE",     "UNIT",     "TAGS",    "CLIPMODE", "DESCRIPTION",
+                                         "CURVE",     "WORDS",    "OMITTED", "LABEL",    "POINTS"};
 enum { FIRST_EXTENSION = 3, ATTRIBUTE_COUNT = sizeof attributes / sizeof *attributes };
 
 // The arguments and the result of `describe_path`, which runs on the control thread.

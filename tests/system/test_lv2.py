@@ -50,7 +50,7 @@ def test_a_preset_gives_controls_and_state_and_yields_to_controls(cpu, preset):
 def test_a_plugin_is_described_from_a_relative_path(cpu, monkeypatch):
     (cpu.folder / "mine").symlink_to(TOOLS / "lv2")
     monkeypatch.setenv("LV2_PATH", "mine")
-    _, preset, controls = json.loads(cpu.run("plugins", PROBE["uri"], "--json").stdout)["params"]
+    _, preset, controls, *_ = json.loads(cpu.run("plugins", PROBE["uri"], "--json").stdout)["params"]
     assert preset["choices"] == ["Loud, and offset"]
     assert [(field["name"], field["type"], field.get("min"), field.get("max"), field["live"], field["readout"])
             for field in controls["fields"]] == [

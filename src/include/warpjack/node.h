@@ -39,6 +39,7 @@ typedef struct wj_host {
     wj_fft *(*plan_fft)(wj_node *node, wj_fft_kind kind, size_t size, size_t batch);
     // [any, from create on] Where to `wj_publish` the readout in a row of the table. Both host and device
     // reach it. A per-channel readout has a place for each channel, and a record one for each field.
+    // If the node has several `instances`, each field has that many places in a row.
     double *(*readout)(wj_node *node, size_t row);
 
     // [any, from create on] Runs or enqueues a planned batch on local memory.
@@ -127,6 +128,8 @@ struct wj_node {
 
     // Set by `configure` of a signal node. Only a CPU half can make MIDI.
     bool takes_midi, makes_midi;
+    // Set by `configure` of a plugin with WJ_PER_INSTANCE readouts: how many copies of itself it runs.
+    uint32_t instances;
 };
 
 static inline void *wj_allocate(wj_node *node, wj_memory memory, size_t count, size_t size)

@@ -33,7 +33,19 @@ enum wj_param_flags {
     WJ_PATTERN = 1 << 7,     // a path with {braces} or * may stand for several files: see `declare_input`
     WJ_PRESET_ONLY = 1 << 8, // only the preset's own text can give it
     WJ_LOGARITHMIC = 1 << 9, // its fader is logarithmic, whatever its unit and range
+    // A live number that is a button, and is never kept. Its value has two numbers: the one that was sent
+    // last, and a serial that is new for each press and 0 before the first. A press is any number but the
+    // default.
+    WJ_TRIGGER = 1 << 10,
+    WJ_PER_INSTANCE = 1 << 11, // a readout in a record, with a value for each of the node's `instances`
+    WJ_ENUMERATED = 1 << 12,   // only its `points` make sense, so the page offers a list of them
 };
+
+// A number of a key that may be written as a word.
+typedef struct wj_scale_point {
+    const char *label;
+    double number;
+} wj_scale_point;
 
 // One row of a plugin's table, which ends with a row of zeros. Preset checks, OSC and the listing of
 // plugins all come from this table.
@@ -52,7 +64,10 @@ typedef struct wj_param {
     const struct wj_param *fields; // a table
     size_t length;                 // of a list of fixed length, such as x, y, z; 0 for a single value
     const char *instead_of;        // fixed keys, parted by spaces, that it puts aside if set from outside
-    const void *reserved[3];       // rows sit in arrays, so they cannot grow
+    // What people call it; ends with NULL. The first is shown, and a preset may write any for `name`.
+    const char *const *labels;
+    const wj_scale_point *points; // of a number, an integer or a switch; ends with a row of zeros
+    const void *reserved[1];      // rows sit in arrays, so they cannot grow
 } wj_param;
 
 // The value of one row, already checked against it. The host owns it.

@@ -24,6 +24,7 @@ static wj_status create(wj_node *node, const wj_value *values)
     (void)values;
     wj_lv2_rack *rack = node->setup;
     rack->readouts = node->host->readout(node, WJ_LV2_CONTROLS);
+    rack->controls = wj_allocate(node, WJ_MEMORY_HOST, rack->model->port_count, sizeof *rack->controls);
     rack->remembers = wj_allocate(node, WJ_MEMORY_STATE, 1, sizeof *rack->remembers);
     rack->line_fill = wj_allocate(node, WJ_MEMORY_STATE, 1, sizeof *rack->line_fill);
     if (node->latency_frames > 0)
@@ -66,15 +67,15 @@ WJ_REALTIME static void empty_outputs(const wj_lv2_rack *rack, size_t index, con
             memcpy(out, rack->units[index].buffers[i], rack->run_frames * sizeof *out);
             out += block->frames;
         }
-        if (port->kind == WJ_LV2_CONTROL && !port->is_input && index == 0 && isfinite(control))
-            wj_publish(&rack->readouts[port->field], control);
+        if (port->kind == WJ_LV2_CONTROL && !port->is_input && isfinite(control))
+            wj_publish(&rack->readouts[(size_t)port->field * rack->unit_count + index], control);
     }
 }
 
 WJ_REALTIME static bool has_control_moved(const wj_node *node, const wj_block *block)
 {
     const wj_lv2_rack *rack = node->setup;
-    return memcmp(block->coefficients, rack->first_controls, node->coefficient_bytes) != 0;
+    return memcmp(block->coefficients, rack->first_controls, rack->model->port_count * sizeof(float)) != 0;
 }
 
 // A new node measures the latency that a control has brought. One that came by itself it would not find, so
@@ -136,13 +137,59 @@ WJ_REALTIME static bool is_ready(wj_node *node, wj_lv2_rack *rack)
     return !rack->is_restarting;
 }
 
+// A trigger is down for one run, and then up for at least one, so that a plugin sees each edge.
+WJ_REALTIME static void set_controls(wj_lv2_rack *rack, const float *coefficients)
+{
+    const wj_lv2_model *model = rack->model;
+    const wj_lv2_press *presses = (const wj_lv2_press *)(coefficients + model->port_count);
+    memcpy(rack->controls, coefficients, model->port_count * sizeof *coefficients);
+    for (uint32_t i = 0; i < model->trigger_count; i++) {
+        wj_lv2_trigger *trigger = &rack->triggers[i];
+        if (presses[i].serial != 0 && presses[i].serial != trigger->last.serial) {
+            trigger->last = presses[i];
+            trigger->is_due = true;
+        }
+        trigger->is_down = trigger->is_due && !trigger->is_down;
+        if (trigger->is_down) {
+            rack->controls[trigger->port] = trigger->last.value;
+            trigger->is_due = false;
+        }
+    }
+}
+
+WJ_REALTIME static void send_position(const wj_node *node, wj_lv2_rack *rack, const wj_block *block)
+{
+    if (!block->transport)
+        return;
+    if (!rack->has_run ||
+        wj_lv2_has_transport_changed(&rack->transport, block->transport, block->frames, node->rate_hz))
+        for (wj_lv2_unit *unit = rack->units; unit < rack->units + rack->unit_count; unit++)
+            wj_lv2_send_position(unit, &rack->words, block->transport);
+    rack->transport = *block->transport;
+}
+
+// Every instance hears the messages of this part of the period.
+WJ_REALTIME static void send_midi(wj_lv2_rack *rack, const wj_midi *midi, uint32_t first)
+{
+    for (uint32_t i = 0; midi && i < midi->count; i++) {
+        wj_midi_event event = midi->events[i];
+        if (event.frame < first || event.frame >= first + rack->run_frames)
+            continue;
+        event.frame -= first;
+        for (wj_lv2_unit *unit = rack->units; unit < rack->units + rack->unit_count; unit++)
+            wj_lv2_send_midi(unit, &rack->words, event);
+    }
+}
+
 WJ_REALTIME static void run(wj_node *node, wj_lv2_rack *rack, const wj_block *block, uint32_t first)
 {
     bool has_work = false;
+    set_controls(rack, block->coefficients);
+    send_midi(rack, block->midi_in, first);
     for (size_t i = 0; i < rack->unit_count; i++) {
         fill_inputs(rack, i, block, first);
-        has_work |= wj_lv2_unit_run(&rack->units[i], block->coefficients, rack->run_frames,
-                                    node->host->may_wait(node));
+        has_work |=
+            wj_lv2_unit_run(&rack->units[i], rack->controls, rack->run_frames, node->host->may_wait(node));
     }
     if (has_work)
         call_worker(node, rack);
@@ -150,6 +197,8 @@ WJ_REALTIME static void run(wj_node *node, wj_lv2_rack *rack, const wj_block *bl
     for (size_t i = 0; i < rack->unit_count; i++) {
         has_work |= wj_lv2_unit_finish(&rack->units[i]);
         empty_outputs(rack, i, block, first);
+        if (block->midi_out)
+            wj_lv2_collect_midi(&rack->units[i], &rack->words, first, rack->run_frames, block->midi_out);
     }
     if (has_work)
         call_worker(node, rack);
@@ -159,13 +208,14 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
 {
     wj_lv2_rack *rack = node->setup;
     const size_t out_bytes = (size_t)node->out_channels * block->frames * sizeof(float);
-    if (rack->model->outputs == 0)
+    if (rack->model->outputs == 0 && out_bytes > 0)
         memcpy(block->out, block->in, out_bytes);
     if (!is_ready(node, rack)) {
         if (rack->model->outputs > 0)
             memset(block->out, 0, out_bytes);
         return WJ_OK;
     }
+    send_position(node, rack, block);
     *rack->remembers = rack->has_run = true;
 
     for (uint32_t first = 0; first < block->frames; first += rack->run_frames)

@@ -1,12 +1,22 @@
 #include "plugins/lv2/model.h"
 
 #include "base/message.h"
+#include "formats/text.h"
 #include "plugins/builtin.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static wj_lv2_model *models;
+
+const char *wj_lv2_keep_label(wj_lv2_model *model, const LilvNode *label)
+{
+    char *copy = wj_arena_print(&model->arena, "%s", label ? lilv_node_as_string(label) : "");
+    if (!copy)
+        return NULL;
+    wj_fold_to_ascii(copy);
+    return wj_trim(copy, " ", " ");
+}
 
 static const char *make_example(wj_lv2_model *model)
 {
@@ -29,6 +39,7 @@ static wj_status describe(wj_lv2_model *model, wj_error *error)
     if (!lilv_plugin_verify(model->lilv))
         return wj_fail(error, WJ_BAD_INPUT, "its description is incomplete or cannot be read");
     WJ_TRY(wj_lv2_read_ports(model, error));
+    WJ_TRY(wj_lv2_read_file_parameters(model, error));
     if (model->inputs + model->outputs == 0)
         return wj_fail(error, WJ_BAD_INPUT, "it has no audio ports, and warpjack carries no MIDI");
     plugin->input = model->inputs > 0 ? WJ_PORT_SIGNAL : WJ_PORT_NONE;
@@ -36,9 +47,13 @@ static wj_status describe(wj_lv2_model *model, wj_error *error)
 
     LilvNode *title = lilv_plugin_get_name(model->lilv);
     plugin->summary = wj_arena_print(
-        &model->arena, "%s, with %s%s and %s", title ? lilv_node_as_string(title) : "LV2",
+        &model->arena, "%s, with %s%s and %s%s", title ? lilv_node_as_string(title) : "LV2",
         wj_say_count(model->inputs, "input").text, model->side_chains ? ", side chain included," : "",
-        wj_say_count(model->outputs, "output").text);
+        wj_say_count(model->outputs, "output").text,
+        model->midi_in && model->midi_out ? "; it takes and makes MIDI"
+        : model->midi_in                  ? "; it takes MIDI"
+        : model->midi_out                 ? "; it makes MIDI"
+                                          : "");
     lilv_node_free(title);
     plugin->example = make_example(model);
     const char *const *presets = wj_lv2_list_presets(model);

@@ -1,8 +1,20 @@
-// What the parts of `lv2` share. The coefficients are one float for each of the plugin's ports.
+// What the parts of `lv2` share. The coefficients are one float for each of the plugin's ports, and then
+// a wj_lv2_press for each trigger.
 #pragma once
 
 #include "base/worker.h"
-#include "plugins/lv2/unit.h"
+#include "plugins/lv2/events.h"
+
+typedef struct wj_lv2_press {
+    float value;
+    uint32_t serial; // see WJ_TRIGGER
+} wj_lv2_press;
+
+typedef struct wj_lv2_trigger {
+    uint32_t port;
+    wj_lv2_press last;
+    bool is_due, is_down;
+} wj_lv2_trigger;
 
 // The node's `setup`: as many instances as its channels need.
 typedef struct wj_lv2_rack {
@@ -14,11 +26,15 @@ typedef struct wj_lv2_rack {
     float *first_controls;       // those with which the latency was measured
     uint32_t own_latency;        // the plugin's, as measured or last at rest; the node's may be longer
     uint32_t latency_to_inherit; // for a successor: the plugin came to it with no control moved
+    wj_lv2_trigger *triggers;
+    wj_lv2_words words;
 
     // Of the half.
     wj_worker worker;
     double *readouts;
-    bool *remembers; // in state memory, so a reset clears it
+    float *controls;        // for one run, with the triggers that fire in it
+    wj_transport transport; // of the last period that was run
+    bool *remembers;        // in state memory, so a reset clears it
     uint32_t seen_latency;
     uint64_t seen_frames; // for which it has been that
     float *lines;         // [out_channels][the node's latency + 1]: they make up for a plugin that has less
@@ -27,6 +43,11 @@ typedef struct wj_lv2_rack {
     bool has_run, has_asked_for_successor;
     atomic_bool is_restarting;
 } wj_lv2_rack;
+
+// [loader] Opens a unit, and returns once it has loaded the files of `state`. Whatever the result, close it.
+wj_status wj_lv2_open_loaded(wj_node *node, wj_lv2_unit *unit, wj_lv2_state *state);
+// [loader] Tries whether an effect that was given files makes any sound.
+wj_status wj_lv2_warn_if_silent(wj_node *node, wj_lv2_state *state);
 
 // What the plugin reports now.
 uint32_t wj_lv2_latency(const wj_lv2_rack *rack);

@@ -38,13 +38,13 @@ static LV2_Worker_Status respond(LV2_Worker_Respond_Handle unit, uint32_t size, 
     return push(&((wj_lv2_unit *)unit)->responses, size, message);
 }
 
-// A failure of the plugin's work is the plugin's to act on, so its status is of no use here.
 void wj_lv2_unit_work(wj_lv2_unit *unit)
 {
     while (wj_ring_held(&unit->requests.ring) > 0) {
         const uint32_t size = pop(&unit->requests);
         if (unit->worker && unit->worker->work)
-            unit->worker->work(unit->instance->lv2_handle, respond, unit, size, unit->requests.message);
+            unit->has_work_failed |= unit->worker->work(unit->instance->lv2_handle, respond, unit, size,
+                                                        unit->requests.message) != LV2_WORKER_SUCCESS;
     }
 }
 
@@ -76,10 +76,17 @@ WJ_REALTIME static void fill_ports(wj_lv2_unit *unit, const float *controls, boo
             unit->controls[i] = controls[i];
         else if (port->kind == WJ_LV2_FREEWHEEL)
             unit->controls[i] = is_freewheeling;
-        else if (port->kind == WJ_LV2_ATOM && port->is_input)
-            *sequence = (LV2_Atom_Sequence){{sizeof sequence->body, unit->sequence_type}};
-        else if (port->kind == WJ_LV2_ATOM)
+        else if (port->kind == WJ_LV2_ATOM && !port->is_input)
             sequence->atom = (LV2_Atom){port->bytes, unit->chunk_type};
+    }
+}
+
+WJ_REALTIME static void empty_event_inputs(wj_lv2_unit *unit)
+{
+    for (uint32_t i = 0; i < unit->model->port_count; i++) {
+        LV2_Atom_Sequence *sequence = unit->buffers[i];
+        if (unit->model->ports[i].kind == WJ_LV2_ATOM && unit->model->ports[i].is_input)
+            *sequence = (LV2_Atom_Sequence){{sizeof sequence->body, unit->sequence_type}};
     }
 }
 
@@ -88,7 +95,15 @@ WJ_REALTIME bool wj_lv2_unit_run(wj_lv2_unit *unit, const float *controls, uint3
 {
     fill_ports(unit, controls, is_freewheeling);
     lilv_instance_run(unit->instance, frames);
+    empty_event_inputs(unit);
     return has_requests(unit);
+}
+
+bool wj_lv2_unit_run_alone(wj_lv2_unit *unit, const float *controls, uint32_t frames, bool is_freewheeling)
+{
+    const bool has_work = wj_lv2_unit_run(unit, controls, frames, is_freewheeling);
+    wj_lv2_unit_work(unit);
+    return wj_lv2_unit_finish(unit) || has_work;
 }
 
 void wj_lv2_unit_restart(wj_lv2_unit *unit)
@@ -146,15 +161,19 @@ static wj_status instantiate(wj_lv2_unit *unit, wj_node *node)
     return WJ_OK;
 }
 
-// The values of its ports are not for lilv to set: they come from `controls`.
-static void restore(wj_lv2_unit *unit, const LilvState *state)
+static void restore_default_state(wj_lv2_unit *unit)
 {
+    const LilvPlugin *plugin = unit->model->lilv;
+    if (!lilv_plugin_has_feature(plugin, wj_lv2_term(LV2_STATE__loadDefaultState)))
+        return;
+    LilvState *state = lilv_state_new_from_world(wj_lv2_world(), &wj_lv2_map, lilv_plugin_get_uri(plugin));
     if (state && lilv_state_get_num_properties(state) > 0)
         lilv_state_restore(state, unit->instance, NULL, NULL, 0, unit->features.list);
+    lilv_state_free(state);
 }
 
 wj_status wj_lv2_unit_open(wj_lv2_unit *unit, const wj_lv2_model *model, wj_node *node, const float *controls,
-                           const LilvState *preset)
+                           wj_lv2_state *state)
 {
     unit->model = model;
     unit->sequence_type = wj_lv2_urid(LV2_ATOM__Sequence);
@@ -164,20 +183,16 @@ wj_status wj_lv2_unit_open(wj_lv2_unit *unit, const wj_lv2_model *model, wj_node
     WJ_TRY(instantiate(unit, node));
     unit->worker = lilv_instance_get_extension_data(unit->instance, LV2_WORKER__interface);
     fill_ports(unit, controls, node->offline);
+    empty_event_inputs(unit);
     for (uint32_t i = 0; i < model->port_count; i++) {
         const bool is_control =
             model->ports[i].kind == WJ_LV2_CONTROL || model->ports[i].kind == WJ_LV2_FREEWHEEL;
         lilv_instance_connect_port(unit->instance, i, is_control ? &unit->controls[i] : unit->buffers[i]);
     }
-    if (lilv_plugin_has_feature(model->lilv, wj_lv2_term(LV2_STATE__loadDefaultState))) {
-        LilvState *initial =
-            lilv_state_new_from_world(wj_lv2_world(), &wj_lv2_map, lilv_plugin_get_uri(model->lilv));
-        restore(unit, initial);
-        lilv_state_free(initial);
-    }
-    restore(unit, preset);
-    lilv_instance_activate(unit->instance);
-    // The files of a state are loaded before the sound starts.
+    restore_default_state(unit);
+    const wj_status status = wj_lv2_state_restore(state, model, node, unit->instance, unit->features.list);
+    lilv_instance_activate(unit->instance); // whatever the status, since closing deactivates it
+    WJ_TRY(status);
     for (int round = 0; round < MAX_SETTLING_ROUNDS && has_requests(unit); round++) {
         wj_lv2_unit_work(unit);
         wj_lv2_unit_finish(unit);

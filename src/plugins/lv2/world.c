@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_URIS = 1 << 16, MAX_TERMS = 64 };
+enum { MAX_URIS = 1 << 16, MAX_TERMS = 128 };
 
 static LilvWorld *world;
 

@@ -4,7 +4,7 @@ import {clamp, html, say} from './dom.js';
 import {fader} from './fader.js';
 import {field} from './field.js';
 import {isConfirmed} from './gestures.js';
-import {agree, countChildren, hasTag, isInDb, nameOf} from './keys.js';
+import {agree, countChildren, hasTag, isInDb, labelOf, nameOf, pointAt} from './keys.js';
 import {learnButton} from './learn.js';
 import {ask, change, send, watch} from './link.js';
 
@@ -56,14 +56,17 @@ function choice(entry) {
   };
   const select = html('select', {
     ...common(entry), id: `choice:${entry.FULL_PATH}`, class: 'wide', onkeydown,
-    onchange: () => change(entry, select.value),
-  }, entry.RANGE[0].VALS.map(word => html('option', {value: word}, word)));
-  return {parts: [select], show: values => select.value = agree(values) ? values[0] : ''};
+    onchange: () => change(entry, entry.POINTS ? Number(select.value) : select.value),
+  }, entry.RANGE[0].VALS.map(value => html('option', {value: String(value)}, pointAt(entry, value)?.LABEL ?? value)));
+  const show = values => select.value = agree(values) ? pointAt(entry, values[0])?.VALUE ?? values[0] : '';
+  return {parts: [select], show};
 }
 
+// A trigger that has a value is pressed by any other.
 function trigger(entry) {
-  const onclick = () => send(entry.FULL_PATH);
-  const button = html('button', {...common(entry), class: 'trigger', onclick}, nameOf(entry));
+  const {MIN, MAX} = entry.RANGE[0];
+  const onclick = () => send(entry.FULL_PATH, ...(entry.VALUE ?? []).map(atRest => atRest === MAX ? MIN : MAX));
+  const button = html('button', {...common(entry), class: 'trigger', onclick}, labelOf(entry));
   return {parts: [button], show() {}};
 }
 
@@ -113,8 +116,9 @@ export function control(entry) {
   show(values);
   // OSCQuery leaves a long list of values out.
   if (!entry.VALUE && count > 0 && count <= MOST_VALUES) ask(entry.FULL_PATH);
-  const label = !hasTag(entry, 'trigger') && html('span', {class: 'label'}, nameOf(entry));
-  return html('div', {class: 'row', title: entry.DESCRIPTION, 'data-path': entry.FULL_PATH}, label, parts,
+  const label = !hasTag(entry, 'trigger') && html('span', {class: 'label'}, labelOf(entry));
+  const title = entry.LABEL ? `${nameOf(entry)}: ${entry.DESCRIPTION}` : entry.DESCRIPTION;
+  return html('div', {class: 'row', title, 'data-path': entry.FULL_PATH}, label, parts,
               !common(entry).disabled && learnButton(entry));
 }
 

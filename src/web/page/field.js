@@ -8,6 +8,8 @@ import {change} from './link.js';
 // without its minus sign would be clamped to the loudest.
 function parse(entry, text) {
   if (entry.TYPE[0] === 's' || entry.WORDS?.includes(text)) return [text];
+  const point = Number.isNaN(Number(text)) && entry.POINTS?.find(({LABEL}) => LABEL === text);
+  if (point) return parse({...entry, POINTS: []}, String(point.VALUE));
   const {MIN = -Infinity, MAX = Infinity} = entry.RANGE?.[0] ?? {};
   const numbers = text.split(/,\s+|\s+/).map(word => Number(word.replace(',', '.')));
   if (!numbers.every(Number.isFinite)) return `"${text}" is not a number`;

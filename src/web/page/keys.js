@@ -6,12 +6,15 @@ export const SUDDEN_DB = 6; // the most that one touch, key or typed value may r
 
 export const hasTag = (entry, tag) => entry.TAGS?.includes(tag) ?? false;
 export const nameOf = entry => entry.FULL_PATH.split('/').pop();
+export const labelOf = entry => entry.LABEL ?? nameOf(entry);
+// OSC carries float32.
+export const pointAt = (entry, value) => entry.POINTS?.find(({VALUE}) => Math.fround(VALUE) === Math.fround(value));
 export const countChildren = entry => Object.keys(entry.CONTENTS ?? {}).length + (entry.OMITTED ?? 0);
 export const agree = values => values.length > 0 && values.every(value => value === values[0]);
 export const isInDb = entry => entry.UNIT?.[0] === 'dB';
 
-// A number without a unit may be a linear gain, as a matrix's cells and many LV2 controls are.
-export const isLevel = entry => isInDb(entry) || (entry.TYPE[0] === 'f' && !entry.UNIT?.[0]);
+// G is the unit of a linear gain. A number without a unit may be one, as a matrix's cells and many LV2 controls are.
+export const isLevel = entry => isInDb(entry) || (entry.TYPE[0] === 'f' && ['', 'G'].includes(entry.UNIT?.[0] ?? ''));
 
 export const riseDb = (entry, from, to) => isInDb(entry) ? to - from : 20 * Math.log10(Math.abs(to / from));
 
