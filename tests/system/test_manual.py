@@ -56,7 +56,7 @@ def files(cpu, monkeypatch):
     folder = cpu.folder
     monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")  # of other people's LV2 plugins
     shutil.copytree(ROOT / "presets", folder, dirs_exist_ok=True)
-    for name in "song.flac", "dry.wav":
+    for name in "song.flac", "dry.wav", "cabinet.wav":
         wavfile.write(folder / name, RATE, noise(100, 2))
     for name in "room.txt", "my-room.txt", "ParametricEQ.txt":
         shutil.copy(folder / "room-correction.txt", folder / name)

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from support import midi
+from support.lv2 import WITNESS
 from support.program import wait_until
 from support.web import RADAR, Web
 
@@ -194,6 +195,26 @@ def test_a_map_of_power_is_shaded_by_10_log10(cpu, cpu_rig):
     bar = pixels[22:-40, -51][::-1]
     level = np.abs(bar - pixels[len(pixels) // 2, 70]).sum(1).argmin() / len(bar)
     assert level == pytest.approx(1 - 13.6 / 20, abs=0.05)
+
+
+@pytest.mark.full
+def test_an_lv2_plugin_has_its_names_lists_and_buttons(cpu, cpu_rig):
+    pytest.importorskip("selenium")
+    from selenium.webdriver.support.select import Select
+    host = cpu_rig.play(cpu.preset({"p": WITNESS}, inputs=2), "--http", "0", period=1024)
+    page = Page(cpu_rig, Web(host).url)
+    page.wait_for('[data-path="/p/controls/mode"] .label', "^Way of working$")
+    modes = Select(page.find('[id="choice:/p/controls/mode"]'))
+    assert [option.text for option in modes.options] == ["Down", "Off", "1/10", "Up high"]
+    assert modes.first_selected_option.text == "Off"
+    modes.select_by_visible_text("Up high")
+    wait_until(lambda: host.osc.get("/p/controls/mode") == [3], "the choice")
+    host.osc.send("/p/controls/mode", 0.1)
+    page.wait_for('[id="choice:/p/controls/mode"]', "^2$", "selectedIndex")
+    page.wait_for('[data-path="/p/controls/kick"] button', "^Kick it$")
+    for total in 8, 16:
+        page.find('[data-path="/p/controls/kick"] button').click()
+        page.wait_for('[data-path="/p/controls/kicks"] output', f"^{total}  {total}$")
 
 
 DESK = {

@@ -106,6 +106,7 @@ def test_full_width_names_and_numbers_are_ascii_but_a_files_name_stays(cpu):
     (HEAD + "  g: {plugin: gain}\n  g: {plugin: gain}\n", "p.yaml:5:3: 'g' is written twice, first on line 4"),
     (HEAD + "  host: {plugin: gain}\n", "'host' is reserved"),
     (HEAD + "  2nd: {plugin: gain}\n", "'2nd' cannot name a node"),
+    (HEAD + "  g: {plugin: oscillator, hz: 900 kHz}\n", "hz is 900000, but must be"),
     (HEAD + "  g: {plugin: gain, gain_db: loud}\n", "p.yaml:4:30: gain_db must be a number of dB, not 'loud'"),
     (HEAD + "  g: {plugin: gain, gain_db: .nan}\n", "must be a number"),
     (HEAD + "  g: {plugin: gain, gain_db: -6,5}\n", "write decimals with a point"),
