@@ -168,6 +168,14 @@ WJ_REALTIME static void send_position(const wj_node *node, wj_lv2_rack *rack, co
     rack->transport = *block->transport;
 }
 
+// A plugin may keep its notes through a restart, and their note-offs may have come meanwhile.
+WJ_REALTIME static void end_notes(wj_lv2_rack *rack)
+{
+    for (wj_lv2_unit *unit = rack->units; unit < rack->units + rack->unit_count; unit++)
+        wj_lv2_send_releases(unit, &rack->words, &rack->keys);
+    rack->keys = (wj_lv2_keys){0};
+}
+
 // Every instance hears the messages of this part of the period.
 WJ_REALTIME static void send_midi(wj_lv2_rack *rack, const wj_midi *midi, uint32_t first)
 {
@@ -176,6 +184,7 @@ WJ_REALTIME static void send_midi(wj_lv2_rack *rack, const wj_midi *midi, uint32
         if (event.frame < first || event.frame >= first + rack->run_frames)
             continue;
         event.frame -= first;
+        wj_lv2_keys_follow(&rack->keys, event);
         for (wj_lv2_unit *unit = rack->units; unit < rack->units + rack->unit_count; unit++)
             wj_lv2_send_midi(unit, &rack->words, event);
     }
@@ -216,6 +225,8 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
         return WJ_OK;
     }
     send_position(node, rack, block);
+    if (!rack->has_run && node->takes_midi)
+        end_notes(rack);
     *rack->remembers = rack->has_run = true;
 
     for (uint32_t first = 0; first < block->frames; first += rack->run_frames)

@@ -17,6 +17,7 @@
 
 enum {
     LEAST_ATOM_BYTES = 1 << 16,
+    LEAST_MIDI_BYTES = 1 << 17, // a period's messages, and a note-off for every key of every channel
     MOST_ATOM_BYTES = 1 << 30,
     LOWEST_RATE_HZ = 8000,
     HIGHEST_RATE_HZ = 192000
@@ -222,8 +223,10 @@ static wj_lv2_port read_port(subject self)
     } else if (is_a(self, LV2_ATOM__AtomPort)) {
         port.kind = WJ_LV2_ATOM;
         port.takes_position = port.is_input && supports(self, LV2_TIME__Position);
-        port.bytes = (uint32_t)fminf(
-            fmaxf(get_number(self, LV2_RESIZE_PORT__minimumSize, 0), LEAST_ATOM_BYTES), MOST_ATOM_BYTES);
+        const bool takes_midi = port.is_input && supports(self, LV2_MIDI__MidiEvent);
+        port.bytes = (uint32_t)fminf(fmaxf(get_number(self, LV2_RESIZE_PORT__minimumSize, 0),
+                                           takes_midi ? LEAST_MIDI_BYTES : LEAST_ATOM_BYTES),
+                                     MOST_ATOM_BYTES);
     }
     return port;
 }
