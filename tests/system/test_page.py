@@ -214,7 +214,7 @@ def test_an_lv2_plugin_has_its_names_lists_and_buttons(cpu, cpu_rig):
     page.wait_for('[data-path="/p/controls/kick"] button', "^Kick it$")
     for total in 8, 16:
         page.find('[data-path="/p/controls/kick"] button').click()
-        page.wait_for('[data-path="/p/controls/kicks"] output', f"^{total}  {total}$")
+        page.wait_for('[data-path="/p/controls/kicks"] output', f"^{total}$")
 
 
 DESK = {
