@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from scipy.io import wavfile
 
+from support import midi
 from support.program import PATIENCE_S
 from support.signals import RATE, noise, read_wav
 from support.web import Web
@@ -20,6 +21,7 @@ pytestmark = [pytest.mark.plain_build,  # they leak, and were not built with our
 PACKAGES = ["swh-lv2", "mda-lv2", "x42-plugins", "lsp-plugins-lv2"]
 SWH, MDA = "http://plugin.org.uk/swh-plugins/", "http://drobilla.net/plugins/mda/"
 X42, LSP = "http://gareus.org/oss/lv2/", "http://lsp-plug.in/plugins/lv2/"
+TUNE = [*midi.note(100, 20000, 60), *midi.note(5000, 30000, 64)]
 
 
 def inputs_of(cpu, uri):
@@ -32,9 +34,14 @@ def outcome(cpu, uri):
     if described.returncode == 0:
         inputs = max(inputs_of(cpu, uri), 1)
         np.save(cpu.folder / "x.npy", noise(inputs, RATE) / 2)
-        preset = cpu.preset({"p": {"plugin": "lv2", "uri": uri}}, inputs=inputs)
-        described = subprocess.run(cpu.command("render", preset, "-i", "x.npy", "-o", "y.npy"), cwd=cpu.folder,
-                                   capture_output=True, text=True, timeout=PATIENCE_S)
+        (cpu.folder / "x.mid").write_bytes(midi.file_bytes([*TUNE, midi.end_of_track(RATE)]))
+        nodes = {"p": {"plugin": "lv2", "uri": uri}}
+        if re.search("0 inputs and 0 outputs.* makes MIDI", described.stdout):
+            nodes["synth"] = {"plugin": "oscillator", "voices": 8, "midi_from": "p"}
+        preset = cpu.preset(nodes, inputs=inputs)
+        described = subprocess.run(cpu.command("render", preset, "-i", "x.npy", "--midi", "x.mid", "--period", 1024,
+                                               "-o", "y.npy"), cwd=cpu.folder, capture_output=True, text=True,
+                                   timeout=PATIENCE_S)
     assert described.returncode in (0, 2), f"{uri}: {described.stderr}"
     if described.returncode == 2:
         return described.stderr.splitlines()[-1].split(uri)[-1].strip(": ")
@@ -57,8 +64,7 @@ def debian_uris(cpu, monkeypatch):
 def test_each_renders_or_is_refused_with_its_reason(cpu, debian_uris, every):
     outcomes = [outcome(cpu, uri) for uri in debian_uris[::every]]
     print({each: outcomes.count(each) for each in outcomes})
-    with_audio = [each for each in outcomes if "no audio ports" not in each]
-    assert len(with_audio) >= 300 // every and with_audio.count("rendered") >= 0.9 * len(with_audio)
+    assert len(outcomes) >= 300 // every and outcomes.count("rendered") >= 0.95 * len(outcomes)
 
 
 @pytest.mark.parametrize("uri, controls", [

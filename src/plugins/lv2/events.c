@@ -1,5 +1,7 @@
 #include "plugins/lv2/events.h"
 
+#include "formats/midi_message.h"
+
 #include <limits.h>
 #include <lv2/atom/util.h>
 #include <lv2/midi/midi.h>
@@ -131,31 +133,6 @@ WJ_REALTIME static const LV2_Atom_Event *next_event(const wj_lv2_unit *unit, con
     return room >= 0 && event->body.size <= room ? event : NULL;
 }
 
-// The length of a message that starts with this byte, or 0 if it is not one that warpjack carries.
-WJ_REALTIME static uint8_t length_of(uint8_t status)
-{
-    static const uint8_t of_system[16] = {0, 2, 3, 2, 0, 0, 1, 0, 1, 0, 1, 1, 1, 0, 1, 1};
-    const int kind = status & 0xF0;
-    return kind < WJ_NOTE_OFF                                  ? 0
-           : kind == WJ_SYSTEM                                 ? of_system[status & 0x0F]
-           : kind == WJ_PROGRAM || kind == WJ_CHANNEL_PRESSURE ? 2
-                                                               : 3;
-}
-
-WJ_REALTIME static bool read_message(const LV2_Atom *atom, wj_midi_event *event)
-{
-    const uint8_t *bytes = (const uint8_t *)(atom + 1);
-    event->size = atom->size > 0 ? length_of(bytes[0]) : 0;
-    if (event->size == 0 || event->size > atom->size)
-        return false;
-    memcpy(event->bytes, bytes, event->size);
-    if ((bytes[0] & 0xF0) == WJ_NOTE_ON && bytes[2] == 0) {
-        event->bytes[0] = WJ_NOTE_OFF | (bytes[0] & 0x0F);
-        event->bytes[2] = RELEASE_VELOCITY;
-    }
-    return (event->bytes[1] | event->bytes[2]) < 0x80;
-}
-
 WJ_REALTIME static bool is_release(wj_midi_event event)
 {
     return (event.bytes[0] & 0xF0) == WJ_NOTE_OFF || (is_pedal(event) && event.bytes[2] < PEDAL_DOWN);
@@ -183,8 +160,10 @@ WJ_REALTIME void wj_lv2_collect_midi(const wj_lv2_unit *unit, const wj_lv2_words
 {
     for (const LV2_Atom_Event *each = NULL; (each = next_event(unit, unit->model->midi_out, each));) {
         const int64_t frame = each->time.frames;
-        wj_midi_event event = {first + (frame < 0 ? 0 : frame < frames ? (uint32_t)frame : frames - 1)};
-        if (each->body.type == words->midi && read_message(&each->body, &event))
+        const uint32_t at = first + (frame < 0 ? 0 : frame < frames ? (uint32_t)frame : frames - 1);
+        wj_midi_event event;
+        if (each->body.type == words->midi &&
+            wj_midi_event_make(&event, at, (const uint8_t *)(each + 1), each->body.size))
             insert(midi, event);
     }
 }

@@ -40,10 +40,11 @@ static wj_status describe(wj_lv2_model *model, wj_error *error)
         return wj_fail(error, WJ_BAD_INPUT, "its description is incomplete or cannot be read");
     WJ_TRY(wj_lv2_read_ports(model, error));
     WJ_TRY(wj_lv2_read_file_parameters(model, error));
-    if (model->inputs + model->outputs == 0)
-        return wj_fail(error, WJ_BAD_INPUT, "it has no audio ports, and warpjack carries no MIDI");
+    const bool has_audio = model->inputs + model->outputs > 0;
+    if (!has_audio && !model->midi_in && !model->midi_out)
+        return wj_fail(error, WJ_BAD_INPUT, "it has no audio ports and no MIDI ports");
     plugin->input = model->inputs > 0 ? WJ_PORT_SIGNAL : WJ_PORT_NONE;
-    plugin->flags = model->outputs == 0 ? WJ_OBSERVES : 0;
+    plugin->flags = !has_audio ? WJ_MIDI_ONLY : model->outputs == 0 ? WJ_OBSERVES : 0;
 
     LilvNode *title = lilv_plugin_get_name(model->lilv);
     plugin->summary = wj_arena_print(

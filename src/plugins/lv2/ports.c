@@ -223,9 +223,9 @@ static wj_lv2_port read_port(subject self)
     } else if (is_a(self, LV2_ATOM__AtomPort)) {
         port.kind = WJ_LV2_ATOM;
         port.takes_position = port.is_input && supports(self, LV2_TIME__Position);
-        const bool takes_midi = port.is_input && supports(self, LV2_MIDI__MidiEvent);
+        const bool has_midi = supports(self, LV2_MIDI__MidiEvent);
         port.bytes = (uint32_t)fminf(fmaxf(get_number(self, LV2_RESIZE_PORT__minimumSize, 0),
-                                           takes_midi ? LEAST_MIDI_BYTES : LEAST_ATOM_BYTES),
+                                           has_midi ? LEAST_MIDI_BYTES : LEAST_ATOM_BYTES),
                                      MOST_ATOM_BYTES);
     }
     return port;
