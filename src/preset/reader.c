@@ -221,7 +221,7 @@ static wj_phrase say_candidates(const wj_param *table, const char *key)
 static wj_status refuse_key(wj_reader *reader, const yaml_node_t *key, const char *what,
                             const char *const *words, const wj_param *table)
 {
-    wj_guess guess = {.word = wj_yaml_text(key)};
+    wj_guess guess = {.word = (const char *)key->data.scalar.value};
     for (const wj_param *param = table; param && param->name; param++)
         if (is_written(param))
             wj_guess_offer(&guess, param->name);

@@ -213,5 +213,8 @@ wj_status wj_lv2_warn_if_silent(wj_node *node, wj_lv2_state *state)
                          "it gives only silence; the plugin may not have taken its file, or a period of %u",
                          node->period);
     wj_lv2_unit_close(&spare);
+    for (uint32_t i = 0; status == WJ_OK && i < model->port_count; i++)
+        if (spare.buffers[i])
+            node->host->release(node, spare.buffers[i]);
     return status;
 }
