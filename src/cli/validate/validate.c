@@ -55,7 +55,7 @@ static wj_status try_key(void *context, const wj_target *leaf, const char *addre
 {
     validation *self = context;
     const wj_param *param = leaf->param;
-    if (!wj_target_has_numbers(leaf) || param->flags & (WJ_READOUT | WJ_PRESET_ONLY))
+    if (!wj_target_has_numbers(leaf) || param->flags & (WJ_READOUT | WJ_PRESET_ONLY | WJ_TRIGGER))
         return WJ_OK;
     wj_phrase part;
     snprintf(part.text, sizeof part.text, "%s%s", address,
