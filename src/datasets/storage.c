@@ -29,6 +29,10 @@ int64_t wj_hdf5_must(int64_t result)
         wj_give_up("the file is cut short");
     if (strstr(cause.text, "already open for write"))
         wj_give_up("the file is still being written, or its writer died; h5clear mends that");
+    if (strstr(cause.text, "bad version number"))
+        wj_give_up("the file is damaged, or needs a newer HDF5 than %d.%d ('%s'); save it with h5py's "
+                   "libver=(\"v110\", \"v110\")",
+                   H5_VERS_MAJOR, H5_VERS_MINOR, cause.text);
     wj_give_up("the file is damaged%s ('%s')", strstr(cause.text, "alloc") ? " or too large for memory" : "",
                cause.text);
 }

@@ -413,7 +413,7 @@ def test_chunks_that_overlap_are_refused(cpu):
     refuses(cpu, "a.h5", "overlap")
 
 
-@pytest.mark.parametrize("libver", ["earliest", "latest"])
+@pytest.mark.parametrize("libver", ["earliest", ("v110", "v110")])
 def test_a_file_with_a_long_history_is_not_taken_for_damaged(cpu, libver):
     with h5py.File(cpu.folder / "a.h5", "w", libver=libver, userblock_size=1024) as file:
         x = file.create_dataset("x", (90, 7), "f2", chunks=(2, 3), maxshape=(None, None), compression="lzf",

@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 from scipy.io import wavfile
 
+from support import midi
 from support.live import Host
 from support.manual import PAGES, blocks
 from support.program import ROOT
@@ -60,6 +61,7 @@ def files(cpu, monkeypatch):
         wavfile.write(folder / name, RATE, noise(100, 2))
     for name in "room.txt", "my-room.txt", "ParametricEQ.txt":
         shutil.copy(folder / "room-correction.txt", folder / name)
+    (folder / "song.mid").write_bytes(midi.file_bytes(midi.note(0, 100)))
     (folder / "scan").mkdir()
     for stem, level in ("counts", 500), ("tomo", 500), ("dark", 100), ("flat", 1000):
         np.save(folder / f"{stem}.npy", np.full((1, 64, 320), level))
@@ -99,8 +101,8 @@ def test_the_live_commands_play_and_take_their_messages(files, cpu_rig):
         # Whatever the example says, the test listens on free ports of the loopback.
         host = Host(cpu_rig, words[1], [*words[2:], "--osc", "0", "--http", "0", "--allow", "127.0.0.1"])
         host.wait_for_sound()
-        for _, _, _, address, tags, value in messages:
-            cpu_rig.tool("oscsend", "127.0.0.1", host.port, address, tags, value)
+        for _, _, _, address, *values in messages:
+            cpu_rig.tool("oscsend", "127.0.0.1", host.port, address, *values)
             assert set(host.osc.get(address)) == {float(value)}
         host.quit()
 
