@@ -8,6 +8,7 @@ import signal
 import numpy as np
 import pytest
 
+from support import midi
 from support.pipewire import VERSIONS, PipeWireRig
 from support.program import PATIENCE_S, PROGRAM, ROOT, TOOLS, wait_until
 from support.signals import RATE
@@ -199,3 +200,16 @@ def test_run_doctor_and_the_demo_find_pipewire_without_pw_jack(pipewire_rig):
     wait_until(lambda: pipewire_rig.listen("demo:out_1", 4096).any(), "the demo's sound")
     demo.terminate()
     assert demo.wait(PATIENCE_S) == 0
+
+
+def test_notes_start_on_their_frame_and_end_when_the_keyboard_goes(pipewire_rig):
+    bring_up(pipewire_rig)
+    preset = pipewire_rig.program.preset({"synth": {"plugin": "oscillator", "voices": 2}}, midi={"connect": "keys:*"})
+    pipewire_rig.launch(preset).wait_for_sound()
+    keys = midi.Keyboard(pipewire_rig, 1, connects=False)
+    wait_until(lambda: pipewire_rig.peers("warpjack:midi_in") == ["keys:out"], "the keyboard")
+    expected = midi.render(pipewire_rig.program, preset, midi.note(77, 200), 6000, "--period", 256)
+    wait_until(lambda: np.array_equal(keys.play(midi.note(77, 200), 6000), expected), "a take without an xrun")
+    keys.send((midi.ON, 60, 100))
+    keys.unplug()
+    wait_until(lambda: not pipewire_rig.listen("warpjack:out_1", 1024).any(), "the note to end")
