@@ -101,7 +101,7 @@ def test_the_live_commands_play_and_take_their_messages(files, cpu_rig):
         # Whatever the example says, the test listens on free ports of the loopback.
         host = Host(cpu_rig, words[1], [*words[2:], "--osc", "0", "--http", "0", "--allow", "127.0.0.1"])
         host.wait_for_sound()
-        for _, _, _, address, tags, value in messages:
+        for _, _, _, address, tags, value in (each for each in messages if each[0] == "oscsend"):
             cpu_rig.tool("oscsend", "127.0.0.1", host.port, address, tags, value)
             assert set(host.osc.get(address)) == {float(value)}
         host.quit()
