@@ -1,5 +1,6 @@
 #include "engine/bridge.h"
 
+#include "engine/levels.h"
 #include "engine/likeness.h"
 
 // A blend of a node's input, into a buffer of its own.
@@ -66,7 +67,7 @@ static bool needs_no_fade(const wj_vertex *vertex, const wj_graph *other)
            !is_kept(vertex, other);
 }
 
-// These plan the transition of one vertex of `graph`, for each of the three programs.
+// These plan the transition of one vertex of `graph`, for each of the programs.
 typedef void planner(wj_bridge *bridge, const wj_graph *graph, const wj_vertex *vertex, const wj_graph *other,
                      wj_transition *transition, wj_error *error);
 
@@ -96,11 +97,16 @@ static void plan_leaving(wj_bridge *bridge, const wj_graph *graph, const wj_vert
 static void plan_arriving(wj_bridge *bridge, const wj_graph *graph, const wj_vertex *vertex,
                           const wj_graph *other, wj_transition *transition, wj_error *error)
 {
-    const wj_vertex *old = wj_graph_find(other, vertex->spec->name);
-    if (bridge->mismatch && !is_undisturbed(graph, vertex, other, vertex->is_primed) &&
-        !needs_no_fade(vertex, other))
+    if (!is_undisturbed(graph, vertex, other, vertex->is_primed) && !needs_no_fade(vertex, other))
         transition->input = blend_input(bridge, vertex, WJ_BLEND_INPUT, error);
-    else if (!bridge->mismatch && old && old->instance != vertex->instance)
+}
+
+static void plan_crossfading(wj_bridge *bridge, const wj_graph *graph, const wj_vertex *vertex,
+                             const wj_graph *other, wj_transition *transition, wj_error *error)
+{
+    (void)graph;
+    const wj_vertex *old = wj_graph_find(other, vertex->spec->name);
+    if (old && old->instance != vertex->instance)
         plan_crossfade(bridge, vertex, old->instance, transition, error);
 }
 
@@ -162,13 +168,23 @@ wj_status wj_bridge_build(wj_bridge *bridge, const wj_graph *old_graph, wj_graph
         choose_primed_nodes(bridge, old_graph, graph);
     if (bridge->priming_frames > 0)
         WJ_TRY(compile(bridge, &bridge->priming, plan_priming, old_graph, graph, error));
-    if (bridge->mismatch)
-        WJ_TRY(compile(bridge, &bridge->leaving, plan_leaving, old_graph, graph, error));
+    if (!bridge->mismatch)
+        WJ_TRY(compile(bridge, &bridge->crossfading, plan_crossfading, graph, old_graph, error));
+    WJ_TRY(compile(bridge, &bridge->leaving, plan_leaving, old_graph, graph, error));
     return compile(bridge, &bridge->arriving, plan_arriving, graph, old_graph, error);
+}
+
+void wj_bridge_follow_levels(wj_bridge *bridge, const wj_graph *old_graph, const wj_graph *graph)
+{
+    const wj_level_changes levels = wj_compare_levels(old_graph, graph);
+    bridge->has_level_jump = levels.has_jump;
+    if (levels.clash && !bridge->mismatch)
+        bridge->mismatch = "a level jumps behind another change";
 }
 
 void wj_bridge_free(wj_bridge *bridge)
 {
+    wj_program_free(&bridge->crossfading);
     wj_program_free(&bridge->priming);
     wj_program_free(&bridge->leaving);
     wj_program_free(&bridge->arriving);

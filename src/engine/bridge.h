@@ -1,9 +1,9 @@
 // The programs that take the sound from one graph to the next without a click.
 //
-// Where the wiring, the latency and the connections stay, there is one: the new graph, with each replaced
-// node running beside its successor. Otherwise there are two: the old graph fades out, and the new one fades
-// in. Both then also fade the inputs of the nodes that would hear a jump, since a reverb would repeat it long
-// after the outputs are back.
+// Where the wiring, the latency and the connections stay, and no levels clash, one is played: the new graph,
+// with each replaced node running beside its successor. Otherwise two are: the old graph fades out, and the
+// new one fades in. Both then also fade the inputs of the nodes that would hear a jump, since a reverb would
+// repeat it long after the outputs are back.
 //
 // A filter that starts empty lacks its tail, and is silent until its peak. So one that replaces another is
 // first primed: the old graph plays on, and the new filter gets the same input for the length of its tail.
@@ -14,7 +14,8 @@
 typedef struct wj_bridge {
     const char *mismatch; // why it goes through silence, or NULL
     bool reconnects;      // the ports are connected anew in that silence
-    wj_program priming, leaving, arriving;
+    bool has_level_jump;  // which must be over before that silence ends
+    wj_program priming, crossfading, leaving, arriving;
     wj_fades *fades;
     uint64_t priming_frames;              // 0 if no node is primed
     uint64_t tail_frames, latency_frames; // the longest among the replaced nodes
@@ -25,4 +26,7 @@ typedef struct wj_bridge {
 // cannot be primed. Whatever the result, free it.
 wj_status wj_bridge_build(wj_bridge *bridge, const wj_graph *old_graph, wj_graph *graph, bool is_for_cue,
                           wj_error *error);
+// [control] Before the offer, once the new graph has its values: chooses the way through silence if they call
+// for it.
+void wj_bridge_follow_levels(wj_bridge *bridge, const wj_graph *old_graph, const wj_graph *graph);
 void wj_bridge_free(wj_bridge *bridge);

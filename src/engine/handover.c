@@ -18,11 +18,11 @@ WJ_REALTIME static wj_slope rise_from_silence(const wj_stage *stage, float step)
     return (wj_slope){-step * (float)wait, step};
 }
 
-// How long the fade-in waits for new connections. JACK applies them in a later cycle, which may not be the
-// next.
-WJ_REALTIME static float frames_to_reconnect(const wj_stage *stage)
+// How long the fade-in waits for levels to glide, and for new connections. JACK applies those in a later
+// cycle, which may not be the next.
+WJ_REALTIME static float frames_to_settle(const wj_stage *stage)
 {
-    return stage->bridge.reconnects
+    return stage->bridge.reconnects || stage->bridge.has_level_jump
                ? 2 * (float)stage->backlog.period + 1 / step_for(stage, WJ_DEFAULT_FADE_MS)
                : 0;
 }
@@ -36,7 +36,7 @@ WJ_REALTIME static void arrive(wj_handover *self, wj_player *player, wj_stage *n
         self->master = (wj_slope){1, end_step};
     } else if (bridge->mismatch) {
         self->master = rise_from_silence(next, step);
-        self->master.level -= step * frames_to_reconnect(next);
+        self->master.level -= step * frames_to_settle(next);
         self->fades = (wj_fades){.inputs = self->master, .outputs = self->master};
     } else {
         const wj_backlog unused = next->backlog;
@@ -51,7 +51,7 @@ WJ_REALTIME static void arrive(wj_handover *self, wj_player *player, wj_stage *n
     }
     self->phase = WJ_ARRIVING;
     player->plan = next->plan;
-    player->program = &bridge->arriving;
+    player->program = bridge->mismatch ? &bridge->arriving : &bridge->crossfading;
     player->outgoing = bridge->fades && !bridge->mismatch ? previous->plan : NULL;
     player->upcoming = NULL;
     self->silenced = NULL;

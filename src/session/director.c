@@ -258,6 +258,9 @@ static wj_status offer_next(wj_director *self, wj_error *error)
     stage->graph->outgoing = old;
     stage->graph->is_held = stage->bridge.mismatch;
     wj_osc_serve(self->osc, stage->graph, &self->next.subscribers, active_request(self));
+    if (old)
+        wj_bridge_follow_levels(&stage->bridge, old, stage->graph);
+    stage->graph->is_held = stage->bridge.mismatch;
     wj_swap_offer(&self->swap, stage);
     if (self->is_serving && active_request(self)->kind != WJ_REQUEST_CHANGE)
         set_missed_files(self, NULL);

@@ -170,3 +170,35 @@ def test_a_level_that_is_meant_for_the_scene_does_not_raise_the_one_that_fades_o
     assert host.osc.get("/level/gain_db") == [6]
     host.wait_for_periods(PERIODS_PER_S // 10)
     assert 0.001 < np.abs(cpu_rig.loop(tone(), 1, 480)).max() <= 0.005
+
+
+def tone_scene(wj, name, hz, source_db, level_db):
+    """Another `seed` replaces the source."""
+    source = {"plugin": "oscillator", "hz": hz, "level_db": source_db, "seed": hz}
+    return wj.preset({"source": source, "level": {"plugin": "gain", "gain_db": level_db}}, name)
+
+
+@pytest.mark.parametrize("level_in_bundle", [False, True])
+def test_a_cue_does_not_bring_back_a_scene_that_was_faded_out(wj, rig, level_in_bundle):
+    host = rig.play(tone_scene(wj, "storm.yaml", 100, 0, -6))
+    tone_scene(wj, "birds.yaml", 6000, 0, -6 if level_in_bundle else -3)
+    host.osc.command("/host/prepare", "birds")
+    host.osc.send("/level/gain_db", -80)
+    host.wait_for_periods(10)
+    with rig.recording([], 1, RATE // 2) as result:
+        level = [osc.encode("/level/gain_db", -3)] if level_in_bundle else []
+        host.osc.send_raw(osc.bundle(osc.encode("/host/go", 200), *level))
+        host.osc.expect("/host/done")
+    low_band = np.convolve(result[0][0], np.blackman(201) / np.blackman(201).sum(), "valid")
+    assert np.abs(low_band).max() < 1.1e-4 and result[0][0, -480:].max() == pytest.approx(10 ** (-3 / 20), rel=0.1)
+
+
+@pytest.mark.parametrize("hz", [100, 101], ids=["kept", "replaced"])
+def test_two_levels_that_trade_places_do_not_overshoot(wj, rig, hz):
+    host = rig.play(tone_scene(wj, "a.yaml", 100, 0, -40))
+    tone_scene(wj, "b.yaml", hz, -40, 0)
+    with rig.recording([], 1, RATE // 4) as result:
+        for scene in "b", "a":
+            host.osc.command("/host/load", scene)
+            host.wait_for_periods(20)
+    assert np.abs(result[0]).max() == pytest.approx(0.01, rel=1e-3)
