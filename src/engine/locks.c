@@ -17,7 +17,9 @@ typedef struct locked_node {
     const wj_plugin *plugin;
     uint64_t *rows; // a digest of each key's value
     uint32_t in_channels, out_channels;
-    uint64_t input; // a digest of the routes that lead in
+    uint64_t input;       // a digest of the routes that lead in
+    uint64_t midi_source; // see digest_midi_source
+    uint32_t midi_channel;
 } locked_node;
 
 struct wj_locks {
@@ -86,6 +88,13 @@ static uint64_t digest_row(const wj_graph *graph, const wj_vertex *vertex, size_
     return digest;
 }
 
+// The name of the node whose MIDI it hears. The port has none.
+static uint64_t digest_midi_source(const wj_graph *graph, const wj_vertex *vertex)
+{
+    const int source = vertex->spec->midi.from;
+    return wj_digest_text(0, source == WJ_INPUT_NODE ? "" : graph->vertices[source].spec->name);
+}
+
 static bool record_file(wj_locks *self, const char *path, uint64_t stamp)
 {
     wj_file_use *file = wj_arena_allocate(&self->arena, 1, sizeof *file);
@@ -136,7 +145,9 @@ static bool record_node(wj_locks *self, const wj_routes *routes, const wj_vertex
                           wj_arena_allocate(&self->arena, spec->rows, sizeof *node->rows),
                           vertex->feed.channels,
                           vertex->instance->node.out_channels,
-                          wj_routes_into(routes, vertex)};
+                          wj_routes_into(routes, vertex),
+                          digest_midi_source(routes->graph, vertex),
+                          spec->midi.channel};
     self->nodes = node;
     for (size_t row = 0; node->rows && row < spec->rows; row++)
         node->rows[row] = digest_row(routes->graph, vertex, row);
@@ -195,6 +206,8 @@ static wj_status check_node(const locked_node *node, const wj_routes *routes, wj
                        node->name, node->in_channels, node->out_channels, in_channels, out_channels);
     if (wj_routes_into(routes, counterpart) != node->input)
         return wj_fail(error, WJ_BAD_INPUT, "it changes what goes into the locked node '%s'", node->name);
+    if (digest_midi_source(routes->graph, counterpart) != node->midi_source)
+        return wj_fail(error, WJ_BAD_INPUT, "it changes the locked key %s/midi_from", node->name);
     return WJ_OK;
 }
 
@@ -274,6 +287,8 @@ static wj_status check_values(const wj_locks *self, const wj_graph *graph, wj_er
                            file->path);
     for (const locked_node *node = self->nodes; node; node = node->next) {
         const wj_vertex *counterpart = find_counterpart(node, graph);
+        if (counterpart && counterpart->spec->midi.channel != node->midi_channel)
+            return wj_fail(error, WJ_BAD_INPUT, "it changes the locked key %s/midi_channel", node->name);
         for (size_t row = 0; counterpart && row < counterpart->spec->rows; row++)
             if (digest_row(graph, counterpart, row) != node->rows[row])
                 return wj_fail(error, WJ_BAD_INPUT, "it changes the locked key %s/%s", node->name,

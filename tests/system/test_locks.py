@@ -100,6 +100,18 @@ def test_free_outputs_may_trade_the_ports_that_the_starting_preset_gave_them(cpu
     assert "at out_4" in host.osc.refused("/host/load", "other")
 
 
+def test_a_scene_cannot_change_the_midi_that_a_locked_node_hears(cpu, cpu_rig):
+    def write(name, semitones=7, **hears):
+        synth = {"plugin": "oscillator", "voices": 2, "locked": True, **hears}
+        filters = {each: {"plugin": "transpose", "semitones": semitones} for each in ("up", "other")}
+        return cpu.preset({**filters, "synth": synth}, f"{name}.yaml").name
+    host = cpu_rig.play(write("preset", midi_from="up", midi_channel=2))
+    for hears, key in [({"midi_from": "other", "midi_channel": 2}, "midi_from"), ({"midi_channel": 2}, "midi_from"),
+                       ({"midi_from": "up", "midi_channel": 3}, "midi_channel"), ({"midi_from": "up"}, "midi_channel")]:
+        assert f"the locked key synth/{key}" in host.osc.refused("/host/load", write("bad", **hears))
+    host.osc.command("/host/load", write("good", 12, midi_from="up", midi_channel=2))
+
+
 def test_scenes_any_lifts_the_rule(cpu, cpu_rig):
     host = start(cpu, cpu_rig, scenes="any")
     assert "is locked" in host.osc.refused("/high/bypass", 1)
