@@ -94,6 +94,15 @@ static wj_status move_fader(wj_call *call, const wj_midi_mapping *entry, const w
                                : send_number(call, entry, move->position);
 }
 
+// A trigger that is a number is pressed to the end of its range that is not its default.
+static double find_press(const wj_mapping *mapping)
+{
+    if (!mapping->has_fader)
+        return 1;
+    const wj_range travel = mapping->travel;
+    return value_at(mapping, travel.max) != mapping->target.param->initial ? travel.max : travel.min;
+}
+
 wj_status wj_midi_act(wj_call *call, const wj_midi_mapping *entry, const wj_midi_move *move)
 {
     const double on = entry->mapping.travel.max;
@@ -109,6 +118,6 @@ wj_status wj_midi_act(wj_call *call, const wj_midi_mapping *entry, const wj_midi
                                  read_value(call->osc, &entry->mapping, &value) && value != 0 ? 0 : on)
                    : WJ_OK;
     default:
-        return move->is_press ? send_number(call, entry, 1) : WJ_OK;
+        return move->is_press ? send_number(call, entry, find_press(&entry->mapping)) : WJ_OK;
     }
 }

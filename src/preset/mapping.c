@@ -53,7 +53,8 @@ static bool is_gain(const wj_preset *preset, const wj_target *target)
 {
     const wj_param *param = target->param;
     return preset->nodes[target->node].plugin->output == WJ_PORT_SIGNAL && wj_target_has_numbers(target) &&
-           !(param->flags & WJ_READOUT) && (wj_param_is_level(param) || strcmp(param->name, "matrix") == 0);
+           !(param->flags & WJ_READOUT) &&
+           (wj_param_is_level(param) || wj_param_is_factor(param) || strcmp(param->name, "matrix") == 0);
 }
 
 // What the preset's text gives the mapping's key, or 0. Of several channels it is the quietest, since a fader

@@ -1,5 +1,6 @@
 #include "preset/midi_map.h"
 
+#include "preset/params.h"
 #include "preset/reader.h"
 
 #include <string.h>
@@ -74,8 +75,9 @@ static wj_status find_role(wj_midi_mapping *entry, wj_error *error)
     const wj_mapping *mapping = &entry->mapping;
     const wj_param *param = mapping->target.param;
     const bool is_switch = param ? param->type == WJ_SWITCH : mapping->argument == WJ_TAKES_SWITCH;
-    const bool is_trigger =
-        param ? param->type == WJ_MESSAGE && !param->fields : mapping->argument == WJ_TAKES_PRESS;
+    const bool is_trigger = !param                      ? mapping->argument == WJ_TAKES_PRESS
+                            : param->type == WJ_MESSAGE ? !param->fields
+                                                        : wj_param_is_trigger(param) && !mapping->is_shaped;
     if (entry->toggles && (!is_switch || mapping->value || mapping->is_shaped))
         return wj_fail(error, WJ_BAD_INPUT, "'toggle' is for a switch, and goes with no 'value' or 'range'");
     entry->role = mapping->value || is_trigger       ? WJ_AS_BUTTON

@@ -28,6 +28,12 @@ static inline bool wj_param_is_level(const wj_param *param)
     return param->unit && strcmp(param->unit, "dB") == 0;
 }
 
+// A gain as a factor, in the unit that LV2 plugins give one.
+static inline bool wj_param_is_factor(const wj_param *param)
+{
+    return param->unit && strcmp(param->unit, "G") == 0;
+}
+
 static inline bool wj_param_is_trigger(const wj_param *param)
 {
     return param->flags & WJ_TRIGGER;

@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 #include "formats/text.h"
+#include "preset/params.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -93,7 +94,7 @@ bool wj_parse_quantity(const wj_param *param, const char *text, double *number)
         return rest && !*rest;
     if (strcasecmp(rest, param->unit) == 0)
         return true;
-    if (strcmp(param->unit, "G") == 0 && strcasecmp(rest, "dB") == 0) { // the unit of a gain as a factor
+    if (wj_param_is_factor(param) && strcasecmp(rest, "dB") == 0) {
         *number = pow(10, *number / 20);
         return true;
     }

@@ -4,7 +4,9 @@ import json
 import numpy as np
 import pytest
 
+from support import midi
 from support.lv2 import WITNESS
+from support.midi import CONTROLLER, OFF, ON, PROGRAM
 from support.web import Web
 
 SILENCE = np.zeros((1, 64 * 12))
@@ -49,6 +51,28 @@ def test_a_trigger_is_down_for_one_period_of_each_press(cpu):
                                                    for at, value in rows))
     out = cpu.render({"p": {**WITNESS, "controls": {"kick": 1}}}, SILENCE, "--events", "events.csv")
     assert np.array_equal(out[0], np.repeat([1, 0, 5, 0, 5, 0, 7, 0, 0, 0, 8, 0], 64))
+
+
+def play_map(cpu, entries, messages, **keys):
+    """Sends a message in every other period, and gives the sum of the witness's controls in each of those."""
+    np.save(cpu.folder / "x.npy", np.zeros((1, 128 * len(messages)), np.float32))
+    preset = cpu.preset({"p": {**WITNESS, **keys}}, inputs=1, midi={"map": entries})
+    score = [(128 * i, *message) for i, message in enumerate(messages)]
+    return midi.render(cpu, preset, score, 128 * len(messages), "-i", "x.npy")[0, ::128].tolist()
+
+
+def test_a_trigger_is_a_button_for_midi(cpu):
+    """A soft note presses it fully, and a pedal once on its way down."""
+    entries = [{kind: 1, "to": "p/controls/kick"} for kind in ("note", "cc", "program")]
+    messages = [(ON, 1, 5), (OFF, 1, 0), (PROGRAM, 0), *[(CONTROLLER, 1, value) for value in (30, 70, 127, 90, 0)]]
+    assert play_map(cpu, entries, messages) == [8, 0, 8, 0, 8, 0, 0, 0]
+
+
+@pytest.mark.parametrize("keys, top", [({}, 1), ({"controls": {"level": 2}}, 2),
+                                       ({"limits": {"controls": {"level": [0, 4]}}}, 4)])
+def test_a_fader_takes_a_gain_factor_no_higher_than_1_or_the_presets_value(cpu, keys, top):
+    entries = [{"cc": 7, "to": "p/controls/level"}]
+    assert play_map(cpu, entries, [(CONTROLLER, 7, 127), (CONTROLLER, 7, 0)], **keys) == [top, 0]
 
 
 @pytest.mark.threads
