@@ -55,6 +55,7 @@ typedef struct wj_instance {
     atomic_uint non_finite_periods; // times that it gave NaN or infinity, and was reset
     atomic_bool is_silenced;        // live: it failed in the signal lane, for the reason in `error`
     bool silence_was_logged;        // control thread
+    bool passes_midi;               // process thread: it was bypassed in the last period
     atomic_bool is_stuck;           // in `derive`, which still reads the values of its preset
     const wj_node_spec *deriving;   // see derive.h
     size_t derived_bytes;           // the plugin's coefficients, and then the bypass
@@ -65,7 +66,6 @@ typedef struct wj_instance {
     wj_frame_ring ring;             // of a node that makes frames from a signal
 
     wj_midi_stream midi_in, midi_out; // their `midi` is NULL unless it takes, or makes, MIDI
-    bool passes_midi;                 // process thread: it was bypassed in the last period
 
     wj_file_use *inputs; // the files that it declared
     wj_rate_use *rates;  // the first rates that it asked for

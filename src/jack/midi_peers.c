@@ -36,8 +36,9 @@ bool wj_midi_port_fits(jack_client_t *jack, const char *name, const wj_names *pa
     if (port && jack_port_is_mine(jack, port))
         return false;
     const int alias_count = port ? jack_port_get_aliases(port, (char *[]){aliases[0], aliases[1]}) : 0;
+    const size_t name_count = alias_count < 1 ? 1 : alias_count == 1 ? 2 : 3;
     for (size_t p = 0; p < patterns->count; p++)
-        for (int n = 0; n == 0 || n <= alias_count; n++)
+        for (size_t n = 0; n < name_count; n++)
             if (fits(patterns->names[p], names[n]))
                 return true;
     return false;
