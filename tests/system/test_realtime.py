@@ -10,6 +10,7 @@ import resource
 import numpy as np
 import pytest
 
+from support.midi import BEND, CONTROLLER, OFF, ON, Keyboard, keys_down, note
 from support.program import TOOLS, need_root, wait_until
 from support.signals import noise
 
@@ -102,6 +103,35 @@ def test_no_plugin_allocates_or_locks_through_changes_bypasses_and_resets(wj, ri
     wait_until(lambda: host.osc.get("/searching/sync_channel") == [2], "the sync to be found")
     host.wait_for_periods(100)
     assert end_watched(host)["calls"] > 400
+
+
+@pytest.mark.plain_build
+def test_midi_in_out_and_mapped_allocates_and_locks_nothing(wj, rig):
+    """Through a flood, a bypass, a reset, a new node and a keyboard that goes."""
+    def write(semitones):
+        return wj.preset({"shift": {"plugin": "transpose", "semitones": semitones},
+                          "synth": {"plugin": "oscillator", "voices": 8, "midi_from": "shift"},
+                          "echo": {"plugin": "lv2", "uri": "urn:test:echo", "midi_from": "shift"},
+                          "clock": {"plugin": "lv2", "uri": "urn:test:clock"}}, output=["synth", "echo", "clock"],
+                         midi={"out": "echo", "map": [{"cc": 7, "to": "synth/level_db", "range": [-127, 0]},
+                                                      {"cc": 8, "to": "shift/bypass"}, {"cc": 9, "to": "echo/reset"}]})
+    rig.start_server(256)
+    host = start_watched(rig, write(7))
+    keys = Keyboard(rig, 1)
+    keys.listen_to_midi()
+    keys.roll(120)
+    flood = [(1000 + i // 8, (ON, OFF, BEND)[i % 3], i % 100, 64) for i in range(10 * 2048)]
+    keys.play([*note(0, 500), *flood], 4000)
+    for controller, value in (8, 127), (8, 0), (9, 127):
+        keys.send((CONTROLLER, controller, value), (ON, 60, 100))
+        host.wait_for_periods(10)
+    write(12)
+    host.osc.command("/host/reload")
+    wait_until(lambda: keys.send((CONTROLLER, 7, 87)) or host.osc.get("/synth/level_db") == [-40], "the fader")
+    wait_until(lambda: keys.play([(0, ON, 50, 100)], 2000).any() and keys_down(keys.heard()), "a note on midi_out")
+    rig.tool("jack_disconnect", "keys:out", "warpjack:midi_in")
+    host.wait_for_periods(30)
+    assert end_watched(host)["calls"] > 60
 
 
 def threads_named(host, name):
