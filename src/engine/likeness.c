@@ -205,6 +205,10 @@ const char *wj_find_mismatch(const wj_graph *old_graph, const wj_graph *graph)
         return "JACK's rate or period changed";
     if (old_graph->preset->midi_out.origin && !graph->preset->midi_out.origin)
         return "the port midi_out goes";
+    // The instruments must get their note-offs while they are still connected.
+    if (old_graph->preset->midi_out.origin &&
+        !wj_names_match(&old_graph->preset->midi_send, &graph->preset->midi_send))
+        return "the connections of midi_out changed";
     if (old_graph->output.latency != graph->output.latency)
         return "the latency changed";
     bool match = old_graph->preset->inputs == graph->preset->inputs &&

@@ -56,7 +56,7 @@ WJ_REALTIME const wj_midi *wj_midi_ports_send(wj_midi_ports *ports)
 {
     wj_midi_queue_take(&ports->out, ports->cycle++, &ports->sent);
     if (ports->was_unplugged && atomic_exchange(&ports->was_unplugged, false))
-        wj_midi_queue_release_all(&ports->in, ports->cycle);
+        wj_midi_queue_release_all(&ports->in, ports->cycle, 0);
     return &ports->sent_midi;
 }
 

@@ -8,7 +8,9 @@ WJ_REALTIME static void append(wj_midi_queue *queue, uint64_t period, wj_midi_ev
 WJ_REALTIME void wj_midi_queue_drop(wj_midi_queue *queue)
 {
     wj_held_keys held = queue->held_out;
-    queue->taken = queue->pushed;
+    for (; queue->taken < queue->pushed; queue->taken++)
+        wj_held_keys_follow_channel(&queue->held_in,
+                                    queue->waiting[queue->taken % WJ_MIDI_QUEUE_LENGTH].event);
     for (wj_midi_event release; wj_held_keys_release_one(&held, &queue->held_in, &release);)
         append(queue, 0, release);
 }
@@ -23,11 +25,13 @@ WJ_REALTIME uint32_t wj_midi_queue_push(wj_midi_queue *queue, uint64_t period, w
     return is_full ? WJ_MIDI_QUEUE_LENGTH : 0;
 }
 
-WJ_REALTIME void wj_midi_queue_release_all(wj_midi_queue *queue, uint64_t period)
+WJ_REALTIME void wj_midi_queue_release_all(wj_midi_queue *queue, uint64_t period, uint32_t frame)
 {
     wj_held_keys held = queue->held_in;
-    for (wj_midi_event release; wj_held_keys_release_one(&held, &(wj_held_keys){0}, &release);)
+    for (wj_midi_event release; wj_held_keys_release_one(&held, &(wj_held_keys){0}, &release);) {
+        release.frame = frame;
         wj_midi_queue_push(queue, period, release);
+    }
 }
 
 WJ_REALTIME void wj_midi_queue_take(wj_midi_queue *queue, uint64_t period, wj_midi_stream *stream)

@@ -24,7 +24,7 @@ static inline bool wj_midi_queue_is_full(const wj_midi_queue *queue)
 // messages it had.
 uint32_t wj_midi_queue_push(wj_midi_queue *queue, uint64_t period, wj_midi_event event);
 // Adds note-offs for all keys that are down.
-void wj_midi_queue_release_all(wj_midi_queue *queue, uint64_t period);
+void wj_midi_queue_release_all(wj_midi_queue *queue, uint64_t period, uint32_t frame);
 // Gives up what waits, but for the ends of the notes that have begun.
 void wj_midi_queue_drop(wj_midi_queue *queue);
 // Begins a new period of a stream, with as many of the due messages as fit. Late ones go on its first frame.

@@ -1,43 +1,5 @@
 #include "engine/midi_stream.h"
 
-#include "formats/midi_message.h"
-
-enum { PEDAL_DOWN = 64, RELEASE_VELOCITY = 64 };
-
-WJ_REALTIME void wj_held_keys_follow(wj_held_keys *held, wj_midi_event event)
-{
-    const unsigned kind = event.bytes[0] & 0xF0, channel = event.bytes[0] & 0x0F;
-    const unsigned number = event.bytes[1] % WJ_MIDI_KEYS;
-    const uint64_t bit = (uint64_t)1 << number % 64;
-    if (kind == WJ_NOTE_ON)
-        held->keys[channel][number / 64] |= bit;
-    else if (kind == WJ_NOTE_OFF)
-        held->keys[channel][number / 64] &= ~bit;
-    else if (kind == WJ_CONTROLLER && number == WJ_SUSTAIN)
-        held->pedals[channel] = event.bytes[2] >= PEDAL_DOWN;
-}
-
-WJ_REALTIME bool wj_held_keys_release_one(wj_held_keys *held, const wj_held_keys *kept,
-                                          wj_midi_event *release)
-{
-    for (unsigned channel = 0; channel < WJ_MIDI_CHANNELS; channel++) {
-        const uint64_t low = held->keys[channel][0] & ~kept->keys[channel][0];
-        const uint64_t high = held->keys[channel][1] & ~kept->keys[channel][1];
-        if (low || high) {
-            const int key = low ? __builtin_ctzll(low) : 64 + __builtin_ctzll(high);
-            *release =
-                (wj_midi_event){0, 3, {(uint8_t)(WJ_NOTE_OFF | channel), (uint8_t)key, RELEASE_VELOCITY}};
-        } else if (held->pedals[channel] && !kept->pedals[channel]) {
-            *release = (wj_midi_event){0, 3, {(uint8_t)(WJ_CONTROLLER | channel), WJ_SUSTAIN, 0}};
-        } else {
-            continue;
-        }
-        wj_held_keys_follow(held, *release);
-        return true;
-    }
-    return false;
-}
-
 WJ_REALTIME void wj_midi_stream_advance(wj_midi_stream *stream)
 {
     for (uint32_t i = 0; i < stream->midi->count && i < WJ_MAX_MIDI_EVENTS; i++)

@@ -2,18 +2,7 @@
 // left hanging: a receiver gets a note-off for each key that its source no longer holds. Process thread.
 #pragma once
 
-#include "formats/midi_message.h"
-
-// The keys and sustain pedals that are down.
-typedef struct wj_held_keys {
-    uint64_t keys[WJ_MIDI_CHANNELS][WJ_MIDI_KEYS / 64];
-    bool pedals[WJ_MIDI_CHANNELS];
-} wj_held_keys;
-
-void wj_held_keys_follow(wj_held_keys *held, wj_midi_event event);
-// Gives a message that releases one of the keys or pedals that are in `held` and not in `kept`, and removes
-// it from `held`. Returns false if there is none.
-bool wj_held_keys_release_one(wj_held_keys *held, const wj_held_keys *kept, wj_midi_event *release);
+#include "formats/held_keys.h"
 
 typedef struct wj_midi_stream {
     wj_midi *midi;     // this period's messages

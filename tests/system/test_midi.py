@@ -75,6 +75,16 @@ def test_a_flood_leaves_no_note_hanging(wj, rig):
     host.wait_for_log("MIDI came faster than 1024 messages a period")
 
 
+def test_a_flood_that_sweeps_away_all_notes_off_or_a_reset_of_the_pedal_leaves_no_note(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset({"synth": SYNTH}))
+    keys = Keyboard(cpu_rig, 1)
+    held = [(0, ON, 60, 100), (0, CONTROLLER + 1, 64, 127), *note(0, 1, 50, channel=2)]
+    flood = [(256 + i // 8, CONTROLLER, 1, 0) for i in range(10 * 2048)]  # the queue overflows at frame 2,047
+    assert keys.play([*held, *flood, (1900, CONTROLLER, 123, 0), (1900, CONTROLLER + 1, 121, 0)], 3000).any()
+    host.wait_for_log("MIDI came faster")
+    keys.wait_for_silence()
+
+
 @pytest.mark.threads
 def test_ports_are_found_by_pattern_and_an_unplugged_keyboard_leaves_no_note(cpu, cpu_rig):
     host = cpu_rig.play(cpu.preset({"synth": SYNTH}, midi={"connect": ["Keys [*]:out"]}))
@@ -126,6 +136,27 @@ def test_notes_that_were_sent_end_with_a_reset_a_new_node_a_failure_and_a_stop(c
     host.osc.send("/fifth/fails", 0)
     reload(2)
     expect_release(62, host.quit)
+
+
+def test_an_instrument_that_a_scene_disconnects_is_left_with_no_note(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset({"fifth": FIFTH}, midi={"out": "fifth", "send": "keys-ear:*"}))
+    keys = Keyboard(cpu_rig)
+    wait_until(lambda: is_connected(cpu_rig, "warpjack:midi_out", "keys-ear"), "the instrument to be connected")
+    keys.send((ON, 60, 100))
+    wait_until(lambda: keys_down(keys.heard()) == {(1, 67)}, "the note")
+    cpu.preset({"fifth": FIFTH}, midi={"out": "fifth", "send": "other:*"})
+    host.osc.command("/host/reload")
+    assert not is_connected(cpu_rig, "warpjack:midi_out", "keys-ear") and not keys_down(keys.heard())
+
+
+def test_both_pedals_that_hold_notes_are_lifted(cpu, cpu_rig):
+    cpu_rig.play(cpu.preset({"fifth": FIFTH}, midi={"out": "fifth"}))
+    keys = Keyboard(cpu_rig)
+    keys.listen_to_midi()
+    keys.play([(0, CONTROLLER + 2, pedal, 127) for pedal in (64, 66, 67)], 1000)
+    cpu_rig.tool("jack_disconnect", "keys:out", "warpjack:midi_in")
+    wait_until(lambda: [message[1:] for message in keys.heard()[3:]] == [
+        (CONTROLLER + 2, 64, 0), (CONTROLLER + 2, 66, 0)], "sustain and sostenuto to be lifted")
 
 
 def test_a_held_note_outlasts_a_reload_but_not_a_change_of_channel(wj, rig):

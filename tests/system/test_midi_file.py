@@ -54,9 +54,10 @@ def test_smpte_time_ignores_the_tempo(cpu):
     assert edges(play(cpu, file_bytes([tempo(0, 77), *note(10, 5), end_of_track(20)], division=0xE728))) == [480, 720]
 
 
-def test_keys_that_are_down_at_the_end_are_released(cpu):
-    sound = play(cpu, file_bytes([(0, ON, 69, 127), (0, CONTROLLER, 64, 127), end_of_track(640)]), SYNTH, "--tail", 0.1)
-    assert sound[0, :640].all() and not sound[0, 768:].any()
+@pytest.mark.parametrize("period", [64, 1000])
+def test_keys_that_are_down_at_the_end_are_released_on_its_frame(cpu, period):
+    data = file_bytes([(0, ON, 69, 127), (0, CONTROLLER, 64, 127), end_of_track(650)])
+    assert edges(play(cpu, data, SYNTH, "--tail", 0.1, "--period", period)) == [0, 650]
 
 
 def test_more_messages_than_a_period_holds_wait_for_the_next(cpu):

@@ -76,8 +76,9 @@ static void queue_messages(wj_score *score, wj_format format, uint64_t frame)
         if (entry->kind == WJ_ENTRY_MESSAGE)
             wj_midi_queue_push(queue, at / format.period, message);
     }
-    if (score->queued == file->count && queue->taken == queue->pushed)
-        wj_midi_queue_release_all(queue, frame / format.period + 1);
+    const uint64_t end = frame_of(&file->entries[file->count - 1], format.rate_hz);
+    if (score->queued == file->count && queue->pushed - queue->taken < WJ_MAX_MIDI_EVENTS)
+        wj_midi_queue_release_all(queue, end / format.period, (uint32_t)(end % format.period));
 }
 
 void wj_score_advance(wj_score *score, const wj_graph *graph, uint64_t frame)

@@ -171,9 +171,9 @@ WJ_REALTIME static void send_position(const wj_node *node, wj_lv2_rack *rack, co
 // A plugin may keep its notes through a restart, and their note-offs may have come meanwhile.
 WJ_REALTIME static void end_notes(wj_lv2_rack *rack)
 {
-    for (wj_lv2_unit *unit = rack->units; unit < rack->units + rack->unit_count; unit++)
-        wj_lv2_send_releases(unit, &rack->words, &rack->keys);
-    rack->keys = (wj_lv2_keys){0};
+    for (wj_midi_event release; wj_held_keys_release_one(&rack->keys, &(wj_held_keys){0}, &release);)
+        for (wj_lv2_unit *unit = rack->units; unit < rack->units + rack->unit_count; unit++)
+            wj_lv2_send_midi(unit, &rack->words, release);
 }
 
 // Every instance hears the messages of this part of the period.
@@ -184,7 +184,7 @@ WJ_REALTIME static void send_midi(wj_lv2_rack *rack, const wj_midi *midi, uint32
         if (event.frame < first || event.frame >= first + rack->run_frames)
             continue;
         event.frame -= first;
-        wj_lv2_keys_follow(&rack->keys, event);
+        wj_held_keys_follow(&rack->keys, event);
         for (wj_lv2_unit *unit = rack->units; unit < rack->units + rack->unit_count; unit++)
             wj_lv2_send_midi(unit, &rack->words, event);
     }

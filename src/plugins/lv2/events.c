@@ -1,6 +1,6 @@
 #include "plugins/lv2/events.h"
 
-#include "formats/midi_message.h"
+#include "formats/held_keys.h"
 
 #include <limits.h>
 #include <lv2/atom/util.h>
@@ -9,7 +9,7 @@
 #include <lv2/time/time.h>
 #include <math.h>
 
-enum { OBJECT_BYTES = 256, RELEASE_VELOCITY = 64, PEDAL_DOWN = 64 };
+enum { OBJECT_BYTES = 256 };
 static const double least_jump_beats = 0.01; // JACK counts beats in ticks, so its position wavers
 
 void wj_lv2_words_init(wj_lv2_words *words)
@@ -47,32 +47,6 @@ WJ_REALTIME static void append(wj_lv2_unit *unit, const wj_lv2_port *port, uint3
 WJ_REALTIME void wj_lv2_send_midi(wj_lv2_unit *unit, const wj_lv2_words *words, wj_midi_event event)
 {
     append(unit, unit->model->midi_in, event.frame, (LV2_Atom){event.size, words->midi}, event.bytes);
-}
-
-WJ_REALTIME static bool is_pedal(wj_midi_event event)
-{
-    return (event.bytes[0] & 0xF0) == WJ_CONTROLLER && event.bytes[1] == WJ_SUSTAIN;
-}
-
-WJ_REALTIME void wj_lv2_keys_follow(wj_lv2_keys *keys, wj_midi_event event)
-{
-    const int kind = event.bytes[0] & 0xF0, channel = event.bytes[0] & 0x0F;
-    if (kind == WJ_NOTE_ON || kind == WJ_NOTE_OFF)
-        keys->keys[channel][event.bytes[1] & 0x7F] = kind == WJ_NOTE_ON;
-    if (is_pedal(event))
-        keys->pedals[channel] = event.bytes[2] >= PEDAL_DOWN;
-}
-
-WJ_REALTIME void wj_lv2_send_releases(wj_lv2_unit *unit, const wj_lv2_words *words, const wj_lv2_keys *keys)
-{
-    for (uint8_t channel = 0; channel < 16; channel++) {
-        for (uint8_t key = 0; key < 128; key++)
-            if (keys->keys[channel][key])
-                wj_lv2_send_midi(unit, words,
-                                 (wj_midi_event){0, 3, {WJ_NOTE_OFF | channel, key, RELEASE_VELOCITY}});
-        if (keys->pedals[channel])
-            wj_lv2_send_midi(unit, words, (wj_midi_event){0, 3, {WJ_CONTROLLER | channel, WJ_SUSTAIN, 0}});
-    }
 }
 
 WJ_REALTIME void wj_lv2_send_position(wj_lv2_unit *unit, const wj_lv2_words *words,
@@ -133,17 +107,12 @@ WJ_REALTIME static const LV2_Atom_Event *next_event(const wj_lv2_unit *unit, con
     return room >= 0 && event->body.size <= room ? event : NULL;
 }
 
-WJ_REALTIME static bool is_release(wj_midi_event event)
-{
-    return (event.bytes[0] & 0xF0) == WJ_NOTE_OFF || (is_pedal(event) && event.bytes[2] < PEDAL_DOWN);
-}
-
 // In a full period, a release takes the place of the last message that is not one, so that no note hangs.
 WJ_REALTIME static void insert(wj_midi *midi, wj_midi_event event)
 {
     uint32_t at = midi->count;
-    if (at == WJ_MAX_MIDI_EVENTS && is_release(event)) {
-        while (at > 0 && is_release(midi->events[at - 1]))
+    if (at == WJ_MAX_MIDI_EVENTS && wj_midi_is_release(event)) {
+        while (at > 0 && wj_midi_is_release(midi->events[at - 1]))
             at--;
         if (at > 0)
             memmove(&midi->events[at - 1], &midi->events[at], (midi->count-- - at) * sizeof event);

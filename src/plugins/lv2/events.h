@@ -13,11 +13,6 @@ typedef struct wj_lv2_words {
     LV2_URID set, get, property, value;
 } wj_lv2_words;
 
-// What is down, as far as the plugin has heard.
-typedef struct wj_lv2_keys {
-    bool keys[16][128], pedals[16];
-} wj_lv2_keys;
-
 typedef struct wj_lv2_report {
     LV2_URID parameter;
     bool has_come;
@@ -29,10 +24,6 @@ void wj_lv2_words_init(wj_lv2_words *words);
 // [process] These add an event to a unit's next run, in the order of their frames.
 void wj_lv2_send_midi(wj_lv2_unit *unit, const wj_lv2_words *words, wj_midi_event event);
 void wj_lv2_send_position(wj_lv2_unit *unit, const wj_lv2_words *words, const wj_transport *transport);
-// [process] Notes a message that has been sent.
-void wj_lv2_keys_follow(wj_lv2_keys *keys, wj_midi_event event);
-// [process] Sends a note-off for each of the keys, and lifts the pedals.
-void wj_lv2_send_releases(wj_lv2_unit *unit, const wj_lv2_words *words, const wj_lv2_keys *keys);
 // [process] Whether a plugin could not foresee `now` from the period before, which had `frames`.
 bool wj_lv2_has_transport_changed(const wj_transport *before, const wj_transport *now, uint32_t frames,
                                   double rate_hz);

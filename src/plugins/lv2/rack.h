@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/worker.h"
+#include "formats/held_keys.h"
 #include "plugins/lv2/events.h"
 
 typedef struct wj_lv2_press {
@@ -34,8 +35,8 @@ typedef struct wj_lv2_rack {
     double *readouts;
     float *controls;        // for one run, with the triggers that fire in it
     wj_transport transport; // of the last period that was run
-    wj_lv2_keys keys;
-    bool *remembers; // in state memory, so a reset clears it
+    wj_held_keys keys;      // as far as the plugin has heard
+    bool *remembers;        // in state memory, so a reset clears it
     uint32_t seen_latency;
     uint64_t seen_frames; // for which it has been that
     float *lines;         // [out_channels][the node's latency + 1]: they make up for a plugin that has less

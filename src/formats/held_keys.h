@@ -1,0 +1,20 @@
+// Which keys a run of MIDI messages has left down, and the messages that release them. Any thread.
+#pragma once
+
+#include "formats/midi_message.h"
+
+typedef struct wj_held_keys {
+    uint64_t keys[WJ_MIDI_CHANNELS][WJ_MIDI_KEYS / 64];
+    uint8_t pedals[WJ_MIDI_CHANNELS]; // a bit for each that holds notes: sustain, and sostenuto
+} wj_held_keys;
+
+// Follows single keys and pedals. A message for a whole channel does not count, since many instruments ignore
+// those.
+void wj_held_keys_follow(wj_held_keys *held, wj_midi_event event);
+// Follows a message that ends all notes of its channel, or lifts all its pedals.
+void wj_held_keys_follow_channel(wj_held_keys *held, wj_midi_event event);
+// Gives a message that releases one of the keys or pedals that are in `held` and not in `kept`, and removes
+// it from `held`. Returns false if there is none.
+bool wj_held_keys_release_one(wj_held_keys *held, const wj_held_keys *kept, wj_midi_event *release);
+// Whether a message lets go of a key or a pedal.
+bool wj_midi_is_release(wj_midi_event event);
