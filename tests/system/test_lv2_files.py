@@ -52,6 +52,18 @@ def test_a_file_or_state_that_cannot_be_used_is_refused(cpu, keys, saying):
     cpu.refuses("check", cpu.preset({"p": {**WITNESS, **keys}}, inputs=1), saying=["preset.yaml:", saying])
 
 
+@pytest.mark.parametrize("value, rest, is_taken", [
+    ("[ <urn:a> " * 50000 + "1" + " ]" * 50000, "", False), ("( " * 50000 + ") " * 50000, "", False),
+    ("_:x", "_:x <urn:a> _:x .", False), ("( _:x )", "_:x <urn:a> _:x .", False),
+    ("[ <urn:a> " * 60 + "[]" + " ]" * 60, "", True),
+    ("[ <urn:a> ( " + "[ <urn:a> ( 1 ( ) [] ) ] " * 200 + ") ]", "", True)], ids=range(6))
+def test_a_state_whose_values_have_no_bottom_is_refused(cpu, value, rest, is_taken):
+    write(cpu.folder / "two.txt", "2")
+    write(cpu.folder / "state.ttl", turtle(URI, {}, f"<{FACTOR}> <two.txt> ; <urn:a> {value}") + rest)
+    done = cpu.run("check", cpu.preset({"p": {**WITNESS, "state": "state.ttl"}}, inputs=1), code=0 if is_taken else 2)
+    assert is_taken or "at most 64 deep" in done.stderr
+
+
 def test_a_plugin_that_is_silent_with_its_file_is_warned_of(cpu):
     preset = cpu.preset({"p": {**WITNESS, "files": {"factor": "factor.txt"}}}, inputs=1)
     for factor in (0, 2):

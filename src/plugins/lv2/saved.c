@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { URI_BYTES = 3 * PATH_MAX };
+enum { URI_BYTES = 3 * PATH_MAX, MAX_DEPTH = 64 };
 
 typedef struct survey {
     const char *plugin;
@@ -18,6 +18,8 @@ typedef struct survey {
     SerdEnv *prefixes;
     bool is_broken;
     unsigned broken_line;
+    unsigned depth;  // of the brackets that are open
+    bool is_tangled; // see keeps_to_a_tree
     bool has_several;
     char subject[URI_BYTES];  // of a state for the plugin
     char see_also[URI_BYTES]; // of `wanted`
@@ -57,12 +59,38 @@ static void note(survey *self, const char *subject, const char *predicate, const
     }
 }
 
+static SerdStatus take_end(void *context, const SerdNode *node)
+{
+    (void)node;
+    survey *self = context;
+    self->depth -= self->depth > 0;
+    return SERD_SUCCESS;
+}
+
+// serd and lilv follow nested values by recursion, until the stack overflows. So there may be neither too
+// many brackets, nor a value that is named by a label, which could be its own part.
+static bool keeps_to_a_tree(survey *self, SerdStatementFlags flags, const SerdNode *predicate,
+                            const SerdNode *object)
+{
+    const bool goes_on =
+        flags & SERD_LIST_CONT && strcmp((const char *)predicate->buf, LILV_NS_RDF "rest") == 0;
+    const bool opens = flags & (SERD_ANON_O_BEGIN | SERD_LIST_O_BEGIN);
+    self->depth += opens + !!(flags & (SERD_ANON_S_BEGIN | SERD_LIST_S_BEGIN));
+    if (goes_on && object->type != SERD_BLANK)
+        take_end(self, object);
+    return self->depth <= MAX_DEPTH &&
+           (object->type != SERD_BLANK || opens || goes_on || flags & SERD_EMPTY_O);
+}
+
 static SerdStatus take_statement(void *context, SerdStatementFlags flags, const SerdNode *graph,
                                  const SerdNode *subject, const SerdNode *predicate, const SerdNode *object,
                                  const SerdNode *datatype, const SerdNode *language)
 {
-    (void)flags, (void)graph, (void)language;
+    (void)graph, (void)language;
     survey *self = context;
+    self->is_tangled |= !keeps_to_a_tree(self, flags, predicate, object);
+    if (self->is_tangled)
+        return SERD_ERR_BAD_SYNTAX;
     const SerdNode *written[] = {subject, predicate, object, datatype};
     SerdNode uris[4] = {0};
     for (size_t i = 0; i < 4 && written[i]; i++) {
@@ -85,7 +113,7 @@ static wj_status look_through(survey *self, const char *path, wj_error *error)
     SerdNode uri = serd_node_new_file_uri((const uint8_t *)path, NULL, NULL, true);
     self->prefixes = serd_env_new(&uri);
     SerdReader *reader =
-        serd_reader_new(SERD_TURTLE, self, NULL, take_base, take_prefix, take_statement, NULL);
+        serd_reader_new(SERD_TURTLE, self, NULL, take_base, take_prefix, take_statement, take_end);
     const bool has_memory = uri.buf && self->prefixes && reader;
     if (has_memory) {
         serd_reader_set_strict(reader, true);
@@ -98,6 +126,10 @@ static wj_status look_through(survey *self, const char *path, wj_error *error)
     serd_node_free(&uri);
     if (!has_memory)
         return wj_out_of_memory(error);
+    if (self->is_tangled)
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "%s must nest its values in brackets, at most %d deep, and name none as _:label", path,
+                       MAX_DEPTH);
     if (self->is_broken && self->broken_line)
         return wj_fail(error, WJ_BAD_INPUT, "%s is not an LV2 state: line %u is not Turtle", path,
                        self->broken_line);
