@@ -164,6 +164,12 @@ TWINS = {
     "R": HEADER.replace("\n", ",value2,value3\n") + "".join(
         f"{n},{row}\n" for n, row in enumerate(CLEAN.splitlines()[3:] + CLEAN.splitlines()[:3], 1)),
     "notes": "time_s,address,value,,,,note\n" + "".join(row + ",,7\n" for row in PADDED.splitlines()[1:-1]),
+    "numbered values": ("time_s,address,value,value 2,value 3\n" + CLEAN).replace(",", ", "),
+    "sections": "Cue,Time,Address,Left,Right,Value 3,Page\nACT ONE,,,\n" + "".join(
+        f"1,{row}\n,Scene 2,,\n" for row in CLEAN.splitlines()),
+    "clock": "00:00:0" + CLEAN.replace("\n0", "\n0:00"),
+    "clock with decimal commas": PADDED.replace(",", ";").replace(".", ",").replace("\n0", "\n00:00:00"),
+    "units": HEADER + CLEAN.replace("-6.5,0.01", "-6.5 dB,0.01s"),
     "address first": "address,time_s,value\n" + "".join(
         ",".join([cells[1], cells[0], *cells[2:]]) + "\n" for cells in (row.split(",") for row in CLEAN.splitlines())),
 }
@@ -191,7 +197,9 @@ BAD_ROWS = [
     ("9,/1/push", "/host/load needs a live run"), ("9,/host/go", "live run"), ("9,/host/subscribe", "live run"),
     ("9,/host/quit", "live run"), ("9,/host/status", "live run"), ("9,/" + "a" * 300, "255 characters"),
     ("9,/level/gain_db" + ",0" * 8193, "8192 values"), ("9,,1", "no address"), (",/level/mute,1", "the time"),
-    ("-1,/level/mute,1", "before the start"), ("0:09,/level/mute,1", "'0:09'"), ("9 mm,/level/mute,1", "seconds"),
+    ("-1,/level/mute,1", "before the start"), ("0:9,/level/mute,1", "'0:9'"), ("9 mm,/level/mute,1", "seconds"),
+    ("0:00:09:12,/level/mute,1", "'0:00:09:12'"), ("0:60,/level/mute,1", "'0:60'"), ("level/reset", "the time"),
+    ("9,/level/gain_db,3 Hz", "give it in dB"), ("9,/norm/level/gain_db,1 dB", "a bare number"),
 ]
 
 
@@ -204,8 +212,9 @@ def test_a_bad_row_is_refused_with_its_line_even_past_the_end(wj):
                    saying=["events.csv:3: ", cause])
 
 
-@pytest.mark.parametrize("top, cause", [("start,/step/reset\n", "'start'"), ("0:01,step/reset\n", "'0:01'"),
+@pytest.mark.parametrize("top, cause", [("start,/step/reset\n", "'start'"), ("0:1,step/reset\n", "'0:1'"),
                                         ("time_samples,address,value\n", "time_s"), ("beat,address,value\n", "time_s"),
+                                        ("time,address,value 2,value\n", "from left to right"),
                                         ("# delays in ms\n", "milliseconds or in seconds")])
 def test_a_first_line_that_could_be_misread_is_refused(wj, top, cause):
     (wj.folder / "events.csv").write_text(top + CLEAN)
@@ -215,6 +224,24 @@ def test_a_first_line_that_could_be_misread_is_refused(wj, top, cause):
 def test_a_value_that_runs_into_the_notes_is_refused(wj):
     (wj.folder / "events.csv").write_text("time_s,address,value,note\n0,/level/mute,0,on\n0,/step/increment,1,2\n")
     wj.refuses("render", wj.preset(RIG), "--duration", 1, "--events", "events.csv", saying=["events.csv:3: ", "a note"])
+
+
+@pytest.mark.parametrize("header, row, cause", [
+    ("Time,Address,Value,Fade (s)", "0,/step/increment,20,3", "'3' under 'Fade (s)' could be a value"),
+    ("Time,Page,Address,Value", "0,12,/step/increment,20", "call the column 'value', or 'note'"),
+    ("Time,Address,Right,Left", "0,/step/increment,1,2", "under 'Right'"),
+    ("Time,Address,Value,Value 2,Fade (ms)", "0,/host/ramp,level/gain_db,-6,2000", "under 'Fade (ms)'"),
+    ("Time,Address,Value,Value 2,Value 3 (ms)", "0,/host/ramp,level/gain_db,-6,2000", "give it in s")])
+def test_a_column_of_something_else_does_not_pass_for_a_value(cpu, header, row, cause):
+    (cpu.folder / "events.csv").write_text(f"{header}\n{row}\n")
+    cpu.refuses("render", cpu.preset(RIG), "--duration", 1, "--events", "events.csv", saying=["events.csv:2: ", cause])
+
+
+def test_a_clock_counts_hours_and_minutes(cpu):
+    for clock, seconds in [("1:05", 65), ("90:00.25", 5400.25), ("02:03:04.5", 7384.5)]:
+        (cpu.folder / "events.csv").write_text(f"Time,Address\n{clock},/step/reset\n")
+        done = cpu.run("render", cpu.preset(RIG), "-o", "out.wav", "--events", "events.csv", "--duration", 0.01)
+        assert f"from {seconds} s on" in done.stderr
 
 
 def test_events_past_the_end_get_a_warning(wj):

@@ -4,9 +4,11 @@
 #include "engine/master.h"
 #include "engine/post.h"
 #include "preset/commands.h"
+#include "preset/surface.h"
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 // A time that misses a period's beginning by less than this has only been rounded.
 static const double rounding_s = 1e-9;
@@ -23,6 +25,33 @@ static void set_clock(wj_playback *self, double time_s)
     self->osc.render_ns = WJ_NS_PER_S + llround(fmin(time_s, latest_s) * WJ_NS_PER_S);
 }
 
+// NULL unless the address names one key, and that has a unit.
+static const char *unit_of(const wj_preset *preset, const char *address)
+{
+    wj_target target;
+    address += *address == '/';
+    if (strcmp(address, wj_host_commands[WJ_HOST_VOLUME].address + 1) == 0)
+        return wj_volume_param.unit;
+    return wj_preset_resolve(preset, address, &target, &(wj_error){0}) == WJ_OK ? target.param->unit : NULL;
+}
+
+// Nothing is converted, so a number may have only the unit that it would be taken in anyway.
+static wj_status check_units(const wj_preset *preset, const wj_event *event, wj_error *error)
+{
+    const bool is_ramp = event->text && strcmp(event->address, wj_host_commands[WJ_HOST_RAMP].address) == 0;
+    for (size_t i = 0; i < event->number_count; i++) {
+        if (!event->units[i])
+            continue;
+        const char *unit = is_ramp ? (i == 0 ? unit_of(preset, event->text) : "s")
+                           : wj_surface_find(preset, event->address) ? NULL
+                                                                     : unit_of(preset, event->address);
+        if (!unit || strcasecmp(unit, event->units[i]) != 0)
+            return wj_fail(error, WJ_BAD_INPUT, "%g has a unit, '%s'; give %s%s", event->numbers[i],
+                           event->units[i], unit ? "it in " : "a bare number", unit ? unit : "");
+    }
+    return WJ_OK;
+}
+
 static wj_status play(wj_playback *self, const wj_event *event, bool is_dry_run, wj_error *error)
 {
     const wj_message message = {.address = event->address,
@@ -31,6 +60,8 @@ static wj_status play(wj_playback *self, const wj_event *event, bool is_dry_run,
                                 .text = event->text,
                                 .numbers_after_text = event->text ? event->numbers : NULL};
     wj_status status = wj_osc_play(&self->osc, &message, is_dry_run, error);
+    if (status == WJ_OK && is_dry_run)
+        status = check_units(self->graph->preset, event, error);
     if (status == WJ_OK && self->obstacle)
         status = wj_fail(error, WJ_BAD_INPUT, "%s", self->obstacle);
     return status == WJ_OK ? WJ_OK

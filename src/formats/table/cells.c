@@ -256,6 +256,23 @@ bool wj_cell_read_grouped(const char *cell, char thousands_mark, wj_figure *figu
     return rest && (!*rest || figure->unit);
 }
 
+bool wj_cell_read_clock(const char *cell, double *seconds)
+{
+    const char *colon = cell + strspn(cell, DIGITS);
+    double minutes = strtod(cell, NULL);
+    if (colon == cell || *colon != ':')
+        return false;
+    if (strspn(colon + 1, DIGITS) == 2 && colon[1] < '6' && colon[3] == ':') {
+        minutes = 60 * minutes + strtod(colon + 1, NULL);
+        colon += 3;
+    }
+    wj_figure rest;
+    if (strspn(colon + 1, DIGITS) != 2 || !wj_cell_read(colon + 1, &rest) || rest.unit || rest.value >= 60)
+        return false;
+    *seconds = 60 * minutes + rest.value;
+    return true;
+}
+
 wj_cell_kind wj_cell_classify(const char *cell)
 {
     wj_figure figure;

@@ -51,6 +51,8 @@ typedef struct wj_figure {
 bool wj_cell_read(const char *cell, wj_figure *figure);
 // The same where the mark of thousands is known, so that it needs no decimals behind it.
 bool wj_cell_read_grouped(const char *cell, char thousands_mark, wj_figure *figure);
+// Reads a time written as 1:05 or 0:01:05.5.
+bool wj_cell_read_clock(const char *cell, double *seconds);
 
 typedef enum wj_cell_kind {
     WJ_CELL_EMPTY,

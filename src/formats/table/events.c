@@ -13,16 +13,18 @@ static const char time_names[] = "time times t timestamp seconds zeit";
 static const char address_names[] = "address addresses addr path osc adresse";
 static const char value_names[] = "value values val arg args argument arguments wert";
 static const char note_names[] = "note notes comment comments remark remarks label description";
-static const char counter_names[] = "cue id index";
+static const char counter_names[] = "cue id index no";
 
 static const wj_table_layout time_layout = {(const char *const[]){"the time"}, 1, 1, WJ_SECONDS,
                                             .has_other_quantities = true};
+
+typedef enum column_use { IGNORED, FOR_VALUES, UNCLEAR } column_use;
 
 typedef struct reader {
     wj_sheet sheet;
     wj_columns time; // of `time_layout`
     size_t address_column;
-    bool *holds_values; // for each column of the header
+    column_use *uses; // for each column of the header
     wj_events *events;
 } reader;
 
@@ -67,6 +69,20 @@ static wj_status check_titles(wj_sheet *sheet)
     return WJ_OK;
 }
 
+// A column such as "Fade" or "Page" must not pass for one more value, nor be dropped without a word.
+static column_use use_of(const reader *self, size_t column, const char *name)
+{
+    const size_t address = self->address_column;
+    if (column == address || column == self->time.at[0] || begins_with(name, note_names) ||
+        begins_with(name, counter_names))
+        return IGNORED;
+    if (!*name)
+        return column > address ? FOR_VALUES : IGNORED;
+    const bool is_side = (column == address + 1 && begins_with(name, "left")) ||
+                         (column == address + 2 && begins_with(name, "right"));
+    return is_side || begins_with(name, value_names) ? FOR_VALUES : UNCLEAR;
+}
+
 static wj_status choose_columns(reader *self)
 {
     const wj_sheet *sheet = &self->sheet;
@@ -83,22 +99,49 @@ static wj_status choose_columns(reader *self)
                                sheet->header_line.text);
     self->time = (wj_columns){.at = {time}, .unit_column = WJ_NO_COLUMN};
     self->address_column = address == WJ_NO_COLUMN ? time + 1 : address;
-    self->holds_values = wj_arena_allocate(&self->events->arena, header->count, sizeof(bool));
-    if (!self->holds_values)
+    self->uses = wj_arena_allocate(&self->events->arena, header->count, sizeof *self->uses);
+    if (!self->uses)
         return wj_out_of_memory(sheet->error);
-    for (size_t column = 0; column < header->count; column++) {
-        const char *name = has_header ? header->at[column] : "";
-        self->holds_values[column] =
-            column > self->address_column
-                ? column != time && !begins_with(name, note_names) && !begins_with(name, counter_names)
-                : column < self->address_column && begins_with(name, value_names);
-    }
+    for (size_t column = 0; column < header->count; column++)
+        self->uses[column] = use_of(self, column, has_header ? header->at[column] : "");
     return WJ_OK;
 }
 
 static bool holds_values(const reader *self, size_t column)
 {
-    return column < self->sheet.header.count ? self->holds_values[column] : column > self->address_column;
+    return column < self->sheet.header.count ? self->uses[column] == FOR_VALUES
+                                             : column > self->address_column;
+}
+
+// Values are taken from left to right, whatever their headings' numbers say.
+static wj_status check_order_of_values(const reader *self)
+{
+    const wj_sheet *sheet = &self->sheet;
+    unsigned long last = 0;
+    for (size_t column = 0; column < sheet->header.count; column++) {
+        const char *name = sheet->header.at[column], *digits = strpbrk(name, "0123456789");
+        if (self->uses[column] != FOR_VALUES || !begins_with(name, value_names))
+            continue;
+        const unsigned long place = digits ? strtoul(digits, NULL, 10) : 1;
+        if (place < last)
+            return wj_sheet_refuse(sheet, sheet->header_line.number,
+                                   "'%.40s' stands behind value %lu; number the values from left to right",
+                                   name, last);
+        last = place;
+    }
+    return WJ_OK;
+}
+
+static wj_status check_unclear_columns(const reader *self)
+{
+    const wj_sheet *sheet = &self->sheet;
+    for (size_t column = 0; column < sheet->header.count; column++)
+        if (self->uses[column] == UNCLEAR && *wj_cell(&sheet->row, column))
+            return wj_sheet_refuse(sheet, sheet->line.number,
+                                   "'%.40s' under '%.40s' could be a value of the message, or a note; "
+                                   "call the column 'value', or 'note'",
+                                   sheet->row.at[column], sheet->header.at[column]);
+    return WJ_OK;
 }
 
 static wj_status read_address(reader *self, wj_event *event)
@@ -114,12 +157,37 @@ static wj_status read_address(reader *self, wj_event *event)
     return event->address ? WJ_OK : wj_out_of_memory(sheet->error);
 }
 
-static wj_status read_number(wj_sheet *sheet, size_t column, double *number)
+// Cuts the letters off a cell such as "-20 dB", and gives them. Without any, a heading such as "Value (ms)"
+// may have the unit. The "s" of "Value(s)" is none.
+static const char *take_unit(reader *self, size_t column, char letters[WJ_WORD_BYTES])
 {
+    char *cell = self->sheet.row.at[column], *end = strchr(cell, '\0');
+    while (end > cell && isalpha((unsigned char)end[-1]))
+        end--;
+    char *gap = end - (end > cell && end[-1] == ' ');
+    if (*end && gap > cell && isdigit((unsigned char)gap[-1])) {
+        snprintf(letters, WJ_WORD_BYTES, "%s", end);
+        *gap = '\0';
+        return letters;
+    }
+    wj_words name;
+    wj_words_split(&name, wj_cell(&self->sheet.header, column));
+    const wj_unit *unit = wj_unit_of_name(&name);
+    return unit && unit->size != 1 ? memcpy(letters, name.at[name.count - 1].text, WJ_WORD_BYTES) : NULL;
+}
+
+static wj_status read_number(reader *self, size_t column, double *number, const char **unit)
+{
+    wj_sheet *sheet = &self->sheet;
     const char *cell = sheet->row.at[column];
+    char letters[WJ_WORD_BYTES];
     wj_figure figure = {.value = wj_is_among(cell, "true")};
-    if (!wj_is_among(cell, "true false"))
+    if (!wj_is_among(cell, "true false")) {
+        if (take_unit(self, column, letters) &&
+            !(*unit = wj_arena_print(&self->events->arena, "%s", letters)))
+            return wj_out_of_memory(sheet->error);
         WJ_TRY(wj_sheet_read(sheet, column, "one of the arguments", &figure));
+    }
     *number = figure.value;
     return figure.unit
                ? wj_sheet_refuse(sheet, sheet->line.number,
@@ -147,15 +215,20 @@ static wj_status read_values(reader *self, wj_event *event)
             "'%.40s' could be one more value, or a note; leave an empty column before the notes",
             row->at[end]);
     double *numbers = wj_arena_allocate(&self->events->arena, end, sizeof *numbers);
-    if (!(event->numbers = numbers))
+    const char **units = wj_arena_allocate(&self->events->arena, end, sizeof *units);
+    event->numbers = numbers;
+    event->units = units;
+    if (!numbers || !units)
         return wj_out_of_memory(sheet->error);
     for (size_t column = 0; column < end; column++) {
         if (!holds_values(self, column))
             continue;
-        if (event->text || event->number_count > 0 || !is_word(row->at[column]))
-            WJ_TRY(read_number(sheet, column, &numbers[event->number_count++]));
-        else if (!(event->text = wj_arena_print(&self->events->arena, "%s", row->at[column])))
+        if (event->text || event->number_count > 0 || !is_word(row->at[column])) {
+            const size_t next = event->number_count++;
+            WJ_TRY(read_number(self, column, &numbers[next], &units[next]));
+        } else if (!(event->text = wj_arena_print(&self->events->arena, "%s", row->at[column]))) {
             return wj_out_of_memory(sheet->error);
+        }
     }
     return WJ_OK;
 }
@@ -164,12 +237,23 @@ static wj_status read_row(reader *self, wj_event *event)
 {
     wj_sheet *sheet = &self->sheet;
     event->line = sheet->line.number;
-    WJ_TRY(wj_columns_read(sheet, &time_layout, &self->time, self->time.at[0], 0, &event->time_s));
+    if (!wj_cell_read_clock(wj_cell(&sheet->row, self->time.at[0]), &event->time_s))
+        WJ_TRY(wj_columns_read(sheet, &time_layout, &self->time, self->time.at[0], 0, &event->time_s));
     if (event->time_s < 0)
         return wj_sheet_refuse(sheet, event->line, "the time '%.40s' lies before the start",
                                sheet->row.at[self->time.at[0]]);
     WJ_TRY(read_address(self, event));
+    WJ_TRY(check_unclear_columns(self));
     return read_values(self, event);
+}
+
+// A row with nothing but words such as "ACT ONE", which are no address and no value.
+static bool is_section_title(const reader *self)
+{
+    const wj_cells *row = &self->sheet.row;
+    const size_t last = row->count - 1;
+    return wj_cells_count(row, WJ_CELL_EMPTY) == last && isalpha((unsigned char)*row->at[last]) &&
+           !strchr(row->at[last], '/') && !holds_values(self, last);
 }
 
 static int compare_events(const void *first, const void *second)
@@ -187,12 +271,13 @@ static wj_status parse(reader *self, const char *path, char *text, wj_error *err
     WJ_TRY(wj_sheet_open(sheet, path, text, hints, error));
     WJ_TRY(check_titles(sheet));
     WJ_TRY(choose_columns(self));
+    WJ_TRY(check_order_of_values(self));
     WJ_TRY(wj_find_units(sheet, &time_layout, &self->time));
     events->at = wj_arena_allocate(&events->arena, sheet->rows, sizeof *events->at);
     if (!events->at)
         return wj_out_of_memory(error);
     while (wj_sheet_next(sheet))
-        if (sheet->row.count > 0)
+        if (sheet->row.count > 0 && !is_section_title(self))
             WJ_TRY(read_row(self, &events->at[events->count++]));
     qsort(events->at, events->count, sizeof *events->at, compare_events);
     return wj_sheet_check_marks(sheet);

@@ -10,9 +10,10 @@ enum { WJ_MAX_EVENTS_BYTES = 64 * 1000 * 1000 };
 typedef struct wj_event {
     double time_s; // at least 0
     size_t line;
-    const char *address;   // with its first slash
-    const char *text;      // the first value, if that is a word; else NULL
-    const double *numbers; // the other values, which are finite
+    const char *address;      // with its first slash
+    const char *text;         // the first value, if that is a word; else NULL
+    const double *numbers;    // the other values, which are finite
+    const char *const *units; // that each of those was written in, or NULL; not yet checked
     size_t number_count;
 } wj_event;
 

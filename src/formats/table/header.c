@@ -86,6 +86,8 @@ static bool is_row(const wj_sheet *sheet, const char *line)
     const size_t usual_width = sheet->usual_width;
     const wj_cells *row = &sheet->row;
     const size_t values = wj_cells_count(row, WJ_CELL_NUMBER) + wj_cells_count(row, WJ_CELL_BROKEN);
+    if (sheet->hints.has_messages && row->count > 1 && wj_cell_read_clock(row->at[0], &(double){0}))
+        return true;
     if (values == 0 || (numbers_columns(row, 1) && row->count == usual_width))
         return false;
     if (row->count == 1 && usual_width > 1) // a date or a count is a title

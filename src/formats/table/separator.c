@@ -1,6 +1,7 @@
 // Finds what parts the cells of a sheet.
 #include "formats/table/outline.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,10 +23,15 @@ static score try_separator(wj_sheet *sheet, char separator)
         const char *previous_end = memrchr(sheet->text, '\0', (size_t)(end - sheet->text));
         const char *line = previous_end ? previous_end + 1 : sheet->text;
         end = previous_end;
-        if (wj_is_comment(line))
+        // A header such as "value, value 2" has a number, but no address.
+        const bool is_header =
+            sheet->hints.has_messages && isalpha((unsigned char)*line) && !strchr(line, '/');
+        if (wj_is_comment(line) || is_header)
             continue;
         wj_cells_split(&sheet->row, line, separator);
-        const size_t numbers = wj_cells_count(&sheet->row, WJ_CELL_NUMBER);
+        size_t numbers = wj_cells_count(&sheet->row, WJ_CELL_NUMBER);
+        for (size_t column = 0; sheet->hints.has_messages && column < sheet->row.count; column++)
+            numbers += wj_cell_read_clock(sheet->row.at[column], &(double){0});
         sampled += strpbrk(line, DIGITS) != NULL;
         sum.numbers += numbers;
         sum.others += numbers ? sheet->row.count - numbers : 0;
