@@ -28,8 +28,9 @@ _Noreturn void wj_listing_refuse(const wj_listing *listing, const char *cause);
 
 // Says whether there is a variable or field at `path`. It sets `number` only if that is one real number.
 typedef bool (*wj_number_finder)(void *file, const char *path, double *number);
-// Looks for a rate in the struct that holds `array`, and then farther out. Both paths are parted by slashes.
-void wj_note_matlab_rate(const char *array, wj_number_finder find_number, void *file, wj_array_notes *notes);
+// Looks for a rate in the struct or group that holds `array`, and then farther out. Both paths are parted by
+// slashes.
+void wj_note_rate(const char *array, wj_number_finder find_number, void *file, wj_array_notes *notes);
 
 // `name` is empty, or starts with a slash. Each `read` writes a slab of the dataset that was opened.
 void wj_hdf5_open(const char *path, const char *name, bool is_matlab, wj_dataset_layout *layout);

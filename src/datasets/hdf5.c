@@ -213,18 +213,60 @@ static void note_recording(const char *name, wj_array_notes *notes)
     notes->has_samples_first = rate >= 0 || strcmp(name, recording_name) == 0;
 }
 
-static bool find_number(void *file, const char *path, double *number)
+typedef struct rate_search {
+    hid_t file;
+    const char *array;
+    bool is_matlab;
+} rate_search;
+
+static bool find_dataset(const rate_search *search, const char *path, double *number)
 {
-    if (!wj_hdf5_exists(*(hid_t *)file, path))
+    if (strcmp(path, search->array) == 0 || !wj_hdf5_exists(search->file, path))
         return false;
-    wj_dataset_layout layout = {.is_matlab = true};
-    const hid_t object = wj_hdf5_open_object(*(hid_t *)file, path);
+    wj_dataset_layout layout = {.is_matlab = search->is_matlab};
+    const hid_t object = wj_hdf5_open_object(search->file, path);
     if (choose_type(object, &layout) >= 0 && !layout.is_complex) {
         wj_hdf5_check_storage(object, &layout);
         if (H5Sget_simple_extent_npoints(H5Dget_space(object)) == 1)
             wj_hdf5_must(H5Dread(object, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, number));
     }
     return true;
+}
+
+static bool find_attribute(hid_t object, const char *name, double *number)
+{
+    const hid_t attribute = open_attribute(object, name);
+    if (attribute >= 0) {
+        wj_hdf5_check_type(wj_hdf5_must(H5Aget_type(attribute)));
+        if (H5Aread(attribute, H5T_NATIVE_DOUBLE, number) < 0)
+            *number = NAN;
+    }
+    return has_attribute(object, name);
+}
+
+// The last name of the path is an attribute of what comes before it, or a dataset in that group.
+static bool find_number(void *context, const char *path, double *number)
+{
+    const rate_search *search = context;
+    const char *name = strrchr(path, '/') + 1;
+    char owner[PATH_MAX];
+    snprintf(owner, sizeof owner, "%.*s", name == path + 1 ? 1 : (int)(name - path - 1), path);
+    if (strcmp(owner, search->array) == 0)
+        return find_attribute(dataset, name, number);
+    double stated = NAN;
+    const bool is_dataset = find_dataset(search, path, number);
+    if (search->is_matlab || !find_attribute(wj_hdf5_open_object(search->file, owner), name, &stated))
+        return is_dataset;
+    *number = is_dataset && *number != stated ? NAN : stated;
+    return true;
+}
+
+// With a slash behind its name, the search begins at the dataset's own attributes.
+static void note_rate(hid_t file, const char *name, wj_dataset_layout *layout)
+{
+    char start[PATH_MAX + 1];
+    snprintf(start, sizeof start, "%s/", name);
+    wj_note_rate(start, find_number, &(rate_search){file, name, layout->is_matlab}, &layout->notes);
 }
 
 static void note_unit(wj_array_notes *notes)
@@ -264,13 +306,13 @@ void wj_hdf5_open(const char *path, const char *name, bool is_matlab, wj_dataset
     if (layout->rank > WJ_ARRAY_MAX_RANK)
         wj_give_up("it has more than %d axes", WJ_ARRAY_MAX_RANK);
     memcpy(layout->dims, dims, sizeof layout->dims);
-    if (is_matlab) {
-        wj_note_matlab_rate(chosen, find_number, &(hid_t){file}, &layout->notes);
-    } else {
+    if (!is_matlab) {
         note_unit(&layout->notes);
         note_recording(chosen, &layout->notes);
         note_scan(file, chosen, *name, &layout->notes);
     }
+    if (layout->notes.rate_hz == 0)
+        note_rate(file, chosen, layout);
 }
 
 void wj_hdf5_read(const wj_dataset_layout *layout, wj_slab slab, void *out)

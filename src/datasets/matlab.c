@@ -144,7 +144,7 @@ void wj_matlab_open(const char *path, const char *name, wj_dataset_layout *layou
     }
     if (layout->rank < 2 || (bytes > 0 && (!array->data || bytes != (double)array->nbytes)))
         wj_give_up("the file is damaged");
-    wj_note_matlab_rate(chosen, find_number, file, &layout->notes);
+    wj_note_rate(chosen, find_number, file, &layout->notes);
 }
 
 void wj_matlab_read(const wj_dataset_layout *layout, wj_slab slab, void *out)

@@ -1,4 +1,4 @@
-// The rate that a MATLAB file keeps beside its sound, as `save x.mat y Fs` leaves it.
+// The rate that a file keeps beside its sound, as MATLAB's `save x.mat y Fs` leaves it.
 #include "datasets/datasets.h"
 
 #include <string.h>
@@ -6,7 +6,7 @@
 static const char *const names[] = {"Fs",         "fs",         "FS",         "sr",         "srate",
                                     "samplerate", "sampleRate", "SampleRate", "sample_rate"};
 
-void wj_note_matlab_rate(const char *array, wj_number_finder find_number, void *file, wj_array_notes *notes)
+void wj_note_rate(const char *array, wj_number_finder find_number, void *file, wj_array_notes *notes)
 {
     bool is_found = false;
     for (const char *end = strrchr(array, '/'); end && !is_found;

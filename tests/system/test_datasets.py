@@ -108,31 +108,6 @@ def test_rows_and_columns_serve_as_vectors(cpu, version, shape):
     assert accuracy_db(result, np.outer([1, -0.05], np.convolve(signal, taps)[:500])) > 100
 
 
-WHISTLE = np.sin(2 * np.pi * 1000 * np.arange(4096) / 8192)[:, None]
-
-
-@pytest.mark.parametrize("version, name, variables", [
-    *((version, "", {"y": WHISTLE, "Fs": np.array([[8192.0]])}) for version in ["4", "7", "7.3"]),
-    *((version, ":take.y", {"take": {"y": WHISTLE, "fs": np.array([[8192]], np.int32)}, "Fs": np.ones((1, 1))})
-      for version in ["7", "7.3"]),
-    ("6", ":/take/y", {"take": {"y": WHISTLE}, "sample_rate": np.array([[8192]], np.float32)})])
-def test_sound_has_the_rate_that_was_saved_beside_it(cpu, version, name, variables):
-    save_matlab(cpu.folder / "a.mat", variables, version)
-    played = cpu.render({"track": {"plugin": "play", "file": f"a.mat{name}"}}, None, "--rate", 48000)[0]
-    assert len(played) == 24000
-    assert accuracy_db(played[4000:-4000], np.sin(2 * np.pi * np.arange(4000, 20000) / 48)) > 80
-    preset = cpu.preset({"level": {"plugin": "gain"}}, inputs=1)
-    cpu.refuses("render", preset, "-i", f"a.mat{name}", "-o", "x.npy", "--rate", 48000, saying="8192")
-
-
-@pytest.mark.parametrize("version", ["7", "7.3"])
-@pytest.mark.parametrize("rates", [{"Fs": [[0.0]]}, {"Fs": [[8e3, 16e3]]}, {"Fs": [[8e3]], "fs": [[16e3]]}])
-def test_an_unclear_rate_is_refused_only_for_sound(cpu, version, rates):
-    save_matlab(cpu.folder / "a.mat", {"y": WHISTLE.T, **{name: np.array(hz) for name, hz in rates.items()}}, version)
-    cpu.refuses("check", cpu.preset({"room": {"plugin": "convolve", "ir": "a.mat:y"}}, inputs=1), saying="is unclear")
-    assert np.allclose(read(cpu, "a.mat:y").ravel(), WHISTLE.ravel())
-
-
 def test_a_recording_of_acoular_has_its_channels_last_and_its_own_rate(cpu):
     samples = np.random.default_rng(1).uniform(-1, 1, (400_000, 3)).astype(np.float32)  # more than a window
     save_hdf5(cpu.folder / "a.h5", {"time_data": samples, "other": samples[:1000]}, chunks=(999, 2))

@@ -12,6 +12,7 @@
 //         products.c   its products
 #include "base/message.h"
 #include "dsp/units.h"
+#include "formats/array.h"
 #include "formats/raw.h"
 #include "plugins/audio/convolve/cpu.h"
 #include "plugins/audio/convolve/cuts.h"
@@ -176,6 +177,13 @@ typedef struct wiring {
     uint32_t channels; // in each file
 } wiring;
 
+static const char *hint_at_axes(const wj_response *file)
+{
+    return wj_names_array(file->path) && file->channels > file->frames
+               ? ". If it is [sample][channel], transpose it"
+               : "";
+}
+
 static wj_status wire_one_file(wj_node *node, const wj_response *file, wiring *rule)
 {
     const uint32_t inputs = node->in_channels;
@@ -190,15 +198,17 @@ static wj_status wire_one_file(wj_node *node, const wj_response *file, wiring *r
                            file->matrix_inputs, file->matrix_outputs, inputs, node->out_channels);
     } else if (rule->is_matrix) {
         if (file->channels != (size_t)inputs * node->out_channels)
-            return wj_fail(
-                node->error, WJ_BAD_INPUT, "a matrix of %u in and %u out needs %zu channels, but %s has %u",
-                inputs, node->out_channels, (size_t)inputs * node->out_channels, file->path, file->channels);
+            return wj_fail(node->error, WJ_BAD_INPUT,
+                           "a matrix of %u in and %u out needs %zu channels, but %s has %u%s", inputs,
+                           node->out_channels, (size_t)inputs * node->out_channels, file->path,
+                           file->channels, hint_at_axes(file));
     } else if (inputs == 1) {
         node->out_channels = file->channels;
     } else if (file->channels != 1 && file->channels != inputs) {
-        return wj_fail(node->error, WJ_BAD_INPUT,
-                       "%s has %u channels and the input has %u; it needs 1 or %u, or 'outputs' for a matrix",
-                       file->path, file->channels, inputs, inputs);
+        return wj_fail(
+            node->error, WJ_BAD_INPUT,
+            "%s has %u channels and the input has %u; it needs 1 or %u, or 'outputs' for a matrix%s",
+            file->path, file->channels, inputs, inputs, hint_at_axes(file));
     }
     return WJ_OK;
 }
