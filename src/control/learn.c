@@ -152,7 +152,7 @@ static bool is_free(wj_osc *osc, wj_midi_control control)
 }
 
 // A number takes only a controller, since some faders send a note when they are touched.
-static bool suits(wj_midi_role role, wj_midi_control control, int value)
+bool wj_learn_suits(wj_midi_role role, wj_midi_control control, int value)
 {
     if (control.kind != WJ_CONTROL_CC)
         return role != WJ_AS_FADER;
@@ -184,7 +184,7 @@ bool wj_learn_hear(wj_osc *osc, wj_midi_control control, int value)
     const bool is_switch = learning->role == WJ_AS_SWITCH;
     if (learning->watched_ns)
         return hear_while_watching(osc, control, value);
-    if (!suits(learning->role, control, value) || !is_free(osc, control))
+    if (!wj_learn_suits(learning->role, control, value) || !is_free(osc, control))
         return false;
     if (control.kind == WJ_CONTROL_CC &&
         (is_switch || (learning->role == WJ_AS_FADER && control.number < 2 * WJ_MIDI_PAIRS))) {

@@ -16,3 +16,5 @@ bool wj_learn_hear(wj_osc *osc, wj_midi_control control, int value);
 void wj_learn_poll(wj_osc *osc);
 // Call it when the server has a new graph.
 void wj_learn_follow_graph(wj_osc *osc);
+// Whether a control that has sent this value could be learnt for such a role.
+bool wj_learn_suits(wj_midi_role role, wj_midi_control control, int value);

@@ -3,6 +3,7 @@
 // This is the top of the folder. A file calls only those that are listed below it:
 //
 //   osc             reads the sockets, and releases the queued packets
+//   midi_claims     keeps mapped MIDI messages from the nodes
 //   midi_mapper     finds the mappings that hear a MIDI message
 //   midi_action     turns a control's move into a call, with pick-up
 //   completion      answers a request when the host has finished it
@@ -20,6 +21,7 @@
 
 #include "control/completion.h"
 #include "control/dispatch.h"
+#include "control/midi_claims.h"
 #include "control/midi_mapper.h"
 #include "control/ramp_player.h"
 

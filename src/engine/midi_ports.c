@@ -11,7 +11,8 @@ void wj_midi_ports_init(wj_midi_ports *ports, wj_engine *engine)
 
 WJ_REALTIME void wj_midi_ports_receive(wj_midi_ports *ports, wj_midi_event event)
 {
-    ports->engine->lost_midi += wj_midi_queue_push(&ports->in, ports->cycle, event);
+    if (wj_midi_filter_passes(&ports->filter, event))
+        ports->engine->lost_midi += wj_midi_queue_push(&ports->in, ports->cycle, event);
     if (event.bytes[0] < WJ_SYSTEM && wj_ring_room(&ports->controls) >= sizeof event) {
         wj_ring_put(&ports->controls, 0, &event, sizeof event);
         wj_ring_commit(&ports->controls, sizeof event);

@@ -4,11 +4,13 @@
 
 #include "base/ring.h"
 #include "engine/engine.h"
+#include "engine/midi_filter.h"
 #include "engine/midi_queue.h"
 
 typedef struct wj_midi_ports {
     wj_engine *engine;
-    uint64_t cycle; // the number of this callback
+    uint64_t cycle;        // the number of this callback
+    wj_midi_filter filter; // before `in`
     wj_midi_queue in, out;
     wj_midi_stream made, sent; // what goes into `out`, and what comes from it
     wj_midi made_midi, sent_midi;

@@ -41,17 +41,21 @@ static wj_status read_control(wj_reader *reader, const yaml_node_t *body, wj_mid
 
 static wj_status read_entry(wj_reader *reader, const yaml_node_t *body, wj_midi_mapping *entry)
 {
-    static const char *const keys[] = {"cc", "cc14", "note", "program", "channel", "pickup", "toggle", NULL};
-    static const wj_param pickup = {"pickup", WJ_SWITCH}, toggle = {"toggle", WJ_SWITCH};
+    static const char *const keys[] = {"cc",     "cc14",   "note",    "program", "channel",
+                                       "pickup", "toggle", "through", NULL};
+    static const wj_param pickup = {"pickup", WJ_SWITCH}, toggle = {"toggle", WJ_SWITCH},
+                          through = {"through", WJ_SWITCH};
     const char *what = "a MIDI mapping";
-    int picks_up = -1, toggles = 0;
+    int picks_up = -1, toggles = 0, passes_on = 0;
     WJ_TRY(wj_yaml_expect_mapping(reader, body, what));
     WJ_TRY(read_control(reader, body, &entry->control));
     WJ_TRY(wj_read_mapping(reader, body, what, keys, wj_midi_travel(entry->control.kind), &entry->mapping));
     WJ_TRY(read_key(reader, body, &pickup, &picks_up));
     WJ_TRY(read_key(reader, body, &toggle, &toggles));
+    WJ_TRY(read_key(reader, body, &through, &passes_on));
     entry->takeover = picks_up < 0 ? WJ_TAKEOVER_GLIDE : picks_up ? WJ_TAKEOVER_PICKUP : WJ_TAKEOVER_JUMP;
     entry->toggles = toggles;
+    entry->passes_on = passes_on;
     return WJ_OK;
 }
 

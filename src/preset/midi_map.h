@@ -52,6 +52,7 @@ typedef struct wj_midi_mapping {
     wj_mapping mapping;
     wj_takeover takeover;
     bool toggles;
+    bool passes_on;    // the nodes hear the control too
     wj_midi_role role; // set by wj_midi_mapping_resolve
 } wj_midi_mapping;
 

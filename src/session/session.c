@@ -217,6 +217,7 @@ static wj_status control(session *self, wj_error *error)
         wj_web_poll(self->web);
         take_midi(self);
         WJ_TRY(wj_director_poll(&self->director, !self->stop_ns && !has_stopped, error));
+        wj_midi_claim(&self->osc, &self->live.midi.filter);
         wj_graph *graph = wj_director_graph(&self->director);
         timeout_ms = graph ? poll_graph(self, graph) : TICK_MS;
         if (has_stopped)

@@ -221,3 +221,19 @@ def test_a_render_is_refused_if_its_file_sends_what_it_cannot_do(cpu):
     (cpu.folder / "score.mid").write_bytes(midi.file_bytes([(24000, PROGRAM, 1)]))
     cpu.refuses("render", cpu.preset(STEP, midi={"map": STEP_MAP}), "--midi", "score.mid", "-o", "out.wav",
                 saying="score.mid: at 0.5 s: program 2 on channel 1: /host/load needs a live run")
+
+
+def test_a_mapped_control_is_used_up_unless_it_goes_through(cpu, cpu_rig):
+    nodes = {"synth": {"plugin": "oscillator", "voices": 4}, "level": {"plugin": "gain"}}
+    entries = [{"note": 60, "to": "level/invert", "value": 0},
+               {"note": 64, "to": "level/invert", "value": 0, "through": True},
+               {"cc": 64, "channel": 1, "to": "level/invert", "value": 0}]
+    free = [*midi.note(300, 900, 64), *midi.note(700, 900, 67), *midi.note(0, 500, 72, channel=2),
+            (0, CONTROLLER + 1, 64, 127)]
+    score = [*free, *midi.note(100, 2000, 60), (0, CONTROLLER, 64, 127)]
+    expected = midi.render(cpu, cpu.preset(nodes), free, 16384)
+    assert not np.array_equal(midi.render(cpu, cpu.preset(nodes), score, 16384), expected)
+    mapped = cpu.preset(nodes, midi={"map": entries})
+    assert np.array_equal(midi.render(cpu, mapped, score, 16384), expected)
+    cpu_rig.play(mapped)
+    assert np.array_equal(midi.Keyboard(cpu_rig, outputs=1).play(score, 16384), expected)

@@ -270,6 +270,41 @@ static void test_learning_gives_up_after_a_minute(void **state)
     assert_int_equal(learnt.count, 0);
 }
 
+static bool reaches_nodes(int status, int number, int value)
+{
+    wj_midi_claim(&osc, &rig.live.midi.filter);
+    return wj_midi_filter_passes(&rig.live.midi.filter,
+                                 (wj_midi_event){0, 3, {(uint8_t)status, (uint8_t)number, (uint8_t)value}});
+}
+
+static void test_a_control_is_used_up_from_the_learn_until_it_is_forgotten(void **state)
+{
+    (void)state;
+    assert_false(reaches_nodes(WJ_CONTROLLER + 5, 1, 9) || reaches_nodes(WJ_CONTROLLER, 33, 9));
+    assert_true(reaches_nodes(WJ_CONTROLLER, 74, 9));
+    learn("free/gain_db");
+    assert_false(reaches_nodes(WJ_CONTROLLER, 74, 9));
+    cc(74, 9);
+    assert_false(reaches_nodes(WJ_CONTROLLER, 74, 9));
+    assert_true(reaches_nodes(WJ_CONTROLLER + 1, 74, 9) && reaches_nodes(WJ_CONTROLLER, 75, 9));
+    wj_learnt_remove(&learnt, learnt.controls);
+    assert_true(reaches_nodes(WJ_CONTROLLER, 74, 9));
+}
+
+static void test_what_went_down_before_it_was_learnt_comes_up(void **state)
+{
+    (void)state;
+    assert_true(reaches_nodes(WJ_NOTE_ON, 60, 99) && reaches_nodes(WJ_CONTROLLER, 66, 127));
+    learn("free/mute");
+    take(WJ_NOTE_ON, 60, 99);
+    learn("free/reset");
+    cc(66, 127);
+    assert_true(reaches_nodes(WJ_NOTE_OFF, 60, 0));
+    assert_true(reaches_nodes(WJ_CONTROLLER, 66, 70) && reaches_nodes(WJ_CONTROLLER, 66, 0));
+    assert_false(reaches_nodes(WJ_NOTE_ON, 60, 99) || reaches_nodes(WJ_NOTE_OFF, 60, 0));
+    assert_false(reaches_nodes(WJ_CONTROLLER, 66, 127) || reaches_nodes(WJ_CONTROLLER, 66, 0));
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, begin, end)
 
 int main(void)
@@ -288,6 +323,8 @@ int main(void)
         CASE(test_learning_tells_the_kinds_of_fader_apart),
         CASE(test_learning_tells_the_kinds_of_button_apart),
         CASE(test_learning_gives_up_after_a_minute),
+        CASE(test_a_control_is_used_up_from_the_learn_until_it_is_forgotten),
+        CASE(test_what_went_down_before_it_was_learnt_comes_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -283,6 +283,8 @@ static wj_status build_and_render(render *self, wj_preset *preset, wj_error *err
     self->has_playback = self->options->events || maps_midi;
     if (self->has_playback)
         WJ_TRY(wj_playback_open(&self->playback, self->graph, error));
+    if (maps_midi)
+        wj_midi_claim(&self->playback.osc, &self->score.filter);
     return render_all(self, error);
 }
 

@@ -73,7 +73,7 @@ static void queue_messages(wj_score *score, wj_format format, uint64_t frame)
             return;
         wj_midi_event message = entry->message;
         message.frame = (uint32_t)(at % format.period);
-        if (entry->kind == WJ_ENTRY_MESSAGE)
+        if (entry->kind == WJ_ENTRY_MESSAGE && wj_midi_filter_passes(&score->filter, message))
             wj_midi_queue_push(queue, at / format.period, message);
     }
     const uint64_t end = frame_of(&file->entries[file->count - 1], format.rate_hz);

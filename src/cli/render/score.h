@@ -2,12 +2,14 @@
 #pragma once
 
 #include "engine/graph.h"
+#include "engine/midi_filter.h"
 #include "engine/midi_queue.h"
 #include "formats/midi_file.h"
 
 // Zeroed, it is ready to open.
 typedef struct wj_score {
     wj_midi_file file;
+    wj_midi_filter filter;
     wj_midi_queue queue;
     size_t queued;  // entries whose messages have gone into it
     size_t counted; // entries whose tempo and meter are in `position`
