@@ -1,5 +1,7 @@
 #include "control/learn.h"
 
+#include "engine/midi_filter.h"
+
 #include <string.h>
 
 // A learn that is forgotten must not catch a fader in the middle of a show.
@@ -151,7 +153,8 @@ static bool is_free(wj_osc *osc, wj_midi_control control)
     return !rival;
 }
 
-// A number takes only a controller, since some faders send a note when they are touched.
+// A number takes only a controller, since some faders send a note when they are touched. Nor does it take a
+// pedal, which is in use while someone plays.
 bool wj_learn_suits(wj_midi_role role, wj_midi_control control, int value)
 {
     if (control.kind != WJ_CONTROL_CC)
@@ -159,7 +162,7 @@ bool wj_learn_suits(wj_midi_role role, wj_midi_control control, int value)
     if (control.number >= WJ_ALL_SOUND_OFF ||
         (control.number >= FIRST_SELECTOR && control.number <= LAST_SELECTOR))
         return false;
-    return role == WJ_AS_FADER || value >= WJ_MIDI_LOWEST_ON;
+    return role == WJ_AS_FADER ? !wj_is_pedal(control.number) : value >= WJ_MIDI_LOWEST_ON;
 }
 
 static bool hear_while_watching(wj_osc *osc, wj_midi_control control, int value)

@@ -42,13 +42,14 @@ static double value_at(const wj_mapping *mapping, double position)
 
 // Whether the fader has passed the value, or is within a 7-bit step of it. A fader that set the value itself
 // starts from it, and so keeps it until something else moves it. One that cannot reach the value has it at
-// its nearer end.
+// its nearer end. A control that leaps picks up nothing on its way.
 static bool has_reached(const wj_midi_mapping *entry, const wj_midi_move *move, double value)
 {
     const wj_mapping *mapping = &entry->mapping;
     const double step = (1 + rounding) * wj_midi_travel(entry->control.kind).max / (WJ_MIDI_NUMBERS - 1);
-    const double a = value_at(mapping, fmin(move->low, move->position - step)),
-                 b = value_at(mapping, fmax(move->high, move->position + step));
+    const bool has_way = !move->has_leapt || entry->takeover != WJ_TAKEOVER_PICKUP;
+    const double a = value_at(mapping, fmin(has_way ? move->low : move->position, move->position - step)),
+                 b = value_at(mapping, fmax(has_way ? move->high : move->position, move->position + step));
     const double first = value_at(mapping, mapping->travel.min),
                  last = value_at(mapping, mapping->travel.max);
     value = fmin(fmax(value, fmin(first, last)), fmax(first, last));

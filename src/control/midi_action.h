@@ -10,6 +10,7 @@ typedef struct wj_midi_move {
     int low, high; // the way that it has come since its last move, both ends included
     bool is_on;    // a key is down, or a controller is in its upper half
     bool is_press;
+    bool has_leapt; // on that way, from one end to the other in one message, as a button does
 } wj_midi_move;
 
 // `call` needs no message. A dry run takes it that every fader has picked up its value.

@@ -9,6 +9,8 @@
 enum { BY_FADER = 1 << 0, BY_BUTTON = 1 << 1 };
 // The halves of a 14-bit controller are 1 ms apart on a cable. They may also fall into two periods.
 static const double pair_within_s = 0.01;
+// No hand moves a fader by this share of its travel between two messages.
+static const double leap = 0.75;
 
 // The preset's mappings, and then the learnt ones. NULL for one that is idle.
 static const wj_midi_mapping *nth_entry(const wj_osc *osc, size_t n)
@@ -83,7 +85,8 @@ static void apply_moves(wj_midi_mapper *self)
     for (size_t i = 0; i < self->moved_count; i++) {
         wj_midi_fader *fader = self->moved[i];
         fader->serial = 0;
-        act(self, fader->control, BY_FADER, &(wj_midi_move){fader->position, fader->low, fader->high});
+        act(self, fader->control, BY_FADER,
+            &(wj_midi_move){fader->position, fader->low, fader->high, .has_leapt = fader->has_leapt});
     }
     self->moved_count = 0;
 }
@@ -96,6 +99,9 @@ static void move(wj_midi_mapper *self, wj_midi_fader *fader, wj_midi_control con
         return;
     if (!fader->serial)
         fader->low = fader->high = fader->has_position ? fader->position : position;
+    fader->has_leapt =
+        (fader->serial && fader->has_leapt) ||
+        (fader->has_position && abs(position - fader->position) > leap * wj_midi_travel(control.kind).max);
     fader->control = control;
     fader->has_position = true;
     fader->position = position;

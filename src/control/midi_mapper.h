@@ -16,6 +16,7 @@ typedef struct wj_midi_fader {
     bool has_position;
     int position;
     int low, high;   // the way that it has come since the last flush
+    bool has_leapt;  // on that way
     uint64_t serial; // of its last move since then, or 0
 } wj_midi_fader;
 

@@ -131,10 +131,10 @@ def test_what_is_learnt_works_outlasts_a_restart_and_can_be_forgotten(cpu, cpu_r
     host.osc.send("/mark/gain_db", 0)
     desk.send((CONTROLLER, 70, 127), (ON + 9, 50, 127), (OFF + 9, 50, 0))
     assert desk.get("/level/gain_db") == -40 and desk.get("/trim/mute") == 1
-    desk.send((CONTROLLER, 70, 0), (CONTROLLER, 70, 127))
+    desk.send(*[(CONTROLLER, 70, position) for position in (64, 0, 64, 127)])
     assert desk.get("/level/gain_db") == 0
     host.osc.command("/host/forget", "level/gain_db")
-    desk.send((CONTROLLER, 70, 0))
+    desk.send((CONTROLLER, 70, 64))
     assert desk.get("/level/gain_db") == 0 and list(learnt(host)) == ["/trim/mute"]
 
 
@@ -153,7 +153,7 @@ def test_learning_and_the_state_file_get_round_nothing(cpu, cpu_rig):
         assert saying in host.osc.refused("/host/learn", address) and saying in listed[address][-1]
     assert "only 1 value" in host.osc.refused("/host/learn", "level/gain_db/2")
     assert "no control has been learnt" in host.osc.refused("/host/forget", "level/gain_db")
-    desk.send((ON, 36, 127), *[(CONTROLLER, each["cc"], value) for each in kept[:-1] for value in (0, 127)])
+    desk.send((ON, 36, 127), *[(CONTROLLER, each["cc"], value) for each in kept[:-1] for value in (0, 64, 127)])
     assert [desk.get(f"/{to}") for to in ("safety/ceiling_db", "trim/gain_db", "level/mute", "host/mute")] == [
         0, -6, 0, 1]
 

@@ -392,7 +392,7 @@ def test_a_midi_control_is_learnt_and_forgotten_on_a_phone(cpu, cpu_rig):
     page.wait_for("#learning-hint", f"for {level}")
     keys.send((midi.CONTROLLER, 70, 127))
     page.wait_for(f'[data-learns="{level}"]', "cc 70, channel 1")
-    keys.send((midi.CONTROLLER, 70, 0))
+    keys.send((midi.CONTROLLER, 70, 64), (midi.CONTROLLER, 70, 0))
     page.wait_for(field(level), "^-60$", "value")
     assert page.driver.execute_script("return document.documentElement.scrollWidth") == 390
 

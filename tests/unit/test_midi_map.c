@@ -153,9 +153,9 @@ static void test_a_fader_picks_up_and_lets_go(void **state)
     (void)state;
     const struct {
         int set_elsewhere_db, position, level_db;
-    } steps[] = {{0, 127, -27},  {0, 110, -27}, {0, 90, -37},   {0, 127, 0},   {0, 0, -127},
-                 {-60, 1, -60},  {0, 60, -60},  {0, 66, -61},   {0, 20, -107}, {-120, 21, -120},
-                 {0, 127, -120}, {0, 0, -127},  {-140, 50, -77}};
+    } steps[] = {{0, 127, -27}, {0, 110, -27}, {0, 90, -37}, {0, 127, 0},    {0, 60, -67},     {0, 0, -127},
+                 {-60, 1, -60}, {0, 60, -60},  {0, 66, -61}, {0, 20, -107},  {-120, 21, -120}, {0, 127, -120},
+                 {0, 0, -120},  {0, 10, -117}, {0, 0, -127}, {-140, 50, -77}};
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
         if (steps[i].set_elsewhere_db)
             set(osc.graph, "level/gain_db", steps[i].set_elsewhere_db, WJ_AT_ONCE);
@@ -190,9 +190,9 @@ static void test_the_moves_of_one_turn_are_one_change(void **state)
 {
     (void)state;
     for (int i = 0; i <= 10000; i++)
-        take(WJ_CONTROLLER, 7, i % 128); // they pass the value, and end far from it
+        take(WJ_CONTROLLER, 7, abs(i % 254 - 127)); // they pass the value, and end far from it
     wait_ms(1);
-    assert_int_equal(get("level/gain_db"), 10000 % 128 - 127);
+    assert_int_equal(get("level/gain_db"), abs(10000 % 254 - 127) - 127);
     assert_int_equal(osc.changes, 1);
 }
 
@@ -240,6 +240,23 @@ static void test_learning_tells_the_kinds_of_fader_apart(void **state)
     cc(35, 0);
     assert_learnt("cc14 3 on channel 1", false);
     assert_int_equal(get("free/gain_db"), -27);
+}
+
+static void test_neither_a_pedal_nor_a_button_throws_a_learnt_level(void **state)
+{
+    (void)state;
+    learn("free/gain_db");
+    for (int pedal = 65; pedal <= 69; pedal++)
+        cc(pedal, 127);
+    cc(80, 127);
+    assert_learnt("cc 80 on channel 1", false);
+    for (int level_db = -27; level_db <= 0; level_db += 27) { // between its ends, and at one
+        set(osc.graph, "free/gain_db", level_db, WJ_AT_ONCE);
+        for (int i = 0; i < 4; i++) {
+            cc(80, i % 2 * 127);
+            assert_int_equal(get("free/gain_db"), level_db);
+        }
+    }
 }
 
 static void test_learning_tells_the_kinds_of_button_apart(void **state)
@@ -321,6 +338,7 @@ int main(void)
         CASE(test_the_moves_of_one_turn_are_one_change),
         CASE(test_a_pedal_is_pressed_once_and_a_button_needs_no_release),
         CASE(test_learning_tells_the_kinds_of_fader_apart),
+        CASE(test_neither_a_pedal_nor_a_button_throws_a_learnt_level),
         CASE(test_learning_tells_the_kinds_of_button_apart),
         CASE(test_learning_gives_up_after_a_minute),
         CASE(test_a_control_is_used_up_from_the_learn_until_it_is_forgotten),
