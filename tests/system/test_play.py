@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.io import wavfile
 
+from support import osc
 from support.program import ROOT
 from support.signals import RATE, accuracy_db, noise
 
@@ -70,6 +71,37 @@ def test_file_rate_hz_is_the_rate_of_an_array(cpu):
 def test_paused_it_is_silent(cpu):
     wavfile.write(cpu.folder / "x.wav", RATE, noise(1000))
     assert not cpu.render(player(playing=False)).any()
+
+
+def test_a_one_shot_starts_in_its_period_with_its_whole_attack(cpu):
+    x = noise(1, 3000)
+    np.save(cpu.folder / "x.npy", x)
+    rows = {640: ["playing,1"], 6400: ["reset"], 12800: ["playing,0"], 16000: ["reset", "playing,1"],
+            19200: ["reset", "playing,0"], 19264: ["playing,1"]}
+    (cpu.folder / "cues.csv").write_text("".join(f"{at / RATE},/p/{row}\n" for at in rows for row in rows[at]))
+    expected = np.zeros((1, RATE // 2))
+    for at in 640, 6400, 16000, 19264:
+        expected[:, at:at + 3000] = x
+    out = cpu.render(player("x.npy", playing=False), None, "--duration", 0.5, "--period", 64, "--events", "cues.csv")
+    assert np.array_equal(out, expected)
+
+
+def test_under_a_deadline_a_reset_does_not_wait_for_the_disk(cpu, cpu_rig):
+    """An accumulator that is reset in the same bundle marks the period."""
+    x = noise(1, 4000)
+    np.save(cpu.folder / "x.npy", x)
+    nodes = {**player("x.npy"), "mark": {"plugin": "accumulator", "increment": 1, "limit": 2**24}}
+    nodes["tape"] = {"plugin": "record", "from": ["p", "mark"], "file": "take.wav"}
+    cpu_rig.start_server(256)
+    host = cpu_rig.launch(cpu.preset(nodes))
+    host.wait_for_sound()
+    host.wait_for_periods(20)
+    host.osc.send_raw(osc.bundle(osc.encode("/p/reset"), osc.encode("/mark/reset")))
+    host.wait_for_periods(60)
+    host.quit()
+    sound, mark = wavfile.read(cpu.folder / "take.wav")[1].T
+    at = np.flatnonzero(mark == 1)[-1]
+    assert at > 4000 and np.array_equal(sound[at:at + 4000], x[0]) and not sound[at + 4000:].any()
 
 
 def test_nan_is_silenced_and_does_not_restart_the_file(cpu):

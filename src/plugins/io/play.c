@@ -10,6 +10,9 @@
 
 enum { FILE_KEY, LOOP, PLAYING, BUFFER_S, FILE_RATE_HZ, POSITION_S, LENGTH_S, UNDERRUNS };
 
+// How much of the start is kept, to play while the disk goes back there.
+static const double head_s = 0.1;
+
 static const wj_param params[] = {
     [FILE_KEY] = {"file", WJ_FILE_IN, WJ_REQUIRED, .help = "a sound file, or a .npy as [channel][sample]"},
     [LOOP] = {"loop", WJ_SWITCH, .help = "starts over at the end, without a gap"},
@@ -31,6 +34,9 @@ typedef struct player {
     atomic_uint rewinds_asked, rewinds_done;
     atomic_bool has_ended; // the ring holds all that will come; `failure` says if that is too early
     wj_error failure;
+    float *head;      // the track's first chunks, which the worker copies as it passes them
+    size_t head_room; // in frames
+    atomic_size_t head_frames;
 
     // The worker's.
     wj_track track;
@@ -43,6 +49,7 @@ typedef struct player {
     bool has_run;
     atomic_bool is_leaving;              // fading out after a reset
     atomic_uint_least64_t frames_played; // from the file's start
+    size_t frames_ahead;                 // that came from the head, and are yet to be dropped from the ring
     uint64_t underruns;
     double *position_readout, *underruns_readout;
 } player;
@@ -103,11 +110,17 @@ static bool wants_chunk(const player *self)
 
 static void add_chunk(wj_node *node, player *self)
 {
+    const bool extends_head = self->track.given == self->head_frames && self->head_frames < self->head_room;
     size_t frames = 0;
     if (self->failure.status == WJ_OK)
         (void)wj_track_read(&self->track, self->chunk, &frames, &self->failure);
     wj_ring_put(&self->ring, 0, self->chunk, frames * self->frame_bytes);
     wj_ring_commit(&self->ring, frames * self->frame_bytes);
+    if (extends_head) {
+        memcpy(self->head + self->head_frames * self->track.channels, self->chunk,
+               frames * self->frame_bytes);
+        self->head_frames += frames;
+    }
     self->has_ended = frames < WJ_TRACK_CHUNK;
 
     if (self->failure.status != WJ_OK && !node->offline)
@@ -117,7 +130,7 @@ static void add_chunk(wj_node *node, player *self)
     self->has_warned = self->track.was_mended;
 }
 
-// Sound resumes with two periods in hand, so that the start does not stutter.
+// The ring takes over with two periods in hand beyond the head, so that the start does not stutter.
 static void start_over(wj_node *node, player *self)
 {
     const unsigned asked = self->rewinds_asked;
@@ -125,7 +138,8 @@ static void start_over(wj_node *node, player *self)
     self->has_ended = false;
     self->failure.status = WJ_OK;
     (void)wj_track_seek(&self->track, 0, &self->failure);
-    while (wants_chunk(self) && wj_ring_held(&self->ring) < 2 * self->frame_bytes * node->period)
+    while (wants_chunk(self) &&
+           wj_ring_held(&self->ring) < (self->head_room + 2 * (size_t)node->period) * self->frame_bytes)
         add_chunk(node, self);
     self->rewinds_done = asked;
 }
@@ -155,11 +169,15 @@ WJ_REALTIME static void publish_readouts(const wj_node *node, const player *self
 static wj_status create(wj_node *node, const wj_value *values)
 {
     player *self = node->setup;
-    const size_t frames =
-        (size_t)fmax(wj_number(&values[BUFFER_S]) * node->rate_hz, 2.0 * node->period) + WJ_TRACK_CHUNK;
+    self->head_room =
+        (size_t)ceil(fmax(head_s * node->rate_hz, 2.0 * node->period) / WJ_TRACK_CHUNK) * WJ_TRACK_CHUNK;
+    const size_t frames = (size_t)fmax(wj_number(&values[BUFFER_S]) * node->rate_hz,
+                                       (double)self->head_room + 2.0 * node->period) +
+                          WJ_TRACK_CHUNK;
     self->frame_bytes = node->out_channels * sizeof(float);
     self->ring.bytes = wj_allocate(node, WJ_MEMORY_HOST, frames, self->frame_bytes);
     self->ring.capacity = frames * self->frame_bytes;
+    self->head = wj_allocate(node, WJ_MEMORY_HOST, self->head_room, self->frame_bytes);
     self->chunk = wj_allocate(node, WJ_MEMORY_HOST, WJ_TRACK_CHUNK, self->frame_bytes);
     self->period = wj_allocate(node, WJ_MEMORY_HOST, node->period, self->frame_bytes);
     node->state = wj_allocate(node, WJ_MEMORY_STATE, 1, sizeof(bool));
@@ -173,6 +191,17 @@ static wj_status create(wj_node *node, const wj_value *values)
     return wj_worker_start(&self->worker, read_ahead, node, node->error);
 }
 
+WJ_REALTIME static void take_from_head(player *self, uint32_t *frames)
+{
+    const size_t head_frames = self->head_frames, left = head_frames - self->frames_ahead;
+    if (left < *frames) {
+        self->underruns += head_frames == self->head_room;
+        *frames = (uint32_t)left;
+    }
+    memcpy(self->period, self->head + self->frames_ahead * self->track.channels, *frames * self->frame_bytes);
+    self->frames_ahead += *frames;
+}
+
 // Moves up to `*frames` from the ring to `period`, and says how many there were.
 WJ_REALTIME static wj_status take_frames(wj_node *node, player *self, uint32_t *frames)
 {
@@ -181,9 +210,12 @@ WJ_REALTIME static wj_status take_frames(wj_node *node, player *self, uint32_t *
                                        (!self->has_ended && wj_ring_held(&self->ring) < wanted)))
         wj_worker_wait(&self->worker);
     if (self->rewinds_done != self->rewinds_asked) {
-        *frames = 0;
+        take_from_head(self, frames);
         return WJ_OK;
     }
+    const size_t ahead = self->frames_ahead * self->frame_bytes, refilled = wj_ring_held(&self->ring);
+    self->ring.read += ahead < refilled ? ahead : refilled;
+    self->frames_ahead = 0;
 
     const bool has_ended = self->has_ended; // read first: then the ring cannot be short of the last chunk
     const size_t held = wj_ring_held(&self->ring);
@@ -222,9 +254,8 @@ WJ_REALTIME static wj_status play_part(wj_node *node, player *self, const wj_blo
 
 WJ_REALTIME static void ask_for_start(player *self)
 {
-    self->frames_played = 0;
+    self->frames_played = self->frames_ahead = 0;
     self->is_leaving = false;
-    self->ramp = (wj_ramp){0};
     self->rewinds_asked++;
     wj_worker_wake(&self->worker);
 }
@@ -239,6 +270,8 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
 
     const uint32_t ramp_frames = wj_ramp_frames(node->rate_hz);
     uint32_t faded = 0;
+    if (self->is_leaving && !self->track.loops && self->frames_played >= self->track.frames)
+        ask_for_start(self); // there is nothing left to fade
     if (self->is_leaving) {
         self->ramp = wj_ramp_aim(self->ramp, ramp_frames, 0);
         faded = self->ramp.left < block->frames ? self->ramp.left : block->frames;
@@ -247,6 +280,8 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
             ask_for_start(self);
     }
     if (faded < block->frames) {
+        if (self->frames_played == 0) // the file's own attack is not faded
+            self->ramp = (wj_ramp){0};
         self->ramp = wj_ramp_aim(self->ramp, ramp_frames, *(const float *)block->coefficients);
         WJ_TRY(play_part(node, self, block, faded, block->frames - faded));
     }
