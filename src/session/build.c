@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 #include "formats/file.h"
+#include "preset/lost_limits.h"
 #include "preset/ports.h"
 
 #include <string.h>
@@ -203,7 +204,11 @@ wj_status wj_build_run(void *build, wj_error *error)
                                      .setting_count = self->setting_count};
     WJ_TRY(wj_engine_attach_loader(self->engine, error));
     self->engine->loads_while_playing = self->previous;
-    return self->previous ? build_next(self, &source, error) : build_first(self, source, error);
+    WJ_TRY(self->previous ? build_next(self, &source, error) : build_first(self, source, error));
+    const wj_preset *built = self->stage->graph->preset;
+    if (!self->is_rebuild && !is_starting_preset(self, built->path))
+        wj_warn_of_lost_limits(self->first, built);
+    return WJ_OK;
 }
 
 void wj_build_clear(wj_build *build)

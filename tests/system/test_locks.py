@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 
 import numpy as np
 import pytest
@@ -81,6 +82,21 @@ def test_a_scene_may_change_all_but_the_locked_nodes_and_their_ports(cpu, cpu_ri
     for name in write_scenes(cpu, "good", ALLOWED):
         host.osc.command("/host/load", name)
         assert "locked" in host.osc.refused("/host/load", "bad0"), "the locks hold from any scene"
+
+
+def test_a_scene_that_sheds_limits_is_loaded_with_a_warning_that_names_the_key(cpu, cpu_rig):
+    def nodes(lowest=-80, boost=6, **volume):
+        return {"volume": {**GAIN, "gain_db": -20, "limits": {"gain_db": [lowest, -10]}, **volume},
+                "room": {"plugin": "eq", "bands": {"hz": 80}, "limits": {"bands": {"gain_db": [-6, boost]}}}}
+    scenes = [(nodes(), []), (nodes(-60, 3), []), (nodes(limits={}), ["volume/gain_db within [-80, -10]"]),
+              (nodes(bypass=True), ["volume/bypass within [0, 0]"]),
+              (nodes(boost=9), ["room/bands/gain_db within [-6, 6]"]),
+              ({"room": nodes()["room"]}, ["volume/gain_db within [-80, -10]"])]
+    host = cpu_rig.play(cpu.preset(nodes(), inputs=1))
+    for i, (scene, lost) in enumerate(scenes):
+        host.osc.command("/host/load", cpu.preset(scene, name=f"scene{i}.yaml", inputs=1).name)
+        host.wait_for_log(f"playing .*scene{i}")
+        assert re.findall(rf"warning: .*scene{i}.yaml does not keep (.*\])", host.log) == lost
 
 
 def test_ports_that_are_connected_by_hand_stay_so(cpu, cpu_rig):
