@@ -61,7 +61,7 @@ host = declare_dependency(
 
 cli_sources = files(
   'cli/backends.c', 'cli/catalogue.c', 'cli/check.c', 'cli/common.c', 'cli/listing.c', 'cli/main.c', 'cli/options.c',
-  'cli/plugins.c', 'cli/presets.c', 'cli/run.c', 'cli/scratch.c',
+  'cli/paths.c', 'cli/plugins.c', 'cli/presets.c', 'cli/run.c', 'cli/scratch.c',
   'cli/bench/bench.c', 'cli/bench/ct.c', 'cli/bench/feeder.c', 'cli/bench/live.c', 'cli/bench/matrix.c',
   'cli/bench/noise_client.c', 'cli/bench/partials.c', 'cli/bench/preset.c', 'cli/bench/sar.c', 'cli/bench/strip.c',
   'cli/bench/unpaced.c', 'cli/bench/verdict.c',

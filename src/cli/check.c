@@ -2,7 +2,15 @@
 #include "cli/commands.h"
 
 #include "base/message.h"
+#include "cli/paths.h"
 #include "engine/locks.h"
+#include "formats/file.h"
+#include "preset/midi_map.h"
+#include "preset/surface.h"
+#include "session/requests.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 static void print_wiring(const wj_preset *preset, const wj_wiring *wiring)
 {
@@ -53,34 +61,6 @@ static void print_node(const wj_graph *graph, const wj_vertex *vertex)
     puts(vertex->spec->locked ? ", locked" : "");
 }
 
-static void print_ports(const wj_graph *graph)
-{
-    const wj_preset *preset = graph->preset;
-    uint32_t port = 1;
-    for (const wj_tap *tap = preset->output.taps; port <= graph->output.channels; tap++) {
-        const uint32_t offered = tap->node == WJ_INPUT_NODE
-                                     ? preset->inputs
-                                     : graph->vertices[tap->node].instance->node.out_channels;
-        const uint32_t count = tap->count ? tap->count : offered;
-        printf("  out_%u", port);
-        if (count > 1)
-            printf("-%u", port + count - 1);
-        port += count;
-
-        bool on_path[WJ_MAX_NODES] = {false};
-        const bool from_input = wj_preset_mark_path(preset, tap, on_path);
-        const char *joint = from_input ? " -> " : ": ";
-        printf("%s", from_input ? ": in" : "");
-        for (size_t n = 0; n < preset->node_count; n++) {
-            if (on_path[preset->order[n]]) {
-                printf("%s%s", joint, wj_graph_nth_vertex(graph, n)->spec->name);
-                joint = " -> ";
-            }
-        }
-        printf(count > 1 ? ".%u-%u\n" : ".%u\n", tap->first + 1, tap->first + count);
-    }
-}
-
 static size_t print_crossings_to(const wj_graph *graph, const wj_wiring *wiring, const char *taker,
                                  bool on_device, size_t count)
 {
@@ -121,7 +101,7 @@ static void describe(const wj_graph *graph)
         print_node(graph, wj_graph_nth_vertex(graph, n));
     if (graph->output.channels > 0) {
         puts("ports:");
-        print_ports(graph);
+        wj_print_paths(graph);
     }
 
     print_crossings(graph);
@@ -132,6 +112,31 @@ static void describe(const wj_graph *graph)
     if (graph->engine->backend->is_device)
         printf(", %s on the GPU", wj_say_bytes((double)memory.device_bytes).text);
     puts("");
+}
+
+static void warn_of_missing_scene(const char *root, const wj_mapping *mapping)
+{
+    char path[PATH_MAX];
+    wj_error error = {0};
+    const bool names_scene = strcmp(mapping->to, wj_host_commands[WJ_HOST_LOAD].address) == 0 ||
+                             strcmp(mapping->to, wj_host_commands[WJ_HOST_PREPARE].address) == 0;
+    if (names_scene && mapping->value && wj_find_scene(root, mapping->value, path, &error) != WJ_OK)
+        wj_log("warning: %s: the scene '%s' could not be loaded: %s", mapping->origin, mapping->value,
+               error.message);
+}
+
+// As in a run that starts with this preset.
+static void warn_of_missing_scenes(const wj_preset *preset)
+{
+    char folder[PATH_MAX], root[PATH_MAX];
+    wj_path_split(preset->path, folder);
+    if (!realpath(folder, root))
+        return;
+    for (size_t i = 0; i < preset->surface_count; i++)
+        for (size_t m = 0; m < preset->surface[i].count; m++)
+            warn_of_missing_scene(root, &preset->surface[i].mappings[m]);
+    for (size_t i = 0; i < preset->midi_map_count; i++)
+        warn_of_missing_scene(root, &preset->midi_map[i].mapping);
 }
 
 wj_status wj_command_check(const wj_options *options, wj_error *error)
@@ -148,6 +153,7 @@ wj_status wj_command_check(const wj_options *options, wj_error *error)
     if (status == WJ_OK && wj_has_locks(graph->preset))
         status = wj_warn_of_gaps_in_locks(graph, error);
     if (status == WJ_OK) {
+        warn_of_missing_scenes(graph->preset);
         wj_announce_engine(options, &engine);
         describe(graph);
     }

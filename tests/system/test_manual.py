@@ -71,7 +71,8 @@ def files(cpu, monkeypatch):
     np.save(folder / "sweeps.npy", np.ones((1, 64), np.complex64))
     (folder / "array.csv").write_text(blocks("docs/arrays.md", "csv")[0])
     (folder / "track.csv").write_text("x,y,z\n0,0,0\n")
-    for name, source in ("room", "README.md-1"), ("rig", "README.md-1"), ("scan", "docs/tomography.md-2"):
+    for name, source in [("room", "README.md-1"), ("rig", "README.md-1"), ("encore", "README.md-1"),
+                         ("scan", "docs/tomography.md-2")]:
         (folder / f"{name}.yaml").write_text(PRESETS[source])
     return cpu
 

@@ -220,7 +220,8 @@ def test_a_render_plays_mapped_controls_in_the_first_period_at_or_after_their_ti
 def test_a_render_is_refused_if_its_file_sends_what_it_cannot_do(cpu):
     (cpu.folder / "score.mid").write_bytes(midi.file_bytes([(24000, PROGRAM, 1)]))
     cpu.refuses("render", cpu.preset(STEP, midi={"map": STEP_MAP}), "--midi", "score.mid", "-o", "out.wav",
-                saying="score.mid: at 0.5 s: program 2 on channel 1: /host/load needs a live run")
+                saying=["score.mid: at 0.5 s: program 2 on channel 1: /host/load needs a live run",
+                        "or its mapping out of the preset"])
 
 
 def test_a_mapped_control_is_used_up_unless_it_goes_through(cpu, cpu_rig):

@@ -153,3 +153,22 @@ def test_check_prints_paths_latency_and_memory(wj):
                  f"limiter on {wj.backend}, from level: 2 channels"]:
         assert line in done.stdout
     assert "nothing uses spare" in done.stderr
+
+
+def test_check_prints_for_each_port_only_the_nodes_that_reach_it(cpu):
+    nodes = {"volume": GAIN, "low": GAIN, "upper": {**GAIN, "from": "volume"}, "high": GAIN,
+             "align": {"plugin": "delay", "from": ["low", "high", "in.2"]},
+             "sum": {"plugin": "mix", "from": ["align.2-3"], "matrix": [[1, 1]]}}
+    done = cpu.run("check", cpu.preset(nodes, inputs=2, output=["align", "sum", "align.4"]))
+    assert [line.strip() for line in done.stdout.splitlines() if line.startswith("  out_")] == [
+        "out_1-2: in -> volume -> low -> align.1-2", "out_3-4: in -> volume -> upper -> high -> align.3-4",
+        "out_5: in -> align.5", "out_6: (in, volume, low, upper, high, align) -> sum.1",
+        "out_7: in -> volume -> upper -> high -> align.4"]
+
+
+def test_check_warns_of_a_mapped_scene_that_is_not_there(cpu):
+    cpu.preset({"level": GAIN}, name="night.yaml", inputs=1)
+    programs = [{"program": n, "to": "host/load", "value": name} for n, name in enumerate(["night", "nihgt"], 1)]
+    done = cpu.run("check", cpu.preset({"level": GAIN}, inputs=1, midi={"map": programs},
+                                       osc={"map": {"/cue": {"to": "host/prepare", "value": "encore"}}}))
+    assert [line.split("'")[1] for line in done.stderr.splitlines() if "the scene" in line] == ["encore", "nihgt"]

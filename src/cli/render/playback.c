@@ -102,7 +102,9 @@ static void foresee(void *context, const wj_target *target)
 static wj_status report_midi(const wj_playback *self, double time_s, wj_error *error)
 {
     if (self->mapper.refusal.status != WJ_OK)
-        *error = self->mapper.refusal;
+        (void)wj_fail(error, self->mapper.refusal.status,
+                      "%s. Take that message out of the file, or its mapping out of the preset",
+                      self->mapper.refusal.message);
     else if (self->obstacle)
         (void)wj_fail(error, WJ_BAD_INPUT, "%s", self->obstacle);
     else
