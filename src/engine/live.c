@@ -77,7 +77,7 @@ WJ_REALTIME static wj_status begin_period(wj_live *live, const wj_ports *ports)
         WJ_TRY(wj_player_reset(&live->player, &live->error));
     }
     wj_backlog_use_input(backlog_of(live), live->player.plan->input);
-    wj_midi_ports_begin_period(&live->midi, age_of_oldest(live));
+    wj_midi_ports_begin_period(&live->midi, live->player.plan, age_of_oldest(live));
     const wj_moment *moment = wj_backlog_peek_moment(backlog_of(live));
     live->engine->transport = moment->transport;
     live->is_mid_period = true;

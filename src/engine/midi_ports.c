@@ -11,6 +11,8 @@ void wj_midi_ports_init(wj_midi_ports *ports, wj_engine *engine)
 
 WJ_REALTIME void wj_midi_ports_receive(wj_midi_ports *ports, wj_midi_event event)
 {
+    if ((event.bytes[0] & 0xF0) == WJ_PITCH_BEND)
+        ports->bent_channels |= (uint16_t)(1U << (event.bytes[0] & 0x0F));
     if (wj_midi_filter_passes(&ports->filter, event))
         ports->engine->lost_midi += wj_midi_queue_push(&ports->in, ports->cycle, event);
     if (event.bytes[0] < WJ_SYSTEM && wj_ring_room(&ports->controls) >= sizeof event) {
@@ -19,8 +21,12 @@ WJ_REALTIME void wj_midi_ports_receive(wj_midi_ports *ports, wj_midi_event event
     }
 }
 
-WJ_REALTIME void wj_midi_ports_begin_period(wj_midi_ports *ports, uint64_t age)
+WJ_REALTIME void wj_midi_ports_begin_period(wj_midi_ports *ports, const wj_plan *plan, uint64_t age)
 {
+    for (size_t i = 0; ports->ends_all_notes && i < plan->instance_count; i++)
+        if (plan->instances[i]->midi_out.midi)
+            wj_midi_stream_silence(&plan->instances[i]->midi_out);
+    ports->ends_all_notes = false;
     wj_midi_queue_take(&ports->in, ports->cycle - age, &ports->engine->midi_in);
 }
 
@@ -53,11 +59,24 @@ WJ_REALTIME void wj_midi_ports_rest(wj_midi_ports *ports)
     stop_sending(ports);
 }
 
+// The notes that nodes have made end too, since a plugin may have lost track of one.
+WJ_REALTIME static void forget_sender(wj_midi_ports *ports)
+{
+    wj_midi_queue_release_all(&ports->in, ports->cycle, 0);
+    for (unsigned channel = 0; channel < WJ_MIDI_CHANNELS; channel++) {
+        const wj_midi_event centre = {0, 3, {(uint8_t)(WJ_PITCH_BEND | channel), 0, 64}};
+        if (ports->bent_channels >> channel & 1)
+            wj_midi_queue_push(&ports->in, ports->cycle, centre);
+    }
+    ports->bent_channels = 0;
+    ports->ends_all_notes = true;
+}
+
 WJ_REALTIME const wj_midi *wj_midi_ports_send(wj_midi_ports *ports)
 {
     wj_midi_queue_take(&ports->out, ports->cycle++, &ports->sent);
     if (ports->was_unplugged && atomic_exchange(&ports->was_unplugged, false))
-        wj_midi_queue_release_all(&ports->in, ports->cycle, 0);
+        forget_sender(ports);
     return &ports->sent_midi;
 }
 

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/ring.h"
-#include "engine/engine.h"
 #include "engine/midi_filter.h"
 #include "engine/midi_queue.h"
+#include "engine/plan.h"
 
 typedef struct wj_midi_ports {
     wj_engine *engine;
@@ -15,6 +15,8 @@ typedef struct wj_midi_ports {
     wj_midi_stream made, sent; // what goes into `out`, and what comes from it
     wj_midi made_midi, sent_midi;
     bool is_sending;
+    uint16_t bent_channels; // a bit for each whose pitch wheel has moved
+    bool ends_all_notes;    // in the next period
 
     atomic_bool was_unplugged; // from the other threads: a sender has gone, perhaps with keys down
     wj_ring controls;          // to the control thread
@@ -27,7 +29,7 @@ void wj_midi_ports_init(wj_midi_ports *ports, wj_engine *engine);
 // Before a callback plays: takes one message of the port midi_in.
 void wj_midi_ports_receive(wj_midi_ports *ports, wj_midi_event event);
 // A period begins that came in so many callbacks ago. Gives the engine its messages.
-void wj_midi_ports_begin_period(wj_midi_ports *ports, uint64_t age);
+void wj_midi_ports_begin_period(wj_midi_ports *ports, const wj_plan *plan, uint64_t age);
 // A period is done, and is to be heard after so many callbacks more. `made` is for midi_out; if it is NULL,
 // the notes that were sent end.
 void wj_midi_ports_end_period(wj_midi_ports *ports, const wj_midi_stream *made, uint64_t wait);

@@ -203,6 +203,11 @@ void wj_graph_post_offline(wj_graph *graph)
     post(graph);
 }
 
+static bool gives_signal(const wj_vertex *vertex)
+{
+    return vertex->spec->plugin->output == WJ_PORT_SIGNAL;
+}
+
 // A kept node takes its values from one graph at a time. A reset that the old one may never deliver is sent
 // again, for that case alone.
 static void adopt_node(wj_graph *old, wj_vertex *vertex)
@@ -219,7 +224,7 @@ void wj_graph_post_all(wj_graph *graph)
     for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
          vertex++) {
         wj_timeline_mark_stale(&vertex->timeline, WJ_AT_ONCE);
-        if (graph->outgoing && vertex->is_kept && (!graph->is_held || !vertex->instance->output))
+        if (graph->outgoing && vertex->is_kept && (!graph->is_held || !gives_signal(vertex)))
             adopt_node(graph->outgoing, vertex);
     }
     post(graph);
@@ -230,7 +235,7 @@ void wj_graph_post_all(wj_graph *graph)
 void wj_graph_end_hold(wj_graph *graph)
 {
     for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count; vertex++)
-        if (vertex->is_kept && vertex->instance->output)
+        if (vertex->is_kept && gives_signal(vertex))
             adopt_node(graph->outgoing, vertex);
     graph->outgoing = NULL;
     graph->is_held = false;

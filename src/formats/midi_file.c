@@ -133,6 +133,9 @@ static wj_status find_times(wj_midi_file *file, uint32_t division, wj_error *err
         if (entry->kind == WJ_ENTRY_TEMPO && !is_smpte)
             tempo = *entry;
     }
+    if (file->entries[file->count - 1].time_s > WJ_MAX_MIDI_FILE_HOURS * 3600)
+        return wj_fail(error, WJ_BAD_INPUT, "it lasts longer than the limit of %d hours",
+                       WJ_MAX_MIDI_FILE_HOURS);
     return WJ_OK;
 }
 

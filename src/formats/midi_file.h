@@ -3,7 +3,7 @@
 
 #include <warpjack/plugin.h>
 
-enum { WJ_MAX_MIDI_FILE_BYTES = 16 * 1000 * 1000 };
+enum { WJ_MAX_MIDI_FILE_BYTES = 16 * 1000 * 1000, WJ_MAX_MIDI_FILE_HOURS = 24 };
 
 typedef struct wj_midi_entry {
     enum { WJ_ENTRY_MESSAGE, WJ_ENTRY_TEMPO, WJ_ENTRY_METER, WJ_ENTRY_END } kind;

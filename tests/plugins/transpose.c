@@ -1,10 +1,11 @@
 // A plugin that has only MIDI. It moves notes by `semitones`.
 #include <warpjack/plugin.h>
 
-enum { SEMITONES, FAILS };
+enum { SEMITONES, FORGETS, FAILS, ROWS };
 
 static const wj_param params[] = {
     [SEMITONES] = {"semitones", WJ_INTEGER, 0, NULL, -24, 24, .help = "how far"},
+    [FORGETS] = {"forgets", WJ_SWITCH, .help = "drops every note-off"},
     [FAILS] = {"fails", WJ_SWITCH, WJ_LIVE, .help = "has 'process' fail"},
     {0},
 };
@@ -13,14 +14,14 @@ static wj_status configure(wj_node *node, const wj_value *values)
 {
     (void)values;
     node->takes_midi = node->makes_midi = true;
-    node->coefficient_bytes = 2 * sizeof(int);
+    node->coefficient_bytes = ROWS * sizeof(int);
     return WJ_OK;
 }
 
 static void derive(const wj_node *node, const wj_value *values, void *coefficients)
 {
     (void)node;
-    for (size_t row = SEMITONES; row <= FAILS; row++)
+    for (size_t row = SEMITONES; row < ROWS; row++)
         ((int *)coefficients)[row] = (int)wj_number(&values[row]);
 }
 
@@ -31,7 +32,8 @@ static wj_status process(wj_node *node, const wj_block *block)
         wj_midi_event event = block->midi_in->events[i];
         if (event.bytes[0] < WJ_KEY_PRESSURE)
             event.bytes[1] = (uint8_t)(event.bytes[1] + numbers[SEMITONES]); // which may leave the keyboard
-        wj_midi_add(block->midi_out, event);
+        if (!numbers[FORGETS] || event.bytes[0] >= WJ_NOTE_ON)
+            wj_midi_add(block->midi_out, event);
     }
     return numbers[FAILS] ? wj_fail(node->error, WJ_FAILED, "it was told to fail") : WJ_OK;
 }

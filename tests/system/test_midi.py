@@ -99,6 +99,18 @@ def test_ports_are_found_by_pattern_and_an_unplugged_keyboard_leaves_no_note(cpu
         ear.wait_for_silence()
 
 
+def test_unplugging_ends_a_note_that_a_plugin_has_lost_and_centres_the_wheel(cpu, cpu_rig):
+    preset = cpu.preset({"careless": {**FIFTH, "forgets": True}, "synth": {**SYNTH, "midi_from": "careless"}})
+    cpu_rig.play(preset)
+    staying, leaving = Keyboard(cpu_rig, 1), Keyboard(cpu_rig, 0, "leaving")
+    leaving.send((BEND, 127, 127), (ON, 60, 100), (OFF, 60, 0))
+    assert staying.play([], 1000)[0, -100:].any()
+    leaving.unplug()
+    staying.wait_for_silence()
+    tune = [(0, ON, 62, 100)]
+    assert np.array_equal(staying.play(tune, 1000), midi.render(cpu, preset, tune, 1000, "--period", 256))
+
+
 def test_ports_come_and_go_with_the_scene(cpu, cpu_rig):
     host = cpu_rig.play(cpu.preset({"tone": {"plugin": "oscillator"}}))
     assert "midi" not in cpu_rig.tool("jack_lsp", "warpjack")

@@ -84,7 +84,8 @@ def test_the_transport_follows_tempo_and_meter(cpu):
     (file_bytes(PLAIN, division=0), "no length"),
     (file_bytes(PLAIN, PLAIN).replace(b"\6\0\1", b"\6\0\2"), "type 2"),
     (bytes(16_000_001), "the limit is 16"),
-], ids=range(9))
+    (file_bytes([end_of_track(200_000)], division=1), "24 hours"),
+], ids=range(10))
 def test_a_damaged_file_is_refused_with_the_cause(cpu, data, words):
     (cpu.folder / "song.mid").write_bytes(data)
     cpu.refuses("render", cpu.preset(SYNTH), "--midi", "song.mid", "-o", "out.wav", saying=["song.mid", words])

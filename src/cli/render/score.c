@@ -23,7 +23,7 @@ void wj_score_close(wj_score *score)
 
 static uint64_t frame_of(const wj_midi_entry *entry, double rate_hz)
 {
-    return (uint64_t)fmin(round(entry->time_s * rate_hz), 0x1p62);
+    return (uint64_t)round(entry->time_s * rate_hz);
 }
 
 uint64_t wj_score_frames(const wj_score *score, double rate_hz)
