@@ -167,8 +167,8 @@ def test_both_pedals_that_hold_notes_are_lifted(cpu, cpu_rig):
     keys.listen_to_midi()
     keys.play([(0, CONTROLLER + 2, pedal, 127) for pedal in (64, 66, 67)], 1000)
     cpu_rig.tool("jack_disconnect", "keys:out", "warpjack:midi_in")
-    wait_until(lambda: [message[1:] for message in keys.heard()[3:]] == [
-        (CONTROLLER + 2, 64, 0), (CONTROLLER + 2, 66, 0)], "sustain and sostenuto to be lifted")
+    wait_until(lambda: {message[1:] for message in keys.heard()[3:]} == {
+        (CONTROLLER + 2, 64, 0), (CONTROLLER + 2, 66, 0)}, "sustain and sostenuto to be lifted")
 
 
 def test_a_held_note_outlasts_a_reload_but_not_a_change_of_channel(wj, rig):

@@ -5,7 +5,7 @@
 // The files are interleaved float32. It prints "started" a quarter of a second into the sound, and ends
 // FRAMES after its standard input does. Player and recorder are two clients, so that JACK adds no period
 // between them.
-#include <jack/jack.h>
+#include "leave.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -74,6 +74,7 @@ static void join(side *self, const char *target)
     snprintf(name, sizeof name, "%s-%s", target, plays ? "player" : "recorder");
     self->jack = jack_client_open(name, JackNoStartServer, NULL);
     need(self->jack && self->channels <= MAX_PORTS, "join JACK");
+    need(!plays || prepare_to_leave_last(self->jack), "watch for other clients");
     for (size_t c = 0; c < self->channels; c++) {
         snprintf(name, sizeof name, "%zu", c + 1);
         self->ports[c] = jack_port_register(self->jack, name, JACK_DEFAULT_AUDIO_TYPE,
@@ -121,7 +122,7 @@ int main(int argc, char **argv)
     wait_for(&recorder.at, strtoul(argv[4], NULL, 10));
 
     const size_t samples = recorder.at * recorder.channels;
-    need(!jack_client_close(recorder.jack) && !jack_client_close(player.jack), "leave JACK");
+    need(leave(recorder.jack, player.jack), "leave JACK");
     need(fwrite(recorder.samples, sizeof(float), samples, out) == samples && !fclose(out) && !fclose(in),
          "save");
     return 0;

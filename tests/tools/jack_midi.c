@@ -9,7 +9,8 @@
 //   play FRAMES            plays and forgets the score, and saves so many frames as interleaved float32
 //   heard                  prints FRAME BYTE... for each message that has come since the last play began
 //   roll BPM BEATS UNIT    starts the transport from frame 0 with the next play, at this tempo and meter
-#include <jack/jack.h>
+#include "leave.h"
+
 #include <jack/midiport.h>
 
 #include <math.h>
@@ -115,6 +116,7 @@ static void join(const char *name)
     keys = jack_client_open(name, JackNoStartServer, NULL);
     ear = jack_client_open(text, JackNoStartServer, NULL);
     need(keys && ear && channels <= MAX_CHANNELS, "join JACK");
+    need(prepare_to_leave_last(keys), "watch for other clients");
     midi_out = make_port(keys, "out", JACK_DEFAULT_MIDI_TYPE);
     midi_in = make_port(ear, "in", JACK_DEFAULT_MIDI_TYPE);
     for (size_t c = 0; c < channels; c++) {
@@ -193,6 +195,6 @@ int main(int argc, char **argv)
             lead_transport(rest);
         puts("ok");
     }
-    need(!jack_client_close(ear) && !jack_client_close(keys), "leave JACK");
+    need(leave(ear, keys), "leave JACK");
     return 0;
 }
