@@ -91,6 +91,25 @@ static void print_crossings(const wj_graph *graph)
         printf("a period waits for the GPU %s\n", wj_say_count(launches, "time").text);
 }
 
+// A chain's nodes follow each other.
+static void print_children(const wj_graph *graph)
+{
+    const wj_child *last = NULL;
+    for (size_t n = 0; n < graph->preset->node_count; n++) {
+        const wj_instance *instance = wj_graph_nth_vertex(graph, n)->instance;
+        if (!instance->remote)
+            continue;
+        printf("%s%s",
+               !last                             ? "child processes:\n  "
+               : instance->remote->child == last ? " -> "
+                                                 : "\n  ",
+               instance->name);
+        last = instance->remote->child;
+    }
+    if (last)
+        puts("");
+}
+
 static void describe(const wj_graph *graph)
 {
     const wj_format format = graph->format;
@@ -105,6 +124,7 @@ static void describe(const wj_graph *graph)
     }
 
     print_crossings(graph);
+    print_children(graph);
     const wj_footprint memory = wj_graph_footprint(graph);
     printf("latency: %u frames (%.2f ms)\n", graph->output.latency,
            graph->output.latency / format.rate_hz * 1000);

@@ -23,7 +23,11 @@ wj_phrase wj_say_near_preset(const char *name);
 
 // Finds the built-in and the outside plugins. Call it once.
 wj_status wj_open_catalogue(wj_catalogue *catalogue, wj_error *error);
-// Gives the outside plugins their CUDA halves, where they have them.
+// Finds a plugin of that catalogue, or an LV2 one. With `moves_inside`, its nodes run in this process from
+// now on.
+wj_status wj_find_plugin_or_uri(const char *name, bool moves_inside, const wj_plugin **plugin,
+                                wj_error *error);
+// Gives the outside plugins their CUDA halves, where they have them. Those plugins then run in this process.
 wj_status wj_load_cuda_halves(wj_error *error);
 // Opens the catalogue, and describes the preset that the options name.
 wj_status wj_find_preset(const wj_options *options, wj_preset_source *source, wj_error *error);

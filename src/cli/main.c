@@ -1,4 +1,5 @@
 #include "base/message.h"
+#include "cli/child/child.h"
 #include "cli/commands.h"
 #include "jack/pipewire.h"
 
@@ -103,8 +104,12 @@ int main(int argc, char **argv)
         return EXIT_BAD_INPUT;
     }
 
+    if (strcmp(argv[1], WJ_CHILD_ARGUMENT) == 0)
+        wj_child_main();
+
     wj_error error = {0};
     wj_status status = dispatch(argc - 1, argv + 1, &error);
+    wj_end_spare_child();
     if (status == WJ_OK && (fflush(stdout) != 0 || ferror(stdout)))
         status = wj_fail(&error, WJ_FAILED, "cannot write to standard output: %s", strerror(errno));
     if (status == WJ_OK)

@@ -3,9 +3,6 @@
 
 #include "cli/listing.h"
 #include "cli/validate/validate.h"
-#include "plugins/builtin.h"
-
-#include <string.h>
 
 // A built-in is hidden by an outside plugin of its name.
 static bool is_hidden(wj_catalogue catalogue, const wj_plugin *plugin)
@@ -50,8 +47,7 @@ wj_status wj_command_plugins(const wj_options *options, wj_error *error)
         return list_all(catalogue, options, error);
 
     const wj_plugin *plugin = NULL;
-    WJ_TRY(strchr(name, ':') ? wj_lv2_plugin.find_member(name, &plugin, error)
-                             : wj_catalogue_find(catalogue, name, &plugin, error));
+    WJ_TRY(wj_find_plugin_or_uri(name, options->validate, &plugin, error));
     if (options->validate)
         return wj_validate(options, catalogue, plugin, error);
     if (options->json)

@@ -26,12 +26,13 @@ static void give_up(wj_instance *instance)
            instance->node.on_device && instance->output ? "keeps its last values" : "is out of action");
 }
 
-// Only an outside plugin gets a thread, which costs some tens of microseconds.
+// Only an outside plugin in this process gets a thread, which costs some tens of microseconds.
 bool wj_derive_in_time(wj_instance *instance, const wj_node_spec *spec)
 {
     if (instance->is_stuck)
         return false;
-    if (!(instance->plugin->flags & WJ_IS_OUTSIDE) || !instance->plugin->derive || instance->node.offline) {
+    if (!(instance->plugin->flags & WJ_IS_OUTSIDE) || !instance->plugin->derive || instance->node.offline ||
+        instance->remote) {
         wj_instance_derive(instance, spec);
         return true;
     }

@@ -11,6 +11,7 @@ enum { WJ_MIN_PERIOD = 16, WJ_MAX_PERIOD = 8192, WJ_MAX_WARMED_UP = 256 };
 
 typedef struct wj_engine {
     const wj_backend *backend;
+    const wj_host *services; // NULL, but in a child process
     bool is_open;
     bool launches_ahead;    // wanted until the loader attaches; from then on, whether the device does
     bool is_quiet;          // warnings about nodes are dropped
@@ -29,6 +30,12 @@ typedef struct wj_engine {
     size_t warmed_up_count;
     bool loads_while_playing; // loader: another graph plays during this load
     atomic_bool pause_wanted, is_paused;
+
+    // Loader: nobody asked for this load, or no graph plays yet. So a plugin that crashes in it is left
+    // silent, and one that has been given up stays so.
+    bool load_must_play;
+    bool has_plugin_failed_to_close;   // loader: it crashed or hung in `destroy`
+    int64_t deadline_ns, delivered_ns; // process thread: of this period's output, and of the last
 
     // What the period being computed brings besides samples. The clock that drives the player fills them in.
     wj_midi_stream midi_in;

@@ -1,5 +1,6 @@
 #include "engine/frame_lane.h"
 
+#include "base/batch.h"
 #include "base/clock.h"
 #include "base/message.h"
 #include "engine/likeness.h"
@@ -19,11 +20,11 @@ static bool consumes_from(const wj_vertex *vertex, size_t index)
     return vertex->spec->plugin->input == WJ_PORT_FRAMES && vertex->spec->from.taps[0].node == (int)index;
 }
 
-// Records when a call into an outside plugin begins, so that a stop can tell if it hangs. Each call into a
-// plugin lies between this and `report`.
+// Records when a call into an outside plugin in this process begins, so that a stop can tell if it hangs.
+// Each call into a plugin lies between this and `report`.
 static wj_node *enter(wj_frame_lane *lane, wj_instance *instance)
 {
-    lane->outside_from_ns = instance->plugin->flags & WJ_IS_OUTSIDE ? wj_now_ns() : 0;
+    lane->outside_from_ns = instance->plugin->flags & WJ_IS_OUTSIDE && !instance->remote ? wj_now_ns() : 0;
     return &instance->node;
 }
 
@@ -39,20 +40,13 @@ static wj_status report(wj_frame_lane *lane, wj_instance *instance, wj_status st
         return wj_instance_report(instance, status, &lane->error);
     wj_error failure;
     (void)wj_instance_report(instance, status, &failure);
-    wj_log("warning: %s; it takes no more frames until the next load", failure.message);
+    if (!instance->remote || !instance->remote->child->fault) // else the control thread tells what follows
+        wj_log("warning: %s; it takes no more frames until the next load", failure.message);
     if (lane->node_error.status == WJ_OK)
         (void)wj_fail(&lane->node_error, WJ_FAILED, "%s", failure.message);
     instance->has_failed = true;
     instance->error.status = WJ_OK;
     return WJ_OK;
-}
-
-// The rows that the last frame of a table does not fill are left out.
-static size_t bytes_in_use(const wj_shape *shape, const wj_batch *batch)
-{
-    const size_t frame_bytes = wj_shape_bytes(shape), rows = shape->columns ? shape->axes[0].count : 1;
-    const size_t unused = shape->columns ? rows - batch->details[batch->count - 1].rows : 0;
-    return batch->count * frame_bytes - unused * (frame_bytes / rows);
 }
 
 bool wj_frames_stem_from_source(const wj_graph *graph, const wj_vertex *vertex)
@@ -75,7 +69,7 @@ static wj_status pass_on(wj_frame_lane *lane, size_t index, const wj_batch *batc
     if (source->transfer_buffer) {
         const wj_backend *device = graph->engine->backend;
         WJ_TRY((source->instance->node.on_device ? device->download : device->upload)(
-            device, lane->stream, source->transfer_buffer, batch->data, bytes_in_use(shape, batch),
+            device, lane->stream, source->transfer_buffer, batch->data, wj_batch_bytes(shape, batch),
             &lane->error));
     }
     for (size_t i = 0; i < graph->preset->node_count; i++) {

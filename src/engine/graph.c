@@ -5,6 +5,7 @@
 #include "engine/demand.h"
 #include "engine/feed.h"
 #include "engine/likeness.h"
+#include "engine/placement.h"
 #include "preset/params.h"
 #include "preset/ports.h"
 
@@ -59,8 +60,10 @@ static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph 
         const bool carries_on = is_unchanged && !wj_reset_is_on_its_way(old->instance);
         const wj_predecessor predecessor = {.outdated_setup = is_successor ? old->instance->node.setup : NULL,
                                             .former_setup = carries_on ? old->instance->node.setup : NULL};
+        const wj_placement placement =
+            wj_stand_in_of(spec->plugin) ? wj_find_placement(graph, vertex, previous) : (wj_placement){0};
         WJ_TRY(wj_instance_configure(graph->engine, graph->format, graph->preset, spec, vertex->feed.channels,
-                                     in_shape, predecessor, &vertex->instance, error));
+                                     in_shape, predecessor, &placement, &vertex->instance, error));
     }
     WJ_TRY(wj_spec_check_channels(spec, vertex->instance->node.out_channels, error));
 
@@ -146,6 +149,7 @@ wj_status wj_graph_plan(wj_engine *engine, wj_preset *preset, wj_format format, 
     }
     **graph = (wj_graph){.engine = engine, .preset = preset, .format = format};
     const wj_status status = plan(*graph, previous, error);
+    wj_end_spare_child();
     if (status != WJ_OK) {
         wj_graph_free(*graph);
         *graph = NULL;
@@ -274,6 +278,8 @@ wj_footprint wj_graph_footprint(const wj_graph *graph)
     wj_store_measure(&graph->store, &total);
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         wj_store_measure(&graph->vertices[i].instance->store, &total);
+        if (graph->vertices[i].instance->remote)
+            total.host_bytes += graph->vertices[i].instance->remote->bytes_in_child;
         if (graph->vertices[i].feed.lines)
             wj_store_measure(&graph->vertices[i].feed.lines->store, &total);
     }
@@ -296,6 +302,10 @@ wj_status wj_graph_check_silenced(const wj_graph *graph, wj_error *error)
         const wj_instance *instance = graph->vertices[i].instance;
         if (instance->is_stuck)
             return wj_fail(error, WJ_FAILED, "%s: " WJ_DERIVE_IS_STUCK, instance->name);
+        if (instance->remote && wj_child_has_failed(instance->remote->child) &&
+            (instance->is_silenced || wj_remote_is_suspect(instance->remote)))
+            return wj_fail(error, WJ_FAILED, "%s: %s", instance->name,
+                           wj_remote_say_fault(instance->remote).text);
         if (instance->is_silenced)
             return wj_fail(error, WJ_FAILED, "%s", instance->error.message);
     }

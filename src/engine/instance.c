@@ -1,6 +1,7 @@
 #include "engine/instance.h"
 
 #include "base/message.h"
+#include "engine/hop.h"
 #include "formats/array.h"
 #include "preset/params.h"
 
@@ -91,7 +92,7 @@ static wj_status copy_shape(wj_instance *self, const wj_shape *in_shape, wj_erro
 
 wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *preset, wj_node_spec *spec,
                                 uint32_t in_channels, const wj_shape *in_shape, wj_predecessor predecessor,
-                                wj_instance **instance, wj_error *error)
+                                const wj_placement *placement, wj_instance **instance, wj_error *error)
 {
     wj_instance *self = *instance = calloc(1, sizeof *self);
     if (!self)
@@ -100,14 +101,14 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
     self->plugin = spec->plugin;
     self->engine = engine;
     self->references = 1;
-    const wj_half *half = spec->plugin->flags & WJ_ANY_BACKEND
+    const wj_half *half = spec->plugin->flags & WJ_ANY_BACKEND && !wj_stand_in_of(spec->plugin)
                               ? spec->plugin->cpu
                               : engine->backend->find_half(engine->backend, spec->plugin);
     self->backend = half ? engine->backend : &wj_cpu_backend;
     self->half = half ? half : spec->plugin->cpu;
     if (in_shape)
         WJ_TRY(copy_shape(self, in_shape, error));
-    self->node = (wj_node){.host = &wj_host_services,
+    self->node = (wj_node){.host = engine->services ? engine->services : &wj_host_services,
                            .error = &self->error,
                            .rate_hz = format.rate_hz,
                            .period = format.period,
@@ -123,7 +124,10 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
 
     self->preset = preset;
     wj_array_set_gate((wj_link_gate){admit_link, &self->node});
-    const wj_status status = spec->plugin->configure(&self->node, spec->values);
+    const wj_stand_in *stand_in = wj_stand_in_of(spec->plugin);
+    const wj_status status = stand_in ? wj_remote_configure(&self->node, stand_in, spec->values, placement)
+                                      : spec->plugin->configure(&self->node, spec->values);
+    self->remote = stand_in ? self->node.setup : NULL;
     wj_array_set_gate((wj_link_gate){0});
     self->preset = NULL;
     self->node.outdated_setup = self->node.former_setup = NULL;
@@ -168,7 +172,7 @@ static void allocate_outlet(wj_instance *self)
                           .latency = node->latency_frames,
                           .ramp_frames = wj_ramp_frames(node->rate_hz)};
     // A CPU would take too long to clear long lines, so there a reset clears only `filled`.
-    if (node->latency_frames > 0)
+    if (node->latency_frames > 0 && !self->remote)
         outlet->lines = wj_allocate(node, node->on_device ? WJ_MEMORY_STATE : WJ_MEMORY_LOCAL,
                                     node->out_channels, line_bytes);
     if (node->latency_frames > 0 && !node->on_device)
@@ -256,6 +260,23 @@ static wj_status warm_up(wj_instance *self)
     return wj_store_reset(&self->store, node->stream, node->error);
 }
 
+// In floats.
+static size_t size_port(const wj_instance *self, wj_port port, const wj_shape *shape, size_t channels)
+{
+    if (port != WJ_PORT_FRAMES)
+        return channels * self->node.period;
+    const double most = 0x1p48; // which no machine has, and from which the sum of a region cannot overflow
+    return (size_t)fmin((double)shape->max_batch * (double)wj_shape_bytes(shape) / sizeof(float), most);
+}
+
+static wj_region_size size_region(const wj_instance *self)
+{
+    return (wj_region_size){sizeof(wj_node_news), readouts_before(self, wj_table_rows(self->plugin->params)),
+                            size_port(self, self->plugin->input, &self->in_shape, self->node.in_channels),
+                            size_port(self, self->plugin->output, &self->out_shape, self->node.out_channels),
+                            self->derived_bytes};
+}
+
 static wj_status create(wj_instance *self, const wj_node_spec *spec)
 {
     wj_node *node = &self->node;
@@ -264,7 +285,9 @@ static wj_status create(wj_instance *self, const wj_node_spec *spec)
         wj_engine_expect_half(self->engine, self->half);
     self->store.may_swap = !wj_is_in_signal_lane(self->plugin);
     WJ_TRY(allocate_buffers(self));
-    if (self->half->create)
+    if (self->remote)
+        WJ_TRY(wj_remote_create(node, spec->values, size_region(self)));
+    else if (self->half->create)
         WJ_TRY(self->half->create(node, spec->values));
     WJ_TRY(node->error->status);
     wj_instance_derive(self, spec);
@@ -289,6 +312,8 @@ void wj_instance_release(wj_instance *instance)
         return;
     if (instance->plugin->destroy)
         instance->plugin->destroy(&instance->node);
+    if (instance->remote && instance->remote->failed_to_close)
+        instance->engine->has_plugin_failed_to_close = true;
     wj_store_free(&instance->store);
     wj_arena_free(&instance->arena);
     free(instance);

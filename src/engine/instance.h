@@ -3,6 +3,7 @@
 
 #include "engine/frame_ring.h"
 #include "engine/node_message.h"
+#include "isolation/remote.h"
 #include "preset/preset.h"
 #include "preset/rates.h"
 
@@ -43,6 +44,7 @@ typedef struct wj_instance {
     char name[WJ_MAX_NAME_LENGTH + sizeof ".frames"];
     const wj_plugin *plugin;
     const wj_half *half;
+    wj_remote *remote; // NULL unless it runs in a child process
     wj_engine *engine;
     const wj_backend *backend; // where the half runs
     unsigned references;       // loader: from graphs
@@ -91,9 +93,10 @@ typedef struct wj_predecessor {
 } wj_predecessor;
 
 // [loader] Runs `configure`, which needs no context. Whatever the result, the caller releases `*instance`.
+// `placement` is for an isolated node.
 wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *preset, wj_node_spec *spec,
                                 uint32_t in_channels, const wj_shape *in_shape, wj_predecessor predecessor,
-                                wj_instance **instance, wj_error *error);
+                                const wj_placement *placement, wj_instance **instance, wj_error *error);
 // [loader] Allocates, loads and warms up.
 wj_status wj_instance_create(wj_instance *instance, const wj_node_spec *spec, wj_error *error);
 // [loader] Frees it with the last reference.

@@ -39,7 +39,8 @@ wj_level_changes wj_compare_levels(const wj_graph *old_graph, const wj_graph *gr
         if (!vertex->instance->output)
             continue;
         const wj_wiring *from = &vertex->spec->from;
-        const unsigned jumps = old ? find_jumps(old->spec, vertex->spec) : 0;
+        // A node that has failed is silent, whatever its levels.
+        const unsigned jumps = old && !old->instance->is_silenced ? find_jumps(old->spec, vertex->spec) : 0;
         unsigned before = 0;
         for (const wj_tap *tap = from->taps; tap < from->taps + from->count; tap++)
             before |= tap->node == WJ_INPUT_NODE ? 0 : so_far[tap->node];

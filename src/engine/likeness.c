@@ -98,6 +98,8 @@ static bool is_up_to_date(const wj_instance *instance)
     const wj_file_use *input = instance->inputs;
     while (input && input->stamp == wj_file_stamp(input->path))
         input = input->next;
+    if (instance->remote && wj_child_has_failed(instance->remote->child))
+        return !input && instance->remote->is_given_up && instance->engine->load_must_play;
     return !input && !instance->is_outdated && !instance->is_silenced;
 }
 

@@ -193,7 +193,8 @@ WJ_REALTIME static wj_status play(wj_live *live, const wj_ports *ports)
     live->engine->lossless = until_ns == INT64_MAX;
     count_missed_frames(live, ports, start_ns);
     live->call.start_ns = start_ns;
-    live->call.until_ns = until_ns;
+    live->call.until_ns = live->engine->deadline_ns = until_ns;
+    live->engine->delivered_ns = live->call.end_ns;
     live->has_overflowed |= wj_backlog_is_full(backlog_of(live));
     wj_backlog_push_input(backlog_of(live), ports->inputs, &(wj_moment){ports->begin_ns, ports->transport});
     WJ_TRY(work(live, ports, until_ns));

@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 #include "engine/graph.h"
+#include "engine/hop.h"
 
 enum { STEPS_PER_NODE = 12 };
 
@@ -40,27 +41,14 @@ static void add_blend(wj_program *program, const wj_vertex *vertex, const wj_ble
 static void add_call(wj_program *program, wj_step_kind kind, const wj_vertex *vertex, wj_instance *instance,
                      const wj_blend *blend)
 {
-    const bool is_process = kind == WJ_STEP_PROCESS;
-    const wj_block block = {
-        .in = blend->out ? blend->out : vertex->feed.samples,
-        .out = instance->output,
-        .coefficients = instance->coefficients,
-        .clock = wj_engine_clock(instance->engine, instance->backend),
-        .frames = instance->node.period,
-        .frames_in_stream = instance->node.period,
-        .latency_frames = vertex->feed.latency,
-        .midi_in = is_process ? instance->midi_in.midi : NULL,
-        .midi_out = is_process ? instance->midi_out.midi : NULL,
-        .transport = is_process && !instance->node.on_device ? &instance->engine->transport : NULL};
-    if (kind == WJ_STEP_AFTER && !instance->half->after)
-        return;
-    const bool has_own_time = wj_makes_frames_from_signal(instance->plugin) && !vertex->hears_input;
-    add(program, (wj_step){kind, instance->backend, instance, has_own_time, .block = block});
-    if (is_process && instance->output) {
-        wj_step step = {WJ_STEP_OUTLET, instance->backend, .outlet = instance->outlet};
-        step.outlet.in = block.in;
-        add(program, step);
-    }
+    const float *in = blend->out ? blend->out : vertex->feed.samples;
+    wj_step *steps = &program->steps[program->step_count];
+    const size_t count = wj_steps_of_call(kind, instance, in, vertex->feed.latency, steps);
+    if (count > 0)
+        steps->has_own_time = wj_makes_frames_from_signal(instance->plugin) && !vertex->hears_input;
+    if (count > 0 && program->step_count > 0 && wj_hop_can_take(&steps[-1], steps))
+        steps->place_in_hop = steps[-1].place_in_hop + 1;
+    program->step_count += count;
 }
 
 static bool is_sink(const wj_vertex *vertex)

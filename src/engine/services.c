@@ -1,4 +1,5 @@
 // The host's side of wj_host.
+#include "base/batch.h"
 #include "base/message.h"
 #include "engine/frame_lane.h"
 #include "engine/instance.h"
@@ -126,12 +127,7 @@ __attribute__((format(printf, 2, 3))) static void inform(wj_node *node, const ch
 static wj_status emit(wj_node *node, const wj_batch *batch)
 {
     const wj_instance *self = instance_of(node);
-    if (batch->count > self->out_shape.max_batch)
-        return wj_fail(node->error, WJ_FAILED, "the plugin emitted more frames than its max_batch");
-    for (size_t i = 0; self->out_shape.columns && i < batch->count; i++)
-        if (!batch->details || batch->details[i].rows > self->out_shape.axes[0].count)
-            return wj_fail(node->error, WJ_FAILED,
-                           "the plugin emitted a table without a fitting number of rows");
+    WJ_TRY(wj_batch_check(&self->out_shape, batch, node->error));
     return wj_frame_lane_emit(self->lane, self->index, batch);
 }
 

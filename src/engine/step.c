@@ -1,6 +1,33 @@
 #include "engine/step.h"
 
+#include "engine/hop.h"
+
 #include <string.h>
+
+WJ_REALTIME size_t wj_steps_of_call(wj_step_kind kind, wj_instance *instance, const float *in,
+                                    uint32_t latency_frames, wj_step steps[2])
+{
+    const bool is_process = kind == WJ_STEP_PROCESS;
+    const wj_block block = {
+        .in = in,
+        .out = instance->output,
+        .coefficients = instance->coefficients,
+        .clock = wj_engine_clock(instance->engine, instance->backend),
+        .frames = instance->node.period,
+        .frames_in_stream = instance->node.period,
+        .latency_frames = latency_frames,
+        .midi_in = is_process ? instance->midi_in.midi : NULL,
+        .midi_out = is_process ? instance->midi_out.midi : NULL,
+        .transport = is_process && !instance->node.on_device ? &instance->engine->transport : NULL};
+    if (kind == WJ_STEP_AFTER && !instance->half->after)
+        return 0;
+    steps[0] = (wj_step){instance->remote ? WJ_STEP_HOP : kind, instance->backend, instance, .block = block};
+    if (steps[0].kind != WJ_STEP_PROCESS || !instance->output)
+        return 1;
+    steps[1] = (wj_step){WJ_STEP_OUTLET, instance->backend, instance, .outlet = instance->outlet};
+    steps[1].outlet.in = in;
+    return 2;
+}
 
 WJ_REALTIME wj_status wj_step_run(const wj_step *step, wj_stream *stream, wj_error *error)
 {
@@ -59,6 +86,13 @@ WJ_REALTIME static void finish_midi(wj_instance *instance)
 
 WJ_REALTIME wj_status wj_step_run_on_host(const wj_step *step, const wj_position *position, wj_error *error)
 {
+    if (step->kind == WJ_STEP_HOP)
+        return step->place_in_hop == 0 ? wj_hop_play(step, position, error) : WJ_OK;
+    if (step->kind == WJ_STEP_OUTLET && step->instance->is_silenced) {
+        wj_outlet without_input = step->outlet;
+        without_input.in_channels = 0;
+        return step->backend->outlet(NULL, &without_input, error);
+    }
     if (step->kind != WJ_STEP_PROCESS && step->kind != WJ_STEP_AFTER)
         return wj_step_run(step, NULL, error);
     wj_step call = *step;

@@ -7,6 +7,7 @@ typedef enum wj_step_kind {
     WJ_STEP_GATHER,
     WJ_STEP_PROCESS,
     WJ_STEP_OUTLET,
+    WJ_STEP_HOP, // a process and its outlet, in a child; see hop.h
     WJ_STEP_BLEND,
     WJ_STEP_RELAY, // always on the host
     WJ_STEP_AFTER
@@ -25,7 +26,13 @@ typedef struct wj_step {
         wj_blend blend;
         wj_midi_relay relay;
     };
+    size_t place_in_hop; // from 0. The first step plays the whole hop.
 } wj_step;
+
+// [any] Gives the steps of a WJ_STEP_PROCESS or WJ_STEP_AFTER of a node, and returns how many there are.
+// `latency_frames` is that of its input.
+size_t wj_steps_of_call(wj_step_kind kind, wj_instance *instance, const float *in, uint32_t latency_frames,
+                        wj_step steps[2]);
 
 // [process; loader for a device] Does or enqueues the step.
 wj_status wj_step_run(const wj_step *step, wj_stream *stream, wj_error *error);

@@ -214,6 +214,10 @@ void wj_warn_of_losses(wj_graph *graph)
             wj_log("warning: %s; it is silent until the next load", instance->error.message);
             instance->silence_was_logged = true;
         }
+        periods = instance->remote ? atomic_exchange(&instance->remote->missed_periods, 0) : 0;
+        if (periods > 0)
+            wj_log("warning: %s was silent for %s, since its process missed the deadline", instance->name,
+                   wj_say_count(periods, "period").text);
         const unsigned lost = atomic_exchange(&instance->lost_messages, 0);
         if (lost > 0)
             wj_log("warning: %s made more messages than could be sent, and %u were dropped", instance->name,

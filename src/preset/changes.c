@@ -89,23 +89,28 @@ static bool note_row(json_t *keys, const wj_preset *preset, wj_target row)
     return noted;
 }
 
+wj_status wj_changes_record_node(json_t *changes, const wj_preset *preset, size_t node, wj_error *error)
+{
+    const wj_node_spec *spec = &preset->nodes[node];
+    if (spec->is_disowned)
+        return WJ_OK;
+    json_t *keys = json_object();
+    bool noted = keys;
+    for (size_t row = 0; noted && row < spec->rows; row++)
+        noted = note_row(keys, preset, wj_preset_target(preset, node, row));
+    if (noted && json_object_size(keys) == 0)
+        json_object_del(changes, spec->name);
+    else if (noted)
+        noted = json_object_set_new(changes, spec->name,
+                                    json_pack("{s:s, s:O}", "plugin", spec->plugin->name, "keys", keys)) == 0;
+    json_decref(keys);
+    return noted ? WJ_OK : wj_out_of_memory(error);
+}
+
 wj_status wj_changes_record(json_t *changes, const wj_preset *preset, wj_error *error)
 {
-    for (const wj_node_spec *spec = preset->nodes; spec < preset->nodes + preset->node_count; spec++) {
-        json_t *keys = json_object();
-        bool noted = keys;
-        for (size_t row = 0; noted && row < spec->rows; row++)
-            noted = note_row(keys, preset, wj_preset_target(preset, (size_t)(spec - preset->nodes), row));
-        if (noted && json_object_size(keys) == 0)
-            json_object_del(changes, spec->name);
-        else if (noted)
-            noted =
-                json_object_set_new(changes, spec->name,
-                                    json_pack("{s:s, s:O}", "plugin", spec->plugin->name, "keys", keys)) == 0;
-        json_decref(keys);
-        if (!noted)
-            return wj_out_of_memory(error);
-    }
+    for (size_t node = 0; node < preset->node_count; node++)
+        WJ_TRY(wj_changes_record_node(changes, preset, node, error));
     return WJ_OK;
 }
 

@@ -14,6 +14,7 @@
 // [control] Brings the entries of this preset's nodes up to date. Those of other nodes stay, for when they
 // return.
 wj_status wj_changes_record(json_t *changes, const wj_preset *preset, wj_error *error);
+wj_status wj_changes_record_node(json_t *changes, const wj_preset *preset, size_t node, wj_error *error);
 
 // [loader] Applies the fixed keys, before the preset is planned.
 wj_status wj_changes_apply_fixed(const json_t *changes, bool skips_lost_files, wj_preset *preset,

@@ -3,6 +3,7 @@
 
 #include "base/message.h"
 #include "preset/copies.h"
+#include "preset/library.h"
 #include "preset/lists.h"
 #include "preset/params.h"
 #include "preset/vetting.h"
@@ -94,8 +95,28 @@ static wj_status read_plugin(wj_reader *reader, const yaml_node_t *body, wj_node
     if (!name || !wj_yaml_word(name))
         return wj_reader_fail(reader, body, "%s needs 'plugin: NAME'; 'warpjack plugins' lists them",
                               spec->name);
-    if (wj_catalogue_find(reader->catalogue, wj_yaml_text(name), &spec->plugin, reader->error) != WJ_OK)
+    if (wj_catalogue_find(reader->catalogue, wj_yaml_text(name), &spec->plugin, reader->error) != WJ_OK ||
+        wj_describe_plugin(spec->plugin, reader->error) != WJ_OK)
         return wj_reader_blame(reader, name);
+    return WJ_OK;
+}
+
+// Puts the plugin itself in the place of its stand-in, if the node is to run in this process.
+static wj_status read_isolation(wj_reader *reader, const yaml_node_t *body, wj_node_spec *spec)
+{
+    static const wj_param param = {.name = "isolate", .type = WJ_SWITCH};
+    const yaml_node_t *key = wj_yaml_find_node_key(reader, body, spec->plugin, param.name);
+    const wj_stand_in *stand_in = wj_stand_in_of(spec->plugin);
+    double isolates = 1;
+    if (key)
+        WJ_TRY(wj_read_number(reader, key, &param, wj_param_range(&param), &isolates));
+    const bool is_possible = wj_can_be_isolated(spec->plugin);
+    if (key && isolates != 0 && !(is_possible && (stand_in || spec->plugin->flags & WJ_IS_OUTSIDE)))
+        return wj_reader_fail(
+            reader, key, "a built-in plugin cannot be isolated, nor one that turns a signal into frames");
+    if (stand_in && (isolates == 0 || !is_possible) &&
+        wj_load_plugin(&stand_in->identity, stand_in->built_in, &spec->plugin, reader->error) != WJ_OK)
+        return wj_reader_blame(reader, body);
     return WJ_OK;
 }
 
@@ -198,11 +219,12 @@ static wj_status read_node(wj_reader *reader, const yaml_node_t *body, wj_node_s
 {
     WJ_TRY(read_plugin(reader, body, spec));
     assert(spec->plugin);
-    if (spec->plugin->find_member)
+    if (wj_plugin_can(spec->plugin, WJ_HAS_MEMBERS))
         WJ_TRY(find_member(reader, body, spec));
+    WJ_TRY(read_isolation(reader, body, spec));
     WJ_TRY(make_table(reader, body, spec));
     WJ_TRY(read_lock(reader, wj_yaml_find_node_key(reader, body, spec->plugin, "locked"), spec));
-    reader->shares_lists = !spec->plugin->set_defaults; // which writes into them
+    reader->shares_lists = !wj_plugin_can(spec->plugin, WJ_HAS_DEFAULTS); // which writes into them
     WJ_TRY(wj_read_values(reader, body, spec->params, spec->limits, &spec->written));
     spec->values = spec->written; // until they are copied
     if (spec->plugin->output == WJ_PORT_SIGNAL)

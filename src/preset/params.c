@@ -8,7 +8,8 @@
 #include <string.h>
 #include <strings.h>
 
-const char *const wj_node_keys[] = {"plugin", "from", "locked", "limits", "midi_from", "midi_channel", NULL};
+const char *const wj_node_keys[] = {"plugin",    "from",         "locked",  "limits",
+                                    "midi_from", "midi_channel", "isolate", NULL};
 
 const wj_param wj_bypass_param = {"bypass", WJ_SWITCH, WJ_LIVE,
                                   .help = "passes the input on instead, with the same latency"};

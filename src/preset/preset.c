@@ -3,11 +3,14 @@
 #include "base/message.h"
 #include "formats/file.h"
 #include "formats/text.h"
+#include "isolation/stand_in.h"
+#include "preset/chains.h"
 #include "preset/changes.h"
 #include "preset/midi_map.h"
 #include "preset/params.h"
 #include "preset/reader.h"
 #include "preset/surface.h"
+#include "preset/vetting.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -66,6 +69,7 @@ static wj_status read_document(wj_reader *reader)
     WJ_TRY(wj_read_nodes(reader, nodes));
     WJ_TRY(wj_read_wiring(reader, nodes, wj_yaml_find(reader, root, "output")));
     WJ_TRY(wj_read_midi(reader, wj_yaml_find(reader, root, "midi")));
+    wj_preset_link_chains(reader->preset);
     return wj_read_peers(reader, wj_yaml_find(reader, root, "connect"), wj_yaml_find(reader, root, "osc"));
 }
 
@@ -134,7 +138,7 @@ static wj_status clamp_default(void *context, const wj_target *leaf, const char 
 static wj_status set_defaults(wj_preset *preset, size_t node, wj_value *values, wj_error *error)
 {
     const wj_node_spec *spec = &preset->nodes[node];
-    if (spec->plugin->set_defaults(spec->values, values, error) != WJ_OK)
+    if (wj_set_defaults(spec->plugin, spec->values, values, error) != WJ_OK)
         return wj_within(error, "%s: %s", spec->origin, spec->name);
     for (size_t row = 0; row < spec->rows; row++) {
         wj_target target = wj_preset_target(preset, node, row);
@@ -147,7 +151,7 @@ static wj_status set_defaults(wj_preset *preset, size_t node, wj_value *values, 
 static wj_status complete_node(wj_preset *preset, size_t node, wj_error *error)
 {
     wj_node_spec *spec = &preset->nodes[node];
-    if (spec->plugin->set_defaults) {
+    if (wj_plugin_can(spec->plugin, WJ_HAS_DEFAULTS)) {
         WJ_TRY(set_defaults(preset, node, spec->values, error));
         WJ_TRY(set_defaults(preset, node, spec->written, error));
     }

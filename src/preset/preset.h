@@ -67,6 +67,8 @@ typedef struct wj_node_spec {
     wj_wiring from;
     wj_midi_wiring midi;
     wj_pin *pins;
+    struct wj_node_spec *previous_in_chain, *next_in_chain; // see chains.h
+    bool is_disowned; // control: its values may have crashed it, so they are not recorded among the changes
 } wj_node_spec;
 
 typedef struct wj_names {

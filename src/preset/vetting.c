@@ -36,7 +36,7 @@ static bool is_reserved(const wj_plugin *plugin, const char *name)
            (plugin->output == WJ_PORT_SIGNAL && strcmp(name, wj_bypass_param.name) == 0);
 }
 
-static void warn_of_taken_keys(const wj_plugin *plugin)
+void wj_warn_of_taken_keys(const wj_plugin *plugin)
 {
     for (const wj_param *param = plugin->params; param->name; param++)
         if (is_among(wj_node_keys, param->name) ||
@@ -144,7 +144,7 @@ static wj_status vet(const wj_plugin *theirs, const wj_plugin *family, wj_plugin
             "'.size = sizeof(wj_plugin)'");
     *ours = (wj_plugin){0};
     memcpy(ours, theirs, theirs->size < sizeof *ours ? theirs->size : sizeof *ours);
-    ours->flags |= WJ_IS_OUTSIDE;
+    ours->flags = (ours->flags | WJ_IS_OUTSIDE) & ~(uint32_t)WJ_IS_STAND_IN;
     ours->cuda = NULL;
     if (!ours->name || !ours->summary || !ours->params || !ours->configure || !ours->cpu)
         return wj_fail(error, WJ_BAD_INPUT,
@@ -161,7 +161,6 @@ static wj_status vet(const wj_plugin *theirs, const wj_plugin *family, wj_plugin
     WJ_TRY(check_table(ours, ours->params, false, error));
     WJ_TRY(vet_half(ours, (family ? family : ours)->name, ours->cpu, cpu, error));
     ours->cpu = cpu;
-    warn_of_taken_keys(ours);
     return WJ_OK;
 }
 
@@ -189,13 +188,43 @@ static wj_status vet_member(const wj_plugin *family, const wj_plugin **member, w
     return WJ_OK;
 }
 
+wj_status wj_describe_plugin(const wj_plugin *plugin, wj_error *error)
+{
+    wj_stand_in *stand_in = wj_stand_in_of(plugin);
+    if (!stand_in || stand_in->identity.layout)
+        return WJ_OK;
+    WJ_TRY(wj_stand_in_describe(stand_in, error));
+    wj_warn_of_taken_keys(plugin);
+    return WJ_OK;
+}
+
+static wj_status find_stand_in(wj_stand_in *family, const char *name, const wj_plugin **member,
+                               wj_error *error)
+{
+    wj_stand_in *found = NULL;
+    bool is_new = false;
+    WJ_TRY(wj_stand_in_find_member(family, name, &found, &is_new, error));
+    *member = &found->plugin;
+    if (is_new)
+        wj_warn_of_taken_keys(*member);
+    return WJ_OK;
+}
+
 wj_status wj_find_member(const wj_plugin *family, const char *name, const wj_plugin **member, wj_error *error)
 {
     *member = NULL;
+    if (wj_stand_in_of(family))
+        return find_stand_in(wj_stand_in_of(family), name, member, error);
     WJ_TRY(family->find_member(name, member, error));
     if (!*member)
         return wj_fail(error, WJ_BAD_INPUT, "%s gave no descriptor for '%s'", family->name, name);
     if (family->flags & WJ_IS_OUTSIDE && vet_member(family, member, error) != WJ_OK)
         return wj_within(error, "the member '%s' of %s", name, family->name);
     return WJ_OK;
+}
+
+wj_status wj_set_defaults(const wj_plugin *plugin, const wj_value *keys, wj_value *values, wj_error *error)
+{
+    return wj_stand_in_of(plugin) ? wj_stand_in_set_defaults(wj_stand_in_of(plugin), keys, values, error)
+                                  : plugin->set_defaults(keys, values, error);
 }

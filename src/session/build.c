@@ -204,7 +204,11 @@ wj_status wj_build_run(void *build, wj_error *error)
                                      .setting_count = self->setting_count};
     WJ_TRY(wj_engine_attach_loader(self->engine, error));
     self->engine->loads_while_playing = self->previous;
-    WJ_TRY(self->previous ? build_next(self, &source, error) : build_first(self, source, error));
+    self->engine->load_must_play = !self->previous || (self->is_rebuild && self->setting_count == 0);
+    const wj_status status =
+        self->previous ? build_next(self, &source, error) : build_first(self, source, error);
+    wj_end_spare_child();
+    WJ_TRY(status);
     const wj_preset *built = self->stage->graph->preset;
     if (!self->is_rebuild && !is_starting_preset(self, built->path))
         wj_warn_of_lost_limits(self->first, built);

@@ -324,6 +324,14 @@ static bool wants_successor(const wj_graph *graph)
     return wanted;
 }
 
+static bool keeps_failed_node(const wj_graph *graph)
+{
+    bool found = false;
+    for (size_t i = 0; i < graph->preset->node_count; i++)
+        found |= graph->vertices[i].is_kept && graph->vertices[i].instance->is_silenced;
+    return found;
+}
+
 static wj_status start_next(wj_director *self, wj_error *error)
 {
     const wj_graph *graph = wj_director_graph(self);
@@ -331,8 +339,8 @@ static wj_status start_next(wj_director *self, wj_error *error)
     wj_purpose purpose = WJ_FOR_FORMAT;
     wj_status status = WJ_OK;
     wj_error refusal = {0};
-    if (self->prepared.stage && wj_graph_check_silenced(self->prepared.stage->graph, &(wj_error){0}) != WJ_OK)
-        drop_prepared(self); // it would keep a node that has failed since
+    if (self->prepared.stage && keeps_failed_node(self->prepared.stage->graph))
+        drop_prepared(self);
     if (!graph) {
         const bool has_scene = self->state->scene[0];
         if (self->live->is_attached && format.period)
@@ -393,6 +401,7 @@ wj_status wj_director_finish(wj_director *director, wj_error *error)
         director->next.stage = director->build.stage;
     } else if (director->loader.is_running) {
         wj_log("stopping without waiting for the load");
+        pthread_detach(director->loader.thread);
         engine->has_stuck_thread = true;
     }
     while (director->requests.count > 0)

@@ -1,3 +1,3 @@
 host_sources += files(
-  'build.c', 'director.c', 'job.c', 'requests.c', 'server.c', 'session.c', 'state.c', 'supervisor.c', 'watch.c', 'swap.c',
+  'build.c', 'director.c', 'job.c', 'recovery.c', 'requests.c', 'server.c', 'session.c', 'state.c', 'supervisor.c', 'watch.c', 'swap.c',
 )

@@ -6,6 +6,7 @@
 #include "engine/post.h"
 #include "preset/json_text.h"
 #include "session/director.h"
+#include "session/recovery.h"
 #include "session/supervisor.h"
 #include "session/watch.h"
 #include "web/web.h"
@@ -39,6 +40,7 @@ typedef struct session {
     wj_state state;
     wj_watch watch;
     wj_director director;
+    wj_recovery recovery;
     wj_supervisor supervisor;
 } session;
 
@@ -91,6 +93,7 @@ static json_t *on_status(void *context)
     json_t *status = make_stats(self);
     json_object_set_new(status, "preset",
                         wj_text_to_json(graph ? graph->preset->path : self->options->preset.path));
+    json_object_set_new(status, "restarts", wj_recovery_count_restarts(&self->recovery));
     json_object_set_new(status, "state", json_string(name_state(self)));
     json_object_set_new(status, "osc",
                         json_pack("{s:I, s:I, s:I}", "received", (json_int_t)self->osc.received, "malformed",
@@ -103,6 +106,7 @@ static void on_quit(void *context)
     session *self = context;
     self->stop_ns = self->stop_ns ? self->stop_ns : wj_now_ns();
     self->live.stop_wanted = true;
+    wj_children_are_hurried = true;
 }
 
 static wj_status on_request(void *context, const wj_request *request, wj_error *error)
@@ -143,7 +147,8 @@ static wj_snapshot make_snapshot(const session *self)
 {
     const wj_graph *graph = wj_director_graph(&self->director);
     return (wj_snapshot){graph ? graph->preset : NULL, self->live.mute.latest != 0,
-                         self->live.volume_db.latest, self->osc.changes + self->director.changes};
+                         self->live.volume_db.latest,
+                         self->osc.changes + self->director.changes + self->recovery.put_backs};
 }
 
 static void log_warnings(session *self, wj_graph *graph)
@@ -158,6 +163,12 @@ static void log_warnings(session *self, wj_graph *graph)
     self->drops_logged = drops;
 }
 
+static void recover(session *self, wj_graph *graph, bool is_stopping)
+{
+    wj_recovery_poll(&self->recovery, graph, &self->state, self->osc.changes + self->director.loads,
+                     is_stopping);
+}
+
 // Returns how soon it wants to be called again.
 static int poll_graph(session *self, wj_graph *graph)
 {
@@ -166,6 +177,7 @@ static int poll_graph(session *self, wj_graph *graph)
     if (wj_seconds_since(self->warned_ns) >= warn_every_s)
         log_warnings(self, graph);
     const bool has_posted = wj_graph_post(graph);
+    recover(self, graph, self->stop_ns);
     if (!self->server.client)
         return TICK_MS;
     if (!has_posted || wj_director_is_busy(&self->director))
@@ -274,6 +286,9 @@ static void shut_down(session *self, json_t **stats, wj_error *error)
     wj_engine *engine = self->live.engine;
     wj_graph *graph = wj_director_graph(&self->director);
     wj_error saving = {0}, finishing = {0};
+    wj_children_are_hurried = true;
+    if (graph)
+        recover(self, graph, true);
     (void)wj_state_save(&self->state, make_snapshot(self), &saving);
     signal(SIGALRM, exit_failed);
     const bool lane_failed =
@@ -340,6 +355,7 @@ wj_status wj_session_play(const wj_session_options *options, wj_engine *engine, 
 
     wj_web_free(self->web);
     wj_osc_close(&self->osc);
+    wj_recovery_free(&self->recovery);
     wj_state_close(&self->state);
     wj_preset_free(first);
     if (self->signal_fd >= 0)

@@ -8,6 +8,6 @@ foreach name : ['faulty', 'flawed', 'scale']
     shared_module(name + '.cuda', half, name_prefix: '', link_language: 'c', link_args: '-lstdc++', dependencies: cuda)
   endif
 endforeach
-foreach name : ['conductor', 'failing', 'lossy', 'stalling', 'transpose']
+foreach name : ['conductor', 'counting', 'failing', 'lossy', 'reckless', 'stalling', 'thorough', 'transpose']
   shared_module(name, name + '.c', name_prefix: '', include_directories: public)
 endforeach

@@ -13,8 +13,9 @@ from support.program import PATIENCE_S, wait_until
 from support.signals import read_wav
 
 NODES = {"count": {"plugin": "accumulator", "increment": 1, "limit": 1e9},
-         "tape": {"plugin": "record", "file": "take.wav"}, "odd": {"plugin": "failing"},
-         "cut": {"plugin": "frame", "from": "count", "length": 64}, "slow": {"plugin": "stalling"}}
+         "tape": {"plugin": "record", "file": "take.wav"},
+         "odd": {"plugin": "failing", "isolate": False},
+         "cut": {"plugin": "frame", "from": "count", "length": 64}, "slow": {"plugin": "stalling", "isolate": False}}
 
 
 @pytest.fixture

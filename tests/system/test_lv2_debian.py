@@ -11,7 +11,7 @@ import pytest
 from scipy.io import wavfile
 
 from support import midi
-from support.program import PATIENCE_S
+from support.program import PATIENCE_S, wait_until
 from support.signals import RATE, noise, read_wav
 from support.web import Web
 
@@ -28,6 +28,13 @@ def inputs_of(cpu, uri):
     return int(re.search(r"with (\d+) input", json.loads(cpu.run("plugins", uri, "--json").stdout)["summary"])[1])
 
 
+def render_tune(cpu, nodes, inputs, isolate):
+    preset = cpu.preset({**nodes, "p": {**nodes["p"], "isolate": isolate}}, inputs=inputs)
+    return subprocess.run(cpu.command("render", preset, "-i", "x.npy", "--midi", "x.mid", "--period", 1024, "-o",
+                                      f"{isolate}.npy"), cwd=cpu.folder, capture_output=True, text=True,
+                          timeout=PATIENCE_S)
+
+
 def outcome(cpu, uri):
     """"rendered", or the reason for a refusal. A crash or any other failure fails the test."""
     described = subprocess.run(cpu.command("plugins", uri), capture_output=True, text=True, timeout=PATIENCE_S)
@@ -38,14 +45,17 @@ def outcome(cpu, uri):
         nodes = {"p": {"plugin": "lv2", "uri": uri}}
         if re.search("0 inputs and 0 outputs.* makes MIDI", described.stdout):
             nodes["synth"] = {"plugin": "oscillator", "voices": 8, "midi_from": "p"}
-        preset = cpu.preset(nodes, inputs=inputs)
-        described = subprocess.run(cpu.command("render", preset, "-i", "x.npy", "--midi", "x.mid", "--period", 1024,
-                                               "-o", "y.npy"), cwd=cpu.folder, capture_output=True, text=True,
-                                   timeout=PATIENCE_S)
+        described = render_tune(cpu, nodes, inputs, True)
     assert described.returncode in (0, 2), f"{uri}: {described.stderr}"
     if described.returncode == 2:
         return described.stderr.splitlines()[-1].split(uri)[-1].strip(": ")
-    assert cpu.load("y.npy").shape[1] == RATE
+    assert cpu.load("True.npy").shape[1] == RATE and render_tune(cpu, nodes, inputs, False).returncode == 0
+    inside = cpu.load("False.npy")
+    if not np.array_equal(cpu.load("True.npy"), inside):
+        # That is allowed only to one that seeds its noise from the clock, and so differs from itself.
+        wait_until(lambda: render_tune(cpu, nodes, inputs, False) and not np.array_equal(cpu.load("False.npy"), inside),
+                   f"{uri} to differ from itself")
+        return "rendered, differently each time"
     return "rendered, with NaN or infinity silenced" if "NaN" in described.stderr else "rendered"
 
 
@@ -64,7 +74,9 @@ def debian_uris(cpu, monkeypatch):
 def test_each_renders_or_is_refused_with_its_reason(cpu, debian_uris, every):
     outcomes = [outcome(cpu, uri) for uri in debian_uris[::every]]
     print({each: outcomes.count(each) for each in outcomes})
-    assert len(outcomes) >= 300 // every and outcomes.count("rendered") >= 0.95 * len(outcomes)
+    varying = outcomes.count("rendered, differently each time")
+    assert len(outcomes) >= 300 // every and outcomes.count("rendered") + varying >= 0.95 * len(outcomes)
+    assert varying <= 0.1 * len(outcomes)
 
 
 @pytest.mark.parametrize("uri, controls", [

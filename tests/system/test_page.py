@@ -403,3 +403,17 @@ def test_a_midi_control_is_learnt_and_forgotten_on_a_phone(cpu, cpu_rig):
     page.wait_for("#learnt-count", "^0 learnt")
     assert "no control" in host.osc.refused("/host/forget", level)
     assert not [line for line in page.driver.get_log("browser") if line["source"] != "network"]
+
+
+@pytest.mark.full
+def test_nodes_that_crash_are_named(cpu, cpu_rig):
+    pytest.importorskip("selenium")
+    nodes = {"shaky": {"plugin": "reckless"}, "level": {"plugin": "gain"},
+             "broken": {"plugin": "reckless", "how": "abort"}}
+    host = cpu_rig.play(cpu.preset(nodes, inputs=1), "--http", "0")
+    page = Page(cpu_rig, Web(host).url)
+    host.osc.send("/shaky/how", "segfault")
+    page.wait_for("#failures", "^broken is out of action · shaky was restarted once$")
+    assert page.find("#failures").is_displayed()
+    host.process.terminate()
+    host.wait_for_exit(1)

@@ -42,6 +42,7 @@ static void on_signal(int number)
 {
     (void)number;
     is_interrupted = true;
+    wj_children_are_hurried = true;
 }
 
 static wj_status check_interruption(wj_error *error)
@@ -304,6 +305,10 @@ static wj_status load_and_render(render *self, wj_error *error)
     (void)wj_frame_lane_stop(&self->frames, WJ_LANE_ABANDON, &already_failed);
     wj_graph_free(self->graph);
     wj_engine_close(&self->engine);
+    // Often that is how a corrupted heap first shows.
+    if (status == WJ_OK && self->engine.has_plugin_failed_to_close)
+        return wj_fail(error, WJ_FAILED,
+                       "the files are written, but that plugin may have spoilt their sound");
     return status;
 }
 

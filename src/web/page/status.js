@@ -21,7 +21,16 @@ function drawHistory(limitUs) {
   for (let x = 0; x < width; x += 6) pen.fillRect(x, line, 3, 1);
 }
 
+function showFailures({failed, restarts}) {
+  const restarted = Object.entries(restarts).filter(([name]) => !failed.includes(name));
+  const parts = [...failed.map(name => `${name} is out of action`),
+                 ...restarted.map(([name, count]) => `${name} was restarted ${count > 1 ? `${count} times` : 'once'}`)];
+  const text = parts.join(' · ');
+  if (byId('failures').textContent !== text) Object.assign(byId('failures'), {textContent: text, hidden: !text});
+}
+
 function show(status) {
+  showFailures(status);
   const facts = status.period ? [`${say(status.rate_hz / 1000)} kHz`, `period ${status.period}`] : [];
   const state = status.state === 'waiting' ? 'waiting for JACK' : status.state;
   byId('state').textContent = [state, status.backend, ...facts].join(' · ');

@@ -1,0 +1,199 @@
+#include "session/recovery.h"
+
+#include "base/clock.h"
+#include "preset/changes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// A node is restarted this often after its own crashes, and after those of other nodes in its child. A quiet
+// time clears both counts.
+enum { MAX_CRASHES = 3, MAX_CRASHES_OF_OTHERS = 30 };
+static const double quiet_s = 600, put_back_s = 2, look_every_s = 0.05;
+
+// A node's values are its entry among the changes (see changes.h), or JSON's null for the preset's own.
+typedef struct wj_node_history {
+    struct wj_node_history *next;
+    char name[WJ_MAX_NAME_LENGTH + 1];
+    json_t *steps;  // pairs of a time and the values from then on; the first has held for long
+    json_t *spared; // the values that the preset's own replaced, until it shows whether those help
+    unsigned crashes, crashes_of_others;
+    unsigned restarts_in_run;
+    int64_t failed_ns;
+} history;
+
+static json_t *entry_of(const json_t *changes, const char *name)
+{
+    json_t *entry = json_object_get(changes, name);
+    return entry ? entry : json_null();
+}
+
+static json_t *values_at(const history *self, size_t step)
+{
+    return json_array_get(json_array_get(self->steps, step), 1);
+}
+
+static void forget_until(history *self, int64_t time_ns)
+{
+    while (json_array_size(self->steps) > 1 &&
+           json_integer_value(json_array_get(json_array_get(self->steps, 1), 0)) <= time_ns)
+        json_array_remove(self->steps, 0);
+}
+
+// Without the memory for a step, the values only go further back.
+static void add_step(history *self, json_t *values)
+{
+    if (!json_equal(values, values_at(self, json_array_size(self->steps) - 1)))
+        json_array_append_new(self->steps, json_pack("[I, O]", (json_int_t)wj_now_ns(), values));
+}
+
+static history *find_history(wj_recovery *self, const char *name)
+{
+    history *found = self->histories;
+    while (found && strcmp(found->name, name) != 0)
+        found = found->next;
+    if (!found && (found = malloc(sizeof *found))) {
+        *found = (history){.next = self->histories, .steps = json_array()};
+        snprintf(found->name, sizeof found->name, "%s", name);
+        self->histories = found;
+    }
+    return found;
+}
+
+// A hang shows only some seconds after it began, so the history reaches that much further.
+static history *note_values(wj_recovery *self, const wj_graph *graph, size_t node, json_t *changes)
+{
+    static const int64_t kept_ns = 15 * WJ_NS_PER_S;
+    const char *name = graph->preset->nodes[node].name;
+    history *found = find_history(self, name);
+    if (!found || wj_changes_record_node(changes, graph->preset, node, &(wj_error){0}) != WJ_OK)
+        return NULL;
+    add_step(found, entry_of(changes, name));
+    forget_until(found, wj_now_ns() - kept_ns);
+    return json_array_size(found->steps) > 0 ? found : NULL;
+}
+
+typedef struct verdict {
+    json_t *values; // to go on with
+    const char *words;
+    bool restarts;
+} verdict;
+
+// A first crash puts back what changed just before it. If the node crashes again with nothing changed, it
+// gets the preset's own values, which cures a bad one from the state file. If they crash it too, the others
+// were not at fault, and return.
+static verdict judge(history *self, const wj_remote *remote, json_t *now, json_t *own)
+{
+    const int64_t failed_ns = remote->child->failed_ns;
+    if ((double)(failed_ns - self->failed_ns) > quiet_s * WJ_NS_PER_S) {
+        self->crashes = self->crashes_of_others = 0;
+        json_decref(self->spared);
+        self->spared = NULL;
+    }
+    self->failed_ns = failed_ns;
+    if (!wj_remote_is_suspect(remote))
+        return (verdict){now, "", ++self->crashes_of_others <= MAX_CRASHES_OF_OTHERS};
+
+    forget_until(self, failed_ns - (int64_t)(put_back_s * WJ_NS_PER_S));
+    // Each such try would hold up all loads for as long again.
+    const bool is_slow = remote->child->fault == WJ_CHILD_HUNG_LOADING;
+    const bool restarts = ++self->crashes <= MAX_CRASHES;
+    if (!json_equal(values_at(self, 0), now))
+        return (verdict){values_at(self, 0), ", with the values that changed in its last 2 s put back",
+                         restarts};
+    if (restarts && (self->crashes > 1 || is_slow) && !json_equal(now, own) &&
+        !wj_child_was_killed(remote->child)) {
+        json_decref(self->spared);
+        self->spared = json_incref(now);
+        return (verdict){own, ", with the preset's own values", true};
+    }
+    if (restarts && !is_slow)
+        return (verdict){now, "", true};
+    return (verdict){self->spared && json_equal(now, own) ? self->spared : now, "", false};
+}
+
+// The next graph takes its values from the changes, and tells the subscribers.
+static void put_back(history *self, wj_node_spec *spec, json_t *changes, json_t *values)
+{
+    json_incref(values);
+    if (json_is_null(values))
+        json_object_del(changes, spec->name);
+    else
+        json_object_set(changes, spec->name, values);
+    spec->is_disowned = true;
+    json_array_clear(self->steps);
+    add_step(self, values);
+    json_decref(values);
+}
+
+static void recover(wj_recovery *self, wj_graph *graph, size_t node, wj_state *state, bool is_stopping)
+{
+    wj_node_spec *spec = &graph->preset->nodes[node];
+    wj_instance *instance = graph->vertices[node].instance;
+    wj_remote *remote = instance->remote;
+    history *found = note_values(self, graph, node, state->changes);
+    json_t *now = entry_of(state->changes, spec->name);
+    const verdict result =
+        found ? judge(found, remote, now, entry_of(state->given, spec->name)) : (verdict){now, ""};
+    const bool has_other_values = !json_equal(result.values, now);
+    if (has_other_values)
+        put_back(found, spec, state->changes, result.values);
+    if (found && result.restarts && !is_stopping)
+        found->restarts_in_run++;
+    self->put_backs += has_other_values;
+
+    const wj_phrase fault = wj_remote_say_fault(remote);
+    instance->is_silenced = instance->silence_was_logged = remote->failure_was_seen = true;
+    remote->is_given_up = !result.restarts;
+    instance->wants_successor = result.restarts || has_other_values;
+    wj_log("warning: %s: %s; it %s%s", instance->name, fault.text,
+           result.restarts && !is_stopping ? "is restarted"
+           : instance->output              ? "stays silent until the next load"
+                                           : "is out of action until the next load",
+           result.words);
+}
+
+void wj_recovery_poll(wj_recovery *recovery, wj_graph *graph, wj_state *state, uint64_t change_count,
+                      bool is_stopping)
+{
+    const bool looks = graph != recovery->graph || (change_count != recovery->change_count &&
+                                                    wj_seconds_since(recovery->looked_ns) > look_every_s);
+    if (looks) {
+        recovery->graph = graph;
+        recovery->change_count = change_count;
+        recovery->looked_ns = wj_now_ns();
+    }
+    for (size_t node = 0; node < graph->preset->node_count; node++) {
+        const wj_remote *remote = graph->vertices[node].instance->remote;
+        if (!remote)
+            continue;
+        if (!remote->failure_was_seen && wj_child_has_failed(remote->child))
+            recover(recovery, graph, node, state, is_stopping);
+        else if (looks)
+            note_values(recovery, graph, node, state->changes);
+        if (remote->child->notes->lacks_priority && !recovery->has_warned_of_priority) {
+            recovery->has_warned_of_priority = true;
+            wj_log(
+                "warning: the plugins' processes may not run at a real-time priority, so they can be late; "
+                "raise `ulimit -r`");
+        }
+    }
+}
+
+json_t *wj_recovery_count_restarts(const wj_recovery *recovery)
+{
+    json_t *counts = json_object();
+    for (const history *each = recovery->histories; each; each = each->next)
+        if (each->restarts_in_run > 0)
+            json_object_set_new(counts, each->name, json_integer(each->restarts_in_run));
+    return counts;
+}
+
+void wj_recovery_free(wj_recovery *recovery)
+{
+    for (history *each = NULL; (each = recovery->histories); free(each)) {
+        recovery->histories = each->next;
+        json_decref(each->steps);
+        json_decref(each->spared);
+    }
+}
