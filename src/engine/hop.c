@@ -114,22 +114,21 @@ WJ_REALTIME void wj_share_midi(wj_shared_midi *to, const wj_midi_stream *from)
 
 WJ_REALTIME static void take_midi(wj_midi_stream *to, const wj_shared_midi *from, uint32_t period)
 {
-    memcpy(to->held.keys, from->held.keys, sizeof to->held.keys);
-    for (size_t c = 0; c < WJ_MIDI_CHANNELS; c++)
-        to->held.pedals[c] = ((const unsigned char *)from->held.pedals)[c] != 0;
+    to->held = from->held;
     copy_midi(to->midi, &from->midi);
     wj_midi_stream_tidy(to, period);
 }
 
 WJ_REALTIME static wj_hop_call prepare_call(const wj_step *step)
 {
-    const wj_instance *instance = step->instance;
+    wj_instance *instance = step->instance;
     wj_remote *remote = instance->remote;
     const uint64_t serial = instance->delivery.taken_serial;
     wj_hop_call call = {.handle = remote->handle,
                         .frames_missed = remote->frames_missed,
                         .latency_frames = step->block.latency_frames,
                         .is_reset = !*remote->remembers,
+                        .ends_notes = instance->ends_notes,
                         .has_new_coefficients = serial != remote->sent_coefficients};
     if (step->place_in_hop > 0)
         call.first_channel = (uint32_t)((step->block.in - step[-1].instance->output) / instance->node.period);
@@ -142,6 +141,7 @@ WJ_REALTIME static wj_hop_call prepare_call(const wj_step *step)
     remote->sent_coefficients = serial;
     remote->frames_missed = 0;
     *remote->remembers = true;
+    instance->ends_notes = false;
     return call;
 }
 

@@ -58,6 +58,7 @@ typedef struct wj_instance {
     atomic_bool is_silenced;        // live: it failed in the signal lane, for the reason in `error`
     bool silence_was_logged;        // control thread
     bool passes_midi;               // process thread: it was bypassed in the last period
+    bool ends_notes;                // process thread: those that it has made end with its next period
     atomic_bool is_stuck;           // in `derive`, which still reads the values of its preset
     const wj_node_spec *deriving;   // see derive.h
     size_t derived_bytes;           // the plugin's coefficients, and then the bypass

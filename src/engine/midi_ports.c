@@ -24,8 +24,7 @@ WJ_REALTIME void wj_midi_ports_receive(wj_midi_ports *ports, wj_midi_event event
 WJ_REALTIME void wj_midi_ports_begin_period(wj_midi_ports *ports, const wj_plan *plan, uint64_t age)
 {
     for (size_t i = 0; ports->ends_all_notes && i < plan->instance_count; i++)
-        if (plan->instances[i]->midi_out.midi)
-            wj_midi_stream_silence(&plan->instances[i]->midi_out);
+        plan->instances[i]->ends_notes = true;
     ports->ends_all_notes = false;
     wj_midi_queue_take(&ports->in, ports->cycle - age, &ports->engine->midi_in);
 }

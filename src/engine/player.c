@@ -29,8 +29,7 @@ WJ_REALTIME static void take_commands(wj_plan *plan, int64_t begin_ns, bool only
 
 WJ_REALTIME static wj_status reset(const wj_player *player, wj_instance *instance, wj_error *error)
 {
-    if (instance->midi_out.midi)
-        wj_midi_stream_silence(&instance->midi_out);
+    instance->ends_notes = true;
     return wj_store_reset(&instance->store, player->stream, error);
 }
 

@@ -67,6 +67,12 @@ WJ_REALTIME static wj_status run_or_silence(const wj_step *step, wj_error *error
     return WJ_OK;
 }
 
+WJ_REALTIME static void begin_midi(wj_instance *instance)
+{
+    (instance->ends_notes ? wj_midi_stream_silence : wj_midi_stream_advance)(&instance->midi_out);
+    instance->ends_notes = false;
+}
+
 // A bypassed node passes on the MIDI that it takes. Whenever that changes, the notes that it has given end.
 WJ_REALTIME static void finish_midi(wj_instance *instance)
 {
@@ -106,7 +112,7 @@ WJ_REALTIME wj_status wj_step_run_on_host(const wj_step *step, const wj_position
             block->frames = block->frames_in_stream;
     }
     if (block->midi_out)
-        wj_midi_stream_advance(&call.instance->midi_out);
+        begin_midi(call.instance);
     WJ_TRY(run_or_silence(&call, error));
     if (block->midi_out)
         finish_midi(call.instance);

@@ -81,7 +81,7 @@ typedef struct wj_hop_call {
     uint64_t frames_missed;
     uint32_t latency_frames;
     uint32_t first_channel; // where its input starts in the previous call's output; the first has its own
-    bool is_reset, has_new_coefficients;
+    bool is_reset, ends_notes, has_new_coefficients;
 } wj_hop_call;
 
 // One period of some nodes in series; see engine/hop.h.

@@ -113,7 +113,8 @@ def test_limits_on_a_control_that_follows_the_rate_need_a_value(cpu):
 def test_a_logarithmic_control_has_that_curve_on_every_fader(cpu, cpu_rig):
     """The compressor's g_in is a factor from 0 to 1,000, and its `al` goes from 0.001 to 1."""
     node = {"plugin": "lv2", "uri": LSP + "compressor_mono", "limits": {"controls": {"al": [0.1, 1]}}}
-    mapped = {"/fitting": "p/controls/g_in", "/linear": {"to": "p/controls/g_in", "curve": "linear"}}
+    whole = {"to": "p/controls/g_in", "range": [0, 1000]}
+    mapped = {"/fitting": whole, "/linear": {**whole, "curve": "linear"}}
     host = cpu_rig.play(cpu.preset({"p": node}, inputs=1, osc={"map": mapped}), "--http", "0")
     for address, position, control, value in [("/norm/p/controls/g_in", 1 / 3, "g_in", 1000 * 9 / 999),
                                               ("/fitting", 2 / 3, "g_in", 1000 * 99 / 999),

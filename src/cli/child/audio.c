@@ -35,8 +35,7 @@ WJ_REALTIME static void take_input(wj_guest *guest, const wj_hop_call *call, boo
         memcpy(instance->coefficients, guest->region.coefficients, guest->size.coefficient_bytes);
     if (instance->midi_in.midi)
         wj_midi_relay_run(&(wj_midi_relay){&(wj_midi_stream){&midi->midi, midi->held}, &instance->midi_in});
-    if (call->is_reset && instance->midi_out.midi)
-        wj_midi_stream_silence(&instance->midi_out);
+    instance->ends_notes = call->ends_notes;
     if (call->is_reset)
         (void)wj_store_reset(&instance->store, NULL, &(wj_error){0}); // which cannot fail on the CPU
 }
