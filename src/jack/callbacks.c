@@ -87,7 +87,8 @@ WJ_REALTIME static bool play(wj_client *client, const wj_ports *ports)
     return false;
 }
 
-// Not inlined: jack2 cancels the thread as it waits, and AddressSanitizer cannot clear a cancelled frame's locals.
+// Not inlined: jack2 cancels the thread as it waits, and AddressSanitizer cannot clear a cancelled frame's
+// locals.
 WJ_REALTIME __attribute__((noinline)) static void run_cycle(wj_client *client, jack_nframes_t frames)
 {
     bool has_played = false;
