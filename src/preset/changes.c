@@ -7,6 +7,7 @@
 #include "preset/reader.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -73,11 +74,11 @@ static json_t *written_to_json(const wj_preset *preset, wj_target row)
     return to_json(&row);
 }
 
-static bool note_row(json_t *keys, const wj_preset *preset, wj_target row)
+// Takes over `value`.
+static bool note_value(json_t *keys, const wj_preset *preset, wj_target row, json_t *value)
 {
-    if (wj_is_put_aside(&preset->nodes[row.node], row.row))
-        return true; // that follows from the change to its alternative
-    json_t *written = written_to_json(preset, row), *value = to_json(&row);
+    json_t *written = written_to_json(preset, row);
+    json_object_del(keys, row.param->name);
     const bool noted =
         written && value &&
         (json_equal(written, value) ||
@@ -89,22 +90,118 @@ static bool note_row(json_t *keys, const wj_preset *preset, wj_target row)
     return noted;
 }
 
+// Takes over `keys`.
+static json_t *make_entry(const wj_node_spec *spec, json_t *keys, bool is_whole)
+{
+    json_t *entry = !is_whole ? NULL
+                    : json_object_size(keys) == 0
+                        ? json_null()
+                        : json_pack("{s:s, s:O}", "plugin", spec->plugin->name, "keys", keys);
+    json_decref(keys);
+    return entry;
+}
+
+static json_t *record_entry(const wj_preset *preset, size_t node)
+{
+    const wj_node_spec *spec = &preset->nodes[node];
+    json_t *keys = json_object();
+    bool noted = keys;
+    for (size_t row = 0; noted && row < spec->rows; row++) {
+        const wj_target target = wj_preset_target(preset, node, row);
+        // One that is put aside follows from the change to its alternative.
+        noted = wj_is_put_aside(spec, row) || note_value(keys, preset, target, to_json(&target));
+    }
+    return make_entry(spec, keys, noted);
+}
+
+static bool is_quieter(const wj_param *param, double number, double other)
+{
+    if (param->type == WJ_SWITCH)
+        return strcmp(param->name, "mute") == 0 && number > other;
+    return wj_param_is_level(param) ? number < other
+                                    : wj_param_is_factor(param) && fabs(number) < fabs(other);
+}
+
+static json_t *pick_quieter_numbers(const wj_target *target, json_t *other)
+{
+    wj_value picked = *target->value;
+    bool fits = picked.count > 0 && (!json_is_array(other) || json_array_size(other) == picked.count);
+    if (!(picked.numbers = calloc(picked.count + 1, sizeof(double))))
+        return NULL;
+    for (size_t i = 0; fits && i < picked.count; i++) {
+        const json_t *item = json_is_array(other) ? json_array_get(other, i) : other;
+        const double number = target->value->numbers[i], theirs = json_number_value(item);
+        fits = json_is_number(item);
+        picked.numbers[i] = is_quieter(target->param, number, theirs) ? number : theirs;
+    }
+    json_t *result = fits ? numbers_to_json(target->param, &picked) : json_incref(other);
+    free(picked.numbers);
+    return result;
+}
+
+// `other`, but for the live numbers in which the target is quieter.
+static json_t *pick_quieter(const wj_target *target, json_t *other)
+{
+    if (!other || !(target->param->flags & WJ_LIVE) || json_is_null(other))
+        return json_incref(other);
+    if (wj_target_has_numbers(target))
+        return pick_quieter_numbers(target, other);
+    json_t *picked = json_copy(other);
+    for (size_t i = 0, count = wj_target_children(target); i < count; i++) {
+        const wj_target child = wj_target_child(target, i);
+        json_t *part = pick_quieter(&child, child.is_item ? json_array_get(other, i)
+                                                          : json_object_get(other, child.param->name));
+        if (part && child.is_item)
+            json_array_set_new(picked, i, part);
+        else if (part)
+            json_object_set_new(picked, child.param->name, part);
+    }
+    return picked;
+}
+
+json_t *wj_changes_spare(const json_t *entry, const wj_preset *preset, size_t node, bool spares_levels)
+{
+    const wj_node_spec *spec = &preset->nodes[node];
+    const char *plugin = json_string_value(json_object_get(entry, "plugin"));
+    json_t *keys = plugin && strcmp(plugin, spec->plugin->name) == 0
+                       ? json_copy(json_object_get(entry, "keys"))
+                       : json_object();
+    bool noted = keys;
+    for (size_t row = 0; noted && row < spec->rows; row++) {
+        const wj_target target = wj_preset_target(preset, node, row);
+        if (wj_is_put_aside(spec, row))
+            continue;
+        const json_t *change = json_object_get(keys, target.param->name);
+        json_t *other =
+            change ? json_incref(json_object_get(change, "value")) : written_to_json(preset, target);
+        const bool is_bypass = spec->plugin->output == WJ_PORT_SIGNAL && row == spec->rows - 1;
+        json_t *picked = is_bypass       ? to_json(&target)
+                         : spares_levels ? pick_quieter(&target, other)
+                                         : json_incref(other);
+        noted = json_equal(picked, other) || note_value(keys, preset, target, json_incref(picked));
+        json_decref(picked);
+        json_decref(other);
+    }
+    return make_entry(spec, keys, noted);
+}
+
+wj_status wj_changes_put(json_t *changes, const char *name, json_t *entry, wj_error *error)
+{
+    if (!json_is_null(entry))
+        return json_object_set(changes, name, entry) == 0 ? WJ_OK : wj_out_of_memory(error);
+    json_object_del(changes, name);
+    return WJ_OK;
+}
+
 wj_status wj_changes_record_node(json_t *changes, const wj_preset *preset, size_t node, wj_error *error)
 {
     const wj_node_spec *spec = &preset->nodes[node];
-    if (spec->is_disowned)
-        return WJ_OK;
-    json_t *keys = json_object();
-    bool noted = keys;
-    for (size_t row = 0; noted && row < spec->rows; row++)
-        noted = note_row(keys, preset, wj_preset_target(preset, node, row));
-    if (noted && json_object_size(keys) == 0)
-        json_object_del(changes, spec->name);
-    else if (noted)
-        noted = json_object_set_new(changes, spec->name,
-                                    json_pack("{s:s, s:O}", "plugin", spec->plugin->name, "keys", keys)) == 0;
-    json_decref(keys);
-    return noted ? WJ_OK : wj_out_of_memory(error);
+    json_t *entry = spec->is_disowned ? wj_changes_spare(json_object_get(changes, spec->name), preset, node,
+                                                         spec->spares_levels)
+                                      : record_entry(preset, node);
+    const wj_status status = wj_changes_put(changes, spec->name, entry, error);
+    json_decref(entry);
+    return status;
 }
 
 wj_status wj_changes_record(json_t *changes, const wj_preset *preset, wj_error *error)

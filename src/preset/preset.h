@@ -68,7 +68,8 @@ typedef struct wj_node_spec {
     wj_midi_wiring midi;
     wj_pin *pins;
     struct wj_node_spec *previous_in_chain, *next_in_chain; // see chains.h
-    bool is_disowned; // control: its values may have crashed it, so they are not recorded among the changes
+    // control: its values may have crashed it, so only what wj_changes_spare spares is recorded as changed
+    bool is_disowned, spares_levels;
 } wj_node_spec;
 
 typedef struct wj_names {

@@ -74,16 +74,37 @@ static history *note_values(wj_recovery *self, const wj_graph *graph, size_t nod
 }
 
 typedef struct verdict {
-    json_t *values; // to go on with
+    json_t *values; // to go on with, which the receiver releases; NULL if they stay
     const char *words;
-    bool restarts;
+    bool restarts, spares_levels;
 } verdict;
+
+// A node that has crashed, and the values that it has.
+typedef struct suspect {
+    const wj_graph *graph;
+    size_t node;
+    json_t *now;
+    bool has_relapsed; // it crashed again as soon as it was restarted
+} suspect;
+
+// A restart makes nothing louder, unless the node has relapsed and nothing else is left to try.
+static verdict go_back_to(const suspect *self, const json_t *values, const char *words, bool restarts)
+{
+    for (int spares_levels = 1; spares_levels >= !(self->has_relapsed && restarts); spares_levels--) {
+        json_t *spared = wj_changes_spare(values, self->graph->preset, self->node, spares_levels);
+        if (spared && !json_equal(spared, self->now))
+            return (verdict){spared, words, restarts, spares_levels};
+        json_decref(spared);
+    }
+    return (verdict){NULL, "", restarts};
+}
 
 // A first crash puts back what changed just before it. If the node crashes again with nothing changed, it
 // gets the preset's own values, which cures a bad one from the state file. If they crash it too, the others
 // were not at fault, and return.
-static verdict judge(history *self, const wj_remote *remote, json_t *now, json_t *own)
+static verdict judge(history *self, suspect node, const json_t *own)
 {
+    const wj_remote *remote = node.graph->vertices[node.node].instance->remote;
     const int64_t failed_ns = remote->child->failed_ns;
     if ((double)(failed_ns - self->failed_ns) > quiet_s * WJ_NS_PER_S) {
         self->crashes = self->crashes_of_others = 0;
@@ -92,38 +113,43 @@ static verdict judge(history *self, const wj_remote *remote, json_t *now, json_t
     }
     self->failed_ns = failed_ns;
     if (!wj_remote_is_suspect(remote))
-        return (verdict){now, "", ++self->crashes_of_others <= MAX_CRASHES_OF_OTHERS};
+        return (verdict){NULL, "", ++self->crashes_of_others <= MAX_CRASHES_OF_OTHERS};
 
     forget_until(self, failed_ns - (int64_t)(put_back_s * WJ_NS_PER_S));
     // Each such try would hold up all loads for as long again.
     const bool is_slow = remote->child->fault == WJ_CHILD_HUNG_LOADING;
     const bool restarts = ++self->crashes <= MAX_CRASHES;
-    if (!json_equal(values_at(self, 0), now))
-        return (verdict){values_at(self, 0), ", with the values that changed in its last 2 s put back",
-                         restarts};
-    if (restarts && (self->crashes > 1 || is_slow) && !json_equal(now, own) &&
-        !wj_child_was_killed(remote->child)) {
-        json_decref(self->spared);
-        self->spared = json_incref(now);
-        return (verdict){own, ", with the preset's own values", true};
+    const bool is_again = self->crashes > 1 && !wj_child_was_killed(remote->child);
+    const double played_s =
+        (double)remote->child->hops * node.graph->format.period / node.graph->format.rate_hz;
+    node.has_relapsed = is_again && played_s < put_back_s;
+    verdict result = go_back_to(&node, values_at(self, 0),
+                                ", with the values that changed in its last 2 s put back", restarts);
+    if (result.values)
+        return result;
+    const bool tries_own = restarts && (is_again || is_slow);
+    result = go_back_to(&node, own, ", with the preset's own values", restarts);
+    if (result.values && tries_own) {
+        if (!self->spared || !node.has_relapsed) {
+            json_decref(self->spared);
+            self->spared = json_incref(node.now);
+        }
+        return result;
     }
+    const bool has_own = !result.values;
+    json_decref(result.values);
     if (restarts && !is_slow)
-        return (verdict){now, "", true};
-    return (verdict){self->spared && json_equal(now, own) ? self->spared : now, "", false};
+        return (verdict){NULL, "", true};
+    return self->spared && has_own ? go_back_to(&node, self->spared, "", false) : (verdict){NULL, ""};
 }
 
 // The next graph takes its values from the changes, and tells the subscribers.
-static void put_back(history *self, wj_node_spec *spec, json_t *changes, json_t *values)
+static void put_back(history *self, wj_node_spec *spec, json_t *changes, const verdict *result)
 {
-    json_incref(values);
-    if (json_is_null(values))
-        json_object_del(changes, spec->name);
-    else
-        json_object_set(changes, spec->name, values);
-    spec->is_disowned = true;
+    spec->is_disowned = wj_changes_put(changes, spec->name, result->values, &(wj_error){0}) == WJ_OK;
+    spec->spares_levels = result->spares_levels;
     json_array_clear(self->steps);
-    add_step(self, values);
-    json_decref(values);
+    add_step(self, result->values);
 }
 
 static void recover(wj_recovery *self, wj_graph *graph, size_t node, wj_state *state, bool is_stopping)
@@ -132,12 +158,13 @@ static void recover(wj_recovery *self, wj_graph *graph, size_t node, wj_state *s
     wj_instance *instance = graph->vertices[node].instance;
     wj_remote *remote = instance->remote;
     history *found = note_values(self, graph, node, state->changes);
-    json_t *now = entry_of(state->changes, spec->name);
+    const suspect failed = {graph, node, entry_of(state->changes, spec->name)};
     const verdict result =
-        found ? judge(found, remote, now, entry_of(state->given, spec->name)) : (verdict){now, ""};
-    const bool has_other_values = !json_equal(result.values, now);
+        found ? judge(found, failed, entry_of(state->given, spec->name)) : (verdict){NULL, ""};
+    const bool has_other_values = result.values;
     if (has_other_values)
-        put_back(found, spec, state->changes, result.values);
+        put_back(found, spec, state->changes, &result);
+    json_decref(result.values);
     if (found && result.restarts && !is_stopping)
         found->restarts_in_run++;
     self->put_backs += has_other_values;

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { HOW, WHEN, FACTOR, AT_PERIOD, OUTPUTS };
+enum { HOW, WHEN, FACTOR, AT_PERIOD, OUTPUTS, LEVEL_DB, MUTE };
 enum { NONE, SEGFAULT, ABORT, EXIT, SPIN, LEAK, CORRUPT, OVERFLOW, THREAD, SCRIBBLE, LAG, DRIP };
 enum { PROCESS, DERIVE, CONFIGURE, CREATE, DESTROY };
 
@@ -22,6 +22,8 @@ static const wj_param params[] = {
     [AT_PERIOD] = {"at_period", WJ_INTEGER, 0, "frames", 0, 8192,
                    .help = "if not 0, any other period is safe"},
     [OUTPUTS] = {"outputs", WJ_INTEGER, 0, NULL, 1, 8, 1, .help = "for each input"},
+    [LEVEL_DB] = {"level_db", WJ_NUMBER, WJ_LIVE | WJ_PER_CHANNEL, "dB", -90, 9, .help = "the lowest aborts"},
+    [MUTE] = {"mute", WJ_SWITCH, WJ_LIVE, .help = "does nothing"},
     {0},
 };
 
@@ -132,7 +134,10 @@ static wj_status create(wj_node *node, const wj_value *values)
 
 static void derive(const wj_node *node, const wj_value *values, void *coefficients)
 {
-    *(order *)coefficients = follow(node, values, DERIVE);
+    order *given = coefficients;
+    *given = follow(node, values, DERIVE);
+    if (wj_number(&values[LEVEL_DB]) == params[LEVEL_DB].min)
+        given->how = ABORT;
 }
 
 static wj_status process(wj_node *node, const wj_block *block)

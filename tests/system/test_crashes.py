@@ -74,7 +74,7 @@ def saved(program, node):
 
 
 def save(program, **values):
-    initial = {"how": "none", "factor": 1, "at_period": 17}
+    initial = {"how": "none", "factor": 1, "at_period": 17, "level_db": 0}
     keys = {key: {"preset": initial[key], "value": value} for key, value in values.items()}
     (program.folder / "state.json").write_text(json.dumps(
         {"version": 1, "preset": "preset.yaml", "mute": False, "nodes": {"bad": {"plugin": "reckless", "keys": keys}}}))
@@ -115,6 +115,27 @@ def test_an_older_change_stays(cpu, cpu_rig):
     host.osc.send("/bad/how", "abort")
     wait_for_restarts(host, "bad", 1)
     wait_for_level(cpu_rig, 2)
+
+
+def test_a_restart_raises_no_level_and_undoes_no_mute_or_bypass(cpu, cpu_rig):
+    """It may be a crossover that has just been switched in."""
+    host = start(cpu_rig, bad={**RECKLESS, "outputs": 3, "bypass": True})
+    for key, value in ("level_db/1", -30), ("level_db/2", 6), ("mute", 1), ("bypass", 0), ("how", "abort"):
+        host.osc.send(f"/bad/{key}", value)
+    wait_for_restarts(host, "bad", 1)
+    assert host.osc.get("/bad/level_db") == [-30, 0, 0]
+    stop(host)
+    assert saved(cpu, "bad") == {"level_db": [-30, 0, 0], "mute": 1, "bypass": 0}
+
+
+@pytest.mark.parametrize("level_db, restarts, kept", [(-30, 2, {"level_db": -30}), (-90, 3, {})])
+def test_a_saved_level_goes_only_when_nothing_else_is_left_to_try(cpu, cpu_rig, level_db, restarts, kept):
+    save(cpu, how="abort", level_db=level_db)
+    host = start(cpu_rig, bad=RECKLESS)
+    wait_for_restarts(host, "bad", restarts)
+    wait_for_level(cpu_rig, 1)
+    stop(host)
+    assert saved(cpu, "bad") == kept
 
 
 def test_a_killed_child_comes_back_three_times_and_is_never_bypassed(cpu, cpu_rig):
