@@ -34,6 +34,8 @@ def start(rig, *arguments, period=256, **chain):
     if not rig.server:
         rig.start_server(period)
     (rig.program.folder / "take.wav").unlink(missing_ok=True)
+    if rig.program.backend == "cuda":  # a busy machine must not make the GPU late
+        arguments = ("--deadline", 200, *arguments)
     host = rig.launch(write_preset(rig.program, **chain), "--state", "state.json", *arguments)
     host.wait_for_sound()
     host.wait_for_periods(10)

@@ -31,7 +31,7 @@ NODES = {
     "limiter": ({"true_peak": True, "rms_db": -20, "locked": False},
                 {"ceiling_db": (-20, -6), "release_ms": (5, 50), "link": (0, 1), "rms_db": (-30, -9),
                  "rms_ms": (20, 200)}),
-    "lv2": ({"uri": "urn:test:probe", "controls": {"delay": 9}}, {"controls/gain": (2, 0.5)}),
+    "lv2": ({"uri": "urn:test:probe", "controls": {"delay": 9}, "isolate": False}, {"controls/gain": (2, 0.5)}),
     "meter": ({}, {}),
     "mix": ({"matrix": [[1, 0], [0.5, 0.5]]}, {"matrix/1/2": (1, 0)}),
     "oscillator": ({"hz": [100] * 6, "shape": ["sine", "saw", "square", "triangle", "noise", "sweep"]},
@@ -52,7 +52,8 @@ FRAMES = {
 
 
 def start_watched(rig, preset, **environment):
-    """With a deadline, since without one the process thread is meant to wait for its workers."""
+    """With a deadline, since without one the process thread is meant to wait for its workers. Only the host is
+    watched, so a plugin's own code counts only with `isolate: false`."""
     environment.update(LD_PRELOAD=str(TOOLS / "watch.so"), WATCH_REPORT=str(rig.program.folder / "watch.json"))
     host = rig.launch(preset, environment=environment)
     host.wait_for_sound()
@@ -82,11 +83,11 @@ def test_no_plugin_allocates_or_locks_through_changes_bypasses_and_resets(wj, ri
     rail = {"start": [0, 0, 0], "step": [0.03, 0, 0], "count": 99, "ramps": 3, "pause_ms": 20}
     nodes = {"source": {"plugin": "oscillator", "shape": "noise", "level_db": 0, "channels": 2},
              "count": {"plugin": "accumulator", "increment": 1, "limit": 1e6}, "scene": RADAR,
-             "rail": {**RADAR, "rail": rail}}
+             "rail": {**RADAR, "rail": rail}, "isolated": {"plugin": "lv2", "uri": "urn:test:probe", "from": "source"}}
     for name, (keys, _) in NODES.items():
         is_source = name in ("accumulator", "oscillator", "play", "targets")
         nodes[name] = {"plugin": name, **keys, **({} if is_source else {"from": "source"})}
-    signals = [name for name in NODES if name != "frame"]
+    signals = [name for name in NODES if name != "frame"] + ["isolated"]
     rig.start_server(100)
     host = start_watched(rig, wj.preset({**nodes, **FRAMES}, output=signals))
     for turn in (0, 1, 0, 1):
@@ -111,8 +112,9 @@ def test_midi_in_out_and_mapped_allocates_and_locks_nothing(wj, rig):
     def write(semitones):
         return wj.preset({"shift": {"plugin": "transpose", "semitones": semitones},
                           "synth": {"plugin": "oscillator", "voices": 8, "midi_from": "shift"},
-                          "echo": {"plugin": "lv2", "uri": "urn:test:echo", "midi_from": "shift"},
-                          "clock": {"plugin": "lv2", "uri": "urn:test:clock"}}, output=["synth", "echo", "clock"],
+                          "echo": {"plugin": "lv2", "uri": "urn:test:echo", "midi_from": "shift", "isolate": False},
+                          "clock": {"plugin": "lv2", "uri": "urn:test:clock", "isolate": False}},
+                         output=["synth", "echo", "clock"],
                          midi={"out": "echo", "map": [{"cc": 7, "to": "synth/level_db", "range": [-127, 0]},
                                                       {"cc": 8, "to": "shift/bypass"}, {"cc": 9, "to": "echo/reset"}]})
     rig.start_server(256)

@@ -126,7 +126,8 @@ def test_the_graphs_give_something_on_the_cpu(cpu, graph):
 @pytest.mark.gpu
 @pytest.mark.parametrize("graph", GRAPHS)
 @pytest.mark.parametrize("tool, period", [("memcheck", 33), ("memcheck", 301), ("racecheck", 301), ("initcheck", 33)])
-def test_compute_sanitizer_is_clean(tmp_path, graph, tool, period):
+def test_compute_sanitizer_is_clean(tmp_path, monkeypatch, graph, tool, period):
+    monkeypatch.delenv("WARPJACK_PLUGIN_PATH")  # or the tool would also follow the child that scans them
     if not shutil.which("compute-sanitizer"):
         pytest.skip("compute-sanitizer is not installed")
     wrapper = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "9"]
