@@ -36,6 +36,7 @@ typedef struct wj_engine {
     bool load_must_play;
     bool has_plugin_failed_to_close;   // loader: it crashed or hung in `destroy`
     int64_t deadline_ns, delivered_ns; // process thread: of this period's output, and of the last
+    int64_t overtime_ns;               // how much longer the callback can take without a gap
 
     // What the period being computed brings besides samples. The clock that drives the player fills them in.
     wj_midi_stream midi_in;

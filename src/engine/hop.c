@@ -67,6 +67,7 @@ WJ_REALTIME static bool await_without_deadline(wj_child *child, bool is_offline)
 }
 
 // The wait leaves the rest of the graph the time that it has lately needed, so that no other path is late.
+// Only a child that has shown itself to be slow gets the overtime, so a crash leaves JACK its reserve.
 WJ_REALTIME static bool await_in_period(const wj_instance *first)
 {
     wj_remote *remote = first->remote;
@@ -75,7 +76,8 @@ WJ_REALTIME static bool await_in_period(const wj_instance *first)
     const int64_t last_rest_ns =
         engine->delivered_ns > remote->returned_ns ? engine->delivered_ns - remote->returned_ns : 0;
     const int64_t rest_ns = last_rest_ns < remote->rest_ns ? last_rest_ns : remote->rest_ns;
-    const int64_t until_ns = wj_later_of(engine->deadline_ns - rest_ns - (int64_t)(margin * period),
+    const int64_t end_ns = engine->deadline_ns + (remote->child->is_slow ? engine->overtime_ns : 0);
+    const int64_t until_ns = wj_later_of(end_ns - rest_ns - (int64_t)(margin * period),
                                          remote->child->posted_ns + (int64_t)(least_wait * period));
     const bool has_answer = take_answer(remote->child, until_ns);
     remote->child->notes->is_late = !has_answer;
@@ -92,10 +94,12 @@ WJ_REALTIME static bool is_ready(const wj_instance *first, bool may_wait)
         return !child->fault;
     if (may_wait)
         return await_without_deadline(child, false);
-    if (take_answer(child, 0))
+    if (take_answer(child, 0)) {
         first->engine->worker_was_late = true;
-    else
+        child->is_slow |= child->waited_s == 0;
+    } else {
         count_wait(child, period_ns(&first->node), hung_after_s);
+    }
     return !child->is_busy;
 }
 

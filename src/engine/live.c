@@ -158,6 +158,16 @@ WJ_REALTIME static int64_t deadline_ns(const wj_live *live, int64_t start_ns)
     return isinf(seconds) ? INT64_MAX : start_ns + (int64_t)(seconds * (double)WJ_NS_PER_S);
 }
 
+// A device is given up at the deadline. Without one, the sound is whole as long as it comes within the
+// period.
+WJ_REALTIME static int64_t overtime_ns(const wj_live *live)
+{
+    const wj_plan *plan = live->player.plan;
+    const double seconds =
+        plan->format.period / plan->format.rate_hz - wj_live_deadline_s(live, &plan->format);
+    return plan->program.uses_device ? 0 : (int64_t)(fmax(seconds, 0) * (double)WJ_NS_PER_S);
+}
+
 // With `--duration`, tells the player where the stream ends. Returns whether any of it is left.
 WJ_REALTIME static bool count_down(wj_live *live)
 {
@@ -194,6 +204,7 @@ WJ_REALTIME static wj_status play(wj_live *live, const wj_ports *ports)
     count_missed_frames(live, ports, start_ns);
     live->call.start_ns = start_ns;
     live->call.until_ns = live->engine->deadline_ns = until_ns;
+    live->engine->overtime_ns = overtime_ns(live);
     live->engine->delivered_ns = live->call.end_ns;
     live->has_overflowed |= wj_backlog_is_full(backlog_of(live));
     wj_backlog_push_input(backlog_of(live), ports->inputs, &(wj_moment){ports->begin_ns, ports->transport});

@@ -37,6 +37,7 @@ typedef struct wj_child {
     // The process thread's.
     _Atomic uint64_t hops;
     bool is_busy; // the last hop has not been answered
+    bool is_slow; // it has missed a deadline, but by less than a period
     int64_t posted_ns;
     double waited_s; // for that answer
 } wj_child;

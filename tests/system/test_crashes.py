@@ -224,6 +224,15 @@ def test_a_child_that_is_late_or_writes_rubbish_harms_no_other_path(cpu, cpu_rig
     stop(host)
 
 
+@full
+def test_a_child_that_misses_the_deadline_but_not_the_period_is_heard(cpu, cpu_rig):
+    """It takes 100 ms of 170."""
+    cpu_rig.start_server(8192)
+    host = cpu_rig.launch(cpu.preset({"one": ONE, "slow": {**RECKLESS, "how": "lag"}}), "--deadline", 50)
+    host.wait_for_sound()
+    wait_until(lambda: cpu_rig.loop([], 1, 8192).any(), "its sound")
+
+
 @pytest.mark.threads
 def test_a_frame_plugin_is_restarted_too(wj, rig):
     frames = {"source": {"plugin": "counting"}, "save": {"plugin": "write", "file": "x.npy"}}
