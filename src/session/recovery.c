@@ -99,9 +99,9 @@ static verdict go_back_to(const suspect *self, const json_t *values, const char 
     return (verdict){NULL, "", restarts};
 }
 
-// A first crash puts back what changed just before it. If the node crashes again with nothing changed, it
-// gets the preset's own values, which cures a bad one from the state file. If they crash it too, the others
-// were not at fault, and return.
+// A first crash puts back what changed just before it. If the node relapses, or crashes a third time, with
+// nothing changed, it gets the preset's own values, which cures a bad one from the state file. If they crash
+// it too, the others were not at fault, and return.
 static verdict judge(history *self, suspect node, const json_t *own)
 {
     const wj_remote *remote = node.graph->vertices[node.node].instance->remote;
@@ -127,7 +127,8 @@ static verdict judge(history *self, suspect node, const json_t *own)
                                 ", with the values that changed in its last 2 s put back", restarts);
     if (result.values)
         return result;
-    const bool tries_own = restarts && (is_again || is_slow);
+    const bool tries_own =
+        restarts && (node.has_relapsed || is_slow || (is_again && self->crashes == MAX_CRASHES));
     result = go_back_to(&node, own, ", with the preset's own values", restarts);
     if (result.values && tries_own) {
         if (!self->spared || !node.has_relapsed) {

@@ -119,6 +119,17 @@ def test_an_older_change_stays(cpu, cpu_rig):
     wait_for_level(cpu_rig, 2)
 
 
+@full
+def test_older_values_outlast_two_crashes_that_come_after_a_while_but_not_three(cpu, cpu_rig):
+    save(cpu, factor=2)
+    host = start(cpu_rig, "--deadline", "none", bad=RECKLESS)
+    for crashes, factor in enumerate([2, 2, 1], 1):
+        os.kill(*children(host.process), signal.SIGABRT)
+        wait_for_restarts(host, "bad", crashes)
+        assert host.osc.get("/bad/factor") == [factor]
+        host.wait_for_periods(400 if crashes == 1 else 1)
+
+
 def test_a_restart_raises_no_level_and_undoes_no_mute_or_bypass(cpu, cpu_rig):
     """It may be a crossover that has just been switched in."""
     host = start(cpu_rig, bad={**RECKLESS, "outputs": 3, "bypass": True})
