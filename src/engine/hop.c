@@ -10,7 +10,8 @@
 // When a child that does not answer is taken to hang. Without a deadline, a plugin may be waiting for a disk.
 static const double hung_after_s = 1, hung_without_deadline_s = 10;
 // Shares of a period: the least that a child is given, and what is kept in hand for the rest of the graph.
-static const double least_wait = 0.25, margin = 0.05;
+// A late device makes every output late, so it is left more.
+static const double least_wait = 0.25, cpu_margin = 0.05, device_margin = 0.15;
 static const int64_t slice_ns = 20 * WJ_NS_PER_MS, spin_ns = 100000;
 
 bool wj_hop_can_take(const wj_step *last, const wj_step *step)
@@ -77,6 +78,7 @@ WJ_REALTIME static bool await_in_period(const wj_instance *first)
         engine->delivered_ns > remote->returned_ns ? engine->delivered_ns - remote->returned_ns : 0;
     const int64_t rest_ns = last_rest_ns < remote->rest_ns ? last_rest_ns : remote->rest_ns;
     const int64_t end_ns = engine->deadline_ns + (remote->child->is_slow ? engine->overtime_ns : 0);
+    const double margin = engine->backend->is_device ? device_margin : cpu_margin;
     const int64_t until_ns = wj_later_of(end_ns - rest_ns - (int64_t)(margin * period),
                                          remote->child->posted_ns + (int64_t)(least_wait * period));
     const bool has_answer = take_answer(remote->child, until_ns);

@@ -5,7 +5,7 @@ enum { PEDAL_DOWN = 64, RELEASE_VELOCITY = 64, SOSTENUTO = 66 };
 // The bit of a controller in `pedals`, or 0.
 WJ_REALTIME static uint8_t pedal_bit(unsigned number)
 {
-    return number == WJ_SUSTAIN || number == SOSTENUTO ? (uint8_t)(1U << (number - WJ_SUSTAIN)) : 0;
+    return (uint8_t)(number == WJ_SUSTAIN || number == SOSTENUTO ? 1U << (number - WJ_SUSTAIN) : 0);
 }
 
 WJ_REALTIME void wj_held_keys_follow(wj_held_keys *held, wj_midi_event event)

@@ -165,7 +165,16 @@ WJ_REALTIME static bool has_ended(const wj_child *child, siginfo_t *ending)
     return waitid(P_PID, (id_t)child->pid, ending, WEXITED | WNOHANG | WNOWAIT) != 0 || ending->si_pid != 0;
 }
 
-WJ_REALTIME bool wj_child_has_failed(wj_child *child)
+WJ_REALTIME void wj_child_expect_answer(wj_child *child)
+{
+    const uint32_t hop = (uint32_t)child->hops;
+    for (const int64_t start_ns = wj_now_ns();
+         child->notes->answered == hop - 1 && !wj_child_has_failed(child); wj_sleep_us(200))
+        if (wj_seconds_since(start_ns) > WJ_HURRIED_S)
+            wj_child_fail(child, WJ_CHILD_INTERRUPTED, child->notes->playing, child->posted_ns);
+}
+
+bool wj_child_has_failed(wj_child *child)
 {
     if (!child->fault && has_ended(child, &(siginfo_t){0}))
         wj_child_fail(child, WJ_CHILD_ENDED, 0, wj_now_ns());

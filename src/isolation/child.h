@@ -38,7 +38,7 @@ typedef struct wj_child {
     _Atomic uint64_t hops;
     bool is_busy; // the last hop has not been answered
     bool is_slow; // it has missed a deadline, but by less than a period
-    int64_t posted_ns;
+    _Atomic int64_t posted_ns;
     double waited_s; // for that answer
 } wj_child;
 
@@ -68,6 +68,8 @@ bool wj_child_conclude(wj_exchange *exchange);
 
 // [any] Kills it, and notes why unless it has failed already.
 void wj_child_fail(wj_child *child, wj_child_fault fault, uint64_t hung_node, int64_t since_ns);
+// [control] As the run ends: fails the child unless it soon finishes the period that it is playing.
+void wj_child_expect_answer(wj_child *child);
 // [any] Also notices a child that has ended while nobody waited for it.
 bool wj_child_has_failed(wj_child *child);
 // Of a child that has failed: the serial of the node that caused it, or 0 if that is not known.

@@ -58,8 +58,10 @@ wj_status wj_load_plugin(const wj_identity *identity, const wj_plugin *built_in,
     if (identity->member && (*plugin)->find_member)
         WJ_TRY(wj_find_member(*plugin, identity->member, plugin, error));
     if (identity->layout && identity->layout != wj_plugin_layout(*plugin))
-        return wj_fail(error, WJ_BAD_INPUT, "the plugin %s has changed its keys since warpjack was started",
-                       (*plugin)->name);
+        return wj_fail(
+            error, WJ_BAD_INPUT,
+            "the plugin %s has changed its keys since warpjack was started, so that needs a restart",
+            (*plugin)->name);
     return WJ_OK;
 }
 

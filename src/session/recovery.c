@@ -153,6 +153,21 @@ static void put_back(history *self, wj_node_spec *spec, json_t *changes, const v
     add_step(self, result->values);
 }
 
+// The keys in which two of a node's entries differ, as " (gain, mode)".
+static wj_phrase say_differences(const wj_node_spec *spec, const json_t *one, const json_t *other)
+{
+    wj_phrase names = {""};
+    for (const wj_param *param = spec->params; other && param->name; param++) {
+        const json_t *a = json_object_get(json_object_get(one, "keys"), param->name);
+        const json_t *b = json_object_get(json_object_get(other, "keys"), param->name);
+        const size_t length = strlen(names.text), end = length > 0 ? length - 1 : 0;
+        if (a != b && !json_equal(a, b))
+            snprintf(names.text + end, sizeof names.text - end, "%s%s)", length > 0 ? ", " : " (",
+                     param->name);
+    }
+    return names;
+}
+
 static void recover(wj_recovery *self, wj_graph *graph, size_t node, wj_state *state, bool is_stopping)
 {
     wj_node_spec *spec = &graph->preset->nodes[node];
@@ -163,6 +178,7 @@ static void recover(wj_recovery *self, wj_graph *graph, size_t node, wj_state *s
     const verdict result =
         found ? judge(found, failed, entry_of(state->given, spec->name)) : (verdict){NULL, ""};
     const bool has_other_values = result.values;
+    const wj_phrase keys = say_differences(spec, failed.now, result.values);
     if (has_other_values)
         put_back(found, spec, state->changes, &result);
     json_decref(result.values);
@@ -174,11 +190,11 @@ static void recover(wj_recovery *self, wj_graph *graph, size_t node, wj_state *s
     instance->is_silenced = instance->silence_was_logged = remote->failure_was_seen = true;
     remote->is_given_up = !result.restarts;
     instance->wants_successor = result.restarts || has_other_values;
-    wj_log("warning: %s: %s; it %s%s", instance->name, fault.text,
+    wj_log("warning: %s: %s; it %s%s%s", instance->name, fault.text,
            result.restarts && !is_stopping ? "is restarted"
            : instance->output              ? "stays silent until the next load"
                                            : "is out of action until the next load",
-           result.words);
+           result.words, keys.text);
 }
 
 void wj_recovery_poll(wj_recovery *recovery, wj_graph *graph, wj_state *state, uint64_t change_count,
@@ -195,6 +211,8 @@ void wj_recovery_poll(wj_recovery *recovery, wj_graph *graph, wj_state *state, u
         const wj_remote *remote = graph->vertices[node].instance->remote;
         if (!remote)
             continue;
+        if (is_stopping) // or the value that has just hung it would be saved
+            wj_child_expect_answer(remote->child);
         if (!remote->failure_was_seen && wj_child_has_failed(remote->child))
             recover(recovery, graph, node, state, is_stopping);
         else if (looks)

@@ -13,7 +13,7 @@ import pytest
 from support.children import RECKLESS, children, is_running
 from support.live import Rig
 from support.midi import ON, Keyboard, keys_down
-from support.program import wait_until
+from support.program import PATIENCE_S, wait_until
 from support.signals import read_wav
 
 ONE = {"plugin": "accumulator", "start": 1, "increment": 0, "limit": 2}
@@ -311,12 +311,14 @@ def test_a_child_plays_just_below_the_hosts_priority_until_it_is_late(cpu, cpu_r
         wait_until(lambda: os.sched_getparam(audio).sched_priority == priority, f"priority {priority}")
 
 
-def test_a_stop_ends_a_wait_that_has_no_deadline(cpu, cpu_rig):
-    host = start(cpu_rig, "--deadline", "none", bad=RECKLESS)
+@pytest.mark.parametrize("arguments", [[], ["--deadline", "none"]], ids=["deadline", "none"])
+def test_a_stop_during_a_hang_does_not_save_its_cause(cpu, cpu_rig, arguments):
+    host = start(cpu_rig, *arguments, bad=RECKLESS)
     host.osc.send("/bad/how", "spin")
     host.wait_for_log("spinning")
-    stop(host, 1)
-    assert saved(cpu, "bad") == {}
+    host.process.terminate()
+    host.process.wait(PATIENCE_S)
+    assert saved(cpu, "bad") == {} and "put back (how)" in host.log
 
 
 def test_no_child_outlives_a_host_that_is_killed(cpu, cpu_rig):

@@ -53,6 +53,7 @@ static wj_status start(wj_error *error)
                        WJ_FIRST_CHILD_FD + WJ_SHARED_MEMORY, 0);
     if (self->notes == MAP_FAILED)
         return wj_fail(error, WJ_FAILED, "cannot map the host's memory: %s", strerror(errno));
+    setlinebuf(stdout); // so that a crash loses no line that a plugin has printed
     (void)prctl(PR_SET_NAME, "warpjack-plugin");
     WJ_TRY(wj_guard_process(error));
     WJ_TRY(wj_engine_init(&self->engine, &wj_cpu_backend, error));
