@@ -21,6 +21,7 @@ pytestmark = [pytest.mark.plain_build,  # they leak, and were not built with our
 PACKAGES = ["swh-lv2", "mda-lv2", "x42-plugins", "lsp-plugins-lv2"]
 SWH, MDA = "http://plugin.org.uk/swh-plugins/", "http://drobilla.net/plugins/mda/"
 X42, LSP = "http://gareus.org/oss/lv2/", "http://lsp-plug.in/plugins/lv2/"
+READS_THE_STACK = SWH + "chebstortion"  # valgrind finds uninitialised values in its output, under lv2apply too
 TUNE = [*midi.note(100, 20000, 60), *midi.note(5000, 30000, 64)]
 
 
@@ -51,7 +52,7 @@ def outcome(cpu, uri):
         return described.stderr.splitlines()[-1].split(uri)[-1].strip(": ")
     assert cpu.load("True.npy").shape[1] == RATE and render_tune(cpu, nodes, inputs, False).returncode == 0
     inside = cpu.load("False.npy")
-    if not np.array_equal(cpu.load("True.npy"), inside):
+    if not np.array_equal(cpu.load("True.npy"), inside) and uri != READS_THE_STACK:
         # That is allowed only to one that seeds its noise from the clock, and so differs from itself.
         wait_until(lambda: render_tune(cpu, nodes, inputs, False) and not np.array_equal(cpu.load("False.npy"), inside),
                    f"{uri} to differ from itself")
@@ -71,7 +72,9 @@ def debian_uris(cpu, monkeypatch):
 
 
 @pytest.mark.parametrize("every", [13, pytest.param(1, marks=pytest.mark.full)])
-def test_each_renders_or_is_refused_with_its_reason(cpu, debian_uris, every):
+def test_each_renders_or_is_refused_with_its_reason(cpu, debian_uris, every, monkeypatch):
+    # Some read what malloc gives them without setting it, so have that be zeros in both processes.
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.perturb=255:glibc.malloc.tcache_count=0")
     outcomes = [outcome(cpu, uri) for uri in debian_uris[::every]]
     print({each: outcomes.count(each) for each in outcomes})
     varying = outcomes.count("rendered, differently each time")
