@@ -62,8 +62,8 @@ host = declare_dependency(
 cli_sources = files(
   'cli/backends.c', 'cli/catalogue.c', 'cli/check.c', 'cli/common.c', 'cli/listing.c', 'cli/main.c', 'cli/options.c',
   'cli/paths.c', 'cli/plugins.c', 'cli/presets.c', 'cli/run.c', 'cli/scan.c', 'cli/scratch.c',
-  'cli/child/audio.c', 'cli/child/frames.c', 'cli/child/guard.c', 'cli/child/main.c', 'cli/child/requests.c',
-  'cli/child/services.c',
+  'cli/child/audio.c', 'cli/child/frames.c', 'cli/child/guard.c', 'cli/child/main.c', 'cli/child/priority.c',
+  'cli/child/requests.c', 'cli/child/services.c',
   'cli/bench/bench.c', 'cli/bench/ct.c', 'cli/bench/feeder.c', 'cli/bench/live.c', 'cli/bench/matrix.c',
   'cli/bench/noise_client.c', 'cli/bench/partials.c', 'cli/bench/preset.c', 'cli/bench/sar.c', 'cli/bench/strip.c',
   'cli/bench/unpaced.c', 'cli/bench/verdict.c',

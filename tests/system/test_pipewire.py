@@ -2,6 +2,7 @@
 
 import json
 import os
+import pathlib
 import re
 import signal
 
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 from support import midi
+from support.children import children
 from support.pipewire import VERSIONS, PipeWireRig
 from support.program import PATIENCE_S, PROGRAM, ROOT, TOOLS, wait_until
 from support.signals import RATE
@@ -175,6 +177,22 @@ def test_rtkit_neither_loses_nor_kills_the_process_thread(pipewire_rig):
 
     findings = json.loads(pipewire_rig.tool(PROGRAM, "doctor", "--json"))
     assert findings["real-time"]["ok"] and "rtkit" in findings["real-time"]["finding"]
+
+
+def test_a_child_gets_its_priority_from_rtkit_and_again_after_it_was_late(pipewire_rig):
+    bring_up(pipewire_rig)
+    pipewire_rig.start_rtkit()
+    host = pipewire_rig.launch(pipewire_rig.program.preset({"tone": TONE["tone"], "bad": {"plugin": "reckless"}},
+                                                           connect={"out": "system:playback_1"}))
+    host.wait_for_sound()
+    thread = int(re.search(r"on thread (\d+)", host.log)[1])
+    below = wait_until(lambda: os.sched_getparam(thread).sched_priority, "real-time priority") - 1
+    tasks = pathlib.Path(f"/proc/{children(host.process)[0]}/task")
+    audio, = (int(path.parent.name) for path in tasks.glob("*/comm") if path.read_text() == "audio\n")
+    for how, priority in ("none", below), ("lag", 0), ("none", below):
+        host.osc.send("/bad/how", how)
+        wait_until(lambda: os.sched_getparam(audio).sched_priority == priority, f"priority {priority}")
+    assert below > 0 and "real-time priority" not in host.log and not host.osc.status()["restarts"]
 
 
 def test_a_workload_finds_pipewire_without_pw_jack(pipewire_rig):

@@ -5,14 +5,6 @@
 #include <sched.h>
 #include <string.h>
 
-// One step below the host's process thread, so that this can always interrupt a plugin that spins.
-WJ_REALTIME static void follow_priority(int hosts)
-{
-    if (atomic_exchange(&wj_this_child.followed_priority, hosts) != hosts &&
-        !wj_set_priority(hosts > 1 ? hosts - 1 : 0))
-        wj_this_child.notes->lacks_priority = true;
-}
-
 WJ_REALTIME static void run_step(wj_guest *guest, const wj_step *step, const wj_position *position)
 {
     wj_node_news *news = guest->region.head;
@@ -93,7 +85,7 @@ WJ_REALTIME _Noreturn void wj_play_hops(void)
             wj_futex_wait(&notes->posted, last, NULL);
         // The host may post the next while `after` runs.
         memcpy(&hop, &notes->hop, offsetof(wj_hop, calls) + notes->hop.count * sizeof *hop.calls);
-        follow_priority(hop.priority);
+        wj_follow_priority(hop.priority);
         engine->host_clock = hop.clock;
         engine->transport = hop.transport;
         engine->lossless = hop.may_wait;

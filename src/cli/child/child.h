@@ -28,8 +28,9 @@ typedef struct wj_child_state {
     wj_engine engine;
     wj_child_notes *notes;
     _Atomic uint64_t finished_hops;
-    pthread_t audio_thread;
+    _Atomic pid_t audio_thread;
     atomic_int followed_priority; // the host's, by which that thread has set its own
+    atomic_bool needs_rtkit;      // the limits have refused that
 } wj_child_state;
 
 extern wj_child_state wj_this_child;
@@ -42,6 +43,11 @@ static inline wj_guest *wj_guest_of(uint64_t handle)
 _Noreturn void wj_child_main(void);
 _Noreturn void wj_answer_requests(wj_channel socket);
 _Noreturn void wj_play_hops(void);
+
+// [audio] Follows the priority of the host's process thread.
+void wj_follow_priority(int hosts);
+// [watcher] Demotes an audio thread that is late, and asks rtkit for one that was refused.
+void wj_tend_priority(void);
 
 void wj_answer_frame_call(wj_guest *guest, wj_request_to_child request, wj_ipc *in, wj_ipc *out);
 

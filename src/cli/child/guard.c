@@ -115,21 +115,11 @@ static void end_if_leaking(int statm, double *checked_bytes)
     }
 }
 
-// After a second of one real-time thread, the kernel would halt all such threads of its core, and JACK's may
-// be among them. The next hop takes the priority back.
-static void demote_if_late(void)
-{
-    wj_child_state *self = &wj_this_child;
-    if (self->notes->is_late && self->notes->playing && self->followed_priority > 0 &&
-        pthread_setschedparam(self->audio_thread, SCHED_OTHER, &(struct sched_param){0}) == 0)
-        self->followed_priority = 0;
-}
-
 _Noreturn void wj_watch(void)
 {
     const int statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
     for (double checked_bytes = resident_bytes(statm);; wj_sleep_us(WATCH_EVERY_US)) {
-        demote_if_late();
+        wj_tend_priority();
         end_if_leaking(statm, &checked_bytes);
     }
 }

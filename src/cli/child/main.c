@@ -34,12 +34,13 @@ static void *run_watcher(void *unused)
     wj_watch();
 }
 
-static wj_status start_thread(void *(*run)(void *), const char *name, pthread_t *thread, wj_error *error)
+static wj_status start_thread(void *(*run)(void *), const char *name, wj_error *error)
 {
-    const int code = pthread_create(thread, NULL, run, NULL);
+    pthread_t thread;
+    const int code = pthread_create(&thread, NULL, run, NULL);
     if (code != 0)
         return wj_fail(error, WJ_FAILED, "cannot start a thread: %s", strerror(code));
-    (void)pthread_setname_np(*thread, name); // only for top and debuggers
+    (void)pthread_setname_np(thread, name); // only for top and debuggers
     return WJ_OK;
 }
 
@@ -58,10 +59,10 @@ static wj_status start(wj_error *error)
     WJ_TRY(wj_guard_process(error));
     WJ_TRY(wj_engine_init(&self->engine, &wj_cpu_backend, error));
     self->engine.services = wj_child_services();
-    WJ_TRY(start_thread(run_control, "control", &(pthread_t){0}, error));
-    WJ_TRY(start_thread(run_frames, "frames", &(pthread_t){0}, error));
-    WJ_TRY(start_thread(run_audio, "audio", &self->audio_thread, error));
-    return start_thread(run_watcher, "watcher", &(pthread_t){0}, error);
+    WJ_TRY(start_thread(run_control, "control", error));
+    WJ_TRY(start_thread(run_frames, "frames", error));
+    WJ_TRY(start_thread(run_audio, "audio", error));
+    return start_thread(run_watcher, "watcher", error);
 }
 
 // No exit handler runs, since a plugin's threads may still be using what those free.
