@@ -122,8 +122,8 @@ int main(int argc, char **argv)
     wait_for(&recorder.at, strtoul(argv[4], NULL, 10));
 
     const size_t samples = recorder.at * recorder.channels;
-    need(leave(recorder.jack, player.jack), "leave JACK");
     need(fwrite(recorder.samples, sizeof(float), samples, out) == samples && !fclose(out) && !fclose(in),
          "save");
+    need(leave(recorder.jack, player.jack), "leave JACK");
     return 0;
 }

@@ -4,6 +4,7 @@
 
 #include <jack/jack.h>
 
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <unistd.h>
@@ -22,8 +23,17 @@ static inline bool prepare_to_leave_last(jack_client_t *client)
     return jack_set_client_registration_callback(client, hear_of_client, NULL) == 0;
 }
 
+static void give_up_closing(int number)
+{
+    (void)number;
+    _exit(0);
+}
+
+// Call it once all is saved. If libjack hangs even so, the process just ends.
 static inline bool leave(jack_client_t *first, jack_client_t *last)
 {
+    signal(SIGALRM, give_up_closing);
+    alarm(5);
     has_heard_of_closing = false;
     if (jack_client_close(first) != 0)
         return false;
