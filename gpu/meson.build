@@ -27,9 +27,35 @@ endif
 compile_cuda = [nvcc, nvcc_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
 
 kernel_names = [
-  'accumulator', 'attenuation', 'backproject', 'camera', 'cfar', 'clutter', 'convolve', 'delay', 'doppler', 'eq',
-  'filter', 'gain', 'histogram', 'keyboard', 'lane', 'launch_gate', 'limiter', 'meter', 'mix', 'oscillator',
-  'phantom', 'points', 'ramp_filter', 'range', 'sar', 'spectrum', 'steer', 'targets', 'tomo',
+  'accumulator',
+  'attenuation',
+  'backproject',
+  'camera',
+  'cfar',
+  'clutter',
+  'convolve',
+  'delay',
+  'doppler',
+  'eq',
+  'filter',
+  'gain',
+  'histogram',
+  'keyboard',
+  'lane',
+  'launch_gate',
+  'limiter',
+  'meter',
+  'mix',
+  'oscillator',
+  'phantom',
+  'points',
+  'ramp_filter',
+  'range',
+  'sar',
+  'spectrum',
+  'steer',
+  'targets',
+  'tomo',
 ]
 plugin_sources = ['plugins/convolve.c']
 # These round as the CPU does, since their feedback would magnify any difference.

@@ -6,11 +6,39 @@
 // Each is `wj_NAME_plugin`. Those in the first list also have `wj_NAME_cuda` in the CUDA module.
 // clang-format off
 #define WJ_PLUGINS_WITH_CUDA(X) \
-    X(accumulator) X(attenuation) X(backproject) X(camera) X(cfar) X(clutter) X(convolve) X(delay) \
-    X(doppler) X(eq) X(filter) X(gain) X(histogram) X(limiter) X(meter) X(mix) X(oscillator) X(phantom) \
-    X(points) X(ramp_filter) X(range) X(sar) X(spectrum) X(steer) X(targets) X(tomo)
+    X(accumulator) \
+    X(attenuation) \
+    X(backproject) \
+    X(camera) \
+    X(cfar) \
+    X(clutter) \
+    X(convolve) \
+    X(delay) \
+    X(doppler) \
+    X(eq) \
+    X(filter) \
+    X(gain) \
+    X(histogram) \
+    X(limiter) \
+    X(meter) \
+    X(mix) \
+    X(oscillator) \
+    X(phantom) \
+    X(points) \
+    X(ramp_filter) \
+    X(range) \
+    X(sar) \
+    X(spectrum) \
+    X(steer) \
+    X(targets) \
+    X(tomo)
 #define WJ_PLUGINS_CPU_ONLY(X) \
-    X(frame) X(lv2) X(play) X(read) X(record) X(write)
+    X(frame) \
+    X(lv2) \
+    X(play) \
+    X(read) \
+    X(record) \
+    X(write)
 // clang-format on
 
 #ifdef __cplusplus
