@@ -43,6 +43,7 @@ static void print_values(const wj_param *param, const char *between_choices)
         const char *words;
     } traits[] = {{WJ_REQUIRED, "required"},
                   {WJ_PER_CHANNEL, "per channel"},
+                  {WJ_PER_INPUT, "per input"},
                   {WJ_PER_VOICE, "per voice"},
                   {WJ_PER_INSTANCE, "per instance"},
                   {WJ_PRESET_ONLY, "only in the preset"},
@@ -175,7 +176,7 @@ static json_t *table_to_json(const wj_param *table)
         // clang-format off
         rows = append(rows, json_pack(
             "{s:s, s:s, s:s, s:s*, s:o*, s:o*, s:o*, s:s*, s:o*, s:o*, s:o*, s:b, s:b, s:b, s:b, s:b, s:b,"
-            " s:s*, s:o*, s:b}",
+            " s:s*, s:o*, s:b, s:b}",
             "name", param->name, "type", type_names[param->type], "help", help_of(param), "unit", param->unit,
             "min", has_range(param) ? json_real(param->min) : NULL,
             "max", has_range(param) ? json_real(param->max) : NULL,
@@ -186,7 +187,8 @@ static json_t *table_to_json(const wj_param *table)
             "per_voice", param->flags & WJ_PER_VOICE, "list", param->flags & WJ_LIST,
             "required", param->flags & WJ_REQUIRED, "readout", param->flags & WJ_READOUT,
             "label", param->labels ? param->labels[0] : NULL,
-            "points", param->points ? points_to_json(param->points) : NULL, "trigger", param->flags & WJ_TRIGGER));
+            "points", param->points ? points_to_json(param->points) : NULL, "trigger", param->flags & WJ_TRIGGER,
+            "per_input", param->flags & WJ_PER_INPUT));
         // clang-format on
     }
     return rows;

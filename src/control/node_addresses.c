@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 #include "control/pattern.h"
+#include "control/poses.h"
 #include "control/ramp_player.h"
 #include "preset/words.h"
 
@@ -182,6 +183,8 @@ wj_status wj_call_node(wj_call *call, const char *address, const wj_fader *fader
     if (wj_preset_resolve(call->osc->graph->preset, name, &target, &call->error) != WJ_OK)
         return strcmp(name + length, "/reset") == 0 ? on_reset(call, name, length) : call->error.status;
     if (target.param->type == WJ_MESSAGE)
-        return send_message(call, &target);
+        return call->osc->graph->preset->nodes[target.node].plugin->output == WJ_PORT_SIGNAL
+                   ? wj_call_pose(call, &target)
+                   : send_message(call, &target);
     return (call->message->count > 0 ? set : reply_with_value)(call, address, &target, fader);
 }

@@ -42,7 +42,7 @@ wj_status wj_demand_add(wj_demand *demand, const wj_vertex *vertex, wj_error *er
     const wj_footprint *needed = &demand->needed;
     const size_t device_room = demand->graph->engine->backend->capacity;
     add_buffers(demand, vertex);
-    demand->needed.host_bytes += wj_spec_bytes_to_spread(vertex->spec, vertex->instance->node.out_channels);
+    demand->needed.host_bytes += wj_spec_bytes_to_spread(vertex->spec, &vertex->instance->node);
     if (needed->host_bytes > demand->host_room)
         return refuse(vertex, "", needed->host_bytes, demand->host_room, error);
     if (needed->device_bytes > device_room)

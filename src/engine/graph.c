@@ -65,7 +65,7 @@ static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph 
         WJ_TRY(wj_instance_configure(graph->engine, graph->format, graph->preset, spec, vertex->feed.channels,
                                      in_shape, predecessor, &placement, &vertex->instance, error));
     }
-    WJ_TRY(wj_spec_check_channels(spec, vertex->instance->node.out_channels, error));
+    WJ_TRY(wj_spec_check_channels(spec, &vertex->instance->node, error));
 
     if (vertex->instance->node.latency_frames > MAX_LATENCY_FRAMES - vertex->feed.latency)
         return wj_fail(error, WJ_BAD_INPUT, "%s: the latency after %s is past the limit of %d frames",
@@ -110,7 +110,7 @@ static wj_status spread_values(wj_graph *graph, wj_error *error)
     for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
          vertex++) {
         const wj_node *node = &vertex->instance->node;
-        WJ_TRY(wj_spec_spread(graph->preset, vertex->spec, node->out_channels, error));
+        WJ_TRY(wj_spec_spread(graph->preset, vertex->spec, node, error));
         WJ_TRY(wj_spec_spread_instances(graph->preset, vertex->spec, node->instances, error));
     }
     return WJ_OK;

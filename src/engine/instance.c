@@ -230,7 +230,8 @@ static wj_status allocate_buffers(wj_instance *self)
         self->delivery.sent = wj_allocate(node, WJ_MEMORY_HOST, 1, self->derived_bytes);
     WJ_TRY(node->error->status);
     node->coefficients = wj_is_in_signal_lane(self->plugin) ? NULL : self->coefficients;
-    allocate_message_rings(self);
+    if (self->plugin->output != WJ_PORT_SIGNAL)
+        allocate_message_rings(self);
     if (node->takes_midi)
         self->midi_in.midi =
             wj_store_allocate(&self->store, self->backend, WJ_STORE_SHARED, 1, sizeof(wj_midi), node->error);

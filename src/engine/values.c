@@ -36,6 +36,14 @@ wj_status wj_graph_get(const wj_graph *graph, const wj_target *target, const dou
     return WJ_OK;
 }
 
+void wj_graph_read_at(wj_graph *graph, const wj_target *target, int64_t due_ns, double *numbers, size_t count)
+{
+    wj_vertex *vertex = &graph->vertices[target->node];
+    wj_timeline_seek(&vertex->timeline, vertex->spec, wj_later_of(due_ns, graph->now_ns));
+    memcpy(numbers, target->value->numbers + target->part, count * sizeof *numbers);
+    wj_timeline_seek(&vertex->timeline, vertex->spec, WJ_END_OF_TIME);
+}
+
 wj_status wj_target_check_numbers(const wj_target *target, const double *numbers, size_t count,
                                   wj_error *error)
 {

@@ -11,6 +11,9 @@ typedef struct wj_outcome {
 // Gives the numbers that a target holds now, or that a readout shows.
 wj_status wj_graph_get(const wj_graph *graph, const wj_target *target, const double **numbers, size_t *count,
                        wj_error *error);
+// Copies the first `count` numbers that a live target holds at `due_ns`, without the changes due after that.
+void wj_graph_read_at(wj_graph *graph, const wj_target *target, int64_t due_ns, double *numbers,
+                      size_t count);
 // Call it before each bundle. Until the next call, all that is set counts as set at this instant.
 void wj_graph_begin_changes(wj_graph *graph);
 // Sets a live and writable target from one number, or from one for each channel, clamped to its limits. From

@@ -152,11 +152,6 @@ wj_status wj_spec_check_limited_fields(const wj_node_spec *spec, wj_error *error
     return WJ_OK;
 }
 
-static const char *part_noun(const wj_param *param)
-{
-    return param->flags & WJ_PER_VOICE ? "voice" : "channel";
-}
-
 static wj_status check_count(const wj_node_spec *spec, size_t row, size_t count, wj_error *error)
 {
     const wj_value *value = &spec->values[row];
@@ -164,7 +159,7 @@ static wj_status check_count(const wj_node_spec *spec, size_t row, size_t count,
         return WJ_OK;
     return wj_fail(error, WJ_BAD_INPUT, "%s: %s has %zu values, but %s has %s", value->origin,
                    spec->params[row].name, value->count, spec->name,
-                   wj_say_count(count, part_noun(&spec->params[row])).text);
+                   wj_say_count(count, wj_param_part_noun(&spec->params[row])).text);
 }
 
 // Whether a row has `count` numbers of its own.
@@ -199,7 +194,7 @@ wj_status wj_spec_settle(wj_node_spec *spec, size_t row, wj_error *error)
             continue;
         if (pin->part >= pin->value->count)
             return wj_fail(error, WJ_BAD_INPUT, "%s: %s has only %s", pin->origin, spec->name,
-                           wj_say_count(pin->value->count, part_noun(&spec->params[row])).text);
+                           wj_say_count(pin->value->count, wj_param_part_noun(&spec->params[row])).text);
         pin->value->numbers[pin->part] = pin->number;
         pin->value->given = true;
     }
@@ -227,27 +222,52 @@ wj_status wj_spec_spread_voices(wj_preset *preset, wj_node_spec *spec, wj_error 
     return WJ_OK;
 }
 
-wj_status wj_spec_check_channels(const wj_node_spec *spec, size_t channels, wj_error *error)
+// How many values a key gets, or 0 if it is neither per channel nor per input.
+static size_t count_channels(const wj_param *param, const wj_node *node)
 {
-    for (size_t row = 0; row < spec->rows; row++)
-        if (spec->params[row].flags & WJ_PER_CHANNEL)
-            WJ_TRY(check_count(spec, row, channels ? channels : 1, error));
+    const size_t channels = param->flags & WJ_PER_INPUT ? node->in_channels : node->out_channels;
+    return !(param->flags & (WJ_PER_CHANNEL | WJ_PER_INPUT)) ? 0 : channels ? channels : 1;
+}
+
+wj_status wj_spec_check_channels(const wj_node_spec *spec, const wj_node *node, wj_error *error)
+{
+    for (size_t row = 0; row < spec->rows; row++) {
+        const size_t count = count_channels(&spec->params[row], node);
+        if (count > 0)
+            WJ_TRY(check_count(spec, row, count, error));
+    }
     return WJ_OK;
 }
 
-size_t wj_spec_bytes_to_spread(const wj_node_spec *spec, size_t channels)
+size_t wj_spec_bytes_to_spread(const wj_node_spec *spec, const wj_node *node)
 {
-    size_t rows = 0;
-    for (size_t row = 0; row < spec->rows; row++)
-        rows += spec->params[row].flags & WJ_PER_CHANNEL && !is_spread(spec, row, channels);
-    return rows * channels * sizeof(double);
+    size_t numbers = 0;
+    for (size_t row = 0; row < spec->rows; row++) {
+        const size_t count = count_channels(&spec->params[row], node);
+        numbers += count > 0 && !is_spread(spec, row, count) ? count : 0;
+    }
+    return numbers * sizeof(double);
 }
 
-wj_status wj_spec_spread(wj_preset *preset, wj_node_spec *spec, size_t channels, wj_error *error)
+// It counts as written in the preset, so that it is never kept as a change.
+static void take_found_default(wj_node_spec *spec, size_t row, double number)
 {
+    wj_value *const values[] = {&spec->values[row], &spec->written[row]};
+    for (size_t v = 0; v < 2 && !isnan(number); v++) {
+        for (size_t i = 0; !values[v]->given && i < values[v]->count; i++)
+            values[v]->numbers[i] = fmin(fmax(number, spec->limits[row].min), spec->limits[row].max);
+        values[v]->given = true;
+    }
+}
+
+wj_status wj_spec_spread(wj_preset *preset, wj_node_spec *spec, const wj_node *node, wj_error *error)
+{
+    for (size_t row = 0; node->found_defaults && spec->plugin->params[row].name; row++)
+        take_found_default(spec, row, node->found_defaults[row]);
     for (size_t row = 0; row < spec->rows; row++) {
-        if (spec->params[row].flags & WJ_PER_CHANNEL)
-            WJ_TRY(spread_row(preset, spec, row, channels ? channels : 1, error));
+        const size_t count = count_channels(&spec->params[row], node);
+        if (count > 0)
+            WJ_TRY(spread_row(preset, spec, row, count, error));
         WJ_TRY(wj_spec_settle(spec, row, error));
     }
     return WJ_OK;

@@ -42,7 +42,13 @@ static inline bool wj_param_is_trigger(const wj_param *param)
 // Whether one value may stand for those of all channels or voices.
 static inline bool wj_param_spreads(const wj_param *param)
 {
-    return param->flags & (WJ_PER_CHANNEL | WJ_PER_VOICE);
+    return param->flags & (WJ_PER_CHANNEL | WJ_PER_INPUT | WJ_PER_VOICE);
+}
+
+// What each of its values is for.
+static inline const char *wj_param_part_noun(const wj_param *param)
+{
+    return param->flags & WJ_PER_VOICE ? "voice" : param->flags & WJ_PER_INPUT ? "input" : "channel";
 }
 
 // Whether there are some, and all are the same.
@@ -67,13 +73,13 @@ wj_status wj_spec_check_limited_fields(const wj_node_spec *spec, wj_error *error
 
 size_t wj_spec_count_voices(const wj_node_spec *spec);
 // These tell whether wj_spec_spread will take the node's values, and how much memory it has yet to take.
-wj_status wj_spec_check_channels(const wj_node_spec *spec, size_t channels, wj_error *error);
-size_t wj_spec_bytes_to_spread(const wj_node_spec *spec, size_t channels);
+wj_status wj_spec_check_channels(const wj_node_spec *spec, const wj_node *node, wj_error *error);
+size_t wj_spec_bytes_to_spread(const wj_node_spec *spec, const wj_node *node);
 
-// These give each per-voice key of a node the length of the longest, and each per-channel key `channels`
-// values.
+// These give each per-voice key of a node the length of the longest, and each per-channel or per-input key a
+// value for each of those of `node`, once that is configured.
 wj_status wj_spec_spread_voices(wj_preset *preset, wj_node_spec *spec, wj_error *error);
-wj_status wj_spec_spread(wj_preset *preset, wj_node_spec *spec, size_t channels, wj_error *error);
+wj_status wj_spec_spread(wj_preset *preset, wj_node_spec *spec, const wj_node *node, wj_error *error);
 // Gives each WJ_PER_INSTANCE readout room for that many values.
 wj_status wj_spec_spread_instances(wj_preset *preset, wj_node_spec *spec, size_t instances, wj_error *error);
 // Brings a row that has been spread in line with the key that it follows, and with its pins.

@@ -128,7 +128,7 @@ static wj_status copy_array(wj_reader *reader, const wj_array *array, const wj_p
                        array->path, WJ_MAX_CELLS);
     if (!is_matrix && (array->is_complex || !array->is_vector || array->count > WJ_MAX_CHANNELS))
         return wj_fail(reader->error, WJ_BAD_INPUT, "%s must hold one real number for each %s", array->path,
-                       param->flags & WJ_PER_VOICE ? "voice" : "channel");
+                       wj_param_part_noun(param));
     WJ_TRY(wj_check_memory(array->count * sizeof(double) + (is_matrix ? array->dims[0] * sizeof *value : 0),
                            reader->error));
     WJ_TRY(take_numbers(reader, array->count, value));
@@ -194,7 +194,7 @@ static wj_status read_list(wj_reader *reader, const yaml_node_t *node, const wj_
     const size_t count = wj_yaml_length(node);
     if (count > MAX_ITEMS)
         return wj_reader_fail(reader, node, "%s has more than the limit of %d items", param->name, MAX_ITEMS);
-    if (count == 0 && param->type != WJ_RECORD)
+    if (count == 0 && param->type != WJ_RECORD && param->type != WJ_TEXT)
         return wj_reader_fail(reader, node, "%s is an empty list", param->name);
     WJ_TRY(wj_count_cells(reader, node, count * CELLS_PER_ITEM));
     WJ_TRY(take_items(reader, count, value));

@@ -79,6 +79,8 @@ static const char *find_fault(const wj_plugin *plugin, const wj_param *table, co
         return "can be a trigger only as a single live number";
     if (param->flags & WJ_PER_INSTANCE && (!(param->flags & WJ_READOUT) || table == plugin->params))
         return "can be per instance only as a readout in a record";
+    if (param->flags & WJ_PER_INPUT && param->flags & (WJ_READOUT | WJ_PER_CHANNEL | WJ_PER_VOICE))
+        return "cannot be per input as well as a readout, per channel or per voice";
     if ((param->points && param->type > WJ_SWITCH) || (param->flags & WJ_ENUMERATED && !param->points))
         return "needs both 'points' and a number's type";
     if (param->labels && !param->labels[0])

@@ -130,6 +130,10 @@ struct wj_node {
     bool takes_midi, makes_midi;
     // Set by `configure` of a plugin with WJ_PER_INSTANCE readouts: how many copies of itself it runs.
     uint32_t instances;
+
+    // Only a built-in plugin's `configure` may set these, to host memory.
+    const double *found_defaults; // for each row, the value of an optional live key that is not given, or NaN
+    const double *output_places;  // x, y and z of each output's loudspeaker, which the page shows
 };
 
 static inline void *wj_allocate(wj_node *node, wj_memory memory, size_t count, size_t size)

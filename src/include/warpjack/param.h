@@ -39,6 +39,7 @@ enum wj_param_flags {
     WJ_TRIGGER = 1 << 10,
     WJ_PER_INSTANCE = 1 << 11, // a readout in a record, with a value for each of the node's `instances`
     WJ_ENUMERATED = 1 << 12,   // only its `points` make sense, so the page offers a list of them
+    WJ_PER_INPUT = 1 << 13,    // one value for each input channel; not for a readout
 };
 
 // A number of a key that may be written as a word.

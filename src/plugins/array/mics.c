@@ -47,12 +47,6 @@ wj_status wj_mics_load(wj_node *node, const wj_value *file, size_t channels, wj_
     return wj_blame(node, file, status);
 }
 
-wj_place wj_direction(double azimuth_deg, double elevation_deg)
-{
-    const double azimuth = azimuth_deg * M_PI / 180, elevation = elevation_deg * M_PI / 180;
-    return (wj_place){cos(elevation) * cos(azimuth), cos(elevation) * sin(azimuth), sin(elevation)};
-}
-
 double wj_mics_lead_m(const wj_mics *mics, size_t mic, wj_place direction)
 {
     const wj_place at = mics->places[mic], centre = mics->centre;
