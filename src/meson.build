@@ -14,7 +14,8 @@ base = static_library('base',
 )
 
 host_sources = []
-foreach folder : ['base', 'control', 'dsp', 'engine', 'formats', 'isolation', 'jack', 'plugins', 'preset', 'session']
+foreach folder : ['base', 'control', 'dsp', 'engine', 'formats', 'isolation', 'jack', 'net', 'plugins', 'preset',
+                  'session']
   subdir(folder)
 endforeach
 

@@ -130,7 +130,7 @@ static wj_status apply(const option_row *row, const char *text, wj_options *opti
         options->settings[options->setting_count++] = text;
         return WJ_OK;
     case NETWORK:
-        return wj_access_add(field, text, error);
+        return wj_access_add(field, "--allow", text, error);
     case WORD:
         return read_word(row, text, field, error);
     case LISTED_NUMBER:

@@ -1,8 +1,8 @@
 // The command line.
 #pragma once
 
-#include "control/access.h"
 #include "engine/live.h"
+#include "net/access.h"
 
 typedef enum wj_subcommand {
     WJ_RUN,

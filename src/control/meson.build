@@ -1,8 +1,8 @@
 host_sources += files(
-  'access.c', 'address_forms.c', 'call.c', 'completion.c', 'deferred.c', 'dispatch.c', 'feedback.c',
+  'address_forms.c', 'call.c', 'completion.c', 'deferred.c', 'dispatch.c', 'feedback.c',
   'host_addresses.c', 'learn.c', 'learnt.c', 'midi_action.c', 'midi_claims.c',
   'midi_mapper.c', 'midi_pair.c', 'node_addresses.c',
   'osc.c', 'osc_state.c', 'outbox.c', 'packet.c', 'packet_queue.c', 'pattern.c', 'ramp_list.c',
-  'ramp_player.c', 'socket.c',
+  'ramp_player.c',
 )
 host_sources += files('poses.c')

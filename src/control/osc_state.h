@@ -3,12 +3,12 @@
 #pragma once
 
 #include "base/clock.h"
-#include "control/access.h"
 #include "control/deferred.h"
 #include "control/feedback.h"
 #include "control/learnt.h"
 #include "control/packet_queue.h"
 #include "control/ramp_list.h"
+#include "net/access.h"
 
 #include <jansson.h>
 

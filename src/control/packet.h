@@ -1,7 +1,7 @@
 // From the bytes of a datagram to messages.
 #pragma once
 
-#include "control/socket.h"
+#include "net/socket.h"
 #include "preset/target.h"
 
 #include <lo/lo.h>

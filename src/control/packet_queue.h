@@ -1,7 +1,7 @@
 // A bounded queue of packets in the order of their time tags, and the clock of those tags. Control thread.
 #pragma once
 
-#include "control/socket.h"
+#include "net/socket.h"
 
 #include <stddef.h>
 

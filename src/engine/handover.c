@@ -187,3 +187,9 @@ WJ_REALTIME void wj_handover_skip(wj_handover *self, wj_player *player)
     if (previous)
         self->master = rise_from_silence(self->current, step_for(self->current, WJ_DEFAULT_FADE_MS));
 }
+
+void wj_handover_skip_fades(wj_handover *self, wj_player *player)
+{
+    if (self->phase == WJ_ARRIVING)
+        settle(self, player);
+}

@@ -33,3 +33,5 @@ bool wj_handover_advance(wj_handover *self, wj_player *player, int64_t begin_ns)
 // In place of wj_handover_advance, while nothing can play: takes an offered stage at once, to fade in when
 // the sound is back.
 void wj_handover_skip(wj_handover *self, wj_player *player);
+// For a stage without a signal: there is nothing to fade in, so the one before it is let go at once.
+void wj_handover_skip_fades(wj_handover *self, wj_player *player);

@@ -256,6 +256,15 @@ WJ_REALTIME void wj_live_idle(wj_live *live)
     live->engine->is_paused = live->engine->pause_wanted;
 }
 
+void wj_live_pass_time(wj_live *live, double seconds)
+{
+    live->played_s += seconds;
+    if (live->options.duration_s > 0 && live->played_s >= live->options.duration_s)
+        live->has_stopped = true;
+    wj_live_idle(live);
+    wj_handover_skip_fades(&live->handover, &live->player);
+}
+
 WJ_REALTIME void wj_live_process(wj_live *live, const wj_ports *ports)
 {
     const bool has_faded =

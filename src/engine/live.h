@@ -70,6 +70,9 @@ void wj_live_process(wj_live *live, const wj_ports *ports);
 void wj_live_after(wj_live *live);
 // [process; control while there is no process thread] Lets a hand-over or a stop go ahead without sound.
 void wj_live_idle(wj_live *live);
+// [control, while there is no process thread] The same for a graph without a signal, which plays all the
+// same. So the time counts toward `duration_s`.
+void wj_live_pass_time(wj_live *live, double seconds);
 
 // [any] How long a callback may wait; infinite if there is no deadline.
 double wj_live_deadline_s(const wj_live *live, const wj_format *format);

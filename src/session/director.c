@@ -305,11 +305,15 @@ static void complete_load(wj_director *self)
         return;
     if (!stage->bridge.fades)
         log_start(self);
-    if (stage->bridge.mismatch)
+    const bool has_jack = self->server->client || wj_needs_jack(graph->preset);
+    if (stage->bridge.mismatch && has_jack)
         wj_log("the outputs fade out and in, since %s", stage->bridge.mismatch);
-    wj_log("playing %s as '%s': %u in, %u out, %.0f Hz, period %u, latency %u frames", graph->preset->path,
-           self->options->name, graph->preset->inputs, graph->output.channels, graph->format.rate_hz,
-           graph->format.period, wj_live_latency(self->live, graph));
+    if (!has_jack)
+        wj_log("playing %s without JACK, since it has only frame nodes", graph->preset->path);
+    else
+        wj_log("playing %s as '%s': %u in, %u out, %.0f Hz, period %u, latency %u frames",
+               graph->preset->path, self->options->name, graph->preset->inputs, graph->output.channels,
+               graph->format.rate_hz, graph->format.period, wj_live_latency(self->live, graph));
     self->completed_load = self->loads;
     if (self->is_serving)
         answer(self, &(wj_error){0});
@@ -343,7 +347,7 @@ static wj_status start_next(wj_director *self, wj_error *error)
         drop_prepared(self);
     if (!graph) {
         const bool has_scene = self->state->scene[0];
-        if (self->live->is_attached && format.period)
+        if ((self->live->is_attached || self->server->has_played_without) && format.period)
             status = start_build(self, purpose, has_scene ? self->state->scene : self->options->preset.path,
                                  has_scene ? from_file : text_of(self->first), &refusal);
     } else if (!wj_formats_match(graph->format, format) &&

@@ -16,6 +16,8 @@ static const double head_start_s = 2;
 // A call that hangs holds libjack's lock on opening clients, so only a new process can join after it. A
 // server that is still starting its device may be slow to answer.
 static const double close_within_s = 10, rejoin_within_s = 30;
+// For frame nodes that ask for the graph's rate. It is a render's.
+static const wj_format format_without_jack = {48000, 1024};
 
 // libjack waits for ever on a frozen server, so opening a client is a job too.
 static wj_job joiner;
@@ -149,12 +151,13 @@ static wj_status fail_to_join(wj_server *self, const wj_error *refusal, wj_error
 {
     if (self->client)
         start(self, task_for(self, WJ_JACK_CLOSE, NULL));
-    if (!self->has_joined) {
+    if (!self->has_joined && !self->has_played_without) {
         *error = *refusal;
         return refusal->status == WJ_UNAVAILABLE ? wait_for_first(self, error) : refusal->status;
     }
-    if ((refusal->status != WJ_UNAVAILABLE || joiner.is_running) && !self->has_complained) {
-        wj_log("warning: cannot rejoin yet: %s", refusal->message);
+    if ((refusal->status != WJ_UNAVAILABLE || joiner.is_running || !self->has_joined) &&
+        !self->has_complained) {
+        wj_log("warning: cannot %s yet: %s", self->has_joined ? "rejoin" : "join JACK", refusal->message);
         self->has_complained = true;
     }
     return WJ_OK;
@@ -235,6 +238,27 @@ static bool is_hung(const wj_server *self)
            wj_seconds_since(self->task_start_ns) > close_within_s;
 }
 
+bool wj_needs_jack(const wj_preset *preset)
+{
+    bool found = preset->inputs > 0 || preset->has_midi;
+    for (size_t i = 0; i < preset->node_count; i++)
+        found |= wj_is_in_signal_lane(preset->nodes[i].plugin);
+    return found;
+}
+
+// The control thread stands in for the process thread, which would open the back end and count the time.
+static wj_status go_without(wj_server *self, const wj_graph *graph, wj_error *error)
+{
+    if (!self->live->engine->is_open)
+        WJ_TRY(wj_engine_open(self->live->engine, error));
+    if (self->format.period == 0)
+        self->format = format_without_jack;
+    self->has_played_without = true;
+    wj_live_pass_time(self->live, self->counted_ns ? wj_seconds_since(self->counted_ns) : 0);
+    self->counted_ns = graph ? wj_now_ns() : 0;
+    return WJ_OK;
+}
+
 wj_status wj_server_poll(wj_server *server, const wj_graph *graph, wj_error *error)
 {
     if (is_hung(server))
@@ -253,6 +277,9 @@ wj_status wj_server_poll(wj_server *server, const wj_graph *graph, wj_error *err
         start(server, task_for(server, WJ_JACK_CLOSE, NULL));
         return WJ_OK;
     }
+    if (!server->client && !server->is_needed && !joiner.is_running)
+        return go_without(server, graph, error);
+    server->counted_ns = 0;
     if (!server->client) {
         wj_live_idle(server->live);
         return wj_now_ns() < server->next_try_ns ? WJ_OK : try_to_join(server, graph, error);

@@ -75,13 +75,13 @@ static bool is_stalled(const session *self)
 
 static bool is_playing(const session *self)
 {
-    return self->server.client && self->live.is_sounding && self->director.completed_load &&
-           !is_stalled(self);
+    const bool is_sounding = self->server.client && self->live.is_sounding && !is_stalled(self);
+    return self->director.completed_load && (is_sounding || wj_plays_without_jack(&self->server));
 }
 
 static const char *name_state(const session *self)
 {
-    if (!self->server.client)
+    if (!self->server.client && self->server.is_needed)
         return "waiting";
     return is_playing(self) ? "running" : is_stalled(self) ? "stalled" : "starting";
 }
@@ -178,7 +178,7 @@ static int poll_graph(session *self, wj_graph *graph)
         log_warnings(self, graph);
     const bool has_posted = wj_graph_post(graph);
     recover(self, graph, self->stop_ns);
-    if (!self->server.client)
+    if (!self->server.client && self->server.is_needed)
         return TICK_MS;
     if (!has_posted || wj_director_is_busy(&self->director))
         return BUSY_TICK_MS;
@@ -231,6 +231,7 @@ static wj_status control(session *self, wj_error *error)
         WJ_TRY(wj_director_poll(&self->director, !self->stop_ns && !has_stopped, error));
         wj_midi_claim(&self->osc, &self->live.midi.filter);
         wj_graph *graph = wj_director_graph(&self->director);
+        self->server.is_needed = wj_needs_jack(graph ? graph->preset : self->director.first);
         timeout_ms = graph ? poll_graph(self, graph) : TICK_MS;
         if (has_stopped)
             return (*error = self->live.error).status;
@@ -262,6 +263,7 @@ static wj_status play(session *self, wj_preset **first, wj_error *error)
                               &self->state.learnt};
     WJ_TRY(wj_build_load_preset(options, &options->preset, true, first, error));
     self->director.first = *first;
+    self->server.is_needed = wj_needs_jack(*first);
     WJ_TRY(wj_state_open(&self->state, options, *first, error));
     wj_timed_number_set(&self->live.mute, self->state.was_muted, WJ_AT_ONCE);
     wj_timed_number_set(&self->live.volume_db, self->state.volume_db, WJ_AT_ONCE);

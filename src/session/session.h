@@ -1,8 +1,8 @@
 // A live run from start to end: the control loop that joins JACK, OSC, the loader and both lanes.
 #pragma once
 
-#include "control/access.h"
 #include "engine/live.h"
+#include "net/access.h"
 
 typedef struct wj_session_options {
     wj_preset_source preset;

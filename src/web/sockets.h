@@ -9,7 +9,7 @@
 //   short request_timeout_ms and websocket_timeout_ms are.
 #pragma once
 
-#include "control/socket.h"
+#include "net/socket.h"
 
 #include <civetweb.h>
 

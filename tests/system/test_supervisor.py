@@ -1,44 +1,17 @@
 """What `run` tells systemd, read from a socket as systemd would."""
 
-import select
 import signal
-import socket
 
 import pytest
 
-from support.program import PATIENCE_S, wait_until
+from support.supervisor import Supervised
 
 NODES = {"ramp": {"plugin": "accumulator"}, "rows": {"plugin": "frame", "length": 256}, "slow": {"plugin": "stalling"}}
 
 
-class Supervised:
-    def __init__(self, rig):
-        self.socket = rig.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
-        self.socket.bind("")  # an abstract name, since the test's folder may be too long for one
-        self.socket.settimeout(PATIENCE_S)
-        environment = {"NOTIFY_SOCKET": "@" + self.socket.getsockname()[1:].decode(), "WATCHDOG_USEC": "400000"}
-        self.host = rig.launch(rig.program.preset(NODES), "--wait", "forever", environment=environment)
-
-    def until(self, wanted):
-        """The messages before this one."""
-        messages = []
-        wait_until(lambda: self.receive(messages) == wanted, wanted)
-        return messages[:-1]
-
-    def until_silent_after(self, wanted):
-        """A busy machine can look stuck for one check, so a message counts only if five checks add nothing to it."""
-        messages = []
-        wait_until(lambda: self.receive(messages) == wanted and not select.select([self.socket], [], [], 0.5)[0],
-                   f"silence after {wanted}")
-
-    def receive(self, messages):
-        messages.append(self.socket.recv(1000).decode())
-        return messages[-1]
-
-
 @pytest.mark.threads
 def test_it_is_ready_with_the_sound_and_healthy_while_both_lanes_move(cpu, cpu_rig):
-    run = Supervised(cpu_rig)
+    run = Supervised(cpu_rig, NODES)
     assert run.until("STATUS=waiting") == []
     cpu_rig.start_server(synchronous=False)
     assert run.until("READY=1") == ["STATUS=starting", "STATUS=running"]

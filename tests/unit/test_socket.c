@@ -1,4 +1,4 @@
-#include "control/socket.h"
+#include "net/socket.h"
 #include "unit.h"
 
 static bool leads_to(const char *peer_text, const char *local_text)

@@ -1,4 +1,4 @@
-#include "control/access.h"
+#include "net/access.h"
 
 #include "formats/text.h"
 
@@ -22,16 +22,16 @@ static bool parse_network(char *text, struct wj_network *network)
     return true;
 }
 
-wj_status wj_access_add(wj_access *access, const char *text, wj_error *error)
+wj_status wj_access_add(wj_access *access, const char *key, const char *text, wj_error *error)
 {
     for (size_t length = 0;; text += length + 1) {
         char one[128];
         length = strcspn(text, ",");
         snprintf(one, sizeof one, "%.*s", (int)length, text);
         if (access->count == WJ_MAX_NETWORKS)
-            return wj_fail(error, WJ_BAD_INPUT, "--allow takes at most %d networks", WJ_MAX_NETWORKS);
+            return wj_fail(error, WJ_BAD_INPUT, "%s takes at most %d networks", key, WJ_MAX_NETWORKS);
         if (!parse_network(one, &access->networks[access->count++]))
-            return wj_fail(error, WJ_BAD_INPUT, "--allow takes a network such as 192.168.1.0/24, not '%.*s'",
+            return wj_fail(error, WJ_BAD_INPUT, "%s takes a network such as 192.168.1.0/24, not '%.*s'", key,
                            (int)length, text);
         if (!text[length])
             return WJ_OK;

@@ -1,4 +1,4 @@
-#include "control/socket.h"
+#include "net/socket.h"
 
 #include "formats/text.h"
 
