@@ -40,6 +40,7 @@ kernel_names = [
   'filter',
   'gain',
   'histogram',
+  'intake',
   'keyboard',
   'lane',
   'launch_gate',

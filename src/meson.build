@@ -5,12 +5,12 @@ fftw64 = dependency('fftw3')
 
 # What both the program and the CUDA module are built with.
 base = static_library('base',
-  'base/arena.c', 'base/log.c', 'base/machine.c', 'base/message.c',
+  'base/arena.c', 'base/log.c', 'base/machine.c', 'base/message.c', 'plugins/io/intake.c',
   'plugins/radar/backproject/angles.c', 'plugins/radar/cfar/detector.c', 'plugins/radar/cfar/threshold.c',
   'plugins/radar/clutter/schedule.c', 'plugins/radar/doppler/mapper.c', 'plugins/radar/sar/aperture.c',
   'plugins/radar/sar/pulses.c', 'plugins/tomography/ramp_half.c', 'plugins/tomography/row_filter.c',
   'plugins/tomography/tomo/scan.c',
-  include_directories: includes, dependencies: fftw64, pic: true, gnu_symbol_visibility: 'hidden',
+  include_directories: includes, dependencies: [fftw64, threads], pic: true, gnu_symbol_visibility: 'hidden',
 )
 
 host_sources = []

@@ -109,10 +109,8 @@ static void init_queues(void)
     pthread_mutexattr_destroy(&attributes);
 }
 
-wj_status wj_pool_prepare(wj_queue queue, uint32_t threads, wj_error *error)
+static wj_status start_threads(wj_queue queue, uint32_t threads, wj_error *error)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, init_queues);
     for (; queues[queue].threads + 1 < threads; queues[queue].threads++) {
         pthread_t thread;
         const int code = pthread_create(&thread, NULL, serve, &queues[queue]);
@@ -124,6 +122,17 @@ wj_status wj_pool_prepare(wj_queue queue, uint32_t threads, wj_error *error)
         pthread_detach(thread);
     }
     return WJ_OK;
+}
+
+wj_status wj_pool_prepare(wj_queue queue, uint32_t threads, wj_error *error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
+    pthread_once(&once, init_queues);
+    pthread_mutex_lock(&starting);
+    const wj_status status = start_threads(queue, threads, error);
+    pthread_mutex_unlock(&starting);
+    return status;
 }
 
 // The link that points to a job, or for NULL the end of the queue.

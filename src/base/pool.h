@@ -10,8 +10,8 @@
 // A signal worker whose priority is N below the process thread's uses WJ_QUEUE_SIGNAL + N.
 typedef enum wj_queue { WJ_QUEUE_FRAMES, WJ_QUEUE_SIGNAL, WJ_QUEUE_COUNT = WJ_QUEUE_SIGNAL + 5 } wj_queue;
 
-// [loader] Sees to it that `threads` can work on a queue at once. One of them is the caller of
-// `wj_share_out`.
+// [any but the process thread] Sees to it that `threads` can work on a queue at once. One of them is the
+// caller of `wj_share_out`.
 wj_status wj_pool_prepare(wj_queue queue, uint32_t threads, wj_error *error);
 
 // One of several that may run in any order, and at once. `thread` tells whose scratch memory to use.

@@ -205,11 +205,12 @@ static wj_status end_branch(wj_frame_lane *lane, wj_lane_order order, size_t ind
     return WJ_OK;
 }
 
-static wj_status pull_source(wj_frame_lane *lane, size_t index)
+static wj_status pull_source(wj_frame_lane *lane, size_t index, bool *worked)
 {
     wj_instance *instance = lane->graph->vertices[index].instance;
     const wj_status status = instance->half->produce(enter(lane, instance));
-    WJ_TRY(report(lane, instance, status == WJ_END ? WJ_OK : status));
+    WJ_TRY(report(lane, instance, status == WJ_END || status == WJ_NOT_YET ? WJ_OK : status));
+    *worked |= status != WJ_NOT_YET;
     if (status != WJ_END && !instance->has_failed)
         return WJ_OK;
     instance->has_ended = true;
@@ -232,8 +233,7 @@ static wj_status run_round(wj_frame_lane *lane, wj_lane_order order, bool *worke
             wj_frame_ring_pop(&instance->ring, batch.count);
             *worked |= batch.count > 0;
         } else if (order == WJ_LANE_RUN && is_source(instance->plugin) && !instance->has_ended) {
-            WJ_TRY(pull_source(lane, i));
-            *worked = true;
+            WJ_TRY(pull_source(lane, i, worked));
         }
     }
     // Waiting keeps the device's queue short, and shows its faults soon.

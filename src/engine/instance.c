@@ -14,10 +14,11 @@ wj_status wj_instance_report(wj_instance *instance, wj_status status, wj_error *
 {
     if (status == WJ_OK)
         return WJ_OK;
-    if (status == WJ_END && !instance->error.message[0])
-        return wj_fail(error, WJ_FAILED,
-                       "%s: the plugin returned WJ_END, which only a source's 'produce' may", instance->name);
-    status = status == WJ_END || status == WJ_UNAVAILABLE ? WJ_FAILED : status;
+    const bool is_of_source = status == WJ_END || status == WJ_NOT_YET;
+    if (is_of_source && !instance->error.message[0])
+        return wj_fail(error, WJ_FAILED, "%s: the plugin returned %s, which only a source's 'produce' may",
+                       instance->name, status == WJ_END ? "WJ_END" : "WJ_NOT_YET");
+    status = is_of_source || status == WJ_UNAVAILABLE ? WJ_FAILED : status;
     return wj_fail(error, status, "%s: %s", instance->name,
                    instance->error.message[0] ? instance->error.message
                                               : "the plugin failed and gave no reason");
@@ -120,7 +121,8 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
                            .out_shape = &self->out_shape,
                            .outdated_setup = predecessor.outdated_setup,
                            .former_setup = predecessor.former_setup,
-                           .written = spec->written};
+                           .written = spec->written,
+                           .device_bytes = self->backend->capacity};
 
     self->preset = preset;
     wj_array_set_gate((wj_link_gate){admit_link, &self->node});

@@ -17,6 +17,9 @@ static void *allocate(wj_node *node, wj_memory memory, size_t count, size_t size
     wj_instance *self = instance_of(node);
     if (self->preset && memory != WJ_MEMORY_HOST)
         (void)wj_fail(node->error, WJ_FAILED, "the plugin asked for local memory in 'configure'");
+    if (memory == WJ_MEMORY_TRANSFER)
+        return wj_store_allocate_for_transfer(&self->store, self->engine->backend, node->offline, count, size,
+                                              node->error);
     return wj_store_allocate(&self->store, memory == WJ_MEMORY_HOST ? &wj_cpu_backend : self->backend,
                              memory == WJ_MEMORY_STATE ? WJ_STORE_STATE : 0, count, size, node->error);
 }
@@ -193,6 +196,12 @@ static void remind(wj_node *node, double seconds)
     wj_frame_lane_remind(instance_of(node)->lane, instance_of(node)->index, seconds);
 }
 
+static void wake(wj_node *node)
+{
+    sem_post(
+        &instance_of(node)->engine->frames_waiting); // can only fail by overflow, when it is awake anyway
+}
+
 const wj_host wj_host_services = {
     .size = sizeof(wj_host),
     .allocate = allocate,
@@ -218,4 +227,5 @@ const wj_host wj_host_services = {
     .remind = remind,
     .inform = inform,
     .declare_inner_input = declare_inner_input,
+    .wake = wake,
 };

@@ -18,6 +18,8 @@ typedef struct wj_allocation {
     wj_locked_block locked;
 } wj_allocation;
 
+enum { MOST_PINNED_BYTES = 1 << 30 }; // in one buffer for transfers
+
 static size_t most_bytes = PTRDIFF_MAX;
 
 // The kernel's figure leaves out pages that are not touched, so while reserving, we count the free memory
@@ -111,6 +113,14 @@ void *wj_store_allocate(wj_store *store, const wj_backend *backend, unsigned fla
         return (store->allocations = allocation)->memory;
     free(allocation);
     return NULL;
+}
+
+void *wj_store_allocate_for_transfer(wj_store *store, const wj_backend *backend, bool offline, size_t count,
+                                     size_t size, wj_error *error)
+{
+    const bool pins = backend->is_device && offline && (double)count * (double)size <= MOST_PINNED_BYTES;
+    return wj_store_allocate(store, pins ? backend : &wj_cpu_backend, pins ? WJ_STORE_SHARED : 0, count, size,
+                             error);
 }
 
 wj_fft *wj_store_plan_fft(wj_store *store, const wj_backend *backend, wj_fft_kind kind, size_t size,

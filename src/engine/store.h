@@ -28,9 +28,13 @@ void wj_store_begin_reserving(void);
 void wj_store_end_reserving(void);
 void wj_store_touch(wj_store *store);
 
-// These two give NULL on failure, and also if `error` already holds one.
+// These three give NULL on failure, and also if `error` already holds one.
 void *wj_store_allocate(wj_store *store, const wj_backend *backend, unsigned flags, size_t count, size_t size,
                         wj_error *error);
+// Host memory that is copied to or from `backend`. It is pinned if that is worth the time that pinning takes,
+// and only `offline`, since pinning holds up the sound.
+void *wj_store_allocate_for_transfer(wj_store *store, const wj_backend *backend, bool offline, size_t count,
+                                     size_t size, wj_error *error);
 wj_fft *wj_store_plan_fft(wj_store *store, const wj_backend *backend, wj_fft_kind kind, size_t size,
                           size_t batch, wj_error *error);
 

@@ -185,6 +185,15 @@ static wj_status read_raw(const wj_array *array, size_t first, size_t count, uns
     return WJ_OK;
 }
 
+wj_status wj_array_read_stored(const wj_array *array, size_t first, size_t count, void *out, uint32_t threads,
+                               wj_error *error)
+{
+    const size_t size = wj_array_element_bytes(array);
+    return array->window ? read_raw(array, first, count, out, error)
+                         : wj_input_read_shared(array->fd, array->path, out, count * size,
+                                                array->data_offset + first * size, threads, error);
+}
+
 // Fills whichever of `floats` and `doubles` is not NULL.
 static wj_status read_converted(const wj_array *array, size_t first, size_t count, float *floats,
                                 double *doubles, wj_error *error)

@@ -73,6 +73,9 @@ wj_status wj_array_open_stream(wj_array *array, const char *path, wj_error *erro
 // Turns an array that has not been read yet into [channel][sample], where its format says that it is a signal
 // the other way round.
 void wj_array_put_channels_first(wj_array *array);
+// Reads elements in C order, in the file's own type. `threads` is as for wj_input_read_shared.
+wj_status wj_array_read_stored(const wj_array *array, size_t first, size_t count, void *out, uint32_t threads,
+                               wj_error *error);
 // These read elements in C order, and give two numbers for a complex one.
 wj_status wj_array_read_floats(const wj_array *array, size_t first, size_t count, float *out,
                                wj_error *error);

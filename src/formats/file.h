@@ -17,6 +17,10 @@ bool wj_is_stream(const char *path);
 // Opens a regular file that is not empty.
 wj_status wj_input_open(const char *path, int *fd, uint64_t *bytes, wj_error *error);
 wj_status wj_input_read(int fd, const char *path, void *data, size_t bytes, uint64_t offset, wj_error *error);
+// The same, shared among up to so many threads of the frames' pool, which must have been prepared. One thread
+// cannot copy from the page cache as fast as a GPU's bus.
+wj_status wj_input_read_shared(int fd, const char *path, void *data, size_t bytes, uint64_t offset,
+                               uint32_t threads, wj_error *error);
 
 // A number that changes when the file is written or replaced; 0 if there is no such file.
 uint64_t wj_file_stamp(const char *path);

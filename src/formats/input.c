@@ -1,15 +1,19 @@
 #include "formats/file.h"
 
 #include "base/message.h"
+#include "base/pool.h"
 #include "formats/spelling.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { PIECE_BYTES = 1 << 19 }; // that one of several threads reads at a time
 
 bool wj_has_extension(const char *path, const char *extension)
 {
@@ -58,6 +62,37 @@ wj_status wj_input_read(int fd, const char *path, void *data, size_t bytes, uint
         done += got > 0 ? (size_t)got : 0;
     }
     return WJ_OK;
+}
+
+typedef struct shared_read {
+    int fd;
+    const char *path;
+    char *data;
+    size_t bytes;
+    uint64_t offset;
+    atomic_bool *has_failed;
+    wj_error *error; // of the first piece that fails
+} shared_read;
+
+static void read_piece(const void *context, size_t piece, uint32_t thread)
+{
+    (void)thread;
+    const shared_read *job = context;
+    const size_t at = piece * PIECE_BYTES,
+                 bytes = job->bytes - at < PIECE_BYTES ? job->bytes - at : PIECE_BYTES;
+    wj_error error;
+    if (wj_input_read(job->fd, job->path, job->data + at, bytes, job->offset + at, &error) != WJ_OK &&
+        !atomic_exchange(job->has_failed, true))
+        *job->error = error;
+}
+
+wj_status wj_input_read_shared(int fd, const char *path, void *data, size_t bytes, uint64_t offset,
+                               uint32_t threads, wj_error *error)
+{
+    atomic_bool has_failed = false;
+    wj_share_out(WJ_QUEUE_FRAMES, threads, (bytes + PIECE_BYTES - 1) / PIECE_BYTES, read_piece,
+                 &(shared_read){fd, path, data, bytes, offset, &has_failed, error});
+    return has_failed ? error->status : WJ_OK;
 }
 
 bool wj_has_dataset_extension(const char *path)

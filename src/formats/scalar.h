@@ -1,10 +1,9 @@
 // Numbers as binary files hold them.
 #pragma once
 
+#include <warpjack/plugin.h>
+
 #include <math.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 typedef struct wj_scalar {
     char kind; // NumPy's letter: f, i, u or b
@@ -19,7 +18,7 @@ static inline bool wj_scalar_is_known(wj_scalar type)
     return is_whole ? is_wide || type.bytes == 1 : is_wide && type.kind == 'f';
 }
 
-static inline double wj_decode_float16(uint64_t bits)
+WJ_INLINE double wj_decode_float16(uint64_t bits)
 {
     const uint64_t exponent = bits >> 10 & 31, fraction = bits & 1023;
     const double sign = bits >> 15 ? -1 : 1;
@@ -28,7 +27,7 @@ static inline double wj_decode_float16(uint64_t bits)
     return sign * 0x1p-24 * (double)(exponent ? (1024 + fraction) << (exponent - 1) : fraction);
 }
 
-static inline double wj_scalar_decode(wj_scalar type, const unsigned char *raw)
+WJ_INLINE double wj_scalar_decode(wj_scalar type, const unsigned char *raw)
 {
     union {
         uint64_t bits;

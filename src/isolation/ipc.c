@@ -76,7 +76,7 @@ void wj_ipc_carry_error(wj_ipc *ipc, wj_error *error)
         return;
     WJ_IPC_CARRY(ipc, error->message);
     error->message[sizeof error->message - 1] = '\0';
-    error->status = status <= WJ_UNAVAILABLE ? (wj_status)status : WJ_FAILED;
+    error->status = status <= WJ_NOT_YET ? (wj_status)status : WJ_FAILED;
 }
 
 typedef struct transfer {

@@ -9,6 +9,7 @@
 
 // A frame plugin may block, so only the end of the run sets it a limit.
 static const double call_at_stop_s = 5;
+static const double ask_again_s = 0.005;
 
 static void take_readouts(wj_node *node, const wj_remote *self)
 {
@@ -92,7 +93,8 @@ static wj_status call(wj_node *node, wj_exchange *exchange)
     }
     if (!wj_child_conclude(exchange))
         return wj_fail(node->error, WJ_FAILED, "%s", wj_remote_say_fault(self).text);
-    return result.status == WJ_OK || result.status == WJ_END ? result.status : (*node->error = result).status;
+    const bool is_fine = result.status == WJ_OK || result.status == WJ_END || result.status == WJ_NOT_YET;
+    return is_fine ? result.status : (*node->error = result).status;
 }
 
 static wj_status call_plainly(wj_node *node, wj_request_to_child request)
@@ -101,9 +103,13 @@ static wj_status call_plainly(wj_node *node, wj_request_to_child request)
     return call(node, &exchange);
 }
 
+// A child speaks only when it is asked, so its `wake` does not reach us. A reminder wakes the lane instead.
 static wj_status produce(wj_node *node)
 {
-    return call_plainly(node, WJ_PRODUCE);
+    const wj_status status = call_plainly(node, WJ_PRODUCE);
+    if (status == WJ_NOT_YET)
+        node->host->remind(node, ask_again_s);
+    return status;
 }
 
 static wj_status flush(wj_node *node)

@@ -27,6 +27,7 @@
     X(points) \
     X(ramp_filter) \
     X(range) \
+    X(read) \
     X(sar) \
     X(spectrum) \
     X(steer) \
@@ -36,7 +37,6 @@
     X(frame) \
     X(lv2) \
     X(play) \
-    X(read) \
     X(record) \
     X(write)
 // clang-format on

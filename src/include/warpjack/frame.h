@@ -47,6 +47,8 @@ typedef struct wj_shape {
     double center_offset_hz; // of range profiles: from `carrier_hz` to the middle of the sweep
     bool is_power;           // the values are real powers, not amplitudes, so their level is 10 log10
     wj_scan_notes scan;
+    bool
+        is_on_host; // even a CUDA half emits these frames from host memory, and the next nodes run on the CPU
 } wj_shape;
 
 typedef struct wj_stamp {

@@ -13,7 +13,8 @@ typedef struct wj_fft wj_fft;
 typedef enum wj_memory {
     WJ_MEMORY_HOST,
     WJ_MEMORY_LOCAL,
-    WJ_MEMORY_STATE, // local, and zeroed again to reset the node: all zeros must mean "just started"
+    WJ_MEMORY_STATE,    // local, and zeroed again to reset the node: all zeros must mean "just started"
+    WJ_MEMORY_TRANSFER, // on the host, for frames that are uploaded or downloaded: a render on a GPU pins it
 } wj_memory;
 
 // Transforms are out of place and not normalised. A real one has size / 2 + 1 bins.
@@ -88,6 +89,8 @@ typedef struct wj_host {
     // that led to it. Fails unless `path`, with all links followed, lies inside the folder of `outer` or that
     // of the run's first preset.
     wj_status (*declare_inner_input)(wj_node *node, const char *outer, const char *path);
+    // [any] Has a source's `produce` called again, after it returned WJ_NOT_YET.
+    void (*wake)(wj_node *node);
 } wj_host;
 
 // The host owns this struct, which grows at its end.
@@ -134,6 +137,14 @@ struct wj_node {
     // Only a built-in plugin's `configure` may set these, to host memory.
     const double *found_defaults; // for each row, the value of an optional live key that is not given, or NaN
     const double *output_places;  // x, y and z of each output's loudspeaker, which the page shows
+    // Set by the host before `configure`: the size of the device's memory, or 0 for a CPU half.
+    size_t device_bytes;
+    // Set by `configure` of a frame plugin that runs on the CPU. Its batches then stay where they were made,
+    // which may be a device, and it reads them only with `download`. That spares the host a large frame.
+    bool downloads_input;
+    // Or this, by one without an output or live keys. A render may then call `consume` on another thread, so
+    // that the frame lane goes on meanwhile. There it may use no service but `readout`, `warn` and `inform`.
+    bool consumes_aside;
 };
 
 static inline void *wj_allocate(wj_node *node, wj_memory memory, size_t count, size_t size)

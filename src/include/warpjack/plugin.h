@@ -69,7 +69,7 @@ typedef struct wj_half {
     // [process] Optional. The same, once the period's output is delivered: for work toward later periods.
     wj_status (*after)(wj_node *node, const wj_block *block);
 
-    // [frame] A source emits its next frames, or returns WJ_END.
+    // [frame] A source emits its next frames, or returns WJ_NOT_YET or WJ_END.
     wj_status (*produce)(wj_node *node);
     // [frame] Takes a batch, and emits any number of frames.
     wj_status (*consume)(wj_node *node, const wj_batch *batch);

@@ -22,6 +22,7 @@ typedef enum WJ_NODISCARD wj_status {
     WJ_NO_MEMORY,
     WJ_FAILED,      // the machine is at fault: a device, a disk, a server
     WJ_UNAVAILABLE, // not for plugins: a JACK server or the CUDA module is absent
+    WJ_NOT_YET,     // not a failure: a source has nothing now, and will call `wake` when it has
 } wj_status;
 
 typedef struct wj_error {

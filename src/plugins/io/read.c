@@ -1,4 +1,6 @@
+#include "base/pool.h"
 #include "plugins/builtin.h"
+#include "plugins/io/intake.h"
 #include "plugins/io/stack.h"
 
 enum { FILE_KEY, SAMPLE_HZ, INTERVAL_MS };
@@ -14,10 +16,8 @@ static const wj_param params[] = {
 };
 
 typedef struct reader {
+    wj_intake intake;
     wj_stack stack;
-    size_t next;
-    float *frames;
-    wj_stamp *stamps;
     wj_numbering numbering;
     char darks[PATH_MAX], flats[PATH_MAX], angles[PATH_MAX];
 } reader;
@@ -51,6 +51,38 @@ static void describe_times(const wj_value *values, wj_shape *shape)
         shape->interval_s = wj_number(&values[INTERVAL_MS]) / 1000;
 }
 
+// Pictures are turned into floats as they are unpacked.
+static wj_status read_frames(wj_node *node, size_t first, size_t count, void *out, uint32_t threads,
+                             wj_error *error)
+{
+    wj_stack *stack = &((reader *)node->setup)->stack;
+    const size_t elements = wj_shape_elements(node->out_shape);
+    return stack->array.open
+               ? wj_array_read_stored(&stack->array, first * elements, count * elements, out, threads, error)
+               : wj_stack_read(stack, count * elements, out, error);
+}
+
+static wj_status fill(wj_node *node, wj_error *error)
+{
+    reader *self = node->setup;
+    const size_t frames = self->stack.dims[0], batch = node->out_shape->max_batch;
+    wj_cpu cpu;
+    WJ_TRY(wj_cpu_find(&cpu, error));
+    // On the CPU, the nodes that follow need the cores more.
+    const uint32_t threads = node->on_device ? wj_most_frame_threads(cpu, node->offline) : 1;
+    WJ_TRY(wj_pool_prepare(WJ_QUEUE_FRAMES, threads, error));
+    for (size_t next = 0, count = 0; next < frames; next += count) {
+        void *room = NULL;
+        count = wj_intake_claim(&self->intake, frames - next < batch ? frames - next : batch, true, &room);
+        if (count == 0)
+            break;
+        WJ_TRY(read_frames(node, next, count, room, threads, error));
+        wj_intake_commit(&self->intake, count,
+                         (wj_stamp){(int64_t)next, (double)next * node->out_shape->interval_s});
+    }
+    return WJ_OK;
+}
+
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     static const char *const names[WJ_MAX_AXES] = {"slice", "row", "column"};
@@ -71,42 +103,32 @@ static wj_status configure(wj_node *node, const wj_value *values)
     }
     describe_times(values, shape);
     shape->scan = describe_scan(self);
-    shape->max_batch = wj_shape_batch(shape);
+    shape->max_batch = wj_intake_batch(node, self->stack.dims[0]);
+    const wj_scalar part = self->stack.array.open ? self->stack.array.part : (wj_scalar){'f', sizeof(float)};
+    self->intake = (wj_intake){fill, {part, self->stack.is_complex}};
     return WJ_OK;
 }
 
 static wj_status create(wj_node *node, const wj_value *values)
 {
     (void)values;
-    reader *self = node->setup;
-    self->frames =
-        wj_allocate(node, WJ_MEMORY_LOCAL, node->out_shape->max_batch, wj_shape_bytes(node->out_shape));
-    self->stamps = wj_allocate(node, WJ_MEMORY_HOST, node->out_shape->max_batch, sizeof *self->stamps);
-    return node->error->status;
-}
-
-static wj_status produce(wj_node *node)
-{
-    reader *self = node->setup;
-    const size_t left = self->stack.dims[0] - self->next;
-    const size_t count = left < node->out_shape->max_batch ? left : node->out_shape->max_batch;
-    if (count == 0)
-        return WJ_END;
-    WJ_TRY(
-        wj_stack_read(&self->stack, count * wj_shape_elements(node->out_shape), self->frames, node->error));
-    for (size_t i = 0; i < count; i++, self->next++)
-        self->stamps[i] = (wj_stamp){(int64_t)self->next, (double)self->next * node->out_shape->interval_s};
-    return node->host->emit(node, &(wj_batch){count, self->frames, self->stamps});
+    return wj_intake_create(node, wj_samples_decode_on_cpu);
 }
 
 static void destroy(wj_node *node)
 {
     reader *self = node->setup;
-    if (self)
-        wj_stack_close(&self->stack);
+    if (!self)
+        return;
+    wj_intake_stop(&self->intake);
+    wj_stack_close(&self->stack);
 }
 
-static const wj_half cpu = {.size = sizeof(wj_half), .name = "read", .create = create, .produce = produce};
+static const wj_half cpu = {.size = sizeof(wj_half),
+                            .name = "read",
+                            .create = create,
+                            .produce = wj_intake_produce,
+                            .flush = wj_intake_flush};
 
 const wj_plugin wj_read_plugin = {
     .api_version = WJ_API_VERSION,
