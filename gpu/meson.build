@@ -30,6 +30,7 @@ kernel_names = [
   'accumulator',
   'attenuation',
   'backproject',
+  'bank',
   'camera',
   'cfar',
   'clutter',

@@ -48,6 +48,7 @@ kernels = []
 if host_machine.cpu_family() == 'x86_64'
   kernels += static_library('kernels_avx2',
     'plugins/audio/convolve/products.c', 'plugins/radar/sar/tile.c', 'plugins/tomography/tomo/tile.c',
+    'plugins/spatial/bank/kernels.c',
     c_args: ['-DWJ_FOR_AVX2', '-mavx2', '-mfma', '-ffp-contract=fast'], include_directories: includes)
 endif
 
@@ -68,6 +69,7 @@ cli_sources = files(
   'cli/bench/bench.c', 'cli/bench/ct.c', 'cli/bench/feeder.c', 'cli/bench/live.c', 'cli/bench/matrix.c',
   'cli/bench/noise_client.c', 'cli/bench/partials.c', 'cli/bench/preset.c', 'cli/bench/sar.c', 'cli/bench/strip.c',
   'cli/bench/unpaced.c', 'cli/bench/verdict.c',
+  'cli/bench/moving.c',
   'cli/doctor/devices.c', 'cli/doctor/doctor.c', 'cli/doctor/system.c',
   'cli/render/period.c', 'cli/render/playback.c', 'cli/render/progress.c', 'cli/render/render.c',
   'cli/render/score.c',

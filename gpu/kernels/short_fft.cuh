@@ -10,14 +10,11 @@ __device__ inline uint32_t reversed(uint32_t i, uint32_t size)
     return __brev(i) >> (__clz(static_cast<int>(size)) + 1);
 }
 
-// The whole block transforms `size` points in shared memory, a power of two up to `most`. It is not
-// normalised, and `sign` is -1 for the forward direction.
-template <uint32_t most> __device__ void transform(float2 *points, uint32_t size, float sign)
+// The whole block transforms `size` points, a power of two. `turns` are those of a transform of `longest`
+// points. It begins and ends with a barrier.
+__device__ inline void butterflies(float2 *points, uint32_t size, const float2 *turns, uint32_t longest)
 {
-    __shared__ float2 turns[most / 2];
-    for (uint32_t i = threadIdx.x; i < size / 2; i += blockDim.x)
-        sincospif(sign * static_cast<float>(2 * i) / static_cast<float>(size), &turns[i].y, &turns[i].x);
-    for (uint32_t span = 1, stride = size / 2; span < size; span *= 2, stride /= 2) {
+    for (uint32_t span = 1, stride = longest / 2; span < size; span *= 2, stride /= 2) {
         __syncthreads();
         for (uint32_t i = threadIdx.x; i < size / 2; i += blockDim.x) {
             const uint32_t k = i & (span - 1), at = 2 * i - k;
@@ -28,4 +25,14 @@ template <uint32_t most> __device__ void transform(float2 *points, uint32_t size
         }
     }
     __syncthreads();
+}
+
+// The same in shared memory, for a size up to `most`. It is not normalised, and `sign` is -1 for the forward
+// direction.
+template <uint32_t most> __device__ void transform(float2 *points, uint32_t size, float sign)
+{
+    __shared__ float2 turns[most / 2];
+    for (uint32_t i = threadIdx.x; i < size / 2; i += blockDim.x)
+        sincospif(sign * static_cast<float>(2 * i) / static_cast<float>(size), &turns[i].y, &turns[i].x);
+    butterflies(points, size, turns, size);
 }

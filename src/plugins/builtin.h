@@ -9,6 +9,7 @@
     X(accumulator) \
     X(attenuation) \
     X(backproject) \
+    X(bank) \
     X(camera) \
     X(cfar) \
     X(clutter) \

@@ -180,7 +180,7 @@ static int poll_graph(session *self, wj_graph *graph)
     recover(self, graph, self->stop_ns);
     if (!self->server.client && self->server.is_needed)
         return TICK_MS;
-    if (!has_posted || wj_director_is_busy(&self->director))
+    if (!has_posted || self->options->mover.move || wj_director_is_busy(&self->director))
         return BUSY_TICK_MS;
     return wj_midi_mapper_is_listening(&self->midi) ? MIDI_TICK_MS : TICK_MS;
 }
@@ -232,6 +232,10 @@ static wj_status control(session *self, wj_error *error)
         wj_midi_claim(&self->osc, &self->live.midi.filter);
         wj_graph *graph = wj_director_graph(&self->director);
         self->server.is_needed = wj_needs_jack(graph ? graph->preset : self->director.first);
+        const wj_mover *mover = &self->options->mover;
+        if (graph && mover->move)
+            WJ_TRY(
+                mover->move(mover->context, graph, self->live.stats.periods * graph->format.period, error));
         timeout_ms = graph ? poll_graph(self, graph) : TICK_MS;
         if (has_stopped)
             return (*error = self->live.error).status;

@@ -4,6 +4,13 @@
 #include "engine/live.h"
 #include "net/access.h"
 
+// Stands in for a controller, so that a benchmark can move values. The control thread calls it about every
+// millisecond, with the frames that have been played, and posts what it has set.
+typedef struct wj_mover {
+    wj_status (*move)(void *context, wj_graph *graph, uint64_t frames, wj_error *error);
+    void *context;
+} wj_mover;
+
 typedef struct wj_session_options {
     wj_preset_source preset;
     const char *name, *server, *osc;
@@ -14,6 +21,7 @@ typedef struct wj_session_options {
     bool early_context, watch;
     wj_live_options live;
     const char *announcement; // logged once the preset has proved good; may be empty
+    wj_mover mover;           // may be zeroed
 } wj_session_options;
 
 // Plays until it is told to stop or fails. If it got as far as playing, it sets `*stats` in either case. An

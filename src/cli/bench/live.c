@@ -24,7 +24,8 @@ static wj_status measure(const wj_live_job *job, wj_graph *graph, json_t *report
     wj_accuracy accuracy = {0};
     wj_player player = wj_player_of(&graph->plan);
     WJ_TRY(wj_engine_attach(graph->engine, WJ_ROLE_SIGNAL, &player.stream, error));
-    WJ_TRY(job->measure(job->context, &player, &accuracy, error));
+    WJ_TRY(job->measure ? job->measure(job->context, &player, &accuracy, error)
+                        : job->measure_moving(job->context, graph, &player, &accuracy, error));
     WJ_TRY(graph->engine->backend->wait(graph->engine->backend, player.stream, error));
     return wj_bench_judge(accuracy, job->least_db, "error_db", report, error);
 }
@@ -48,8 +49,8 @@ static wj_status check(const wj_live_job *job, const wj_preset_source *source, w
     return status;
 }
 
-static wj_status play(const wj_preset_source *source, const wj_options *options, wj_engine *engine,
-                      json_t *report, wj_error *error)
+static wj_status play(const wj_preset_source *source, wj_mover mover, const wj_options *options,
+                      wj_engine *engine, json_t *report, wj_error *error)
 {
     const wj_phrase choice = wj_say_engine(options, engine);
     const wj_session_options session = {.preset = *source,
@@ -58,7 +59,8 @@ static wj_status play(const wj_preset_source *source, const wj_options *options,
                                         .osc = "off",
                                         .live.duration_s =
                                             options->duration_s > 0 ? options->duration_s : DURATION_S,
-                                        .announcement = choice.text};
+                                        .announcement = choice.text,
+                                        .mover = mover};
     json_t *stats = NULL;
     if (wj_session_play(&session, engine, &stats, error) == WJ_OK && json_object_update(report, stats) != 0)
         (void)wj_fail(error, WJ_FAILED, "stopped before the workload began");
@@ -83,7 +85,7 @@ wj_status wj_run_live_job(const wj_live_job *job, const wj_options *options, wj_
     if (wj_jack_join(WJ_NOISE_CLIENT, options->server, &noise->jack, error) == WJ_OK) {
         if (check(job, &source, engine, noise->jack, report, error) == WJ_OK &&
             wj_noise_client_start(noise, job->inputs, error) == WJ_OK)
-            (void)play(&source, options, engine, report, error);
+            (void)play(&source, job->mover, options, engine, report, error);
         wj_jack_give_up_ports(noise->jack, noise->ports, noise->channels);
         wj_jack_close(noise->jack);
     }

@@ -4,6 +4,7 @@
 #include "cli/bench/bench.h"
 #include "dsp/random.h"
 #include "engine/player.h"
+#include "session/session.h"
 
 enum { WJ_BENCH_RATE_HZ = 48000, WJ_BENCH_FILTER_SEED = 1 };
 
@@ -15,6 +16,10 @@ typedef struct wj_live_job {
     wj_status (*measure)(const void *context, wj_player *player, wj_accuracy *accuracy, wj_error *error);
     const void *context;
     wj_catalogue catalogue; // NULL for the built-in plugins
+    // For a workload whose values move: what stands in for `measure`, and what moves them in the live run.
+    wj_status (*measure_moving)(const void *context, wj_graph *graph, wj_player *player,
+                                wj_accuracy *accuracy, wj_error *error);
+    wj_mover mover;
 } wj_live_job;
 
 // `matrix-64`, with more nodes beside it.

@@ -13,7 +13,6 @@
 #include "base/message.h"
 #include "dsp/units.h"
 #include "formats/array.h"
-#include "formats/raw.h"
 #include "plugins/audio/convolve/cpu.h"
 #include "plugins/audio/convolve/cuts.h"
 #include "plugins/audio/convolve/layout.h"
@@ -21,25 +20,10 @@
 #include "plugins/audio/convolve/temporary.h"
 #include "plugins/builtin.h"
 
-enum {
-    IR,
-    OUTPUTS,
-    GAIN_DB,
-    LATENCY_FRAMES,
-    NOISE,
-    ROUTES,
-    OFFSET,
-    LENGTH,
-    FORMAT,
-    FILE_RATE_HZ,
-    FILE_CHANNELS,
-    CHECK_FORMAT
-};
+enum { IR, OUTPUTS, GAIN_DB, LATENCY_FRAMES, NOISE, ROUTES, OFFSET, LENGTH, FORMAT };
 enum { SECONDS, SEED };
 enum { IN, OUT, ROUTE_IR, CHANNEL, ROUTE_GAIN_DB, INVERT, DELAY_MS, ROUTE_OFFSET, ROUTE_LENGTH };
 enum { MAX_ROUTES = 1 << 24 };
-
-static const char *const formats[] = {"auto", "text", WJ_RAW_FORMAT_NAMES NULL};
 
 static const wj_param noise_fields[] = {
     [SECONDS] = {"seconds", WJ_NUMBER, WJ_REQUIRED, "s", 0.001, 600,
@@ -82,13 +66,7 @@ static const wj_param params[] = {
                 .help = "skips the start of each file"},
     [LENGTH] = {"length_frames", WJ_INTEGER, 0, "frames", 0, WJ_MAX_TAPS,
                 .help = "the most to take from each file; 0 takes all"},
-    [FORMAT] = {"format", WJ_CHOICE, .choices = formats, .help = "of files that have no header"},
-    [FILE_RATE_HZ] = {"file_rate_hz", WJ_INTEGER, WJ_OPTIONAL, "Hz", 1000, 1536000,
-                      .help = "of files that state no rate"},
-    [FILE_CHANNELS] = {"file_channels", WJ_INTEGER, 0, NULL, 1, WJ_MAX_CHANNELS, 1,
-                       .help = "interleaved in a raw file"},
-    [CHECK_FORMAT] = {"check_format", WJ_SWITCH, .initial = 1,
-                      .help = "refuse a raw file that looks like another format"},
+    WJ_HEADERLESS_PARAMS(FORMAT),
     {0},
 };
 
@@ -269,19 +247,13 @@ static wj_status make_filters(wj_library *library, wj_cutter *cutter, const wj_v
                          "latency_frames counts a file's frames, but there are files at %.0f and %.0f Hz; "
                          "a file that states no rate needs file_rate_hz",
                          cutter->lowest_rate_hz, cutter->highest_rate_hz);
-    WJ_TRY(wj_blame(node, &values[values[ROUTES].given ? ROUTES : IR], wj_cutter_make_filters(cutter)));
-    const double stated_hz = library->headerless.rate_hz;
-    if (stated_hz != 0 && (stated_hz < cutter->lowest_rate_hz || stated_hz > cutter->highest_rate_hz))
-        node->host->warn(node, "file_rate_hz has no effect on a file that states its rate");
-    return WJ_OK;
+    return wj_blame(node, &values[values[ROUTES].given ? ROUTES : IR],
+                    wj_cutter_make_filters(cutter, library->headerless.rate_hz));
 }
 
 static wj_status use_files(wj_node *node, const wj_value *values)
 {
-    wj_library library = {node,
-                          {wj_count(&values[FORMAT]), wj_count(&values[FILE_CHANNELS]),
-                           values[FILE_RATE_HZ].given ? wj_number(&values[FILE_RATE_HZ]) : 0,
-                           wj_is_on(&values[CHECK_FORMAT])}};
+    wj_library library = {node, wj_headerless_from(&values[FORMAT]), "in"};
     wj_cutter cutter = {node, wj_count(&values[LATENCY_FRAMES])};
     const wj_status status = make_filters(&library, &cutter, values);
     wj_cutter_close(&cutter);

@@ -236,7 +236,7 @@ static void warn_of_guessed_rate(const wj_cutter *cutter)
     }
 }
 
-wj_status wj_cutter_make_filters(wj_cutter *cutter)
+wj_status wj_cutter_make_filters(wj_cutter *cutter, double stated_hz)
 {
     wj_node *node = cutter->node;
     int64_t origin = llround(cutter->latency * node->rate_hz / cutter->highest_rate_hz);
@@ -254,6 +254,8 @@ wj_status wj_cutter_make_filters(wj_cutter *cutter)
                                     (uint32_t)(origin + use->cut.delay + excerpt->extent.end), use->cut.gain};
     }
     warn_of_guessed_rate(cutter);
+    if (stated_hz != 0 && (stated_hz < cutter->lowest_rate_hz || stated_hz > cutter->highest_rate_hz))
+        node->host->warn(node, "file_rate_hz has no effect on a file that states its rate");
     return WJ_OK;
 }
 

@@ -28,6 +28,7 @@ typedef struct wj_cutter {
 
 // Adds a route to the node's setup, which must have room for it and for a filter. Equal cuts share a filter.
 wj_status wj_cutter_add_route(wj_cutter *cutter, uint32_t in, uint32_t out, wj_cut cut);
-// After the last route: brings the filters to the graph's rate, and sets the node's latency.
-wj_status wj_cutter_make_filters(wj_cutter *cutter);
+// After the last route: brings the filters to the graph's rate, and sets the node's latency. `stated_hz` is
+// the user's `file_rate_hz`, or 0.
+wj_status wj_cutter_make_filters(wj_cutter *cutter, double stated_hz);
 void wj_cutter_close(wj_cutter *cutter);

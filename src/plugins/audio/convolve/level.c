@@ -14,6 +14,18 @@ WJ_REALTIME void wj_history_write(wj_history history, size_t channel, uint64_t f
     memcpy(ring, frames + before_wrap, (count - before_wrap) * sizeof *ring);
 }
 
+WJ_REALTIME void wj_history_read(wj_history history, size_t channel, uint64_t start, uint64_t end,
+                                 float *frames, size_t count)
+{
+    const float *ring = history.samples + channel * history.length;
+    const size_t at = (end - count) & (history.length - 1);
+    const size_t before_wrap = history.length - at < count ? history.length - at : count;
+    memcpy(frames, ring + at, before_wrap * sizeof *ring);
+    memcpy(frames + before_wrap, ring, (count - before_wrap) * sizeof *ring);
+    if (end - start < count)
+        memset(frames, 0, (count - (end - start)) * sizeof *ring);
+}
+
 WJ_REALTIME static void transform(const wj_cpu_level *level, wj_fft *fft, void *in, void *out)
 {
     (void)level->node->host->run_fft(level->node, fft, in, out); // it cannot fail on the CPU
@@ -24,13 +36,7 @@ WJ_REALTIME static void to_tiles(const wj_cpu_level *level, wj_fft_scratch scrat
                                  size_t stride)
 {
     transform(level, level->forward, scratch.points, scratch.bins);
-    scratch.bins[0].im = scratch.bins[level->layout.sizes.fft_size / 2].re;
-    for (size_t t = 0; t < wj_level_tiles(level->layout.sizes); t++) {
-        for (size_t b = 0; b < WJ_TILE_BINS; b++) {
-            tiles[t * stride].re[b] = scratch.bins[t * WJ_TILE_BINS + b].re;
-            tiles[t * stride].im[b] = scratch.bins[t * WJ_TILE_BINS + b].im;
-        }
-    }
+    wj_bins_to_tiles(level->layout.sizes, scratch.bins, tiles, stride);
 }
 
 WJ_REALTIME static void transform_input(const void *context, size_t index, uint32_t thread)
@@ -39,16 +45,9 @@ WJ_REALTIME static void transform_input(const void *context, size_t index, uint3
     const wj_cpu_level *level = cycle->level;
     const wj_level sizes = level->layout.sizes;
     const wj_delay_line line = level->layout.lines[index];
-    const size_t length = cycle->history.length,
-                 at = (cycle->number * sizes.block - sizes.fft_size) & (length - 1);
-    const size_t before_wrap = length - at < sizes.fft_size ? length - at : sizes.fft_size;
-    const float *ring = cycle->history.samples + line.input * length;
     const wj_fft_scratch scratch = level->scratch[thread];
-    memcpy(scratch.points, ring + at, before_wrap * sizeof *ring);
-    memcpy(scratch.points + before_wrap, ring, (sizes.fft_size - before_wrap) * sizeof *ring);
-    const uint64_t since_reset = cycle->number * sizes.block - cycle->reset_frame;
-    if (since_reset < sizes.fft_size)
-        memset(scratch.points, 0, (sizes.fft_size - since_reset) * sizeof *ring);
+    wj_history_read(cycle->history, line.input, cycle->reset_frame, cycle->number * sizes.block,
+                    scratch.points, sizes.fft_size);
     to_tiles(level, scratch, level->products.spectra + line.place + cycle->number % line.depth,
              level->layout.places);
 }
@@ -77,12 +76,7 @@ WJ_REALTIME static void transform_output(const void *context, size_t slot, uint3
     const wj_level sizes = level->layout.sizes;
     wj_complex *restrict bins = level->scratch[thread].bins;
     float *points = level->scratch[thread].points;
-    const wj_tile *sum = level->products.sums + slot;
-    for (size_t t = 0; t < wj_level_tiles(sizes); t++, sum += level->layout.outputs)
-        for (size_t b = 0; b < WJ_TILE_BINS; b++)
-            bins[t * WJ_TILE_BINS + b] = (wj_complex){sum->re[b], sum->im[b]};
-    bins[sizes.fft_size / 2] = (wj_complex){bins[0].im, 0};
-    bins[0].im = 0;
+    wj_tiles_to_bins(sizes, level->products.sums + slot, level->layout.outputs, bins);
     transform(level, level->inverse, bins, points);
     memcpy(cycle->result + slot * sizes.block, points + sizes.fft_size - sizes.block,
            sizes.block * sizeof *points);

@@ -62,3 +62,6 @@ void wj_level_cycle_run(const wj_level_cycle *cycle, wj_queue queue, uint32_t th
 
 // Stores frames of a channel, of which the first is frame number `first` of the stream.
 void wj_history_write(wj_history history, size_t channel, uint64_t first, const float *frames, size_t count);
+// Gives the `count` frames before frame number `end`. Those before `start` are silence.
+void wj_history_read(wj_history history, size_t channel, uint64_t start, uint64_t end, float *frames,
+                     size_t count);

@@ -36,10 +36,12 @@ bool wj_path_has_field(const wj_value *item, const char *name)
     return *at && is_pattern(item);
 }
 
-static wj_status expand(wj_node *node, const char *pattern, uint32_t in, uint32_t out, char path[PATH_MAX])
+// The numbers are the user's. False if the path is too long.
+static bool fill_in(const wj_library *library, const char *pattern, uint32_t in, uint32_t out,
+                    char path[PATH_MAX])
 {
-    static const char *const names[] = {"in", "out", "rate"};
-    const double numbers[] = {in + 1, out + 1, node->rate_hz};
+    const char *const names[] = {library->in_field, "out", "rate"};
+    const double numbers[] = {in, out, library->node->rate_hz};
     size_t used = 0;
     for (const char *at = pattern; *at && used < PATH_MAX;) {
         size_t field = 0, length = 0;
@@ -50,12 +52,26 @@ static wj_status expand(wj_node *node, const char *pattern, uint32_t in, uint32_
                                 : snprintf(path + used, PATH_MAX - used, "%c", *at));
         at += length ? length : 1;
     }
-    if (used >= PATH_MAX)
+    return used < PATH_MAX;
+}
+
+bool wj_library_has_file(const wj_library *library, const wj_value *item, uint32_t number)
+{
+    char path[PATH_MAX];
+    return fill_in(library, item->text, number, 1, path) && wj_file_stamp(path);
+}
+
+static wj_status expand(const wj_library *library, const char *pattern, uint32_t in, uint32_t out,
+                        char path[PATH_MAX])
+{
+    wj_node *node = library->node;
+    if (!fill_in(library, pattern, in + 1, out + 1, path))
         return wj_fail(node->error, WJ_BAD_INPUT, "the path is too long");
     if (strchr(path, '{') && strcmp(path, pattern) == 0)
         return wj_fail(
             node->error, WJ_BAD_INPUT,
-            "there is no file %s; a pattern takes {in}, {out} and {rate}, or {in:02} for 01, 02...", pattern);
+            "there is no file %s; a pattern takes {%s}, {out} and {rate}, or {%s:02} for 01, 02...", pattern,
+            library->in_field, library->in_field);
     return WJ_OK;
 }
 
@@ -95,7 +111,7 @@ wj_status wj_library_open(wj_library *library, const wj_value *item, uint32_t in
         return wj_blame(node, item, open_path(library, item, item->text, response));
     char path[PATH_MAX];
     path[0] = '\0';
-    WJ_TRY(wj_blame(node, item, expand(node, item->text, in, out, path)));
+    WJ_TRY(wj_blame(node, item, expand(library, item->text, in, out, path)));
     return wj_blame(node, item, open_path(library, item, path, response));
 }
 

@@ -13,6 +13,16 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+const char *const wj_response_formats[] = {"auto", "text", WJ_RAW_FORMAT_NAMES NULL};
+
+wj_headerless wj_headerless_from(const wj_value *values)
+{
+    enum { FORMAT, FILE_RATE_HZ, FILE_CHANNELS, CHECK_FORMAT };
+    return (wj_headerless){wj_count(&values[FORMAT]), wj_count(&values[FILE_CHANNELS]),
+                           values[FILE_RATE_HZ].given ? wj_number(&values[FILE_RATE_HZ]) : 0,
+                           wj_is_on(&values[CHECK_FORMAT])};
+}
+
 static wj_status take_samples(wj_node *node, wj_response *response, size_t channels, size_t frames)
 {
     if (frames > WJ_MAX_TAPS || channels > INT32_MAX)

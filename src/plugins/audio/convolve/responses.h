@@ -12,6 +12,20 @@ typedef struct wj_headerless {
     bool checks_format;
 } wj_headerless;
 
+extern const char *const wj_response_formats[];
+
+// The four rows of a table that say so, from row `first` on.
+// clang-format off
+#define WJ_HEADERLESS_PARAMS(first) \
+    [first] = {"format", WJ_CHOICE, .choices = wj_response_formats, .help = "of files that have no header"}, \
+    {"file_rate_hz", WJ_INTEGER, WJ_OPTIONAL, "Hz", 1000, 1536000, .help = "of files that state no rate"}, \
+    {"file_channels", WJ_INTEGER, 0, NULL, 1, WJ_MAX_CHANNELS, 1, .help = "interleaved in a raw file"}, \
+    {"check_format", WJ_SWITCH, .initial = 1, .help = "refuse a raw file that looks like another format"}
+// clang-format on
+
+// Takes the values of those rows.
+wj_headerless wj_headerless_from(const wj_value *values);
+
 typedef struct wj_response {
     const char *path;
     float *samples; // [channels][frames], in temporary memory

@@ -11,8 +11,8 @@ typedef struct wj_temporary {
 // The memory is zeroed. NULL on failure, which is then in the node's error.
 static inline void *wj_allocate_temporary(wj_node *node, size_t bytes)
 {
-    wj_convolution *setup = node->setup;
-    wj_temporary *header = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *header + bytes);
+    wj_convolution *setup = (wj_convolution *)node->setup;
+    wj_temporary *header = (wj_temporary *)wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *header + bytes);
     if (!header)
         return NULL;
     header->next = setup->temporaries;
@@ -22,7 +22,7 @@ static inline void *wj_allocate_temporary(wj_node *node, size_t bytes)
 
 static inline void wj_release_temporaries(wj_node *node)
 {
-    wj_convolution *setup = node->setup;
+    wj_convolution *setup = (wj_convolution *)node->setup;
     while (setup->temporaries) {
         wj_temporary *header = setup->temporaries;
         setup->temporaries = header->next;
