@@ -28,6 +28,7 @@ compile_cuda = [nvcc, nvcc_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-
 
 kernel_names = [
   'accumulator',
+  'angles',
   'attenuation',
   'backproject',
   'bank',

@@ -10,6 +10,7 @@ base = static_library('base',
   'plugins/radar/clutter/schedule.c', 'plugins/radar/doppler/mapper.c', 'plugins/radar/sar/aperture.c',
   'plugins/radar/sar/pulses.c', 'plugins/tomography/ramp_half.c', 'plugins/tomography/row_filter.c',
   'plugins/tomography/tomo/scan.c',
+  'plugins/radar/angles/bearing.c', 'plugins/radar/angles/locator.c',
   include_directories: includes, dependencies: [fftw64, threads], pic: true, gnu_symbol_visibility: 'hidden',
 )
 

@@ -110,6 +110,8 @@ wj_status create(wj_node *node, const wj_value *)
     self->loudness = allocate<unsigned long long>(node, WJ_MEMORY_LOCAL, detector.plan.channels);
     detector.survey = survey;
     detector.search = search;
+    if (detector.locator)
+        WJ_TRY(wj_locator_use_device(node, detector.locator));
     return wj_detector_create(node);
 }
 

@@ -31,9 +31,9 @@ wj_status create(wj_node *node, const wj_value *)
     rig->state = allocate<wj_scene_state>(node, WJ_MEMORY_STATE, 1);
     if (!rig->mics)
         return node->error->status;
-    auto *mics = allocate<wj_place>(node, WJ_MEMORY_LOCAL, rig->receivers);
+    auto *mics = allocate<wj_place>(node, WJ_MEMORY_LOCAL, rig->antennas);
     WJ_TRY(node->error->status);
-    WJ_TRY(node->host->upload(node, mics, rig->mics, rig->receivers * sizeof *mics));
+    WJ_TRY(node->host->upload(node, mics, rig->mics, rig->antennas * sizeof *mics));
     rig->mics = mics;
     return WJ_OK;
 }

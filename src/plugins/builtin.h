@@ -28,6 +28,7 @@
     X(points) \
     X(ramp_filter) \
     X(range) \
+    X(range_angle) \
     X(read) \
     X(sar) \
     X(spectrum) \
@@ -39,6 +40,7 @@
     X(lv2) \
     X(play) \
     X(record) \
+    X(tracker) \
     X(write)
 // clang-format on
 

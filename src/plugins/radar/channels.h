@@ -1,5 +1,5 @@
 // Which axes of a frame count channels. Frames from a file do not name theirs, but whatever comes before the
-// axes of a profile, a spectrum or a Doppler map can be nothing else.
+// axes of a profile, a spectrum or a map can be nothing else.
 #pragma once
 
 #include <warpjack/plugin.h>
@@ -17,7 +17,7 @@ static inline uint32_t wj_channel_axes(const wj_shape *shape)
     if (shape->rank < 2)
         return 0;
     const wj_axis *last = &shape->axes[shape->rank - 1];
-    if (wj_axis_is(last - 1, "speed"))
+    if (wj_axis_is(last - 1, "speed") || wj_axis_is(last - 1, "azimuth"))
         return shape->rank - 2;
     if (wj_axis_is(last, "range") || wj_axis_is(last, "frequency") || wj_axis_is(last, "speed"))
         return shape->rank - 1;

@@ -20,6 +20,15 @@ static const wj_param detection_fields[] = {
     {0},
 };
 
+static const wj_param place_fields[] = {
+    {"azimuth_deg", WJ_NUMBER, 0, "deg", -180, 180, .help = "from +x toward +y"},
+    {"elevation_deg", WJ_NUMBER, 0, "deg", -90, 90, .help = "toward +z"},
+    {"x", WJ_NUMBER, 0, "m", -FLT_MAX, FLT_MAX, .help = "ahead"},
+    {"y", WJ_NUMBER, 0, "m", -FLT_MAX, FLT_MAX, .help = "to the left"},
+    {"z", WJ_NUMBER, 0, "m", -FLT_MAX, FLT_MAX, .help = "up"},
+    {0},
+};
+
 static const wj_param params[] = {
     [WJ_CFAR_METHOD] = {"method", WJ_CHOICE,
                         .choices = (const char *const[]){"cell-averaging", "ordered-statistic", NULL},
@@ -32,12 +41,15 @@ static const wj_param params[] = {
                        .help = "independent cells on each side that measure the noise"},
     [WJ_CFAR_MAX_DETECTIONS] = {"max_detections", WJ_INTEGER, WJ_OPTIONAL, NULL, 1, 1 << 16,
                                 .help = "keeps only the strongest so many of a frame; all if left out"},
+    [WJ_CFAR_ANTENNAS] = WJ_ANTENNA_KEYS(0),
     [WJ_CFAR_LEFT_OUT] = {"left_out", WJ_INTEGER, WJ_READOUT,
                           .help = "detections so far that were past max_detections"},
     [WJ_CFAR_COUNT] = {"count", WJ_MESSAGE, WJ_READOUT, .fields = count_fields,
                        .help = "for every frame, ahead of its detections"},
     [WJ_CFAR_DETECTION] = {"detection", WJ_MESSAGE, WJ_READOUT, .fields = detection_fields,
                            .help = "for every detection"},
+    [WJ_CFAR_PLACE] = {"place", WJ_MESSAGE, WJ_READOUT, .fields = place_fields,
+                       .help = "with antennas, after every detection"},
     {0},
 };
 
@@ -66,10 +78,26 @@ static wj_status check_plan(wj_node *node, const wj_value *values, wj_cfar_plan 
     return WJ_OK;
 }
 
+static wj_status add_angles(wj_node *node, const wj_value *keys, wj_detector *self)
+{
+    if (!keys[WJ_ANTENNAS_FILE].given)
+        return wj_antennas_check_unused(node, keys);
+    self->locator = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self->locator);
+    WJ_TRY(node->error->status);
+    node->out_shape->axes[1].count += WJ_LOCATOR_COLUMNS;
+    WJ_TRY(wj_antennas_load(node, keys, (size_t)self->plan.channels, &self->locator->antennas));
+    return wj_locator_prepare(node, &keys[WJ_ANTENNAS_FILE], self->plan, self->locator);
+}
+
 static wj_status configure(wj_node *node, const wj_value *values)
 {
-    static const char *const by_speed[] = {"frame", "range_m", "speed_mps", "snr_db", "time_s", NULL};
-    static const char *const by_pitch[] = {"frame", "range_m", "frequency_hz", "snr_db", "time_s", NULL};
+    // Without antennas, a table ends at time_s.
+    static const char *const by_speed[] = {"frame",       "range_m",       "speed_mps", "snr_db", "time_s",
+                                           "azimuth_deg", "elevation_deg", "x",         "y",      "z",
+                                           NULL};
+    static const char *const by_pitch[] = {
+        "frame", "range_m", "frequency_hz", "snr_db", "time_s", "azimuth_deg", "elevation_deg", "x", "y",
+        "z",     NULL};
     WJ_TRY(check_input(node));
     wj_detector *self = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
@@ -100,7 +128,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
                    .interval_s = in->interval_s,
                    .columns = has_pitch ? by_pitch : by_speed};
     node->coefficient_bytes = sizeof(double);
-    return WJ_OK;
+    return add_angles(node, &values[WJ_CFAR_ANTENNAS], self);
 }
 
 static void derive(const wj_node *node, const wj_value *values, void *coefficients)

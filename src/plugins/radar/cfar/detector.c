@@ -109,29 +109,34 @@ static double position(const wj_axis *axis, size_t index)
     return axis->start + axis->step * (double)index;
 }
 
-static wj_status report(wj_node *node, const wj_axis *axes, const wj_stamp *stamp, size_t count)
+static wj_status report(wj_node *node, const wj_batch *frame, size_t count)
 {
     wj_detector *self = node->setup;
-    const wj_axis *last = &axes[node->in_shape->rank - 1];
-    const size_t columns = (size_t)self->plan.size[1];
+    const wj_stamp *stamp = frame->stamps;
+    const wj_axis *last = &frame->axes[node->in_shape->rank - 1];
+    const size_t columns = (size_t)self->plan.size[1], width = node->out_shape->axes[1].count;
     node->host->announce(node, WJ_CFAR_COUNT, &(double){(double)count});
     for (size_t i = 0; i < count; i++) {
         const wj_cfar_hit hit = self->hits[i];
-        double row[WJ_CFAR_COLUMNS] = {[WJ_CFAR_FRAME] = (double)stamp->index,
-                                       [WJ_CFAR_SPEED] =
-                                           self->is_map ? position(last - 1, hit.cell / columns) : 0,
-                                       [WJ_CFAR_SNR] = 10 * log10((double)hit.snr),
-                                       [WJ_CFAR_TIME] = stamp->time_s};
+        double row[WJ_CFAR_COLUMNS + WJ_LOCATOR_COLUMNS] = {
+            [WJ_CFAR_FRAME] = (double)stamp->index,
+            [WJ_CFAR_SPEED] = self->is_map ? position(last - 1, hit.cell / columns) : 0,
+            [WJ_CFAR_SNR] = 10 * log10((double)hit.snr),
+            [WJ_CFAR_TIME] = stamp->time_s};
         row[self->is_spectrum ? WJ_CFAR_SPEED : WJ_CFAR_RANGE] = position(last, hit.cell % columns);
         if (wj_axis_is(last, "range"))
             wj_warn_of_negative_range(node, last, row[WJ_CFAR_RANGE], &self->has_warned_of_range);
         node->host->announce(node, WJ_CFAR_DETECTION, row);
-        for (size_t c = 0; c < WJ_CFAR_COLUMNS; c++)
-            self->rows[i * WJ_CFAR_COLUMNS + c] = (float)row[c];
+        if (self->locator) {
+            WJ_TRY(wj_locate(node, self->locator, frame->data, self->hits, count, i, row[WJ_CFAR_RANGE],
+                             row + WJ_CFAR_COLUMNS));
+            node->host->announce(node, WJ_CFAR_PLACE, row + WJ_CFAR_COLUMNS);
+        }
+        for (size_t c = 0; c < width; c++)
+            self->rows[i * width + c] = (float)row[c];
     }
     if (count > 0)
-        WJ_TRY(
-            node->host->upload(node, self->local_rows, self->rows, count * WJ_CFAR_COLUMNS * sizeof(float)));
+        WJ_TRY(node->host->upload(node, self->local_rows, self->rows, count * width * sizeof(float)));
     return node->host->emit(node, &(wj_batch){1, self->local_rows, stamp, &(wj_details){.rows = count}});
 }
 
@@ -144,7 +149,7 @@ wj_status wj_detector_consume(wj_node *node, const wj_batch *batch)
         uint32_t count = 0;
         WJ_TRY(self->survey(node, frame.data, &survey));
         WJ_TRY(self->search(node, tune(node, &survey), &count));
-        WJ_TRY(report(node, frame.axes, frame.stamps, choose(node, count)));
+        WJ_TRY(report(node, &frame, choose(node, count)));
     }
     return WJ_OK;
 }

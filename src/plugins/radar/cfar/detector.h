@@ -1,6 +1,7 @@
 // The part of `cfar` that runs on the host for both halves: it keeps the thresholds, and reports the hits.
 #pragma once
 
+#include "plugins/radar/angles/locator.h"
 #include "plugins/radar/cfar/threshold.h"
 
 #ifdef __cplusplus
@@ -14,12 +15,14 @@ enum {
     WJ_CFAR_GUARD,
     WJ_CFAR_TRAIN,
     WJ_CFAR_MAX_DETECTIONS,
-    WJ_CFAR_LEFT_OUT,
+    WJ_CFAR_ANTENNAS,
+    WJ_CFAR_LEFT_OUT = WJ_CFAR_ANTENNAS + WJ_ANTENNAS_KEYS,
     WJ_CFAR_COUNT,
     WJ_CFAR_DETECTION,
+    WJ_CFAR_PLACE,
 };
 
-// The columns of the output. A detection's message is all but the last.
+// The columns of the output. A detection's message is all but the last. A locator's columns follow them.
 enum { WJ_CFAR_FRAME, WJ_CFAR_RANGE, WJ_CFAR_SPEED, WJ_CFAR_SNR, WJ_CFAR_TIME, WJ_CFAR_COLUMNS };
 
 // The node's `setup`.
@@ -36,6 +39,7 @@ typedef struct wj_detector {
     float *powers;                // local: a frame's, summed over its channels
     wj_cfar_hit *hits;
     float *rows, *local_rows;
+    wj_locator *locator; // NULL without antennas
     size_t left_out;
     bool has_warned_of_size, has_warned_of_range;
 

@@ -38,15 +38,19 @@ typedef struct wj_scene_state {
 typedef struct wj_rig {
     wj_sending waveform;
     uint32_t points, seed, fade_frames;
-    uint32_t receivers; // the channels before what was sent and the sync
+    uint32_t receivers;              // the channels before what was sent and the sync
+    uint32_t antennas, transmitters; // the first is 1 unless there are `mics`
     bool iq, gives_sent;
+    double rate_hz; // the graph's, or a board's
     double frames_per_m, turn;
     double frequency, bandwidth,
         sweep;                    // the start of a ramp or the carrier; how far a sweep goes, and how long
     double period;                // of the sync
     double periods, pause, stops; // at each stop; after it; along the rail
     wj_place rail_start, rail_step;
-    const wj_place *mics;  // host memory, until a CUDA half has uploaded them
+    double loop;           // from the start of one ramp to that of the next, for the points
+    double burst, loops;   // the same from burst to burst, and the ramps in one; 0 unless it is a board
+    const wj_place *mics;  // or antennas. In host memory, until a CUDA half has uploaded them
     wj_scene_state *state; // local
 } wj_rig;
 
@@ -68,14 +72,32 @@ WJ_INLINE wj_place wj_moved(wj_place start, wj_place step, double steps)
     return place;
 }
 
+WJ_INLINE uint32_t wj_parts(const wj_rig *rig)
+{
+    return rig->iq ? 2 : 1;
+}
+
+// The time at which a channel sees the points. A board gives its ramps without the pauses between them, and
+// those of all its transmitters side by side.
+WJ_INLINE double wj_scene_time(const wj_rig *rig, double time, uint32_t channel)
+{
+    if (rig->loops > 0) {
+        const double ramp = floor(time / rig->period), bursts = floor(ramp / rig->loops);
+        time += bursts * rig->burst + (ramp - bursts * rig->loops) * rig->loop - ramp * rig->period;
+    }
+    const uint32_t transmitter = channel * rig->transmitters / rig->receivers;
+    return time + transmitter * rig->loop / rig->transmitters;
+}
+
 // Samples are taken in the middle of their frames, so that none falls on an edge after a whole number of
 // them.
-WJ_INLINE wj_moment wj_moment_of(const wj_rig *rig, uint64_t frame)
+WJ_INLINE wj_moment wj_moment_of(const wj_rig *rig, uint64_t frame, uint32_t channel)
 {
     const double time = (double)frame + 0.5, stay = rig->periods * rig->period + rig->pause;
     const double stop = floor(time / stay), here = time - stop * stay;
     const double done = fmin(floor(here / rig->period), rig->periods - 1), since = here - done * rig->period;
-    const wj_moment moment = {time, rig->turn - fabs(wj_wrap(time, 2 * rig->turn) - rig->turn), since,
+    const double seen = wj_scene_time(rig, time, channel);
+    const wj_moment moment = {time, rig->turn - fabs(wj_wrap(seen, 2 * rig->turn) - rig->turn), since,
                               done == rig->periods - 1 ? stay - here : rig->period - since,
                               wj_moved(rig->rail_start, rig->rail_step, wj_wrap(stop, rig->stops))};
     return moment;
@@ -127,11 +149,16 @@ WJ_INLINE float wj_heard(const wj_rig *rig, const wj_moment *moment, const wj_po
     if (rig->waveform == WJ_SENDS_NOISE)
         return level * wj_hiss(wj_seed_of(rig, number),
                                moment->time - wj_distance(place, rig->mics[channel]) * rig->frames_per_m);
-    const double delay = 2 * wj_distance(place, moment->antenna) * rig->frames_per_m;
+    const uint32_t part = channel % wj_parts(rig);
+    const double out = wj_distance(place, moment->antenna);
+    const double back =
+        rig->mics ? wj_distance(place, wj_moved(moment->antenna, rig->mics[channel / wj_parts(rig)], 1))
+                  : out;
+    const double delay = (out + back) * rig->frames_per_m;
     if (rig->waveform == WJ_SENDS_PULSE)
-        return level * wj_chirp(rig, moment, delay, channel);
+        return level * wj_chirp(rig, moment, delay, part);
     const double swept = 1 - fabs(moment->since / rig->sweep - 1);
-    return level * wj_part_of((rig->frequency + rig->bandwidth * swept) * delay, channel);
+    return level * wj_part_of((rig->frequency + rig->bandwidth * swept) * delay, part);
 }
 
 // An edge takes two frames, in a straight line, so that interpolation finds its exact time.
@@ -158,9 +185,9 @@ WJ_INLINE bool wj_point_waits(const wj_scene_state *state, const wj_target_scene
 WJ_INLINE float wj_scene_sample(const wj_rig *rig, const wj_target_scene *scene, uint32_t channel, uint32_t i)
 {
     const wj_scene_state *state = rig->state;
-    const wj_moment moment = wj_moment_of(rig, state->now + i);
+    const wj_moment moment = wj_moment_of(rig, state->now + i, channel);
     const bool is_on = moment.since < rig->period || rig->pause == 0;
-    if (channel / rig->receivers == 1 && rig->gives_sent)
+    if (channel >= rig->receivers && channel < rig->receivers + wj_parts(rig) && rig->gives_sent)
         return is_on ? wj_chirp(rig, &moment, 0, channel - rig->receivers) / 2 : 0;
     if (channel >= rig->receivers)
         return wj_sync(rig, &moment);

@@ -1,3 +1,4 @@
+#include "base/message.h"
 #include "dsp/units.h"
 #include "plugins/builtin.h"
 #include "plugins/radar/targets/scene.h"
@@ -5,9 +6,11 @@
 #define FAR_M 1e6
 
 enum { WAVEFORM, POINTS, TURN_S, NOISE_DB, SEED, WAVE_SPEED, IQ, START_HZ, STOP_HZ, RAMP_MS, SHAPE };
-enum { CARRIER_HZ = SHAPE + 1, BANDWIDTH_HZ, PULSE_US, PERIOD_MS, SYNC, RAIL, MICS, KEYS };
+enum { CARRIER_HZ = SHAPE + 1, BANDWIDTH_HZ, PULSE_US, PERIOD_MS, SYNC, RAIL, MICS };
+enum { ANTENNAS = MICS + 1, TRANSMITTERS, BOARD, KEYS };
 enum { X, VX = X + 3, LEVEL_DB = VX + 3 };
 enum { START, STEP, COUNT, RAMPS, PAUSE_MS };
+enum { SAMPLE_HZ, LOOP_MS, LOOPS, BURST_MS };
 enum { TRIANGLE, SAWTOOTH };
 enum { SQUARE, SENT, BOTH };
 enum { SHORTEST_PERIOD = 4 }; // frames: room for both edges of the sync
@@ -35,6 +38,16 @@ static const wj_param rail_fields[] = {
                .help = "stops, after which it starts again; endless if left out"},
     [RAMPS] = {"ramps", WJ_INTEGER, 0, NULL, 1, 1e6, 1, .help = "rising ramps or pulses at each stop"},
     [PAUSE_MS] = {"pause_ms", WJ_NUMBER, 0, "ms", 0, 1e6, .help = "of silence after each stop"},
+    {0},
+};
+
+static const wj_param board_fields[] = {
+    [SAMPLE_HZ] = {"sample_hz", WJ_NUMBER, WJ_REQUIRED, "Hz", 1, 1e12, .help = "of its converters"},
+    [LOOP_MS] = {"loop_ms", WJ_NUMBER, WJ_REQUIRED, "ms", 0.001, 1e6,
+                 .help = "in which each transmitter sends a ramp"},
+    [LOOPS] = {"loops", WJ_INTEGER, WJ_REQUIRED, NULL, 1, 1e6, .help = "in a burst"},
+    [BURST_MS] = {"burst_ms", WJ_NUMBER, WJ_REQUIRED, "ms", 0.001, 1e9,
+                  .help = "from the start of one burst to that of the next"},
     {0},
 };
 
@@ -68,6 +81,12 @@ static const wj_param params[] = {
     [RAIL] = {"rail", WJ_RECORD, .fields = rail_fields,
               .help = "moves the antenna, which is otherwise at the origin"},
     [MICS] = {"mics", WJ_FILE_IN, .help = "noise: a CSV of x, y, z in metres, with a row for each channel"},
+    [ANTENNAS] = {"antennas", WJ_FILE_IN,
+                  .help = "the same for a radar, as cfar takes it; one antenna if left out"},
+    [TRANSMITTERS] = {"transmitters", WJ_INTEGER, 0, NULL, 1, WJ_MAX_MICS, 1,
+                      .help = "that take turns; the first one's antennas come first"},
+    [BOARD] = {"board", WJ_RECORD, .fields = board_fields,
+               .help = "fmcw: a radar with its own converters, which gives its ramps without the pauses"},
     {0},
 };
 
@@ -79,11 +98,21 @@ enum {
 };
 
 // The waveforms that each key from `iq` on belongs to.
-static const unsigned owners[KEYS] = {
-    [IQ] = FMCW | CW | PULSE, [START_HZ] = FMCW,     [STOP_HZ] = FMCW,
-    [RAMP_MS] = FMCW,         [SHAPE] = FMCW,        [CARRIER_HZ] = CW | PULSE,
-    [BANDWIDTH_HZ] = PULSE,   [PULSE_US] = PULSE,    [PERIOD_MS] = PULSE,
-    [SYNC] = PULSE,           [RAIL] = FMCW | PULSE, [MICS] = NOISE};
+static const unsigned owners[KEYS] = {[IQ] = FMCW | CW | PULSE,
+                                      [START_HZ] = FMCW,
+                                      [STOP_HZ] = FMCW,
+                                      [RAMP_MS] = FMCW,
+                                      [SHAPE] = FMCW,
+                                      [CARRIER_HZ] = CW | PULSE,
+                                      [BANDWIDTH_HZ] = PULSE,
+                                      [PULSE_US] = PULSE,
+                                      [PERIOD_MS] = PULSE,
+                                      [SYNC] = PULSE,
+                                      [RAIL] = FMCW | PULSE,
+                                      [MICS] = NOISE,
+                                      [ANTENNAS] = FMCW | CW | PULSE,
+                                      [TRANSMITTERS] = FMCW | PULSE,
+                                      [BOARD] = FMCW};
 
 static wj_status check_keys(wj_node *node, const wj_value *values)
 {
@@ -114,7 +143,8 @@ static wj_status add_sync(wj_node *node, const wj_value *values, const wj_value 
     if (rig->period < SHORTEST_PERIOD)
         return wj_refuse(node, timing, "the sync would repeat after %g samples, and needs at least %d",
                          rig->period, SHORTEST_PERIOD);
-    node->out_channels += (rig->gives_sent ? rig->receivers : 0) + (wj_count(&values[SYNC]) != SENT);
+    rig->loop = rig->period;
+    node->out_channels += (rig->gives_sent ? wj_parts(rig) : 0) + (wj_count(&values[SYNC]) != SENT);
     if (!values[RAIL].given)
         return WJ_OK;
     const wj_value *rail = values[RAIL].fields;
@@ -122,7 +152,26 @@ static wj_status add_sync(wj_node *node, const wj_value *values, const wj_value 
     rig->rail_step = place_of(rail[STEP].numbers);
     rig->stops = rail[COUNT].given ? wj_number(&rail[COUNT]) : 0x1p62;
     rig->periods = wj_number(&rail[RAMPS]);
-    rig->pause = wj_number(&rail[PAUSE_MS]) * node->rate_hz / 1000;
+    rig->pause = wj_number(&rail[PAUSE_MS]) * rig->rate_hz / 1000;
+    return WJ_OK;
+}
+
+static wj_status read_board(wj_node *node, const wj_value *values, wj_rig *rig)
+{
+    const wj_value *board = values[BOARD].fields;
+    const double loop_ms = wj_number(&board[LOOP_MS]), slack = 1 + 1e-9;
+    if (wj_count(&values[SHAPE]) != SAWTOOTH)
+        return wj_refuse(node, &values[BOARD], "a board needs 'shape: sawtooth'");
+    if (rig->transmitters * wj_number(&values[RAMP_MS]) > loop_ms * slack)
+        return wj_refuse(node, &board[LOOP_MS],
+                         "a loop has no room for a ramp of %g ms from each transmitter",
+                         wj_number(&values[RAMP_MS]));
+    if (wj_number(&board[LOOPS]) * loop_ms > wj_number(&board[BURST_MS]) * slack)
+        return wj_refuse(node, &board[BURST_MS], "a burst has no room for %u loops of %g ms",
+                         wj_count(&board[LOOPS]), loop_ms);
+    rig->loop = loop_ms * rig->rate_hz / 1000;
+    rig->loops = wj_number(&board[LOOPS]);
+    rig->burst = wj_number(&board[BURST_MS]) * rig->rate_hz / 1000;
     return WJ_OK;
 }
 
@@ -132,11 +181,12 @@ static wj_status read_fmcw(wj_node *node, const wj_value *values, wj_rig *rig)
     if (stop_hz <= start_hz)
         return wj_refuse(node, &values[STOP_HZ], "stop_hz (%g) must be above start_hz (%g)", stop_hz,
                          start_hz);
-    rig->frequency = start_hz / node->rate_hz;
-    rig->bandwidth = (stop_hz - start_hz) / node->rate_hz;
-    rig->sweep = wj_number(&values[RAMP_MS]) * node->rate_hz / 1000;
+    rig->frequency = start_hz / rig->rate_hz;
+    rig->bandwidth = (stop_hz - start_hz) / rig->rate_hz;
+    rig->sweep = wj_number(&values[RAMP_MS]) * rig->rate_hz / 1000;
     rig->period = wj_count(&values[SHAPE]) == TRIANGLE ? 2 * rig->sweep : rig->sweep;
-    return add_sync(node, values, &values[RAMP_MS], rig);
+    WJ_TRY(add_sync(node, values, &values[RAMP_MS], rig));
+    return values[BOARD].given ? read_board(node, values, rig) : WJ_OK;
 }
 
 static wj_status read_pulse(wj_node *node, const wj_value *values, wj_rig *rig)
@@ -157,12 +207,18 @@ static wj_status read_pulse(wj_node *node, const wj_value *values, wj_rig *rig)
     return add_sync(node, values, &values[PERIOD_MS], rig);
 }
 
-static wj_status read_mics(wj_node *node, const wj_value *values, wj_rig *rig)
+static wj_status read_receivers(wj_node *node, const wj_value *values, wj_rig *rig)
 {
-    wj_mics mics;
-    WJ_TRY(wj_mics_load(node, &values[MICS], 0, &mics));
+    const wj_value *file = &values[values[MICS].given ? MICS : ANTENNAS];
+    wj_mics mics = {1};
+    if (file->given)
+        WJ_TRY(wj_mics_load(node, file, 0, &mics));
+    if (mics.count % rig->transmitters != 0)
+        return wj_refuse(node, &values[TRANSMITTERS], "%u transmitters cannot share %s equally",
+                         rig->transmitters, wj_say_count(mics.count, "antenna").text);
     rig->mics = mics.places;
-    node->out_channels = rig->receivers = mics.count;
+    rig->antennas = mics.count;
+    node->out_channels = rig->receivers = mics.count * wj_parts(rig);
     return WJ_OK;
 }
 
@@ -172,23 +228,24 @@ static wj_status configure(wj_node *node, const wj_value *values)
     wj_rig *rig = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *rig);
     WJ_TRY(node->error->status);
     const double usual_speed = values[MICS].given ? WJ_SOUND_SPEED : WJ_LIGHT_SPEED;
+    const double rate_hz = values[BOARD].given ? wj_number(&values[BOARD].fields[SAMPLE_HZ]) : node->rate_hz;
     *rig = (wj_rig){
         .waveform = (wj_sending)wj_count(&values[WAVEFORM]),
         .points = (uint32_t)values[POINTS].count,
         .seed = wj_count(&values[SEED]),
         .fade_frames = wj_ramp_frames(node->rate_hz),
-        .receivers = wj_is_on(&values[IQ]) ? 2 : 1,
+        .transmitters = wj_count(&values[TRANSMITTERS]),
         .iq = wj_is_on(&values[IQ]),
-        .frames_per_m =
-            node->rate_hz / (values[WAVE_SPEED].given ? wj_number(&values[WAVE_SPEED]) : usual_speed),
-        .turn = wj_number(&values[TURN_S]) * node->rate_hz,
+        .rate_hz = rate_hz,
+        .frames_per_m = rate_hz / (values[WAVE_SPEED].given ? wj_number(&values[WAVE_SPEED]) : usual_speed),
+        .turn = wj_number(&values[TURN_S]) * rate_hz,
         .frequency = values[CARRIER_HZ].given ? wj_number(&values[CARRIER_HZ]) / node->rate_hz : 0,
         .sweep = 1,
         .period = 1,
         .periods = 1,
         .stops = 1,
     };
-    node->out_channels = rig->receivers;
+    WJ_TRY(read_receivers(node, values, rig));
     node->coefficient_bytes = sizeof(wj_target_scene);
     switch (rig->waveform) {
     case WJ_SENDS_FMCW:
@@ -196,7 +253,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     case WJ_SENDS_PULSE:
         return read_pulse(node, values, rig);
     case WJ_SENDS_NOISE:
-        return read_mics(node, values, rig);
+        return WJ_OK;
     default:
         // A continuous wave is a ramp that goes nowhere, but its echo's phase falls with distance, as a
         // pulse's does.
@@ -207,6 +264,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
 
 static void derive(const wj_node *node, const wj_value *values, void *coefficients)
 {
+    const wj_rig *rig = node->setup;
     wj_target_scene *scene = coefficients;
     *scene = (wj_target_scene){.noise = (float)wj_db_to_gain(wj_number(&values[NOISE_DB]))};
     for (size_t n = 0; n < values[POINTS].count; n++) {
@@ -214,7 +272,7 @@ static void derive(const wj_node *node, const wj_value *values, void *coefficien
         double start[3], velocity[3];
         for (size_t axis = 0; axis < 3; axis++) {
             start[axis] = wj_number(&fields[X + axis]);
-            velocity[axis] = wj_number(&fields[VX + axis]) / node->rate_hz;
+            velocity[axis] = wj_number(&fields[VX + axis]) / rig->rate_hz;
         }
         scene->points[n] =
             (wj_point){place_of(start), place_of(velocity), wj_db_to_gain(wj_number(&fields[LEVEL_DB]))};
