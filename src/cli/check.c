@@ -169,6 +169,7 @@ wj_status wj_command_check(const wj_options *options, wj_error *error)
         return error->status;
     }
     wj_graph *graph = NULL;
+    engine.only_checks = true;
     wj_status status = wj_build_here(&engine, preset, wj_offline_format(options, 0), &graph, error);
     if (status == WJ_OK && wj_has_locks(graph->preset))
         status = wj_warn_of_gaps_in_locks(graph, error);

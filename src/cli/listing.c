@@ -47,13 +47,14 @@ static void print_values(const wj_param *param, const char *between_choices)
                   {WJ_PER_VOICE, "per voice"},
                   {WJ_PER_INSTANCE, "per instance"},
                   {WJ_PRESET_ONLY, "only in the preset"},
+                  {WJ_OWNER_ONLY, "not over the network"},
                   {WJ_LIVE, "live"},
                   {WJ_TRIGGER, "trigger"},
                   {WJ_READOUT, "readout"}};
     if (param->flags & WJ_LIST)
         printf(param->type <= WJ_CHOICE ? "rows of values, each " : "a list, each a ");
     if (param->length)
-        printf("%zu values, each ", param->length);
+        printf("%s%zu values, each ", param->flags & WJ_UP_TO_LENGTH ? "1 to " : "", param->length);
     for (size_t i = 0; param->choices && param->choices[i]; i++)
         printf("%s%s", i ? between_choices : "", param->choices[i]);
     if (wj_param_is_file_or_number(param))

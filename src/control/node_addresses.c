@@ -115,6 +115,8 @@ static wj_status set(wj_call *call, const char *address, const wj_target *target
     if (param->type == WJ_FILE_OUT)
         return wj_fail(&call->error, WJ_BAD_INPUT,
                        "the path of a written file cannot be set over the network");
+    if (param->flags & WJ_OWNER_ONLY)
+        return wj_fail(&call->error, WJ_BAD_INPUT, "%s cannot be set over the network", param->name);
     if (wj_is_tree(target))
         return wj_refuse_tree("set", target, &call->error);
 

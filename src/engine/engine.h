@@ -15,6 +15,7 @@ typedef struct wj_engine {
     bool is_open;
     bool launches_ahead;    // wanted until the loader attaches; from then on, whether the device does
     bool is_quiet;          // warnings about nodes are dropped
+    bool only_checks;       // its graphs are built, and never run
     bool is_lost;           // the device has faulted or hangs
     wj_error reserve_error; // why none of the device is kept free for the sound, until that has been logged
     wj_stream *loader_stream;

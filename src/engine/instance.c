@@ -115,6 +115,7 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
                            .period = format.period,
                            .on_device = self->backend->is_device,
                            .offline = format.offline,
+                           .is_only_checked = engine->only_checks,
                            .in_channels = in_channels,
                            .in_shape = in_shape ? &self->in_shape : NULL,
                            .out_channels = in_channels,

@@ -42,7 +42,8 @@ static const char *dataset_of(const char *path)
 
 static bool items_match(preset_pair presets, const wj_param *param, const wj_value *a, const wj_value *b)
 {
-    if (param->type <= WJ_CHOICE && param->flags & (WJ_LIST | WJ_PER_VOICE) && a->count != b->count)
+    if (param->type <= WJ_CHOICE && param->flags & (WJ_LIST | WJ_PER_VOICE | WJ_UP_TO_LENGTH) &&
+        a->count != b->count)
         return false;
     if (param->type <= WJ_CHOICE &&
         param->flags & (presets.compares_live ? WJ_READOUT : WJ_LIVE | WJ_READOUT))

@@ -202,6 +202,11 @@ static void wake(wj_node *node)
         &instance_of(node)->engine->frames_waiting); // can only fail by overflow, when it is awake anyway
 }
 
+static void report_dropped(wj_node *node, uint64_t frames)
+{
+    instance_of(node)->engine->frames_dropped += frames;
+}
+
 const wj_host wj_host_services = {
     .size = sizeof(wj_host),
     .allocate = allocate,
@@ -228,4 +233,5 @@ const wj_host wj_host_services = {
     .inform = inform,
     .declare_inner_input = declare_inner_input,
     .wake = wake,
+    .report_dropped = report_dropped,
 };

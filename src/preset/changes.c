@@ -84,7 +84,7 @@ static bool note_value(json_t *keys, const wj_preset *preset, wj_target row, jso
         (json_equal(written, value) ||
          json_object_set_new(keys, row.param->name,
                              json_pack("{s:O, s:O, s:o*}", "preset", written, "value", value, this_run_only,
-                                       row.param->type == WJ_FILE_OUT ? json_true() : NULL)) == 0);
+                                       wj_param_is_owners(row.param) ? json_true() : NULL)) == 0);
     json_decref(written);
     json_decref(value);
     return noted;

@@ -60,6 +60,12 @@ size_t wj_param_count_shown(const wj_param *param, const double *numbers, size_t
 bool wj_param_is_file_or_number(const wj_param *param);
 bool wj_param_reads_as_number(const wj_param *param, const char *text);
 
+// Whether it is kept from the network and the state file.
+static inline bool wj_param_is_owners(const wj_param *param)
+{
+    return param->type == WJ_FILE_OUT || param->flags & WJ_OWNER_ONLY;
+}
+
 // Whether its numbers can be addressed one by one.
 static inline bool wj_param_has_parts(const wj_param *param)
 {

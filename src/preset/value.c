@@ -163,9 +163,11 @@ static wj_status read_numbers(wj_reader *reader, const yaml_node_t *node, const 
 {
     const bool has_any_length = wj_param_spreads(param) || param->flags & WJ_LIST;
     const size_t count = wj_yaml_length(node), wanted = param->length ? param->length : 1;
-    if (has_any_length ? count == 0 : count != wanted)
-        return wj_reader_fail(reader, node, "%s takes %s%s, not %zu", param->name,
-                              wj_say_count(wanted, "value").text, has_any_length ? " or more" : "", count);
+    const bool may_be_fewer = param->flags & WJ_UP_TO_LENGTH;
+    if (has_any_length ? count == 0 : may_be_fewer ? count == 0 || count > wanted : count != wanted)
+        return wj_reader_fail(reader, node, "%s takes %s%s%s, not %zu", param->name,
+                              may_be_fewer ? "1 to " : "", wj_say_count(wanted, "value").text,
+                              has_any_length ? " or more" : "", count);
     WJ_TRY(wj_count_cells(reader, node, count));
     WJ_TRY(take_numbers(reader, count + wj_param_is_trigger(param), value));
     for (size_t i = 0; i < count; i++)

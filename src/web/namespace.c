@@ -180,7 +180,7 @@ static void add_children(const walk *self, json_t *entry, const wj_target *targe
 static json_t *describe(const walk *self, const wj_target *target, const char *path, size_t max_numbered)
 {
     const wj_param *param = target->param;
-    const bool is_writable = param->type != WJ_FILE_OUT &&
+    const bool is_writable = !wj_param_is_owners(param) &&
                              wj_target_check_writable(self->graph->preset, target, &(wj_error){0}) == WJ_OK;
     const int send_access = is_writable ? WRITE : param->flags & WJ_READOUT ? READ : 0;
     if (param->type == WJ_MESSAGE)

@@ -91,6 +91,9 @@ typedef struct wj_host {
     wj_status (*declare_inner_input)(wj_node *node, const char *outer, const char *path);
     // [any] Has a source's `produce` called again, after it returned WJ_NOT_YET.
     void (*wake)(wj_node *node);
+    // [any] Counts frames that a source has dropped because the frame lane was behind. Not in a child
+    // process.
+    void (*report_dropped)(wj_node *node, uint64_t frames);
 } wj_host;
 
 // The host owns this struct, which grows at its end.
@@ -145,6 +148,10 @@ struct wj_node {
     // Or this, by one without an output or live keys. A render may then call `consume` on another thread, so
     // that the frame lane goes on meanwhile. There it may use no service but `readout`, `warn` and `inform`.
     bool consumes_aside;
+
+    // Set by the host before `configure`: the node will be created but never run, so it need not take a port.
+    // It is never set in a child process.
+    bool is_only_checked;
 };
 
 static inline void *wj_allocate(wj_node *node, wj_memory memory, size_t count, size_t size)

@@ -40,6 +40,8 @@ enum wj_param_flags {
     WJ_PER_INSTANCE = 1 << 11, // a readout in a record, with a value for each of the node's `instances`
     WJ_ENUMERATED = 1 << 12,   // only its `points` make sense, so the page offers a list of them
     WJ_PER_INPUT = 1 << 13,    // one value for each input channel; not for a readout
+    WJ_OWNER_ONLY = 1 << 14,   // the preset and --set can give it, but the network cannot
+    WJ_UP_TO_LENGTH = 1 << 15, // a fixed key that may have fewer numbers than its `length`
 };
 
 // A number of a key that may be written as a word.
