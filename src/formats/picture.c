@@ -5,8 +5,7 @@
 #include <math.h>
 #include <png.h>
 #include <stdlib.h>
-
-enum { LEVELS = 256 };
+#include <string.h>
 
 void wj_picture_values(wj_element element, const void *elements, size_t count, float *values)
 {
@@ -38,59 +37,92 @@ static bool to_srgb(double lightness, double chroma, double hue, unsigned char r
     return true;
 }
 
-// Lightness rises evenly, while the hue turns from blue through red to yellow.
-static void fill_palette(unsigned char palette[LEVELS][3])
+// In colour, lightness rises evenly, while the hue turns from blue through red to yellow.
+void wj_picture_colors(wj_picture_style style, unsigned char colors[WJ_PICTURE_LEVELS][3])
 {
-    for (int level = 0; level < LEVELS; level++) {
-        const double t = level / (LEVELS - 1.0), hue = (265 + 205 * t) * M_PI / 180;
+    for (int level = 0; level < WJ_PICTURE_LEVELS; level++) {
+        const double t = level / (WJ_PICTURE_LEVELS - 1.0), hue = (265 + 205 * t) * M_PI / 180;
         double chroma = 0.04 + 0.13 * sin(M_PI * 0.88 * t);
-        while (!to_srgb(0.14 + 0.84 * t, chroma, hue, palette[level]))
+        memset(colors[level], level, 3);
+        while (!style.is_grey && !to_srgb(0.14 + 0.84 * t, chroma, hue, colors[level]))
             chroma *= 0.99;
     }
 }
 
-static void shade(const wj_picture *picture, wj_picture_style style, unsigned char *pixels)
+double wj_picture_scaled(const wj_picture *picture, wj_picture_style style, double value)
 {
-    const size_t rows = picture->rows, columns = picture->columns;
+    return style.is_linear ? value : (picture->is_power ? 10 : 20) * log10(fabs(value));
+}
+
+void wj_picture_span(const wj_picture *picture, wj_picture_style style, double *low, double *high)
+{
     double least = 0, most = 0;
-    for (const float *value = picture->values; value < picture->values + rows * columns; value++) {
+    for (const float *value = picture->values; value < picture->values + picture->rows * picture->columns;
+         value++) {
         least = *value < least ? *value : least;
         most = *value > most ? *value : most;
     }
-    const double peak = fmax(most, -least), db_per_decade = picture->is_power ? 10 : 20;
+    *high = most == least ? style.is_linear
+                          : wj_picture_scaled(picture, style, style.is_linear ? most : fmax(most, -least));
+    *low = style.is_linear ? least : *high - style.range_db;
+}
+
+// `pixels` start at 0. One that stands for several values shows the lightest.
+static void shade(const wj_picture *picture, wj_picture_style style, size_t width, size_t height,
+                  unsigned char *pixels)
+{
+    const size_t rows = picture->rows, columns = picture->columns;
+    double low = 0, high = 0;
+    wj_picture_span(picture, style, &low, &high);
     for (size_t y = 0; y < rows; y++) {
         const size_t row = (picture->first_row + (picture->rows_fall ? y : rows - 1 - y)) % rows;
+        unsigned char *line = pixels + y * height / rows * width;
         for (size_t x = 0; x < columns; x++) {
             const double value =
                 picture->values[row * columns + (picture->columns_fall ? columns - 1 - x : x)];
-            const double level = peak == 0 ? 0
-                                 : style.is_linear
-                                     ? (value - least) / (most - least)
-                                     : 1 + db_per_decade * log10(fabs(value) / peak) / style.range_db;
-            pixels[y * columns + x] = level > 0 ? (unsigned char)lround((LEVELS - 1) * level) : 0;
+            const double share = (wj_picture_scaled(picture, style, value) - low) / (high - low);
+            const unsigned char level =
+                share > 0 ? (unsigned char)lround((WJ_PICTURE_LEVELS - 1) * share) : 0;
+            unsigned char *pixel = &line[width == columns ? x : x * width / columns];
+            *pixel = level > *pixel ? level : *pixel;
         }
     }
+}
+
+wj_status wj_picture_encode(const wj_picture *picture, wj_picture_style style, size_t longest_side,
+                            unsigned char **png, size_t *bytes, wj_error *error)
+{
+    const size_t width = picture->columns < longest_side ? picture->columns : longest_side,
+                 height = picture->rows < longest_side ? picture->rows : longest_side;
+    png_image image = {.version = PNG_IMAGE_VERSION,
+                       .width = (png_uint_32)width,
+                       .height = (png_uint_32)height,
+                       .format = style.is_grey ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB_COLORMAP,
+                       .colormap_entries = style.is_grey ? 0 : WJ_PICTURE_LEVELS};
+    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+    unsigned char *memory = calloc(size + width * height, 1), colors[WJ_PICTURE_LEVELS][3];
+    if (!memory)
+        return wj_out_of_memory(error);
+    unsigned char *pixels = memory + size;
+    shade(picture, style, width, height, pixels);
+    wj_picture_colors(style, colors);
+    if (!png_image_write_to_memory(&image, memory, &size, 0, pixels, 0, colors)) {
+        free(memory);
+        return wj_fail(error, WJ_FAILED, "cannot make a PNG: %s", image.message);
+    }
+    *png = memory;
+    *bytes = size;
+    return WJ_OK;
 }
 
 wj_status wj_picture_write(wj_output *output, const wj_picture *picture, wj_picture_style style,
                            wj_error *error)
 {
-    png_image image = {.version = PNG_IMAGE_VERSION,
-                       .width = (png_uint_32)picture->columns,
-                       .height = (png_uint_32)picture->rows,
-                       .format = style.is_grey ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB_COLORMAP,
-                       .colormap_entries = style.is_grey ? 0 : LEVELS};
-    const size_t count = picture->rows * picture->columns;
-    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-    unsigned char *pixels = malloc(count + size), palette[LEVELS][3];
-    if (!pixels)
-        return wj_out_of_memory(error);
-    shade(picture, style, pixels);
-    fill_palette(palette);
-    const wj_status status =
-        png_image_write_to_memory(&image, pixels + count, &size, 0, pixels, 0, palette)
-            ? wj_output_append(output, pixels + count, size, error)
-            : wj_fail(error, WJ_FAILED, "cannot write %s: %s", output->path, image.message);
-    free(pixels);
+    unsigned char *png = NULL;
+    size_t bytes = 0;
+    wj_status status = wj_picture_encode(picture, style, WJ_MAX_PICTURE_SIDE, &png, &bytes, error);
+    if (status == WJ_OK)
+        status = wj_output_append(output, png, bytes, error);
+    free(png);
     return status;
 }

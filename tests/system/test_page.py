@@ -1,5 +1,6 @@
 """The web page in headless Chromium."""
 
+import colorsys
 import io
 import re
 import shutil
@@ -11,7 +12,7 @@ from PIL import Image
 
 from support import midi
 from support.lv2 import WITNESS
-from support.program import wait_until
+from support.program import ROOT, wait_until
 from support.web import RADAR, Web
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -175,6 +176,25 @@ def test_the_page_plays_and_shows_the_rig(cpu, cpu_rig):
     page.wait_for("#state", "no connection")
     cpu_rig.play(preset, "--http", web.port)
     page.wait_for('[id="field:/level/gain_db"]', "^-12$", "value")
+
+
+@pytest.mark.full
+def test_tracks_are_drawn_from_above(cpu, cpu_rig):
+    """With the walkers stopped, the dots must lie as the three targets do, to scale."""
+    pytest.importorskip("selenium")
+    stopped = [f"--set=scene/points/{point}/{key}=0" for point in (1, 2) for key in ("vx", "vy")]
+    host = cpu_rig.play(ROOT / "presets/mmwave.yaml", "--http", "0", *stopped, period=1024)
+    page = Page(cpu_rig, Web(host).url)
+    canvas = '[id="picture:tracks"] canvas'
+    page.wait_for(canvas, r"^track 1 at 9\.[45].*; track 2 at 2\.[45].*; track 3 at [78][^;]*$", "ariaLabel")
+    page.wait_for('[id="picture:found"] canvas', "detection at", "ariaLabel")
+    pixels = np.array(Image.open(io.BytesIO(page.find(canvas).screenshot_as_png)), int)[..., :3]
+    colours = [255 * np.array(colorsys.hls_to_rgb(number * 137.5 / 360 % 1, 0.65, 0.75)) for number in (1, 2, 3)]
+    down, across = np.transpose([np.median(np.nonzero(np.abs(pixels - each).max(2) < 3), 1) for each in colours])
+    dots, places = across - 1j * down, np.array([9.5 + 1j, 2.5 - 3j, 8 - 3.2j])
+    scales = np.diff(dots) / np.diff(places)
+    assert scales[0].real > 10 and scales == pytest.approx([scales[0].real] * 2, rel=0.08)
+    assert not [line for line in page.driver.get_log("browser") if line["source"] != "network"]
 
 
 @pytest.mark.full

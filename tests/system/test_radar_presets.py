@@ -80,6 +80,20 @@ def test_acoustic_camera(wj):
     assert 20 * np.log10(wj.load("beam.npy").std()) == pytest.approx(-20, abs=1.5)
 
 
+def test_mmwave(wj):
+    power, (azimuths, ranges) = picture(wj, "mmwave", 3.5)
+    rows = table(wj, "mmwave-tracks")
+    assert set(rows["id"]) == {1, 2, 3} and rows["time_s"].max() == 4
+    # By their strength. The last two pass each other at 3 s.
+    for number, start, velocity in (1, (9.5, 1), (0, 0)), (2, (2.5, -3), (0.9, 1)), (3, (8, -3.2), (-0.9, 1.1)):
+        track = rows[(rows["id"] == number) & (rows["time_s"] > 1)]
+        places = start + track["time_s"][:, None] * velocity
+        assert np.c_[track["x"], track["y"]] == pytest.approx(places, abs=0.25)
+        assert (track["vx"][-1], track["vy"][-1]) == pytest.approx(velocity, abs=0.25)
+        (x, y), beams = places[-1], power[:, np.abs(ranges - np.hypot(*places[-1])).argmin()]
+        assert azimuths[beams.argmax()] == pytest.approx(np.degrees(np.arctan2(y, x)), abs=2)
+
+
 def for_a_sound_card(cpu, name):
     text = (PRESETS / f"{name}.yaml").read_text()
     added = "".join(re.findall(r"^#   ((?:inputs|connect):.*\n)", text, re.M))

@@ -2,4 +2,5 @@ host_sources += files(
   'play.c', 'read.c', 'record.c', 'samples.c', 'stack.c', 'track.c',
   'write/axes.c', 'write/csv.c', 'write/npy.c', 'write/ply.c',
   'write/png.c', 'write/saving.c', 'write/stamps.c', 'write/tiff.c', 'write/write.c',
+  'write/svg.c', 'write/svg_table.c',
 )

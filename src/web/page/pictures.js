@@ -3,8 +3,9 @@
 import {html, say, sleep} from './dom.js';
 import {get} from './link.js';
 import {findPeak, plot} from './plot.js';
+import {hasPlaces, placesView} from './tracks.js';
 
-const OPEN_PANELS = 3, WATERFALL_ROWS = 256, PAUSE_MS = 60;
+const OPEN_PANELS = 3, WATERFALL_ROWS = 256, PAUSE_MS = 60, LETTER_PX = 7;
 const choices = new Map(); // the user's view settings by node, so that they outlast a load
 
 async function fetchPicture(name, slice, seen) {
@@ -44,7 +45,9 @@ function tableView({columns}) {
     body.replaceChildren(...Array.from({length: y.count}, (_, row) => html('tr', {}, cells(row))));
     return `${y.count} row${y.count === 1 ? '' : 's'}`;
   };
-  return {element: html('div', {class: 'table', tabindex: 0}, html('table', {}, head, body)), show};
+  const table = html('table', {}, head, body);
+  table.style.minWidth = `${columns.length * Math.max(8, ...columns.map(name => name.length)) * LETTER_PX}px`;
+  return {element: html('div', {class: 'table', tabindex: 0}, table), show};
 }
 
 function scalePicker(name, chosen, redraw) {
@@ -74,12 +77,16 @@ function panel({name, plugin, frames}, opensAtFirst) {
     {isOpen: opensAtFirst, rangeDb: frames.complex ? 60 : 0, slice: frames.slice};
   choices.set(key, chosen);
   const view = frames.kind === 'table' ? tableView(frames) : plotView(frames, chosen);
+  const above = hasPlaces(frames) ? placesView(frames) : null;
   const note = html('span', {class: 'note'});
   let picture = null, isVisible = false;
-  const redraw = () => note.textContent = picture ? view.show(picture) : 'waiting for a frame';
+  const redraw = () => {
+    if (picture) above?.show(picture);
+    note.textContent = picture ? view.show(picture) : 'waiting for a frame';
+  };
   const element = html('figure', {class: 'card frames', id: `picture:${name}`, hidden: !chosen.isOpen},
     html('figcaption', {}, html('h2', {}, name), note, frames.kind !== 'table' && scalePicker(name, chosen, redraw)),
-    view.element, frames.axes.length === 3 && slicePicker(frames.axes[0], chosen));
+    above?.element, view.element, frames.axes.length === 3 && slicePicker(frames.axes[0], chosen));
   const chip = html('button', {'aria-pressed': String(chosen.isOpen), onclick: () => {
     element.hidden = !(chosen.isOpen = !chosen.isOpen);
     chip.ariaPressed = String(chosen.isOpen);

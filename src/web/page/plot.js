@@ -19,7 +19,7 @@ const scratch = document.createElement('canvas');
 const edges = ({start, step, count}) => [start - step / 2, start + step * (count - 0.5)].sort((a, b) => a - b);
 const title = ({name, unit}) => unit ? `${name} (${unit})` : name;
 
-function ticks([low, high], most) {
+export function ticks([low, high], most) {
   const rough = (high - low) / Math.max(most, 2), power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find(factor => factor * power >= rough), first = Math.ceil(low / step);
   return Array.from({length: Math.floor(high / step) - first + 1 || 0}, (_, i) => (first + i) * step);

@@ -12,13 +12,11 @@
 
 // Each save writes the whole picture, so a live recording's is kept to what takes a fraction of a second.
 enum { MAX_WATERFALL_PIXELS = 1 << 26, MAX_RECORDED_PIXELS = 1 << 21 };
-enum { SCALE_LINEAR = 1, COLORS_GREY = 1 };
 
 // The values lie in the writer's `buffer`, where a picture of one frame counts as a single row. With
 // `history`, a waterfall's rows are a ring. Without, a full one that cannot go on in the next file merges
 // them.
 typedef struct canvas {
-    wj_picture_style style;
     size_t width; // of a row
     size_t room;  // how many rows the buffer holds so far
     size_t frames_per_row, frames_per_row_told;
@@ -44,7 +42,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     const wj_shape *shape = node->in_shape;
     const wj_value *file = &values[WJ_WRITE_FILE], *history = &values[WJ_WRITE_HISTORY];
     if (shape->columns)
-        return wj_refuse(node, file, "a table makes no picture; write a .csv");
+        return wj_refuse(node, file, "a table makes no picture; write a .csv or an .svg");
     if (self->keeps_all && shape->rank != 1)
         return wj_refuse(node, &values[WJ_WRITE_KEEP],
                          "a picture of all frames needs frames of one axis; write a .npy to keep all");
@@ -61,9 +59,6 @@ static wj_status configure(wj_node *node, const wj_value *values)
 
     canvas *own = self->own = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *own);
     WJ_TRY(node->error->status);
-    own->style = (wj_picture_style){.is_linear = wj_count(&values[WJ_WRITE_SCALE]) == SCALE_LINEAR,
-                                    .is_grey = wj_count(&values[WJ_WRITE_COLORS]) == COLORS_GREY,
-                                    .range_db = wj_number(&values[WJ_WRITE_RANGE_DB])};
     self->most_places = history->given                  ? wj_count(history)
                         : fitting < WJ_MAX_PICTURE_SIDE ? fitting
                                                         : WJ_MAX_PICTURE_SIDE;
@@ -152,7 +147,7 @@ static wj_status put(wj_node *node, const wj_write_frame *frame, size_t place)
     return WJ_OK;
 }
 
-static wj_status finish(wj_node *node)
+wj_picture wj_png_picture(wj_node *node, size_t *frames_per_row)
 {
     wj_writer *self = node->setup;
     canvas *own = self->own;
@@ -174,7 +169,15 @@ static wj_status finish(wj_node *node)
         node->host->inform(node, "%s shows the summed power of %zu channels", self->path,
                            slice_count(node->in_shape));
     own->has_told_of_channels = true;
-    return wj_picture_write(&self->file, &picture, own->style, node->error);
+    *frames_per_row = own->frames_per_row;
+    return picture;
+}
+
+static wj_status finish(wj_node *node)
+{
+    wj_writer *self = node->setup;
+    const wj_picture picture = wj_png_picture(node, &(size_t){0});
+    return wj_picture_write(&self->file, &picture, self->style, node->error);
 }
 
 const wj_write_format wj_write_png = {

@@ -7,16 +7,17 @@
 #include <string.h>
 
 enum { KEEP_LAST, KEEP_ALL };
+enum { SCALE_LINEAR = 1, COLORS_GREY = 1 };
 
-static const wj_write_format *const formats[] = {&wj_write_csv, &wj_write_npy,  &wj_write_ply, &wj_write_png,
-                                                 &wj_write_tif, &wj_write_tiff, NULL};
+static const wj_write_format *const formats[] = {&wj_write_csv, &wj_write_npy, &wj_write_ply,  &wj_write_png,
+                                                 &wj_write_svg, &wj_write_tif, &wj_write_tiff, NULL};
 
 static const wj_param params[] = {
-    [WJ_WRITE_FILE] = {"file", WJ_FILE_OUT, WJ_REQUIRED,
-                       .help =
-                           "a .npy array, with its axes in a .json beside it, or a .csv, .ply, .png or .tif"},
+    [WJ_WRITE_FILE] =
+        {"file", WJ_FILE_OUT, WJ_REQUIRED,
+         .help = "a .npy array, with its axes in a .json beside it, or a .csv, .ply, .png, .svg or .tif"},
     [WJ_WRITE_KEEP] = {"keep", WJ_CHOICE, WJ_OPTIONAL, .choices = (const char *const[]){"last", "all", NULL},
-                       .help = "which frames; if left out, the last, but all of a table in a .csv"},
+                       .help = "which frames; if left out, the last, but all of a table in a .csv or .svg"},
     [WJ_WRITE_SCALE] = {"scale", WJ_CHOICE, .choices = (const char *const[]){"db", "linear", NULL},
                         .help = "of a picture's levels"},
     [WJ_WRITE_RANGE_DB] = {"range_db", WJ_NUMBER, 0, "dB", 1, 200, 50,
@@ -24,7 +25,9 @@ static const wj_param params[] = {
     [WJ_WRITE_COLORS] = {"colors", WJ_CHOICE, .choices = (const char *const[]){"heat", "grey", NULL},
                          .help = "of a picture"},
     [WJ_WRITE_HISTORY] = {"history", WJ_INTEGER, WJ_OPTIONAL, "frames", 1, WJ_MAX_PICTURE_SIDE,
-                          .help = "a waterfall shows the newest so many; all if left out"},
+                          .help =
+                              "a waterfall or a table's figure shows the newest so many; all if left out"},
+    [WJ_WRITE_TITLE] = {"title", WJ_TEXT, .help = "stands above the figure in an .svg"},
     [WJ_WRITE_SAVE] = {"save", WJ_MESSAGE, .help = "saves what has come so far"},
     [WJ_WRITE_DROPPED] = {"dropped", WJ_INTEGER, WJ_READOUT, "frames",
                           .help = "lost to a full or failing disk"},
@@ -52,7 +55,8 @@ static wj_status configure(wj_node *node, const wj_value *values)
     while (*format && !wj_has_extension(file->text, (*format)->extension))
         format++;
     if (!*format)
-        return wj_refuse(node, file, "the name of %s must end in .csv, .npy, .ply, .png or .tif", file->text);
+        return wj_refuse(node, file, "the name of %s must end in .csv, .npy, .ply, .png, .svg or .tif",
+                         file->text);
 
     wj_writer *self = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
@@ -60,6 +64,9 @@ static wj_status configure(wj_node *node, const wj_value *values)
     snprintf(self->name, sizeof self->name, "%s", file->text);
     memcpy(self->path, self->name, sizeof self->path);
     self->keeps_all = keeps_all(node, values);
+    self->style = (wj_picture_style){.is_linear = wj_count(&values[WJ_WRITE_SCALE]) == SCALE_LINEAR,
+                                     .is_grey = wj_count(&values[WJ_WRITE_COLORS]) == COLORS_GREY,
+                                     .range_db = wj_number(&values[WJ_WRITE_RANGE_DB])};
     if (self->format->has_axes_file) {
         char axes_path[PATH_MAX + 8];
         wj_axes_name(self->name, axes_path);
@@ -123,6 +130,7 @@ static wj_status keep_frame(wj_node *node, const wj_batch *batch, size_t i)
     WJ_TRY(wj_saving_put(node, &frame, place));
     if (place == 0) {
         self->first_index = stamp.index;
+        self->first_time_s = stamp.time_s;
         self->has_unsaved_axes = self->format->has_axes_file;
     }
     self->newest = stamp;
@@ -268,7 +276,7 @@ const wj_plugin wj_write_plugin = {
     .api_version = WJ_API_VERSION,
     .size = sizeof(wj_plugin),
     .name = "write",
-    .summary = "Saves frames as arrays, tables or pictures",
+    .summary = "Saves frames as arrays, tables, pictures or figures",
     .input = WJ_PORT_FRAMES,
     .output = WJ_PORT_NONE,
     .params = params,

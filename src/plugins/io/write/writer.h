@@ -14,6 +14,7 @@ enum {
     WJ_WRITE_RANGE_DB,
     WJ_WRITE_COLORS,
     WJ_WRITE_HISTORY,
+    WJ_WRITE_TITLE,
     WJ_WRITE_SAVE,
     WJ_WRITE_DROPPED,
 };
@@ -38,8 +39,8 @@ typedef struct wj_write_format {
     wj_status (*finish)(wj_node *node);
 } wj_write_format;
 
-extern const wj_write_format wj_write_csv, wj_write_npy, wj_write_ply, wj_write_png, wj_write_tif,
-    wj_write_tiff;
+extern const wj_write_format wj_write_csv, wj_write_npy, wj_write_ply, wj_write_png, wj_write_svg,
+    wj_write_tif, wj_write_tiff;
 
 // The node's `setup`.
 typedef struct wj_writer {
@@ -50,7 +51,9 @@ typedef struct wj_writer {
     bool keeps_all;
     bool may_replace;   // it is a view, and the preset itself says so
     bool is_recording;  // it keeps all, live, and is no mere view of the newest frames
-    size_t most_places; // of a waterfall; else 0
+    size_t most_places; // of a waterfall, or a table's figure; else 0
+    wj_picture_style style;
+    const char *title; // of a figure, or NULL
 
     wj_output file, axes_file;
     bool needs_new_name, has_name; // live: `path` must not exist yet; `path` is this node's
@@ -63,6 +66,7 @@ typedef struct wj_writer {
     size_t count; // places in this file
     size_t rows;  // of a table, in those places
     int64_t first_index;
+    double first_time_s;
     wj_stamp newest;           // of those places
     wj_axis axes[WJ_MAX_AXES]; // of the newest frame
     wj_write_frame last;
@@ -92,6 +96,9 @@ void wj_saving_save_soon(wj_node *node);
 void wj_saving_check_file(wj_node *node);
 // Saves and closes. A recording's later frames go to a new file.
 void wj_saving_end_file(wj_node *node);
+
+// What the .png format has been given so far. It tells the user of rows that were merged, or channels summed.
+wj_picture wj_png_picture(wj_node *node, size_t *frames_per_row);
 
 // Whether these frames are tables with a column for their index or their time.
 bool wj_stamps_are_in(const wj_shape *shape);

@@ -35,7 +35,7 @@ static const wj_param params[] = {
                 .help = "how far a detection may be from where a track expects it"},
     [CONFIRM] = {"confirm", WJ_INTEGER, WJ_OPTIONAL, "frames", 1, 1000, .length = 2,
                  .help = "a track counts once it has so many hits, of so many frames; [4, 6] if left out"},
-    [DROP_S] = {"drop_s", WJ_NUMBER, WJ_LIVE, "s", 0, 1e6, 2,
+    [DROP_S] = {"drop_s", WJ_NUMBER, WJ_LIVE, "s", 0, 1000, 2,
                 .help = "a track coasts this long without a detection"},
     [SIZE_M] =
         {"size_m", WJ_NUMBER, WJ_LIVE | WJ_OPTIONAL, "m", 0, 1e5,
@@ -242,7 +242,8 @@ static wj_status take_frame(wj_node *node, const wj_batch *frame)
     self->last = stamp;
     self->has_begun = true;
 
-    const size_t rows = in->columns ? frame->details->rows : in->axes[0].count, width = in->axes[1].count;
+    const size_t rows = in->columns && frame->details ? frame->details->rows : in->axes[0].count,
+                 width = in->axes[1].count;
     if (rows > 0)
         WJ_TRY(node->host->download(node, self->cells, frame->data, rows * width * sizeof(float)));
     const size_t count = read_rows(self, rows, width);
