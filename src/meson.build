@@ -6,6 +6,7 @@ fftw64 = dependency('fftw3')
 # What both the program and the CUDA module are built with.
 base = static_library('base',
   'base/arena.c', 'base/log.c', 'base/machine.c', 'base/message.c', 'plugins/io/intake.c',
+  'plugins/radar/sar/autofocus.c', 'plugins/radar/sar/motion.c', 'plugins/radar/sar/sway.c',
   'plugins/radar/backproject/angles.c', 'plugins/radar/cfar/detector.c', 'plugins/radar/cfar/threshold.c',
   'plugins/radar/clutter/schedule.c', 'plugins/radar/doppler/mapper.c', 'plugins/radar/sar/aperture.c',
   'plugins/radar/sar/pulses.c', 'plugins/tomography/ramp_half.c', 'plugins/tomography/row_filter.c',
@@ -71,6 +72,7 @@ cli_sources = files(
   'cli/bench/noise_client.c', 'cli/bench/partials.c', 'cli/bench/preset.c', 'cli/bench/sar.c', 'cli/bench/strip.c',
   'cli/bench/unpaced.c', 'cli/bench/verdict.c',
   'cli/bench/moving.c',
+  'cli/bench/autofocus.c',
   'cli/doctor/devices.c', 'cli/doctor/doctor.c', 'cli/doctor/system.c',
   'cli/render/period.c', 'cli/render/playback.c', 'cli/render/progress.c', 'cli/render/render.c',
   'cli/render/score.c',

@@ -1,6 +1,7 @@
 #include "launch.cuh"
 #include "plugins/radar/sar/pulses.h"
 #include "sar_project.cuh"
+#include "sar_survey.cuh"
 
 namespace
 {
@@ -58,11 +59,12 @@ wj_status scale(wj_node *node, const wj_aperture *aperture, float factor)
 
 wj_status create(wj_node *node, const wj_value *)
 {
-    static const wj_sar_arithmetic arithmetic = {prepare, project, scale};
+    static const wj_sar_arithmetic arithmetic = {prepare, project, scale, survey, sample};
     return wj_sar_create(node, &arithmetic);
 }
 
-const kernel_list kernels(backproject<false>, backproject<true>, make_bins, scale_image);
+const kernel_list kernels(backproject<false>, backproject<true>, make_bins, scale_image, survey_patches,
+                          take_samples);
 
 } // namespace
 

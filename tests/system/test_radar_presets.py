@@ -67,6 +67,15 @@ def test_rail_sar(wj):
         assert np.linalg.norm(points - point, axis=1).min() < 0.2, points
 
 
+def test_drone_sar(wj):
+    image, (y, x) = picture(wj, "drone-sar", 4)
+    points = fmcw.brightest(image, y, x, count=6)
+    for point in [(-8.2, 19.5), (6.1, 23.4), (-1.3, 28.2), (9.4, 31.6), (-7.7, 36.3), (2.8, 40.9)]:
+        assert np.linalg.norm(points - point, axis=1).min() < 0.25, points
+    steady, _ = picture(wj, "drone-sar", 4, "--set", "scene/rail/sway=[0,0,0]", "--set", "image/autofocus=false")
+    assert image.max() == pytest.approx(steady.max(), rel=0.05)
+
+
 def test_sonar(wj):
     rows, (frames, ranges) = picture(wj, "sonar", 1)
     assert strongest(rows, ranges, 0.3, 2) == pytest.approx(0.6 + 0.3 * 0.05 * frames, abs=0.01)
@@ -106,9 +115,10 @@ def for_a_sound_card(cpu, name):
 
 
 @pytest.mark.parametrize("name, seconds", [("range-time", 1), ("cw-doppler", 1), ("range-doppler", 1), ("rail-sar", 2),
-                                           ("sonar", 1), ("acoustic-camera", 0.1)])
+                                           ("sonar", 1), ("acoustic-camera", 0.1), ("drone-sar", 0.1)])
 def test_a_sound_card_can_take_the_simulators_place(cpu, name, seconds):
     shutil.copy(PRESETS / "acoustic-camera.csv", cpu.folder)
+    shutil.copy(PRESETS / "drone-sar.csv", cpu.folder)
     heard = "scene.1" if name == "sonar" else "scene"
     (cpu.folder / "p.yaml").write_text((PRESETS / f"{name}.yaml").read_text() + f"output: {heard}\n")
     cpu.run("render", "p.yaml", "--duration", seconds, "-o", "heard.npy")

@@ -73,6 +73,15 @@ def test_a_rail_stops_and_goes_and_starts_again(wj):
     assert np.array_equal(out[1] > 0, (since % 0.02 < 0.01) & (since < 0.06))
 
 
+def test_a_rail_sways(wj):
+    size, hz = np.array([0.02, -0.05, 0.03]), np.array([3, 7, 11])
+    rail = {"start": [-1, 0, 2], "step": [0.05, 0.01, 0], "sway": size, "sway_hz": hz}
+    out, stop = simulate(wj, {**FMCW, "ramp_ms": 10, "rail": rail}), (TIME // 0.02)[:, None]
+    antenna = [-1, 0, 2] + stop * [0.05, 0.01, 0] + size * np.cos(2 * np.pi * hz * 0.02 * stop)
+    expected = received(beat(2.55e9 + 0.15e9 * signal.sawtooth(2 * np.pi * TIME / 0.02, 0.5)), antenna)
+    assert accuracy_db(out[0], expected.real) > 100
+
+
 def test_a_sonar_gives_echoes_and_what_it_sent(wj):
     def chirp(distance):
         age = (TIME - 2 * distance / 343) % 0.05

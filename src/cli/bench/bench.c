@@ -22,6 +22,8 @@ static const workload workloads[] = {
     {"together", "live: matrix-64 while sar keeps the GPU busy", LIVE, wj_bench_together},
     {"sar", "2048 x 2048 pixels from 1,024 pulses of 4,096 bins", FRAMES, wj_bench_sar},
     {"sar-near", "the same sizes, from the edge of a scene of 400 m", FRAMES, wj_bench_sar_near},
+    {"sar-autofocus", "sar with autofocus, from a track that is a wavelength off", FRAMES,
+     wj_bench_sar_autofocus},
     {"ct-parallel", "2048 x 2048 x 16 voxels from 1,024 views of 2048 x 16", FRAMES, wj_bench_ct_parallel},
     {"ct-cone", "512 x 512 x 512 voxels from 496 views of 1024 x 768", FRAMES, wj_bench_ct_cone},
     {"matrix-8", "CPU time, unpaced at 64 frames: 8 x 8 filters of 96,000 taps", CPU_TIME, wj_bench_matrix_8},

@@ -18,6 +18,8 @@ wj_status wj_bench_strip(const wj_options *options, wj_engine *engine, json_t *r
 wj_status wj_bench_partials(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
 wj_status wj_bench_moving(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
 wj_status wj_bench_sar(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
+wj_status wj_bench_sar_autofocus(const wj_options *options, wj_engine *engine, json_t *report,
+                                 wj_error *error);
 wj_status wj_bench_ct_parallel(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
 wj_status wj_bench_ct_cone(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
 wj_status wj_bench_matrix_8(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);

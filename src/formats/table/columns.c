@@ -116,8 +116,19 @@ static wj_status check_order(wj_sheet *sheet, size_t column)
         name);
 }
 
+static int rate_time(const wj_words *name)
+{
+    const wj_unit *unit = wj_unit_of_name(name);
+    return unit && unit->quantity == WJ_SECONDS && strcmp(name->at[0].text, "time") == 0;
+}
+
+const wj_table_layout wj_time_layout = {(const char *const[]){"time_s"}, 1, 0, WJ_SECONDS, rate_time,
+                                        .has_other_quantities = true};
+
 static wj_status choose_by_name(wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns)
 {
+    if (layout->takes_times)
+        WJ_TRY(find_by_name(sheet, &wj_time_layout, 0, &columns->time_column));
     for (size_t wanted = 0; wanted < layout->count; wanted++)
         WJ_TRY(find_by_name(sheet, layout, wanted, &columns->at[wanted]));
 
@@ -130,7 +141,7 @@ static wj_status choose_by_name(wj_sheet *sheet, const wj_table_layout *layout, 
         if (wj_is_among(cell, "unit units"))
             columns->unit_column = column;
         else if (columns->at[last] == WJ_NO_COLUMN && has_values && !is_index_name(cell) &&
-                 !wj_layout_has_name(layout, cell))
+                 column != columns->time_column && !wj_layout_has_name(layout, cell))
             wj_log("warning: %s:%zu: the column '%.80s' is not used, and there is no %s", sheet->path,
                    sheet->header_line.number, cell, layout->names[last]);
     }
@@ -213,7 +224,7 @@ static wj_status choose_by_order(wj_sheet *sheet, const wj_table_layout *layout,
 
 wj_status wj_choose_columns(wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns)
 {
-    *columns = (wj_columns){.unit_column = WJ_NO_COLUMN};
+    *columns = (wj_columns){.unit_column = WJ_NO_COLUMN, .time_column = WJ_NO_COLUMN};
     for (size_t wanted = 0; wanted < layout->count; wanted++)
         columns->at[wanted] = WJ_NO_COLUMN;
     const wj_cells *header = &sheet->header;

@@ -12,12 +12,16 @@ typedef struct wj_columns {
     size_t at[WJ_MAX_WANTED_COLUMNS];
     const wj_unit *units[WJ_MAX_WANTED_COLUMNS]; // NULL where the file gives none
     size_t unit_column;                          // that gives each row's unit
+    size_t time_column;                          // if the layout takes times
     bool is_one_row;                             // whose cells are the values of the lone column
 
     // Of the numbers read so far.
     const wj_unit *other_unit; // that one has, and that is not the layout's own
     size_t bare_line;          // the first with one that has no unit, apart from 0
 } wj_columns;
+
+// Of a `time_column`.
+extern const wj_table_layout wj_time_layout;
 
 // For wj_sheet_hints, with a layout as the context.
 bool wj_layout_has_name(const void *layout, const char *cell);

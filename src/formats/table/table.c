@@ -20,7 +20,8 @@ static wj_status read_rows(reader *self, wj_table *table)
     wj_sheet *sheet = &self->sheet;
     const size_t count = self->layout.count, rows_a_line = self->columns.is_one_row ? sheet->width : 1;
     // The one more is for an empty row, which is read only to be refused.
-    table->cells = calloc(sheet->rows * rows_a_line + 1, count * sizeof *table->cells);
+    table->cells =
+        calloc(sheet->rows * rows_a_line + 1, (count + self->layout.takes_times) * sizeof *table->cells);
     if (!table->cells)
         return wj_out_of_memory(sheet->error);
     while (wj_sheet_next(sheet)) {
@@ -36,6 +37,20 @@ static wj_status read_rows(reader *self, wj_table *table)
     return wj_sheet_check_marks(sheet);
 }
 
+// They follow the cells.
+static wj_status read_times(reader *self, wj_table *table)
+{
+    wj_sheet *sheet = &self->sheet;
+    wj_words name;
+    wj_words_split(&name, sheet->header.at[self->columns.time_column]);
+    wj_columns column = {{self->columns.time_column}, {wj_unit_of_name(&name)}, WJ_NO_COLUMN};
+    table->times = table->cells + table->rows * self->layout.count;
+    for (size_t row = 0; wj_sheet_next(sheet);)
+        if (sheet->row.count > 0)
+            WJ_TRY(wj_columns_read(sheet, &wj_time_layout, &column, column.at[0], 0, &table->times[row++]));
+    return wj_sheet_check_marks(sheet);
+}
+
 static wj_status parse(reader *self, const char *path, char *text, wj_table *table, wj_error *error)
 {
     const wj_sheet_hints hints = {self->layout.required, .is_name = wj_layout_has_name,
@@ -43,7 +58,8 @@ static wj_status parse(reader *self, const char *path, char *text, wj_table *tab
     WJ_TRY(wj_sheet_open(&self->sheet, path, text, hints, error));
     WJ_TRY(wj_choose_columns(&self->sheet, &self->layout, &self->columns));
     WJ_TRY(wj_find_units(&self->sheet, &self->layout, &self->columns));
-    return read_rows(self, table);
+    WJ_TRY(read_rows(self, table));
+    return self->columns.time_column == WJ_NO_COLUMN ? WJ_OK : read_times(self, table);
 }
 
 static wj_status load_text(const char *path, wj_table_layout layout, wj_table *table, wj_error *error)

@@ -19,11 +19,13 @@ typedef struct wj_table_layout {
     int (*rate_name)(const wj_words *name);
     size_t expected_rows;      // or 0. It only settles whether a first line is a row.
     bool has_other_quantities; // in other columns, which a title such as "delays in ms" may be about
+    bool takes_times;          // from a column that a header names time_s, or time with another unit
 } wj_table_layout;
 
 typedef struct wj_table {
     double *cells; // [rows][layout.count]; the caller frees it. NULL after a failure.
     size_t rows;   // at least 1
+    double *times; // [rows], in seconds, or NULL. They are freed with `cells`.
 } wj_table;
 
 // Reads text, or an array [row][column].

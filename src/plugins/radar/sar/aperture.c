@@ -1,5 +1,7 @@
 #include "plugins/radar/sar/aperture.h"
 
+#include "plugins/radar/sar/autofocus.h"
+
 #include <inttypes.h>
 
 wj_status wj_aperture_create(wj_node *node, wj_aperture *self, const wj_sar_arithmetic *arithmetic)
@@ -16,7 +18,7 @@ wj_status wj_aperture_create(wj_node *node, wj_aperture *self, const wj_sar_arit
     self->echoes = wj_allocate(node, WJ_MEMORY_HOST, setup->history, sizeof *self->echoes);
     WJ_TRY(node->error->status);
     self->image = self->sum + pixels;
-    return WJ_OK;
+    return setup->autofocuses ? wj_autofocus_create(node, self) : WJ_OK;
 }
 
 wj_status wj_aperture_settle(wj_node *node, wj_aperture *self)
@@ -99,6 +101,12 @@ static wj_status redraw(wj_node *node, wj_aperture *self)
     return WJ_OK;
 }
 
+wj_status wj_aperture_redraw(wj_node *node, wj_aperture *self)
+{
+    WJ_TRY(redraw(node, self));
+    return project(node, self);
+}
+
 wj_status wj_aperture_add(wj_node *node, wj_aperture *self, const wj_complex *profile, wj_sar_echo echo)
 {
     const wj_sar_setup *setup = node->setup;
@@ -118,7 +126,9 @@ wj_status wj_aperture_emit(wj_node *node, wj_aperture *self)
     const wj_sar_setup *setup = node->setup;
     if (!self->has_changed)
         return WJ_OK;
-    if (setup->slides)
+    if (self->autofocus)
+        WJ_TRY(wj_autofocus_run(node, self));
+    else if (setup->slides)
         WJ_TRY(redraw(node, self));
     WJ_TRY(project(node, self));
     WJ_TRY(self->arithmetic->scale(node, self, 1 / (float)self->drawn));

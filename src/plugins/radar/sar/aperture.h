@@ -4,8 +4,10 @@
 
 #include "plugins/radar/sar/coverage.h"
 #include "plugins/radar/sar/setup.h"
+#include "plugins/radar/sar/survey.h"
 
 typedef struct wj_aperture wj_aperture;
+typedef struct wj_autofocus wj_autofocus;
 
 // Up to a group of profiles that lie back to back, and where they go. All is local memory.
 typedef struct wj_sar_run {
@@ -22,14 +24,10 @@ typedef struct wj_sar_arithmetic {
     wj_status (*project)(wj_node *node, const wj_aperture *aperture, bool is_first);
     // Sets `image` to `sum` times `factor`.
     wj_status (*scale)(wj_node *node, const wj_aperture *aperture, float factor);
+    // For autofocus: wj_sar_survey_patch for every patch, and wj_sar_take_sample for every sample.
+    wj_status (*survey)(wj_node *node, const wj_sar_survey *survey);
+    wj_status (*sample)(wj_node *node, const wj_sar_sampling *sampling);
 } wj_sar_arithmetic;
-
-// All that is known of a pulse besides its profile.
-typedef struct wj_sar_echo {
-    wj_sar_pulse pulse;
-    double range_start_m, bins_per_m;
-    double time_s;
-} wj_sar_echo;
 
 // Pulses wait for a full group, so the result does not depend on how batches fell.
 struct wj_aperture {
@@ -51,6 +49,8 @@ struct wj_aperture {
     bool has_warned;
     wj_coverage coverage; // by the pulses that are drawn
     wj_stamp stamp;       // of the next image
+
+    wj_autofocus *autofocus; // or NULL
 };
 
 wj_status wj_aperture_create(wj_node *node, wj_aperture *self, const wj_sar_arithmetic *arithmetic);
@@ -58,6 +58,8 @@ wj_status wj_aperture_create(wj_node *node, wj_aperture *self, const wj_sar_arit
 wj_status wj_aperture_add(wj_node *node, wj_aperture *self, const wj_complex *profile, wj_sar_echo echo);
 wj_status wj_aperture_copy(wj_node *node, wj_aperture *self, const wj_complex *profile, wj_complex *copy);
 wj_status wj_aperture_settle(wj_node *node, wj_aperture *self);
+// Draws `sum` afresh from the history.
+wj_status wj_aperture_redraw(wj_node *node, wj_aperture *self);
 // Emits the image, unless it has not changed.
 wj_status wj_aperture_emit(wj_node *node, wj_aperture *self);
 // Emits the image on another plane, unless it is there already. One that would lose pulses stays where it is.

@@ -57,12 +57,28 @@ static wj_status scale(wj_node *node, const wj_aperture *aperture, float factor)
     return WJ_OK;
 }
 
+static wj_status survey(wj_node *node, const wj_sar_survey *job)
+{
+    (void)node;
+    for (size_t at = 0; at < (size_t)job->across * job->down; at++)
+        wj_sar_survey_patch(job, at);
+    return WJ_OK;
+}
+
+static wj_status sample(wj_node *node, const wj_sar_sampling *job)
+{
+    (void)node;
+    for (size_t at = 0; at < job->count * job->pulses; at++)
+        wj_sar_take_sample(job, at);
+    return WJ_OK;
+}
+
 static wj_status create(wj_node *node, const wj_value *values)
 {
     (void)values;
     cpu_arithmetic *arithmetic = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *arithmetic);
     WJ_TRY(node->error->status);
-    arithmetic->functions = (wj_sar_arithmetic){prepare, project, scale};
+    arithmetic->functions = (wj_sar_arithmetic){prepare, project, scale, survey, sample};
     WJ_TRY(wj_cpu_find(&arithmetic->cpu, node->error));
     WJ_TRY(
         wj_pool_prepare(WJ_QUEUE_FRAMES, wj_most_frame_threads(arithmetic->cpu, node->offline), node->error));

@@ -1,6 +1,6 @@
 #include "plugins/radar/sar/pulses.h"
 
-#include "plugins/radar/course.h"
+#include "plugins/radar/sar/flight.h"
 
 #include <inttypes.h>
 
@@ -20,6 +20,7 @@ typedef struct waiting_room {
 typedef struct imager {
     wj_aperture aperture;
     wj_course course;
+    wj_flight flight;
     waiting_room pulses, positions;
     wj_complex *profiles; // local: one for each seat of `pulses`
     bool has_ended, has_warned_of_end, has_warned_of_position;
@@ -129,13 +130,16 @@ static wj_status take_pulse(wj_node *node, const wj_complex *profile, wj_stamp s
 {
     const wj_sar_setup *setup = node->setup;
     imager *self = node->state;
-    const wj_course_place place = wj_course_advance(&self->course, stamp.index);
+    double time_s = 0;
+    const wj_course_place place = setup->times
+                                      ? wj_flight_advance(setup, &self->flight, &self->course, stamp, &time_s)
+                                      : wj_course_advance(&self->course, stamp.index);
     if (place.starts_over || place.starts_pass)
         WJ_TRY(wj_aperture_emit(node, &self->aperture)); // in case its last pulses were dropped
     if (place.is_past_end) {
         if (!self->has_warned_of_end)
             node->host->warn(node, "the track ended after %" PRIu64 " pulses; later ones are left out",
-                             setup->length);
+                             setup->times ? self->aperture.taken : setup->length);
         self->has_warned_of_end = true;
         return WJ_OK;
     }
@@ -145,7 +149,9 @@ static wj_status take_pulse(wj_node *node, const wj_complex *profile, wj_stamp s
     wj_sar_echo echo = {.range_start_m = range->start, .bins_per_m = 1 / range->step, .time_s = stamp.time_s};
     if (setup->wait)
         return pair_pulse(node, profile, stamp.index, echo);
-    echo.pulse = locate(setup, place.at);
+    if (isnan(time_s))
+        return WJ_OK;
+    echo.pulse = setup->times ? wj_flight_locate(setup, time_s) : locate(setup, place.at);
     WJ_TRY(wj_aperture_add(node, &self->aperture, profile, echo));
     return place.is_last ? wj_aperture_emit(node, &self->aperture) : WJ_OK;
 }
@@ -184,7 +190,7 @@ wj_status wj_sar_flush(wj_node *node)
     self->has_ended = true;
     WJ_TRY(wj_aperture_emit(node, &self->aperture));
     wj_coverage_check(node, &self->aperture.coverage, true);
-    return WJ_OK;
+    return setup->times ? wj_flight_check(node, &self->flight, self->aperture.stamp.index == 0) : WJ_OK;
 }
 
 wj_status wj_sar_receive(wj_node *node, size_t row, const double *numbers)
@@ -193,6 +199,7 @@ wj_status wj_sar_receive(wj_node *node, size_t row, const double *numbers)
     imager *self = node->state;
     if (row == WJ_SAR_RESET) {
         wj_course_reopen(&self->course);
+        self->flight.reopens = self->flight.has_ended;
         return start_image(node, self);
     }
     if (row == WJ_SAR_SAVE) {

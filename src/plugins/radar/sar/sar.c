@@ -2,6 +2,7 @@
 #include "base/machine.h"
 #include "formats/table/table.h"
 #include "plugins/builtin.h"
+#include "plugins/radar/sar/autofocus.h"
 #include "plugins/radar/sar/pulses.h"
 
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 #define FAR_M 1e9
 
 enum { MAX_HISTORY = 1 << 24, ENDLESS_HISTORY = 4096, HISTORY_BYTES = 64 << 20, TRACK_BYTES = 2000000000 };
+enum { ENDLESS_FOCUS_HISTORY = 1 << 16, FOCUS_HISTORY_BYTES = 256 << 20 };
 enum { START, STEP, COUNT };
 
 static const wj_param axis_fields[] = {
@@ -44,11 +46,17 @@ static const wj_param params[] = {
                   .help = "the image's columns"},
     [WJ_SAR_Y] = {"y", WJ_RECORD, WJ_REQUIRED | WJ_LIVE, .fields = axis_fields, .help = "the image's rows"},
     [WJ_SAR_Z] = {"z", WJ_NUMBER, WJ_LIVE, "m", -FAR_M, FAR_M, 0, .help = "the height of the image's plane"},
-    [WJ_SAR_TRACK] = {"track", WJ_FILE_IN,
-                      .help = "a CSV of x, y, z and optionally reference_range, with a row for each pulse",
-                      .instead_of = "rail"},
+    [WJ_SAR_TRACK] =
+        {"track", WJ_FILE_IN,
+         .help =
+             "a CSV of x, y, z and optionally reference_range, with a row for each pulse or a column time_s",
+         .instead_of = "rail"},
+    [WJ_SAR_TRACK_START_S] = {"track_start_s", WJ_NUMBER, 0, "s", -1e12, 1e12, 0,
+                              .help = "the track's time_s when the input starts"},
     [WJ_SAR_RAIL] = {"rail", WJ_RECORD, .fields = rail_fields,
                      .help = "in place of track: equal steps along a line", .instead_of = "track"},
+    [WJ_SAR_AUTOFOCUS] = {"autofocus", WJ_SWITCH,
+                          .help = "corrects the positions until the image is sharpest"},
     [WJ_SAR_RANGE_POWER] = {"range_power", WJ_NUMBER, 0, NULL, 0, 4, 0,
                             .help = "weights each echo by its range in metres to this power"},
     [WJ_SAR_EMIT_EVERY] = {"emit_every", WJ_INTEGER, WJ_OPTIONAL, "pulses", 1, INT32_MAX,
@@ -73,12 +81,44 @@ static const wj_param params[] = {
                              .help = "left out, since no position came in time"},
     [WJ_SAR_UNMET_POSITIONS] = {"unmet_positions", WJ_INTEGER, WJ_READOUT,
                                 .help = "left out, since no pulse came in time"},
+    [WJ_SAR_FOCUS_GAIN_DB] = {"focus_gain_db", WJ_NUMBER, WJ_READOUT, "dB",
+                              .help = "what autofocus added to the latest image's peak"},
+    [WJ_SAR_CORRECTION_M] = {"correction_m", WJ_NUMBER, WJ_READOUT, "m",
+                             .help = "how far autofocus moved its positions, RMS"},
     {0},
 };
 
-static wj_status read_track(wj_node *node, const char *path, wj_sar_setup *setup)
+static wj_status take_times(wj_node *node, const wj_value *values, wj_table table, wj_sar_setup *setup)
 {
-    const wj_table_layout layout = {(const char *[]){"x", "y", "z", "reference_range"}, 4, 3, WJ_METRES};
+    const char *path = values[WJ_SAR_TRACK].text;
+    if (node->in_shape->interval_s == 0 && !node->in_shape->has_sync) {
+        node->host->warn(node,
+                         "the pulses have no times, so each takes one row of %s, whatever its time_s; give "
+                         "their source an 'interval_ms'",
+                         path);
+        return WJ_OK;
+    }
+    if (table.rows < 2)
+        return wj_fail(node->error, WJ_BAD_INPUT, "%s has times, and so needs at least two rows", path);
+    setup->times = wj_allocate(node, WJ_MEMORY_HOST, table.rows, sizeof *setup->times);
+    WJ_TRY(node->error->status);
+    for (size_t row = 0; row < table.rows; row++) {
+        setup->times[row] = table.times[row] - wj_number(&values[WJ_SAR_TRACK_START_S]);
+        if (row > 0 && !(setup->times[row] - setup->times[row - 1] >= 1e-9))
+            return wj_fail(node->error, WJ_BAD_INPUT,
+                           "%s: the times must rise, but row %zu has %.15g s after %.15g s", path, row + 1,
+                           table.times[row], table.times[row - 1]);
+    }
+    setup->timed_rows = table.rows;
+    setup->length = 0;
+    return WJ_OK;
+}
+
+static wj_status read_track(wj_node *node, const wj_value *values, wj_sar_setup *setup)
+{
+    const char *path = values[WJ_SAR_TRACK].text;
+    const wj_table_layout layout = {(const char *[]){"x", "y", "z", "reference_range"}, 4, 3, WJ_METRES,
+                                    .takes_times = true};
     _Static_assert(sizeof(wj_sar_pulse) == 4 * sizeof(double), "a row of the table is a pulse");
     wj_table table;
     WJ_TRY(wj_table_load(path, layout, &table, node->error));
@@ -90,8 +130,10 @@ static wj_status read_track(wj_node *node, const char *path, wj_sar_setup *setup
     setup->track = wj_allocate(node, WJ_MEMORY_HOST, table.rows, sizeof *setup->track);
     if (setup->track)
         memcpy(setup->track, table.cells, table.rows * sizeof *setup->track);
+    const wj_status status =
+        setup->track && table.times ? take_times(node, values, table, setup) : node->error->status;
     free(table.cells);
-    return node->error->status;
+    return status;
 }
 
 static wj_status read_positions(wj_node *node, const wj_value *values, wj_sar_setup *setup)
@@ -105,7 +147,7 @@ static wj_status read_positions(wj_node *node, const wj_value *values, wj_sar_se
                    : WJ_OK;
     }
     if (values[WJ_SAR_TRACK].given)
-        return wj_blame(node, &values[WJ_SAR_TRACK], read_track(node, values[WJ_SAR_TRACK].text, setup));
+        return wj_blame(node, &values[WJ_SAR_TRACK], read_track(node, values, setup));
     const wj_value *rail = values[WJ_SAR_RAIL].fields;
     memcpy(setup->rail_start, rail[START].numbers, sizeof setup->rail_start);
     memcpy(setup->rail_step, rail[STEP].numbers, sizeof setup->rail_step);
@@ -113,6 +155,15 @@ static wj_status read_positions(wj_node *node, const wj_value *values, wj_sar_se
     if (setup->repeats && !setup->length)
         return wj_refuse(node, &values[WJ_SAR_REPEAT], "a rail needs a 'count' to repeat");
     return WJ_OK;
+}
+
+// The pulses in a whole image, or 0 if that is not known.
+static double count_pulses(const wj_node *node, const wj_sar_setup *setup)
+{
+    const double interval_s = node->in_shape->interval_s;
+    if (!setup->times || interval_s == 0)
+        return (double)setup->length;
+    return ceil((setup->times[setup->timed_rows - 1] - setup->times[0]) / interval_s) + 1;
 }
 
 static wj_status read_history(wj_node *node, const wj_value *values, wj_sar_setup *setup)
@@ -123,13 +174,19 @@ static wj_status read_history(wj_node *node, const wj_value *values, wj_sar_setu
     const wj_value *key = &values[setup->slides ? WJ_SAR_APERTURE : WJ_SAR_HISTORY];
     setup->may_forget = key->given;
     const size_t pulse_bytes = wj_shape_bytes(node->in_shape) + sizeof(wj_sar_echo);
+    const double pulses = count_pulses(node, setup);
+    const double track_bytes = pulses * (double)(pulse_bytes + (setup->autofocuses ? WJ_AUTOFOCUS_BYTES : 0));
     // No grid moves in a render.
-    const double track_bytes = (double)setup->length * (double)pulse_bytes;
-    const bool keeps_track =
-        !node->offline && track_bytes > 0 && track_bytes <= fmin(TRACK_BYTES, (double)wj_usable_memory() / 4);
-    const size_t fitting = keeps_track ? setup->length : HISTORY_BYTES / pulse_bytes;
-    const uint64_t usual = setup->length ? setup->length : ENDLESS_HISTORY;
-    setup->history = key->given ? wj_count(key) : (uint64_t)fmax(1, fmin((double)usual, (double)fitting));
+    const bool keeps_track = (!node->offline || setup->autofocuses) && track_bytes > 0 &&
+                             track_bytes <= fmin(TRACK_BYTES, (double)wj_usable_memory() / 4);
+    const size_t fitting = (setup->autofocuses ? FOCUS_HISTORY_BYTES : HISTORY_BYTES) / pulse_bytes;
+    const double endless = setup->autofocuses ? ENDLESS_FOCUS_HISTORY : ENDLESS_HISTORY;
+    const double usual = keeps_track ? pulses : fmin(pulses > 0 ? pulses : endless, (double)fitting);
+    setup->history = key->given ? wj_count(key) : (uint64_t)fmax(1, usual);
+    if (setup->autofocuses && !setup->slides && setup->history < setup->length)
+        return wj_refuse(node, &values[WJ_SAR_AUTOFOCUS],
+                         "autofocus needs all the pulses, in %.0f MB: give 'history: %.0f', or an 'aperture'",
+                         ceil(track_bytes / 1e6), pulses);
     // Only a sliding aperture goes on from one pass into the next.
     if (setup->length && setup->history > setup->length && !(setup->slides && setup->repeats))
         setup->history = setup->length;
@@ -167,15 +224,21 @@ static wj_status configure(wj_node *node, const wj_value *values)
                                      .range_power = (float)wj_number(&values[WJ_SAR_RANGE_POWER])},
                             .emit_every =
                                 values[WJ_SAR_EMIT_EVERY].given ? wj_count(&values[WJ_SAR_EMIT_EVERY]) : 0,
-                            .repeats = wj_is_on(&values[WJ_SAR_REPEAT])};
+                            .repeats = wj_is_on(&values[WJ_SAR_REPEAT]),
+                            .autofocuses = wj_is_on(&values[WJ_SAR_AUTOFOCUS])};
     if ((x.step == 0 && x.count > 1) || (y.step == 0 && y.count > 1))
         return wj_refuse(node, &values[x.step == 0 && x.count > 1 ? WJ_SAR_X : WJ_SAR_Y],
                          "an axis of several pixels needs a step other than 0");
     if (!wj_sar_steps_fit(&setup->grid, x.step, y.step))
         return wj_refuse(node, &values[WJ_SAR_X],
                          "the pixels are far too large for these profiles and this wavelength");
+    if (setup->autofocuses && in->carrier_hz + in->center_offset_hz == 0)
+        return wj_refuse(node, &values[WJ_SAR_AUTOFOCUS], "autofocus needs the 'carrier_hz' of 'range'");
     node->coefficient_bytes = sizeof(wj_sar_plane);
     WJ_TRY(read_positions(node, values, setup));
+    if (values[WJ_SAR_TRACK_START_S].given && !setup->times)
+        return wj_refuse(node, &values[WJ_SAR_TRACK_START_S],
+                         "'track_start_s' needs a 'track' with a column time_s, and pulses that have times");
     return read_history(node, values, setup);
 }
 

@@ -9,7 +9,9 @@ enum {
     WJ_SAR_Y,
     WJ_SAR_Z,
     WJ_SAR_TRACK,
+    WJ_SAR_TRACK_START_S,
     WJ_SAR_RAIL,
+    WJ_SAR_AUTOFOCUS,
     WJ_SAR_RANGE_POWER,
     WJ_SAR_EMIT_EVERY,
     WJ_SAR_REPEAT,
@@ -23,18 +25,22 @@ enum {
     WJ_SAR_IMAGES,
     WJ_SAR_UNMET_PULSES,
     WJ_SAR_UNMET_POSITIONS,
+    WJ_SAR_FOCUS_GAIN_DB,
+    WJ_SAR_CORRECTION_M,
 };
 
 // The node's `setup`.
 typedef struct wj_sar_setup {
     wj_sar_grid grid;    // at the start
     wj_sar_pulse *track; // or NULL
+    double *times;       // of its rows, since the input's start; NULL if it has a row for each pulse
+    size_t timed_rows;
     double rail_start[3], rail_step[3];
     uint64_t wait;   // pulses and positions that are held for each other; 0 with a track or a rail
-    uint64_t length; // pulses in an image; 0 if there is no end
+    uint64_t length; // pulses in an image; 0 if there is no end, or the track has times
     uint64_t history;
     uint64_t emit_every;
-    bool repeats;
+    bool repeats, autofocuses;
     bool may_forget; // the preset lets a redraw leave out the pulses that are past the history
     bool slides;     // an image is made of the history
 } wj_sar_setup;

@@ -48,6 +48,7 @@ typedef struct wj_rig {
     double period;                // of the sync
     double periods, pause, stops; // at each stop; after it; along the rail
     wj_place rail_start, rail_step;
+    wj_place sway, sway_frequency;
     double loop;           // from the start of one ramp to that of the next, for the points
     double burst, loops;   // the same from burst to burst, and the ramps in one; 0 unless it is a board
     const wj_place *mics;  // or antennas. In host memory, until a CUDA half has uploaded them
@@ -89,6 +90,17 @@ WJ_INLINE double wj_scene_time(const wj_rig *rig, double time, uint32_t channel)
     return time + transmitter * rig->loop / rig->transmitters;
 }
 
+WJ_INLINE wj_place wj_swayed(const wj_rig *rig, wj_place place, double time)
+{
+    const wj_place size = rig->sway, frequency = rig->sway_frequency;
+    if (size.x == 0 && size.y == 0 && size.z == 0)
+        return place;
+    const wj_place swayed = {place.x + size.x * cos(2 * M_PI * frequency.x * time),
+                             place.y + size.y * cos(2 * M_PI * frequency.y * time),
+                             place.z + size.z * cos(2 * M_PI * frequency.z * time)};
+    return swayed;
+}
+
 // Samples are taken in the middle of their frames, so that none falls on an edge after a whole number of
 // them.
 WJ_INLINE wj_moment wj_moment_of(const wj_rig *rig, uint64_t frame, uint32_t channel)
@@ -97,9 +109,10 @@ WJ_INLINE wj_moment wj_moment_of(const wj_rig *rig, uint64_t frame, uint32_t cha
     const double stop = floor(time / stay), here = time - stop * stay;
     const double done = fmin(floor(here / rig->period), rig->periods - 1), since = here - done * rig->period;
     const double seen = wj_scene_time(rig, time, channel);
-    const wj_moment moment = {time, rig->turn - fabs(wj_wrap(seen, 2 * rig->turn) - rig->turn), since,
-                              done == rig->periods - 1 ? stay - here : rig->period - since,
-                              wj_moved(rig->rail_start, rig->rail_step, wj_wrap(stop, rig->stops))};
+    const wj_moment moment = {
+        time, rig->turn - fabs(wj_wrap(seen, 2 * rig->turn) - rig->turn), since,
+        done == rig->periods - 1 ? stay - here : rig->period - since,
+        wj_swayed(rig, wj_moved(rig->rail_start, rig->rail_step, wj_wrap(stop, rig->stops)), stop * stay)};
     return moment;
 }
 

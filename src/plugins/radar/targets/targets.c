@@ -9,7 +9,7 @@ enum { WAVEFORM, POINTS, TURN_S, NOISE_DB, SEED, WAVE_SPEED, IQ, START_HZ, STOP_
 enum { CARRIER_HZ = SHAPE + 1, BANDWIDTH_HZ, PULSE_US, PERIOD_MS, SYNC, RAIL, MICS };
 enum { ANTENNAS = MICS + 1, TRANSMITTERS, BOARD, KEYS };
 enum { X, VX = X + 3, LEVEL_DB = VX + 3 };
-enum { START, STEP, COUNT, RAMPS, PAUSE_MS };
+enum { START, STEP, COUNT, RAMPS, PAUSE_MS, SWAY, SWAY_HZ };
 enum { SAMPLE_HZ, LOOP_MS, LOOPS, BURST_MS };
 enum { TRIANGLE, SAWTOOTH };
 enum { SQUARE, SENT, BOTH };
@@ -38,6 +38,10 @@ static const wj_param rail_fields[] = {
                .help = "stops, after which it starts again; endless if left out"},
     [RAMPS] = {"ramps", WJ_INTEGER, 0, NULL, 1, 1e6, 1, .help = "rising ramps or pulses at each stop"},
     [PAUSE_MS] = {"pause_ms", WJ_NUMBER, 0, "ms", 0, 1e6, .help = "of silence after each stop"},
+    [SWAY] = {"sway", WJ_NUMBER, 0, "m", -FAR_M, FAR_M, 0, .length = 3,
+              .help = "how far the stops stray from the line, in x, y and z"},
+    [SWAY_HZ] = {"sway_hz", WJ_NUMBER, 0, "Hz", 0, 1e6, 1, .length = 3,
+                 .help = "how often they swing to and fro, in x, y and z"},
     {0},
 };
 
@@ -150,6 +154,8 @@ static wj_status add_sync(wj_node *node, const wj_value *values, const wj_value 
     const wj_value *rail = values[RAIL].fields;
     rig->rail_start = place_of(rail[START].numbers);
     rig->rail_step = place_of(rail[STEP].numbers);
+    rig->sway = place_of(rail[SWAY].numbers);
+    rig->sway_frequency = wj_moved((wj_place){0}, place_of(rail[SWAY_HZ].numbers), 1 / rig->rate_hz);
     rig->stops = rail[COUNT].given ? wj_number(&rail[COUNT]) : 0x1p62;
     rig->periods = wj_number(&rail[RAMPS]);
     rig->pause = wj_number(&rail[PAUSE_MS]) * rig->rate_hz / 1000;
