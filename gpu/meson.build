@@ -30,6 +30,7 @@ kernel_names = [
   'accumulator',
   'angles',
   'attenuation',
+  'average',
   'backproject',
   'bank',
   'camera',

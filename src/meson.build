@@ -6,6 +6,7 @@ fftw64 = dependency('fftw3')
 # What both the program and the CUDA module are built with.
 base = static_library('base',
   'base/arena.c', 'base/log.c', 'base/machine.c', 'base/message.c', 'plugins/io/intake.c',
+  'plugins/array/camera/film.c', 'plugins/measure/average/schedule.c',
   'plugins/radar/sar/autofocus.c', 'plugins/radar/sar/motion.c', 'plugins/radar/sar/sway.c',
   'plugins/radar/backproject/angles.c', 'plugins/radar/cfar/detector.c', 'plugins/radar/cfar/threshold.c',
   'plugins/radar/clutter/schedule.c', 'plugins/radar/doppler/mapper.c', 'plugins/radar/sar/aperture.c',
@@ -49,6 +50,7 @@ subdir('datasets')
 kernels = []
 if host_machine.cpu_family() == 'x86_64'
   kernels += static_library('kernels_avx2',
+    'plugins/array/camera/lanes.c',
     'plugins/audio/convolve/products.c', 'plugins/radar/sar/tile.c', 'plugins/tomography/tomo/tile.c',
     'plugins/spatial/bank/kernels.c',
     c_args: ['-DWJ_FOR_AVX2', '-mavx2', '-mfma', '-ffp-contract=fast'], include_directories: includes)

@@ -15,6 +15,7 @@ typedef struct reader {
     XML_Parser parser;
     wj_table *table;
     wj_error *error;
+    bool reads_factors;
     wj_status status;
     size_t line;         // where a handler failed
     const wj_unit *unit; // that the outermost element gives, or NULL
@@ -65,6 +66,19 @@ static wj_status read_place(reader *self, const char **attributes)
     return WJ_OK;
 }
 
+static wj_status read_factor(reader *self, const char **attributes)
+{
+    const char *text = attribute(attributes, "factor");
+    wj_figure figure;
+    if (!text)
+        return wj_fail(self->error, WJ_BAD_INPUT, "this <pos> has no factor, so it is no calibration");
+    if (!wj_cell_read(text + strspn(text, " "), &figure) || figure.unit || figure.is_doubtful)
+        return wj_fail(self->error, WJ_BAD_INPUT, "expected a plain number for the factor, but found '%.40s'",
+                       text);
+    self->table->cells[self->table->rows++] = figure.value;
+    return WJ_OK;
+}
+
 static void stop_unless_ok(reader *self, wj_status status)
 {
     if (status == WJ_OK)
@@ -78,8 +92,8 @@ static void start_element(void *context, const char *name, const char **attribut
 {
     reader *self = context;
     if (wj_is_among(name, "pos"))
-        stop_unless_ok(self, read_place(self, attributes));
-    else if (!self->has_begun)
+        stop_unless_ok(self, (self->reads_factors ? read_factor : read_place)(self, attributes));
+    else if (!self->has_begun && !self->reads_factors)
         stop_unless_ok(self, read_unit(self, attributes, &self->unit));
     self->has_begun = true;
 }
@@ -118,13 +132,13 @@ static wj_status parse(reader *self, const char *path, const char *text)
                          lines_before + XML_GetCurrentLineNumber(self->parser), XML_ErrorString(code));
 }
 
-wj_status wj_acoular_load_mics(const char *path, wj_table *table, wj_error *error)
+static wj_status load(const char *path, bool reads_factors, wj_table *table, wj_error *error)
 {
     char *text = NULL;
     *table = (wj_table){0};
     WJ_TRY(wj_text_load(path, MAX_BYTES, &text, error));
     table->cells = calloc(strlen(text) / strlen("<pos>") + 1, AXES * sizeof *table->cells);
-    reader self = {XML_ParserCreate("UTF-8"), table, error};
+    reader self = {XML_ParserCreate("UTF-8"), table, error, reads_factors};
     const wj_status status = table->cells && self.parser ? parse(&self, path, text) : wj_out_of_memory(error);
     XML_ParserFree(self.parser);
     free(text);
@@ -135,10 +149,21 @@ wj_status wj_acoular_load_mics(const char *path, wj_table *table, wj_error *erro
     return status;
 }
 #else
-wj_status wj_acoular_load_mics(const char *path, wj_table *table, wj_error *error)
+static wj_status load(const char *path, bool reads_factors, wj_table *table, wj_error *error)
 {
+    (void)reads_factors;
     *table = (wj_table){0};
     return wj_fail(error, WJ_BAD_INPUT, "cannot read %s: this warpjack was built without libexpat1-dev",
                    path);
 }
 #endif
+
+wj_status wj_acoular_load_mics(const char *path, wj_table *table, wj_error *error)
+{
+    return load(path, false, table, error);
+}
+
+wj_status wj_acoular_load_factors(const char *path, wj_table *table, wj_error *error)
+{
+    return load(path, true, table, error);
+}

@@ -8,6 +8,7 @@
 #define WJ_PLUGINS_WITH_CUDA(X) \
     X(accumulator) \
     X(attenuation) \
+    X(average) \
     X(backproject) \
     X(bank) \
     X(camera) \

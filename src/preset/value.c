@@ -196,13 +196,13 @@ static wj_status read_list(wj_reader *reader, const yaml_node_t *node, const wj_
     const size_t count = wj_yaml_length(node);
     if (count > MAX_ITEMS)
         return wj_reader_fail(reader, node, "%s has more than the limit of %d items", param->name, MAX_ITEMS);
-    if (count == 0 && param->type != WJ_RECORD && param->type != WJ_TEXT)
+    if (count == 0 && param->type != WJ_RECORD && param->type != WJ_TEXT && param->length != 1)
         return wj_reader_fail(reader, node, "%s is an empty list", param->name);
     WJ_TRY(wj_count_cells(reader, node, count * CELLS_PER_ITEM));
     WJ_TRY(take_items(reader, count, value));
     for (size_t i = 0; i < count; i++) {
         const yaml_node_t *item = wj_yaml_item(reader, node, i);
-        if (param->type <= WJ_CHOICE && item->type != YAML_SEQUENCE_NODE)
+        if (param->type <= WJ_CHOICE && param->length != 1 && item->type != YAML_SEQUENCE_NODE)
             return wj_reader_fail(reader, item, "%s is a list of rows, as in [[1, 0], [0, 1]]", param->name);
         WJ_TRY(wj_read_item(reader, item, param, range, &value->items[i]));
     }

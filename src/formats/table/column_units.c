@@ -76,6 +76,8 @@ static wj_status read_label(wj_sheet *sheet, size_t line, const char *cell, wj_q
                             : is_bracketed && i + 1 == words.count;
         has_factor |= is_bracketed && strpbrk(words.at[i].text, "0123456789");
     }
+    if (quantity == WJ_PLAIN_NUMBER && words.count > 0 && wj_is_among(words.at[words.count - 1].text, "db"))
+        return wj_sheet_refuse(sheet, line, "'%.40s' is in decibels; give plain factors", cell);
     if (quantity == WJ_PLAIN_NUMBER && !found)
         return WJ_OK;
     if (found ? found->quantity != quantity || has_factor : must_be_unit)

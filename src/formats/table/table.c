@@ -88,7 +88,7 @@ wj_status wj_table_read_numbers(const wj_array *array, wj_quantity quantity, dou
 
 static wj_status read_array(const wj_array *array, wj_table_layout layout, wj_table *table, wj_error *error)
 {
-    const size_t width = array->rank == 2 ? array->dims[1] : 0;
+    const size_t width = array->rank == 2 ? array->dims[1] : array->rank == 1 && layout.count == 1;
     if (array->is_complex || width < layout.required || width > layout.count ||
         array->dims[0] > MAX_ARRAY_ROWS)
         return wj_fail(error, WJ_BAD_INPUT,

@@ -1,1 +1,1 @@
-host_sources += files('camera.c', 'mics.c', 'steer.c')
+host_sources += files('camera/camera.c', 'camera/cpu.c', 'camera/inputs.c', 'camera/lanes.c', 'mics.c', 'steer.c')

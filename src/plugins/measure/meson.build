@@ -1,1 +1,1 @@
-host_sources += files('histogram.c', 'meter.c')
+host_sources += files('average/average.c', 'histogram.c', 'meter.c')

@@ -1,16 +1,20 @@
-#include "plugins/array/camera.h"
-
+// The keys of `camera`: the microphones, the band and the grid.
 #include "dsp/units.h"
 #include "dsp/window.h"
+#include "plugins/array/camera/film.h"
+#include "plugins/array/camera/inputs.h"
 #include "plugins/array/mics.h"
 #include "plugins/builtin.h"
+#include "plugins/measure/average/average.h"
 
 #include <string.h>
 
 #define FAR_M 1e7
 
 enum { MICS, BAND_HZ, AZIMUTH_DEG, ELEVATION_DEG, X, Y, Z, WAVE_SPEED, WINDOW, PHAT };
-enum { PEAK_AZIMUTH_DEG = PHAT + 1, PEAK_ELEVATION_DEG, PEAK_X, PEAK_Y, PEAK_DB };
+enum { DIAGONAL = PHAT + 1, AVERAGE, EMIT_EVERY, CALIBRATION, SKIP, RESET, SAVE };
+enum { PEAK_AZIMUTH_DEG = SAVE + 1, PEAK_ELEVATION_DEG, PEAK_X, PEAK_Y, PEAK_DB };
+enum { KEEP, REMOVE };
 enum { START, STEP, COUNT };
 enum { MAX_SIDE = 4096, MAX_SAMPLES = 1 << 20, MAX_PATHS = 1 << 26 };
 
@@ -47,6 +51,19 @@ static const wj_param params[] = {
     [WINDOW] = {"window", WJ_CHOICE, .initial = WJ_WINDOW_HANN, .choices = wj_window_names,
                 .help = "weights the samples"},
     [PHAT] = {"phat", WJ_SWITCH, .help = "keeps only each bin's phase, so that all frequencies count alike"},
+    [DIAGONAL] = {"diagonal", WJ_CHOICE, .choices = (const char *const[]){"keep", "remove", NULL},
+                  .help = "remove leaves out each microphone's own power, and so its wind noise"},
+    [AVERAGE] = {"average", WJ_INTEGER, 0, "frames", WJ_AVERAGE_ALL, WJ_MOST_AVERAGED, 1,
+                 .choices = (const char *const[]){"all", NULL},
+                 .help = "a map is of this many of the newest, or of all"},
+    [EMIT_EVERY] = {"emit_every", WJ_INTEGER, WJ_OPTIONAL, "frames", 1, INT32_MAX,
+                    .help = "if left out, 1; or with 'average: all', only at the end"},
+    [CALIBRATION] = {"calibration", WJ_FILE_IN,
+                     .help = "a table, or Acoular's XML, with a factor for each channel"},
+    [SKIP] = {"skip", WJ_INTEGER, WJ_LIST, NULL, 1, WJ_MAX_MICS, .length = 1,
+              .help = "channels to leave out, from 1"},
+    [RESET] = {"reset", WJ_MESSAGE, .help = "forgets the frames so far"},
+    [SAVE] = {"save", WJ_MESSAGE, .help = "emits the mean as it is now"},
     [PEAK_AZIMUTH_DEG] = {"peak_azimuth_deg", WJ_NUMBER, WJ_READOUT, "deg",
                           .help = "of the strongest direction"},
     [PEAK_ELEVATION_DEG] = {"peak_elevation_deg", WJ_NUMBER, WJ_READOUT, "deg",
@@ -57,12 +74,6 @@ static const wj_param params[] = {
                  .help = "the power there"},
     {0},
 };
-
-typedef struct buffers {
-    wj_fft *fft;
-    wj_complex *weighted, *spectra, *band;
-    float *map;
-} buffers;
 
 static wj_status read_axis(wj_node *node, const wj_value *value, wj_axis *axis)
 {
@@ -84,8 +95,10 @@ static wj_status read_grid(wj_node *node, const wj_value *values, wj_camera *sel
         return wj_fail(node->error, WJ_BAD_INPUT,
                        "give either 'azimuth_deg' (and 'elevation_deg'), or a plane's 'x' and 'y' (and 'z')");
     wj_shape *shape = node->out_shape;
-    *shape =
-        (wj_shape){.rank = 2, .max_batch = 1, .interval_s = node->in_shape->interval_s, .is_power = true};
+    *shape = (wj_shape){.rank = 2,
+                        .max_batch = 1,
+                        .interval_s = node->in_shape->interval_s * (double)self->emit_every,
+                        .is_power = true};
     shape->axes[0] = is_plane ? (wj_axis){"y", "m"} : (wj_axis){"elevation", "deg", 0, 1, 1};
     shape->axes[1] = is_plane ? (wj_axis){"x", "m"} : (wj_axis){"azimuth", "deg"};
     WJ_TRY(read_axis(node, &values[is_plane ? Y : ELEVATION_DEG], &shape->axes[0]));
@@ -129,8 +142,8 @@ static float bin_gain(const wj_camera *self)
     double energy = 0;
     for (size_t i = 0; i < self->plan.samples; i++)
         energy += (double)self->weights[i] * self->weights[i];
-    return (float)(sqrt(self->plan.phat ? 1.0 / self->plan.bins : 2 / (energy * self->plan.samples)) /
-                   self->plan.mics);
+    const double mics = self->plan.mics, pairs = mics * (mics - self->plan.removes_diagonal);
+    return (float)sqrt((self->plan.phat ? 1.0 / self->plan.bins : 2 / (energy * self->plan.samples)) / pairs);
 }
 
 static void trace_paths(const wj_node *node, const wj_value *values, const wj_mics *mics, double turns_per_m)
@@ -143,12 +156,26 @@ static void trace_paths(const wj_node *node, const wj_value *values, const wj_mi
         const double u = axes[1].start + axes[1].step * (double)column,
                      v = axes[0].start + axes[0].step * (double)row;
         const wj_place source = values[X].given ? (wj_place){u, v, z} : wj_direction(u, v);
-        for (size_t m = 0; m < mics->count; m++) {
+        for (size_t m = 0; m < self->plan.mics; m++) {
+            const size_t at = self->inputs[m].channel;
             const double path_m =
-                values[X].given ? wj_distance(source, mics->places[m]) : -wj_mics_lead_m(mics, m, source);
+                values[X].given ? wj_distance(source, mics->places[at]) : -wj_mics_lead_m(mics, at, source);
             self->phases[m * self->plan.padded_pixels + pixel] = wj_phase_of(path_m * turns_per_m);
         }
     }
+}
+
+static wj_status read_mean(wj_node *node, const wj_value *values, wj_camera *self)
+{
+    wj_camera_plan *plan = &self->plan;
+    self->depth = wj_count(&values[AVERAGE]);
+    self->emit_every = wj_average_pace(&values[AVERAGE], &values[EMIT_EVERY]);
+    self->reset_row = RESET;
+    plan->removes_diagonal = wj_count(&values[DIAGONAL]) == REMOVE;
+    plan->keeps_bins = plan->removes_diagonal && self->depth > 1;
+    if (plan->removes_diagonal && plan->mics < 2)
+        return wj_refuse(node, &values[DIAGONAL], "without its diagonal, one microphone leaves nothing");
+    return WJ_OK;
 }
 
 static wj_status configure(wj_node *node, const wj_value *values)
@@ -166,6 +193,11 @@ static wj_status configure(wj_node *node, const wj_value *values)
     WJ_TRY(wj_mics_load(node, &values[MICS], in->axes[0].count, &mics));
     wj_camera_plan *plan = &self->plan;
     *plan = (wj_camera_plan){mics.count, (uint32_t)time->count, .phat = wj_is_on(&values[PHAT])};
+    self->inputs = wj_allocate(node, WJ_MEMORY_HOST, mics.count, sizeof *self->inputs);
+    WJ_TRY(node->error->status);
+    WJ_TRY(wj_camera_read_inputs(node, &values[SKIP], &values[CALIBRATION], mics.count, self->inputs,
+                                 &plan->mics));
+    WJ_TRY(read_mean(node, values, self));
     const bool is_timed = strcmp(time->unit, "s") == 0 && time->step > 0;
     const double bin_hz = (is_timed ? 1 / time->step : node->rate_hz) / plan->samples;
     WJ_TRY(read_grid(node, values, self));
@@ -180,48 +212,6 @@ static wj_status configure(wj_node *node, const wj_value *values)
     return WJ_OK;
 }
 
-static wj_status create(wj_node *node, const wj_value *values)
-{
-    (void)values;
-    const wj_camera_plan plan = ((const wj_camera *)node->setup)->plan;
-    buffers *self = node->state = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
-    WJ_TRY(node->error->status);
-    self->weighted = wj_allocate(node, WJ_MEMORY_LOCAL, plan.mics, plan.samples * sizeof(wj_complex));
-    self->spectra = wj_allocate(node, WJ_MEMORY_LOCAL, plan.mics, plan.samples * sizeof(wj_complex));
-    self->band = wj_allocate(node, WJ_MEMORY_LOCAL, plan.mics, plan.runs * sizeof(wj_complex[WJ_CAMERA_RUN]));
-    self->map = wj_allocate(node, WJ_MEMORY_LOCAL, plan.padded_pixels, sizeof(float));
-    self->fft = node->host->plan_fft(node, WJ_FFT_FORWARD, plan.samples, plan.mics);
-    return node->error->status;
-}
-
-static wj_status map_frame(wj_node *node, const wj_batch *frame)
-{
-    const wj_camera *camera = node->setup;
-    const wj_camera_plan plan = camera->plan;
-    const buffers *self = node->state;
-    const float *in = frame->data;
-    for (size_t row = 0; row < (size_t)plan.mics * plan.samples; row += plan.samples)
-        for (size_t i = 0; i < plan.samples; i++)
-            self->weighted[row + i] = (wj_complex){in[row + i] * camera->weights[i], 0};
-    WJ_TRY(node->host->run_fft(node, self->fft, self->weighted, self->spectra));
-    for (size_t at = 0; at < (size_t)plan.mics * plan.runs * WJ_CAMERA_RUN; at++)
-        self->band[at] = wj_camera_bin(plan, self->spectra, at);
-
-    memset(self->map, 0, plan.padded_pixels * sizeof(float));
-    for (size_t pixel = 0; pixel < plan.pixels; pixel += WJ_CAMERA_LANES)
-        for (size_t run = 0; run < plan.runs; run++)
-            wj_camera_add_run(plan, self->band, camera->phases + pixel, run, self->map + pixel);
-    wj_camera_publish_peak(node, self->map);
-    return node->host->emit(node, &(wj_batch){1, self->map, frame->stamps});
-}
-
-static wj_status consume(wj_node *node, const wj_batch *batch)
-{
-    return wj_in_pieces(node, batch, map_frame);
-}
-
-static const wj_half cpu = {.size = sizeof(wj_half), .name = "camera", .create = create, .consume = consume};
-
 const wj_plugin wj_camera_plugin = {
     .api_version = WJ_API_VERSION,
     .size = sizeof(wj_plugin),
@@ -230,7 +220,7 @@ const wj_plugin wj_camera_plugin = {
     .input = WJ_PORT_FRAMES,
     .output = WJ_PORT_FRAMES,
     .params = params,
-    .cpu = &cpu,
+    .cpu = &wj_camera_cpu,
     .configure = configure,
     .example = "blocks: {plugin: frame, length: 512}\n"
                "map:\n"
