@@ -90,6 +90,8 @@ static const wj_device_calls device_calls = {
     .count_up = wj_cuda_count_up,
     .wait_for_signals = wait_for_signals,
     .check = wj_cuda_check,
+    .mark = wj_cuda_mark,
+    .await_mark = wj_cuda_await_mark,
     .reserve_for_sound = wj_cuda_reserve_for_sound,
     .enable_launch_ahead = wj_cuda_enable_launch_ahead,
     .find_launch_obstacle = find_launch_obstacle,
@@ -122,7 +124,7 @@ static const wj_backend calls = {
     .device = &device_calls,
 };
 
-static wj_status create(int device, wj_logger *log, const wj_backend **backend, wj_error *error)
+static wj_status create(int device, wj_module_host host, const wj_backend **backend, wj_error *error)
 {
     int count = 0;
     const cudaError_t code = cudaGetDeviceCount(&count);
@@ -141,7 +143,7 @@ static wj_status create(int device, wj_logger *log, const wj_backend **backend, 
     wj_cuda_state *cuda = malloc(sizeof *cuda);
     if (!cuda)
         return wj_out_of_memory(error);
-    *cuda = (wj_cuda_state){.backend = calls, .device = device, .log = log};
+    *cuda = (wj_cuda_state){.backend = calls, .device = device, .host = host};
     cuda->backend.state = cuda;
     cuda->backend.capacity = properties.totalGlobalMem;
     snprintf(cuda->backend.description, sizeof cuda->backend.description, "%s (GPU %d)", properties.name,

@@ -5,15 +5,24 @@
 #include "engine/backend.h"
 #include "kernels/launch_gate.h"
 
-enum { WJ_BOUNCE_TURNS = 2 };
+enum { WJ_BOUNCE_TURNS = 2, WJ_STAGING_SLOTS = 64, WJ_MARKS = 128 };
 
 // The pinned buffers that one stream's blocking copies go through.
 typedef struct wj_bounce {
-    char *buffers[WJ_BOUNCE_TURNS];
+    char *buffers; // a piece for each turn
+    size_t piece_bytes;
     cudaEvent_t copied[WJ_BOUNCE_TURNS];
     cudaEvent_t idle;
     size_t turn;
 } wj_bounce;
+
+// Where uploaded frames wait on the device until their stream is ready for them.
+typedef struct wj_staging {
+    cudaStream_t stream; // that fills the slots
+    char *slots;
+    cudaEvent_t emptied[WJ_STAGING_SLOTS];
+    size_t count, turn;
+} wj_staging;
 
 struct wj_captured_graph {
     cudaGraphExec_t executable;
@@ -43,12 +52,15 @@ typedef struct wj_launcher {
 typedef struct wj_cuda_state {
     wj_backend backend;
     int device;
-    wj_logger *log;
+    wj_module_host host;
     bool is_open;
     cudaStream_t streams[WJ_ROLE_COUNT];
     cudaMemPool_t pool;
     struct wj_parcel *parcels; // of pinned memory
     wj_bounce bounces[WJ_ROLE_COUNT];
+    wj_staging staging;
+    cudaEvent_t marks[WJ_MARKS];
+    uint64_t next_mark;
     wj_launcher launcher;
 } wj_cuda_state;
 
@@ -64,7 +76,7 @@ static inline void wj_cuda_complain(const wj_backend *self, cudaError_t code, co
     wj_error error;
     if (code != cudaSuccess && cudaStreamQuery(wj_cuda_of(self)->streams[WJ_ROLE_LOADER]) != code &&
         wj_cuda(code, doing, &error) != WJ_OK)
-        wj_cuda_of(self)->log("warning: %s", error.message);
+        wj_cuda_of(self)->host.log("warning: %s", error.message);
 }
 
 // memory.c
@@ -81,6 +93,8 @@ wj_status wj_cuda_upload(const wj_backend *self, wj_stream *stream, void *to, co
 wj_status wj_cuda_download(const wj_backend *self, wj_stream *stream, void *to, const void *from,
                            size_t bytes, wj_error *error);
 wj_status wj_cuda_wait(const wj_backend *self, wj_stream *stream, wj_error *error);
+wj_status wj_cuda_mark(const wj_backend *self, wj_stream *stream, uint64_t *mark, wj_error *error);
+wj_status wj_cuda_await_mark(const wj_backend *self, uint64_t mark, wj_error *error);
 
 // fft.c
 wj_status wj_cuda_plan_fft(const wj_backend *self, wj_fft_kind kind, size_t size, size_t batch, wj_fft **fft,

@@ -13,6 +13,7 @@ base = static_library('base',
   'plugins/radar/sar/pulses.c', 'plugins/tomography/ramp_half.c', 'plugins/tomography/row_filter.c',
   'plugins/tomography/tomo/scan.c',
   'plugins/radar/angles/bearing.c', 'plugins/radar/angles/locator.c',
+  'plugins/tomography/tomo/slabs.c',
   include_directories: includes, dependencies: [fftw64, threads], pic: true, gnu_symbol_visibility: 'hidden',
 )
 
@@ -72,7 +73,7 @@ cli_sources = files(
   'cli/child/requests.c', 'cli/child/services.c',
   'cli/bench/bench.c', 'cli/bench/ct.c', 'cli/bench/feeder.c', 'cli/bench/live.c', 'cli/bench/matrix.c',
   'cli/bench/noise_client.c', 'cli/bench/partials.c', 'cli/bench/preset.c', 'cli/bench/sar.c', 'cli/bench/strip.c',
-  'cli/bench/unpaced.c', 'cli/bench/verdict.c',
+  'cli/bench/range_doppler.c', 'cli/bench/unpaced.c', 'cli/bench/verdict.c',
   'cli/bench/moving.c',
   'cli/bench/autofocus.c',
   'cli/doctor/devices.c', 'cli/doctor/doctor.c', 'cli/doctor/system.c',

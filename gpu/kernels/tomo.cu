@@ -74,12 +74,12 @@ wj_status project(wj_node *node, const wj_scan *scan)
     const bool is_cone = g.beam == WJ_BEAM_CONE;
     const unsigned side = is_cone ? WJ_CONE_SIDE : WJ_FLAT_SIDE,
                    slices = is_cone ? WJ_CONE_SLICES : WJ_FLAT_SLICES;
-    const dim3 tiles(blocks_for(g.nx, side), blocks_for(g.ny, side), blocks_for(g.nz, slices));
+    const dim3 tiles(blocks_for(g.nx, side), blocks_for(g.ny, side), blocks_for(scan->slices.count, slices));
     const auto kernel = is_cone                 ? project_cone
                         : g.beam == WJ_BEAM_FAN ? project_flat<true>
                                                 : project_flat<false>;
-    kernel<<<tiles, block_threads, 0, stream_of(node)>>>(g, scan->group, scan->arranged, scan->volume,
-                                                         scan->is_blank);
+    kernel<<<tiles, block_threads, 0, stream_of(node)>>>(g, scan->group, scan->arranged, scan->slices,
+                                                         scan->volume, scan->is_blank);
     return wj_launched(node->error);
 }
 

@@ -21,12 +21,12 @@ __device__ uint2 place_in_block()
 
 template <unsigned slices>
 __device__ void store(const wj_tomo_geometry &g, uint32_t x, uint32_t y, const float (&sums)[slices],
-                      float *volume, bool is_blank)
+                      wj_tomo_span slab, float *volume, bool is_blank)
 {
     if (x >= g.nx || y >= g.ny)
         return;
     const size_t plane = static_cast<size_t>(g.nx) * g.ny;
-    const wj_tomo_span zs = wj_tomo_span_of(blockIdx.z, slices, g.nz);
+    const wj_tomo_span zs = wj_tomo_span_of(blockIdx.z, slices, slab.count);
     float *voxel = volume + zs.first * plane + static_cast<size_t>(y) * g.nx + x;
 #pragma unroll
     for (unsigned k = 0; k < slices; k++, voxel += plane) {
@@ -46,7 +46,7 @@ constexpr unsigned flat_steps =
 template <bool diverges>
 __global__ void __launch_bounds__(block_threads, blocks_per_processor)
     project_flat(const __grid_constant__ wj_tomo_geometry g, const __grid_constant__ wj_tomo_group group,
-                 const float *arranged, float *volume, bool is_blank)
+                 const float *arranged, wj_tomo_span slab, float *volume, bool is_blank)
 {
     __shared__ wj_tomo_look looks[WJ_FLAT_GROUP];
     const wj_tomo_span xs = wj_tomo_span_of(blockIdx.x, WJ_FLAT_SIDE, g.nx);
@@ -57,8 +57,8 @@ __global__ void __launch_bounds__(block_threads, blocks_per_processor)
 
     const uint2 place = place_in_block();
     float sums[flat_steps * flat_steps][WJ_FLAT_SLICES] = {};
-    const float4 *line =
-        reinterpret_cast<const float4 *>(arranged) + static_cast<size_t>(blockIdx.z) * g.pitch;
+    const float4 *line = reinterpret_cast<const float4 *>(arranged) +
+                         static_cast<size_t>(slab.first / WJ_FLAT_SLICES + blockIdx.z) * g.pitch;
     for (uint32_t v = 0; v < group.count; v++, line += static_cast<size_t>(g.lines) * g.pitch) {
         const wj_tomo_look look = looks[v];
 #pragma unroll
@@ -80,7 +80,7 @@ __global__ void __launch_bounds__(block_threads, blocks_per_processor)
 #pragma unroll
     for (unsigned p = 0; p < flat_steps * flat_steps; p++)
         store(g, xs.first + place.x + p % flat_steps * block_side,
-              ys.first + place.y + p / flat_steps * block_side, sums[p], volume, is_blank);
+              ys.first + place.y + p / flat_steps * block_side, sums[p], slab, volume, is_blank);
 }
 
 // Cones. A thread has a line of voxels along z, which all fall on one column. The tile's shadow is copied to
@@ -178,7 +178,7 @@ __device__ void add_cone_view(const wj_tomo_geometry &g, const wj_tomo_look &loo
 
 __global__ void __launch_bounds__(block_threads, blocks_per_processor)
     project_cone(const __grid_constant__ wj_tomo_geometry g, const __grid_constant__ wj_tomo_group group,
-                 const float *__restrict__ view, float *volume, bool is_blank)
+                 const float *__restrict__ view, wj_tomo_span slab, float *volume, bool is_blank)
 {
     __shared__ wj_tomo_look looks[WJ_CONE_GROUP];
     __shared__ shadow shadows[WJ_CONE_GROUP + 1]; // an empty one follows the last
@@ -187,7 +187,7 @@ __global__ void __launch_bounds__(block_threads, blocks_per_processor)
     const wj_tomo_span ys = wj_tomo_span_of(blockIdx.y, WJ_CONE_SIDE, g.ny);
     if (threadIdx.x < group.count) {
         const wj_tomo_look look =
-            wj_tomo_look_at(&g, group.views[threadIdx.x], xs, ys, blockIdx.z * WJ_CONE_SLICES);
+            wj_tomo_look_at(&g, group.views[threadIdx.x], xs, ys, slab.first + blockIdx.z * WJ_CONE_SLICES);
         looks[threadIdx.x] = look;
         shadows[threadIdx.x] = find_shadow(g, look, xs, ys);
     } else if (threadIdx.x == group.count) {
@@ -207,7 +207,7 @@ __global__ void __launch_bounds__(block_threads, blocks_per_processor)
         const wj_tomo_look look = looks[v];
         add_cone_view(g, look, shadows[v], wj_tomo_hit_at(&look, x, y, true), view, copies[v % 2], sums);
     }
-    store(g, xs.first + place.x, ys.first + place.y, sums, volume, is_blank);
+    store(g, xs.first + place.x, ys.first + place.y, sums, slab, volume, is_blank);
 }
 
 } // namespace

@@ -11,6 +11,15 @@ static inline size_t wj_batch_bytes(const wj_shape *shape, const wj_batch *batch
     return batch->count * frame_bytes - unused * (frame_bytes / rows);
 }
 
+// A `max_batch` for a node that gives a frame for each that it takes. It keeps a source's large batches
+// whole.
+static inline size_t wj_batch_following(const wj_shape *in, const wj_shape *out)
+{
+    const size_t usual = wj_shape_batch(out), fit = ((size_t)32 << 20) / wj_shape_bytes(out);
+    const size_t whole = in->max_batch < fit ? in->max_batch : fit;
+    return whole > usual ? whole : usual;
+}
+
 // Fails unless the batch keeps to the shape.
 static inline wj_status wj_batch_check(const wj_shape *shape, const wj_batch *batch, wj_error *error)
 {

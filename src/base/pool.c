@@ -1,5 +1,6 @@
 #include "base/pool.h"
 
+#include "base/clock.h"
 #include "base/machine.h"
 #include "base/memory_lock.h"
 
@@ -10,6 +11,12 @@
 
 // Many times the cost of waking a thread.
 static const double least_updates_per_thread = 5e5;
+
+// In a fast stream of frames, the next job comes sooner than a sleeping thread would wake. So the threads of
+// that queue spin this long before they sleep. Those of the signals have real-time priority, and never spin.
+enum { FRAME_SPIN_NS = 50000 };
+
+enum { COPIED_PIECE_BYTES = 128 << 10, MOST_PIECES_ALONE = 8 };
 
 typedef struct scheduling {
     int policy;
@@ -24,8 +31,9 @@ typedef struct job {
     uint32_t threads;
     scheduling caller;
     atomic_size_t next_task;
-    // The queue's lock guards the rest.
-    uint32_t joined, working; // pool threads
+    // The rest change only under the queue's lock.
+    uint32_t joined; // pool threads
+    atomic_uint working;
     struct job *next;
 } job;
 
@@ -33,7 +41,7 @@ typedef struct job_queue {
     pthread_mutex_t lock;
     pthread_cond_t has_job, job_is_done;
     job *jobs; // the oldest first
-    atomic_uint threads;
+    atomic_uint threads, offers;
 } job_queue;
 
 static job_queue queues[WJ_QUEUE_COUNT];
@@ -65,12 +73,33 @@ static void adopt_scheduling(scheduling *own, scheduling wanted)
     *own = wanted;
 }
 
+static job *find_job(const job_queue *queue)
+{
+    job *work = queue->jobs;
+    while (work && (work->joined + 1 >= work->threads || work->next_task >= work->count))
+        work = work->next;
+    return work;
+}
+
+static int64_t spin_end_ns(const job_queue *queue)
+{
+    return queue == &queues[WJ_QUEUE_FRAMES] ? wj_now_ns() + FRAME_SPIN_NS : 0;
+}
+
 static job *await_job(job_queue *queue)
 {
-    for (;; pthread_cond_wait(&queue->has_job, &queue->lock))
-        for (job *work = queue->jobs; work; work = work->next)
-            if (work->joined + 1 < work->threads && work->next_task < work->count)
-                return work;
+    const int64_t end_ns = spin_end_ns(queue);
+    job *work = find_job(queue);
+    if (!work && end_ns) {
+        const unsigned offers = queue->offers;
+        pthread_mutex_unlock(&queue->lock);
+        while (queue->offers == offers && wj_now_ns() < end_ns)
+            wj_relax();
+        pthread_mutex_lock(&queue->lock);
+    }
+    while (!work && !(work = find_job(queue)))
+        pthread_cond_wait(&queue->has_job, &queue->lock);
+    return work;
 }
 
 static void *serve(void *argument)
@@ -95,18 +124,22 @@ static void *serve(void *argument)
     return NULL;
 }
 
-// A new thread holds the lock before it has a caller's priority, so the lock passes a waiter's priority on.
+// A new thread holds the lock before it has a caller's priority, so a signal queue's lock passes a waiter's
+// priority on. The frames' need not, and their many threads get through a lock that spins far sooner.
 static void init_queues(void)
 {
-    pthread_mutexattr_t attributes;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
     for (job_queue *queue = queues; queue < queues + WJ_QUEUE_COUNT; queue++) {
+        pthread_mutexattr_t attributes;
+        pthread_mutexattr_init(&attributes);
+        if (queue == &queues[WJ_QUEUE_FRAMES])
+            pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ADAPTIVE_NP);
+        else
+            pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
         pthread_mutex_init(&queue->lock, &attributes);
+        pthread_mutexattr_destroy(&attributes);
         pthread_cond_init(&queue->has_job, NULL);
         pthread_cond_init(&queue->job_is_done, NULL);
     }
-    pthread_mutexattr_destroy(&attributes);
 }
 
 static wj_status start_threads(wj_queue queue, uint32_t threads, wj_error *error)
@@ -150,6 +183,7 @@ static void offer(job_queue *queue, job *work)
     pthread_mutex_lock(&queue->lock);
     *link_to(queue, NULL) = work;
     pthread_mutex_unlock(&queue->lock);
+    queue->offers++;
     for (size_t woken = 1; woken < work->threads && woken < work->count; woken++)
         pthread_cond_signal(&queue->has_job);
 }
@@ -157,6 +191,8 @@ static void offer(job_queue *queue, job *work)
 // It waits for the threads that are at work on the job, and not for any that have yet to wake.
 static void withdraw(job_queue *queue, const job *work)
 {
+    for (const int64_t end_ns = spin_end_ns(queue); work->working > 0 && wj_now_ns() < end_ns;)
+        wj_relax();
     pthread_mutex_lock(&queue->lock);
     *link_to(queue, work) = work->next;
     while (work->working > 0)
@@ -172,6 +208,28 @@ void wj_share_out(wj_queue queue, uint32_t threads, size_t count, wj_task *task,
     take_tasks(&work, 0);
     if (threads > 1)
         withdraw(&queues[queue], &work);
+}
+
+typedef struct copy_job {
+    char *to;
+    const char *from;
+    size_t bytes;
+} copy_job;
+
+static void copy_piece(const void *context, size_t piece, uint32_t thread)
+{
+    (void)thread;
+    const copy_job *copy = context;
+    const size_t at = piece * COPIED_PIECE_BYTES, left = copy->bytes - at;
+    memcpy(copy->to + at, copy->from + at, left < COPIED_PIECE_BYTES ? left : COPIED_PIECE_BYTES);
+}
+
+void *wj_share_copy(void *to, const void *from, size_t bytes)
+{
+    const size_t pieces = (bytes + COPIED_PIECE_BYTES - 1) / COPIED_PIECE_BYTES;
+    const uint32_t threads = pieces > MOST_PIECES_ALONE ? queues[WJ_QUEUE_FRAMES].threads + 1 : 1;
+    wj_share_out(WJ_QUEUE_FRAMES, threads, pieces, copy_piece, &(copy_job){to, from, bytes});
+    return to;
 }
 
 uint32_t wj_most_frame_threads(wj_cpu cpu, bool offline)

@@ -21,6 +21,10 @@ typedef void wj_task(const void *context, size_t index, uint32_t thread);
 // queue's, which take on its priority. With more than one thread, the queue must have been prepared.
 void wj_share_out(wj_queue queue, uint32_t threads, size_t count, wj_task *task, const void *context);
 
+// [any but the process thread] Does what memcpy does, with the help of the threads that WJ_QUEUE_FRAMES has
+// so far. One thread cannot copy as fast as a GPU's bus.
+void *wj_share_copy(void *to, const void *from, size_t bytes);
+
 // The most threads for a frame plugin. Live, it leaves a core to the sound.
 uint32_t wj_most_frame_threads(wj_cpu cpu, bool offline);
 // How many of those are worth waking for a loop of so many updates.

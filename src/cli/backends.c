@@ -1,5 +1,6 @@
 // Choosing a back end. Only the CUDA module links NVIDIA's libraries, so the program starts without them.
 #include "base/message.h"
+#include "base/pool.h"
 #include "cli/commands.h"
 #include "formats/file.h"
 
@@ -23,7 +24,7 @@ wj_status wj_init_cuda(wj_engine *engine, int device, wj_error *error)
         return wj_fail(error, WJ_FAILED, "%s belongs to warpjack %s, and this is %s", path, entry->version,
                        WJ_VERSION);
     const wj_backend *backend = NULL;
-    WJ_TRY(entry->create(device, wj_log, &backend, error));
+    WJ_TRY(entry->create(device, (wj_module_host){wj_log, wj_share_copy}, &backend, error));
     return wj_engine_init(engine, backend, error);
 }
 

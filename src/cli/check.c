@@ -67,7 +67,7 @@ static size_t print_crossings_to(const wj_graph *graph, const wj_wiring *wiring,
     for (size_t t = 0; t < wiring->count; t++) {
         const wj_tap *tap = &wiring->taps[t];
         const wj_instance *source = tap->node == WJ_INPUT_NODE ? NULL : graph->vertices[tap->node].instance;
-        if (on_device == (source && source->node.on_device))
+        if (on_device == (source && wj_output_backend(source)->is_device))
             continue;
         printf("%s  %s -> %s: %s\n", count++ ? "" : "crossings:\n", source ? source->name : "in", taker,
                on_device ? "host to device" : "device to host");

@@ -108,6 +108,11 @@ typedef struct wj_device_calls {
     // [process] Fails if the device has faulted. It does not wait, but costs more than `poll`.
     wj_status (*check)(const wj_backend *self, wj_error *error);
 
+    // [frame] Marks the place that the frames' stream has been filled to.
+    wj_status (*mark)(const wj_backend *self, wj_stream *stream, uint64_t *mark, wj_error *error);
+    // [any but the process thread] Returns once the device has got that far.
+    wj_status (*await_mark)(const wj_backend *self, uint64_t mark, wj_error *error);
+
     // [loader, once] Reserves a few of a large device's processors for the sound, by keeping
     // WJ_ROLE_FRAMES_BESIDE_SOUND off them.
     wj_status (*reserve_for_sound)(const wj_backend *self, wj_error *error);
@@ -125,12 +130,16 @@ typedef struct wj_device_calls {
 // The one symbol of a module is one of these.
 #define WJ_MODULE_SYMBOL "wj_backend_module_entry"
 
-typedef void wj_logger(const char *format, ...);
+// What the program lends a module, which cannot see its symbols.
+typedef struct wj_module_host {
+    void (*log)(const char *format, ...);
+    void *(*copy)(void *to, const void *from, size_t bytes); // memcpy, on several threads if it is long
+} wj_module_host;
 
 typedef struct wj_backend_module {
     const char *version; // a module must come from the same build as the program
-    // [main] Wakes the driver and describes the device. It builds no context. `log` is the program's wj_log.
-    wj_status (*create)(int device, wj_logger *log, const wj_backend **backend, wj_error *error);
+    // [main] Wakes the driver and describes the device. It builds no context.
+    wj_status (*create)(int device, wj_module_host host, const wj_backend **backend, wj_error *error);
 } wj_backend_module;
 
 // The CPU back end has no state, so every engine shares this one.

@@ -3,7 +3,9 @@
 #include "base/batch.h"
 #include "base/clock.h"
 #include "base/message.h"
+#include "base/pool.h"
 #include "engine/likeness.h"
+#include "engine/sink_queue.h"
 #include "engine/viewer.h"
 
 #include <string.h>
@@ -56,11 +58,28 @@ bool wj_frames_stem_from_source(const wj_graph *graph, const wj_vertex *vertex)
     return is_source(vertex->spec->plugin);
 }
 
+// Before any call but `consume`, a sink must have worked through its queue.
+static wj_status catch_up(wj_frame_lane *lane, wj_instance *instance)
+{
+    return instance->sink_queue ? report(lane, instance, wj_sink_queue_drain(instance->sink_queue)) : WJ_OK;
+}
+
+static wj_status hand_to(wj_frame_lane *lane, wj_instance *consumer, const wj_vertex *source, wj_batch batch)
+{
+    const wj_backend *origin = wj_output_backend(source->instance);
+    batch.axes = batch.axes ? batch.axes : source->instance->out_shape.axes;
+    if (consumer->sink_queue)
+        return wj_sink_queue_put(consumer->sink_queue, origin, lane->stream, &batch);
+    consumer->input_backend = origin;
+    if (consumer->backend != origin && !consumer->node.downloads_input)
+        batch.data = source->transfer_buffer;
+    return consumer->half->consume(enter(lane, consumer), &batch);
+}
+
 static wj_status pass_on(wj_frame_lane *lane, size_t index, const wj_batch *batch)
 {
     const wj_graph *graph = lane->graph;
     const wj_vertex *source = &graph->vertices[index];
-    const wj_shape *shape = &source->instance->out_shape;
     if (batch->count == 0)
         return WJ_OK;
     if (graph->engine->viewer)
@@ -68,19 +87,14 @@ static wj_status pass_on(wj_frame_lane *lane, size_t index, const wj_batch *batc
                               wj_frames_stem_from_source(graph, source), lane->stream, &lane->error));
     if (source->transfer_buffer) {
         const wj_backend *device = graph->engine->backend;
-        WJ_TRY((source->instance->node.on_device ? device->download : device->upload)(
-            device, lane->stream, source->transfer_buffer, batch->data, wj_batch_bytes(shape, batch),
-            &lane->error));
+        WJ_TRY((wj_output_backend(source->instance)->is_device ? device->download : device->upload)(
+            device, lane->stream, source->transfer_buffer, batch->data,
+            wj_batch_bytes(&source->instance->out_shape, batch), &lane->error));
     }
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         wj_instance *consumer = graph->vertices[i].instance;
-        if (!consumes_from(&graph->vertices[i], index) || consumer->has_failed)
-            continue;
-        const wj_batch given = {batch->count,
-                                consumer->backend == source->instance->backend ? batch->data
-                                                                               : source->transfer_buffer,
-                                batch->stamps, batch->details, batch->axes ? batch->axes : shape->axes};
-        WJ_TRY(report(lane, consumer, consumer->half->consume(enter(lane, consumer), &given)));
+        if (consumes_from(&graph->vertices[i], index) && !consumer->has_failed)
+            WJ_TRY(report(lane, consumer, hand_to(lane, consumer, source, *batch)));
     }
     return WJ_OK;
 }
@@ -119,6 +133,7 @@ static wj_status deliver_reminders(wj_frame_lane *lane)
         if (!instance->reminder_ns || instance->reminder_ns > now_ns)
             continue;
         instance->reminder_ns = 0;
+        WJ_TRY(catch_up(lane, instance));
         if (instance->half->refresh && !instance->has_failed)
             WJ_TRY(report(lane, instance, instance->half->refresh(enter(lane, instance))));
     }
@@ -153,6 +168,7 @@ static wj_status deliver_updates(wj_frame_lane *lane, bool *worked)
         wj_node_message message;
         for (size_t i = 0; i < WJ_MAX_WAITING_MESSAGES && wj_node_message_pop(&instance->inbox, &message);
              i++) {
+            WJ_TRY(catch_up(lane, instance));
             if (!instance->has_failed)
                 WJ_TRY(report(lane, instance,
                               half->receive(enter(lane, instance), message.row, message.numbers)));
@@ -183,6 +199,7 @@ static void publish_live(wj_frame_lane *lane, wj_instance *instance)
 
 static wj_status end_node(wj_frame_lane *lane, wj_instance *instance)
 {
+    WJ_TRY(catch_up(lane, instance));
     const bool had_failed = atomic_exchange(&instance->has_failed, false);
     if (instance->half->flush)
         WJ_TRY(report(lane, instance, instance->half->flush(enter(lane, instance))));
@@ -219,6 +236,19 @@ static wj_status pull_source(wj_frame_lane *lane, size_t index, bool *worked)
     return WJ_OK;
 }
 
+// Waiting keeps the device's queue short, and shows its faults soon. A render stays some rounds ahead, so
+// that the device has work while the next batches are uploaded.
+static wj_status keep_pace(wj_frame_lane *lane)
+{
+    const wj_backend *backend = lane->graph->engine->backend;
+    if (!backend->is_device || !lane->graph->format.offline)
+        return backend->wait(backend, lane->stream, &lane->error);
+    uint64_t *mark = &lane->marks[lane->rounds % WJ_ROUNDS_AHEAD];
+    if (lane->rounds++ >= WJ_ROUNDS_AHEAD)
+        WJ_TRY(backend->device->await_mark(backend, *mark, &lane->error));
+    return backend->device->mark(backend, lane->stream, mark, &lane->error);
+}
+
 // Moves one batch from each source and ring.
 static wj_status run_round(wj_frame_lane *lane, wj_lane_order order, bool *worked)
 {
@@ -236,8 +266,7 @@ static wj_status run_round(wj_frame_lane *lane, wj_lane_order order, bool *worke
             WJ_TRY(pull_source(lane, i, worked));
         }
     }
-    // Waiting keeps the device's queue short, and shows its faults soon.
-    return *worked ? graph->engine->backend->wait(graph->engine->backend, lane->stream, &lane->error) : WJ_OK;
+    return *worked ? keep_pace(lane) : WJ_OK;
 }
 
 static void wait_on(sem_t *semaphore)
@@ -258,11 +287,22 @@ static wj_role choose_role(const wj_graph *graph)
     return WJ_ROLE_FRAMES_BESIDE_SOUND;
 }
 
+// The pool's threads fill the pinned buffers that frames cross the bus in.
+static wj_status prepare_pool(wj_frame_lane *lane)
+{
+    wj_cpu cpu;
+    WJ_TRY(wj_cpu_find(&cpu, &lane->error));
+    return wj_pool_prepare(WJ_QUEUE_FRAMES, wj_most_frame_threads(cpu, lane->graph->format.offline),
+                           &lane->error);
+}
+
 static wj_status run(wj_frame_lane *lane)
 {
     const wj_graph *graph = lane->graph;
     wj_engine *engine = graph->engine;
     WJ_TRY(wj_engine_attach(engine, choose_role(lane->graph), &lane->stream, &lane->error));
+    if (engine->backend->is_device)
+        WJ_TRY(prepare_pool(lane));
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         wj_instance *instance = graph->vertices[i].instance;
         if (instance->node.on_device && !wj_is_in_signal_lane(instance->plugin))
@@ -317,6 +357,9 @@ static void *run_thread(void *argument)
     wj_frame_lane *lane = argument;
     const wj_status status = run(lane);
     lane->graph->engine->frame_round_from_ns = 0;
+    for (size_t i = 0; i < lane->graph->preset->node_count; i++)
+        if (lane->graph->vertices[i].instance->sink_queue)
+            wj_sink_queue_stop(lane->graph->vertices[i].instance->sink_queue);
     if (status == WJ_OK)
         return NULL;
     lane->graph->engine->frame_lane_is_gone = true;

@@ -15,6 +15,8 @@ typedef enum wj_lane_order {
     WJ_LANE_ABANDON, // stop, and write nothing more
 } wj_lane_order;
 
+enum { WJ_ROUNDS_AHEAD = 48 }; // more than `tomo` needs to fill a group of views
+
 typedef struct wj_frame_lane {
     wj_graph *graph;
     pthread_t thread;
@@ -23,6 +25,8 @@ typedef struct wj_frame_lane {
     const wj_graph *successor; // with WJ_LANE_FINISH: the nodes that it shares are left as they are
     _Atomic wj_lane_order order;
     sem_t paused, resumed;
+    uint64_t marks[WJ_ROUNDS_AHEAD]; // in a render: where the last rounds end in the device's stream
+    size_t rounds;
     atomic_size_t open_sources;
     _Atomic int64_t outside_from_ns; // when the thread went into an outside plugin's code, or 0
     atomic_bool failed;              // live, only if the device did; `error` may be read once this is set

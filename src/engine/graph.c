@@ -6,12 +6,14 @@
 #include "engine/feed.h"
 #include "engine/likeness.h"
 #include "engine/placement.h"
+#include "engine/sink_queue.h"
 #include "preset/params.h"
 #include "preset/ports.h"
 
 #include <stdlib.h>
 
 enum { MAX_LATENCY_FRAMES = 1 << 26, SPARE_COMMAND_BYTES = 1 << 18 };
+enum { MOST_SINK_QUEUES = 8 }; // each has a thread and copies of batches
 
 static uint64_t find_lineage(const wj_graph *graph, const wj_wiring *from)
 {
@@ -159,13 +161,21 @@ wj_status wj_graph_plan(wj_engine *engine, wj_preset *preset, wj_format format, 
     return status;
 }
 
-static wj_status build_transfer_buffer(wj_graph *graph, const wj_vertex *consumer, wj_error *error)
+// Makes the way by which a node's batches reach it.
+static wj_status build_frame_input(wj_graph *graph, wj_instance *consumer, wj_vertex *source, wj_error *error)
 {
-    wj_vertex *source = &graph->vertices[consumer->spec->from.taps[0].node];
     const wj_shape *shape = &source->instance->out_shape;
-    if (source->instance->backend != consumer->instance->backend && !source->transfer_buffer)
-        source->transfer_buffer = wj_store_allocate(&graph->store, consumer->instance->backend, 0,
-                                                    shape->max_batch, wj_shape_bytes(shape), error);
+    if (wj_sink_queue_suits(consumer) && graph->sink_queues++ < MOST_SINK_QUEUES)
+        consumer->sink_queue = wj_sink_queue_make(&consumer->store, consumer, error);
+    if (source->transfer_buffer || wj_output_backend(source->instance) == consumer->backend ||
+        consumer->sink_queue || consumer->node.downloads_input)
+        return error->status;
+    source->transfer_buffer =
+        consumer->backend->is_device
+            ? wj_store_allocate(&graph->store, consumer->backend, 0, shape->max_batch, wj_shape_bytes(shape),
+                                error)
+            : wj_store_allocate_for_transfer(&graph->store, graph->engine->backend, graph->format.offline,
+                                             shape->max_batch, wj_shape_bytes(shape), error);
     return error->status;
 }
 
@@ -176,7 +186,8 @@ static wj_status build_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph
     const wj_vertex *old = wj_graph_find(previous, vertex->spec->name);
     const wj_status status =
         vertex->spec->plugin->input == WJ_PORT_FRAMES
-            ? build_transfer_buffer(graph, vertex, error)
+            ? build_frame_input(graph, vertex->instance, &graph->vertices[vertex->spec->from.taps[0].node],
+                                error)
             : wj_feed_build(graph, &vertex->feed, vertex->instance, previous, old ? &old->feed : NULL, error);
     return status == WJ_OK ? WJ_OK : wj_within(error, "%s: %s", vertex->spec->origin, vertex->spec->name);
 }

@@ -36,7 +36,8 @@ typedef struct wj_graph {
     wj_vertex *vertices; // one for each of the preset's nodes
     float *input;        // [inputs][period]
     wj_feed output;
-    bool has_midi_in; // it needs that port
+    bool has_midi_in;   // it needs that port
+    size_t sink_queues; // that its nodes have asked for
     wj_plan plan;
 
     // The control thread's clock. It is read once for a whole bundle, or a time tag could come due between

@@ -83,6 +83,7 @@ static wj_status copy_shape(wj_instance *self, const wj_shape *in_shape, wj_erro
 {
     self->in_shape = self->out_shape = *in_shape;
     self->out_shape.scan = (wj_scan_notes){0};
+    self->out_shape.is_on_host = false;
     const char **names[] = {&self->in_shape.scan.darks, &self->in_shape.scan.flats,
                             &self->in_shape.scan.angles, &self->in_shape.scan.gap};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
@@ -105,6 +106,8 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
     const wj_half *half = spec->plugin->flags & WJ_ANY_BACKEND && !wj_stand_in_of(spec->plugin)
                               ? spec->plugin->cpu
                               : engine->backend->find_half(engine->backend, spec->plugin);
+    if (in_shape && in_shape->is_on_host)
+        half = NULL;
     self->backend = half ? engine->backend : &wj_cpu_backend;
     self->half = half ? half : spec->plugin->cpu;
     if (in_shape)

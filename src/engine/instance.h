@@ -78,12 +78,14 @@ typedef struct wj_instance {
     wj_ring inbox, outbox;    // of wj_node_message, if its table has such messages
     atomic_uint lost_messages;
 
-    wj_preset *preset;          // while it is being configured
-    struct wj_frame_lane *lane; // while its frames flow
-    size_t index;               // in that lane's graph
-    atomic_bool has_failed;     // live: that lane goes on without it
-    int64_t reminder_ns;        // when it is due a `refresh`, in that lane or the next; else 0
-    atomic_bool has_ended;      // a source that has given all its frames
+    wj_preset *preset;                // while it is being configured
+    struct wj_frame_lane *lane;       // while its frames flow
+    size_t index;                     // in that lane's graph
+    const wj_backend *input_backend;  // where the batches that it gets there lie
+    struct wj_sink_queue *sink_queue; // NULL unless it consumes them on a thread of its own
+    atomic_bool has_failed;           // live: that lane goes on without it
+    int64_t reminder_ns;              // when it is due a `refresh`, in that lane or the next; else 0
+    atomic_bool has_ended;            // a source that has given all its frames
 } wj_instance;
 
 extern const wj_host wj_host_services;
@@ -121,6 +123,12 @@ wj_status wj_instance_report(wj_instance *instance, wj_status status, wj_error *
 static inline bool wj_reset_is_on_its_way(const wj_instance *instance)
 {
     return instance->delivery.resets_taken < instance->delivery.resets_asked;
+}
+
+// Where the frames that it emits lie.
+static inline const wj_backend *wj_output_backend(const wj_instance *instance)
+{
+    return instance->out_shape.is_on_host ? &wj_cpu_backend : instance->backend;
 }
 
 static inline bool wj_makes_frames_from_signal(const wj_plugin *plugin)

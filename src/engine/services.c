@@ -93,8 +93,11 @@ static wj_status upload(wj_node *node, void *local, const void *host, size_t byt
 
 static wj_status download(wj_node *node, void *host, const void *local, size_t bytes)
 {
-    return instance_of(node)->backend->download(instance_of(node)->backend, node->stream, host, local, bytes,
-                                                node->error);
+    const wj_instance *self = instance_of(node);
+    if (node->downloads_input && self->input_backend)
+        return self->input_backend->download(self->input_backend, self->lane->stream, host, local, bytes,
+                                             node->error);
+    return self->backend->download(self->backend, node->stream, host, local, bytes, node->error);
 }
 
 static wj_status wait_for_stream(wj_node *node)

@@ -150,7 +150,7 @@ static wj_status fetch(reader *self, size_t first, size_t end)
     const wj_shape *shape = &self->instance->out_shape;
     const size_t count = least(end - first, PIECE);
     const void *elements = self->plane + first * element_bytes(shape);
-    if (self->instance->node.on_device) {
+    if (wj_output_backend(self->instance)->is_device) {
         WJ_TRY(self->instance->backend->download(self->instance->backend, self->stream, self->viewer->fetched,
                                                  elements, count * element_bytes(shape), self->error));
         elements = self->viewer->fetched;

@@ -63,6 +63,9 @@ wj_status wj_output_open(wj_output *output, const char *path, wj_error *error);
 wj_status wj_output_append(wj_output *output, const void *data, size_t bytes, wj_error *error);
 wj_status wj_output_write_at(wj_output *output, const void *data, size_t bytes, uint64_t offset,
                              wj_error *error);
+// The same for many megabytes, which the frames' pool helps with where it can.
+wj_status wj_output_write_large(wj_output *output, const void *data, size_t bytes, uint64_t offset,
+                                wj_error *error);
 // Whether an open file that had its name has lost it since, so that what is written to it reaches nobody.
 bool wj_output_is_deleted(const wj_output *output);
 // Takes the file back to an earlier length, after a failed write.

@@ -1,11 +1,16 @@
 #include "formats/file.h"
 
+#include "base/pool.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 static wj_status cannot_write(const char *path, wj_status status, wj_error *error)
@@ -109,6 +114,28 @@ wj_status wj_output_write_at(wj_output *output, const void *data, size_t bytes, 
                              wj_error *error)
 {
     return put(output, data, bytes, (off_t)offset, error);
+}
+
+// Linux lets one thread at a time write to a file, at about 2 GB/s, but many can fill a mapping. A failure
+// there is a SIGBUS, so this is only for tmpfs, where nothing can fail once the pages are allocated.
+wj_status wj_output_write_large(wj_output *output, const void *data, size_t bytes, uint64_t offset,
+                                wj_error *error)
+{
+    struct statfs system;
+    if (output->direct || fstatfs(output->fd, &system) != 0 || system.f_type != TMPFS_MAGIC)
+        return wj_output_write_at(output, data, bytes, offset, error);
+    while (fallocate(output->fd, 0, (off_t)offset, (off_t)bytes) != 0)
+        if (errno != EINTR)
+            return cannot_write(output->path, WJ_FAILED, error);
+    const size_t into_page = offset % (size_t)sysconf(_SC_PAGESIZE);
+    char *pages =
+        mmap(NULL, into_page + bytes, PROT_WRITE, MAP_SHARED, output->fd, (off_t)(offset - into_page));
+    if (pages == MAP_FAILED)
+        return cannot_write(output->path, WJ_FAILED, error);
+    wj_share_copy(pages + into_page, data, bytes);
+    munmap(pages, into_page + bytes);
+    output->bytes = offset + bytes > output->bytes ? offset + bytes : output->bytes;
+    return WJ_OK;
 }
 
 // Some FUSE file systems count no links, so the name is asked too.

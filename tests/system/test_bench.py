@@ -14,6 +14,11 @@ def test_sar_checks_itself_and_reports_its_rates(wj, name):
     assert report["error_db"] > 60 and report["rate"] > 0 and report["rate_with_io"] > 0
 
 
+def test_range_doppler_checks_its_map_and_its_detections(wj):
+    report = json.loads(wj.run("bench", "range-doppler", "--small", "--json").stdout)
+    assert report["error_db"] > 100 and report["rate"] > 0
+
+
 def test_the_live_workloads_check_themselves_and_report_the_stats(wj, rig):
     rig.start_server(64)
     for name, latency, least_db in [("matrix-64", 0, 110), ("strip", 72, 80), ("partials", 0, 100)]:

@@ -26,6 +26,8 @@ static const workload workloads[] = {
      wj_bench_sar_autofocus},
     {"ct-parallel", "2048 x 2048 x 16 voxels from 1,024 views of 2048 x 16", FRAMES, wj_bench_ct_parallel},
     {"ct-cone", "512 x 512 x 512 voxels from 496 views of 1024 x 768", FRAMES, wj_bench_ct_cone},
+    {"range-doppler", "2 GB of pulses from a file to detections, in maps of 256 x 1,024", FRAMES,
+     wj_bench_range_doppler},
     {"matrix-8", "CPU time, unpaced at 64 frames: 8 x 8 filters of 96,000 taps", CPU_TIME, wj_bench_matrix_8},
     {"matrix-16", "the same for 16 x 16", CPU_TIME, wj_bench_matrix_16},
     {0},
@@ -123,7 +125,7 @@ wj_status wj_command_bench(const wj_options *options, wj_error *error)
         if (options->json)
             json_object_set_new(list, each->name, json_string(each->summary));
         else
-            printf("%-12s %s\n", each->name, each->summary);
+            printf("%-14s %s\n", each->name, each->summary);
     }
     return options->json ? wj_print_json(list, error) : WJ_OK;
 }

@@ -22,6 +22,8 @@ wj_status wj_bench_sar_autofocus(const wj_options *options, wj_engine *engine, j
                                  wj_error *error);
 wj_status wj_bench_ct_parallel(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
 wj_status wj_bench_ct_cone(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
+wj_status wj_bench_range_doppler(const wj_options *options, wj_engine *engine, json_t *report,
+                                 wj_error *error);
 wj_status wj_bench_matrix_8(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
 wj_status wj_bench_matrix_16(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
 

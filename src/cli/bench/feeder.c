@@ -1,7 +1,6 @@
 #include "cli/bench/feeder.h"
 
 #include "base/clock.h"
-#include "engine/frame_lane.h"
 #include "plugins/builtin.h"
 
 #include <stdlib.h>
@@ -78,13 +77,12 @@ static wj_plugin drain_plugin = {.name = "drain",
                                  .cpu = &drain_half,
                                  .configure = configure};
 
-static wj_status run(wj_graph *graph, wj_error *error)
+wj_status wj_run_frames(wj_frame_lane *lane, wj_graph *graph, wj_error *error)
 {
-    wj_frame_lane lane = {0};
-    WJ_TRY(wj_frame_lane_start(&lane, graph, error));
-    while (lane.open_sources > 0 && !lane.failed)
-        wj_sleep_us(10000);
-    return wj_frame_lane_stop(&lane, WJ_LANE_FINISH, error);
+    WJ_TRY(wj_frame_lane_start(lane, graph, error));
+    while (lane->open_sources > 0 && !lane->failed)
+        wj_sleep_us(1000);
+    return wj_frame_lane_stop(lane, WJ_LANE_FINISH, error);
 }
 
 static wj_catalogue begin(const wj_frame_job *job, bool with_io, char *nodes, size_t size)
@@ -121,7 +119,7 @@ wj_status wj_time_frame_job(wj_engine *engine, const wj_frame_job *job, bool wit
     WJ_TRY(wj_preset_load(&(wj_preset_source){"the workload", text, catalogue}, &preset, error));
     const bool has_run =
         wj_build_here(engine, preset, (wj_format){48000, WJ_MIN_PERIOD, true}, &graph, error) == WJ_OK &&
-        run(graph, error) == WJ_OK;
+        wj_run_frames(&(wj_frame_lane){0}, graph, error) == WJ_OK;
     wj_graph_free(graph);
     return has_run ? find_median(seconds, error) : error->status;
 }

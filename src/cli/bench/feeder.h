@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/bench/bench.h"
+#include "engine/frame_lane.h"
 
 typedef struct wj_frame_job {
     const char *nodes; // YAML of the nodes between the two, each followed by a comma
@@ -12,6 +13,8 @@ typedef struct wj_frame_job {
     void *result; // receives a timed run's, or the first of an endless job
 } wj_frame_job;
 
+// Runs a graph's frames, in a zeroed lane, until its sources end.
+wj_status wj_run_frames(wj_frame_lane *lane, wj_graph *graph, wj_error *error);
 // The median time of a run: from device memory to device memory, or from the host's and back.
 wj_status wj_time_frame_job(wj_engine *engine, const wj_frame_job *job, bool with_io, double *seconds,
                             wj_error *error);

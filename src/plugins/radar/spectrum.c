@@ -1,5 +1,6 @@
 #include "plugins/radar/spectrum.h"
 
+#include "base/batch.h"
 #include "dsp/units.h"
 #include "dsp/window.h"
 #include "plugins/builtin.h"
@@ -66,7 +67,7 @@ static wj_status describe_output(wj_node *node, const wj_value *values, wj_spect
     axis->start = plan->is_complex ? -axis->step * zero : 0;
     shape->element = WJ_COMPLEX64;
     shape->carrier_hz = shape->center_offset_hz = shape->wave_speed = 0;
-    shape->max_batch = wj_shape_batch(shape);
+    shape->max_batch = wj_batch_following(node->in_shape, shape);
     axis->count = plan->bins;
     return WJ_OK;
 }

@@ -8,6 +8,8 @@ static wj_status configure(wj_node *node, const wj_value *values)
     wj_writer *self = node->setup;
     if (wj_stamps_are_in(node->in_shape))
         self->own = wj_allocate(node, WJ_MEMORY_HOST, wj_shape_elements(node->in_shape), sizeof(double));
+    self->streams = node->offline && !node->in_shape->columns &&
+                    wj_shape_bytes(node->in_shape) > 2 * (size_t)WJ_WRITE_PIECE_BYTES;
     return node->error->status;
 }
 
@@ -24,6 +26,20 @@ static wj_status put_doubles(wj_node *node, const wj_write_frame *frame)
                               WJ_NPY_HEADER_BYTES + self->rows * row_bytes, node->error);
 }
 
+// The frame lies where it was made, and the host never holds all of it.
+static wj_status put_in_pieces(wj_node *node, const wj_write_frame *frame, size_t place)
+{
+    wj_writer *self = node->setup;
+    const size_t bytes = wj_shape_bytes(node->in_shape);
+    for (size_t at = 0; at < bytes; at += WJ_WRITE_PIECE_BYTES) {
+        const size_t piece = bytes - at < WJ_WRITE_PIECE_BYTES ? bytes - at : WJ_WRITE_PIECE_BYTES;
+        WJ_TRY(node->host->download(node, self->last_data, (const char *)frame->data + at, piece));
+        WJ_TRY(wj_output_write_large(&self->file, self->last_data, piece,
+                                     WJ_NPY_HEADER_BYTES + place * bytes + at, node->error));
+    }
+    return WJ_OK;
+}
+
 // Dropped frames leave zeros, so that the others keep their places. Tables follow each other without gaps.
 static wj_status put(wj_node *node, const wj_write_frame *frame, size_t place)
 {
@@ -31,6 +47,8 @@ static wj_status put(wj_node *node, const wj_write_frame *frame, size_t place)
     const wj_shape *shape = node->in_shape;
     if (self->own)
         return put_doubles(node, frame);
+    if (self->streams)
+        return put_in_pieces(node, frame, place);
     const size_t unit = wj_shape_bytes(shape) / (shape->columns ? shape->axes[0].count : 1);
     return wj_output_write_at(&self->file, frame->data, unit * (shape->columns ? frame->rows : 1),
                               WJ_NPY_HEADER_BYTES + unit * (shape->columns ? self->rows : place),

@@ -72,7 +72,7 @@ wj_status wj_saving_put(wj_node *node, const wj_write_frame *frame, size_t place
 wj_status wj_saving_finish(wj_node *node)
 {
     wj_writer *self = node->setup;
-    if (!self->keeps_all)
+    if (!self->keeps_all && !self->streams)
         WJ_TRY(wj_saving_put(node, &self->last, 0));
     WJ_TRY(open_file(node));
     return self->format->finish ? self->format->finish(node) : WJ_OK;

@@ -1,3 +1,4 @@
+#include "base/batch.h"
 #include "base/message.h"
 #include "formats/names.h"
 #include "plugins/builtin.h"
@@ -76,6 +77,8 @@ static wj_status configure(wj_node *node, const wj_value *values)
         WJ_TRY(self->format->configure(node, values));
     self->is_recording = !node->offline && records(node, values);
     self->may_replace = !records(node, values) && !records(node, node->written);
+    node->downloads_input = self->streams || !self->keeps_all;
+    node->consumes_aside = !node->downloads_input;
     return WJ_OK;
 }
 
@@ -83,7 +86,9 @@ static wj_status create(wj_node *node, const wj_value *values)
 {
     (void)values;
     wj_writer *self = node->setup;
-    if (!self->keeps_all)
+    if (self->streams)
+        self->last_data = wj_allocate(node, WJ_MEMORY_TRANSFER, 1, WJ_WRITE_PIECE_BYTES);
+    else if (!self->keeps_all)
         self->last_data = wj_allocate(node, WJ_MEMORY_LOCAL, 1, wj_shape_bytes(node->in_shape));
     return node->error->status;
 }
@@ -153,15 +158,18 @@ static wj_status keep_all(wj_node *node, const wj_batch *batch)
     return WJ_OK;
 }
 
-static void keep_last(wj_node *node, const wj_batch *batch)
+static wj_status keep_last(wj_node *node, const wj_batch *batch)
 {
     wj_writer *self = node->setup;
-    const wj_shape *shape = node->in_shape;
-    const size_t bytes = wj_shape_bytes(shape);
-    self->last = frame_of(shape, batch, batch->count - 1);
-    self->last.data = memcpy(self->last_data, self->last.data,
-                             shape->columns ? bytes / shape->axes[0].count * self->last.rows : bytes);
+    const wj_batch last = wj_batch_part(batch, node->in_shape, batch->count - 1, 1);
+    self->last = frame_of(node->in_shape, &last, 0);
+    if (self->streams)
+        return wj_saving_put(node, &self->last, 0);
+    self->count = 0; // if the device fails now, there is no whole frame to save
+    WJ_TRY(node->host->download(node, self->last_data, last.data, wj_batch_bytes(node->in_shape, &last)));
+    self->last.data = self->last_data;
     self->count = 1;
+    return WJ_OK;
 }
 
 static void note_axes(wj_node *node, const wj_axis *axes)
@@ -189,10 +197,7 @@ static wj_status consume(wj_node *node, const wj_batch *batch)
     wj_writer *self = node->setup;
     self->has_had_frames = true;
     note_axes(node, batch->axes);
-    if (self->keeps_all)
-        WJ_TRY(keep_all(node, batch));
-    else
-        keep_last(node, batch);
+    WJ_TRY((self->keeps_all ? keep_all : keep_last)(node, batch));
     if (node->offline || self->count == 0)
         return WJ_OK;
 

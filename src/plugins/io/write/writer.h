@@ -19,6 +19,8 @@ enum {
     WJ_WRITE_DROPPED,
 };
 
+enum { WJ_WRITE_PIECE_BYTES = 32 << 20 };
+
 typedef struct wj_write_frame {
     const void *data;
     size_t rows; // of a table
@@ -49,6 +51,7 @@ typedef struct wj_writer {
     char path[PATH_MAX];           // the same, or with a number
     unsigned number, last_deleted; // the one in `path`; that of a file which was deleted as it grew, or 0
     bool keeps_all;
+    bool streams;       // its frames are so large that each goes to the file as it comes, in pieces
     bool may_replace;   // it is a view, and the preset itself says so
     bool is_recording;  // it keeps all, live, and is no mere view of the newest frames
     size_t most_places; // of a waterfall, or a table's figure; else 0
@@ -70,7 +73,7 @@ typedef struct wj_writer {
     wj_stamp newest;           // of those places
     wj_axis axes[WJ_MAX_AXES]; // of the newest frame
     wj_write_frame last;
-    void *last_data;
+    void *last_data; // a copy of that frame; or, if it `streams`, a piece of one
 
     uint64_t dropped, dropped_before; // frames that the disk refused; those that `publish` has reported
     bool has_lost_file;

@@ -155,6 +155,17 @@ typedef struct wj_cfar_level {
     float threshold; // over that
 } wj_cfar_level;
 
+// Whether the cell of a rank can be low enough for `power` to pass. Counting is far quicker than selecting,
+// and rules out nearly every peak of the noise. The margin leaves close cases to the exact test.
+WJ_INLINE bool wj_cfar_may_pass(wj_cfar_level level, const float *training, int count, float power)
+{
+    const float highest = power / (level.to_noise * level.threshold) * 1.001F;
+    int above = 0;
+    for (int i = 0; i < count; i++)
+        above += training[i] > highest;
+    return count - above >= wj_cfar_rank(count);
+}
+
 // The signal-to-noise ratio of a detection at this cell, or 0 if there is none.
 WJ_INLINE float wj_cfar_test(wj_cfar_plan plan, const wj_cfar_level *levels, const float *powers, int row,
                              int column)
@@ -164,14 +175,15 @@ WJ_INLINE float wj_cfar_test(wj_cfar_plan plan, const wj_cfar_level *levels, con
         return 0;
     float training[WJ_CFAR_MAX_CELLS], noise = 0;
     const int count = wj_cfar_gather(plan, powers, row, column, training);
-    if (count == 0)
+    const float power = wj_cfar_power(plan, powers, row, column);
+    if (count == 0 || (plan.is_ordered && !wj_cfar_may_pass(levels[count], training, count, power)))
         return 0;
     if (plan.is_ordered)
         noise = wj_cfar_select(training, count, wj_cfar_rank(count) - 1);
     for (int i = 0; !plan.is_ordered && i < count; i++)
         noise += training[i];
     noise *= levels[count].to_noise;
-    const float snr = fminf(wj_cfar_power(plan, powers, row, column) / noise, 1e30F);
+    const float snr = fminf(power / noise, 1e30F);
     const bool is_hit = snr > levels[count].threshold &&
                         wj_cfar_is_peak(plan, powers, row, column, plan.stride[0], plan.stride[1]);
     return is_hit ? snr : 0;

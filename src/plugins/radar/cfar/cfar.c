@@ -126,7 +126,8 @@ static wj_status configure(wj_node *node, const wj_value *values)
                    .axes = {{"detection", "", 0, 1, most}, {"column", "", 0, 1, WJ_CFAR_COLUMNS}},
                    .max_batch = 1,
                    .interval_s = in->interval_s,
-                   .columns = has_pitch ? by_pitch : by_speed};
+                   .columns = has_pitch ? by_pitch : by_speed,
+                   .is_on_host = true};
     node->coefficient_bytes = sizeof(double);
     return add_angles(node, &values[WJ_CFAR_ANTENNAS], self);
 }

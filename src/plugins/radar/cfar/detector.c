@@ -13,7 +13,6 @@ wj_status wj_detector_create(wj_node *node)
     self->hits = wj_allocate(node, WJ_MEMORY_HOST, wj_cfar_most_hits(self->plan), sizeof *self->hits);
     self->powers = wj_allocate(node, WJ_MEMORY_LOCAL, wj_cfar_cells(self->plan), sizeof *self->powers);
     self->rows = wj_allocate(node, WJ_MEMORY_HOST, 1, wj_shape_bytes(node->out_shape));
-    self->local_rows = wj_allocate(node, WJ_MEMORY_LOCAL, 1, wj_shape_bytes(node->out_shape));
     self->loudness = wj_allocate(node, WJ_MEMORY_HOST, (size_t)self->plan.channels, sizeof *self->loudness);
     self->octaves = wj_allocate(node, WJ_MEMORY_HOST, (size_t)self->plan.channels, sizeof *self->octaves);
     return node->error->status;
@@ -135,9 +134,7 @@ static wj_status report(wj_node *node, const wj_batch *frame, size_t count)
         for (size_t c = 0; c < width; c++)
             self->rows[i * width + c] = (float)row[c];
     }
-    if (count > 0)
-        WJ_TRY(node->host->upload(node, self->local_rows, self->rows, count * width * sizeof(float)));
-    return node->host->emit(node, &(wj_batch){1, self->local_rows, stamp, &(wj_details){.rows = count}});
+    return node->host->emit(node, &(wj_batch){1, self->rows, stamp, &(wj_details){.rows = count}});
 }
 
 wj_status wj_detector_consume(wj_node *node, const wj_batch *batch)

@@ -38,7 +38,7 @@ typedef struct wj_detector {
     double *octaves, cells;       // each channel's mean power in recent frames, and the cells that it is of
     float *powers;                // local: a frame's, summed over its channels
     wj_cfar_hit *hits;
-    float *rows, *local_rows;
+    float *rows;
     wj_locator *locator; // NULL without antennas
     size_t left_out;
     bool has_warned_of_size, has_warned_of_range;

@@ -55,8 +55,9 @@ static wj_status configure(wj_node *node, const wj_value *values)
     WJ_TRY(node->error->status);
     setup->kinds = in->has_sync ? 2 : 1;
     setup->values = wj_shape_bytes(in) / sizeof(float);
-    if (in->max_batch > WJ_CLUTTER_RUN)
-        node->out_shape->max_batch = WJ_CLUTTER_RUN;
+    const size_t run = node->offline ? WJ_CLUTTER_RUN : WJ_CLUTTER_LIVE_RUN;
+    if (in->max_batch > run)
+        node->out_shape->max_batch = run;
     return read_method(node, values, setup);
 }
 
@@ -65,7 +66,7 @@ static wj_status apply(wj_node *node, const wj_clutter_run *run)
     (void)node;
     for (size_t n = 0; n < run->count; n++)
         for (size_t i = 0; i < run->values; i++)
-            wj_clutter_apply(run, n, i);
+            wj_clutter_apply(run, n, i, wj_clutter_value(run, n, i));
     return WJ_OK;
 }
 

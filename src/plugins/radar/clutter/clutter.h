@@ -10,7 +10,8 @@
 extern "C" {
 #endif
 
-enum { WJ_CLUTTER_RUN = 32 }; // frames in a launch; more would keep a GPU from the sound for too long
+// Frames in a launch. Live, more would keep a GPU from the sound for too long.
+enum { WJ_CLUTTER_RUN = 256, WJ_CLUTTER_LIVE_RUN = 32 };
 
 // The rows of the parameter table.
 enum { WJ_CLUTTER_METHOD, WJ_CLUTTER_FRAMES, WJ_CLUTTER_HOLD_MB, WJ_CLUTTER_RESET, WJ_CLUTTER_SAVE };
@@ -67,13 +68,19 @@ WJ_INLINE wj_sum wj_clutter_slide(wj_clutter_step step, wj_sum sum, wj_sum *roun
     return wj_sum_add(step.drops_slot ? wj_sum_add(sum, -oldest) : sum, value);
 }
 
-// Does step `n` of a run on value `i`.
-WJ_INLINE void wj_clutter_apply(const wj_clutter_run *run, size_t n, size_t i)
+// Value `i` of the frame that step `n` of a run works on. No other step of the run changes it.
+WJ_INLINE float wj_clutter_value(const wj_clutter_run *run, size_t n, size_t i)
+{
+    return run->action == WJ_CLUTTER_RELEASE ? run->kept[run->steps[n].slot * run->values + i]
+                                             : run->in[n * run->values + i];
+}
+
+// Does that step on that value.
+WJ_INLINE void wj_clutter_apply(const wj_clutter_run *run, size_t n, size_t i, float value)
 {
     const wj_clutter_step step = run->steps[n];
     const size_t at = n * run->values + i, own = step.kind * run->values + i;
     float *kept = run->kept + step.slot * run->values + i;
-    const float value = run->action == WJ_CLUTTER_RELEASE ? *kept : run->in[at];
     const wj_sum zero = {0, 0};
     if (run->action == WJ_CLUTTER_DIFFERENCE)
         run->out[at] = step.count > 1 ? value - *kept : 0;

@@ -92,10 +92,10 @@ static wj_status configure(wj_node *node, const wj_value *values)
     return WJ_OK;
 }
 
-static wj_status store(wj_node *node, uint32_t slot, const void *pulse)
+static wj_status store(wj_node *node, uint32_t slot, const wj_complex *pulses, size_t count)
 {
     const wj_mapper *self = node->setup;
-    memcpy(self->ring + slot * self->plan.cells, pulse, self->plan.cells * sizeof *self->ring);
+    memcpy(self->ring + slot * self->plan.cells, pulses, count * self->plan.cells * sizeof *self->ring);
     return WJ_OK;
 }
 

@@ -46,7 +46,9 @@ static wj_status make_map(wj_node *node, const wj_axis *pulse_axes, int64_t map)
     for (int64_t i = 0; i < pulses; i++) {
         const wj_stamp stamp = self->held[(start + i) % pulses];
         const bool is_here = stamp.index == start + i;
-        self->weights[i] = is_here ? self->window[i] : 0;
+        const float weight = is_here ? self->window[i] : 0;
+        self->has_new_weights |= weight != self->weights[i];
+        self->weights[i] = weight;
         first = is_here && present == 0 ? stamp : first;
         last = is_here ? stamp : last;
         present += is_here;
@@ -59,6 +61,7 @@ static wj_status make_map(wj_node *node, const wj_axis *pulse_axes, int64_t map)
     if (interval_s <= 0)
         return wj_fail(node->error, WJ_BAD_INPUT, "the pulses carry no times, so give 'interval_ms'");
     WJ_TRY(self->transform(node, (uint32_t)(start % pulses)));
+    self->has_new_weights = false;
     const double time_s = self->sets_times ? (double)start * interval_s
                                            : first.time_s - (double)(first.index - start) * interval_s;
     return emit_map(node, pulse_axes, (wj_stamp){map, time_s > 0 ? time_s : 0}, interval_s);
@@ -75,11 +78,26 @@ static wj_status make_maps(wj_node *node, const wj_axis *pulse_axes, int64_t end
     return WJ_OK;
 }
 
+// How many pulses from `first` on can be stored at once: they follow each other, and neither the ring nor a
+// map ends among them.
+static size_t count_run(const wj_mapper *self, const wj_batch *batch, size_t first)
+{
+    const int64_t pulses = self->plan.pulses, index = batch->stamps[first].index;
+    const int64_t ring_end = index - index % pulses + pulses, map_end = self->next_map * self->hop + pulses;
+    size_t count = 1;
+    for (int64_t next = index + 1; first + count < batch->count && next < ring_end && next < map_end &&
+                                   batch->stamps[first + count].index == next;
+         next++)
+        count++;
+    return count;
+}
+
 wj_status wj_mapper_consume(wj_node *node, const wj_batch *batch)
 {
     wj_mapper *self = node->setup;
-    for (size_t i = 0; i < batch->count; i++) {
+    for (size_t i = 0, count = 0; i < batch->count; i += count) {
         const wj_stamp stamp = batch->stamps[i];
+        count = 1;
         if (stamp.index < 0)
             continue;
         if (stamp.index < self->next_pulse) { // the source has started again
@@ -88,9 +106,10 @@ wj_status wj_mapper_consume(wj_node *node, const wj_batch *batch)
         }
         WJ_TRY(make_maps(node, batch->axes, stamp.index));
         const uint32_t slot = (uint32_t)(stamp.index % self->plan.pulses);
-        WJ_TRY(self->store(node, slot, (const wj_complex *)batch->data + i * self->plan.cells));
-        self->held[slot] = stamp;
-        self->next_pulse = stamp.index + 1;
+        count = count_run(self, batch, i);
+        WJ_TRY(self->store(node, slot, (const wj_complex *)batch->data + i * self->plan.cells, count));
+        memcpy(self->held + slot, batch->stamps + i, count * sizeof *self->held);
+        self->next_pulse = stamp.index + (int64_t)count;
         WJ_TRY(make_maps(node, batch->axes, self->next_pulse));
     }
     return WJ_OK;

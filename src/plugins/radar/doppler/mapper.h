@@ -17,17 +17,18 @@ typedef struct wj_doppler_plan {
 typedef struct wj_mapper {
     wj_doppler_plan plan;
     int64_t hop;
-    wj_fft_kind kind;   // the one that puts what moves away at positive frequencies
-    double half_wave_m; // a target that moves this far turns its echo once
-    double interval_s;  // between pulses; 0 to measure it
-    bool sets_times;    // by that interval, whatever the pulses' own times
-    float *window;      // [pulses]
-    float *weights;     // [pulses]: the window, with 0 for the pulses that this map lacks
-    wj_stamp *held;     // [pulses], by slot; the index is -1 in an empty one
+    wj_fft_kind kind;     // the one that puts what moves away at positive frequencies
+    double half_wave_m;   // a target that moves this far turns its echo once
+    double interval_s;    // between pulses; 0 to measure it
+    bool sets_times;      // by that interval, whatever the pulses' own times
+    float *window;        // [pulses]
+    float *weights;       // [pulses]: the window, with 0 for the pulses that this map lacks
+    bool has_new_weights; // since the last transform
+    wj_stamp *held;       // [pulses], by slot; the index is -1 in an empty one
     int64_t next_pulse, next_map;
 
     // The half's part.
-    wj_status (*store)(wj_node *node, uint32_t slot, const void *pulse);
+    wj_status (*store)(wj_node *node, uint32_t slot, const wj_complex *pulses, size_t count);
     wj_status (*transform)(wj_node *node, uint32_t first_slot);
     wj_fft *fft;
     wj_complex *ring, *padded, *transformed, *map; // local memory

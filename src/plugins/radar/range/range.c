@@ -1,4 +1,5 @@
 // The keys of `range`, and its output's axis.
+#include "base/batch.h"
 #include "dsp/units.h"
 #include "dsp/window.h"
 #include "plugins/builtin.h"
@@ -131,7 +132,7 @@ static wj_status describe_output(wj_node *node, const wj_value *values, wj_range
     *axis = (wj_axis){"range", "m", first * span.bin_m - offset_m, span.bin_m, plan->fft_size};
     shape->element = WJ_COMPLEX64;
     shape->columns = NULL;
-    shape->max_batch = plan->max_batch = wj_shape_batch(shape);
+    shape->max_batch = plan->max_batch = wj_batch_following(node->in_shape, shape);
     axis->count = plan->bins;
     return WJ_OK;
 }

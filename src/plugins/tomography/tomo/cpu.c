@@ -75,7 +75,8 @@ static void project_tile(const void *context, size_t tile, uint32_t thread)
     const size_t row = tile / job->across;
     job->kernel(job->scan, wj_tomo_span_of((uint32_t)(tile % job->across), job->side, g->nx),
                 wj_tomo_span_of((uint32_t)(row % job->down), job->side, g->ny),
-                wj_tomo_span_of((uint32_t)(row / job->down), job->slices, g->nz));
+                wj_tomo_span_of((uint32_t)(row / job->down) + job->scan->slices.first / job->slices,
+                                job->slices, g->nz));
 }
 
 static wj_status project(wj_node *node, const wj_scan *scan)
@@ -91,9 +92,9 @@ static wj_status project(wj_node *node, const wj_scan *scan)
                             slices,
                             (g->nx + side - 1) / side,
                             (g->ny + side - 1) / side};
-    const double updates = (double)g->nx * g->ny * g->nz * scan->group.count;
+    const double updates = (double)g->nx * g->ny * scan->slices.count * scan->group.count;
     wj_share_out(WJ_QUEUE_FRAMES, wj_frame_threads(cpu, node->offline, updates),
-                 job.across * job.down * ((g->nz + slices - 1) / slices), project_tile, &job);
+                 job.across * job.down * ((scan->slices.count + slices - 1) / slices), project_tile, &job);
     return WJ_OK;
 }
 

@@ -1,5 +1,7 @@
 #include "plugins/tomography/tomo/scan.h"
 
+#include "plugins/tomography/tomo/slabs.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -60,13 +62,18 @@ wj_status wj_scan_create(wj_node *node, const wj_tomo_arithmetic *arithmetic)
     *self = (wj_scan){.arithmetic = arithmetic,
                       .full_group = full_group,
                       .most_at_once = least(wj_shape_batch(node->in_shape), full_group),
+                      .slices = {0, g->nz},
                       .is_blank = true,
                       .places = (setup->view_count - 1) / setup->views_per_kept + 1};
     place_axis(setup, self, setup->first_center);
     // A margin at most doubles a view.
     self->arranged_floats = self->view_floats * (full_group == 1 && setup->may_be_offset ? 2 : full_group);
-    self->volume = wj_allocate(node, WJ_MEMORY_LOCAL, 1, wj_shape_bytes(node->out_shape));
-    self->arranged = wj_allocate(node, WJ_MEMORY_LOCAL, self->arranged_floats, sizeof(float));
+    if (setup->slab_slices > 0) {
+        WJ_TRY(wj_slabs_create(node, self));
+    } else {
+        self->volume = wj_allocate(node, WJ_MEMORY_LOCAL, 1, wj_shape_bytes(node->out_shape));
+        self->arranged = wj_allocate(node, WJ_MEMORY_LOCAL, self->arranged_floats, sizeof(float));
+    }
     if (setup->views_per_kept > 1)
         self->spare = wj_allocate(node, WJ_MEMORY_LOCAL, self->most_at_once, wj_shape_bytes(node->in_shape));
     self->history = wj_allocate(node, WJ_MEMORY_LOCAL, self->places, wj_shape_bytes(node->in_shape));
@@ -84,10 +91,18 @@ wj_status wj_scan_create(wj_node *node, const wj_tomo_arithmetic *arithmetic)
 static wj_status project(wj_node *node, wj_scan *self)
 {
     if (self->group.count > 0 || self->is_blank)
-        WJ_TRY(self->arithmetic->project(node, self));
+        WJ_TRY(self->slabs.whole ? wj_slabs_add_group(node, self) : self->arithmetic->project(node, self));
     self->group.count = 0;
-    self->is_blank = false;
+    self->is_blank &= self->slabs.waiting > 0;
     return WJ_OK;
+}
+
+static void clear_volume(wj_scan *self)
+{
+    self->group.count = 0;
+    self->is_blank = true;
+    if (self->slabs.whole)
+        wj_slabs_forget(self);
 }
 
 // Adds frames that lie back to back.
@@ -161,10 +176,12 @@ static wj_status emit(wj_node *node, wj_scan *self)
 {
     const wj_tomo_setup *setup = node->setup;
     WJ_TRY(project(node, self));
+    WJ_TRY(wj_slabs_pass(node, self));
     self->emitted = self->taken;
     if (!node->offline)
         WJ_TRY(wj_gaps_report(node, &self->gaps)); // a render waits for the total
-    WJ_TRY(node->host->emit(node, &(wj_batch){1, self->volume, &self->stamp}));
+    WJ_TRY(node->host->emit(
+        node, &(wj_batch){1, self->slabs.whole ? self->slabs.whole : self->volume, &self->stamp}));
     wj_publish(node->host->readout(node, setup->volumes_row), (double)++self->stamp.index);
     return WJ_OK;
 }
@@ -186,8 +203,8 @@ static void start_scan(wj_node *node, wj_scan *self, int64_t first_index)
     const wj_tomo_setup *setup = node->setup;
     memset(self->kept, 0, self->places * sizeof *self->kept);
     self->first_index = first_index;
-    self->taken = self->emitted = self->group.count = 0;
-    self->is_blank = true;
+    self->taken = self->emitted = 0;
+    clear_volume(self);
     wj_publish(node->host->readout(node, setup->taken_row), 0);
 }
 
@@ -280,8 +297,7 @@ wj_status wj_scan_refresh(wj_node *node)
         node->host->warn(node, "redrawing from one view in %zu, which is all that history_mb holds",
                          setup->views_per_kept);
     self->told_of_history = true;
-    self->group.count = 0;
-    self->is_blank = true;
+    clear_volume(self);
     for (size_t first = 0, end = 0; first < self->places; first = ++end) {
         while (end < self->places && self->kept[end].weight > 0)
             end++;

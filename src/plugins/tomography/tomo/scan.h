@@ -21,6 +21,8 @@ typedef struct wj_tomo_setup {
     bool redraws;       // it has every view to do that from, or the preset has settled for fewer
     bool may_be_offset; // it is a whole turn, and is filtered here
     double first_center;
+    uint32_t slab_slices;                                 // 0 unless the volume is made in slabs
+    double waiting_bytes;                                 // for the views that wait for those
     size_t reset_row, taken_row, volumes_row, filled_row; // of the table
 } wj_tomo_setup;
 
@@ -34,6 +36,14 @@ typedef struct wj_tomo_group {
     wj_tomo_view views[WJ_FLAT_GROUP];
     uint32_t count;
 } wj_tomo_group;
+
+// See slabs.h.
+typedef struct wj_slabs {
+    float *whole;    // the volume, on the host; NULL if there are no slabs
+    float *arranged; // local: the scan's `arranged` for each group that waits
+    wj_tomo_group *groups;
+    size_t waiting, most_waiting;
+} wj_slabs;
 
 typedef struct wj_scan wj_scan;
 
@@ -64,7 +74,9 @@ struct wj_scan {
     size_t arranged_floats;
     float *arranged, *volume; // local
     wj_tomo_blend *blends;    // local
-    bool is_blank;            // what `volume` holds no longer counts
+    wj_tomo_span slices;      // that `volume` holds; the first is a multiple of WJ_CONE_SLICES
+    wj_slabs slabs;
+    bool is_blank; // what `volume` holds no longer counts
 
     // Each place in the history has the first view that came of its `views_per_kept`, with the weight of all.
     size_t places;

@@ -66,7 +66,8 @@ static void store(const wj_scan *scan, wj_tomo_span xs, size_t y, wj_tomo_span z
     const wj_tomo_geometry *g = &scan->geometry;
     const bool is_blank = scan->is_blank;
     for (size_t k = 0; k < zs.count; k++) {
-        float *restrict voxels = scan->volume + ((zs.first + k) * g->ny + y) * g->nx + xs.first;
+        float *restrict voxels =
+            scan->volume + ((zs.first - scan->slices.first + k) * g->ny + y) * g->nx + xs.first;
         for (size_t i = 0; i < xs.count; i++)
             voxels[i] = sums[i * depth + k] + (is_blank ? 0 : voxels[i]);
     }

@@ -2,6 +2,7 @@
 #include "plugins/builtin.h"
 #include "plugins/tomography/gantry.h"
 #include "plugins/tomography/tomo/orbit.h"
+#include "plugins/tomography/tomo/slabs.h"
 
 #include <stdlib.h>
 
@@ -13,8 +14,8 @@ static const double max_reach = 0.95;
 
 // clang-format off
 enum {
-    VOXEL = WJ_GANTRY_KEYS, UNIT, SIZE, WINDOW, FILTER, HISTORY_MB, EMIT_EVERY, REPEAT, RESET, SAVE, TAKEN, VOLUMES,
-    FILLED,
+    VOXEL = WJ_GANTRY_KEYS, UNIT, SIZE, WINDOW, FILTER, HISTORY_MB, MEMORY_MB, EMIT_EVERY, REPEAT, RESET, SAVE,
+    TAKEN, VOLUMES, FILLED,
 };
 // clang-format on
 
@@ -33,6 +34,8 @@ static const wj_param params[] = {
                 .help = "off for views that are already weighted and filtered"},
     [HISTORY_MB] = {"history_mb", WJ_NUMBER, 0, "MB", 0, 1e7, 2000,
                     .help = "the most memory for views that are kept to redraw from"},
+    [MEMORY_MB] = {"memory_mb", WJ_NUMBER, WJ_OPTIONAL, "MB", 0, 1e7,
+                   .help = "a larger volume is made in slabs; most of the GPU's memory if left out"},
     [EMIT_EVERY] = {"emit_every", WJ_INTEGER, WJ_OPTIONAL, "views", 1, INT32_MAX,
                     .help = "also emits the unfinished volume this often"},
     [REPEAT] = {"repeat", WJ_SWITCH, .help = "after the last view, starts a new volume from the first"},
@@ -159,6 +162,16 @@ static void warn_of_axis_order(wj_node *node, size_t views)
                          views, frames, views);
 }
 
+// A GPU also needs room for the history, the filter, the other nodes and perhaps a desktop.
+static double memory_for_volume(const wj_node *node, const wj_value *values, const wj_tomo_setup *setup)
+{
+    if (values[MEMORY_MB].given)
+        return 1e6 * wj_number(&values[MEMORY_MB]);
+    const double history = ceil((double)setup->view_count / (double)setup->views_per_kept) *
+                           (double)wj_shape_bytes(node->in_shape);
+    return node->on_device ? 0.75 * (double)node->device_bytes - history : INFINITY;
+}
+
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     const wj_shape *in = node->in_shape;
@@ -199,6 +212,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     setup->redraws = values[HISTORY_MB].given || (double)setup->view_count <= room;
     setup->views_per_kept =
         setup->redraws ? (size_t)ceil((double)setup->view_count / room) : setup->view_count;
+    wj_slabs_plan(node, setup, memory_for_volume(node, values, setup));
     return gantry.beam == WJ_BEAM_CONE
                ? WJ_OK
                : plan_slices(node, voxel_pitch(values, &gantry) / gantry.row_pitch, setup);
