@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from support import apart
 from support.live import Rig
 from support.program import TOOLS, Program, has_gpu
 
@@ -9,12 +10,24 @@ os.environ["WARPJACK_PLUGIN_PATH"] = str(TOOLS / "plugins")
 os.environ["LV2_PATH"] = f"{TOOLS / 'lv2'}:/usr/lib/lv2"
 
 
+def pytest_configure(config):
+    # A GPU serves processes in turns, which are too long for several live hosts.
+    config.is_apart = not has_gpu() and apart.move_apart()
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Live tests take turns at the server, so give them all to one worker."""
+def pytest_collection_modifyitems(config, items):
+    """Live tests that must take turns at the one server all go to one worker."""
+    seen = set()
     for item in items:
         if any(name.endswith("rig") for name in item.fixturenames):
+            item.add_marker(pytest.mark.live)
+        if item.get_closest_marker("live") and not config.is_apart:
             item.add_marker(pytest.mark.xdist_group("jack"))
+        if not item.get_closest_marker("gpu") and not item.get_closest_marker("full"):
+            if (item.path, item.originalname) in seen:
+                item.add_marker(pytest.mark.further_case)
+            seen.add((item.path, item.originalname))
 
 
 def pytest_runtest_setup(item):

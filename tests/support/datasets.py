@@ -1,4 +1,4 @@
-"""Writes HDF5 and MATLAB files as h5py and MATLAB do."""
+"""Writes HDF5 and MATLAB files as h5py and MATLAB do, and has the program read them."""
 
 import numpy as np
 import pytest
@@ -11,6 +11,9 @@ READER = PROGRAM.parent / ("../lib/warpjack" if IS_BUNDLE else "src/datasets") /
 needs_reader = pytest.mark.skipif(not READER.exists(), reason="built without HDF5")
 
 MATLAB_CLASSES = {"float64": "double", "float32": "single", "bool": "logical"}
+CUBE = np.arange(5 * 3 * 4).reshape(5, 3, 4) * 2 + 1
+WAVES = CUBE - 0.5j * CUBE[::-1]
+VERSIONS = ["6", "7", "7.3"]
 
 
 def save_hdf5(path, arrays, **options):
@@ -54,3 +57,17 @@ def save_matlab(path, variables, version="7"):
         put_variables(file, variables)
     with open(path, "r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+
+
+def copier(cpu, file, name="preset.yaml", **keys):
+    return cpu.preset({"frames": {"plugin": "read", "file": file, **keys},
+                       "save": {"plugin": "write", "file": "copy.npy", "keep": "all"}}, name)
+
+
+def read(cpu, file, **keys):
+    assert not cpu.run("render", copier(cpu, file, **keys)).stderr.count("warning")
+    return cpu.load("copy.npy")
+
+
+def refuses(cpu, file, *saying):
+    cpu.refuses("render", copier(cpu, file), saying=saying)

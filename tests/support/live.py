@@ -10,12 +10,12 @@ import tempfile
 
 import numpy as np
 
-from support import osc
+from support import apart, osc
 from support.program import PATIENCE_S, TOOLS, need_root, wait_until
 from support.signals import RATE
 
-# One server at a time, always under this name. jack2 keeps the slot of a killed server until its name is used again,
-# and all of a user's servers share a database, which they can spoil by starting and stopping together.
+# One server at a time in each /dev/shm, always under this name: jack2 keeps the slot of a killed server until its name
+# is used again.
 SERVER_NAME = "warpjack-test"
 
 
@@ -38,7 +38,7 @@ class Rig(contextlib.ExitStack):
         self.name = SERVER_NAME
         self.prefix = []
         if not namespaces:
-            lock = os.path.join(tempfile.gettempdir(), f"{self.name}-{os.getuid()}.lock")
+            lock = apart.SHARED_MEMORY / f"{self.name}-{os.getuid()}.lock"
             fcntl.flock(self.enter_context(open(lock, "w")), fcntl.LOCK_EX)
         self.environment = {**os.environ, "JACK_DEFAULT_SERVER": self.name, "JACK_NO_AUDIO_RESERVATION": "1",
                             "JACK_NO_START_SERVER": "1"}
@@ -76,11 +76,14 @@ class Rig(contextlib.ExitStack):
         client.socket.close()
         return client.port
 
-    def start_server(self, period=256, rate=RATE, synchronous=True):
-        """A synchronous server waits for its clients, and so loses nothing on a busy machine."""
+    def start_server(self, period=256, rate=RATE, synchronous=True, ports=512):
+        """A synchronous server waits for its clients, and so loses nothing on a busy machine.
+
+        Every client maps the buffers of all the ports that there may be, which costs more than most tests do.
+        """
         mode = ["-S", "-t", "20000"] if synchronous else []
-        self.server = self.spawn(["jackd", "-n", self.name, "-r", *mode, "-d", "dummy", "-r", str(rate), "-p",
-                                  str(period)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.server = self.spawn(["jackd", "-n", self.name, "-r", *mode, "-p", str(ports), "-d", "dummy", "-r",
+                                  str(rate), "-p", str(period)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         wait_until(lambda: self.server.poll() or "system:playback_2" in self.tool("jack_lsp", check=False), "jackd")
         assert self.server.returncode is None, "jackd did not start"
 

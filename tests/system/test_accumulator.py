@@ -16,6 +16,7 @@ def test_the_example_is_bit_exact_from_the_first_sample(wj, period):
 
 
 @pytest.mark.parametrize("period", [48, 100])
+@pytest.mark.long_under_asan
 def test_100003_lanes_are_bit_exact(wj, period):
     random = np.random.default_rng(2)
     keys = {key: random.uniform(low, high, 100003)

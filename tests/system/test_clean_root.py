@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
+from support.apart import on_the_machines_network
 from support.program import PATIENCE_S, PROGRAM, ROOT, need_root, tool
 from support.signals import accuracy_db
 
@@ -25,7 +26,8 @@ PLAY = """cd /tmp; export JACK_NO_AUDIO_RESERVATION=1
 def bare(tmp_path_factory):
     need_root()
     folder = tmp_path_factory.mktemp("bare")
-    tool("unshare", "--mount", "debootstrap", "--variant=minbase", "bookworm", folder, patience_s=BUILD_S)
+    with on_the_machines_network():
+        tool("unshare", "--mount", "debootstrap", "--variant=minbase", "bookworm", folder, patience_s=BUILD_S)
     yield folder
     shutil.rmtree(folder)
 
@@ -40,7 +42,8 @@ def root(bare, tmp_path):
 
 def inside(root, script):
     """Its mounts and processes end with the script."""
-    return tool("unshare", "--mount", "--pid", "--kill-child", "sh", "-c", ENTER, root, script, patience_s=BUILD_S)
+    with on_the_machines_network():
+        return tool("unshare", "--mount", "--pid", "--kill-child", "sh", "-c", ENTER, root, script, patience_s=BUILD_S)
 
 
 def check_demo_plays(root):

@@ -34,6 +34,7 @@ def test_a_matrix_reaches_110_db(wj, period):
 
 
 @pytest.mark.parametrize("period", [33, 64])
+@pytest.mark.long_under_asan
 def test_a_wide_matrix_reaches_110_db(wj, period):
     """Large enough that a GPU, too, takes several levels."""
     x, h = noise(19, 3001), noise(19, 17, 50021, seed=2)

@@ -38,6 +38,7 @@ def test_the_fan_preset(wj):
         assert np.abs(np.array(made, int) - np.array(shown)).max() <= 1
 
 
+@pytest.mark.long_under_asan
 def test_the_cone_preset(wj):
     beads = np.array([(7, 3, 4, 2.5, 0.1), (-6, -2, -3, 3, 0.06)])
     wj.run("render", PRESETS / "ct-cone.yaml")

@@ -66,6 +66,7 @@ def test_thousands_of_slices_equal_bincount(wj):
     assert np.array_equal(count(wj, frames, slices, bins=4096, min=0, max=4096), [expected])
 
 
+@pytest.mark.long_under_asan
 def test_a_bin_counts_past_32_bits(wj):
     """So many slices that even a few thousand values overflow 32 bits."""
     frames = np.full((3, 10007), 0.5, np.float32)

@@ -190,7 +190,7 @@ def installed_with_example(tmp_path_factory):
 
 
 @pytest.mark.plain_build
-@pytest.mark.xdist_group("jack")
+@pytest.mark.live
 def test_the_example_builds_against_an_installation_and_plays(wj, installed_with_example, monkeypatch):
     monkeypatch.delenv("WARPJACK_PLUGIN_PATH")
     wj = Program(wj.folder, wj.backend, installed_with_example)

@@ -74,6 +74,7 @@ def test_noise_matches_the_definition(wj):
         assert accuracy_db(volume, reconstruct(views, evenly(len(views), keys["arc_deg"]), keys)) > 80, keys
 
 
+@pytest.mark.long_under_asan
 def test_spheres_come_back_in_place_with_their_density(wj):
     spheres = [(4.5, -2.5, 0.6, 4, 0.7), (-4, 4.2, -0.5, 3, 2.5)]
     rng = np.random.default_rng(1)
