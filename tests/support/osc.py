@@ -1,6 +1,7 @@
 """A small OSC client, written from the 1.0 specification."""
 
 import json
+import select
 import socket
 import struct
 
@@ -48,6 +49,7 @@ class Client:
     def __init__(self, port=None, host="127.0.0.1"):
         self.server = ("127.0.0.1", port)
         self.socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 22)  # a subscriber's readouts pile up
         self.socket.bind((host, 0))
         self.socket.settimeout(PATIENCE_S)
         self.port = self.socket.getsockname()[1]
@@ -87,8 +89,11 @@ class Client:
 
     def drain(self):
         """The messages that have come so far, in order."""
+        waiting = []
+        while select.select([self.socket], [], [], 0)[0]:  # or a full socket would lose the answer
+            waiting.append(self.receive())
         self.send("/host/status")
-        return list(iter(lambda: (message := self.receive())[0] != "/host/status" and message, False))
+        return waiting + list(iter(lambda: (message := self.receive())[0] != "/host/status" and message, False))
 
     def status(self):
         return json.loads(self.get("/host/status")[0])
