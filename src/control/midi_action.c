@@ -11,7 +11,7 @@ static const double quietest_factor = 1e-3, rounding = 1e-6;
 
 static double decibels_of(const wj_mapping *mapping, double gain)
 {
-    return wj_param_is_level(mapping->target.param) ? gain : 20 * log10(fmax(fabs(gain), quietest_factor));
+    return mapping->is_in_db ? gain : 20 * log10(fmax(fabs(gain), quietest_factor));
 }
 
 // Gives the value that a fader or switch has now, or false if it has none. Of channels that differ, it is the

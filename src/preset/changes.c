@@ -114,43 +114,66 @@ static json_t *record_entry(const wj_preset *preset, size_t node)
     return make_entry(spec, keys, noted);
 }
 
-static bool is_quieter(const wj_param *param, double number, double other)
+// What going back does to the keys that may be levels.
+typedef struct sparing {
+    bool may_lower;
+    size_t lowered; // how many keys it has
+} sparing;
+
+// Plugins give their levels and mutes any name, and often no unit.
+static bool may_be_level(const wj_param *param)
 {
-    if (param->type == WJ_SWITCH)
-        return strcmp(param->name, "mute") == 0 && number > other;
-    return wj_param_is_level(param) ? number < other
-                                    : wj_param_is_factor(param) && fabs(number) < fabs(other);
+    return param->type != WJ_CHOICE && (!param->unit || !*param->unit || strcmp(param->unit, "%") == 0 ||
+                                        wj_param_is_level(param) || wj_param_is_factor(param));
 }
 
-static json_t *pick_quieter_numbers(const wj_target *target, json_t *other)
+static bool is_lower(const wj_param *param, double number, double other)
+{
+    if (strcmp(param->name, "mute") == 0)
+        return number > other;
+    return (number < other || wj_param_is_factor(param)) &&
+           (fabs(number) < fabs(other) || wj_param_is_level(param));
+}
+
+static json_t *spare_numbers(const wj_target *target, const json_t *other, sparing *rule)
 {
     wj_value picked = *target->value;
-    bool fits = picked.count > 0 && (!json_is_array(other) || json_array_size(other) == picked.count);
+    bool has_lowered = false;
     if (!(picked.numbers = calloc(picked.count + 1, sizeof(double))))
         return NULL;
-    for (size_t i = 0; fits && i < picked.count; i++) {
+    for (size_t i = 0; i < picked.count; i++) {
         const json_t *item = json_is_array(other) ? json_array_get(other, i) : other;
         const double number = target->value->numbers[i], theirs = json_number_value(item);
-        fits = json_is_number(item);
-        picked.numbers[i] = is_quieter(target->param, number, theirs) ? number : theirs;
+        const bool lowers =
+            rule->may_lower && json_is_number(item) && is_lower(target->param, theirs, number);
+        picked.numbers[i] = lowers ? theirs : number;
+        has_lowered |= lowers;
     }
-    json_t *result = fits ? numbers_to_json(target->param, &picked) : json_incref(other);
+    rule->lowered += has_lowered;
+    json_t *result = numbers_to_json(target->param, &picked);
     free(picked.numbers);
     return result;
 }
 
-// `other`, but for the live numbers in which the target is quieter.
-static json_t *pick_quieter(const wj_target *target, json_t *other)
+// `other`, but with the target's own levels.
+static json_t *spare_levels(const wj_target *target, json_t *other, sparing *rule)
 {
+    if (wj_target_has_numbers(target)) {
+        const bool is_set =
+            target->value->count > 0 && (target->value->given || wj_param_has_default(target->param));
+        return is_set && may_be_level(target->param) && !wj_param_is_trigger(target->param) &&
+                       target->param->flags & WJ_LIVE
+                   ? spare_numbers(target, other, rule)
+                   : json_incref(other);
+    }
     if (!other || !(target->param->flags & WJ_LIVE) || json_is_null(other))
         return json_incref(other);
-    if (wj_target_has_numbers(target))
-        return pick_quieter_numbers(target, other);
     json_t *picked = json_copy(other);
     for (size_t i = 0, count = wj_target_children(target); i < count; i++) {
         const wj_target child = wj_target_child(target, i);
-        json_t *part = pick_quieter(&child, child.is_item ? json_array_get(other, i)
-                                                          : json_object_get(other, child.param->name));
+        json_t *part = spare_levels(
+            &child, child.is_item ? json_array_get(other, i) : json_object_get(other, child.param->name),
+            rule);
         if (part && child.is_item)
             json_array_set_new(picked, i, part);
         else if (part)
@@ -159,13 +182,14 @@ static json_t *pick_quieter(const wj_target *target, json_t *other)
     return picked;
 }
 
-json_t *wj_changes_spare(const json_t *entry, const wj_preset *preset, size_t node, bool spares_levels)
+static json_t *spare(const json_t *entry, const wj_preset *preset, size_t node, sparing *rule)
 {
     const wj_node_spec *spec = &preset->nodes[node];
     const char *plugin = json_string_value(json_object_get(entry, "plugin"));
     json_t *keys = plugin && strcmp(plugin, spec->plugin->name) == 0
                        ? json_copy(json_object_get(entry, "keys"))
                        : json_object();
+    const bool sounds = spec->plugin->output == WJ_PORT_SIGNAL;
     bool noted = keys;
     for (size_t row = 0; noted && row < spec->rows; row++) {
         const wj_target target = wj_preset_target(preset, node, row);
@@ -174,15 +198,24 @@ json_t *wj_changes_spare(const json_t *entry, const wj_preset *preset, size_t no
         const json_t *change = json_object_get(keys, target.param->name);
         json_t *other =
             change ? json_incref(json_object_get(change, "value")) : written_to_json(preset, target);
-        const bool is_bypass = spec->plugin->output == WJ_PORT_SIGNAL && row == spec->rows - 1;
-        json_t *picked = is_bypass       ? to_json(&target)
-                         : spares_levels ? pick_quieter(&target, other)
-                                         : json_incref(other);
+        json_t *picked = sounds && row == spec->rows - 1 ? to_json(&target) // its bypass
+                         : sounds && rule                ? spare_levels(&target, other, rule)
+                                                         : json_incref(other);
         noted = json_equal(picked, other) || note_value(keys, preset, target, json_incref(picked));
         json_decref(picked);
         json_decref(other);
     }
     return make_entry(spec, keys, noted);
+}
+
+json_t *wj_changes_spare(const json_t *entry, const wj_preset *preset, size_t node, wj_sparing how)
+{
+    sparing rule = {.may_lower = how == WJ_LOWER_ONE_LEVEL};
+    json_t *spared = spare(entry, preset, node, how == WJ_SPARE_ONLY_BYPASS ? NULL : &rule);
+    if (rule.lowered <= 1)
+        return spared;
+    json_decref(spared);
+    return spare(entry, preset, node, &(sparing){0});
 }
 
 wj_status wj_changes_put(json_t *changes, const char *name, json_t *entry, wj_error *error)
@@ -196,9 +229,9 @@ wj_status wj_changes_put(json_t *changes, const char *name, json_t *entry, wj_er
 wj_status wj_changes_record_node(json_t *changes, const wj_preset *preset, size_t node, wj_error *error)
 {
     const wj_node_spec *spec = &preset->nodes[node];
-    json_t *entry = spec->is_disowned ? wj_changes_spare(json_object_get(changes, spec->name), preset, node,
-                                                         spec->spares_levels)
-                                      : record_entry(preset, node);
+    json_t *entry = spec->is_disowned
+                        ? wj_changes_spare(json_object_get(changes, spec->name), preset, node, spec->sparing)
+                        : record_entry(preset, node);
     const wj_status status = wj_changes_put(changes, spec->name, entry, error);
     json_decref(entry);
     return status;

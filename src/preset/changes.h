@@ -15,9 +15,9 @@
 // return.
 wj_status wj_changes_record(json_t *changes, const wj_preset *preset, wj_error *error);
 wj_status wj_changes_record_node(json_t *changes, const wj_preset *preset, size_t node, wj_error *error);
-// [control] A copy of a node's entry that has its present bypass, which no plugin sees. With `spares_levels`,
-// it also raises no level and undoes no mute. JSON's null stands for no entry. NULL if there is no memory.
-json_t *wj_changes_spare(const json_t *entry, const wj_preset *preset, size_t node, bool spares_levels);
+// [control] A copy of a node's entry that has its present bypass, which no plugin sees, and the levels that
+// `how` says. JSON's null stands for no entry. NULL if there is no memory.
+json_t *wj_changes_spare(const json_t *entry, const wj_preset *preset, size_t node, wj_sparing how);
 // [control] Gives the node that entry.
 wj_status wj_changes_put(json_t *changes, const char *name, json_t *entry, wj_error *error);
 

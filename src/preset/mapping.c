@@ -49,12 +49,31 @@ wj_status wj_read_mapping(wj_reader *reader, const yaml_node_t *body, const char
     return mapping->to ? wj_reader_origin(reader, body, &mapping->origin) : wj_out_of_memory(reader->error);
 }
 
+// Many LV2 plugins state no unit for a gain, or only in its name.
+static bool is_named_as_gain(const wj_param *param)
+{
+    static const char *const words[] = {"gain", "level", "volume", "output", "trim", "makeup", "(dB)", NULL};
+    const bool has_no_unit = !param->unit || !*param->unit || strcmp(param->unit, "%") == 0;
+    for (const char *const *word = words; has_no_unit && param->type == WJ_NUMBER && !param->points && *word;
+         word++)
+        if (strcasestr(param->name, *word) ||
+            (param->labels && *param->labels && strcasestr(*param->labels, *word)))
+            return true;
+    return false;
+}
+
+static bool is_in_db(const wj_param *param)
+{
+    return wj_param_is_level(param) || (is_named_as_gain(param) && param->min < -1);
+}
+
 static bool is_gain(const wj_preset *preset, const wj_target *target)
 {
     const wj_param *param = target->param;
     return preset->nodes[target->node].plugin->output == WJ_PORT_SIGNAL && wj_target_has_numbers(target) &&
            !(param->flags & WJ_READOUT) &&
-           (wj_param_is_level(param) || wj_param_is_factor(param) || strcmp(param->name, "matrix") == 0);
+           (wj_param_is_level(param) || wj_param_is_factor(param) || is_named_as_gain(param) ||
+            strcmp(param->name, "matrix") == 0);
 }
 
 // What the preset's text gives the mapping's key, or 0. Of several channels it is the quietest, since a fader
@@ -68,10 +87,9 @@ static double written_gain(const wj_preset *preset, const wj_mapping *mapping)
     const double *numbers = written.value->numbers;
     if (written.is_part && written.part < written.value->count)
         return numbers[written.part];
-    const bool is_in_db = wj_param_is_level(written.param);
     double least = numbers[0];
     for (size_t i = 1; i < written.value->count; i++)
-        if (is_in_db ? numbers[i] < least : fabs(numbers[i]) < fabs(least))
+        if (mapping->is_in_db ? numbers[i] < least : fabs(numbers[i]) < fabs(least))
             least = numbers[i];
     return least;
 }
@@ -82,7 +100,12 @@ static wj_range safe_range(const wj_preset *preset, const wj_mapping *mapping)
 {
     const wj_target *target = &mapping->target;
     const double written = written_gain(preset, mapping);
-    const wj_range range = wj_param_is_level(target->param)
+    if (is_named_as_gain(target->param) && !mapping->is_in_db) { // its default is all that tells of unity
+        const double top = fmax(written, target->param->initial);
+        return (wj_range){target->range.min,
+                          wj_target_clamp(target, top > target->range.min ? top : target->range.min + 1)};
+    }
+    const wj_range range = mapping->is_in_db
                                ? (wj_range){target->range.min, fmax(written, 0)}
                                : (wj_range){0, written < 0 ? fmin(written, -1) : fmax(written, 1)};
     return (wj_range){wj_target_clamp(target, range.min), wj_target_clamp(target, range.max)};
@@ -94,6 +117,7 @@ static void lay_fader(const wj_preset *preset, wj_mapping *mapping)
     wj_range range = mapping->has_range ? mapping->range : target->range;
     mapping->has_fader = wj_target_has_numbers(target) && !mapping->value;
     mapping->is_gain = !target->value || is_gain(preset, target);
+    mapping->is_in_db = is_in_db(target->param);
     if (mapping->has_fader && target->value && mapping->is_gain && !mapping->has_range &&
         !(target->param->flags & WJ_HAS_LIMITS)) {
         range = safe_range(preset, mapping);

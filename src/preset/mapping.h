@@ -20,6 +20,7 @@ typedef struct wj_mapping {
     double number;
     bool has_fader;   // `to` holds numbers, and there is no `value`
     bool is_gain;     // in dB, or a linear factor
+    bool is_in_db;    // as its unit says, or its name and range
     bool is_stuck;    // a gain whose fader has no travel left below its safe top
     wj_target target; // has no `value` for the host's volume, and no `param` for other commands or a reset
     wj_fader fader;

@@ -50,6 +50,14 @@ typedef struct wj_pin {
     const char *origin;
 } wj_pin;
 
+// What becomes of a node's levels as its values are put back after a crash. Any live number or switch may be
+// one, unless its unit says otherwise.
+typedef enum wj_sparing {
+    WJ_SPARE_LEVELS,     // they stay
+    WJ_LOWER_ONE_LEVEL,  // the same, unless just one would go down: then that one does
+    WJ_SPARE_ONLY_BYPASS // they go back too
+} wj_sparing;
+
 typedef struct wj_node_spec {
     const char *name;
     const char *origin; // "file:line:column"
@@ -69,7 +77,8 @@ typedef struct wj_node_spec {
     wj_pin *pins;
     struct wj_node_spec *previous_in_chain, *next_in_chain; // see chains.h
     // control: its values may have crashed it, so only what wj_changes_spare spares is recorded as changed
-    bool is_disowned, spares_levels;
+    bool is_disowned;
+    wj_sparing sparing;
 } wj_node_spec;
 
 typedef struct wj_names {

@@ -16,6 +16,8 @@ typedef struct wj_node_history {
     struct wj_node_history *next;
     char name[WJ_MAX_NAME_LENGTH + 1];
     json_t *steps;  // pairs of a time and the values from then on; the first has held for long
+    json_t *doubts; // the steps of the 2 s before the last crash that was no relapse
+    json_t *put;    // the values that it was last put back to
     json_t *spared; // the values that the preset's own replaced, until it shows whether those help
     unsigned crashes, crashes_of_others;
     unsigned restarts_in_run;
@@ -28,9 +30,9 @@ static json_t *entry_of(const json_t *changes, const char *name)
     return entry ? entry : json_null();
 }
 
-static json_t *values_at(const history *self, size_t step)
+static json_t *values_at(const json_t *steps, size_t step)
 {
-    return json_array_get(json_array_get(self->steps, step), 1);
+    return json_array_get(json_array_get(steps, step), 1);
 }
 
 static void forget_until(history *self, int64_t time_ns)
@@ -43,7 +45,7 @@ static void forget_until(history *self, int64_t time_ns)
 // Without the memory for a step, the values only go further back.
 static void add_step(history *self, json_t *values)
 {
-    if (!json_equal(values, values_at(self, json_array_size(self->steps) - 1)))
+    if (!json_equal(values, values_at(self->steps, json_array_size(self->steps) - 1)))
         json_array_append_new(self->steps, json_pack("[I, O]", (json_int_t)wj_now_ns(), values));
 }
 
@@ -76,7 +78,8 @@ static history *note_values(wj_recovery *self, const wj_graph *graph, size_t nod
 typedef struct verdict {
     json_t *values; // to go on with, which the receiver releases; NULL if they stay
     const char *words;
-    bool restarts, spares_levels;
+    bool restarts;
+    wj_sparing sparing;
 } verdict;
 
 // A node that has crashed, and the values that it has.
@@ -87,16 +90,50 @@ typedef struct suspect {
     bool has_relapsed; // it crashed again as soon as it was restarted
 } suspect;
 
-// A restart makes nothing louder, unless the node has relapsed and nothing else is left to try.
+static verdict take_values(const suspect *self, const json_t *values, verdict result)
+{
+    result.values = wj_changes_spare(values, self->graph->preset, self->node, result.sparing);
+    if (result.values && !json_equal(result.values, self->now))
+        return result;
+    json_decref(result.values);
+    return (verdict){NULL, "", result.restarts};
+}
+
+// A restart makes nothing louder. Nobody knows which way that is for a key such as an attenuation, so levels
+// stay as they are. Only if the node relapses, with nothing else left to put back, does one go down: if the
+// node then plays, it could not have with the value that it had.
 static verdict go_back_to(const suspect *self, const json_t *values, const char *words, bool restarts)
 {
-    for (int spares_levels = 1; spares_levels >= !(self->has_relapsed && restarts); spares_levels--) {
-        json_t *spared = wj_changes_spare(values, self->graph->preset, self->node, spares_levels);
-        if (spared && !json_equal(spared, self->now))
-            return (verdict){spared, words, restarts, spares_levels};
-        json_decref(spared);
+    const verdict result = take_values(self, values, (verdict){NULL, words, restarts, WJ_SPARE_LEVELS});
+    return result.values || !self->has_relapsed || !restarts
+               ? result
+               : take_values(self, values, (verdict){NULL, words, restarts, WJ_LOWER_ONE_LEVEL});
+}
+
+static void keep(json_t **place, json_t *values)
+{
+    json_incref(values);
+    json_decref(*place);
+    *place = values;
+}
+
+// Of several levels that changed, a relapse blames the one that did so last.
+static verdict undo_last_changes(history *self, const suspect *node, bool restarts)
+{
+    if (!node->has_relapsed || !self->doubts) {
+        json_decref(self->doubts);
+        self->doubts = json_copy(self->steps);
     }
-    return (verdict){NULL, "", restarts};
+    verdict result = {NULL};
+    for (size_t step = 0; !result.values && step < json_array_size(self->doubts); step++) {
+        result = go_back_to(node, values_at(self->doubts, step),
+                            ", with the values that changed in its last 2 s put back", restarts);
+        if (!node->has_relapsed)
+            break;
+    }
+    while (result.values && json_array_size(self->doubts) > 1) // or a relapse could bring those back
+        json_array_remove(self->doubts, 1);
+    return result;
 }
 
 // A first crash puts back what changed just before it. If the node relapses, or crashes a third time, with
@@ -108,8 +145,7 @@ static verdict judge(history *self, suspect node, const json_t *own)
     const int64_t failed_ns = remote->child->failed_ns;
     if ((double)(failed_ns - self->failed_ns) > quiet_s * WJ_NS_PER_S) {
         self->crashes = self->crashes_of_others = 0;
-        json_decref(self->spared);
-        self->spared = NULL;
+        keep(&self->spared, NULL);
     }
     self->failed_ns = failed_ns;
     if (!wj_remote_is_suspect(remote))
@@ -123,32 +159,32 @@ static verdict judge(history *self, suspect node, const json_t *own)
     const double played_s =
         (double)remote->child->hops * node.graph->format.period / node.graph->format.rate_hz;
     node.has_relapsed = is_again && played_s < put_back_s;
-    verdict result = go_back_to(&node, values_at(self, 0),
-                                ", with the values that changed in its last 2 s put back", restarts);
+    verdict result = undo_last_changes(self, &node, restarts);
     if (result.values)
         return result;
     const bool tries_own =
         restarts && (node.has_relapsed || is_slow || (is_again && self->crashes == MAX_CRASHES));
     result = go_back_to(&node, own, ", with the preset's own values", restarts);
     if (result.values && tries_own) {
-        if (!self->spared || !node.has_relapsed) {
-            json_decref(self->spared);
-            self->spared = json_incref(node.now);
-        }
+        if (!self->spared || !node.has_relapsed)
+            keep(&self->spared, node.now);
+        keep(&self->doubts, NULL);
         return result;
     }
-    const bool has_own = !result.values;
     json_decref(result.values);
     if (restarts && !is_slow)
         return (verdict){NULL, "", true};
-    return self->spared && has_own ? go_back_to(&node, self->spared, "", false) : (verdict){NULL, ""};
+    return self->spared && json_equal(self->put, node.now)
+               ? take_values(&node, self->spared, (verdict){NULL, "", false, WJ_SPARE_ONLY_BYPASS})
+               : (verdict){NULL, ""};
 }
 
 // The next graph takes its values from the changes, and tells the subscribers.
 static void put_back(history *self, wj_node_spec *spec, json_t *changes, const verdict *result)
 {
     spec->is_disowned = wj_changes_put(changes, spec->name, result->values, &(wj_error){0}) == WJ_OK;
-    spec->spares_levels = result->spares_levels;
+    spec->sparing = result->sparing;
+    keep(&self->put, result->values);
     json_array_clear(self->steps);
     add_step(self, result->values);
 }
@@ -240,6 +276,8 @@ void wj_recovery_free(wj_recovery *recovery)
     for (history *each = NULL; (each = recovery->histories); free(each)) {
         recovery->histories = each->next;
         json_decref(each->steps);
+        json_decref(each->doubts);
+        json_decref(each->put);
         json_decref(each->spared);
     }
 }

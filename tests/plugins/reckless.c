@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { HOW, WHEN, FACTOR, AT_PERIOD, OUTPUTS, LEVEL_DB, MUTE };
+enum { HOW, WHEN, FACTOR, AT_PERIOD, OUTPUTS, LEVEL_DB, MUTE, CUT };
 enum { NONE, SEGFAULT, ABORT, EXIT, SPIN, LEAK, CORRUPT, OVERFLOW, THREAD, SCRIBBLE, LAG, DRIP };
 enum { PROCESS, DERIVE, CONFIGURE, CREATE, DESTROY };
 
@@ -18,12 +18,13 @@ static const wj_param params[] = {
     [HOW] = {"how", WJ_CHOICE, WJ_LIVE, .choices = ways, .help = "what goes wrong"},
     [WHEN] = {"when", WJ_CHOICE, .help = "in which call",
               .choices = (const char *const[]){"process", "derive", "configure", "create", "destroy", NULL}},
-    [FACTOR] = {"factor", WJ_NUMBER, WJ_LIVE, NULL, -9, 9, 1, .help = "scales the input"},
+    [FACTOR] = {"factor", WJ_NUMBER, WJ_LIVE, NULL, -9, 9, 1, .help = "scales the input; the highest aborts"},
     [AT_PERIOD] = {"at_period", WJ_INTEGER, 0, "frames", 0, 8192,
                    .help = "if not 0, any other period is safe"},
     [OUTPUTS] = {"outputs", WJ_INTEGER, 0, NULL, 1, 8, 1, .help = "for each input"},
     [LEVEL_DB] = {"level_db", WJ_NUMBER, WJ_LIVE | WJ_PER_CHANNEL, "dB", -90, 9, .help = "the lowest aborts"},
     [MUTE] = {"mute", WJ_SWITCH, WJ_LIVE, .help = "does nothing"},
+    [CUT] = {"cut", WJ_NUMBER, WJ_LIVE, NULL, 0, 1, .help = "the share of the input that is taken away"},
     {0},
 };
 
@@ -110,7 +111,7 @@ static order follow(const wj_node *node, const wj_value *values, uint32_t call)
 {
     const bool is_safe = wj_count(&values[AT_PERIOD]) && wj_count(&values[AT_PERIOD]) != node->period;
     const order given = {is_safe ? NONE : wj_count(&values[HOW]), wj_count(&values[WHEN]),
-                         (float)wj_number(&values[FACTOR])};
+                         (float)(wj_number(&values[FACTOR]) * (1 - wj_number(&values[CUT])))};
     if (given.when == call)
         misbehave(given.how);
     return given;
@@ -136,7 +137,8 @@ static void derive(const wj_node *node, const wj_value *values, void *coefficien
 {
     order *given = coefficients;
     *given = follow(node, values, DERIVE);
-    if (wj_number(&values[LEVEL_DB]) == params[LEVEL_DB].min)
+    if (wj_number(&values[LEVEL_DB]) == params[LEVEL_DB].min ||
+        wj_number(&values[FACTOR]) == params[FACTOR].max)
         given->how = ABORT;
 }
 

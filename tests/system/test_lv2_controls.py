@@ -1,5 +1,7 @@
 """An LV2 plugin's controls as its users know them: names, labels, units, triggers and readouts."""
 import json
+import re
+import shutil
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from support import midi
 from support.lv2 import WITNESS
 from support.midi import CONTROLLER, OFF, ON, PROGRAM
+from support.program import TOOLS
 from support.web import Web
 
 SILENCE = np.zeros((1, 64 * 12))
@@ -123,3 +126,15 @@ def test_live_labels_triggers_and_readouts_of_every_instance(cpu, cpu_rig):
     host = cpu_rig.play(*arguments)
     assert_kicks(0)
     assert host.osc.get("/p/controls/mode") == [3]
+
+
+@pytest.mark.parametrize("port, ends", [
+    ('"Level" ; lv2:minimum 0 ; lv2:maximum 10 ; lv2:default 0', [1, 0]),
+    ('"Output" ; lv2:minimum 0 ; lv2:maximum 1 ; lv2:default 0.5', [0.5, 0]),
+    ('"Amp (dB)" ; lv2:minimum -70 ; lv2:maximum 70 ; lv2:default 0', [0, -70]),
+    ('"Size" ; lv2:minimum 0 ; lv2:maximum 10 ; lv2:default 0', [10, 0])])
+def test_a_fader_knows_a_gain_without_a_unit_by_its_name(cpu, monkeypatch, port, ends):
+    manifest = shutil.copytree(TOOLS / "lv2/witness.lv2", cpu.folder / "lv2/witness.lv2") / "manifest.ttl"
+    manifest.write_text(re.sub(r'"level" ; lv2:name .*?"G" ]', f'"x" ; lv2:name {port}', manifest.read_text(), 1, re.S))
+    monkeypatch.setenv("LV2_PATH", str(cpu.folder / "lv2"))
+    assert play_map(cpu, [{"cc": 7, "to": "p/controls/x"}], [(CONTROLLER, 7, 127), (CONTROLLER, 7, 0)]) == ends
