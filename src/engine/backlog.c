@@ -4,8 +4,6 @@
 #include <string.h>
 
 static const double backlog_s = 0.25; // how far the device may fall behind before its input is given up
-static const double decay_s = 0.002;
-static const float inaudible = 1e-9F;
 enum { MIN_PERIODS = 4 };
 
 wj_status wj_backlog_init(wj_backlog *backlog, const wj_plan *plan, uint32_t pipeline, wj_error *error)
@@ -16,8 +14,7 @@ wj_status wj_backlog_init(wj_backlog *backlog, const wj_plan *plan, uint32_t pip
         .outputs = plan->outputs,
         .period = format.period,
         .pipeline = pipeline,
-        .capacity = pipeline + (uint32_t)fmax(MIN_PERIODS, backlog_s * format.rate_hz / format.period),
-        .decay = (float)exp(-1 / (decay_s * format.rate_hz))};
+        .capacity = pipeline + (uint32_t)fmax(MIN_PERIODS, backlog_s * format.rate_hz / format.period)};
     const size_t bytes = format.period * sizeof(float);
     wj_store *store = &backlog->store;
     backlog->in =
@@ -26,7 +23,8 @@ wj_status wj_backlog_init(wj_backlog *backlog, const wj_plan *plan, uint32_t pip
         wj_store_allocate(store, &wj_cpu_backend, 0, backlog->capacity, sizeof(wj_moment), error);
     backlog->out =
         wj_store_allocate(store, &wj_cpu_backend, 0, pipeline + 1, backlog->outputs * bytes, error);
-    backlog->held = wj_store_allocate(store, &wj_cpu_backend, 0, backlog->outputs, sizeof(float), error);
+    backlog->concealment = wj_concealment_make(
+        wj_store_allocate(store, &wj_cpu_backend, 0, backlog->outputs, sizeof(float), error), format.rate_hz);
     return error->status;
 }
 
@@ -120,24 +118,6 @@ WJ_REALTIME uint64_t wj_backlog_skip_ahead(wj_backlog *backlog)
     return periods * backlog->period;
 }
 
-WJ_REALTIME static void decay_to_silence(const wj_backlog *backlog, float *port, float level)
-{
-    for (uint32_t i = 0; i < backlog->period; i++) {
-        level = fabsf(level) < inaudible ? 0 : level * backlog->decay;
-        port[i] = level;
-    }
-}
-
-// After a gap, crossfades from the held level to the signal, since a jump would click.
-WJ_REALTIME static void fade_back_in(const wj_backlog *backlog, float *port, float level)
-{
-    float weight = 1;
-    for (uint32_t i = 0; i < backlog->period; i++) {
-        weight = fmaxf(0, weight - fmaxf(1 - backlog->decay, 1.0F / (float)backlog->period));
-        port[i] += weight * (level - port[i]);
-    }
-}
-
 WJ_REALTIME bool wj_backlog_deliver(wj_backlog *backlog, float *const *ports)
 {
     // While the pipeline fills, the slots that are due have not been written yet, and hold silence.
@@ -150,12 +130,8 @@ WJ_REALTIME bool wj_backlog_deliver(wj_backlog *backlog, float *const *ports)
     for (size_t c = 0; c < backlog->outputs; c++) {
         if (on_time)
             wj_make_finite(ports[c], backlog->period); // the sum of two tails may overflow
-        if (!on_time)
-            decay_to_silence(backlog, ports[c], backlog->held[c]);
-        else if (backlog->is_concealing)
-            fade_back_in(backlog, ports[c], backlog->held[c]);
-        backlog->held[c] = ports[c][backlog->period - 1];
+        wj_conceal(&backlog->concealment, c, ports[c], backlog->period, !on_time);
     }
-    backlog->is_concealing = !on_time;
+    backlog->concealment.is_active = !on_time;
     return on_time;
 }

@@ -2,6 +2,7 @@
 // for its turn. Process thread, unless marked.
 #pragma once
 
+#include "engine/concealment.h"
 #include "engine/plan.h"
 
 // When a period came in.
@@ -24,9 +25,7 @@ typedef struct wj_backlog {
     // period's, or are NULL.
     const float *const *passing_in;
     const float *passing_out;
-    float *held; // for each output: its last sample, which decays while periods are late
-    float decay; // per sample
-    bool is_concealing;
+    wj_concealment concealment;
     wj_store store;
 } wj_backlog;
 

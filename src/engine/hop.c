@@ -96,12 +96,10 @@ WJ_REALTIME static bool is_ready(const wj_instance *first, bool may_wait)
         return !child->fault;
     if (may_wait)
         return await_without_deadline(child, false);
-    if (take_answer(child, 0)) {
-        first->engine->worker_was_late = true;
+    if (take_answer(child, 0))
         child->is_slow |= child->waited_s == 0;
-    } else {
+    else
         count_wait(child, period_ns(&first->node), hung_after_s);
-    }
     return !child->is_busy;
 }
 
@@ -205,14 +203,20 @@ WJ_REALTIME static void take_results(wj_instance *instance)
     news->sample_faults = news->worker_was_late = 0;
 }
 
-// A node is never bypassed instead, since it may be a crossover.
-WJ_REALTIME static void silence(wj_instance *instance)
+WJ_REALTIME static void make_no_midi(wj_instance *instance)
 {
-    if (instance->output)
-        memset(instance->output, 0, instance->remote->size.out_samples * sizeof(float));
     if (instance->midi_out.midi)
         (instance->remote->child->fault ? wj_midi_stream_silence
                                         : wj_midi_stream_advance)(&instance->midi_out);
+}
+
+// A node is never bypassed instead, since it may be a crossover.
+WJ_REALTIME static void conceal(wj_instance *instance, bool is_late)
+{
+    const uint32_t period = instance->node.period;
+    for (size_t c = 0; instance->output && c < instance->node.out_channels; c++)
+        wj_conceal(&instance->concealment, c, instance->output + c * period, period, is_late);
+    instance->concealment.is_active = is_late;
 }
 
 // Periods are logged as missed only if the child comes back. Otherwise the log tells of its failure.
@@ -226,6 +230,8 @@ WJ_REALTIME static void count_misses(const wj_instance *instance, bool is_posted
         remote->frames_missed += instance->node.period;
     }
     remote->missing_periods += !has_results;
+    if (!has_results && !remote->child->fault)
+        instance->engine->worker_was_late = true;
 }
 
 // Names the node that brought the child down, or each of those that may have.
@@ -264,7 +270,8 @@ WJ_REALTIME wj_status wj_hop_play(const wj_step *first, const wj_position *posit
         return explain(first, count, error);
     for (size_t i = 0; i < count; i++) {
         wj_instance *instance = first[i].instance;
-        (has_results ? take_results : silence)(instance);
+        (has_results ? take_results : make_no_midi)(instance);
+        conceal(instance, !has_results);
         count_misses(instance, is_posted, has_results);
         if (instance->is_silenced && node->offline)
             return (*error = instance->error).status;

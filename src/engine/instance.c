@@ -241,6 +241,11 @@ static wj_status allocate_buffers(wj_instance *self)
     if (node->takes_midi)
         self->midi_in.midi =
             wj_store_allocate(&self->store, self->backend, WJ_STORE_SHARED, 1, sizeof(wj_midi), node->error);
+    if (node->takes_midi && node->in_channels > 0)
+        self->midi_delay = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self->midi_delay);
+    if (self->remote && self->plugin->output == WJ_PORT_SIGNAL)
+        self->concealment = wj_concealment_make(
+            wj_allocate(node, WJ_MEMORY_HOST, node->out_channels, sizeof(float)), node->rate_hz);
     if (node->makes_midi)
         self->midi_out.midi = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof(wj_midi));
     if (node->out_channels > 0)

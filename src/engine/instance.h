@@ -1,7 +1,9 @@
 // One running plugin with its memory and state. It knows nothing of its neighbours.
 #pragma once
 
+#include "engine/concealment.h"
 #include "engine/frame_ring.h"
+#include "engine/midi_delay.h"
 #include "engine/node_message.h"
 #include "isolation/remote.h"
 #include "preset/preset.h"
@@ -69,6 +71,8 @@ typedef struct wj_instance {
     wj_frame_ring ring;             // of a node that makes frames from a signal
 
     wj_midi_stream midi_in, midi_out; // their `midi` is NULL unless it takes, or makes, MIDI
+    wj_midi_delay *midi_delay;        // NULL unless it takes both MIDI and a signal
+    wj_concealment concealment;       // of a child that is late, or has failed
 
     wj_file_use *inputs; // the files that it declared
     wj_rate_use *rates;  // the first rates that it asked for

@@ -1,5 +1,7 @@
 #include "engine/midi_stream.h"
 
+#include <string.h>
+
 WJ_REALTIME void wj_midi_stream_advance(wj_midi_stream *stream)
 {
     for (uint32_t i = 0; i < stream->midi->count && i < WJ_MAX_MIDI_EVENTS; i++)
@@ -10,7 +12,17 @@ WJ_REALTIME void wj_midi_stream_advance(wj_midi_stream *stream)
 WJ_REALTIME void wj_midi_stream_silence(wj_midi_stream *stream)
 {
     stream->midi->count = 0;
-    stream->held = (wj_held_keys){0};
+    memset(stream->held.keys, 0, sizeof stream->held.keys);
+    memset(stream->held.pedals, 0, sizeof stream->held.pedals);
+}
+
+WJ_REALTIME void wj_midi_stream_catch_up(wj_midi_stream *stream, const wj_held_keys *wanted)
+{
+    wj_held_keys held = stream->held;
+    wj_midi_event event;
+    while (wj_held_keys_release_one(&held, wanted, &event) || wj_held_keys_match_level(&held, wanted, &event))
+        if (!wj_midi_add(stream->midi, event))
+            break;
 }
 
 WJ_REALTIME void wj_midi_stream_tidy(wj_midi_stream *stream, uint32_t period)
@@ -33,10 +45,10 @@ WJ_REALTIME static wj_held_keys held_on_channel(const wj_held_keys *held, unsign
     some.keys[channel][0] = held->keys[channel][0];
     some.keys[channel][1] = held->keys[channel][1];
     some.pedals[channel] = held->pedals[channel];
+    memcpy(some.levels[channel], held->levels[channel], sizeof *some.levels);
     return some;
 }
 
-// A note-off that does not fit is made up for in the next period, as is any other that was missed.
 WJ_REALTIME uint32_t wj_midi_relay_run(const wj_midi_relay *relay)
 {
     const wj_midi *in = relay->from->midi;
@@ -44,10 +56,7 @@ WJ_REALTIME uint32_t wj_midi_relay_run(const wj_midi_relay *relay)
     const wj_held_keys kept =
         relay->channel ? held_on_channel(&relay->from->held, relay->channel - 1) : relay->from->held;
     wj_midi_stream_advance(relay->to);
-    wj_held_keys held = relay->to->held;
-    for (wj_midi_event release; wj_held_keys_release_one(&held, &kept, &release);)
-        if (!wj_midi_add(out, release))
-            break;
+    wj_midi_stream_catch_up(relay->to, &kept);
     uint32_t lost = 0;
     for (uint32_t i = 0; i < in->count && i < WJ_MAX_MIDI_EVENTS; i++) {
         const unsigned status = in->events[i].bytes[0];

@@ -69,13 +69,16 @@ static void add_relays(wj_program *program, const wj_graph *graph, const wj_tran
 {
     const wj_midi_stream *from =
         source == WJ_INPUT_NODE ? &graph->engine->midi_in : &graph->vertices[source].instance->midi_out;
+    const uint32_t late_frames = source == WJ_INPUT_NODE ? 0 : graph->vertices[source].feed.latency;
     for (size_t n = 0; from->midi && n < graph->preset->node_count; n++) {
         const wj_vertex *vertex = wj_graph_nth_vertex(graph, n);
+        const uint32_t delay = vertex->feed.latency > late_frames ? vertex->feed.latency - late_frames : 0;
         wj_instance *receivers[] = {vertex->instance, transition_of(graph, transitions, n)->parallel};
         for (size_t r = 0; r < 2 && vertex->spec->midi.from == source; r++)
             if (receivers[r] && receivers[r]->midi_in.midi)
-                add(program, (wj_step){WJ_STEP_RELAY, &wj_cpu_backend, receivers[r],
-                                       .relay = {from, &receivers[r]->midi_in, vertex->spec->midi.channel}});
+                add(program,
+                    (wj_step){WJ_STEP_RELAY, &wj_cpu_backend, receivers[r],
+                              .relay = {from, &receivers[r]->midi_in, vertex->spec->midi.channel, delay}});
     }
 }
 

@@ -40,7 +40,10 @@ WJ_REALTIME wj_status wj_step_run(const wj_step *step, wj_stream *stream, wj_err
     case WJ_STEP_BLEND:
         return step->backend->blend(stream, &step->blend, error);
     case WJ_STEP_RELAY:
-        instance->engine->lost_midi += wj_midi_relay_run(&step->relay);
+        instance->engine->lost_midi +=
+            instance->midi_delay
+                ? wj_midi_delay_run(instance->midi_delay, &step->relay, instance->node.period)
+                : wj_midi_relay_run(&step->relay);
         return WJ_OK;
     case WJ_STEP_PROCESS:
         return wj_instance_report(instance, instance->half->process(&instance->node, &step->block), error);
@@ -84,8 +87,8 @@ WJ_REALTIME static void finish_midi(wj_instance *instance)
     if (is_bypassed || instance->is_silenced)
         wj_midi_stream_silence(out);
     if (is_bypassed && !instance->is_silenced && instance->midi_in.midi) {
-        wj_midi_relay_run(&(wj_midi_relay){&instance->midi_in, out});
         out->held = instance->midi_in.held;
+        wj_midi_relay_run(&(wj_midi_relay){&instance->midi_in, out});
     }
     wj_midi_stream_tidy(out, instance->node.period);
 }

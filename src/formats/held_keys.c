@@ -1,6 +1,6 @@
 #include "formats/held_keys.h"
 
-enum { PEDAL_DOWN = 64, RELEASE_VELOCITY = 64, SOSTENUTO = 66 };
+enum { PEDAL_DOWN = 64, RELEASE_VELOCITY = 64, SOSTENUTO = 66, VOLUME = 7, EXPRESSION = 11 };
 
 // The bit of a controller in `pedals`, or 0.
 WJ_REALTIME static uint8_t pedal_bit(unsigned number)
@@ -17,6 +17,10 @@ WJ_REALTIME void wj_held_keys_follow(wj_held_keys *held, wj_midi_event event)
         held->keys[channel][number / 64] |= bit;
     else if (kind == WJ_NOTE_OFF)
         held->keys[channel][number / 64] &= ~bit;
+    else if (kind == WJ_CONTROLLER && (number == VOLUME || number == EXPRESSION))
+        held->levels[channel][number == EXPRESSION] = (uint8_t)(event.bytes[2] % WJ_MIDI_KEYS + 1);
+    else if (kind == WJ_CONTROLLER && number == WJ_RESET_CONTROLLERS)
+        held->levels[channel][1] = 0; // which leaves the volume as it is
     else if (kind == WJ_CONTROLLER && event.bytes[2] >= PEDAL_DOWN)
         held->pedals[channel] |= pedal_bit(number);
     else if (kind == WJ_CONTROLLER)
@@ -52,6 +56,21 @@ WJ_REALTIME bool wj_held_keys_release_one(wj_held_keys *held, const wj_held_keys
             continue;
         }
         wj_held_keys_follow(held, *release);
+        return true;
+    }
+    return false;
+}
+
+WJ_REALTIME bool wj_held_keys_match_level(wj_held_keys *held, const wj_held_keys *wanted,
+                                          wj_midi_event *change)
+{
+    for (unsigned i = 0; i < 2 * WJ_MIDI_CHANNELS; i++) {
+        const uint8_t level = wanted->levels[i / 2][i % 2];
+        if (level == 0 || level > WJ_MIDI_KEYS || level == held->levels[i / 2][i % 2])
+            continue;
+        *change = (wj_midi_event){
+            0, 3, {(uint8_t)(WJ_CONTROLLER | i / 2), i % 2 ? EXPRESSION : VOLUME, (uint8_t)(level - 1)}};
+        wj_held_keys_follow(held, *change);
         return true;
     }
     return false;

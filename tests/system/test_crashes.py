@@ -12,7 +12,7 @@ import pytest
 
 from support.children import RECKLESS, children, is_running
 from support.live import Rig
-from support.midi import ON, Keyboard, keys_down
+from support.midi import CONTROLLER, ON, Keyboard, keys_down, note
 from support.program import PATIENCE_S, wait_until
 from support.signals import read_wav
 
@@ -114,41 +114,65 @@ def test_an_older_change_stays(cpu, cpu_rig):
     host.wait_for_periods(500)
     host.osc.send("/bad/factor", 3)
     host.wait_for_periods(100)
-    host.osc.send("/bad/how", "abort")
-    wait_for_restarts(host, "bad", 1)
-    wait_for_level(cpu_rig, 2)
+    host.osc.send("/bad/factor", 9)
+    wait_for_restarts(host, "bad", 2)
+    assert host.osc.get("/bad/factor") in ([2], [3])  # on a slow machine, 3 is old too
+    wait_for_level(cpu_rig, host.osc.get("/bad/factor")[0])
 
 
 @full
-def test_older_values_outlast_two_crashes_that_come_after_a_while_but_not_three(cpu, cpu_rig):
-    save(cpu, factor=2)
-    host = start(cpu_rig, "--deadline", "none", bad=RECKLESS)
-    for crashes, factor in enumerate([2, 2, 1], 1):
+def test_older_values_outlast_two_crashes_that_come_after_a_while_and_only_levels_a_third(cpu, cpu_rig):
+    save(cpu, factor=2, at_period=18)
+    host = start(cpu_rig, "--deadline", "none", bad={**RECKLESS, "at_period": 17})
+    for crashes, at_period in enumerate([18, 18, 17], 1):
         os.kill(*children(host.process), signal.SIGABRT)
         wait_for_restarts(host, "bad", crashes)
-        assert host.osc.get("/bad/factor") == [factor]
+        assert host.osc.get("/bad/at_period") == [at_period] and host.osc.get("/bad/factor") == [2]
         host.wait_for_periods(400 if crashes == 1 else 1)
 
 
-def test_a_restart_raises_no_level_and_undoes_no_mute_or_bypass(cpu, cpu_rig):
+def test_a_restart_changes_no_level_mute_or_bypass_whatever_it_is_called(cpu, cpu_rig):
     """It may be a crossover that has just been switched in."""
-    host = start(cpu_rig, bad={**RECKLESS, "outputs": 3, "bypass": True})
-    for key, value in ("level_db/1", -30), ("level_db/2", 6), ("mute", 1), ("bypass", 0), ("how", "abort"):
+    host = start(cpu_rig, bad={**RECKLESS, "bypass": True})
+    left = {"level_db": -30, "factor": 0.5, "cut": 0.75, "mute": 1, "bypass": 0}
+    for key, value in {**left, "how": "abort"}.items():
         host.osc.send(f"/bad/{key}", value)
     wait_for_restarts(host, "bad", 1)
-    assert host.osc.get("/bad/level_db") == [-30, 0, 0]
+    wait_for_level(cpu_rig, 0.125)
     stop(host)
-    assert saved(cpu, "bad") == {"level_db": [-30, 0, 0], "mute": 1, "bypass": 0}
+    assert saved(cpu, "bad") == left
 
 
-@pytest.mark.parametrize("level_db, restarts, kept", [(-30, 2, {"level_db": -30}), (-90, 3, {})])
-def test_a_saved_level_goes_only_when_nothing_else_is_left_to_try(cpu, cpu_rig, level_db, restarts, kept):
-    save(cpu, how="abort", level_db=level_db)
+def test_a_level_that_crashes_a_node_goes_back_down_and_takes_no_other_with_it(cpu, cpu_rig):
     host = start(cpu_rig, bad=RECKLESS)
-    wait_for_restarts(host, "bad", restarts)
+    host.osc.send("/bad/cut", 0.75)
+    host.wait_for_periods(30)
+    host.osc.send("/bad/factor", 9)
+    wait_for_restarts(host, "bad", 2)
+    wait_for_level(cpu_rig, 0.25)
+    stop(host)
+    assert saved(cpu, "bad") == {"cut": 0.75}
+
+
+@pytest.mark.parametrize("values, gone", [({"how": "abort", "level_db": -30, "factor": 0.5}, {"how"}),
+                                          ({"factor": 9, "level_db": -30}, {"factor"})])
+def test_only_the_saved_value_that_crashes_a_node_goes(cpu, cpu_rig, values, gone):
+    save(cpu, **values)
+    host = start(cpu_rig, bad=RECKLESS)
+    wait_for_restarts(host, "bad", 2)
+    stop(host)
+    assert saved(cpu, "bad") == {key: value for key, value in values.items() if key not in gone}
+
+
+def test_a_node_stays_silent_rather_than_come_back_louder(cpu, cpu_rig):
+    save(cpu, level_db=-90)
+    host = start(cpu_rig, bad=RECKLESS)
+    host.wait_for_log("stays silent until the next load")
+    assert host.osc.get("/bad/level_db") == [-90]
+    host.osc.send("/bad/level_db", -80)
+    host.osc.command("/host/reload")
     wait_for_level(cpu_rig, 1)
     stop(host)
-    assert saved(cpu, "bad") == kept
 
 
 def test_a_killed_child_comes_back_three_times_and_is_never_bypassed(cpu, cpu_rig):
@@ -235,15 +259,6 @@ def test_a_child_that_is_late_or_writes_rubbish_harms_no_other_path(cpu, cpu_rig
     stop(host)
 
 
-@full
-def test_a_child_that_misses_the_deadline_but_not_the_period_is_heard(cpu, cpu_rig):
-    """It takes 100 ms of 170."""
-    cpu_rig.start_server(8192)
-    host = cpu_rig.launch(cpu.preset({"one": ONE, "slow": {**RECKLESS, "how": "lag"}}), "--deadline", 50)
-    host.wait_for_sound()
-    wait_until(lambda: cpu_rig.loop([], 1, 8192).any(), "its sound")
-
-
 @pytest.mark.threads
 def test_a_frame_plugin_is_restarted_too(wj, rig):
     frames = {"source": {"plugin": "counting"}, "save": {"plugin": "write", "file": "x.npy"}}
@@ -294,6 +309,19 @@ def test_the_notes_of_a_child_that_is_killed_end(cpu, cpu_rig):
     os.kill(*children(host.process), signal.SIGKILL)
     wait_until(lambda: not keys_down(keys.heard()), "its end")
     wait_for_restarts(host, "fifth", 1)
+
+
+@pytest.mark.plain_build
+@pytest.mark.skipif(not pathlib.Path("/usr/lib/lv2/mda.lv2").exists(), reason="mda-lv2 is not installed")
+def test_an_instrument_comes_back_at_the_volume_that_midi_gave_it(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset({"synth": {"plugin": "lv2", "uri": "http://drobilla.net/plugins/mda/JX10"}}))
+    keys = Keyboard(cpu_rig, 1)
+    loud = np.abs(keys.play(note(0, 4000), 4096)).max()
+    keys.send((CONTROLLER, 7, 10))
+    os.kill(*children(host.process), signal.SIGKILL)
+    wait_for_restarts(host, "synth", 1)
+    host.wait_for_periods(10)
+    assert 0 < np.abs(keys.play(note(0, 4000), 4096)).max() < loud / 10
 
 
 @full

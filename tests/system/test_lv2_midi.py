@@ -128,3 +128,14 @@ def test_a_real_sequencer_follows_the_files_tempo(cpu):
     np.save(cpu.folder / "x.npy", np.zeros((1, 40000), np.float32))
     sound = midi.render(cpu, preset, [tempo(0, 240)], 80000, "-i", "x.npy")
     assert np.flatnonzero(sound[0]).tolist() == pytest.approx([0, 24000], abs=1)
+
+
+@pytest.mark.parametrize("period", [17, 64, 8192])
+def test_notes_wait_for_the_latency_of_the_signal_that_they_came_with(cpu, period):
+    """The second node hears notes that have already waited for the first limiter."""
+    ahead = {"plugin": "limiter", "lookahead_ms": 7}
+    preset = cpu.preset({"one": ahead, "first": ECHO, "two": {**ahead, "from": "one"},
+                         "second": {**ECHO, "midi_from": "first"}}, "rig.yaml", inputs=1, output=["first", "second"])
+    np.save(cpu.folder / "x.npy", np.zeros((1, 8192), np.float32))
+    sound = midi.render(cpu, preset, TUNE, 8192, "-i", "x.npy", "--period", period)
+    assert np.array_equal(sound, [clicks(TUNE, 8192)] * 2)

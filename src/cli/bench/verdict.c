@@ -44,7 +44,7 @@ static verdict judge(const wj_findings *findings, const wj_graph *graph)
                              : "make fewer or smaller frames, or try --backend cuda"};
     if (findings->worker_was_late)
         return (verdict){
-            "fails", "a worker was late, so part of a convolution was left out",
+            "fails", "a plugin's process or a worker was late, so part of the sound was left out",
             "close other programs, try --backend cuda, or use fewer channels or shorter filters"};
     if (stats->late > 0)
         return (verdict){"fails", "some periods were late, and each may be heard", remedy};
