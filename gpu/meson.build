@@ -51,6 +51,7 @@ kernel_names = [
   'meter',
   'mix',
   'oscillator',
+  'pan',
   'phantom',
   'points',
   'ramp_filter',

@@ -54,6 +54,7 @@ if host_machine.cpu_family() == 'x86_64'
     'plugins/array/camera/lanes.c',
     'plugins/audio/convolve/products.c', 'plugins/radar/sar/tile.c', 'plugins/tomography/tomo/tile.c',
     'plugins/spatial/bank/kernels.c',
+    'plugins/spatial/pan/wfs_sum.c',
     c_args: ['-DWJ_FOR_AVX2', '-mavx2', '-mfma', '-ffp-contract=fast'], include_directories: includes)
 endif
 

@@ -4,12 +4,6 @@
 namespace
 {
 
-wj_status create(wj_node *node, const wj_value *)
-{
-    auto *setup = static_cast<wj_delay_setup *>(node->setup);
-    return wj_delay_lines_create(node, setup->max_frames, &setup->lines);
-}
-
 wj_status process(wj_node *node, const wj_block *block)
 {
     return run_delay_lines(node, static_cast<wj_delay_setup *>(node->setup)->lines, *block);
@@ -20,4 +14,4 @@ const kernel_list kernels(delay_channels);
 } // namespace
 
 const wj_half wj_delay_cuda = {
-    .size = sizeof(wj_half), .name = "delay", .create = create, .process = process};
+    .size = sizeof(wj_half), .name = "delay", .create = wj_delay_create, .process = process};

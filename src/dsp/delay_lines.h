@@ -1,7 +1,8 @@
-// A fractional delay for each input of a node, which crossfades when it changes.
+// A fractional delay for each input of a node, which crossfades or glides when it changes.
 #pragma once
 
 #include "dsp/fade.h"
+#include "dsp/farrow.h"
 #include "dsp/ramp.h"
 #include "dsp/units.h"
 
@@ -14,21 +15,25 @@ typedef struct wj_delay_filter {
     uint32_t oldest; // the age of the sample under the first tap
     uint32_t count;  // of taps; 0 only in a channel that has just started
     float taps[WJ_DELAY_TAPS];
+    uint32_t glide_frames; // the time in which to slide to it, or 0 for a crossfade
 } wj_delay_filter;
 
 typedef struct wj_delay_channel {
     wj_delay_filter from, to;
-    uint32_t left; // of the fade between them
+    uint32_t left;    // of the fade between them
+    uint32_t gliding; // frames until the delay has slid to `to`
+    double slope;     // by how much it grows in each of them
 } wj_delay_channel;
 
 typedef struct wj_delay_lines {
     uint32_t count, fade_frames;
     uint32_t length; // a power of two that holds the longest delay, the taps and a period
     wj_delay_channel *channels;
-    float *samples;     // [count][length]
-    uint32_t *filled;   // for the CPU: frames written to each line since the last reset, up to `length`
-    float *span;        // for the CPU: the samples that a filter reads in one period, in a row
-    float *old_samples; // for the CPU: one period from the filter that a fade leaves
+    const wj_farrow *farrow; // the owner sets it if there are glides
+    float *samples;          // [count][length]
+    uint32_t *filled;        // for the CPU: frames written to each line since the last reset, up to `length`
+    float *span;             // for the CPU: the samples that a filter reads in one period, in a row
+    float *old_samples;      // for the CPU: one period from the filter that a fade leaves
 } wj_delay_lines;
 
 // `frames` is at least WJ_LEAST_DELAY. From WJ_DELAY_TAPS / 2 up, a fraction gets all the taps.
@@ -60,9 +65,40 @@ WJ_INLINE bool wj_delay_waits(const wj_delay_channel *channel, const wj_delay_fi
     return channel->to.count > 0 && channel->to.frames != target->frames;
 }
 
+// Starts a glide if one is due, and gives the filter that the period is to fade to. A glide waits for a
+// crossfade to end. A change during a glide always glides, from where that has got to.
+WJ_INLINE const wj_delay_filter *wj_delay_begin(wj_delay_channel *channel, const wj_delay_filter *target,
+                                                uint32_t fade_frames)
+{
+    if (!wj_delay_waits(channel, target) || (target->glide_frames == 0 && channel->gliding == 0))
+        return target;
+    if (channel->left == 0) {
+        const double way = target->frames - channel->to.frames + channel->gliding * channel->slope;
+        channel->gliding = target->glide_frames > 0 ? target->glide_frames : fade_frames;
+        channel->slope = way / channel->gliding;
+        channel->to = *target;
+    }
+    return &channel->to;
+}
+
+typedef struct wj_glide_tap {
+    uint32_t oldest; // the age of the sample under Farrow's first tap
+    float u;         // the argument of the polynomials
+} wj_glide_tap;
+
+// At frame `i` of a period, which is less than `gliding`.
+WJ_INLINE wj_glide_tap wj_delay_glide_at(const wj_delay_channel *channel, uint32_t i)
+{
+    const double beyond = channel->to.frames - (channel->gliding - i - 1) * channel->slope - (double)WJ_FARROW_DELAY;
+    const wj_glide_tap tap = {(uint32_t)beyond + WJ_FARROW_TAPS - 1,
+                              (float)(beyond - (uint32_t)beyond - 0.5)};
+    return tap;
+}
+
 WJ_INLINE void wj_delay_advance(wj_delay_channel *channel, const wj_delay_filter *target,
                                 uint32_t fade_frames, uint32_t frames)
 {
+    channel->gliding = channel->gliding > frames ? channel->gliding - frames : 0;
     if (wj_fade_advance(&channel->left, fade_frames, wj_delay_waits(channel, target), frames) ||
         channel->to.count == 0) {
         channel->from = channel->to;

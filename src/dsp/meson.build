@@ -1,4 +1,4 @@
 host_sources += files(
   'band.c', 'curve.c', 'delay_lines.c', 'partition.c', 'resample.c', 'resample_response.c', 'window.c',
 )
-host_sources += files('space.c')
+host_sources += files('farrow.c', 'space.c')

@@ -53,3 +53,18 @@ static inline void wj_ramp_apply(wj_ramp *state, uint32_t length, float target, 
         out[i] = in[i] * target;
     *state = wj_ramp_advance(ramp, frames);
 }
+
+// The same, added to `out`.
+static inline void wj_ramp_add(wj_ramp *state, uint32_t length, float target, const float *in, float *out,
+                               uint32_t frames)
+{
+    const wj_ramp ramp = wj_ramp_aim(*state, length, target);
+    *state = wj_ramp_advance(ramp, frames);
+    size_t i = 0;
+    for (; i < frames && i < ramp.left; i++)
+        out[i] += in[i] * wj_ramp_level(ramp, length, (uint32_t)i + 1);
+    if (target == 0)
+        return;
+    for (; i < frames; i++)
+        out[i] += in[i] * target;
+}

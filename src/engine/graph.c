@@ -9,6 +9,7 @@
 #include "engine/sink_queue.h"
 #include "preset/params.h"
 #include "preset/ports.h"
+#include "preset/sample_counts.h"
 
 #include <stdlib.h>
 
@@ -39,6 +40,7 @@ static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph 
 {
     wj_node_spec *spec = vertex->spec;
     const wj_shape *in_shape = NULL;
+    WJ_TRY(wj_spec_convert_sample_counts(spec, graph->format.rate_hz, error));
     vertex->feed.wiring = &spec->from;
     if (spec->plugin->input == WJ_PORT_FRAMES)
         in_shape = &graph->vertices[spec->from.taps[0].node].instance->out_shape;

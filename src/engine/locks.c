@@ -83,6 +83,8 @@ static wj_status digest_leaf(void *context, const wj_target *leaf, const char *a
 static uint64_t digest_row(const wj_graph *graph, const wj_vertex *vertex, size_t row)
 {
     const wj_target target = wj_preset_target(graph->preset, (size_t)(vertex - graph->vertices), row);
+    if (vertex->spec->has_sample_counts && wj_param_is_delay(target.param))
+        return vertex->spec->counts_digest;
     uint64_t digest = 0;
     (void)wj_target_visit(&target, "", digest_leaf, &digest);
     return digest;

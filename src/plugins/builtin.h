@@ -25,6 +25,7 @@
     X(meter) \
     X(mix) \
     X(oscillator) \
+    X(pan) \
     X(phantom) \
     X(points) \
     X(ramp_filter) \

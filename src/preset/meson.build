@@ -5,3 +5,4 @@ host_sources += files(
   'surface.c', 'survey.c', 'target.c', 'value.c', 'vetting.c', 'wiring.c', 'words.c',
 )
 host_sources += files('chains.c', 'library.c')
+host_sources += files('sample_counts.c')

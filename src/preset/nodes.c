@@ -183,6 +183,10 @@ static wj_status make_table(wj_reader *reader, const yaml_node_t *body, wj_node_
         return wj_out_of_memory(reader->error);
     if (has_bypass)
         table[spec->rows - 1] = wj_bypass_param;
+    for (wj_param *key = table; has_bypass && key->name; key++)
+        if (strcmp(key->name, "delay_ms") == 0 && key->type == WJ_NUMBER && key->flags & WJ_PER_CHANNEL &&
+            key->min >= 0)
+            key->flags |= WJ_IS_DELAY;
     WJ_TRY(wj_yaml_expect_keys(reader, body, spec->plugin->name, wj_node_keys, table));
     return read_limits(reader, wj_yaml_find_node_key(reader, body, spec->plugin, "limits"), table,
                        spec->limits);

@@ -7,6 +7,8 @@
 
 // A flag of the host's own, in a node's copy of its plugin's table: the node's `limits` name this key.
 enum { WJ_HAS_LIMITS = 1 << 30 };
+// Another: the key is a signal node's `delay_ms`, with a value for each channel.
+enum { WJ_IS_DELAY = 1 << 29 };
 
 // The keys that the host reads in every node, ending with NULL. See wj_yaml_find_node_key.
 extern const char *const wj_node_keys[];
@@ -32,6 +34,12 @@ static inline bool wj_param_is_level(const wj_param *param)
 static inline bool wj_param_is_factor(const wj_param *param)
 {
     return param->unit && strcmp(param->unit, "G") == 0;
+}
+
+// A delay that may also be written as samples, or as the way that sound goes in that time.
+static inline bool wj_param_is_delay(const wj_param *param)
+{
+    return param->flags & WJ_IS_DELAY;
 }
 
 static inline bool wj_param_is_trigger(const wj_param *param)

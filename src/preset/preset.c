@@ -9,6 +9,7 @@
 #include "preset/midi_map.h"
 #include "preset/params.h"
 #include "preset/reader.h"
+#include "preset/sample_counts.h"
 #include "preset/surface.h"
 #include "preset/vetting.h"
 
@@ -159,6 +160,7 @@ static wj_status complete_node(wj_preset *preset, size_t node, wj_error *error)
         const wj_target target = wj_preset_target(preset, node, row);
         WJ_TRY(use_files(preset, &target, error));
     }
+    wj_spec_digest_sample_counts(spec);
     return wj_spec_spread_voices(preset, spec, error);
 }
 

@@ -75,6 +75,8 @@ typedef struct wj_node_spec {
     wj_wiring from;
     wj_midi_wiring midi;
     wj_pin *pins;
+    bool has_sample_counts; // in its delay; see sample_counts.h
+    uint64_t counts_digest; // of that key as it was written, which is the same at any rate
     struct wj_node_spec *previous_in_chain, *next_in_chain; // see chains.h
     // control: its values may have crashed it, so only what wj_changes_spare spares is recorded as changed
     bool is_disowned;

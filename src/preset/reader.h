@@ -74,6 +74,9 @@ wj_status wj_read_values(wj_reader *reader, const yaml_node_t *mapping, const wj
 wj_status wj_keep_text(wj_reader *reader, const wj_param *param, const char *text, wj_value *value);
 // What a text stands for as a value of `param`, which holds numbers. The range is not checked.
 wj_status wj_parse_as(const wj_param *param, const char *text, double *number, wj_error *error);
+// Reads one of a key's own numbers, which may also be a count of samples: see sample_counts.h.
+wj_status wj_read_key_number(wj_reader *reader, const yaml_node_t *node, const wj_param *param,
+                             wj_range range, double *number);
 // Reads one number, switch or choice.
 wj_status wj_read_number(wj_reader *reader, const yaml_node_t *node, const wj_param *param, wj_range range,
                          double *number);

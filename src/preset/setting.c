@@ -44,7 +44,7 @@ static wj_status pin_leaf(void *context, const wj_target *leaf, const char *addr
 static wj_status set_part(wj_reader *reader, const yaml_node_t *node, const wj_target *target)
 {
     double number = 0;
-    WJ_TRY(wj_read_number(reader, node, target->param, target->range, &number));
+    WJ_TRY(wj_read_key_number(reader, node, target->param, target->range, &number));
     if (!wj_param_spreads(target->param)) {
         if (target->part >= target->value->count)
             return wj_reader_fail(reader, node, "%s has only %s", target->param->name,

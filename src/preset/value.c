@@ -8,6 +8,7 @@
 #include "formats/text.h"
 #include "preset/lists.h"
 #include "preset/params.h"
+#include "preset/sample_counts.h"
 #include "preset/words.h"
 
 #include <math.h>
@@ -80,6 +81,14 @@ wj_status wj_read_number(wj_reader *reader, const yaml_node_t *node, const wj_pa
     if (status != WJ_OK || wj_param_check_number(param, range, *number, reader->error) != WJ_OK)
         return wj_reader_blame(reader, node);
     return WJ_OK;
+}
+
+wj_status wj_read_key_number(wj_reader *reader, const yaml_node_t *node, const wj_param *param,
+                             wj_range range, double *number)
+{
+    return wj_parse_sample_count(param, wj_yaml_word(node), number)
+               ? WJ_OK
+               : wj_read_number(reader, node, param, range, number);
 }
 
 static wj_status take_numbers(wj_reader *reader, size_t count, wj_value *value)
@@ -171,7 +180,7 @@ static wj_status read_numbers(wj_reader *reader, const yaml_node_t *node, const 
     WJ_TRY(wj_count_cells(reader, node, count));
     WJ_TRY(take_numbers(reader, count + wj_param_is_trigger(param), value));
     for (size_t i = 0; i < count; i++)
-        WJ_TRY(wj_read_number(reader, wj_yaml_item(reader, node, i), param, range, &value->numbers[i]));
+        WJ_TRY(wj_read_key_number(reader, wj_yaml_item(reader, node, i), param, range, &value->numbers[i]));
     return WJ_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "preset/words.h"
 
 #include "base/message.h"
+#include "dsp/units.h"
 #include "formats/text.h"
 #include "preset/params.h"
 
@@ -98,7 +99,10 @@ bool wj_parse_quantity(const wj_param *param, const char *text, double *number)
         *number = pow(10, *number / 20);
         return true;
     }
+    static const unit sound_ms = {"ms", "m", WJ_SOUND_SPEED / 1000.0};
     const unit *from = find_unit(rest), *to = find_unit(param->unit);
+    if (from && wj_param_is_delay(param) && strcmp(from->base, sound_ms.base) == 0)
+        to = &sound_ms;
     if (!from || !to || strcmp(from->base, to->base) != 0)
         return false;
     char digits[32]; // so that 1.1 kHz is exactly 1100

@@ -152,6 +152,10 @@ wj_status wj_columns_read(wj_sheet *sheet, const wj_table_layout *layout, wj_col
     const wj_quantity quantity = layout->quantity;
     wj_figure figure = {0};
     WJ_TRY(wj_sheet_read(sheet, column, layout->names[wanted], &figure));
+    if (wanted >= layout->count - layout->directions) {
+        *value = figure.value;
+        return WJ_OK;
+    }
 
     const char *row_unit = wj_cell(&sheet->row, columns->unit_column);
     const wj_unit *unit = figure.unit ? figure.unit

@@ -133,7 +133,7 @@ static wj_status choose_by_name(wj_sheet *sheet, const wj_table_layout *layout, 
         WJ_TRY(find_by_name(sheet, layout, wanted, &columns->at[wanted]));
 
     // Other columns are welcome, but one of them may be an optional column that was misspelt.
-    const size_t last = layout->count - 1;
+    const size_t last = layout->count - layout->directions - 1;
     for (size_t column = 0; column < sheet->header.count; column++) {
         const char *cell = sheet->header.at[column];
         WJ_TRY(check_order(sheet, column));
@@ -183,6 +183,9 @@ static bool nearly_counts(wj_sheet *sheet, size_t column)
 
 static wj_status choose_by_order(wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns)
 {
+    wj_table_layout plain = *layout;
+    plain.count -= plain.directions;
+    layout = sheet->values < plain.count + 2 ? &plain : layout;
     const size_t line = sheet->first_row.number;
     size_t first = sheet->first_value, count = sheet->values;
     const bool counts = count > 1 && sheet->rows > 1 && wj_sheet_counts(sheet, first);

@@ -20,6 +20,7 @@ typedef struct wj_table_layout {
     size_t expected_rows;      // or 0. It only settles whether a first line is a row.
     bool has_other_quantities; // in other columns, which a title such as "delays in ms" may be about
     bool takes_times;          // from a column that a header names time_s, or time with another unit
+    size_t directions;         // the last so many columns are a direction, which needs two and has no unit
 } wj_table_layout;
 
 typedef struct wj_table {

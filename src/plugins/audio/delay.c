@@ -2,14 +2,17 @@
 
 #include "plugins/builtin.h"
 
-enum { DELAY_MS, MAX_MS };
+enum { DELAY_MS, MAX_MS, GLIDE_MS };
 enum { LONGEST_MS = 10000, USUAL_MAX_MS = 1000 };
 
 static const wj_param params[] = {
-    [DELAY_MS] = {"delay_ms", WJ_NUMBER, WJ_LIVE | WJ_PER_CHANNEL, "ms", 0, LONGEST_MS, 0,
-                  .help = "the delay, which may be a fraction of a sample"},
+    [DELAY_MS] =
+        {"delay_ms", WJ_NUMBER, WJ_LIVE | WJ_PER_CHANNEL, "ms", 0, LONGEST_MS, 0,
+         .help = "the delay, which may be a fraction of a sample, or written as in 12 samples or 343 mm"},
     [MAX_MS] = {"max_ms", WJ_NUMBER, WJ_OPTIONAL, "ms", 0, LONGEST_MS,
                 .help = "bounds delay_ms, and sets the memory for it aside at the start"},
+    [GLIDE_MS] = {"glide_ms", WJ_NUMBER, WJ_LIVE, "ms", 0, 60000, 0,
+                  .help = "a change slides over this time, with its Doppler shift; at 0 it crossfades"},
     {0},
 };
 
@@ -31,6 +34,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     // Whatever the delays are now: any of them may be set to a short fraction while the node runs.
     node->latency_frames = WJ_LEAST_DELAY;
     setup->max_frames = node->latency_frames + (uint32_t)ceil(setup->max_ms * node->rate_hz / 1000);
+    wj_farrow_design(&setup->farrow);
     node->coefficient_bytes = node->out_channels * sizeof(wj_delay_filter) + sizeof(bool);
     return WJ_OK;
 }
@@ -58,15 +62,9 @@ static void derive(const wj_node *node, const wj_value *values, void *coefficien
     for (uint32_t c = 0; c < node->out_channels; c++) {
         const double frames = node->latency_frames + fmin(delays_ms[c], setup->max_ms) * node->rate_hz / 1000;
         filters[c] = c > 0 && delays_ms[c] == delays_ms[c - 1] ? filters[c - 1] : wj_delay_design(frames);
+        filters[c].glide_frames = (uint32_t)lround(wj_number(&values[GLIDE_MS]) * node->rate_hz / 1000);
     }
     check_fit((wj_node *)node, values, (bool *)(filters + node->out_channels));
-}
-
-static wj_status create(wj_node *node, const wj_value *values)
-{
-    (void)values;
-    wj_delay_setup *setup = node->setup;
-    return wj_delay_lines_create(node, setup->max_frames, &setup->lines);
 }
 
 WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
@@ -75,7 +73,8 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
     return WJ_OK;
 }
 
-static const wj_half cpu = {.size = sizeof(wj_half), .name = "delay", .create = create, .process = process};
+static const wj_half cpu = {
+    .size = sizeof(wj_half), .name = "delay", .create = wj_delay_create, .process = process};
 
 const wj_plugin wj_delay_plugin = {
     .api_version = WJ_API_VERSION,

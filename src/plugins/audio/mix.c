@@ -43,20 +43,6 @@ static wj_status create(wj_node *node, const wj_value *values)
     return node->error->status;
 }
 
-WJ_REALTIME static void add_scaled(wj_ramp *state, uint32_t length, float factor, const float *in, float *out,
-                                   uint32_t frames)
-{
-    const wj_ramp ramp = wj_ramp_aim(*state, length, factor);
-    *state = wj_ramp_advance(ramp, frames);
-    size_t i = 0;
-    for (; i < frames && i < ramp.left; i++)
-        out[i] += in[i] * wj_ramp_level(ramp, length, (uint32_t)i + 1);
-    if (factor == 0)
-        return;
-    for (; i < frames; i++)
-        out[i] += in[i] * factor;
-}
-
 WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
 {
     const float *factors = block->coefficients;
@@ -65,7 +51,7 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
     for (size_t o = 0; o < node->out_channels; o++) {
         float *out = memset(block->out + o * block->frames, 0, block->frames * sizeof *out);
         for (size_t c = 0; c < node->in_channels; c++)
-            add_scaled(ramps++, ramp_frames, *factors++, block->in + c * block->frames, out, block->frames);
+            wj_ramp_add(ramps++, ramp_frames, *factors++, block->in + c * block->frames, out, block->frames);
     }
     return WJ_OK;
 }
