@@ -1,9 +1,11 @@
 #include "control/address_forms.h"
 
 #include "base/message.h"
+#include "control/adm.h"
 #include "control/host_addresses.h"
 #include "control/node_addresses.h"
 #include "control/pattern.h"
+#include "control/trackers.h"
 
 #include <string.h>
 
@@ -124,6 +126,10 @@ wj_status wj_call_any_form(wj_call *call)
     const wj_surface_control *control = wj_surface_find(osc->graph->preset, address);
     if (control)
         return control->count > 1 ? call_axes(call, control) : wj_call_mapping(call, control->mappings);
+    if (wj_is_adm_address(osc->graph->preset, address))
+        return wj_call_adm(call);
+    if (wj_is_tracker_address(osc->graph->preset, address))
+        return wj_call_tracker(call);
     const bool is_norm = strncmp(address, "/norm/", 6) == 0;
     address += is_norm ? strlen("/norm") : 0;
     WJ_TRY(wj_is_pattern(address) ? call_pattern(call, address, is_norm)

@@ -183,6 +183,8 @@ void wj_osc_poll(wj_osc *osc)
 void wj_osc_close(wj_osc *osc)
 {
     osc->graph = NULL;
+    json_decref(osc->adm_memory);
+    osc->adm_memory = NULL;
     wj_ramps_prune(&osc->ramps, WJ_END_OF_TIME);
     wj_packet_queue_clear(&osc->awaiting_graph);
     wj_packet_queue_clear(&osc->awaiting_time);

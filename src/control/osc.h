@@ -9,9 +9,11 @@
 //   completion      answers a request when the host has finished it
 //   dispatch        checks a packet, and then applies, queues or defers it
 //   address_forms   turns mapped addresses, /norm and patterns into plain addresses
+//   adm, trackers   handle /adm/..., and the addresses of head trackers
 //   host_addresses  handles /host/...
 //   learn           handles /host/learn, and waits for its control
 //   node_addresses  handles /NODE/...
+//   poses           sets the keys that a position or a pose stands for, through node_addresses
 //   ramp_player     starts, advances and ends ramps
 //   call            the message that is being handled
 //   osc_state       the server's struct

@@ -50,7 +50,8 @@ typedef struct wj_osc {
     bool sends_norm;
     wj_ramps ramps;
     wj_learning learning;
-    int64_t render_ns; // in a render, the time that stands in for the clock's; else 0
+    json_t *adm_memory; // by address, the values of ADM-OSC that no key holds; or NULL
+    int64_t render_ns;  // in a render, the time that stands in for the clock's; else 0
 
     wj_packet_queue awaiting_graph; // packets that came before their graph
     wj_packet_queue awaiting_time;  // packets whose time tag lies ahead

@@ -75,6 +75,14 @@ static wj_status spend(const search *self, size_t cost)
                              : wj_fail(self->error, WJ_BAD_INPUT, "the pattern reaches too many addresses");
 }
 
+wj_status wj_pattern_try(const char *pattern, size_t length, const char *name, size_t *budget, bool *is_match,
+                         wj_error *error)
+{
+    *is_match = matches(pattern, length, name);
+    return spend(&(search){.budget = budget, .error = error},
+                 (length + 1) * (strlen(name) + 8) + (*is_match ? MATCH_COST : 0));
+}
+
 static wj_status search_below(const search *self, const wj_target *target, const char *pattern,
                               const char *address);
 

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static const char *const head_angles[] = {"yaw_deg", "pitch_deg", "roll_deg"};
+const char *const wj_head_angles[] = {"yaw_deg", "pitch_deg", "roll_deg"};
 
 static wj_status find_key(wj_call *call, wj_subject subject, const char *key, wj_phrase *address,
                           wj_target *target)
@@ -91,14 +91,14 @@ wj_status wj_call_set_place(wj_call *call, wj_subject source, wj_place place)
 wj_status wj_call_read_ypr(wj_call *call, size_t node, double degrees[3])
 {
     for (size_t axis = 0; axis < 3; axis++)
-        WJ_TRY(wj_call_read_key(call, (wj_subject){node}, head_angles[axis], &degrees[axis], 1));
+        WJ_TRY(wj_call_read_key(call, (wj_subject){node}, wj_head_angles[axis], &degrees[axis], 1));
     return WJ_OK;
 }
 
 wj_status wj_call_set_ypr(wj_call *call, size_t node, const double degrees[3])
 {
     for (size_t axis = 0; axis < 3; axis++)
-        WJ_TRY(wj_call_set_angle(call, (wj_subject){node}, head_angles[axis], degrees[axis]));
+        WJ_TRY(wj_call_set_angle(call, (wj_subject){node}, wj_head_angles[axis], degrees[axis]));
     return WJ_OK;
 }
 

@@ -12,6 +12,9 @@ typedef struct wj_subject {
     size_t source; // from 1, or 0 for a key that is not per input
 } wj_subject;
 
+// The keys of yaw, pitch and roll.
+extern const char *const wj_head_angles[3];
+
 // A message in the table of a signal node: xyz, ypr, quaternion or tare.
 wj_status wj_call_pose(wj_call *call, const wj_target *message);
 

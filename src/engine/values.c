@@ -44,6 +44,16 @@ void wj_graph_read_at(wj_graph *graph, const wj_target *target, int64_t due_ns, 
     wj_timeline_seek(&vertex->timeline, vertex->spec, WJ_END_OF_TIME);
 }
 
+double wj_graph_radius_m(const wj_graph *graph, size_t node)
+{
+    const wj_vertex *vertex = &graph->vertices[node];
+    const double *defaults = vertex->instance->node.found_defaults;
+    for (size_t row = 0; defaults && vertex->spec->plugin->params[row].name; row++)
+        if (strcmp(vertex->spec->params[row].name, "distance_m") == 0)
+            return defaults[row];
+    return 1;
+}
+
 wj_status wj_target_check_numbers(const wj_target *target, const double *numbers, size_t count,
                                   wj_error *error)
 {

@@ -14,6 +14,8 @@ wj_status wj_graph_get(const wj_graph *graph, const wj_target *target, const dou
 // Copies the first `count` numbers that a live target holds at `due_ns`, without the changes due after that.
 void wj_graph_read_at(wj_graph *graph, const wj_target *target, int64_t due_ns, double *numbers,
                       size_t count);
+// For a node that has sources: the distance of its loudspeakers.
+double wj_graph_radius_m(const wj_graph *graph, size_t node);
 // Call it before each bundle. Until the next call, all that is set counts as set at this instant.
 void wj_graph_begin_changes(wj_graph *graph);
 // Sets a live and writable target from one number, or from one for each channel, clamped to its limits. From

@@ -201,6 +201,25 @@ wj_status wj_spec_settle(wj_node_spec *spec, size_t row, wj_error *error)
     return WJ_OK;
 }
 
+// Only a built-in plugin can have a message as well as a signal.
+static bool has_signal_message(const wj_node_spec *spec, const char *name)
+{
+    for (size_t row = 0; spec->plugin->output == WJ_PORT_SIGNAL && row < spec->rows; row++)
+        if (spec->params[row].type == WJ_MESSAGE && strcmp(spec->params[row].name, name) == 0)
+            return true;
+    return false;
+}
+
+bool wj_spec_has_sources(const wj_node_spec *spec)
+{
+    return has_signal_message(spec, "xyz");
+}
+
+bool wj_spec_has_head(const wj_node_spec *spec)
+{
+    return has_signal_message(spec, "ypr");
+}
+
 size_t wj_spec_count_voices(const wj_node_spec *spec)
 {
     size_t voices = 1;

@@ -85,6 +85,10 @@ static inline bool wj_param_has_parts(const wj_param *param)
 // of them.
 wj_status wj_spec_check_limited_fields(const wj_node_spec *spec, wj_error *error);
 
+// Whether a node has the keys of plugins/spatial/keys.h that place sources, and those that turn a head.
+bool wj_spec_has_sources(const wj_node_spec *spec);
+bool wj_spec_has_head(const wj_node_spec *spec);
+
 size_t wj_spec_count_voices(const wj_node_spec *spec);
 // These tell whether wj_spec_spread will take the node's values, and how much memory it has yet to take.
 wj_status wj_spec_check_channels(const wj_node_spec *spec, const wj_node *node, wj_error *error);

@@ -3,6 +3,7 @@
 
 #include "base/message.h"
 #include "formats/text.h"
+#include "preset/params.h"
 #include "preset/ports.h"
 
 #include <string.h>
@@ -52,16 +53,34 @@ static wj_status read_names(wj_reader *reader, const yaml_node_t *node, bool are
     return wj_reader_origin(reader, node, &list->origin);
 }
 
+static wj_status read_adm(wj_reader *reader, const yaml_node_t *adm)
+{
+    wj_preset *preset = reader->preset;
+    const char *name = adm ? wj_yaml_text(adm) : NULL;
+    if (!adm)
+        return WJ_OK;
+    if (!name)
+        return wj_reader_fail(reader, adm, "adm takes the name of a binaural or pan node");
+    if (wj_preset_find_node(preset, name, strlen(name), &preset->adm_node, reader->error) != WJ_OK)
+        return wj_reader_blame(reader, adm);
+    if (!wj_spec_has_sources(&preset->nodes[preset->adm_node]))
+        return wj_reader_fail(reader, adm, "adm takes a binaural or pan node, and %s is neither", name);
+    preset->answers_adm = true;
+    return WJ_OK;
+}
+
 static wj_status read_osc(wj_reader *reader, const yaml_node_t *osc)
 {
     static const wj_param norm_param = {.name = "norm", .type = WJ_SWITCH};
-    WJ_TRY(wj_yaml_expect_keys(reader, osc, "osc", (const char *[]){"send", "norm", "map", NULL}, NULL));
+    WJ_TRY(
+        wj_yaml_expect_keys(reader, osc, "osc", (const char *[]){"send", "norm", "map", "adm", NULL}, NULL));
     const yaml_node_t *norm = wj_yaml_find(reader, osc, "norm"), *map = wj_yaml_find(reader, osc, "map");
     double sends_norm = 0;
     if (norm)
         WJ_TRY(wj_read_number(reader, norm, &norm_param, wj_param_range(&norm_param), &sends_norm));
     reader->preset->sends_norm = sends_norm != 0;
     WJ_TRY(read_names(reader, wj_yaml_find(reader, osc, "send"), false, &reader->preset->osc_send));
+    WJ_TRY(read_adm(reader, wj_yaml_find(reader, osc, "adm")));
     return map ? wj_read_surface(reader, map) : WJ_OK;
 }
 

@@ -108,6 +108,8 @@ typedef struct wj_preset {
     wj_midi_wiring midi_out;
     wj_names osc_send;
     bool sends_norm;
+    bool answers_adm; // for the node `adm_node`
+    size_t adm_node;
     bool allows_any_scene;
     bool has_kept_keys;                 // the source's `changes` gave it a fixed key or a list
     struct wj_surface_control *surface; // see surface.h

@@ -6,7 +6,8 @@ host_sources += files(
 page = files(
   'page/index.html', 'page/icon.svg', 'page/page.css', 'page/controls.js', 'page/dom.js', 'page/fader.js',
   'page/field.js', 'page/gestures.js', 'page/graph.js', 'page/keys.js', 'page/learn.js', 'page/link.js',
-  'page/main.js', 'page/nodes.js', 'page/pictures.js', 'page/plot.js', 'page/status.js', 'page/tracks.js',
+  'page/main.js', 'page/nodes.js', 'page/pictures.js', 'page/plot.js', 'page/rooms.js', 'page/status.js',
+  'page/tracks.js',
 )
 
 host_sources += custom_target('page', input: page, output: 'page.c', command: [find_program('embed.sh'), '@INPUT@'],

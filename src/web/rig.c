@@ -38,14 +38,28 @@ static json_t *sources_of(const wj_preset *preset, const wj_wiring *wiring)
     return names;
 }
 
-static json_t *describe_node(const wj_preset *preset, const wj_vertex *vertex)
+// What the view from above needs besides the node's keys.
+static json_t *describe_room(const wj_graph *graph, const wj_vertex *vertex)
+{
+    const wj_node *node = &vertex->instance->node;
+    json_t *speakers = node->output_places ? json_array() : NULL;
+    for (size_t c = 0; speakers && c < node->out_channels; c++)
+        json_array_append_new(
+            speakers, json_pack("[f, f]", node->output_places[3 * c], node->output_places[3 * c + 1]));
+    return json_pack("{s:i, s:f, s:b, s:o*}", "sources", (int)node->in_channels, "radius_m",
+                     wj_graph_radius_m(graph, (size_t)(vertex - graph->vertices)), "head",
+                     wj_spec_has_head(vertex->spec), "speakers", speakers);
+}
+
+static json_t *describe_node(const wj_graph *graph, const wj_vertex *vertex)
 {
     const wj_node_spec *spec = vertex->spec;
     const bool has_frames = spec->plugin->output == WJ_PORT_FRAMES;
-    return json_pack("{s:s, s:o, s:b, s:o, s:o*}", "name", spec->name, "plugin",
+    return json_pack("{s:s, s:o, s:b, s:o, s:o*, s:o*}", "name", spec->name, "plugin",
                      wj_json_text(spec->plugin->name), "locked", spec->locked, "from",
-                     sources_of(preset, &spec->from), "frames",
-                     has_frames ? wj_describe_frames(&vertex->instance->out_shape) : NULL);
+                     sources_of(graph->preset, &spec->from), "frames",
+                     has_frames ? wj_describe_frames(&vertex->instance->out_shape) : NULL, "room",
+                     wj_spec_has_sources(spec) ? describe_room(graph, vertex) : NULL);
 }
 
 static void describe_rig(void *argument)
@@ -55,7 +69,7 @@ static void describe_rig(void *argument)
     json_t *nodes = json_array();
     for (size_t n = 0; graph && n < graph->preset->node_count; n++)
         if (!wj_graph_nth_vertex(graph, n)->spec->is_implied)
-            json_array_append_new(nodes, describe_node(graph->preset, wj_graph_nth_vertex(graph, n)));
+            json_array_append_new(nodes, describe_node(graph, wj_graph_nth_vertex(graph, n)));
     self->json = json_pack("{s:o, s:o}", "name", wj_json_text(self->web->host.name), "nodes", nodes);
     if (graph)
         json_object_update_new(self->json, json_pack("{s:o, s:b, s:i, s:i, s:o}", "preset",

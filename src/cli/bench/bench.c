@@ -19,6 +19,7 @@ static const workload workloads[] = {
     {"partials", "live: 1,048,576 sines into 2 channels", LIVE, wj_bench_partials},
     {"moving", "live: 256 sources to two ears through 360 sets of 2 s, changing every 5 ms", LIVE,
      wj_bench_moving},
+    {"wfs", "live: 256 moving sources on 512 loudspeakers, by wave field synthesis", LIVE, wj_bench_wfs},
     {"together", "live: matrix-64 while sar keeps the GPU busy", LIVE, wj_bench_together},
     {"sar", "2048 x 2048 pixels from 1,024 pulses of 4,096 bins", FRAMES, wj_bench_sar},
     {"sar-near", "the same sizes, from the edge of a scene of 400 m", FRAMES, wj_bench_sar_near},

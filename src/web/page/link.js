@@ -6,6 +6,7 @@ import {hasTag} from './keys.js';
 const encoder = new TextEncoder(), decoder = new TextDecoder();
 const watchers = new Map();   // address -> function of its values
 const partWatchers = new Map(); // address -> Map of the index of a part -> function of its values
+const observers = new Map();  // as `watchers`, for a second view of a key
 const recorders = new Set();
 const asked = new Set();      // addresses that the page itself has queried; their errors are not shown
 let socket = null, hooks = null, isOpen = false;
@@ -54,6 +55,8 @@ function deliver(address, values) {
   for (const [index, watcher] of partWatchers.get(address) ?? []) watcher([values[values.length > 1 ? index : 0]]);
   const [whole, index] = splitPart(address);
   watchers.get(whole)?.(values, index);
+  observers.get(address)?.(values);
+  observers.get(whole)?.(values, index);
 }
 
 // `watcher` gets the values, and an index if they are those of one part.
@@ -62,6 +65,8 @@ export function watch(address, watcher) {
   const [whole, index] = splitPart(address);
   if (whole) partWatchers.set(whole, (partWatchers.get(whole) ?? new Map()).set(index, watcher));
 }
+
+export const observe = (address, observer) => observers.set(address, observer);
 
 export function send(address, ...values) {
   if (socket?.readyState === WebSocket.OPEN) socket.send(encode(address, values));

@@ -6,6 +6,7 @@ import {showLearnt} from './learn.js';
 import {ask, catchingUp, connect, getJson, send, set, watch} from './link.js';
 import {arrange, showNodes} from './nodes.js';
 import {showPictures} from './pictures.js';
+import {showRooms} from './rooms.js';
 import {followStatus} from './status.js';
 
 const stem = path => path.split('/').pop().replace(/\.ya?ml$/i, '');
@@ -26,6 +27,7 @@ const rebuild = () => catchingUp(async () => {
   if (own !== turn) return;
   showPresets(rig);
   showGraph(byId('graph'), rig);
+  showRooms(byId('rooms'), rig);
   showPictures(byId('pictures'), rig);
   showNodes(byId('nodes'), rig);
   showLearnt(rig);
