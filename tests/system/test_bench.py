@@ -21,7 +21,8 @@ def test_range_doppler_checks_its_map_and_its_detections(wj):
 
 def test_the_live_workloads_check_themselves_and_report_the_stats(wj, rig):
     rig.start_server(64)
-    for name, latency, least_db in [("matrix-64", 0, 110), ("strip", 72, 80), ("partials", 0, 100)]:
+    for name, latency, least_db in [("matrix-64", 0, 110), ("strip", 72, 80), ("partials", 0, 100),
+                                    ("wfs", 159, 100)]:
         report = json.loads(rig.tool(*wj.command("bench", name, "--small", "--duration", 0.2, "--json")))
         assert (report["periods"], report["period"], report["latency_frames"]) == (150, 64, latency)
         assert report["error_db"] > least_db and "p999" in report["callback_us"]
