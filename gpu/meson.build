@@ -33,6 +33,7 @@ kernel_names = [
   'average',
   'backproject',
   'bank',
+  'binaural',
   'camera',
   'cfar',
   'clutter',

@@ -44,7 +44,7 @@ install_required_packages() {
 
 install_build_packages() {
     install_required_packages
-    install_packages "${optional_libraries[@]}" "${native_libraries[@]}"
+    install_packages "${optional_libraries[@]}" "${native_libraries[@]}" libmysofa1 # the last for its KEMAR set
 }
 
 # build FOLDER [OPTION...]: sets the folder up with these meson options and compiles it, quietly unless it fails.

@@ -7,18 +7,8 @@
 
 #include <algorithm>
 
-namespace
-{
-
-// Longer transforms, which only a long period needs, are done in device memory.
-constexpr uint32_t most_shared_points = 2048;
-// A thread takes two bins with one 16-byte load, and a warp a *band* of them.
-constexpr uint32_t band_bins = 2 * warp_size;
-// The responses are loaded in batches of about this many taps.
-constexpr size_t batch_taps = 1 << 22;
-
 // A spectrum has half as many bins as its transform has points, with the Nyquist bin in bin 0.
-struct device_bank {
+struct wj_cuda_bank {
     wj_bank_shape shape;
     wj_blend_source blend;
     float2 *filters; // [set][output][level][partition][bin]
@@ -31,6 +21,16 @@ struct device_bank {
     float2 *turns;   // of the longest transform, forward
     float2 *scratch; // [block][point], or NULL if shared memory will do
 };
+
+namespace
+{
+
+// Longer transforms, which only a long period needs, are done in device memory.
+constexpr uint32_t most_shared_points = 2048;
+// A thread takes two bins with one 16-byte load, and a warp a *band* of them.
+constexpr uint32_t band_bins = 2 * warp_size;
+// The responses are loaded in batches of about this many taps.
+constexpr size_t batch_taps = 1 << 22;
 
 // Where a block does its transforms.
 struct workspace {
@@ -73,7 +73,7 @@ struct workspace {
 };
 
 // With scratch, the grid must have one dimension. A barrier must follow before the turns are read.
-__device__ workspace open_workspace(const device_bank &self)
+__device__ workspace open_workspace(const wj_cuda_bank &self)
 {
     __shared__ float2 points[most_shared_points], turns[most_shared_points / 2];
     const uint32_t longest = self.shape.history;
@@ -96,7 +96,7 @@ __global__ void make_turns(float2 *turns, uint32_t size)
 }
 
 // The blocks along y share out the partitions of a response.
-template <typename Tap> __device__ void store_response(const device_bank &self, size_t index, Tap tap)
+template <typename Tap> __device__ void store_response(const wj_cuda_bank &self, size_t index, Tap tap)
 {
     const workspace space = open_workspace(self);
     for (uint32_t level = 0; level < self.shape.level_count; level++) {
@@ -111,14 +111,14 @@ template <typename Tap> __device__ void store_response(const device_bank &self, 
     }
 }
 
-__global__ void load_responses(const __grid_constant__ device_bank self, const float *taps, size_t first)
+__global__ void load_responses(const __grid_constant__ wj_cuda_bank self, const float *taps, size_t first)
 {
     const float *own = taps + static_cast<size_t>(blockIdx.x) * self.shape.taps;
     store_response(self, first + blockIdx.x, [&](uint32_t n) { return own[n]; });
 }
 
 // Along x, a block for each output of each input.
-__global__ void blend_responses(const __grid_constant__ device_bank self)
+__global__ void blend_responses(const __grid_constant__ wj_cuda_bank self)
 {
     __shared__ float kernels[WJ_BLENDED_SETS][WJ_SHIFT_TAPS];
     __shared__ int32_t leads[WJ_BLENDED_SETS];
@@ -151,7 +151,7 @@ __global__ void blend_responses(const __grid_constant__ device_bank self)
 }
 
 // A block for each input.
-__global__ void take_input(const __grid_constant__ device_bank self, wj_block block)
+__global__ void take_input(const __grid_constant__ wj_cuda_bank self, wj_block block)
 {
     const wj_bank_shape &shape = self.shape;
     const size_t input = blockIdx.x;
@@ -203,7 +203,7 @@ __device__ float4 sum_over_warps(float4 sum)
 }
 
 // One band of a pass, for an output and the next. The warps share out the partitions.
-__device__ void multiply_band(const device_bank &self, const wj_bank_level &level, wj_bank_time time,
+__device__ void multiply_band(const wj_cuda_bank &self, const wj_bank_level &level, wj_bank_time time,
                               uint32_t bin, size_t input, uint32_t slot, size_t output)
 {
     const wj_bank_shape &shape = self.shape;
@@ -235,7 +235,7 @@ __device__ void multiply_band(const device_bank &self, const wj_bank_level &leve
 }
 
 // Along x, a block for each band of each level of each input. Those along y share out the outputs.
-__global__ __launch_bounds__(max_threads) void multiply(const __grid_constant__ device_bank self,
+__global__ __launch_bounds__(max_threads) void multiply(const __grid_constant__ wj_cuda_bank self,
                                                         uint32_t bands)
 {
     const wj_bank_shape &shape = self.shape;
@@ -256,7 +256,7 @@ __global__ __launch_bounds__(max_threads) void multiply(const __grid_constant__ 
 }
 
 // A block for each output of each input.
-__global__ void mix_voices(const __grid_constant__ device_bank self)
+__global__ void mix_voices(const __grid_constant__ wj_cuda_bank self)
 {
     __shared__ wj_bank_time times[WJ_BANK_LEVELS];
     const wj_bank_shape &shape = self.shape;
@@ -312,14 +312,14 @@ const kernel_list kernels(make_turns, load_responses, blend_responses, take_inpu
                           sum_inputs);
 
 // For a kernel that calls store_response.
-dim3 grid_for_responses(const device_bank &self, size_t responses)
+dim3 grid_for_responses(const wj_cuda_bank &self, size_t responses)
 {
     constexpr uint32_t most_sharing = 64;
     const uint32_t partitions = self.shape.levels[self.shape.level_count - 1].sizes.partitions;
     return {static_cast<unsigned>(responses), self.scratch ? 1 : std::min(partitions, most_sharing)};
 }
 
-wj_status load_sets(wj_node *node, const device_bank &self)
+wj_status load_sets(wj_node *node, const wj_cuda_bank &self)
 {
     const wj_bank *bank = static_cast<wj_bank *>(node->setup);
     const wj_bank_shape &shape = self.shape;
@@ -343,7 +343,7 @@ wj_status load_sets(wj_node *node, const device_bank &self)
     return WJ_OK;
 }
 
-wj_status load_blend_source(wj_node *node, device_bank &self)
+wj_status load_blend_source(wj_node *node, wj_cuda_bank &self)
 {
     const wj_blend_source source = static_cast<wj_bank *>(node->setup)->blend;
     const size_t count = static_cast<size_t>(self.shape.sets) * self.shape.outputs;
@@ -356,12 +356,12 @@ wj_status load_blend_source(wj_node *node, device_bank &self)
 
 } // namespace
 
-wj_status wj_bank_cuda_create(wj_node *node, const wj_value *)
+wj_status wj_cuda_bank_create(wj_node *node, wj_cuda_bank **made)
 {
     const wj_bank_shape &shape = static_cast<wj_bank *>(node->setup)->shape;
-    auto *self = allocate<device_bank>(node, WJ_MEMORY_HOST, 1);
+    auto *self = allocate<wj_cuda_bank>(node, WJ_MEMORY_HOST, 1);
     WJ_TRY(node->error->status);
-    node->state = self;
+    *made = self;
     const size_t inputs = shape.inputs, pairs = inputs * shape.outputs, voices = pairs * shape.voicing.slots;
     self->shape = shape;
     self->filters =
@@ -384,10 +384,10 @@ wj_status wj_bank_cuda_create(wj_node *node, const wj_value *)
     return WJ_OK;
 }
 
-wj_status wj_bank_cuda_process(wj_node *node, const wj_block *block)
+wj_status wj_cuda_bank_play(wj_node *node, const wj_cuda_bank *bank, const wj_block *block)
 {
     constexpr unsigned most_sharing = 64;
-    const device_bank &self = *static_cast<device_bank *>(node->state);
+    const wj_cuda_bank &self = *bank;
     const wj_bank_shape &shape = self.shape;
     const cudaStream_t stream = stream_of(node);
     const unsigned pairs = shape.inputs * shape.outputs, threads = threads_for(shape.history / 2);
@@ -406,5 +406,17 @@ wj_status wj_bank_cuda_process(wj_node *node, const wj_block *block)
     return wj_launched(node->error);
 }
 
-const wj_half wj_bank_cuda = {
-    .size = sizeof(wj_half), .name = "bank", .create = wj_bank_cuda_create, .process = wj_bank_cuda_process};
+static wj_status create(wj_node *node, const wj_value *)
+{
+    wj_cuda_bank *bank = nullptr;
+    WJ_TRY(wj_cuda_bank_create(node, &bank));
+    node->state = bank;
+    return WJ_OK;
+}
+
+static wj_status process(wj_node *node, const wj_block *block)
+{
+    return wj_cuda_bank_play(node, static_cast<wj_cuda_bank *>(node->state), block);
+}
+
+const wj_half wj_bank_cuda = {.size = sizeof(wj_half), .name = "bank", .create = create, .process = process};

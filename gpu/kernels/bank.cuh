@@ -3,5 +3,8 @@
 
 #include "plugins/spatial/bank/setup.h"
 
-wj_status wj_bank_cuda_create(wj_node *node, const wj_value *values);
-wj_status wj_bank_cuda_process(wj_node *node, const wj_block *block);
+struct wj_cuda_bank;
+
+// For the wj_bank that the node's `setup` begins with.
+wj_status wj_cuda_bank_create(wj_node *node, wj_cuda_bank **made);
+wj_status wj_cuda_bank_play(wj_node *node, const wj_cuda_bank *bank, const wj_block *block);

@@ -1,5 +1,6 @@
-// The datasets of an HDF5 file, with the customs of h5py, MATLAB 7.3, DXchange and Acoular.
+// The datasets of an HDF5 file, with the customs of h5py, MATLAB 7.3, DXchange, Acoular and SOFA.
 #include "datasets/storage.h"
+#include "formats/sofa_names.h"
 
 #include <string.h>
 #include <strings.h>
@@ -275,6 +276,38 @@ static void note_unit(wj_array_notes *notes)
     snprintf(notes->unit, sizeof notes->unit, "%s", unit.text);
 }
 
+// A damaged file may have anything here, and it ends up on the user's terminal.
+static void copy_label(hid_t object, const char *name, char *label, size_t size)
+{
+    const wj_phrase phrase = read_text(object, name);
+    size_t length = 0;
+    for (; length + 1 < size && phrase.text[length]; length++)
+        label[length] =
+            (char)(phrase.text[length] >= ' ' && phrase.text[length] <= '~' ? phrase.text[length] : '?');
+    while (length > 0 && label[length - 1] == ' ')
+        length--;
+    label[length] = '\0';
+}
+
+// Describes the file if `name` is its responses, and refuses a convention that has none. Returns whether
+// `name` is one of the variables beside them.
+static bool note_sofa(hid_t file, const char *name, wj_array_notes *notes)
+{
+    bool is_variable = false;
+    for (wj_sofa_variable which = 0; which < WJ_SOFA_VARIABLES; which++)
+        is_variable |= strcmp(name + 1, wj_sofa_variable_name(which)) == 0;
+    if (strcmp(name, "/Data.IR") != 0)
+        return is_variable;
+    copy_label(wj_hdf5_open_object(file, "/"), "SOFAConventions", notes->sofa_convention,
+               sizeof notes->sofa_convention);
+    if (*notes->sofa_convention && !wj_hdf5_exists(file, name))
+        wj_give_up("the file has the convention %s and no such array; " WJ_SOFA_TAKES,
+                   notes->sofa_convention);
+    for (wj_sofa_variable which = 0; which < WJ_SOFA_VARIABLES; which++)
+        notes->sofa_variables |= (uint32_t)has_member(file, "", wj_sofa_variable_name(which)) << which;
+    return false;
+}
+
 void wj_hdf5_open(const char *path, const char *name, bool is_matlab, wj_dataset_layout *layout)
 {
     const hid_t file = wj_hdf5_open_file(path);
@@ -287,6 +320,7 @@ void wj_hdf5_open(const char *path, const char *name, bool is_matlab, wj_dataset
                  : wj_listing_choose(list_file(file, is_matlab)));
     for (char *dot = chosen; is_matlab && (dot = strchr(dot, '.'));)
         *dot = '/';
+    const bool is_of_sofa = !is_matlab && note_sofa(file, chosen, &layout->notes);
     if (!wj_hdf5_exists(file, chosen))
         wj_listing_refuse(list_file(file, is_matlab), "there is no such array");
     dataset = wj_hdf5_open_object(file, chosen);
@@ -310,6 +344,10 @@ void wj_hdf5_open(const char *path, const char *name, bool is_matlab, wj_dataset
         note_unit(&layout->notes);
         note_recording(chosen, &layout->notes);
         note_scan(file, chosen, *name, &layout->notes);
+    }
+    if (is_of_sofa) {
+        copy_label(dataset, "Type", layout->notes.sofa_type, sizeof layout->notes.sofa_type);
+        copy_label(dataset, "Units", layout->notes.unit, sizeof layout->notes.unit);
     }
     if (layout->notes.rate_hz == 0)
         note_rate(file, chosen, layout);

@@ -19,6 +19,10 @@ typedef struct wj_array_notes {
     char scan_group[64];
     bool has_darks, has_flats, has_angles;
     bool is_not_by_view; // it holds sinograms, and has none of those notes
+    // In a SOFA file.
+    char sofa_convention[48];
+    char sofa_type[32];      // of the coordinates
+    uint32_t sofa_variables; // a bit for each wj_sofa_variable that the file has
 } wj_array_notes;
 
 // Some indices of one axis, with all of the others.

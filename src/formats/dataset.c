@@ -138,6 +138,8 @@ static wj_status take_layout(wj_array *array, const wj_dataset_layout *layout, w
                                             (array->dims[0] == 1 || array->dims[1] == 1));
     array->notes = layout->notes;
     array->notes.unit[sizeof array->notes.unit - 1] = '\0';
+    array->notes.sofa_convention[sizeof array->notes.sofa_convention - 1] = '\0';
+    array->notes.sofa_type[sizeof array->notes.sofa_type - 1] = '\0';
     array->notes.scan_group[sizeof array->notes.scan_group - 1] = '\0';
     return WJ_OK;
 }

@@ -13,3 +13,4 @@ host_sources += files(
   'table/columns.c', 'table/events.c', 'table/header.c', 'table/separator.c', 'table/sheet.c', 'table/table.c',
   'table/units.c',
 )
+host_sources += files('sofa.c')

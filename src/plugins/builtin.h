@@ -11,6 +11,7 @@
     X(average) \
     X(backproject) \
     X(bank) \
+    X(binaural) \
     X(camera) \
     X(cfar) \
     X(clutter) \

@@ -28,6 +28,13 @@ def test_the_live_workloads_check_themselves_and_report_the_stats(wj, rig):
         assert report["error_db"] > least_db and "p999" in report["callback_us"]
 
 
+@pytest.mark.full
+def test_moving_checks_its_fades_and_then_moves_its_sources(wj, rig):
+    rig.start_server(256)
+    report = json.loads(rig.tool(*wj.command("bench", "moving", "--small", "--duration", 3, "--json")))
+    assert report["error_db"] > 110 and report["moves_per_second"] > 0 and report["cpu_per_second"] > 0
+
+
 @pytest.mark.plain_build
 def test_together_checks_both_sound_and_image(wj, rig):
     rig.start_server(1024)

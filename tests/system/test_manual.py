@@ -68,6 +68,7 @@ def files(cpu, monkeypatch):
         Image.new("F", (320, 64), level).save(folder / f"scan/{stem}_1.tif")
     for name in "outputs-1-2.npy", "outputs-3-4.npy":
         np.save(folder / name, np.ones((2, 2, 10)))
+    np.save(folder / "rooms.npy", np.ones((100, 2, 10)))
     np.save(folder / "sweeps.npy", np.ones((1, 64), np.complex64))
     (folder / "array.csv").write_text(blocks("docs/arrays.md", "csv")[0])
     (folder / "track.csv").write_text("x,y,z\n0,0,0\n")

@@ -21,6 +21,10 @@ RADAR = {"plugin": "targets", "waveform": "fmcw", "start_hz": 2.4e9, "stop_hz": 
 # Each node that runs on the process thread, and two values for each of its live keys.
 NODES = {
     "accumulator": ({}, {"start": (1, 0), "increment": (0.5, 0.1), "limit": (2, 3), "wrap": (1, 2)}),
+    "bank": ({"sets": "sound.npy", "outputs": 1}, {"select": (2, 1), "gain_db": (-9, 0)}),
+    "binaural": ({}, {"azimuth_deg": (33, -70), "elevation_deg": (31, 0), "distance_m": (9, 1), "gain_db": (-9, 0),
+                      "mute": (1, 0), "yaw_deg": (9, 0), "pitch_deg": (9, 0), "roll_deg": (9, 0), "tare_deg/1": (9, 0),
+                      "head_m/1": (1, 0), "spin_deg_s": (9, 0)}),
     "convolve": ({"noise": {"seconds": 0.1}}, {"gain_db": (-9, 0)}),
     "delay": ({}, {"delay_ms": (0.37, 20)}),
     "eq": ({"bands": [{"hz": 300, "gain_db": 6}]},

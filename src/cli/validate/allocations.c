@@ -54,6 +54,11 @@ wj_status wj_hook_allocator(const wj_options *options, wj_error *error)
     symbol = symbol ? symbol : dlsym(RTLD_DEFAULT, "wj_install_malloc_and_free_hooks");
     if (!symbol)
         return start_again_with_hooks(options, error);
+    // The programs that we start, such as the reader of datasets, do not have that descriptor.
+    const char *preload = getenv("LD_PRELOAD");
+    if (preload && strncmp(preload, BY_DESCRIPTOR, strlen(BY_DESCRIPTOR)) == 0 &&
+        setenv("LD_PRELOAD", preload + strcspn(preload, " "), true) != 0)
+        return wj_out_of_memory(error);
     int (*install)(void (*)(const volatile void *, size_t), void (*)(const volatile void *)) = NULL;
     memcpy(&install, &symbol, sizeof install);
     install(on_allocation, on_free);

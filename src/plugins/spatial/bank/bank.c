@@ -161,8 +161,22 @@ static void derive(const wj_node *node, const wj_value *values, void *coefficien
     *is_held = highest > sets;
 }
 
-static const wj_half cpu = {
-    .size = sizeof(wj_half), .name = "bank", .create = wj_bank_cpu_create, .process = wj_bank_cpu_process};
+static wj_status create(wj_node *node, const wj_value *values)
+{
+    (void)values;
+    wj_cpu_bank *bank = NULL;
+    WJ_TRY(wj_cpu_bank_create(node, &bank));
+    node->state = bank;
+    return WJ_OK;
+}
+
+WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
+{
+    wj_cpu_bank_play(node->state, block);
+    return WJ_OK;
+}
+
+static const wj_half cpu = {.size = sizeof(wj_half), .name = "bank", .create = create, .process = process};
 
 const wj_plugin wj_bank_plugin = {
     .api_version = WJ_API_VERSION,

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-typedef struct cpu_bank {
+struct wj_cpu_bank {
     wj_node *node;
     const wj_bank_shape *shape;
     wj_bank_multiplier *multiply;
@@ -24,20 +24,20 @@ typedef struct cpu_bank {
     wj_tile *sums;
     float *mix, *before, *own; // [period]
     float *taps, *padded;      // for blending
-} cpu_bank;
+};
 
-WJ_REALTIME static void transform(const cpu_bank *self, wj_fft *fft, void *in, void *out)
+WJ_REALTIME static void transform(const wj_cpu_bank *self, wj_fft *fft, void *in, void *out)
 {
     (void)self->node->host->run_fft(self->node, fft, in, out); // it cannot fail on the CPU
 }
 
 // A level's part of one of the spectra in `filters` or `spectra`.
-WJ_REALTIME static wj_tile *tiles_of(const cpu_bank *self, wj_tile *all, size_t index, size_t level)
+WJ_REALTIME static wj_tile *tiles_of(const wj_cpu_bank *self, wj_tile *all, size_t index, size_t level)
 {
     return all + (index * self->shape->bins + self->shape->levels[level].first_bin) / WJ_TILE_BINS;
 }
 
-WJ_REALTIME static float *result_of(const cpu_bank *self, size_t input, size_t slot, size_t output,
+WJ_REALTIME static float *result_of(const wj_cpu_bank *self, size_t input, size_t slot, size_t output,
                                     size_t level)
 {
     const wj_bank_shape *shape = self->shape;
@@ -46,14 +46,14 @@ WJ_REALTIME static float *result_of(const cpu_bank *self, size_t input, size_t s
 }
 
 // Transforms the scratch's points into one place of a level's tiles.
-WJ_REALTIME static void store_spectrum(const cpu_bank *self, size_t level, wj_tile *place)
+WJ_REALTIME static void store_spectrum(const wj_cpu_bank *self, size_t level, wj_tile *place)
 {
     const wj_level sizes = self->shape->levels[level].sizes;
     transform(self, self->forward[level], self->fft.points, self->fft.bins);
     wj_bins_to_tiles(sizes, self->fft.bins, place, sizes.partitions);
 }
 
-WJ_REALTIME static void store_response(const cpu_bank *self, const float *taps, size_t index)
+WJ_REALTIME static void store_response(const wj_cpu_bank *self, const float *taps, size_t index)
 {
     for (size_t level = 0; level < self->shape->level_count; level++) {
         const wj_level sizes = self->shape->levels[level].sizes;
@@ -68,7 +68,7 @@ WJ_REALTIME static void store_response(const cpu_bank *self, const float *taps, 
     }
 }
 
-WJ_REALTIME static void blend_newest_voice(const cpu_bank *self, size_t input)
+WJ_REALTIME static void blend_newest_voice(const wj_cpu_bank *self, size_t input)
 {
     const wj_bank_shape *shape = self->shape;
     const wj_bank_input *state = &self->inputs[input];
@@ -80,7 +80,7 @@ WJ_REALTIME static void blend_newest_voice(const cpu_bank *self, size_t input)
     }
 }
 
-WJ_REALTIME static void make_pass(const cpu_bank *self, size_t input, uint32_t slot, size_t level,
+WJ_REALTIME static void make_pass(const wj_cpu_bank *self, size_t input, uint32_t slot, size_t level,
                                   wj_bank_time time)
 {
     const wj_bank_shape *shape = self->shape;
@@ -104,7 +104,7 @@ WJ_REALTIME static void make_pass(const cpu_bank *self, size_t input, uint32_t s
 }
 
 // Returns where this period lies in the level's block.
-WJ_REALTIME static size_t work_on_level(const cpu_bank *self, size_t input, size_t level)
+WJ_REALTIME static size_t work_on_level(const wj_cpu_bank *self, size_t input, size_t level)
 {
     const wj_bank_shape *shape = self->shape;
     const wj_bank_input *state = &self->inputs[input];
@@ -129,8 +129,8 @@ WJ_REALTIME static void add_frames(float *restrict sum, const float *restrict fr
         sum[i] += frames[i];
 }
 
-WJ_REALTIME static void add_voices(const cpu_bank *self, size_t input, size_t output, const size_t *offsets,
-                                   float *out)
+WJ_REALTIME static void add_voices(const wj_cpu_bank *self, size_t input, size_t output,
+                                   const size_t *offsets, float *out)
 {
     const wj_voicing voicing = self->shape->voicing;
     const wj_bank_input *state = &self->inputs[input];
@@ -152,9 +152,8 @@ WJ_REALTIME static void add_voices(const cpu_bank *self, size_t input, size_t ou
     add_frames(out, mix, voicing.period);
 }
 
-WJ_REALTIME wj_status wj_bank_cpu_process(wj_node *node, const wj_block *block)
+WJ_REALTIME void wj_cpu_bank_play(const wj_cpu_bank *self, const wj_block *block)
 {
-    const cpu_bank *self = node->state;
     const wj_bank_shape *shape = self->shape;
     const wj_bank_setting *settings = block->coefficients;
     const size_t period = shape->voicing.period;
@@ -171,7 +170,6 @@ WJ_REALTIME wj_status wj_bank_cpu_process(wj_node *node, const wj_block *block)
         for (size_t output = 0; output < shape->outputs; output++)
             add_voices(self, input, output, offsets, block->out + output * period);
     }
-    return WJ_OK;
 }
 
 static void *allocate(wj_node *node, size_t count, size_t size)
@@ -179,7 +177,7 @@ static void *allocate(wj_node *node, size_t count, size_t size)
     return wj_allocate(node, WJ_MEMORY_LOCAL, count, size);
 }
 
-static void allocate_all(wj_node *node, cpu_bank *self)
+static void allocate_all(wj_node *node, wj_cpu_bank *self)
 {
     const wj_bank_shape *shape = self->shape;
     const size_t spectra_bytes = shape->bins * sizeof(wj_complex), longest = shape->history;
@@ -204,17 +202,16 @@ static void allocate_all(wj_node *node, cpu_bank *self)
     }
 }
 
-wj_status wj_bank_cpu_create(wj_node *node, const wj_value *values)
+wj_status wj_cpu_bank_create(wj_node *node, wj_cpu_bank **made)
 {
-    (void)values;
     const wj_bank *bank = node->setup;
     const wj_bank_shape *shape = &bank->shape;
     wj_cpu cpu;
     WJ_TRY(wj_cpu_find(&cpu, node->error));
-    cpu_bank *self = node->state = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
+    wj_cpu_bank *self = *made = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
     *self =
-        (cpu_bank){node, shape, WJ_PICK_KERNEL(cpu, wj_bank_multiply), WJ_PICK_KERNEL(cpu, wj_bank_blend)};
+        (wj_cpu_bank){node, shape, WJ_PICK_KERNEL(cpu, wj_bank_multiply), WJ_PICK_KERNEL(cpu, wj_bank_blend)};
     allocate_all(node, self);
     WJ_TRY(node->error->status);
     for (size_t i = 0; !shape->blends && i < (size_t)shape->sets * shape->outputs; i++) {

@@ -3,5 +3,9 @@
 
 #include "plugins/spatial/bank/setup.h"
 
-wj_status wj_bank_cpu_create(wj_node *node, const wj_value *values);
-wj_status wj_bank_cpu_process(wj_node *node, const wj_block *block);
+typedef struct wj_cpu_bank wj_cpu_bank;
+
+// [loader] For the wj_bank that the node's `setup` begins with.
+wj_status wj_cpu_bank_create(wj_node *node, wj_cpu_bank **made);
+// [process]
+void wj_cpu_bank_play(const wj_cpu_bank *self, const wj_block *block);
