@@ -39,6 +39,7 @@ kernel_names = [
   'clutter',
   'convolve',
   'delay',
+  'destripe',
   'doppler',
   'eq',
   'filter',

@@ -7,6 +7,7 @@ fftw64 = dependency('fftw3')
 base = static_library('base',
   'base/arena.c', 'base/log.c', 'base/machine.c', 'base/message.c', 'plugins/io/intake.c',
   'plugins/array/camera/film.c', 'plugins/measure/average/schedule.c',
+  'plugins/tomography/destripe/hold.c', 'plugins/tomography/tomo/axis.c', 'plugins/tomography/tomo/mirror.c',
   'plugins/radar/sar/autofocus.c', 'plugins/radar/sar/motion.c', 'plugins/radar/sar/sway.c',
   'plugins/radar/backproject/angles.c', 'plugins/radar/cfar/detector.c', 'plugins/radar/cfar/threshold.c',
   'plugins/radar/clutter/schedule.c', 'plugins/radar/doppler/mapper.c', 'plugins/radar/sar/aperture.c',

@@ -17,6 +17,7 @@
     X(clutter) \
     X(convolve) \
     X(delay) \
+    X(destripe) \
     X(doppler) \
     X(eq) \
     X(filter) \

@@ -25,8 +25,9 @@ enum {
     WJ_GANTRY_KEYS
 };
 
+// The arguments go on the row of `center`, from its flags on.
 // clang-format off
-#define WJ_GANTRY_PARAMS(center_flags) \
+#define WJ_GANTRY_PARAMS(...) \
     {"beam", WJ_CHOICE, .choices = (const char *const[]){"parallel", "fan", "cone", NULL}, \
      .help = "the rays spread not at all, within each slice, or both ways"}, \
     {"views", WJ_INTEGER, WJ_OPTIONAL, NULL, 1, WJ_MAX_VIEWS, .help = "in a scan, at equal steps; for tomo, a file's count if left out"}, \
@@ -36,7 +37,7 @@ enum {
     {"endpoint", WJ_SWITCH, .help = "the last view is at the arc's end, not a step before it"}, \
     {"angles", WJ_FILE_IN, .help = "in place of views: each one's degrees, as text, CSV or .npy", \
      .instead_of = "views arc_deg endpoint"}, \
-    {"center", WJ_NUMBER, WJ_OPTIONAL | (center_flags), NULL, 0, WJ_MAX_COLUMNS, \
+    {"center", WJ_NUMBER, __VA_ARGS__, .max = WJ_MAX_COLUMNS, \
      .help = "the column that the axis falls on, from 0; the middle if left out"}, \
     {"center_row", WJ_NUMBER, WJ_OPTIONAL, NULL, -WJ_MAX_ROWS, WJ_MAX_ROWS, \
      .help = "the row that z = 0 falls on, from 0; the middle if left out"}, \

@@ -22,7 +22,7 @@ static const wj_param ellipsoid_fields[] = {
 };
 
 static const wj_param params[] = {
-    WJ_GANTRY_PARAMS(0),
+    WJ_GANTRY_PARAMS(WJ_OPTIONAL),
     [COLUMNS] = {"columns", WJ_INTEGER, 0, NULL, 1, WJ_MAX_COLUMNS, 256, .help = "of the detector"},
     [ROWS] = {"rows", WJ_INTEGER, 0, NULL, 1, WJ_MAX_ROWS, 1,
               .help = "of the detector; with one, a view is [column]"},

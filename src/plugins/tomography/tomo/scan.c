@@ -1,5 +1,6 @@
 #include "plugins/tomography/tomo/scan.h"
 
+#include "plugins/tomography/tomo/axis.h"
 #include "plugins/tomography/tomo/slabs.h"
 
 #include <inttypes.h>
@@ -64,6 +65,7 @@ wj_status wj_scan_create(wj_node *node, const wj_tomo_arithmetic *arithmetic)
                       .most_at_once = least(wj_shape_batch(node->in_shape), full_group),
                       .slices = {0, g->nz},
                       .is_blank = true,
+                      .found_center = setup->first_center,
                       .places = (setup->view_count - 1) / setup->views_per_kept + 1};
     place_axis(setup, self, setup->first_center);
     // A margin at most doubles a view.
@@ -166,7 +168,9 @@ static wj_status take(wj_node *node, wj_scan *self, const float *frames, size_t 
             WJ_TRY(keep_some(node, self, filled, view, part));
         else
             memcpy(self->kept + view, setup->views + view, part * sizeof *self->kept);
-        WJ_TRY(add(node, self, filled, setup->views + view, part));
+        if (!self->tuning.finds_center || setup->emit_every ||
+            !setup->redraws) // else that waits for the centre
+            WJ_TRY(add(node, self, filled, setup->views + view, part));
         view += part;
     }
     return WJ_OK;
@@ -186,6 +190,37 @@ static wj_status emit(wj_node *node, wj_scan *self)
     return WJ_OK;
 }
 
+static void take_tuning(const wj_node *node, wj_scan *self)
+{
+    self->tuning = *(const wj_tomo_tuning *)node->coefficients;
+    if (self->tuning.finds_center)
+        self->tuning.center = self->found_center;
+}
+
+static bool seeks_center(const wj_node *node, const wj_scan *self)
+{
+    return self->tuning.finds_center && ((const wj_tomo_setup *)node->setup)->redraws &&
+           self->searched < self->taken;
+}
+
+// Emits the volume of the views that are kept.
+static wj_status redraw(wj_node *node, wj_scan *self, bool is_finished)
+{
+    if (seeks_center(node, self)) {
+        self->searched = self->taken;
+        WJ_TRY(wj_axis_find(node, self, is_finished, &self->found_center));
+        self->tuning.center = self->found_center;
+    }
+    clear_volume(self);
+    for (size_t first = 0, end = 0; first < self->places; first = ++end) {
+        while (end < self->places && self->kept[end].weight > 0)
+            end++;
+        WJ_TRY(add(node, self, self->history + first * wj_shape_elements(node->in_shape), self->kept + first,
+                   end - first));
+    }
+    return emit(node, self);
+}
+
 // No more views will come for this volume.
 static wj_status finish(wj_node *node, wj_scan *self)
 {
@@ -195,6 +230,8 @@ static wj_status finish(wj_node *node, wj_scan *self)
                          setup->view_count);
         self->told_of_loss = true;
     }
+    if (seeks_center(node, self))
+        return redraw(node, self, true);
     return self->taken == self->emitted ? WJ_OK : emit(node, self);
 }
 
@@ -203,7 +240,7 @@ static void start_scan(wj_node *node, wj_scan *self, int64_t first_index)
     const wj_tomo_setup *setup = node->setup;
     memset(self->kept, 0, self->places * sizeof *self->kept);
     self->first_index = first_index;
-    self->taken = self->emitted = 0;
+    self->taken = self->emitted = self->searched = 0;
     clear_volume(self);
     wj_publish(node->host->readout(node, setup->taken_row), 0);
 }
@@ -218,7 +255,7 @@ static wj_status take_run(wj_node *node, wj_scan *self, const wj_batch *batch, s
     size_t count = 0;
     bool is_due = false;
     if (self->taken == 0)
-        self->tuning = *(const wj_tomo_tuning *)node->coefficients;
+        take_tuning(node, self);
     while (!is_due && view + count < setup->view_count && *next < batch->count &&
            batch->stamps[*next].index == index + (int64_t)count) {
         self->stamp.time_s = batch->stamps[(*next)++].time_s;
@@ -272,7 +309,7 @@ wj_status wj_scan_receive(wj_node *node, size_t row, const double *numbers)
     const wj_tomo_setup *setup = node->setup;
     wj_scan *self = node->state;
     if (row != setup->reset_row)
-        return emit(node, self);
+        return seeks_center(node, self) ? redraw(node, self, false) : emit(node, self);
     start_scan(node, self, self->next_index);
     return WJ_OK;
 }
@@ -292,17 +329,10 @@ wj_status wj_scan_refresh(wj_node *node)
         self->told_of_history = true;
         return WJ_OK;
     }
-    self->tuning = *(const wj_tomo_tuning *)node->coefficients;
+    take_tuning(node, self);
     if (setup->views_per_kept > 1 && !self->told_of_history)
         node->host->warn(node, "redrawing from one view in %zu, which is all that history_mb holds",
                          setup->views_per_kept);
     self->told_of_history = true;
-    clear_volume(self);
-    for (size_t first = 0, end = 0; first < self->places; first = ++end) {
-        while (end < self->places && self->kept[end].weight > 0)
-            end++;
-        WJ_TRY(add(node, self, self->history + first * wj_shape_elements(node->in_shape), self->kept + first,
-                   end - first));
-    }
-    return emit(node, self);
+    return redraw(node, self, self->taken == setup->view_count);
 }

@@ -18,18 +18,20 @@ typedef struct wj_tomo_setup {
     wj_tomo_blend *blends; // of a flat beam: one for each slice, and empty ones to fill the last line
     uint64_t emit_every;
     bool filters, repeats;
-    bool redraws;       // it has every view to do that from, or the preset has settled for fewer
-    bool may_be_offset; // it is a whole turn, and is filtered here
+    bool redraws;        // it has every view to do that from, or the preset has settled for fewer
+    bool may_be_offset;  // it is a whole turn, and is filtered here
+    bool spans_detector; // and no more, since the centre was not known when the volume was sized
     double first_center;
-    uint32_t slab_slices;                                 // 0 unless the volume is made in slabs
-    double waiting_bytes;                                 // for the views that wait for those
-    size_t reset_row, taken_row, volumes_row, filled_row; // of the table
+    uint32_t slab_slices;                                            // 0 unless the volume is made in slabs
+    double waiting_bytes;                                            // for the views that wait for those
+    size_t reset_row, taken_row, volumes_row, filled_row, found_row; // of the table
 } wj_tomo_setup;
 
 // The node's `coefficients`.
 typedef struct wj_tomo_tuning {
     double center;
     wj_ramp_window window;
+    bool finds_center;
 } wj_tomo_tuning;
 
 typedef struct wj_tomo_group {
@@ -86,6 +88,8 @@ struct wj_scan {
 
     int64_t first_index, next_index; // of this scan, and the one expected
     uint64_t taken, emitted;         // views in this volume, and in it when it was last emitted
+    uint64_t searched;               // and when its centre was last sought
+    double found_center;
     bool told_of_surplus, told_of_history, told_of_loss;
     wj_stamp stamp; // of the next volume
 };

@@ -15,14 +15,17 @@ static const double max_reach = 0.95;
 // clang-format off
 enum {
     VOXEL = WJ_GANTRY_KEYS, UNIT, SIZE, WINDOW, FILTER, HISTORY_MB, MEMORY_MB, EMIT_EVERY, REPEAT, RESET, SAVE,
-    TAKEN, VOLUMES, FILLED,
+    TAKEN, VOLUMES, FILLED, FOUND_CENTER,
 };
 // clang-format on
 
 static const char *const units[] = {"none", "m", "cm", "mm", "um", "nm", NULL};
 
+enum { AUTO = -1 };
+static const wj_scale_point center_words[] = {{"auto", AUTO}, {0}};
+
 static const wj_param params[] = {
-    WJ_GANTRY_PARAMS(WJ_LIVE),
+    WJ_GANTRY_PARAMS(WJ_OPTIONAL | WJ_LIVE, .min = AUTO, .points = center_words),
     [VOXEL] = {"voxel", WJ_NUMBER, WJ_OPTIONAL, NULL, WJ_SHORTEST, WJ_LONGEST,
                .help = "the volume's pitch; if left out, a pixel's at the axis, or 1 if size is given"},
     [UNIT] = {"unit", WJ_CHOICE, .choices = units, .help = "of all the lengths; it only labels the axes"},
@@ -46,8 +49,21 @@ static const wj_param params[] = {
     [VOLUMES] = {"volumes", WJ_INTEGER, WJ_READOUT, .help = "emitted so far"},
     [FILLED] = {"filled", WJ_INTEGER, WJ_READOUT,
                 .help = "NaN or infinite pixels that were filled from their neighbours"},
+    [FOUND_CENTER] = {"found_center", WJ_NUMBER, WJ_READOUT,
+                      .help = "the column that 'center: auto' found last"},
     {0},
 };
+
+static bool finds_center(const wj_value *values)
+{
+    return values[WJ_GANTRY_CENTER].given && wj_number(&values[WJ_GANTRY_CENTER]) < 0;
+}
+
+// Until one has been found, it is the middle.
+static double stated_center(const wj_value *values, size_t columns)
+{
+    return wj_gantry_center(finds_center(values) ? &(wj_value){0} : &values[WJ_GANTRY_CENTER], columns);
+}
 
 static double voxel_pitch(const wj_value *values, const wj_gantry *gantry)
 {
@@ -162,6 +178,23 @@ static void warn_of_axis_order(wj_node *node, size_t views)
                          views, frames, views);
 }
 
+static wj_status plan_history(wj_node *node, const wj_value *values, wj_tomo_setup *setup)
+{
+    const wj_value *history = &values[HISTORY_MB];
+    const double views = (double)setup->view_count, view_mb = (double)wj_shape_bytes(node->in_shape) / 1e6;
+    const double room =
+        finds_center(values) && !history->given
+            ? views
+            : fmax(floor(1e6 * wj_number(history) / (double)wj_shape_bytes(node->in_shape)), 1);
+    if (finds_center(values) && room < views)
+        return wj_refuse(node, history,
+                         "'center: auto' draws the volume from all the views, which take %.0f MB",
+                         ceil(views * view_mb));
+    setup->redraws = history->given || views <= room;
+    setup->views_per_kept = setup->redraws ? (size_t)ceil(views / room) : setup->view_count;
+    return WJ_OK;
+}
+
 // A GPU also needs room for the history, the filter, the other nodes and perhaps a desktop.
 static double memory_for_volume(const wj_node *node, const wj_value *values, const wj_tomo_setup *setup)
 {
@@ -197,21 +230,20 @@ static wj_status configure(wj_node *node, const wj_value *values)
                              .emit_every = values[EMIT_EVERY].given ? wj_count(&values[EMIT_EVERY]) : 0,
                              .filters = wj_is_on(&values[FILTER]),
                              .repeats = wj_is_on(&values[REPEAT]),
-                             .first_center = wj_gantry_center(&values[WJ_GANTRY_CENTER], columns),
+                             .first_center = stated_center(values, columns),
+                             .spans_detector = finds_center(values) && !values[SIZE].given,
                              .reset_row = RESET,
                              .taken_row = TAKEN,
                              .volumes_row = VOLUMES,
-                             .filled_row = FILLED};
+                             .filled_row = FILLED,
+                             .found_row = FOUND_CENTER};
     node->coefficient_bytes = sizeof(wj_tomo_tuning);
 
     WJ_TRY(read_orbit(node, values, gantry.column_pitch, setup));
     WJ_TRY(read_volume(node, values, &gantry, setup));
     warn_of_axis_order(node, setup->view_count);
     warn_of_blind_parts(node, setup, gantry.column_pitch);
-    const double room = fmax(floor(1e6 * wj_number(&values[HISTORY_MB]) / (double)wj_shape_bytes(in)), 1);
-    setup->redraws = values[HISTORY_MB].given || (double)setup->view_count <= room;
-    setup->views_per_kept =
-        setup->redraws ? (size_t)ceil((double)setup->view_count / room) : setup->view_count;
+    WJ_TRY(plan_history(node, values, setup));
     wj_slabs_plan(node, setup, memory_for_volume(node, values, setup));
     return gantry.beam == WJ_BEAM_CONE
                ? WJ_OK
@@ -222,7 +254,8 @@ static void derive(const wj_node *node, const wj_value *values, void *coefficien
 {
     const wj_tomo_setup *setup = node->setup;
     wj_tomo_tuning *tuning = coefficients;
-    tuning->center = wj_gantry_center(&values[WJ_GANTRY_CENTER], setup->geometry.measured);
+    tuning->center = stated_center(values, setup->geometry.measured);
+    tuning->finds_center = finds_center(values);
     tuning->window = wj_count(&values[WINDOW]);
 }
 
