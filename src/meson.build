@@ -62,7 +62,8 @@ endif
 # All but the command line, so that the unit tests can link it too.
 host = declare_dependency(
   link_with: [
-    static_library('host', host_sources, include_directories: includes, dependencies: host_libraries), base, kernels,
+    static_library('host', host_sources, include_directories: includes, dependencies: host_libraries), zeromq_library,
+    base, kernels,
   ],
   include_directories: includes,
   dependencies: host_libraries,
@@ -75,7 +76,7 @@ cli_sources = files(
   'cli/child/requests.c', 'cli/child/services.c',
   'cli/bench/bench.c', 'cli/bench/ct.c', 'cli/bench/feeder.c', 'cli/bench/live.c', 'cli/bench/matrix.c',
   'cli/bench/noise_client.c', 'cli/bench/partials.c', 'cli/bench/preset.c', 'cli/bench/sar.c', 'cli/bench/strip.c',
-  'cli/bench/range_doppler.c', 'cli/bench/unpaced.c', 'cli/bench/verdict.c', 'cli/bench/wfs.c',
+  'cli/bench/range_doppler.c', 'cli/bench/receive.c', 'cli/bench/unpaced.c', 'cli/bench/verdict.c', 'cli/bench/wfs.c',
   'cli/bench/moving.c',
   'cli/bench/autofocus.c',
   'cli/doctor/devices.c', 'cli/doctor/doctor.c', 'cli/doctor/system.c',

@@ -4,7 +4,7 @@ if not cmocka.found()
 endif
 
 unit_support = static_library('unit_support', 'unit/fake_device.c', 'unit/rig.c', dependencies: [host, cmocka])
-foreach name : ['command_queue', 'frame_ring', 'live', 'midi_map', 'partition', 'pool', 'reset', 'socket', 'stats',
+foreach name : ['command_queue', 'frame_ring', 'live', 'midi_map', 'partition', 'pool', 'reset', 'sequencer', 'socket', 'stats',
                 'swap', 'tail', 'timing', 'xrun']
   test(name, executable('test_' + name, 'unit/test_' + name + '.c', link_with: unit_support,
     dependencies: [host, cmocka]))
@@ -14,7 +14,7 @@ wrapped = '-Wl,--wrap=malloc,--wrap=calloc,--wrap=posix_memalign,--wrap=free'
 test('allocation', executable('test_allocation', 'unit/test_allocation.c', link_with: unit_support,
   link_args: wrapped, dependencies: [host, cmocka]))
 
-fuzz_targets = static_library('fuzz_targets', 'fuzz/targets.c',
+fuzz_targets = static_library('fuzz_targets', 'fuzz/streams.c', 'fuzz/targets.c',
   dependencies: [host, has_datasets ? size_checks : []])
 executable('mutate', 'fuzz/mutate.c', link_with: fuzz_targets, dependencies: host)
 if '-fsanitize=fuzzer-no-link' in get_option('c_args')

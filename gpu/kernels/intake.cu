@@ -39,3 +39,4 @@ const kernel_list kernels(decode_samples);
 } // namespace
 
 const wj_half wj_read_cuda = source("read");
+const wj_half wj_receive_cuda = source("receive");

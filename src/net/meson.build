@@ -1,1 +1,8 @@
-host_sources += files('access.c', 'socket.c')
+host_sources += files(
+  'access.c', 'assembler.c', 'board.c', 'endpoint.c', 'header.c', 'incoming.c', 'sequencer.c', 'socket.c', 'url.c',
+)
+
+zeromq = dependency('libzmq', version: '>= 4.2', required: get_option('zeromq'))
+zeromq_library = static_library('zeromq', zeromq.found() ? 'zeromq.c' : 'no_zeromq.c',
+  include_directories: includes, dependencies: zeromq)
+summary('ZeroMQ', zeromq.found(), bool_yn: true)

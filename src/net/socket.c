@@ -61,14 +61,20 @@ void wj_peer_get_host(const wj_peer *peer, uint8_t host[16])
                4);
 }
 
+bool wj_peer_is_loopback(const wj_peer *peer)
+{
+    struct in6_addr host;
+    wj_peer_get_host(peer, host.s6_addr);
+    return IN6_IS_ADDR_LOOPBACK(&host) || (IN6_IS_ADDR_V4MAPPED(&host) && host.s6_addr[12] == IN_LOOPBACKNET);
+}
+
 bool wj_peers_share_remote_host(const wj_peer *a, const wj_peer *b)
 {
     struct in6_addr host, other;
     wj_peer_get_host(a, host.s6_addr);
     wj_peer_get_host(b, other.s6_addr);
-    const bool is_loopback =
-        IN6_IS_ADDR_LOOPBACK(&host) || (IN6_IS_ADDR_V4MAPPED(&host) && host.s6_addr[12] == IN_LOOPBACKNET);
-    return !a->connection_id && !b->connection_id && !is_loopback && memcmp(&host, &other, sizeof host) == 0;
+    return !a->connection_id && !b->connection_id && !wj_peer_is_loopback(a) &&
+           memcmp(&host, &other, sizeof host) == 0;
 }
 
 void wj_peer_set_port(wj_peer *peer, int port)

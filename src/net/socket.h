@@ -24,6 +24,7 @@ wj_peer_name wj_peer_say(const wj_peer *peer);
 bool wj_peer_equals(const wj_peer *a, const wj_peer *b);
 // The peer's address as 16 bytes, with IPv4 mapped into IPv6.
 void wj_peer_get_host(const wj_peer *peer, uint8_t host[16]);
+bool wj_peer_is_loopback(const wj_peer *peer);
 // Whether the two are UDP peers on the same host, and that host is not a loopback address.
 bool wj_peers_share_remote_host(const wj_peer *a, const wj_peer *b);
 void wj_peer_set_port(wj_peer *peer, int port);

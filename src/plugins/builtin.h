@@ -34,6 +34,7 @@
     X(range) \
     X(range_angle) \
     X(read) \
+    X(receive) \
     X(sar) \
     X(spectrum) \
     X(steer) \
@@ -44,6 +45,7 @@
     X(lv2) \
     X(play) \
     X(record) \
+    X(send) \
     X(tracker) \
     X(write)
 // clang-format on

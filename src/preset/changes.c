@@ -47,8 +47,11 @@ static json_t *to_json(const wj_target *target)
         return numbers_to_json(param, value);
     if (param->type != WJ_RECORD && !is_list) {
         char real[PATH_MAX]; // the same from any working directory
-        return wj_text_to_json(param->type == WJ_FILE_IN && wj_real_path(value->text, real) ? real
-                                                                                            : value->text);
+        return wj_text_to_json(param->type == WJ_FILE_IN &&
+                                       !wj_param_names_standard_input(param, value->text) &&
+                                       wj_real_path(value->text, real)
+                                   ? real
+                                   : value->text);
     }
     const size_t count = wj_target_children(target);
     if (param->type == WJ_FILE_IN && count == 1) {
@@ -82,9 +85,13 @@ static bool note_value(json_t *keys, const wj_preset *preset, wj_target row, jso
     const bool noted =
         written && value &&
         (json_equal(written, value) ||
-         json_object_set_new(keys, row.param->name,
-                             json_pack("{s:O, s:O, s:o*}", "preset", written, "value", value, this_run_only,
-                                       wj_param_is_owners(row.param) ? json_true() : NULL)) == 0);
+         json_object_set_new(
+             keys, row.param->name,
+             json_pack("{s:O, s:O, s:o*}", "preset", written, "value", value, this_run_only,
+                       wj_param_is_owners(row.param) ||
+                               wj_param_names_standard_input(row.param, json_string_value(value))
+                           ? json_true()
+                           : NULL)) == 0);
     json_decref(written);
     json_decref(value);
     return noted;

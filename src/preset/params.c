@@ -319,3 +319,8 @@ void wj_spec_follow(wj_node_spec *spec, size_t row)
                                      spec->limits[row].max);
     }
 }
+
+bool wj_param_names_standard_input(const wj_param *param, const char *text)
+{
+    return param->type == WJ_FILE_IN && param->flags & WJ_PATTERN && text && strcmp(text, "-") == 0;
+}

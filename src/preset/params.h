@@ -67,6 +67,9 @@ size_t wj_param_count_shown(const wj_param *param, const double *numbers, size_t
 // A file key that has a range takes a number as well. Its value then has `numbers`, and `text` is as typed.
 bool wj_param_is_file_or_number(const wj_param *param);
 bool wj_param_reads_as_number(const wj_param *param, const char *text);
+// Whether the text is `-`, for a key that may stand for more than a plain file. The network can only give
+// paths.
+bool wj_param_names_standard_input(const wj_param *param, const char *text);
 
 // Whether it is kept from the network and the state file.
 static inline bool wj_param_is_owners(const wj_param *param)

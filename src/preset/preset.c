@@ -112,7 +112,8 @@ static wj_status read_file(wj_preset *preset, wj_catalogue catalogue, wj_error *
 static wj_status use_files(wj_preset *preset, const wj_target *target, wj_error *error)
 {
     const wj_param *param = target->param;
-    const bool is_file = param->type != WJ_TEXT && !wj_param_reads_as_number(param, target->value->text);
+    const bool is_file = param->type != WJ_TEXT && !wj_param_reads_as_number(param, target->value->text) &&
+                         !wj_param_names_standard_input(param, target->value->text);
     const char *path = is_file ? target->value->text : NULL, *origin = target->value->origin;
     const bool is_pattern = path && param->flags & WJ_PATTERN && strpbrk(path, "{*") && !wj_file_stamp(path);
     if (path && !is_pattern &&

@@ -108,7 +108,8 @@ static wj_status take_items(wj_reader *reader, size_t count, wj_value *value)
 wj_status wj_keep_text(wj_reader *reader, const wj_param *param, const char *text, wj_value *value)
 {
     char path[PATH_MAX];
-    const bool is_input = param->type != WJ_FILE_OUT && param->type != WJ_TEXT && !value->numbers;
+    const bool is_input = param->type != WJ_FILE_OUT && param->type != WJ_TEXT && !value->numbers &&
+                          !wj_param_names_standard_input(param, text);
     const char *folder = is_input && text[0] != '/' ? reader->folder : "";
     if (is_input && snprintf(path, sizeof path, "%s%s", folder, text) < PATH_MAX) {
         WJ_TRY(wj_path_respell(path, param->flags & WJ_PATTERN, reader->error));

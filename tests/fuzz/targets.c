@@ -18,6 +18,7 @@
 #include "formats/tiff_read.h"
 #include "plugins/builtin.h"
 #include "preset/changes.h"
+#include "streams.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -400,6 +401,19 @@ const fuzz_target fuzz_targets[] = {
           "[\"sine\"]}}},"
           "\"room\": {\"plugin\": \"convolve\", \"keys\": {\"noise\": {\"preset\": {\"seconds\": 1, "
           "\"seed\": 3}, \"value\": {\"seconds\": 2}}}}}")},
+    {"packets", fuzz_packets,
+     SEED("\35\20\1\0\0\0\0\0\0\0\0\0\252\252\252\252\252\252"
+          "\20\3\0\0\0\14\0\0\0\0\0\252\252\252\252\252\252\20"
+          "\2\0\0\0\6\0\0\0\0\0\252\252\252\252\252\252\20\5"
+          "\0\0\0\30\0\0\0\0\0\252\252\252\252\252\252"
+          "\377")},
+    {"sigmf", fuzz_sigmf,
+     SEED(
+         "{\"global\": {\"core:datatype\": \"ci16_le\", \"core:sample_rate\": 1e6, \"core:offset\": 2, "
+         "\"core:dataset\": \"a.bin\", \"core:trailing_bytes\": 4, \"warpjack:frame\": {\"interval_s\": 0.5, "
+         "\"axes\": [{\"name\": \"time\", \"unit\": \"s\", \"start\": 0, \"step\": 1, \"count\": 4}]}}, "
+         "\"captures\": [{\"core:sample_start\": 2, \"core:header_bytes\": 8}, "
+         "{\"core:sample_start\": 6, \"core:global_index\": 12, \"warpjack:dropped\": true}]}")},
     {"osc", parse_packet,
      SEED("#bundle\0\0\0\0\0\0\0\0\1\0\0\0\x1c/a/b\0\0\0\0,fsbT\0\0\0\0\0\0\0x\0\0\0\0\0\0\0\0\0\0\x10/"
           "c\0\0,d\0\0\0\0\0\0\0\0\0\0")},

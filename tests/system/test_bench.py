@@ -62,3 +62,10 @@ def test_a_workload_fails_and_gives_no_figures_if_its_output_is_wrong(cpu, cpu_r
 def test_workloads_are_listed_and_a_typo_is_named(cpu):
     assert "matrix-64" in cpu.run("bench").stdout
     cpu.refuses("bench", "matrix64", saying="did you mean 'matrix-64'?")
+
+
+@pytest.mark.plain_build
+def test_receive_finds_its_target_in_the_maps(wj, rig):
+    rig.start_server(1024)
+    report = json.loads(rig.tool(*wj.command("bench", "receive", "--small", "--duration", 1, "--json")))
+    assert report["error_db"] > 110 and report["maps"] > 0 and 0 <= report["lost"] < report["sent"]

@@ -10,7 +10,7 @@ from support.program import ROOT
 pytestmark = pytest.mark.skipif(not (ROOT / "src").exists(), reason="a bundle has no sources")
 
 LIBRARIES = {"jack/": "jack", "lo/": "control", "civetweb": "web", "yaml": "preset", "cuda": "gpu", "cufft": "gpu",
-             "hdf5": "datasets", "matio": "datasets"}
+             "hdf5": "datasets", "matio": "datasets", "zmq": "net"}
 
 
 def folder_of(path):

@@ -9,7 +9,7 @@ from support.program import PROGRAM
 
 LISTED = json.loads(subprocess.run([PROGRAM, "plugins", "--json"], capture_output=True, check=True,
                                    env={"WARPJACK_PLUGIN_PATH": ""}).stdout)
-NAMES = [plugin["name"] for plugin in LISTED if plugin["name"] != "lv2"]
+NAMES = [plugin["name"] for plugin in LISTED if plugin["name"] not in ("lv2", "receive", "send")]
 
 
 def validate(wj, name, code=0):
@@ -45,6 +45,6 @@ def test_an_lv2_plugin_goes_by_its_uri_and_may_allocate_on_its_worker(cpu):
 
 @pytest.mark.parametrize("arguments, saying", [
     ([], "name a plugin"), (["gian"], "did you mean 'gain'"), (["lv2"], "validate one by its uri"),
-    (["gain", "--json"], "only one of")])
+    (["receive"], "needs another program"), (["gain", "--json"], "only one of")])
 def test_bad_usage(cpu, arguments, saying):
     cpu.refuses("plugins", "--validate", *arguments, saying=saying)

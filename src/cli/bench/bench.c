@@ -21,6 +21,8 @@ static const workload workloads[] = {
      wj_bench_moving},
     {"wfs", "live: 256 moving sources on 512 loudspeakers, by wave field synthesis", LIVE, wj_bench_wfs},
     {"together", "live: matrix-64 while sar keeps the GPU busy", LIVE, wj_bench_together},
+    {"receive", "live: matrix-64 beside 1 Gbit/s of DCA1000 packets, through to detections", LIVE,
+     wj_bench_receive},
     {"sar", "2048 x 2048 pixels from 1,024 pulses of 4,096 bins", FRAMES, wj_bench_sar},
     {"sar-near", "the same sizes, from the edge of a scene of 400 m", FRAMES, wj_bench_sar_near},
     {"sar-autofocus", "sar with autofocus, from a track that is a wavelength off", FRAMES,

@@ -13,6 +13,7 @@ wj_status wj_bench_preset(const wj_options *options, wj_error *error);
 wj_status wj_bench_matrix_64(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
 wj_status wj_bench_matrix_256(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
 wj_status wj_bench_together(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
+wj_status wj_bench_receive(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
 wj_status wj_bench_sar_near(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
 wj_status wj_bench_strip(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
 wj_status wj_bench_partials(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);

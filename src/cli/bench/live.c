@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-enum { DURATION_S = 60 };
-
 wj_status wj_bench_play(wj_player *player, wj_error *error)
 {
     const wj_plan *plan = player->plan;
@@ -57,8 +55,8 @@ static wj_status play(const wj_preset_source *source, wj_mover mover, const wj_o
                                         .name = "warpjack-bench",
                                         .server = options->server,
                                         .osc = "off",
-                                        .live.duration_s =
-                                            options->duration_s > 0 ? options->duration_s : DURATION_S,
+                                        .live.duration_s = options->duration_s > 0 ? options->duration_s
+                                                                                   : WJ_BENCH_DURATION_S,
                                         .announcement = choice.text,
                                         .mover = mover};
     json_t *stats = NULL;

@@ -6,7 +6,7 @@
 #include "engine/player.h"
 #include "session/session.h"
 
-enum { WJ_BENCH_RATE_HZ = 48000, WJ_BENCH_FILTER_SEED = 1 };
+enum { WJ_BENCH_RATE_HZ = 48000, WJ_BENCH_FILTER_SEED = 1, WJ_BENCH_DURATION_S = 60 };
 
 typedef struct wj_live_job {
     const char *nodes; // the YAML between the braces of `nodes`

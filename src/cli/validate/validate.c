@@ -2,6 +2,7 @@
 #include "cli/validate/validate.h"
 
 #include "cli/scratch.h"
+#include "plugins/builtin.h"
 #include "preset/params.h"
 
 #include <stdlib.h>
@@ -178,6 +179,9 @@ wj_status wj_validate(const wj_options *options, wj_catalogue catalogue, const w
     if (plugin->find_member)
         return wj_fail(error, WJ_BAD_INPUT, "%s stands for many plugins; validate one by its %s",
                        plugin->name, plugin->params->name);
+    if (plugin == &wj_receive_plugin || plugin == &wj_send_plugin)
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "%s needs another program at the other end, so it cannot be validated", plugin->name);
     validation self = {.plugin = plugin};
     wj_store_set_limit(LARGEST_ALLOCATION);
     if (add_probe(&self, catalogue, error) == WJ_OK && open_engines(&self, options, error) == WJ_OK &&

@@ -74,7 +74,7 @@ wj_status wj_intake_create(wj_node *node, wj_sample_decoder *decode)
     if (self->stop_fd < 0)
         return wj_fail(node->error, WJ_FAILED, "cannot make an event descriptor: %s", strerror(errno));
     intake->ring = self;
-    return WJ_OK;
+    return intake->open ? intake->open(node) : WJ_OK;
 }
 
 static void *run_thread(void *argument)
@@ -129,7 +129,7 @@ static wj_status emit_batch(wj_node *node, ring *self, size_t end)
 wj_status wj_intake_produce(wj_node *node)
 {
     ring *self = ((wj_intake *)node->setup)->ring;
-    if (!self->is_running)
+    if (!self->is_running && !self->has_ended)
         WJ_TRY(start_thread(self));
     const bool has_ended = self->has_ended; // read first, so that no frame can come after the count
     const size_t committed = self->committed;
@@ -140,26 +140,36 @@ wj_status wj_intake_produce(wj_node *node)
     return self->error.status == WJ_OK ? WJ_END : (*node->error = self->error).status;
 }
 
-wj_status wj_intake_flush(wj_node *node)
+static void stop_thread(ring *self)
 {
-    const wj_intake *intake = node->setup;
-    for (const size_t end = intake->ring->committed; intake->is_live && intake->ring->emitted < end;)
-        WJ_TRY(emit_batch(node, intake->ring, end));
-    return WJ_OK;
-}
-
-void wj_intake_stop(wj_intake *intake)
-{
-    ring *self = intake->ring;
-    if (!self)
-        return;
     self->is_stopping = true;
     (void)eventfd_write(self->stop_fd, 1); // it can only fail by overflow
     signal_room(self);
     if (self->is_running)
         pthread_join(self->thread, NULL);
-    close(self->stop_fd);
-    intake->ring = NULL;
+    self->is_running = false;
+}
+
+// A live source stops here, so that its successor can take over its socket.
+wj_status wj_intake_flush(wj_node *node)
+{
+    const wj_intake *intake = node->setup;
+    if (intake->is_live)
+        stop_thread(intake->ring);
+    for (const size_t end = intake->ring->committed; intake->is_live && intake->ring->emitted < end;)
+        WJ_TRY(emit_batch(node, intake->ring, end));
+    return WJ_OK;
+}
+
+void wj_intake_destroy(wj_node *node)
+{
+    const wj_intake *intake = node->setup;
+    if (intake && intake->ring) {
+        stop_thread(intake->ring);
+        close(intake->ring->stop_fd);
+    }
+    if (intake && intake->close)
+        intake->close(node);
 }
 
 size_t wj_intake_claim(wj_intake *intake, size_t most, bool may_wait, void **room)
@@ -174,7 +184,7 @@ size_t wj_intake_claim(wj_intake *intake, size_t most, bool may_wait, void **roo
     }
     *room = self->frames + at * self->frame_bytes;
     const size_t free_frames = self->capacity - (committed - self->emitted);
-    return self->is_stopping ? 0 : least(least(most, free_frames), self->capacity - at);
+    return self->is_stopping && !intake->is_live ? 0 : least(least(most, free_frames), self->capacity - at);
 }
 
 void wj_intake_commit(wj_intake *intake, size_t count, wj_stamp first)

@@ -18,6 +18,10 @@ typedef struct wj_intake {
     size_t least_frames; // that the ring must hold; it has room for a few batches in any case
     bool is_live; // its frames cannot be read again, so those in the ring are emitted when the run ends
 
+    wj_status (*open)(wj_node *node); // [loader] Optional. Ends `create`.
+    void (*close)(
+        wj_node *node); // [loader] Called once the thread has ended, whenever `configure` got this far.
+
     struct wj_intake_ring *ring;
 } wj_intake;
 
@@ -28,13 +32,13 @@ size_t wj_intake_batch(const wj_node *node, size_t frames);
 wj_status wj_intake_create(wj_node *node, wj_sample_decoder *decode);
 wj_status wj_intake_produce(wj_node *node);
 wj_status wj_intake_flush(wj_node *node);
-// [destroy] Ends the thread. Harmless on an intake that was never created.
-void wj_intake_stop(wj_intake *intake);
+// The plugin's `destroy`.
+void wj_intake_destroy(wj_node *node);
 
 // The rest are for the source's thread.
 
 // Gives room for 1 to `most` frames, back to back, and returns how many. If the ring is full it waits, unless
-// told not to. It returns 0 if there is no room, or if the intake is stopping.
+// told not to. It returns 0 if there is no room, or if the intake is stopping and not live.
 size_t wj_intake_claim(wj_intake *intake, size_t most, bool may_wait, void **room);
 // Hands over the first `count` of the claimed frames. Their stamps follow on from `first`.
 void wj_intake_commit(wj_intake *intake, size_t count, wj_stamp first);

@@ -4,3 +4,6 @@ host_sources += files(
   'write/png.c', 'write/saving.c', 'write/stamps.c', 'write/tiff.c', 'write/write.c',
   'write/svg.c', 'write/svg_table.c',
 )
+host_sources += files(
+  'stream/raw_file.c', 'stream/receive.c', 'stream/reception.c', 'stream/sample_keys.c', 'stream/send.c', 'write/sigmf.c',
+)

@@ -1,17 +1,18 @@
-#include "base/pool.h"
 #include "plugins/builtin.h"
-#include "plugins/io/intake.h"
 #include "plugins/io/stack.h"
+#include "plugins/io/stream/raw_file.h"
+#include "plugins/io/stream/reception.h"
+#include "plugins/io/stream/sample_keys.h"
 
-enum { FILE_KEY, SAMPLE_HZ, INTERVAL_MS };
+#include <string.h>
+
+enum { FILE_KEY, SAMPLES };
 
 static const wj_param params[] = {
     [FILE_KEY] = {"file", WJ_FILE_IN, WJ_REQUIRED | WJ_PATTERN,
-                  .help = "a .npy, scan.h5:/name, scan.mat:/name, a TIFF, a folder of TIFFs or scan/p*.tif"},
-    [SAMPLE_HZ] = {"sample_hz", WJ_NUMBER, WJ_OPTIONAL, "Hz", 1e-6, 1e15,
-                   .help = "makes a frame's last axis time, sampled at this rate"},
-    [INTERVAL_MS] = {"interval_ms", WJ_NUMBER, WJ_OPTIONAL, "ms", 1e-6, 1e7,
-                     .help = "from the start of one frame to that of the next"},
+                  .help = "a .npy, scan.h5:/name, scan.mat:/name, a TIFF, a folder of TIFFs, scan/p*.tif, "
+                          "SigMF, bare samples or -"},
+    WJ_SAMPLE_ROWS(WJ_OPTIONAL),
     {0},
 };
 
@@ -42,15 +43,6 @@ static wj_scan_notes describe_scan(reader *self)
                            self->numbering.last};
 }
 
-static void describe_times(const wj_value *values, wj_shape *shape)
-{
-    wj_axis *last = &shape->axes[shape->rank - 1];
-    if (values[SAMPLE_HZ].given)
-        *last = (wj_axis){"time", "s", 0, 1 / wj_number(&values[SAMPLE_HZ]), last->count};
-    if (values[INTERVAL_MS].given)
-        shape->interval_s = wj_number(&values[INTERVAL_MS]) / 1000;
-}
-
 // Pictures are turned into floats as they are unpacked.
 static wj_status read_frames(wj_node *node, size_t first, size_t count, void *out, uint32_t threads,
                              wj_error *error)
@@ -66,11 +58,8 @@ static wj_status fill(wj_node *node, wj_error *error)
 {
     reader *self = node->setup;
     const size_t frames = self->stack.dims[0], batch = node->out_shape->max_batch;
-    wj_cpu cpu;
-    WJ_TRY(wj_cpu_find(&cpu, error));
-    // On the CPU, the nodes that follow need the cores more.
-    const uint32_t threads = node->on_device ? wj_most_frame_threads(cpu, node->offline) : 1;
-    WJ_TRY(wj_pool_prepare(WJ_QUEUE_FRAMES, threads, error));
+    uint32_t threads = 1;
+    WJ_TRY(wj_prepare_reading_threads(node, &threads, error));
     for (size_t next = 0, count = 0; next < frames; next += count) {
         void *room = NULL;
         count = wj_intake_claim(&self->intake, frames - next < batch ? frames - next : batch, true, &room);
@@ -83,45 +72,55 @@ static wj_status fill(wj_node *node, wj_error *error)
     return WJ_OK;
 }
 
-static wj_status configure(wj_node *node, const wj_value *values)
+static void close_stack(wj_node *node)
 {
-    static const char *const names[WJ_MAX_AXES] = {"slice", "row", "column"};
-    const wj_value *file = &values[FILE_KEY];
+    wj_stack_close(&((reader *)node->setup)->stack);
+}
+
+static wj_status configure_array(wj_node *node, const wj_value *file, const wj_value *keys)
+{
     reader *self = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
+    self->intake = (wj_intake){fill, .close = close_stack};
     WJ_TRY(wj_blame(node, file, wj_stack_open(&self->stack, node, file->text)));
     WJ_TRY(wj_blame(node, file, wj_stack_sort(&self->stack, &self->numbering, node->error)));
     if (self->stack.rank < 2)
         return wj_refuse(node, file, "%s needs two axes or more: the first counts the frames", file->text);
 
     wj_shape *shape = node->out_shape;
-    shape->element = self->stack.is_complex ? WJ_COMPLEX64 : WJ_FLOAT32;
-    shape->rank = (uint32_t)self->stack.rank - 1;
-    for (uint32_t i = 0; i < shape->rank; i++) {
-        shape->axes[i] = (wj_axis){.step = 1, .count = self->stack.dims[i + 1]};
-        snprintf(shape->axes[i].name, sizeof shape->axes[i].name, "%s", names[WJ_MAX_AXES - shape->rank + i]);
-    }
-    describe_times(values, shape);
+    const wj_scalar part = self->stack.array.open ? self->stack.array.part : (wj_scalar){'f', sizeof(float)};
+    self->intake.samples = (wj_samples){part, self->stack.is_complex};
+    wj_set_plain_axes(shape, self->stack.rank - 1, self->stack.dims + 1);
+    WJ_TRY(wj_read_order_and_times(node, keys, &self->intake.samples));
     shape->scan = describe_scan(self);
     shape->max_batch = wj_intake_batch(node, self->stack.dims[0]);
-    const wj_scalar part = self->stack.array.open ? self->stack.array.part : (wj_scalar){'f', sizeof(float)};
-    self->intake = (wj_intake){fill, {part, self->stack.is_complex}};
     return WJ_OK;
+}
+
+static wj_status configure(wj_node *node, const wj_value *values)
+{
+    const wj_value *file = &values[FILE_KEY], *keys = &values[SAMPLES];
+    const char *path = file->text;
+    if (strcmp(path, "-") == 0)
+        return wj_reception_configure(node, file, keys, true);
+    if (wj_has_extension(path, WJ_SIGMF_META) || wj_has_extension(path, WJ_SIGMF_DATA))
+        return wj_configure_sigmf(node, file, keys);
+    if (wj_has_extension(path, ".sigmf"))
+        return wj_refuse(node, file, "%s is an archive; unpack it with tar, and name its " WJ_SIGMF_META,
+                         path);
+    const wj_value *bare = &keys[keys[WJ_KEY_FORMAT].given ? WJ_KEY_FORMAT : WJ_KEY_SHAPE];
+    if (!bare->given)
+        return configure_array(node, file, keys);
+    if (wj_names_array(path) || wj_has_extension(path, ".tif") || wj_has_extension(path, ".tiff") ||
+        wj_has_extension(path, ".wav"))
+        return wj_refuse(node, bare, "%s has a header, and 'format' and 'shape' are for bare samples", path);
+    return wj_configure_raw_file(node, file, keys);
 }
 
 static wj_status create(wj_node *node, const wj_value *values)
 {
     (void)values;
     return wj_intake_create(node, wj_samples_decode_on_cpu);
-}
-
-static void destroy(wj_node *node)
-{
-    reader *self = node->setup;
-    if (!self)
-        return;
-    wj_intake_stop(&self->intake);
-    wj_stack_close(&self->stack);
 }
 
 static const wj_half cpu = {.size = sizeof(wj_half),
@@ -140,6 +139,6 @@ const wj_plugin wj_read_plugin = {
     .params = params,
     .cpu = &cpu,
     .configure = configure,
-    .destroy = destroy,
+    .destroy = wj_intake_destroy,
     .example = "views: {plugin: read, file: example.npy}",
 };

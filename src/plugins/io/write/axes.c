@@ -2,6 +2,7 @@
 #include "base/message.h"
 #include "formats/names.h"
 #include "formats/npy.h"
+#include "formats/sigmf.h"
 #include "plugins/io/write/writer.h"
 
 #include <jansson.h>
@@ -13,7 +14,8 @@ enum { MAX_OWN_BYTES = 1 << 20 };
 
 void wj_axes_name(const char *array, char path[PATH_MAX + 8])
 {
-    snprintf(path, PATH_MAX + 8, "%.*s.json", (int)(strrchr(array, '.') - array), array);
+    snprintf(path, PATH_MAX + 8, "%.*s%s", (int)(strrchr(array, '.') - array), array,
+             wj_has_extension(array, WJ_SIGMF_DATA) ? WJ_SIGMF_META : ".json");
 }
 
 // NULL without memory.
@@ -65,7 +67,8 @@ static wj_status open_file(wj_node *node)
     wj_writer *self = node->setup;
     char path[PATH_MAX + 8];
     wj_axes_name(self->path, path);
-    self->axes_step_aside = !may_replace(path, strcmp(self->path, self->name) == 0);
+    self->axes_step_aside =
+        !self->format->describe && !may_replace(path, strcmp(self->path, self->name) == 0);
     if (self->axes_step_aside) {
         snprintf(path, sizeof path, "%s.json", self->path);
         if (!may_replace(path, false))
@@ -76,19 +79,26 @@ static wj_status open_file(wj_node *node)
     return wj_output_open(&self->axes_file, path, node->error);
 }
 
-wj_status wj_axes_write(wj_node *node)
+static char *describe_array(const wj_node *node)
 {
-    wj_writer *self = node->setup;
+    const wj_writer *self = node->setup;
     const bool counts_frames = self->keeps_all && !node->in_shape->columns;
     wj_axis axes[WJ_ARRAY_MAX_RANK] = {{"frame", "", (double)self->first_index, 1}};
     memcpy(axes + counts_frames, self->axes, node->in_shape->rank * sizeof *axes);
-    WJ_TRY(open_file(node));
     json_t *root = describe(node->in_shape, axes, node->in_shape->rank + counts_frames);
     char *text = root ? json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(15)) : NULL;
+    json_decref(root);
+    return text;
+}
+
+wj_status wj_axes_write(wj_node *node)
+{
+    wj_writer *self = node->setup;
+    WJ_TRY(open_file(node));
+    char *text = (self->format->describe ? self->format->describe : describe_array)(node);
     const wj_status status = text ? wj_output_append(&self->axes_file, text, strlen(text), node->error)
                                   : wj_out_of_memory(node->error);
     free(text);
-    json_decref(root);
     return status;
 }
 

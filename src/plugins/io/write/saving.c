@@ -12,6 +12,15 @@ void wj_saving_discard(wj_writer *self)
     wj_output_discard(&self->axes_file);
 }
 
+// SigMF's metadata may be all that there is of a recording under that name, since it can name another
+// dataset.
+static bool has_foreign_metadata(const wj_writer *self)
+{
+    char path[PATH_MAX + 8];
+    wj_axes_name(self->path, path);
+    return self->format->describe && wj_file_stamp(path) != 0;
+}
+
 // A recording replaces no file, even once OSC has turned it into a view. A view replaces no recording of this
 // run. Either then keeps the name that it got.
 static wj_status choose_name(wj_node *node)
@@ -21,8 +30,12 @@ static wj_status choose_name(wj_node *node)
         return WJ_OK;
     self->needs_new_name = self->may_replace ? wj_name_is_recorded(self->name) : !wj_is_stream(self->name);
     self->number = self->last_deleted + 1;
-    return self->needs_new_name ? wj_name_find_free(self->name, &self->number, self->path, node->error)
-                                : WJ_OK;
+    for (; self->needs_new_name; self->number++) {
+        WJ_TRY(wj_name_find_free(self->name, &self->number, self->path, node->error));
+        if (!has_foreign_metadata(self))
+            break;
+    }
+    return WJ_OK;
 }
 
 static wj_status open_file(wj_node *node)

@@ -10,15 +10,18 @@
 enum { KEEP_LAST, KEEP_ALL };
 enum { SCALE_LINEAR = 1, COLORS_GREY = 1 };
 
-static const wj_write_format *const formats[] = {&wj_write_csv, &wj_write_npy, &wj_write_ply,  &wj_write_png,
-                                                 &wj_write_svg, &wj_write_tif, &wj_write_tiff, NULL};
+static const wj_write_format *const formats[] = {&wj_write_csv, &wj_write_npy,   &wj_write_ply,
+                                                 &wj_write_png, &wj_write_sigmf, &wj_write_svg,
+                                                 &wj_write_tif, &wj_write_tiff,  NULL};
 
 static const wj_param params[] = {
-    [WJ_WRITE_FILE] =
-        {"file", WJ_FILE_OUT, WJ_REQUIRED,
-         .help = "a .npy array, with its axes in a .json beside it, or a .csv, .ply, .png, .svg or .tif"},
-    [WJ_WRITE_KEEP] = {"keep", WJ_CHOICE, WJ_OPTIONAL, .choices = (const char *const[]){"last", "all", NULL},
-                       .help = "which frames; if left out, the last, but all of a table in a .csv or .svg"},
+    [WJ_WRITE_FILE] = {"file", WJ_FILE_OUT, WJ_REQUIRED,
+                       .help = "a .npy array, with its axes in a .json beside it, or a .csv, .ply, .png, "
+                               ".sigmf-data, .svg or .tif"},
+    [WJ_WRITE_KEEP] =
+        {"keep", WJ_CHOICE, WJ_OPTIONAL, .choices = (const char *const[]){"last", "all", NULL},
+         .help =
+             "which frames; if left out, the last, but all of a table in a .csv or .svg, and all in SigMF"},
     [WJ_WRITE_SCALE] = {"scale", WJ_CHOICE, .choices = (const char *const[]){"db", "linear", NULL},
                         .help = "of a picture's levels"},
     [WJ_WRITE_RANGE_DB] = {"range_db", WJ_NUMBER, 0, "dB", 1, 200, 50,
@@ -39,7 +42,9 @@ static bool keeps_all(const wj_node *node, const wj_value *values)
 {
     const wj_writer *self = node->setup;
     const wj_value *keep = &values[WJ_WRITE_KEEP];
-    return keep->given ? wj_count(keep) == KEEP_ALL : self->format->logs_tables && node->in_shape->columns;
+    return keep->given
+               ? wj_count(keep) == KEEP_ALL
+               : self->format == &wj_write_sigmf || (self->format->logs_tables && node->in_shape->columns);
 }
 
 // Whether a live run with these values makes a recording, and no mere view of the newest frames.
@@ -56,7 +61,8 @@ static wj_status configure(wj_node *node, const wj_value *values)
     while (*format && !wj_has_extension(file->text, (*format)->extension))
         format++;
     if (!*format)
-        return wj_refuse(node, file, "the name of %s must end in .csv, .npy, .ply, .png, .svg or .tif",
+        return wj_refuse(node, file,
+                         "the name of %s must end in .csv, .npy, .ply, .png, .sigmf-data, .svg or .tif",
                          file->text);
 
     wj_writer *self = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);

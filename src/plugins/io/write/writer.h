@@ -39,10 +39,13 @@ typedef struct wj_write_format {
     wj_status (*put)(wj_node *node, const wj_write_frame *frame, size_t place);
     // Optional. Makes the file whole. More frames may follow.
     wj_status (*finish)(wj_node *node);
+    // Optional, for a recording whose file of axes is a part of it. Gives that file's text, from malloc, or
+    // NULL.
+    char *(*describe)(const wj_node *node);
 } wj_write_format;
 
-extern const wj_write_format wj_write_csv, wj_write_npy, wj_write_ply, wj_write_png, wj_write_svg,
-    wj_write_tif, wj_write_tiff;
+extern const wj_write_format wj_write_csv, wj_write_npy, wj_write_ply, wj_write_png, wj_write_sigmf,
+    wj_write_svg, wj_write_tif, wj_write_tiff;
 
 // The node's `setup`.
 typedef struct wj_writer {
@@ -54,7 +57,7 @@ typedef struct wj_writer {
     bool streams;       // its frames are so large that each goes to the file as it comes, in pieces
     bool may_replace;   // it is a view, and the preset itself says so
     bool is_recording;  // it keeps all, live, and is no mere view of the newest frames
-    size_t most_places; // of a waterfall, or a table's figure; else 0
+    size_t most_places; // of a waterfall, a table's figure, or a SigMF recording that is full; else 0
     wj_picture_style style;
     const char *title; // of a figure, or NULL
 

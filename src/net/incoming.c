@@ -1,0 +1,251 @@
+#include "net/incoming.h"
+
+#include "base/clock.h"
+#include "base/message.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { PACKETS_AT_ONCE = 64, PACKET_BYTES = 65536 + 64, PIPE_READ_BYTES = 1 << 20, RETRY_MS = 200 };
+enum { EMPTY_PACKETS_AT_END = 3 }; // as GNU Radio sends them
+
+// Only the pages that packets reach take memory.
+typedef struct wj_incoming_buffers {
+    char data[PACKETS_AT_ONCE * PACKET_BYTES];
+    struct mmsghdr messages[PACKETS_AT_ONCE];
+    struct {
+        struct iovec place;
+        wj_peer sender;
+        _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(uint32_t))];
+    } parts[PACKETS_AT_ONCE];
+    size_t count, next; // of the packets that have been read
+} buffers;
+
+static wj_status cannot_read(const wj_incoming *self, wj_error *error)
+{
+    return errno == EAGAIN || errno == EINTR
+               ? WJ_NOT_YET
+               : wj_fail(error, WJ_FAILED, "cannot read %s: %s", self->endpoint->url.text, strerror(errno));
+}
+
+static void prepare_message(buffers *batch, size_t i)
+{
+    batch->parts[i].place = (struct iovec){batch->data + i * PACKET_BYTES, PACKET_BYTES};
+    batch->messages[i].msg_hdr = (struct msghdr){.msg_name = &batch->parts[i].sender.address,
+                                                 .msg_namelen = sizeof batch->parts[i].sender.address,
+                                                 .msg_iov = &batch->parts[i].place,
+                                                 .msg_iovlen = 1,
+                                                 .msg_control = batch->parts[i].control,
+                                                 .msg_controllen = sizeof batch->parts[i].control};
+}
+
+wj_status wj_incoming_start(wj_incoming *self, wj_error *error)
+{
+    WJ_TRY(wj_endpoint_take(self->endpoint, error));
+    if (!(self->buffers = calloc(1, sizeof *self->buffers))) {
+        wj_endpoint_leave(self->endpoint);
+        return wj_out_of_memory(error);
+    }
+    for (size_t i = 0; i < PACKETS_AT_ONCE; i++)
+        prepare_message(self->buffers, i);
+    self->sequencer.next = self->endpoint->position;
+    return WJ_OK;
+}
+
+// Without a header, only the packets that our own socket had no room for can be known to be missing.
+static void note_kernel_drops(wj_incoming *self, const struct msghdr *message)
+{
+    const struct cmsghdr *control = CMSG_FIRSTHDR(message);
+    uint32_t drops = 0;
+    if (!control || control->cmsg_type != SO_RXQ_OVFL)
+        return;
+    memcpy(&drops, CMSG_DATA(control), sizeof drops);
+    if (self->sequencer.header == WJ_HEADER_NONE)
+        wj_sequencer_skip(&self->sequencer, drops - self->endpoint->kernel_drops);
+    self->endpoint->kernel_drops = drops;
+}
+
+// Returns whether the packet ends the stream.
+static bool take_packet(wj_incoming *self, size_t i, int64_t now_ns)
+{
+    wj_sequencer *sequencer = &self->sequencer;
+    const struct mmsghdr *message = &self->buffers->messages[i];
+    note_kernel_drops(self, &message->msg_hdr);
+    if (!wj_access_allows(&self->allowed, &self->buffers->parts[i].sender)) {
+        sequencer->counts.denied++;
+        return false;
+    }
+    if (message->msg_len == 0 && sequencer->header != WJ_HEADER_DCA1000) {
+        self->empty_packets = (self->empty_packets + 1) % EMPTY_PACKETS_AT_END;
+        return self->empty_packets == 0 && (sequencer->is_in_stream || sequencer->strays.count > 0);
+    }
+    sequencer->counts.malformed += self->empty_packets;
+    self->empty_packets = 0;
+    wj_sequencer_put(sequencer, message->msg_hdr.msg_iov->iov_base, message->msg_len, now_ns);
+    return false;
+}
+
+static wj_status read_packets(wj_incoming *self, wj_error *error)
+{
+    buffers *batch = self->buffers;
+    if (batch->next == batch->count) {
+        const int count = recvmmsg(self->endpoint->fd, batch->messages, PACKETS_AT_ONCE, 0, NULL);
+        if (count < 0)
+            return cannot_read(self, error);
+        batch->count = (size_t)count;
+        batch->next = 0;
+    }
+    bool has_ended = false;
+    for (const int64_t now_ns = wj_now_ns(); batch->next < batch->count && !has_ended; batch->next++) {
+        has_ended = take_packet(self, batch->next, now_ns);
+        prepare_message(batch, batch->next);
+    }
+    return has_ended ? WJ_END : WJ_OK;
+}
+
+static wj_status read_message(wj_incoming *self, wj_error *error)
+{
+    static const char tag_header[] = {(char)0xf0, 0x5f, 1};
+    wj_sequencer *sequencer = &self->sequencer;
+    const char *data = NULL;
+    size_t bytes = 0;
+    const wj_status status = wj_zeromq_receive(self->endpoint->zeromq, &data, &bytes, error);
+    if (status != WJ_OK)
+        return status == WJ_END && !sequencer->is_in_stream ? WJ_OK : status;
+    if (!sequencer->is_in_stream && sequencer->header == WJ_HEADER_NONE && bytes > sizeof tag_header)
+        self->has_tags = memcmp(data, tag_header, sizeof tag_header) == 0;
+    if (bytes > 0)
+        wj_sequencer_put(sequencer, data, bytes, wj_now_ns());
+    return WJ_OK;
+}
+
+static bool is_ready(int fd, short events)
+{
+    return poll(&(struct pollfd){fd, events}, 1, 0) > 0;
+}
+
+static wj_status read_bytes(wj_incoming *self, wj_error *error)
+{
+    const ssize_t bytes = read(self->endpoint->fd, self->buffers->data, PIPE_READ_BYTES);
+    if (bytes <= 0)
+        return bytes == 0 ? WJ_END : cannot_read(self, error);
+    wj_sequencer_put(&self->sequencer, self->buffers->data, (size_t)bytes, 0);
+    return WJ_OK;
+}
+
+static void retry_later(wj_incoming *self)
+{
+    self->retry_ns = wj_now_ns() + RETRY_MS * WJ_NS_PER_MS;
+}
+
+// Until its first writer comes, a FIFO reads as ended, but does not poll so.
+static wj_status read_fifo(wj_incoming *self, wj_error *error)
+{
+    wj_endpoint *endpoint = self->endpoint;
+    if (endpoint->has_hung_up)
+        WJ_TRY(wj_endpoint_open_fifo(endpoint, error));
+    if (!self->sequencer.is_in_stream && !is_ready(endpoint->fd, POLLIN))
+        return WJ_NOT_YET;
+    const wj_status status = read_bytes(self, error);
+    endpoint->has_hung_up = status == WJ_END;
+    if (status == WJ_END && !self->sequencer.is_in_stream) // a pipe without a name stays hung up
+        retry_later(self);
+    return status;
+}
+
+static void disconnect(wj_incoming *self)
+{
+    if (self->endpoint->fd >= 0)
+        close(self->endpoint->fd);
+    self->endpoint->fd = -1;
+    retry_later(self);
+}
+
+// Returns 0, EINPROGRESS or why it failed.
+static int begin_connecting(wj_endpoint *endpoint)
+{
+    const wj_peer *peer = &endpoint->url.peer;
+    const int on = 1, idle_s = WJ_KEEPALIVE_S;
+    const int fd = endpoint->fd =
+        socket(peer->address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    return fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on) == 0 &&
+                   setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &idle_s, sizeof idle_s) == 0 &&
+                   setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &on, sizeof on) == 0 &&
+                   connect(fd, (const struct sockaddr *)&peer->address, peer->length) == 0
+               ? 0
+               : errno;
+}
+
+// The same. Sooner or later, Linux connects a socket that keeps trying a free local port to itself.
+static int finish_connecting(const wj_endpoint *endpoint)
+{
+    wj_peer local = {.length = sizeof local.address};
+    int cause = 0;
+    if (!is_ready(endpoint->fd, POLLOUT))
+        return EINPROGRESS;
+    if (getsockopt(endpoint->fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause}) != 0 ||
+        getsockname(endpoint->fd, (struct sockaddr *)&local.address, &local.length) != 0)
+        return errno;
+    return wj_peer_equals(&local, &endpoint->url.peer) ? ECONNREFUSED : cause;
+}
+
+static wj_status read_connection(wj_incoming *self)
+{
+    wj_endpoint *endpoint = self->endpoint;
+    if (endpoint->fd < 0 || endpoint->is_connecting) {
+        int cause = endpoint->fd < 0 ? begin_connecting(endpoint) : 0;
+        cause = cause == 0 || cause == EINPROGRESS ? finish_connecting(endpoint) : cause;
+        endpoint->is_connecting = cause == EINPROGRESS;
+        if (cause != EINPROGRESS)
+            self->refusal = cause;
+        if (cause != EINPROGRESS && cause != 0)
+            disconnect(self);
+        return cause == 0 ? WJ_OK : WJ_NOT_YET;
+    }
+    const wj_status status = read_bytes(self, &(wj_error){0});
+    if (status == WJ_OK || status == WJ_NOT_YET)
+        return status;
+    self->breakage = status == WJ_END ? 0 : errno;
+    disconnect(self);
+    return WJ_END;
+}
+
+wj_status wj_incoming_read(wj_incoming *self, wj_error *error)
+{
+    if (self->retry_ns && wj_now_ns() < self->retry_ns)
+        return WJ_NOT_YET;
+    self->retry_ns = 0;
+    switch (self->endpoint->url.scheme) {
+    case WJ_UDP:
+        return read_packets(self, error);
+    case WJ_TCP:
+        return read_connection(self);
+    case WJ_ZMQ:
+        return read_message(self, error);
+    case WJ_FIFO:
+        return read_fifo(self, error);
+    default: // other programs may share standard input, so it has to stay blocking
+        return is_ready(self->endpoint->fd, POLLIN) ? read_bytes(self, error) : WJ_NOT_YET;
+    }
+}
+
+void wj_incoming_list_fds(const wj_incoming *self, struct pollfd fds[2])
+{
+    const wj_endpoint *endpoint = self->endpoint;
+    fds[0] = (struct pollfd){self->retry_ns ? -1 : endpoint->fd, endpoint->is_connecting ? POLLOUT : POLLIN};
+    fds[1] = (struct pollfd){-1};
+    if (endpoint->zeromq)
+        wj_zeromq_list_fds(endpoint->zeromq, fds);
+}
+
+void wj_incoming_finish(wj_incoming *self)
+{
+    wj_sequencer_flush(&self->sequencer);
+    self->endpoint->position = self->sequencer.next;
+    wj_endpoint_leave(self->endpoint);
+    free(self->buffers);
+    self->buffers = NULL;
+}
