@@ -196,7 +196,7 @@ def test_frames_without_times_need_an_interval(cpu):
 def test_live_tracks_reach_subscribers(wj, rig):
     mimo.save_antennas(wj.folder, mimo.row(0), mimo.row(0, 30, 60))
     nodes = without_angles()
-    nodes["s"] |= {"antennas": "antennas.csv", "points": [{"x": 12, "y": 5}]}
+    nodes["s"] |= {"antennas": "antennas.csv", "noise_db": -22, "points": [{"x": 12, "y": 5}]}
     nodes["f"]["sync"] = 4
     nodes["c"]["antennas"] = "antennas.csv"
     host = rig.play(wj.preset(nodes), period=1024)
