@@ -3,8 +3,8 @@
 #   warpjack render mmwave --duration 5
 # For a TI board with a DCA1000 at its factory addresses, delete `scene` and put this in place of `loops`. Then give the
 # nodes the numbers of your board's configuration, and its antennas in mmwave.csv. See docs/tracking.md.
-#   loops: {plugin: receive, url: "udp://192.168.33.30:4098", allow: [192.168.33.180], board: 192.168.33.180,
-#           header: dca1000, layout: dca1000, format: ci16_le, shape: [8, 64]}
+#   loops: {plugin: receive, url: "udp://192.168.33.30:4098", board: 192.168.33.180, header: dca1000,
+#           layout: dca1000, format: ci16_le, shape: [8, 64]}
 # Speeds wrap around at a quarter of a wavelength for each loop, which here is 5.2 m/s.
 version: 1
 nodes:

@@ -88,10 +88,10 @@ def test_every_detection_of_a_crowded_frame_has_its_own_angle(wj):
 
 
 def test_two_movers_and_a_wall(wj):
-    words = np.fromfile(measured("mmwave/two-movers.bin"), "<i2").reshape(-1, 2, 2)
-    np.save(wj.folder / "beats.npy", np.complex64(words[:, 0] + 1j * words[:, 1]).reshape(128, 8, 128))
     wj.run("render", wj.preset({
-        "r": READ, "p": {**mimo.RANGE, "start_hz": 77.4201e9, "stop_hz": 77.4201e9 + 60e6 * 51.2, "ramp_ms": 0.0512},
+        "r": {**READ, "file": measured("mmwave/two-movers.bin"), "format": "ci16_le", "layout": "dca1000",
+              "shape": [8, 128]},
+        "p": {**mimo.RANGE, "start_hz": 77.4201e9, "stop_hz": 77.4201e9 + 60e6 * 51.2, "ramp_ms": 0.0512},
         "d": {"plugin": "doppler", "pulses": 128, "interval_ms": 0.184},
         "c": {"plugin": "cfar", "antennas": measured("mmwave/antennas.csv"), "transmitters": 2}, "w": LOG}))
     found = mimo.table(wj.folder / "out.csv")

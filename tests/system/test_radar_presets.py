@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support import fmcw
+from support import fmcw, streams
 from support.program import ROOT
 from support.signals import RATE
 
@@ -101,6 +101,28 @@ def test_mmwave(wj):
         assert (track["vx"][-1], track["vy"][-1]) == pytest.approx(velocity, abs=0.25)
         (x, y), beams = places[-1], power[:, np.abs(ranges - np.hypot(*places[-1])).argmin()]
         assert azimuths[beams.argmax()] == pytest.approx(np.degrees(np.arctan2(y, x)), abs=2)
+
+
+def test_a_capture_card_can_take_the_mmwave_simulators_place(cpu, cpu_rig):
+    shutil.copy(PRESETS / "mmwave.csv", cpu.folder)
+    text = (PRESETS / "mmwave.yaml").read_text()
+    (cpu.folder / "p.yaml").write_text(text + "  keep: {plugin: write, from: loops, file: loops.npy, keep: all}\n")
+    cpu.run("render", "p.yaml", "--duration", 0.6)
+    simulated, loops = table(cpu, "mmwave-tracks"), np.round(3e4 * cpu.load("loops.npy"))
+    (cpu.folder / "mmwave-tracks.csv").unlink()
+
+    card = streams.Card(cpu_rig)
+    receiver = re.search(r"^# (  loops: .*\n)#(.*\n)", text, re.M).expand(r"\1\2")
+    receiver = re.sub(r"url: .*, board: [\d.]+", f'url: "udp://:0", board: "{card.address}", frames: {len(loops)}',
+                      receiver)
+    assert card.address in receiver
+    (cpu.folder / "card.yaml").write_text(re.sub(r"  scene:\n(    .*\n)+  loops: .*\n", receiver, text))
+    render = streams.Render(cpu_rig, cpu.folder / "card.yaml")
+    card.wait_for(5)
+    streams.send_all(streams.port_of(render), streams.packets(streams.two_lanes(loops), "dca1000"), "127.0.0.2")
+    render.wait_for_exit()
+    assert len(simulated) == 12
+    assert np.array(table(cpu, "mmwave-tracks").tolist()) == pytest.approx(np.array(simulated.tolist()), abs=0.01)
 
 
 def for_a_sound_card(cpu, name):
