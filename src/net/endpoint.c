@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { UDP_BUFFER_BYTES = 32 << 20, PIPE_BYTES = 1 << 20 };
+enum { PIPE_BYTES = 1 << 20 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static wj_endpoint *endpoints;
@@ -32,23 +32,9 @@ static void allow_overlap(const wj_endpoint *self, bool is_allowed)
         if (is_of_kind(other, &self->url, self->publishes) &&
             wj_port_of(&other->url.peer) == wj_port_of(&self->url.peer)) {
             // If these fail, so does the binding.
-            (void)set_option(other->fd, SO_REUSEPORT, is_allowed);
+            (void)set_option(other->fd, SO_REUSEPORT, is_allowed || wj_udp_reader_shares_port(other->udp));
             (void)set_option(self->fd, SO_REUSEPORT, is_allowed);
         }
-}
-
-// Only a privileged process can pass net.core.rmem_max. Others get that much.
-static bool set_up_udp(wj_endpoint *self)
-{
-    int granted = 0;
-    (void)set_option(self->fd, SO_RXQ_OVFL,
-                     true); // a sandbox's kernel may lack this count of dropped packets
-    const bool is_set = set_option(self->fd, SO_RCVBUFFORCE, UDP_BUFFER_BYTES) ||
-                        set_option(self->fd, SO_RCVBUF, UDP_BUFFER_BYTES);
-    if (!is_set || getsockopt(self->fd, SOL_SOCKET, SO_RCVBUF, &granted, &(socklen_t){sizeof granted}) != 0)
-        return false;
-    self->buffer_bytes = (size_t)granted / 2; // Linux doubles it, for its bookkeeping
-    return true;
 }
 
 static wj_status listen_on(wj_endpoint *self, int type, wj_error *error)
@@ -57,11 +43,10 @@ static wj_status listen_on(wj_endpoint *self, int type, wj_error *error)
     struct sockaddr *address = (struct sockaddr *)&local->address;
     self->fd = socket(address->sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     allow_overlap(self, true);
-    const bool is_bound =
-        self->fd >= 0 && (type == SOCK_DGRAM ? set_up_udp(self) : set_option(self->fd, SO_REUSEADDR, true)) &&
-        bind(self->fd, address, local->length) == 0 &&
-        (type == SOCK_DGRAM || listen(self->fd, SOMAXCONN) == 0) &&
-        getsockname(self->fd, address, &local->length) == 0;
+    const bool is_bound = self->fd >= 0 && (type == SOCK_DGRAM || set_option(self->fd, SO_REUSEADDR, true)) &&
+                          bind(self->fd, address, local->length) == 0 &&
+                          (type == SOCK_DGRAM || listen(self->fd, SOMAXCONN) == 0) &&
+                          getsockname(self->fd, address, &local->length) == 0;
     const int cause = errno;
     allow_overlap(self, false);
     wj_url_name(&self->url);
@@ -89,7 +74,8 @@ static wj_status start(wj_endpoint *self, const wj_publishing *publishing, wj_er
 {
     switch (self->url.scheme) {
     case WJ_UDP:
-        return listen_on(self, SOCK_DGRAM, error);
+        WJ_TRY(listen_on(self, SOCK_DGRAM, error));
+        return wj_udp_reader_open(self->fd, &self->url.peer, &self->udp, error);
     case WJ_TCP:
         return WJ_OK;
     case WJ_ZMQ:
@@ -110,6 +96,7 @@ static void destroy(wj_endpoint *self)
 {
     if (self->fd >= 0)
         close(self->fd);
+    wj_udp_reader_close(self->udp);
     wj_zeromq_close(self->zeromq);
     free(self);
 }

@@ -3,6 +3,7 @@
 // connection, the subscribers and the place in the stream.
 #pragma once
 
+#include "net/udp_reader.h"
 #include "net/url.h"
 #include "net/zeromq.h"
 
@@ -13,16 +14,15 @@ typedef struct wj_endpoint {
     unsigned references;
     atomic_bool is_taken;
     bool publishes;
-    wj_url url;          // with the port that it got, where we listen
-    int fd;              // -1 while TCP has no connection, and for ZeroMQ's subscriber
-    size_t buffer_bytes; // that the kernel has granted a UDP socket
+    wj_url url; // with the port that it got, where we listen
+    int fd;     // -1 while TCP has no connection, and for ZeroMQ's subscriber
+    wj_udp_reader *udp;
     wj_zeromq *zeromq;
 
     // Whoever has taken it keeps these.
-    uint64_t position;     // in the stream
-    uint32_t kernel_drops; // UDP: the count that came with the last packet
-    bool is_connecting;    // TCP
-    bool has_hung_up;      // a FIFO
+    uint64_t position;  // in the stream
+    bool is_connecting; // TCP
+    bool has_hung_up;   // a FIFO
 } wj_endpoint;
 
 // [loader] Binds or opens it, unless that has been done. `publishing` is NULL, but for ZeroMQ's publisher.

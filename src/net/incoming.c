@@ -9,20 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PACKETS_AT_ONCE = 64, PACKET_BYTES = 65536 + 64, PIPE_READ_BYTES = 1 << 20, RETRY_MS = 200 };
+enum { PIPE_READ_BYTES = 1 << 20, RETRY_MS = 200 };
 enum { EMPTY_PACKETS_AT_END = 3 }; // as GNU Radio sends them
-
-// Only the pages that packets reach take memory.
-typedef struct wj_incoming_buffers {
-    char data[PACKETS_AT_ONCE * PACKET_BYTES];
-    struct mmsghdr messages[PACKETS_AT_ONCE];
-    struct {
-        struct iovec place;
-        wj_peer sender;
-        _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(uint32_t))];
-    } parts[PACKETS_AT_ONCE];
-    size_t count, next; // of the packets that have been read
-} buffers;
 
 static wj_status cannot_read(const wj_incoming *self, wj_error *error)
 {
@@ -31,79 +19,51 @@ static wj_status cannot_read(const wj_incoming *self, wj_error *error)
                : wj_fail(error, WJ_FAILED, "cannot read %s: %s", self->endpoint->url.text, strerror(errno));
 }
 
-static void prepare_message(buffers *batch, size_t i)
+static wj_status prepare(wj_incoming *self, wj_error *error)
 {
-    batch->parts[i].place = (struct iovec){batch->data + i * PACKET_BYTES, PACKET_BYTES};
-    batch->messages[i].msg_hdr = (struct msghdr){.msg_name = &batch->parts[i].sender.address,
-                                                 .msg_namelen = sizeof batch->parts[i].sender.address,
-                                                 .msg_iov = &batch->parts[i].place,
-                                                 .msg_iovlen = 1,
-                                                 .msg_control = batch->parts[i].control,
-                                                 .msg_controllen = sizeof batch->parts[i].control};
+    if (self->endpoint->udp)
+        return wj_udp_reader_expect(self->endpoint->udp, self->sequencer.header != WJ_HEADER_NONE, error);
+    self->buffer = malloc(PIPE_READ_BYTES);
+    return self->buffer ? WJ_OK : wj_out_of_memory(error);
 }
 
 wj_status wj_incoming_start(wj_incoming *self, wj_error *error)
 {
     WJ_TRY(wj_endpoint_take(self->endpoint, error));
-    if (!(self->buffers = calloc(1, sizeof *self->buffers))) {
-        wj_endpoint_leave(self->endpoint);
-        return wj_out_of_memory(error);
-    }
-    for (size_t i = 0; i < PACKETS_AT_ONCE; i++)
-        prepare_message(self->buffers, i);
     self->sequencer.next = self->endpoint->position;
-    return WJ_OK;
-}
-
-// Without a header, only the packets that our own socket had no room for can be known to be missing.
-static void note_kernel_drops(wj_incoming *self, const struct msghdr *message)
-{
-    const struct cmsghdr *control = CMSG_FIRSTHDR(message);
-    uint32_t drops = 0;
-    if (!control || control->cmsg_type != SO_RXQ_OVFL)
-        return;
-    memcpy(&drops, CMSG_DATA(control), sizeof drops);
-    if (self->sequencer.header == WJ_HEADER_NONE)
-        wj_sequencer_skip(&self->sequencer, drops - self->endpoint->kernel_drops);
-    self->endpoint->kernel_drops = drops;
+    const wj_status status = prepare(self, error);
+    if (status != WJ_OK)
+        wj_endpoint_leave(self->endpoint);
+    return status;
 }
 
 // Returns whether the packet ends the stream.
-static bool take_packet(wj_incoming *self, size_t i, int64_t now_ns)
+static bool take_packet(wj_incoming *self, const wj_datagram *packet, int64_t now_ns)
 {
     wj_sequencer *sequencer = &self->sequencer;
-    const struct mmsghdr *message = &self->buffers->messages[i];
-    note_kernel_drops(self, &message->msg_hdr);
-    if (!wj_access_allows(&self->allowed, &self->buffers->parts[i].sender)) {
+    wj_sequencer_skip(sequencer, packet->dropped);
+    if (!wj_access_allows(&self->allowed, packet->sender)) {
         sequencer->counts.denied++;
         return false;
     }
-    if (message->msg_len == 0 && sequencer->header != WJ_HEADER_DCA1000) {
+    if (packet->bytes == 0 && sequencer->header != WJ_HEADER_DCA1000) {
         self->empty_packets = (self->empty_packets + 1) % EMPTY_PACKETS_AT_END;
         return self->empty_packets == 0 && (sequencer->is_in_stream || sequencer->strays.count > 0);
     }
     sequencer->counts.malformed += self->empty_packets;
     self->empty_packets = 0;
-    wj_sequencer_put(sequencer, message->msg_hdr.msg_iov->iov_base, message->msg_len, now_ns);
+    wj_sequencer_put(sequencer, packet->data, packet->bytes, now_ns);
     return false;
 }
 
 static wj_status read_packets(wj_incoming *self, wj_error *error)
 {
-    buffers *batch = self->buffers;
-    if (batch->next == batch->count) {
-        const int count = recvmmsg(self->endpoint->fd, batch->messages, PACKETS_AT_ONCE, 0, NULL);
-        if (count < 0)
-            return cannot_read(self, error);
-        batch->count = (size_t)count;
-        batch->next = 0;
-    }
-    bool has_ended = false;
-    for (const int64_t now_ns = wj_now_ns(); batch->next < batch->count && !has_ended; batch->next++) {
-        has_ended = take_packet(self, batch->next, now_ns);
-        prepare_message(batch, batch->next);
-    }
-    return has_ended ? WJ_END : WJ_OK;
+    wj_datagram packet;
+    WJ_TRY(wj_udp_reader_fill(self->endpoint->udp, error));
+    for (const int64_t now_ns = wj_now_ns(); wj_udp_reader_take(self->endpoint->udp, &packet);)
+        if (take_packet(self, &packet, now_ns))
+            return WJ_END;
+    return WJ_OK;
 }
 
 static wj_status read_message(wj_incoming *self, wj_error *error)
@@ -129,10 +89,10 @@ static bool is_ready(int fd, short events)
 
 static wj_status read_bytes(wj_incoming *self, wj_error *error)
 {
-    const ssize_t bytes = read(self->endpoint->fd, self->buffers->data, PIPE_READ_BYTES);
+    const ssize_t bytes = read(self->endpoint->fd, self->buffer, PIPE_READ_BYTES);
     if (bytes <= 0)
         return bytes == 0 ? WJ_END : cannot_read(self, error);
-    wj_sequencer_put(&self->sequencer, self->buffers->data, (size_t)bytes, 0);
+    wj_sequencer_put(&self->sequencer, self->buffer, (size_t)bytes, 0);
     return WJ_OK;
 }
 
@@ -237,6 +197,8 @@ void wj_incoming_list_fds(const wj_incoming *self, struct pollfd fds[2])
     const wj_endpoint *endpoint = self->endpoint;
     fds[0] = (struct pollfd){self->retry_ns ? -1 : endpoint->fd, endpoint->is_connecting ? POLLOUT : POLLIN};
     fds[1] = (struct pollfd){-1};
+    if (endpoint->udp)
+        fds->fd = wj_udp_reader_fd(endpoint->udp);
     if (endpoint->zeromq)
         wj_zeromq_list_fds(endpoint->zeromq, fds);
 }
@@ -246,6 +208,5 @@ void wj_incoming_finish(wj_incoming *self)
     wj_sequencer_flush(&self->sequencer);
     self->endpoint->position = self->sequencer.next;
     wj_endpoint_leave(self->endpoint);
-    free(self->buffers);
-    self->buffers = NULL;
+    free(self->buffer);
 }

@@ -11,7 +11,7 @@ typedef struct wj_incoming {
     wj_access allowed;
     wj_sequencer sequencer;
 
-    struct wj_incoming_buffers *buffers;
+    char *buffer;           // for a stream without packets
     unsigned empty_packets; // in a row
     int64_t retry_ns;       // when to connect or open again, or 0
     int refusal;            // TCP: the errno of the last attempt to connect, or 0

@@ -1,5 +1,6 @@
 host_sources += files(
-  'access.c', 'assembler.c', 'board.c', 'endpoint.c', 'header.c', 'incoming.c', 'sequencer.c', 'socket.c', 'url.c',
+  'access.c', 'assembler.c', 'board.c', 'endpoint.c', 'header.c', 'incoming.c', 'sequencer.c', 'socket.c',
+  'udp_reader.c', 'url.c',
 )
 
 zeromq = dependency('libzmq', version: '>= 4.2', required: get_option('zeromq'))

@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 
 from support.program import PATIENCE_S, measured, wait_until
-from support.streams import Card, Render, ci16, from_two_lanes, packets, port_of, samples, send_all, two_lanes
+from support.streams import (Card, Render, ci16, from_two_lanes, packets, port_of, queued_bytes, samples, send_all,
+                             two_lanes, udp_socket)
 
 RADIO = {"plugin": "receive", "url": "udp://:0", "format": "ci16_le", "shape": [2, 100]}
 SAVE = {"plugin": "write", "file": "out.npy", "keep": "all"}
@@ -131,8 +132,9 @@ def test_loads_keep_the_socket_and_the_place_in_the_stream(cpu, cpu_rig):
     host.osc.command("/host/reload")  # by whose end the frame lane has moved over
     send_all(port, sent[41:])
     wait_for(host, "received", len(sent) - 41)
-    cpu.refuses("run", "preset.yaml", "--set", f"radio/url=udp://:{port}", "--osc", "off", code=1, saying="in use")
-    cpu.run("check", "preset.yaml", "--set", f"radio/url=udp://:{port}")
+    second = ["preset.yaml", "--set", f"radio/url=udp://:{port}"]
+    assert "the port is in use" in cpu.run("run", *second, "--osc", "off", code=1).stderr
+    cpu.run("check", *second)
     host.quit()
     assert np.array_equal(cpu.load("out.npy"), frames[:30])
     assert np.array_equal(cpu.load("out-2.npy").ravel(), frames.ravel()[41 * 150:])
@@ -172,6 +174,34 @@ def test_an_overflow_drops_whole_frames_and_says_so(cpu, cpu_rig):
     numbers[2 * 65536:2 * 75000] = 0
     assert np.array_equal(cpu.load("out.npy").ravel(), numbers)
     assert "9464 frames dropped" in host.log
+
+
+@pytest.mark.parametrize("header", ["sequence", "none"])
+def test_a_pause_that_overfills_one_socket_shifts_nothing(cpu, cpu_rig, header):
+    """Numbered packets then lie in several sockets. Of the others, the kernel says how many it has dropped."""
+    socket_bytes = 2 * int(pathlib.Path("/proc/sys/net/core/rmem_max").read_text())
+    if socket_bytes > 16 << 20:
+        pytest.skip("net.core.rmem_max is so large that one socket will do")
+    cpu_rig.prefix = ["setpriv", "--bounding-set=-net_admin"] if os.getuid() == 0 else []
+    frames = samples(socket_bytes // 1400 + 100, 1, 364)
+    host = start(cpu_rig, header=header, shape=[1, 364])
+    port, sent = port_of(host), packets(ci16(frames), header)
+    send_all(port, sent[:50])
+    wait_for(host, "received", 50)
+    host.process.send_signal(signal.SIGSTOP)
+    os.waitpid(host.process.pid, os.WUNTRACED)
+    with udp_socket() as sender:
+        for packet in sent[50:-50]:
+            sender.sendto(packet, ("127.0.0.1", port))
+    host.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: queued_bytes(port) == 0, "the receiver")
+    send_all(port, sent[-50:])
+    wait_until(lambda: host.osc.get("/radio/received")[0] + host.osc.get("/radio/lost")[0] == len(sent), "the rest")
+    lost = int(host.osc.get("/radio/lost")[0])
+    host.quit()
+    assert (lost > 0) == ("try: sysctl" in host.log) == (header == "none")
+    frames[len(frames) - 50 - lost:-50] = 0
+    assert np.array_equal(cpu.load("out.npy"), frames)
 
 
 def test_an_idle_source_never_wakes(cpu, cpu_rig):

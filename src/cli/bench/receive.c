@@ -103,7 +103,6 @@ static wj_status start_card(wj_node *node)
     if (bench.has_started)
         return WJ_END;
     bench.address = radar->incoming.endpoint->url.peer;
-    bench.buffer_bytes = radar->incoming.endpoint->buffer_bytes;
     const int code = pthread_create(&bench.thread, NULL, play_card, NULL);
     bench.has_started = code == 0;
     return code ? wj_fail(node->error, WJ_FAILED, "cannot start a thread: %s", strerror(code)) : WJ_END;
@@ -128,6 +127,7 @@ static wj_status take_counts(wj_node *node)
 {
     const wj_reception *radar =
         wj_graph_find(((wj_instance *)node)->lane->graph, "radar")->instance->node.setup;
+    bench.buffer_bytes = wj_udp_reader_room(radar->incoming.endpoint->udp);
     memcpy(bench.counts, radar->counts, sizeof bench.counts);
     return WJ_OK;
 }

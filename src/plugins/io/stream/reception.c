@@ -8,7 +8,7 @@
 
 // The ring holds half a second of a gigabit.
 enum { RING_BYTES = 64 << 20, FEWEST_RING_FRAMES = 4, MOST_RING_FRAMES = 1 << 16 };
-enum { WARN_EVERY_S = 10, BOARD_TRIES = 4, ADVISED_BUFFER_BYTES = 32 << 20 };
+enum { WARN_EVERY_S = 10, BOARD_TRIES = 4 };
 enum { READS_BETWEEN_POLLS = 256 };
 
 static char *claim(void *context, bool waits)
@@ -55,11 +55,11 @@ static void warn_of_count(wj_node *node, size_t kind)
 {
     const wj_reception *self = node->setup;
     const wj_phrase count = wj_say_count(self->counts[kind], kind == WJ_DROPPED ? "frame" : "packet");
-    const size_t buffer_bytes = self->incoming.endpoint->buffer_bytes;
-    if (kind == WJ_LOST && buffer_bytes > 0 && buffer_bytes < ADVISED_BUFFER_BYTES)
+    const wj_udp_reader *udp = self->incoming.endpoint->udp;
+    if (kind == WJ_LOST && udp && wj_udp_reader_room(udp) < WJ_UDP_BUFFER_BYTES)
         node->host->warn(node,
-                         "%s lost so far; the socket holds only %s, so try: sysctl net.core.rmem_max=%d",
-                         count.text, wj_say_bytes((double)buffer_bytes).text, ADVISED_BUFFER_BYTES);
+                         "%s lost so far; the kernel holds only %s, so try: sysctl net.core.rmem_max=%d",
+                         count.text, wj_say_bytes((double)wj_udp_reader_room(udp)).text, WJ_UDP_BUFFER_BYTES);
     else if (kind == WJ_LOST)
         node->host->warn(node, "%s lost so far", count.text);
     else if (kind == WJ_MALFORMED)
