@@ -53,6 +53,13 @@ def test_twenty_stripes_fall_by_15_db(wj, spheres, kind):
         assert fall_db(*(ramp(each[:, row]) for each in (out, striped, clean))) > 15
 
 
+def test_a_wrong_factor_where_the_object_is_seen_for_part_of_the_scan(wj):
+    clean = views_of([(0, 150, 0, 80, 1 / 160)])
+    striped = clean * (1 + 0.15 * np.isin(np.arange(COLUMNS), [400, 420, 440]))
+    assert 0.3 < np.mean(clean[..., 440] > 0) < 0.55
+    assert fall_db(cleaned(wj, striped), striped, clean) > 15
+
+
 def test_a_centred_cylinder_keeps_its_density_and_its_rim(wj):
     clean = views_of(CYLINDER)
     assert np.abs(cleaned(wj, clean) - clean).max() < 0.005

@@ -23,7 +23,7 @@ wj_status wj_destripe_create(wj_node *node, const wj_destripe_arithmetic *arithm
     WJ_TRY(node->error->status);
     wj_stripe_job *job = &self->job;
     *job = (wj_stripe_job){.columns = (uint32_t)shape->axes[shape->rank - 1].count,
-                           .reach = 2 * setup->width + 1,
+                           .reach = setup->width + 1,
                            .pixels = wj_shape_elements(shape)};
     self->arithmetic = arithmetic;
     self->views = wj_allocate(node, WJ_MEMORY_LOCAL, setup->views, wj_shape_bytes(shape));

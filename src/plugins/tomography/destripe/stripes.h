@@ -7,7 +7,7 @@
 
 #include "plugins/tomography/gaps.h"
 
-enum { WJ_STRIPE_SECTORS = 7, WJ_WIDEST_STRIPE = 15, WJ_STRIPE_WINDOW = 4 * WJ_WIDEST_STRIPE + 3 };
+enum { WJ_STRIPE_SECTORS = 7, WJ_WIDEST_STRIPE = 30, WJ_STRIPE_WINDOW = 2 * (WJ_WIDEST_STRIPE + 1) + 1 };
 
 typedef enum wj_stripe_stage {
     WJ_STRIPES_SUM,     // adds some views of one sector
@@ -30,6 +30,7 @@ typedef struct wj_stripe_excess {
 
 typedef struct wj_stripe {
     wj_stripe_excess of_mean, of_spread;
+    float share;        // of the value that is in excess, if the stripe looks like a wrong factor; else 0
     float level;        // the pixel's usual value
     float offset, gain; // it gets (value - level) gain - offset added
     bool is_stuck;      // it hardly responds, so it is filled from its neighbours
@@ -125,24 +126,6 @@ WJ_INLINE wj_stripe_excess wj_stripe_excess_at(const float *own, wj_stripe_span 
     return excess;
 }
 
-WJ_INLINE void wj_stripes_compare(const wj_stripe_job *job, size_t pixel)
-{
-    const wj_stripe_span span = wj_stripe_span_of(job, pixel, job->reach);
-    float over_line[WJ_STRIPE_SECTORS], over_median[WJ_STRIPE_SECTORS], levels[WJ_STRIPE_SECTORS];
-    uint32_t count = 0;
-    const float *own = job->profiles + pixel;
-    for (uint32_t sector = 0; sector < job->sectors; sector++, own += job->pixels) {
-        const wj_stripe_excess excess = wj_stripe_excess_at(own, span);
-        over_line[count] = excess.over_line, over_median[count] = excess.over_median, levels[count] = *own;
-        count += !wj_is_gap(*own);
-    }
-    wj_stripe *stripe = &job->stripes[pixel];
-    stripe->of_mean.over_line = wj_stripe_median(over_line, count);
-    stripe->of_mean.over_median = wj_stripe_median(over_median, count);
-    stripe->level = wj_stripe_median(levels, count);
-    stripe->of_spread = wj_stripe_excess_at(own, span);
-}
-
 // The edge of a centred object stands out from a line too, but not from the median. So an excess is believed
 // only as far as that shows it as well, or as is `usual` among the pixels around.
 WJ_INLINE float wj_stripe_believe(wj_stripe_excess excess, float usual)
@@ -150,6 +133,55 @@ WJ_INLINE float wj_stripe_believe(wj_stripe_excess excess, float usual)
     const float most =
         usual + ((excess.over_line < 0) == (excess.over_median < 0) ? 2 * fabsf(excess.over_median) : 0);
     return fminf(fmaxf(excess.over_line, -most), most);
+}
+
+// How badly offset + share * level explains the sectors' excesses.
+WJ_INLINE float wj_stripe_misfit(const float *excesses, const float *levels, uint32_t count, float offset,
+                                 float share)
+{
+    float misfit = 0;
+    for (uint32_t i = 0; i < count; i++)
+        misfit += fabsf(excesses[i] - offset - share * levels[i]);
+    return misfit;
+}
+
+// The share of the level that explains them better than `offset` does, or 0. That finds a wrong factor even
+// at a column which sees the object for less than half the scan.
+WJ_INLINE float wj_stripe_share(const float *excesses, const float *levels, uint32_t count, float offset)
+{
+    float best = 0, least = wj_stripe_misfit(excesses, levels, count, offset, 0), greatest = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const float share = fabsf(excesses[i]) < 0.5F * fabsf(levels[i]) ? excesses[i] / levels[i] : 0;
+        const float misfit = wj_stripe_misfit(excesses, levels, count, 0, share);
+        best = misfit < least ? share : best;
+        least = fminf(least, misfit);
+        greatest = fmaxf(greatest, fabsf(excesses[i]));
+    }
+    uint32_t witnesses = 0;
+    for (uint32_t i = 0; i < count; i++)
+        witnesses += fabsf(excesses[i]) > 0.2F * greatest;
+    return witnesses >= 3 ? best : 0; // a detail may linger across two sectors
+}
+
+WJ_INLINE void wj_stripes_compare(const wj_stripe_job *job, size_t pixel)
+{
+    const wj_stripe_span span = wj_stripe_span_of(job, pixel, job->reach);
+    float over_line[WJ_STRIPE_SECTORS], over_median[WJ_STRIPE_SECTORS];
+    float believed[WJ_STRIPE_SECTORS], levels[WJ_STRIPE_SECTORS];
+    uint32_t count = 0;
+    const float *own = job->profiles + pixel;
+    for (uint32_t sector = 0; sector < job->sectors; sector++, own += job->pixels) {
+        const wj_stripe_excess excess = wj_stripe_excess_at(own, span);
+        over_line[count] = excess.over_line, over_median[count] = excess.over_median;
+        believed[count] = wj_stripe_believe(excess, 0), levels[count] = *own;
+        count += !wj_is_gap(*own);
+    }
+    wj_stripe *stripe = &job->stripes[pixel];
+    stripe->of_mean.over_line = wj_stripe_median(over_line, count);
+    stripe->of_mean.over_median = wj_stripe_median(over_median, count);
+    stripe->share = wj_stripe_share(believed, levels, count, wj_stripe_believe(stripe->of_mean, 0));
+    stripe->level = wj_stripe_median(levels, count);
+    stripe->of_spread = wj_stripe_excess_at(own, span);
 }
 
 WJ_INLINE void wj_stripes_fit(const wj_stripe_job *job, size_t pixel)
@@ -167,6 +199,10 @@ WJ_INLINE void wj_stripes_fit(const wj_stripe_job *job, size_t pixel)
                 excess = wj_stripe_believe(own->of_spread, 0);
     const float most = spread > 0 ? fminf(2 * fabsf(own->offset) / (fabsf(own->level) + spread), 1) : 0;
     own->gain = spread > 0 ? fminf(fmaxf(-excess / spread, -most), most) : 0;
+    if (own->share * excess > 0) {
+        own->gain = -own->share;
+        own->offset = own->share * own->level;
+    }
     own->is_stuck = -excess > 4 * spread && -excess > 1e-3F * fabsf(own->level);
 }
 
