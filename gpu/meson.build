@@ -42,6 +42,7 @@ kernel_names = [
   'destripe',
   'doppler',
   'eq',
+  'faust',
   'filter',
   'gain',
   'histogram',
@@ -64,7 +65,7 @@ kernel_names = [
   'targets',
   'tomo',
 ]
-plugin_sources = ['plugins/convolve.c']
+plugin_sources = ['plugins/convolve.c', 'plugins/faust.c']
 # These round as the CPU does, since their feedback would magnify any difference.
 unfused = ['cfar', 'eq', 'limiter', 'targets']
 kernels = {}
@@ -89,3 +90,11 @@ foreach name, object : kernels
 endforeach
 shared_module('warpjack-cuda', module_sources, objects, kwargs: module_options,
   install: true, install_dir: module_folder, install_rpath: import('fs').parent(nvcc.full_path()) / '../lib64')
+
+# Only this program needs NVRTC, and only a `faust` node starts it.
+nvrtc = dependency('cuda', modules: ['nvrtc'], include_type: 'system', required: get_option('nvrtc'))
+summary('Faust on the GPU', nvrtc.found(), bool_yn: true)
+if nvrtc.found()
+  executable('warpjack-nvrtc', 'nvrtc.c', dependencies: nvrtc, override_options: ['b_sanitize=none'],
+    install: true, install_dir: module_folder, install_rpath: import('fs').parent(nvcc.full_path()) / '../lib64')
+endif

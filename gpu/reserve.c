@@ -1,25 +1,12 @@
 // Keeps some multiprocessors free of the frame lane's kernels. A stream's priority cannot interrupt a running
 // block, so on a full GPU each of a period's kernels would wait for an imaging block to end.
+#include "driver.h"
 #include "module.h"
-
-#include <cuda.h>
 
 #if CUDART_VERSION >= 12050
 
 // The driver splits them in groups of up to 8. On a smaller GPU, the frames would lose too much.
 enum { GROUP = 8, FEWEST_PROCESSORS = 64, API_VERSION = 12050 };
-
-// The module is not linked to the driver, so that it loads without one.
-#define FIND(name)                                                                                           \
-    __typeof__(&(name)) call_##name = NULL;                                                                  \
-    WJ_TRY(find(#name, (void **)&call_##name, error))
-
-static wj_status find(const char *name, void **function, wj_error *error)
-{
-    WJ_TRY(wj_cuda(cudaGetDriverEntryPointByVersion(name, function, API_VERSION, cudaEnableDefault, NULL),
-                   "find green contexts", error));
-    return *function ? WJ_OK : wj_fail(error, WJ_FAILED, "the driver has no green contexts");
-}
 
 static wj_status checked(CUresult code, wj_error *error)
 {
@@ -32,12 +19,12 @@ static wj_status checked(CUresult code, wj_error *error)
 wj_status wj_cuda_reserve_for_sound(const wj_backend *self, wj_error *error)
 {
     wj_cuda_state *cuda = wj_cuda_of(self);
-    FIND(cuDeviceGet);
-    FIND(cuDeviceGetDevResource);
-    FIND(cuDevSmResourceSplitByCount);
-    FIND(cuDevResourceGenerateDesc);
-    FIND(cuGreenCtxCreate);
-    FIND(cuGreenCtxStreamCreate);
+    WJ_FIND_IN_DRIVER(cuDeviceGet, API_VERSION);
+    WJ_FIND_IN_DRIVER(cuDeviceGetDevResource, API_VERSION);
+    WJ_FIND_IN_DRIVER(cuDevSmResourceSplitByCount, API_VERSION);
+    WJ_FIND_IN_DRIVER(cuDevResourceGenerateDesc, API_VERSION);
+    WJ_FIND_IN_DRIVER(cuGreenCtxCreate, API_VERSION);
+    WJ_FIND_IN_DRIVER(cuGreenCtxStreamCreate, API_VERSION);
     CUdevice device = 0;
     CUdevResource all, reserved, rest;
     CUdevResourceDesc description = NULL;

@@ -19,7 +19,7 @@ base = static_library('base',
 )
 
 host_sources = []
-foreach folder : ['base', 'control', 'dsp', 'engine', 'formats', 'isolation', 'jack', 'net', 'plugins', 'preset',
+foreach folder : ['base', 'control', 'dsp', 'engine', 'faust', 'formats', 'isolation', 'jack', 'net', 'plugins', 'preset',
                   'session']
   subdir(folder)
 endforeach
@@ -74,6 +74,7 @@ cli_sources = files(
   'cli/paths.c', 'cli/plugins.c', 'cli/presets.c', 'cli/run.c', 'cli/scan.c', 'cli/scratch.c',
   'cli/child/audio.c', 'cli/child/frames.c', 'cli/child/guard.c', 'cli/child/main.c', 'cli/child/priority.c',
   'cli/child/requests.c', 'cli/child/services.c',
+  'cli/bench/faust.c',
   'cli/bench/bench.c', 'cli/bench/ct.c', 'cli/bench/feeder.c', 'cli/bench/live.c', 'cli/bench/matrix.c',
   'cli/bench/noise_client.c', 'cli/bench/partials.c', 'cli/bench/preset.c', 'cli/bench/sar.c', 'cli/bench/strip.c',
   'cli/bench/range_doppler.c', 'cli/bench/receive.c', 'cli/bench/unpaced.c', 'cli/bench/verdict.c', 'cli/bench/wfs.c',

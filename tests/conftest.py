@@ -8,6 +8,7 @@ from support.program import TOOLS, Program, has_gpu
 
 os.environ["WARPJACK_PLUGIN_PATH"] = str(TOOLS / "plugins")
 os.environ["LV2_PATH"] = f"{TOOLS / 'lv2'}:/usr/lib/lv2"
+os.environ["WARPJACK_FAUST_CACHE"] = str(TOOLS / "faust-cache")
 
 
 def pytest_configure(config):

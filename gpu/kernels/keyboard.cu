@@ -1,23 +1,9 @@
 #include "keyboard.cuh"
 #include "launch.cuh"
+#include "lowest.cuh"
 
 namespace
 {
-
-// The lowest of the block's numbers.
-__device__ uint64_t find_lowest(uint64_t number)
-{
-    __shared__ uint64_t of_warps[WJ_MAX_NOTES / warp_size];
-    for (unsigned offset = warp_size / 2; offset > 0; offset /= 2)
-        number = min(number, __shfl_xor_sync(~0U, number, offset));
-    __syncthreads();
-    if (threadIdx.x % warp_size == 0)
-        of_warps[threadIdx.x / warp_size] = number;
-    __syncthreads();
-    for (unsigned warp = 0; warp < blockDim.x / warp_size; warp++)
-        number = min(number, of_warps[warp]);
-    return number;
-}
 
 // One block, with a thread for each voice. The messages lie across the bus, so they are fetched together.
 __global__ void __launch_bounds__(WJ_MAX_NOTES)

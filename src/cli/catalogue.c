@@ -19,7 +19,7 @@ enum { MAX_PLUGINS = 256 };
 // All of this lasts as long as the process.
 static const wj_plugin *plugins[MAX_PLUGINS + 1];
 static size_t plugin_count;
-static wj_stand_in lv2, outsiders[MAX_PLUGINS];
+static wj_stand_in lv2, faust, outsiders[MAX_PLUGINS];
 static size_t outsider_count;
 
 // A built-in gives way, since it may be younger than the plugin and its presets. It moves to the end of the
@@ -134,8 +134,11 @@ wj_status wj_open_catalogue(wj_catalogue *catalogue, wj_error *error)
 {
     *catalogue = plugins;
     wj_stand_in_for_family(&lv2, &wj_lv2_plugin);
+    wj_stand_in_for_family(&faust, &wj_faust_plugin);
     for (wj_catalogue each = wj_builtin_plugins; *each; each++)
-        plugins[plugin_count++] = *each == &wj_lv2_plugin ? &lv2.plugin : *each;
+        plugins[plugin_count++] = *each == &wj_lv2_plugin     ? &lv2.plugin
+                                  : *each == &wj_faust_plugin ? &faust.plugin
+                                                              : *each;
     WJ_TRY(add_folders(error));
     wj_scan scan = {0};
     const wj_status status = scan_outsiders(&scan, error);

@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "cli/paths.h"
 #include "engine/locks.h"
+#include "faust/program.h"
 #include "formats/file.h"
 #include "preset/midi_map.h"
 #include "preset/surface.h"
@@ -52,6 +53,8 @@ static void print_node(const wj_graph *graph, const wj_vertex *vertex)
     printf("  %-12s %s on %s", instance->name, instance->plugin->name, instance->backend->name);
     print_wiring(graph->preset, &vertex->spec->from);
     print_midi(graph, vertex);
+    if (wj_is_faust(instance->plugin))
+        printf(", %s", wj_say_count(instance->node.instances, "instance").text);
     if (instance->node.out_channels > 0)
         printf(": %s", wj_say_count(instance->node.out_channels, "channel").text);
     if (instance->plugin->output == WJ_PORT_FRAMES)
@@ -110,6 +113,19 @@ static void print_children(const wj_graph *graph)
         puts("");
 }
 
+// A thread of a GPU is that many times slower than a core, so it takes as many instances to make up for it.
+static void print_few_instances(const wj_graph *graph)
+{
+    enum { BREAK_EVEN = 16 };
+    for (size_t n = 0; n < graph->preset->node_count; n++) {
+        const wj_instance *instance = wj_graph_nth_vertex(graph, n)->instance;
+        if (wj_is_faust(instance->plugin) && instance->node.on_device &&
+            instance->node.instances < BREAK_EVEN)
+            printf("%s has %s, and fewer than %d are usually faster with 'backend: cpu'\n", instance->name,
+                   wj_say_count(instance->node.instances, "instance").text, BREAK_EVEN);
+    }
+}
+
 static void describe(const wj_graph *graph)
 {
     const wj_format format = graph->format;
@@ -125,6 +141,7 @@ static void describe(const wj_graph *graph)
 
     print_crossings(graph);
     print_children(graph);
+    print_few_instances(graph);
     const wj_footprint memory = wj_graph_footprint(graph);
     printf("latency: %u frames (%.2f ms)\n", graph->output.latency,
            graph->output.latency / format.rate_hz * 1000);

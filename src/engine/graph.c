@@ -7,6 +7,7 @@
 #include "engine/likeness.h"
 #include "engine/placement.h"
 #include "engine/sink_queue.h"
+#include "preset/faust.h"
 #include "preset/params.h"
 #include "preset/ports.h"
 #include "preset/sample_counts.h"
@@ -114,8 +115,8 @@ static wj_status spread_values(wj_graph *graph, wj_error *error)
     for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
          vertex++) {
         const wj_node *node = &vertex->instance->node;
-        WJ_TRY(wj_spec_spread(graph->preset, vertex->spec, node, error));
         WJ_TRY(wj_spec_spread_instances(graph->preset, vertex->spec, node->instances, error));
+        WJ_TRY(wj_spec_spread(graph->preset, vertex->spec, node, error));
     }
     return WJ_OK;
 }
@@ -126,6 +127,7 @@ static wj_status plan(wj_graph *graph, const wj_graph *previous, wj_error *error
     graph->vertices =
         wj_store_allocate(&graph->store, &wj_cpu_backend, 0, preset->node_count, sizeof(wj_vertex), error);
     WJ_TRY(error->status);
+    WJ_TRY(wj_preset_place_faust(preset, graph->engine->backend->is_device, error));
     for (size_t i = 0; i < preset->node_count; i++)
         graph->vertices[i].spec = &preset->nodes[i];
     // A render that finds its graph wide plans it again, with a shorter period. So offline, a graph that is

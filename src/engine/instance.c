@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 #include "engine/hop.h"
+#include "faust/program.h"
 #include "formats/array.h"
 #include "preset/params.h"
 
@@ -103,7 +104,8 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
     self->plugin = spec->plugin;
     self->engine = engine;
     self->references = 1;
-    const wj_half *half = spec->plugin->flags & WJ_ANY_BACKEND && !wj_stand_in_of(spec->plugin)
+    const wj_half *half = spec->stays_on_cpu ? NULL
+                          : spec->plugin->flags & WJ_ANY_BACKEND && !wj_stand_in_of(spec->plugin)
                               ? spec->plugin->cpu
                               : engine->backend->find_half(engine->backend, spec->plugin);
     if (in_shape && in_shape->is_on_host)
@@ -123,6 +125,7 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
                            .in_shape = in_shape ? &self->in_shape : NULL,
                            .out_channels = in_channels,
                            .out_shape = &self->out_shape,
+                           .setup = wj_faust_program_of(spec->plugin), // for its `configure`
                            .outdated_setup = predecessor.outdated_setup,
                            .former_setup = predecessor.former_setup,
                            .written = spec->written,

@@ -80,8 +80,9 @@ static bool tables_match(preset_pair presets, const wj_param *table, const wj_va
 static bool specs_match(const wj_graph *a_graph, const wj_node_spec *a, const wj_graph *b_graph,
                         const wj_node_spec *b)
 {
-    return a->plugin == b->plugin && tables_match((preset_pair){a_graph->preset, b_graph->preset},
-                                                  a->plugin->params, a->values, b->values);
+    return a->plugin == b->plugin && a->stays_on_cpu == b->stays_on_cpu &&
+           tables_match((preset_pair){a_graph->preset, b_graph->preset}, a->plugin->params, a->values,
+                        b->values);
 }
 
 // This compares the values as the presets wrote them. The live values may be changing on the control thread,

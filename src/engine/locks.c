@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "engine/likeness.h"
 #include "engine/routes.h"
+#include "faust/program.h"
 #include "formats/file.h"
 #include "preset/params.h"
 
@@ -36,6 +37,14 @@ struct wj_locks {
 static bool is_locked(const wj_node_spec *spec)
 {
     return spec->locked && !spec->is_implied;
+}
+
+// A Faust program may not last as long as the locks. So its node goes by the family, and the program counts
+// as the value of its first key.
+static const wj_plugin *lasting_plugin(const wj_node_spec *spec)
+{
+    const wj_faust_program *program = wj_faust_program_of(spec->plugin);
+    return program ? program->family : spec->plugin;
 }
 
 static wj_status trace_own_locks(wj_routes *routes, const wj_graph *graph, wj_error *error)
@@ -85,7 +94,8 @@ static uint64_t digest_row(const wj_graph *graph, const wj_vertex *vertex, size_
     const wj_target target = wj_preset_target(graph->preset, (size_t)(vertex - graph->vertices), row);
     if (vertex->spec->has_sample_counts && wj_param_is_delay(target.param))
         return vertex->spec->counts_digest;
-    uint64_t digest = 0;
+    const wj_faust_program *program = row == 0 ? wj_faust_program_of(vertex->spec->plugin) : NULL;
+    uint64_t digest = program ? wj_digest_text(0, program->name) : 0;
     (void)wj_target_visit(&target, "", digest_leaf, &digest);
     return digest;
 }
@@ -143,7 +153,7 @@ static bool record_node(wj_locks *self, const wj_routes *routes, const wj_vertex
         return false;
     *node = (locked_node){self->nodes,
                           wj_arena_print(&self->arena, "%s", spec->name),
-                          spec->plugin,
+                          lasting_plugin(spec),
                           wj_arena_allocate(&self->arena, spec->rows, sizeof *node->rows),
                           vertex->feed.channels,
                           vertex->instance->node.out_channels,
@@ -191,8 +201,9 @@ wj_status wj_locks_create(const wj_graph *graph, wj_locks **locks, wj_error *err
 static const wj_vertex *find_counterpart(const locked_node *node, const wj_graph *graph)
 {
     const wj_vertex *counterpart = wj_graph_find(graph, node->name);
-    return counterpart && counterpart->spec->locked && counterpart->spec->plugin == node->plugin ? counterpart
-                                                                                                 : NULL;
+    return counterpart && counterpart->spec->locked && lasting_plugin(counterpart->spec) == node->plugin
+               ? counterpart
+               : NULL;
 }
 
 static wj_status check_node(const locked_node *node, const wj_routes *routes, wj_error *error)

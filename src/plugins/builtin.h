@@ -20,6 +20,7 @@
     X(destripe) \
     X(doppler) \
     X(eq) \
+    X(faust) \
     X(filter) \
     X(gain) \
     X(histogram) \

@@ -410,7 +410,9 @@ wj_status wj_changes_apply_records(const json_t *changes, wj_preset *preset, wj_
 {
     for (size_t node = 0; node < preset->node_count; node++)
         for (size_t row = 0; row < preset->nodes[node].rows; row++)
-            if (preset->nodes[node].params[row].type == WJ_RECORD)
+            if (preset->nodes[node].params[row].type == WJ_RECORD &&
+                !wj_param_has_keys_per_instance(
+                    &preset->nodes[node].params[row])) // which are not yet counted
                 WJ_TRY(apply_live_row(changes, preset, wj_preset_target(preset, node, row), error));
     return WJ_OK;
 }

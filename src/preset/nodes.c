@@ -2,7 +2,9 @@
 #include "preset/reader.h"
 
 #include "base/message.h"
+#include "faust/program.h"
 #include "preset/copies.h"
+#include "preset/faust.h"
 #include "preset/library.h"
 #include "preset/lists.h"
 #include "preset/params.h"
@@ -114,9 +116,22 @@ static wj_status read_isolation(wj_reader *reader, const yaml_node_t *body, wj_n
     if (key && isolates != 0 && !(is_possible && (stand_in || spec->plugin->flags & WJ_IS_OUTSIDE)))
         return wj_reader_fail(
             reader, key, "a built-in plugin cannot be isolated, nor one that turns a signal into frames");
-    if (stand_in && (isolates == 0 || !is_possible) &&
-        wj_load_plugin(&stand_in->identity, stand_in->built_in, &spec->plugin, reader->error) != WJ_OK)
+    const wj_faust_program *program = wj_faust_program_of(spec->plugin);
+    if (program && isolates == 0)
+        spec->plugin = &program->plugin;
+    else if (stand_in && (isolates == 0 || !is_possible) &&
+             wj_load_plugin(&stand_in->identity, stand_in->built_in, &spec->plugin, reader->error) != WJ_OK)
         return wj_reader_blame(reader, body);
+    return WJ_OK;
+}
+
+static wj_status read_backend(wj_reader *reader, const yaml_node_t *body, wj_node_spec *spec)
+{
+    const yaml_node_t *key = wj_yaml_find_node_key(reader, body, spec->plugin, "backend");
+    if (key && (!wj_yaml_word(key) || strcasecmp(wj_yaml_text(key), "cpu") != 0))
+        return wj_reader_fail(reader, key,
+                              "write 'backend: cpu', or leave it out for the back end of the run");
+    spec->stays_on_cpu = key;
     return WJ_OK;
 }
 
@@ -223,9 +238,12 @@ static wj_status read_node(wj_reader *reader, const yaml_node_t *body, wj_node_s
 {
     WJ_TRY(read_plugin(reader, body, spec));
     assert(spec->plugin);
-    if (wj_plugin_can(spec->plugin, WJ_HAS_MEMBERS))
+    if (wj_is_faust(spec->plugin))
+        WJ_TRY(wj_read_faust(reader, body, spec));
+    else if (wj_plugin_can(spec->plugin, WJ_HAS_MEMBERS))
         WJ_TRY(find_member(reader, body, spec));
     WJ_TRY(read_isolation(reader, body, spec));
+    WJ_TRY(read_backend(reader, body, spec));
     WJ_TRY(make_table(reader, body, spec));
     WJ_TRY(read_lock(reader, wj_yaml_find_node_key(reader, body, spec->plugin, "locked"), spec));
     reader->shares_lists = !wj_plugin_can(spec->plugin, WJ_HAS_DEFAULTS); // which writes into them

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <strings.h>
 
-const char *const wj_node_keys[] = {"plugin",    "from",         "locked",  "limits",
-                                    "midi_from", "midi_channel", "isolate", NULL};
+const char *const wj_node_keys[] = {"plugin",       "from",    "locked",  "limits", "midi_from",
+                                    "midi_channel", "isolate", "backend", NULL};
 
 const wj_param wj_bypass_param = {"bypass", WJ_SWITCH, WJ_LIVE,
                                   .help = "passes the input on instead, with the same latency"};
@@ -192,10 +192,12 @@ wj_status wj_spec_settle(wj_node_spec *spec, size_t row, wj_error *error)
     for (const wj_pin *pin = spec->pins; pin; pin = pin->next) {
         if (pin->row != row)
             continue;
-        if (pin->part >= pin->value->count)
+        const bool is_whole = pin->part == WJ_ALL_PARTS;
+        if (!is_whole && pin->part >= pin->value->count)
             return wj_fail(error, WJ_BAD_INPUT, "%s: %s has only %s", pin->origin, spec->name,
                            wj_say_count(pin->value->count, wj_param_part_noun(&spec->params[row])).text);
-        pin->value->numbers[pin->part] = pin->number;
+        for (size_t i = is_whole ? 0 : pin->part; i < (is_whole ? pin->value->count : pin->part + 1); i++)
+            pin->value->numbers[i] = pin->number;
         pin->value->given = true;
     }
     return WJ_OK;
@@ -292,18 +294,35 @@ wj_status wj_spec_spread(wj_preset *preset, wj_node_spec *spec, const wj_node *n
     return WJ_OK;
 }
 
+static wj_status spread_field(wj_preset *preset, const wj_node_spec *spec, const wj_param *field,
+                              wj_value *value, size_t count, wj_error *error)
+{
+    const bool is_readout = field->flags & WJ_READOUT;
+    if (value->count == count)
+        return WJ_OK;
+    if (value->count != 1 && !is_readout)
+        return wj_fail(error, WJ_BAD_INPUT, "%s: %s has %zu values, but %s has %s", value->origin,
+                       field->name, value->count, spec->name, wj_say_count(count, "instance").text);
+    double *numbers = wj_arena_allocate(&preset->arena, count, sizeof *numbers);
+    if (!numbers)
+        return wj_out_of_memory(error);
+    for (size_t i = 0; !is_readout && i < count; i++)
+        numbers[i] = value->numbers[0];
+    value->numbers = numbers;
+    value->count = count;
+    return WJ_OK;
+}
+
 wj_status wj_spec_spread_instances(wj_preset *preset, wj_node_spec *spec, size_t instances, wj_error *error)
 {
-    for (size_t row = 0; instances > 1 && row < spec->rows; row++) {
+    for (size_t row = 0; instances > 0 && row < spec->rows; row++) {
+        const wj_param *fields = spec->params[row].fields;
         wj_value *values = spec->values[row].fields;
-        for (size_t i = 0; values && spec->params[row].fields[i].name; i++) {
-            if (!(spec->params[row].fields[i].flags & WJ_PER_INSTANCE))
-                continue;
-            values[i].numbers = wj_arena_allocate(&preset->arena, instances, sizeof(double));
-            values[i].count = instances;
-            if (!values[i].numbers)
-                return wj_out_of_memory(error);
-        }
+        if (values && wj_param_has_keys_per_instance(&spec->params[row]))
+            WJ_TRY(wj_check_memory(wj_table_rows(fields) * instances * sizeof(double), error));
+        for (size_t i = 0; values && fields[i].name; i++)
+            if (fields[i].flags & WJ_PER_INSTANCE)
+                WJ_TRY(spread_field(preset, spec, &fields[i], &values[i], instances, error));
     }
     return WJ_OK;
 }

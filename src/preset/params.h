@@ -47,15 +47,32 @@ static inline bool wj_param_is_trigger(const wj_param *param)
     return param->flags & WJ_TRIGGER;
 }
 
-// Whether one value may stand for those of all channels or voices.
+// Only the controls of `faust` are such keys.
+static inline bool wj_param_is_key_per_instance(const wj_param *param)
+{
+    return param->flags & WJ_PER_INSTANCE && !(param->flags & WJ_READOUT);
+}
+
+static inline bool wj_param_has_keys_per_instance(const wj_param *record)
+{
+    const wj_param *field = record->fields;
+    while (field && field->name && !wj_param_is_key_per_instance(field))
+        field++;
+    return field && field->name;
+}
+
+// Whether one value may stand for those of all channels, voices or instances.
 static inline bool wj_param_spreads(const wj_param *param)
 {
-    return param->flags & (WJ_PER_CHANNEL | WJ_PER_INPUT | WJ_PER_VOICE);
+    return param->flags & (WJ_PER_CHANNEL | WJ_PER_INPUT | WJ_PER_VOICE) ||
+           wj_param_is_key_per_instance(param);
 }
 
 // What each of its values is for.
 static inline const char *wj_param_part_noun(const wj_param *param)
 {
+    if (param->flags & WJ_PER_INSTANCE || wj_param_has_keys_per_instance(param))
+        return "instance";
     return param->flags & WJ_PER_VOICE ? "voice" : param->flags & WJ_PER_INPUT ? "input" : "channel";
 }
 
@@ -101,7 +118,7 @@ size_t wj_spec_bytes_to_spread(const wj_node_spec *spec, const wj_node *node);
 // value for each of those of `node`, once that is configured.
 wj_status wj_spec_spread_voices(wj_preset *preset, wj_node_spec *spec, wj_error *error);
 wj_status wj_spec_spread(wj_preset *preset, wj_node_spec *spec, const wj_node *node, wj_error *error);
-// Gives each WJ_PER_INSTANCE readout room for that many values.
+// Gives each WJ_PER_INSTANCE field that many values. It comes before wj_spec_spread, which settles the rows.
 wj_status wj_spec_spread_instances(wj_preset *preset, wj_node_spec *spec, size_t instances, wj_error *error);
 // Brings a row that has been spread in line with the key that it follows, and with its pins.
 wj_status wj_spec_settle(wj_node_spec *spec, size_t row, wj_error *error);

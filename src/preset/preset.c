@@ -6,6 +6,7 @@
 #include "isolation/stand_in.h"
 #include "preset/chains.h"
 #include "preset/changes.h"
+#include "preset/faust.h"
 #include "preset/midi_map.h"
 #include "preset/params.h"
 #include "preset/reader.h"
@@ -235,6 +236,7 @@ void wj_preset_free(wj_preset *preset)
     if (!preset)
         return;
     wj_preset_forget_files(preset);
+    wj_preset_release_faust(preset);
     wj_arena_free(&preset->arena);
     free(preset);
 }

@@ -39,13 +39,15 @@ typedef struct wj_range {
     double min, max;
 } wj_range;
 
+#define WJ_ALL_PARTS SIZE_MAX
+
 // One number that `--set` gave. It has to wait until the node knows its channels, and to outlast the kept
 // values of the rest of its row.
 typedef struct wj_pin {
     struct wj_pin *next;
     size_t row;
     wj_value *value; // the row's, or one within it
-    size_t part;
+    size_t part;     // or WJ_ALL_PARTS
     double number;
     const char *origin;
 } wj_pin;
@@ -69,6 +71,7 @@ typedef struct wj_node_spec {
     bool *is_set;      // the same: whole, by `--set`
     wj_range *limits;  // the same
     bool locked;
+    bool stays_on_cpu;   // it says `backend: cpu`
     bool protects;       // its plugin is WJ_PROTECTS, and the preset does not say `locked: false`
     bool refuses_bypass; // for that reason, or because of its limits
     bool is_implied;     // added by the host, to turn a signal into frames
@@ -116,6 +119,7 @@ typedef struct wj_preset {
     size_t surface_count;
     struct wj_midi_mapping *midi_map; // see midi_map.h
     size_t midi_map_count;
+    struct wj_faust_hold *faust_holds; // see faust.h
     wj_file_use *files;
     wj_file_index file_index;
     bool ignores_unwritable; // while it is set, a file that cannot be written is the writer's trouble

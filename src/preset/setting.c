@@ -36,8 +36,9 @@ static wj_status pin(pinning *self, const wj_target *target, size_t part, double
 static wj_status pin_leaf(void *context, const wj_target *leaf, const char *address)
 {
     (void)address;
+    const bool is_for_all = wj_param_spreads(leaf->param) && leaf->value->count == 1;
     for (size_t i = 0; leaf->param->flags & WJ_LIVE && leaf->value->given && i < leaf->value->count; i++)
-        WJ_TRY(pin(context, leaf, i, leaf->value->numbers[i]));
+        WJ_TRY(pin(context, leaf, is_for_all ? WJ_ALL_PARTS : i, leaf->value->numbers[i]));
     return WJ_OK;
 }
 

@@ -9,7 +9,7 @@ from support.program import PROGRAM
 
 LISTED = json.loads(subprocess.run([PROGRAM, "plugins", "--json"], capture_output=True, check=True,
                                    env={"WARPJACK_PLUGIN_PATH": ""}).stdout)
-NAMES = [plugin["name"] for plugin in LISTED if plugin["name"] not in ("lv2", "receive", "send")]
+NAMES = [plugin["name"] for plugin in LISTED if plugin["name"] not in ("faust", "lv2", "receive", "send")]
 
 
 def validate(wj, name, code=0):

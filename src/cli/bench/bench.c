@@ -20,6 +20,8 @@ static const workload workloads[] = {
     {"moving", "live: 256 sources to two ears through 360 sets of 2 s, changing every 5 ms", LIVE,
      wj_bench_moving},
     {"wfs", "live: 256 moving sources on 512 loudspeakers, by wave field synthesis", LIVE, wj_bench_wfs},
+    {"faust", "live: 16,384 Faust sawtooths through tanh and a ladder filter, summed", LIVE, wj_bench_faust},
+    {"faust-reverb", "live: 4,096 of Faust's mono Freeverb, summed", LIVE, wj_bench_faust_reverb},
     {"together", "live: matrix-64 while sar keeps the GPU busy", LIVE, wj_bench_together},
     {"receive", "live: matrix-64 beside 1 Gbit/s of DCA1000 packets, through to detections", LIVE,
      wj_bench_receive},

@@ -19,6 +19,9 @@ wj_status wj_bench_strip(const wj_options *options, wj_engine *engine, json_t *r
 wj_status wj_bench_partials(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
 wj_status wj_bench_moving(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
 wj_status wj_bench_wfs(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
+wj_status wj_bench_faust(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
+wj_status wj_bench_faust_reverb(const wj_options *options, wj_engine *engine, json_t *report,
+                                wj_error *error);
 wj_status wj_bench_sar(const wj_options *options, wj_engine *engine, json_t *report, wj_error *error);
 wj_status wj_bench_sar_autofocus(const wj_options *options, wj_engine *engine, json_t *report,
                                  wj_error *error);

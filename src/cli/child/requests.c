@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/machine.h"
+#include "faust/program.h"
 #include "isolation/shapes.h"
 #include "plugins/builtin.h"
 #include "preset/library.h"
@@ -203,6 +204,7 @@ static void await_hops(wj_ipc *in)
 static void destroy(wj_guest *guest, wj_ipc *out)
 {
     wj_instance_release(guest->instance);
+    wj_faust_program_release(wj_faust_program_of(guest->spec.plugin));
     fflush(stdout); // the host may kill us now
     if (guest->region.readouts)
         munmap(guest->region.readouts, wj_region_bytes(guest->size));

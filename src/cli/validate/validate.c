@@ -2,6 +2,7 @@
 #include "cli/validate/validate.h"
 
 #include "cli/scratch.h"
+#include "faust/program.h"
 #include "plugins/builtin.h"
 #include "preset/params.h"
 
@@ -176,6 +177,9 @@ static wj_status add_probe(validation *self, wj_catalogue catalogue, wj_error *e
 wj_status wj_validate(const wj_options *options, wj_catalogue catalogue, const wj_plugin *plugin,
                       wj_error *error)
 {
+    if (wj_is_faust(plugin))
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "faust has no code of its own to validate; 'warpjack check' compiles a preset's");
     if (plugin->find_member)
         return wj_fail(error, WJ_BAD_INPUT, "%s stands for many plugins; validate one by its %s",
                        plugin->name, plugin->params->name);

@@ -1,0 +1,103 @@
+"""`faust` while it plays: controls, readouts, edits and crashes."""
+
+import os
+
+import pytest
+
+from support import faust
+from support.children import children
+from support.program import wait_until
+from support.signals import RATE, assert_no_click, cycle_peaks, tone
+from support.web import Web
+
+LEVEL = 'hslider("level [unit: G]", 1, 0, 2, 0.01) : si.smoo'
+FIRST = faust.node(f'process = *({LEVEL}), ({LEVEL} : hbargraph("seen", 0, 2)) : attach;')
+SECOND = faust.node(f'process = *(hslider("before", 0.5, 0, 1, 0.01)) : *({LEVEL});')
+DIVIDER = faust.node('process = 12 / int(nentry("by", 1, 0, 9, 1)), (12 % int(nentry("by", 1, 0, 9, 1)));')
+
+
+def test_controls_are_live_and_kept_for_each_instance(wj, rig):
+    preset = wj.preset({"f": {**FIRST, "limits": {"controls": {"level": [0, 1.5]}}}}, inputs=3)
+    host = rig.play(preset, "--state", "state.json", "--http", "0")
+    host.osc.send("/f/controls/level", 0.25)
+    host.osc.send("/f/controls/level/2", 2.0)
+    wait_until(lambda: host.osc.get("/f/controls/seen") == pytest.approx([0.25, 1.5, 0.25], abs=1e-3), "the readouts")
+    assert Web(host).json("/f/controls/level")["RANGE"][0] == {"MIN": 0, "MAX": 1.5}
+    for key in "code", "file":
+        assert "only in the preset" in host.osc.refused(f"/f/{key}", "process = 1;")
+    host.quit()
+    for settings, expected in [([], [0.25, 1.5, 0.25]), (["--set", "f/controls/level/3=1"], [0.25, 1.5, 1]),
+                               (["--set", "f/controls/level=0.5"], [0.5] * 3)]:
+        host = rig.play(preset, "--state", "state.json", *settings)
+        assert (host.osc.get("/f/controls/level") * 3)[:3] == expected
+        host.quit()
+
+
+def test_an_edit_fades_in_with_its_values_and_a_mistake_leaves_the_old_code(wj, rig):
+    host = rig.play(wj.preset({"f": FIRST}, inputs=1), "--watch")
+    host.osc.send("/f/controls/level", 0.5)
+    host.wait_for_periods(RATE // 4 // 256)
+    with rig.recording(tone(), 1, RATE // 3) as result:
+        host.wait_for_periods(10)
+        wj.preset({"f": {**FIRST, "code": 'import("http://127.0.0.1:1/a.lib");'}}, inputs=1)
+        host.wait_for_log(r"--watch failed.*preset.yaml:7: cannot import")
+        wj.preset({"f": SECOND}, inputs=1)
+        wait_until(lambda: host.log.count("playing") == 2, "the edit")
+    peaks = cycle_peaks(result[0][0])
+    assert (peaks[2], peaks[-2]) == pytest.approx((0.25, 0.125), abs=1e-3) and peaks[1:].min() > 0.05
+    assert_no_click(result[0][0, 480:])
+    assert "has no key 'seen'" in host.osc.refused("/f/controls/seen")
+
+
+@faust.needs_faust
+def test_an_imported_file_is_watched_and_a_reload_keeps_an_unchanged_node(cpu, cpu_rig):
+    (cpu.folder / "k.lib").write_text("k = 1;")
+    host = cpu_rig.play(cpu.preset({"f": {"plugin": "faust", "code": 'import("k.lib"); process = k;', "locked": True}}),
+                        "--watch")
+    before = children(host.process)
+    host.osc.command("/host/reload")
+    assert len(before) == 1 and children(host.process) == before
+    (cpu.folder / "k.lib").write_text("k = 0.5;")
+    host.osc.command("/host/reload")
+    wait_until(lambda: cpu_rig.loop([], 1, 10)[0, -1] == 0.5, "the new code")
+    (cpu.folder / "k.lib").write_text("k = 0.25;")
+    wait_until(lambda: cpu_rig.loop([], 1, 10)[0, -1] == 0.25, "--watch")
+
+
+@pytest.mark.plain_build
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="only there does a division by zero crash")
+def test_a_crash_is_contained(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset({"f": DIVIDER}))
+    host.osc.send("/f/controls/by", 0)
+    host.wait_for_log("SIGFPE")
+    wait_until(lambda: host.osc.get("/f/controls/by") == [1] and not host.osc.status()["failed"], "the restart")
+
+
+@pytest.mark.full
+@pytest.mark.plain_build
+@faust.needs_faust
+@pytest.mark.parametrize("keys", [{"isolate": False}, {}])
+def test_a_thousand_edits_leak_nothing(cpu, cpu_rig, keys, monkeypatch):
+    """The second node stays, and with it the child."""
+    def write(edit):
+        edited = {"plugin": "faust", "code": f"process = *({edit}) : @(999) : max(-1);", **keys}
+        return cpu.preset({"f": edited, "kept": {**SECOND, **keys}}, inputs=1)
+
+    def measure():
+        pids = [host.process.pid, *children(host.process)]
+        fields = [dict(line.split(":", 1) for line in open(f"/proc/{pid}/status")) for pid in pids]
+        return (sum(int(each["RssAnon"].split()[0]) for each in fields),
+                sum(len(os.listdir(f"/proc/{pid}/fd")) + len(open(f"/proc/{pid}/maps").readlines()) for pid in pids))
+
+    cpu_rig.environment["WARPJACK_FAUST_CACHE"] = str(cpu.folder / "cache")
+    host, marks = cpu_rig.play(write(2)), []
+    edits = int(os.environ.get("WARPJACK_TEST_EDITS", 1000))
+    for edit in range(1, edits + 1):
+        write(edit + 2)
+        host.osc.command("/host/reload")
+        if edit in (edits // 5, edits):
+            host.osc.command("/host/reload")  # which waits for the last old graph to be freed
+            marks.append(measure())
+    print("kB, and descriptors with mappings:", marks)
+    assert marks[1][0] - marks[0][0] < 1000 and marks[1][1] - marks[0][1] < 20
+    assert len(list((cpu.folder / "cache").iterdir())) <= 1000
