@@ -5,4 +5,4 @@ host_sources += files(
   'osc.c', 'osc_state.c', 'outbox.c', 'packet.c', 'packet_queue.c', 'pattern.c', 'ramp_list.c',
   'ramp_player.c',
 )
-host_sources += files('adm.c', 'poses.c', 'trackers.c')
+host_sources += files('adm.c', 'live_keys.c', 'poses.c', 'trackers.c')

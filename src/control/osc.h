@@ -13,7 +13,8 @@
 //   host_addresses  handles /host/...
 //   learn           handles /host/learn, and waits for its control
 //   node_addresses  handles /NODE/...
-//   poses           sets the keys that a position or a pose stands for, through node_addresses
+//   poses           sets the keys that a position or a pose stands for
+//   live_keys       sets one live key
 //   ramp_player     starts, advances and ends ramps
 //   call            the message that is being handled
 //   osc_state       the server's struct

@@ -1,7 +1,7 @@
 #include "control/poses.h"
 
 #include "base/message.h"
-#include "control/node_addresses.h"
+#include "control/live_keys.h"
 
 #include <string.h>
 
@@ -50,11 +50,13 @@ wj_status wj_call_set_key(wj_call *call, wj_subject subject, const char *key, co
                           size_t count)
 {
     wj_phrase address;
-    WJ_TRY(find_key(call, subject, key, &address, &(wj_target){0}));
+    wj_target target = {0};
+    WJ_TRY(find_key(call, subject, key, &address, &target));
+    WJ_TRY(wj_target_check_writable(call->osc->graph->preset, &target, &call->error));
     const wj_message *original = call->message;
     const wj_message part = {original->address, count, numbers};
     call->message = &part;
-    const wj_status status = wj_call_node(call, address.text, NULL);
+    const wj_status status = wj_call_set_live(call, address.text, &target, numbers, true);
     call->message = original;
     return status;
 }

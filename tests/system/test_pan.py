@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.spatial import ConvexHull
+from scipy.spatial.transform import Rotation
 
 from support.signals import accuracy_db, assert_no_click, noise, tone
 from support.speakers import direction, pan, play, ring
@@ -13,6 +14,7 @@ LAYOUTS = {
     "arc": direction([60, 30, 0, -30, -60], 15), "5.0": direction([30, -30, 0, 110, -110]), "dome": DOME,
     "uneven ring": direction([0, 60, 120, 180, -120, -60], [2, -3, 1, 0, 1, -3]),
     "upright ring": direction([0, 0, 0, 180, 180, 180], [-60, 0, 60] * 2),
+    "tilted ring": Rotation.from_euler("xz", [0.7, 0.4]).apply(ring(12)),
     "wall": [[3, y, z] for y in (-1, 0, 1) for z in (-1, 0, 1)],
 }
 

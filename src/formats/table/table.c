@@ -94,6 +94,9 @@ static wj_status read_array(const wj_array *array, wj_table_layout layout, wj_ta
         return wj_fail(error, WJ_BAD_INPUT,
                        "%s must hold real numbers as [row][column], in up to %d rows of %zu to %zu columns",
                        array->path, MAX_ARRAY_ROWS, layout.required, layout.count);
+    if (layout.directions > 0 && width == layout.count - layout.directions + 1)
+        return wj_fail(error, WJ_BAD_INPUT, "%s has %zu columns, but %s needs %s after it", array->path,
+                       width, layout.names[width - 1], layout.names[width]);
     *table = (wj_table){calloc(array->dims[0], layout.count * sizeof *table->cells), array->dims[0]};
     if (!table->cells)
         return wj_out_of_memory(error);

@@ -6,6 +6,8 @@ import {ask, observe, send} from './link.js';
 const MOST_SOURCES = 1024; // that are shown
 const EDGE = 0.92;         // a source beyond this share of the view stays at its edge
 const KEY_STEP = 0.025;    // the share of the view by which an arrow key moves a source
+const TAP_PIXELS = 4;      // a pointer that moves no further has only chosen the source
+const KEY_RUN_MS = 500;    // presses this close add up, though warpjack has not yet answered the last
 const SIZES_M = [0.5, 1, 1.5, 2, 3, 5, 8, 12, 20, 30, 50, 100, 200, 500, 1100];
 const ARROWS = {ArrowUp: [1, 0], ArrowDown: [-1, 0], ArrowLeft: [0, 1], ArrowRight: [0, -1]};
 const zooms = new Map(); // by node, the size that the user chose, so that it outlasts a load
@@ -50,7 +52,7 @@ function drawFloor({speakers = [], radius_m: radiusM}, sizeM) {
 
 function panel({name, locked, room}) {
   const count = Math.min(room.sources, MOST_SOURCES);
-  let isStale = false, held = null, sizeM = 0;
+  let isStale = false, held = null, keyed = null, sizeM = 0;
   const changed = () => {
     if (!isStale) requestAnimationFrame(draw);
     isStale = true;
@@ -80,6 +82,8 @@ function panel({name, locked, room}) {
     },
     onpointermove: event => {
       if (held?.pointer !== event.pointerId) return;
+      held.hasLeft ||= Math.hypot(event.clientX - held.x, event.clientY - held.y) > TAP_PIXELS;
+      if (!held.hasLeft) return;
       const perPixel = 2 * sizeM / floor.clientWidth;
       moveBy(i, held.from, (held.y - event.clientY) * perPixel, (held.x - event.clientX) * perPixel);
     },
@@ -87,7 +91,10 @@ function panel({name, locked, room}) {
     onkeydown: event => {
       if (!ARROWS[event.key]) return;
       event.preventDefault();
-      moveBy(i, placeOf(i), ...ARROWS[event.key].map(way => way * KEY_STEP * 2 * sizeM));
+      const [x, y, z] = keyed?.i === i && event.timeStamp - keyed.atMs < KEY_RUN_MS ? keyed.place : placeOf(i);
+      const [ahead, left] = ARROWS[event.key].map(way => way * KEY_STEP * 2 * sizeM);
+      keyed = {i, atMs: event.timeStamp, place: [x + ahead, y + left, z]};
+      moveBy(i, [x, y, z], ahead, left);
     },
     onfocus: changed,
     onblur: changed,

@@ -87,10 +87,12 @@ static uint32_t find_farthest(const wj_hull *self, const uint32_t *corners, size
     return farthest;
 }
 
-// Points are taken in a scattered order, since the next of a ring would see nearly every face.
+// Points are taken in a scattered order, since the next of a ring would see nearly every face. The last few
+// come first: they close the gaps, without which a ring's points would lie in one face, as rounding has them.
 bool wj_hull_build(wj_hull *self, const wj_place *directions, uint32_t count)
 {
-    enum { PRIME = 7919 }; // above any count
+    enum { PRIME = 7919, FEW = 16 }; // the first is above any count
+    const uint32_t rest = count > FEW ? count - FEW : 0;
     uint32_t first[4] = {0};
     for (self->point_count = 0; self->point_count < count; self->point_count++)
         self->points[self->point_count] = nudge(directions[self->point_count], self->point_count);
@@ -101,7 +103,7 @@ bool wj_hull_build(wj_hull *self, const wj_place *directions, uint32_t count)
     self->face_count = 2;
     bool is_sound = insert(self, first[3]);
     for (uint32_t i = 0; is_sound && i < count; i++) {
-        const uint32_t point = i * PRIME % count;
+        const uint32_t point = i < count - rest ? count - 1 - i : i * PRIME % rest;
         if (point != first[0] && point != first[1] && point != first[2] && point != first[3])
             is_sound = insert(self, point);
     }
