@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from support.page import Page
 from support.program import wait_until
 from support.speakers import pan, ring
 from support.web import Web
-from system.test_page import Page
 
 pytestmark = pytest.mark.full
 FLOOR = '[id="room:p"] .floor'
@@ -21,7 +21,7 @@ def host(cpu, cpu_rig):
     pytest.importorskip("selenium")
     nodes = {"p": pan(cpu, ring(12, 2.5), azimuth_deg=[0, 90], limits={"distance_m": [0, 4]}),
              "ears": {"plugin": "binaural", "from": "in", "azimuth_deg": [30, -30], "flip": "yaw"},
-             "fixed": pan(cpu, ring(4), locked=True, **{"from": "in"})}
+             "fixed": {"plugin": "pan", "from": "in", "speakers": "speakers.npy", "locked": True}}
     return cpu_rig.play(cpu.preset(nodes, inputs=2, output=list(nodes)), "--http", "0", period=1024)
 
 

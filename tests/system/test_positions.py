@@ -66,14 +66,16 @@ def test_the_default_distance_follows_the_loudspeakers_through_a_reload(cpu, cpu
 
 
 def heard(cpu, events=(), **keys):
-    return play(cpu, {"ears": {**EARS, **keys}}, noise(2, 1000), [(0, *event) for event in events or [("/ears/mute", 0)]])
+    rows = [(0, *event) for event in events or [("/ears/mute", 0)]]
+    return play(cpu, {"ears": {**EARS, **keys}}, noise(2, 1000), rows, "--rate", 44100)  # the set's own rate
 
 
 def test_each_form_of_a_pose_is_heard_as_its_angles(cpu):
     expected = heard(cpu, **POSE)
     turn, other = quaternion(50, -20, 35), ("/ears/ypr", 80, -10, 25)
-    # The second is the tracker's pose on that head, if it sits there as it did when `other` meant straight ahead.
-    mounted = Rotation.from_euler("ZYX", [130, 20, 35], degrees=True) * Rotation.from_euler("YX", [10, 25], degrees=True)
+    # The tracker's pose on that head, if it sits there as it did when `other` meant straight ahead.
+    mount = Rotation.from_euler("YX", [10, 25], degrees=True)
+    mounted = Rotation.from_euler("ZYX", [50 + 80, 20, 35], degrees=True) * mount
     for events, keys in [
         ([("/ears/ypr", 410, 340, 35)], {}), ([("/ears/quaternion", *(-2 * turn))], {}),
         ([("/ears/ypr", -50, -20, -35)], {"flip": ["yaw", "roll"]}),
@@ -102,8 +104,9 @@ def test_trackers_addresses_reach_every_head_that_is_not_locked_unless_they_are_
 
     turn = quaternion(50, -20, 35).tolist()
     for messages in [[("/ypr", 50, -20, 35)], [("/SceneRotator/ypr", 50, -20, 35)], [("/quat", *turn)],
-                     [("/yaw", 50), ("/SceneRotator/pitch", -20), ("/roll", 35)], [("/SceneRotator/quaternions", *turn)],
-                     [("/xyzypr", 1, 2, 3, 50, -20, 35)], [("/xyzquat", 1, 2, 0, *turn)]]:
+                     [("/yaw", 50), ("/SceneRotator/pitch", -20), ("/roll", 35)],
+                     [("/SceneRotator/quaternions", *turn)], [("/xyzypr", 1, 2, 3, 50, -20, 35)],
+                     [("/xyzquat", 1, 2, 0, *turn)]]:
         host.osc.send("/ypr", 0, 0, 0)
         for message in messages:
             host.osc.send(*message)

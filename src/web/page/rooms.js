@@ -136,7 +136,7 @@ function panel({name, locked, room}) {
     resize(SIZES_M[clamp(SIZES_M.indexOf(sizeM) + by, 0, SIZES_M.length - 1)]);
     zooms.set(name, sizeM);
   }}, text);
-  const reachM = Math.max(2 * room.radius_m, ...(room.speakers ?? []).flat().map(metres => 1.1 * Math.abs(metres)));
+  const reachM = Math.max(1.9 * room.radius_m, ...(room.speakers ?? []).flat().map(metres => 1.1 * Math.abs(metres)));
   resize(zooms.get(name) ?? SIZES_M.find(size => size >= reachM) ?? SIZES_M.at(-1));
   return html('figure', {class: 'card', id: `room:${name}`},
     html('figcaption', {}, html('h2', {}, name), note, zoom('Zoom out of', '−', 1), zoom('Zoom into', '+', -1)), floor);
