@@ -9,6 +9,7 @@ import pytest
 from support import osc
 from support.program import PATIENCE_S, tool
 from support.signals import accuracy_db, noise
+from support.sofa import needs_kemar
 from support.speakers import pan, play, ring
 
 ADM = {"adm": "p"}
@@ -87,6 +88,7 @@ def test_values_are_clamped_and_each_form_answers_for_the_others(cpu, cpu_rig, a
         assert saying in host.osc.refused(f"/adm/{address}", 0.5)
 
 
+@needs_kemar
 def test_the_listener_is_the_head(cpu, cpu_rig):
     host = cpu_rig.play(cpu.preset({"p": {"plugin": "binaural"}}, inputs=1, osc=ADM))
     host.osc.send("/adm/lis/ypr", 30.0, 20.0, -10.0)

@@ -8,10 +8,18 @@ from scipy.spatial.transform import Rotation
 
 from support.osc import bundle, encode
 from support.signals import accuracy_db, noise
+from support.sofa import cartesian, save_sofa
 from support.speakers import pan, play, ring
 
-EARS = {"plugin": "binaural", "azimuth_deg": [40, -110], "elevation_deg": [10, 30]}
+EARS = {"plugin": "binaural", "sofa": "ears.sofa", "azimuth_deg": [40, -110], "elevation_deg": [10, 30]}
 POSE = {"yaw_deg": 50, "pitch_deg": -20, "roll_deg": 35}
+
+
+@pytest.fixture(autouse=True)
+def ears(cpu):
+    """A small set, in which every direction sounds different."""
+    azimuths, elevations = [0, 90, 180, 270, 0, 0], [0, 0, 0, 0, 90, -90]
+    save_sofa(cpu.folder / "ears.sofa", noise(6, 2, 32), cartesian(azimuths, elevations))
 
 
 def quaternion(yaw, pitch, roll):
@@ -67,7 +75,7 @@ def test_the_default_distance_follows_the_loudspeakers_through_a_reload(cpu, cpu
 
 def heard(cpu, events=(), **keys):
     rows = [(0, *event) for event in events or [("/ears/mute", 0)]]
-    return play(cpu, {"ears": {**EARS, **keys}}, noise(2, 1000), rows, "--rate", 44100)  # the set's own rate
+    return play(cpu, {"ears": {**EARS, **keys}}, noise(2, 1000), rows)
 
 
 def test_each_form_of_a_pose_is_heard_as_its_angles(cpu):
