@@ -46,7 +46,7 @@ function tableView({columns}) {
     return `${y.count} row${y.count === 1 ? '' : 's'}`;
   };
   const table = html('table', {}, head, body);
-  table.style.minWidth = `${columns.length * Math.max(8, ...columns.map(name => name.length)) * LETTER_PX}px`;
+  table.style.minWidth = `${columns.length * Math.max(10, ...columns.map(name => name.length)) * LETTER_PX}px`;
   return {element: html('div', {class: 'table', tabindex: 0}, table), show};
 }
 
