@@ -2,6 +2,7 @@
 #   warpjack render ct-parallel
 # For a real scan, make `counts` {plugin: read, file: scan/tomo_*.tif}, or name a folder, one TIFF or a .npy.
 # Name the files of the dark and flat images in `paths`, and give `volume` your views (or angles), center and pixel.
+# `center: auto` finds the axis. Against rings, put `clean: {plugin: destripe}` between `paths` and `volume`.
 version: 1
 nodes:
   counts:

@@ -261,7 +261,9 @@ wj_status wj_graph_build(wj_graph *graph, const wj_graph *previous, wj_error *er
     WJ_TRY(status);
     wj_store_touch(&graph->store);
     for (size_t i = 0; i < graph->preset->node_count; i++) {
-        wj_store_touch(&graph->vertices[i].instance->store);
+        // A render has no deadline, and a short one uses little of a ring of frames.
+        if (!graph->format.offline || !graph->vertices[i].instance->ring.frames)
+            wj_store_touch(&graph->vertices[i].instance->store);
         touch_lines(&graph->vertices[i].feed);
     }
     touch_lines(&graph->output);

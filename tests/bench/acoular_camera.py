@@ -36,7 +36,7 @@ def with_acoular(data: pathlib.Path, recording: pathlib.Path, precision: str) ->
     beamformer = acoular.BeamformerBase(freq_data=spectra, steer=steering, r_diag=True, cached=False,
                                         precision=precision)
     power = np.sum(beamformer.result[spectra.ind_low:spectra.ind_high], 0)
-    samples.h5f.close()
+    samples.data._v_file.close()
     return power.reshape(SIDE, SIDE).T
 
 

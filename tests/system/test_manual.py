@@ -71,6 +71,7 @@ def files(cpu, monkeypatch):
     np.save(folder / "rooms.npy", np.ones((100, 2, 10)))
     np.save(folder / "sweeps.npy", np.ones((1, 64), np.complex64))
     (folder / "array.csv").write_text(blocks("docs/arrays.md", "csv")[0])
+    (folder / "factors.csv").write_text("0.8\n0.9\n1.1\n")
     (folder / "track.csv").write_text("x,y,z\n0,0,0\n")
     for name, source in [("room", "README.md-1"), ("rig", "README.md-1"), ("encore", "README.md-1"),
                          ("scan", "docs/tomography.md-2")]:

@@ -1,8 +1,8 @@
 // The sizes and the track of `sar`, with points in the noise, and an antenna that sways by a wavelength.
 #include "cli/bench/feeder.h"
 #include "dsp/random.h"
+#include "dsp/widen.h"
 
-#include <complex.h>
 #include <stdlib.h>
 
 enum { BINS = 4096, POINTS = 200, ECHO_BINS = 48, FULL_PULSES = 1024 };
@@ -69,8 +69,7 @@ static wj_accuracy measure_accuracy(const scene *self)
             const double range_m = range_of(self, point, pulse), position = (range_m - range_start_m) / bin_m;
             const wj_complex *bin = self->profiles + pulse * BINS + (size_t)position;
             const double part = position - floor(position);
-            sum += ((1 - part) * CMPLX(bin[0].re, bin[0].im) + part * CMPLX(bin[1].re, bin[1].im)) *
-                   phase_of(range_m);
+            sum += ((1 - part) * wj_widen(bin[0]) + part * wj_widen(bin[1])) * phase_of(range_m);
         }
         const wj_complex pixel = self->image[pixel_of(self, point)];
         wj_accuracy_add(&accuracy, hypotf(pixel.re, pixel.im), cabs(sum) / (double)self->pulses);

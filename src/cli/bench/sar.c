@@ -2,8 +2,8 @@
 // scene's edge.
 #include "cli/bench/feeder.h"
 #include "cli/bench/live.h"
+#include "dsp/widen.h"
 
-#include <complex.h>
 #include <stdlib.h>
 
 enum { CHECKED_PIXELS = 1024, BINS = 4096 };
@@ -27,11 +27,6 @@ typedef struct scene {
     wj_frame_job job;
 } scene;
 
-static double complex as_double(wj_complex value)
-{
-    return value.re + I * (double)value.im;
-}
-
 static double step_of(const scene *self, wj_range axis)
 {
     return (axis.max - axis.min) / (double)self->side;
@@ -49,7 +44,7 @@ static double complex focus_directly(const scene *self, size_t column, size_t ro
         const double position = (range - at->range_start_m) / at->bin_m,
                      fraction = position - floor(position);
         const wj_complex *bin = self->profiles + p * BINS + (size_t)position;
-        sum += ((1 - fraction) * as_double(bin[0]) + fraction * as_double(bin[1])) *
+        sum += ((1 - fraction) * wj_widen(bin[0]) + fraction * wj_widen(bin[1])) *
                cexp(4 * M_PI * I * at->carrier_hz * range / light_speed);
     }
     return sum / (double)self->pulses;

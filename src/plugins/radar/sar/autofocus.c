@@ -215,7 +215,7 @@ static wj_status measure_cell(wj_node *node, wj_aperture *aperture)
     double complex alike = 0, last = 0;
     double power = 0;
     for (size_t bin = 0; bin < bins; bin++) {
-        const double complex value = CMPLX(self->profile[bin].re, self->profile[bin].im);
+        const double complex value = wj_widen(self->profile[bin]);
         alike += value * conj(last);
         power += wj_power_of(value);
         last = value;
@@ -267,8 +267,8 @@ static bool has_scatterer(const wj_autofocus *self)
         double complex sum = 0;
         double power = 0;
         for (size_t p = 0; p < pulses; p++) {
-            sum += CMPLX(samples[p].re, samples[p].im);
-            power += wj_power_of(CMPLX(samples[p].re, samples[p].im));
+            sum += wj_widen(samples[p]);
+            power += wj_power_of(wj_widen(samples[p]));
         }
         if (wj_power_of(sum) > power * fmin(least_coherence, 0.5 * (double)pulses))
             return true;

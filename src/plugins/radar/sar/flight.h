@@ -44,9 +44,18 @@ static inline wj_course_place wj_flight_advance(const wj_sar_setup *setup, wj_fl
     course->next_index = stamp.index + 1;
     flight->reopens = false;
     flight->has_ended = place.is_past_end;
-    flight->early += since_s < -slack_s;
     *time_s = since_s < -slack_s ? (double)NAN : first_s + since_s - pass * span_s;
     return place;
+}
+
+// For a pulse before the first row. Live, the user cannot wait for the end of the input to hear of it.
+static inline void wj_flight_pass_over(wj_node *node, wj_flight *flight)
+{
+    if (flight->early++ == 0 && !node->offline)
+        node->host->warn(
+            node,
+            "pulses are left out until the track's first row, %.12g s after the start; see 'track_start_s'",
+            ((const wj_sar_setup *)node->setup)->times[0]);
 }
 
 // At the end of the input. `is_empty` says that no pulse has ever been in an image.

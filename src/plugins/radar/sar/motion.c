@@ -19,7 +19,7 @@ void wj_sightings_look(const wj_sightings *seen, size_t point, size_t pulse, wj_
 static double complex sample_of(const wj_sightings *seen, size_t point, size_t pulse)
 {
     const wj_complex sample = seen->samples[point * seen->pulses + pulse];
-    return CMPLX(sample.re, sample.im);
+    return wj_widen(sample);
 }
 
 const double complex *wj_sightings_smooth(const wj_sightings *seen, size_t point, size_t width)

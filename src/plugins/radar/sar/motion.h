@@ -5,9 +5,8 @@
 // they do not show is left at 0.
 #pragma once
 
+#include "dsp/widen.h"
 #include "plugins/radar/sar/survey.h"
-
-#include <complex.h>
 
 typedef double wj_vector[3];
 

@@ -149,8 +149,10 @@ static wj_status take_pulse(wj_node *node, const wj_complex *profile, wj_stamp s
     wj_sar_echo echo = {.range_start_m = range->start, .bins_per_m = 1 / range->step, .time_s = stamp.time_s};
     if (setup->wait)
         return pair_pulse(node, profile, stamp.index, echo);
-    if (isnan(time_s))
+    if (isnan(time_s)) {
+        wj_flight_pass_over(node, &self->flight);
         return WJ_OK;
+    }
     echo.pulse = setup->times ? wj_flight_locate(setup, time_s) : locate(setup, place.at);
     WJ_TRY(wj_aperture_add(node, &self->aperture, profile, echo));
     return place.is_last ? wj_aperture_emit(node, &self->aperture) : WJ_OK;

@@ -107,8 +107,9 @@ WJ_INLINE float wj_stripe_over(const float *own, wj_stripe_span span, float slop
     float values[WJ_STRIPE_WINDOW];
     uint32_t count = 0;
     for (int32_t i = span.first; i <= span.last; i++) {
-        values[count] = own[0] - own[i] + slope * (float)i;
-        count += !wj_is_gap(values[count]);
+        const float value = own[0] - own[i] + slope * (float)i;
+        if (!wj_is_gap(value))
+            values[count++] = value;
     }
     return wj_stripe_median(values, count);
 }
@@ -117,10 +118,9 @@ WJ_INLINE wj_stripe_excess wj_stripe_excess_at(const float *own, wj_stripe_span 
 {
     float slopes[WJ_STRIPE_WINDOW];
     uint32_t count = 0;
-    for (int32_t i = span.first; i < span.last; i++) {
-        slopes[count] = own[i + 1] - own[i];
-        count += !wj_is_gap(slopes[count]);
-    }
+    for (int32_t i = span.first; i < span.last; i++)
+        if (!wj_is_gap(own[i + 1] - own[i]))
+            slopes[count++] = own[i + 1] - own[i];
     const wj_stripe_excess excess = {wj_stripe_over(own, span, wj_stripe_median(slopes, count)),
                                      wj_stripe_over(own, span, 0)};
     return excess;
@@ -166,8 +166,8 @@ WJ_INLINE float wj_stripe_share(const float *excesses, const float *levels, uint
 WJ_INLINE void wj_stripes_compare(const wj_stripe_job *job, size_t pixel)
 {
     const wj_stripe_span span = wj_stripe_span_of(job, pixel, job->reach);
-    float over_line[WJ_STRIPE_SECTORS], over_median[WJ_STRIPE_SECTORS];
-    float believed[WJ_STRIPE_SECTORS], levels[WJ_STRIPE_SECTORS];
+    float over_line[WJ_STRIPE_SECTORS] = {0}, over_median[WJ_STRIPE_SECTORS] = {0};
+    float believed[WJ_STRIPE_SECTORS] = {0}, levels[WJ_STRIPE_SECTORS] = {0};
     uint32_t count = 0;
     const float *own = job->profiles + pixel;
     for (uint32_t sector = 0; sector < job->sectors; sector++, own += job->pixels) {
