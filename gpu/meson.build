@@ -41,6 +41,7 @@ kernel_names = [
   'delay',
   'destripe',
   'doppler',
+  'dynamics',
   'eq',
   'faust',
   'filter',

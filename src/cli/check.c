@@ -13,11 +13,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void print_wiring(const wj_preset *preset, const wj_wiring *wiring)
+static void print_wiring(const wj_preset *preset, const wj_node_spec *spec)
 {
+    const wj_wiring *wiring = &spec->from;
     for (size_t t = 0; t < wiring->count; t++) {
         const wj_tap *tap = &wiring->taps[t];
-        printf("%s%s", tap == wiring->taps ? ", from " : " + ",
+        printf("%s%s",
+               t == 0                                ? ", from "
+               : t == wiring->count - spec->key_taps ? ", key "
+                                                     : " + ",
                tap->node == WJ_INPUT_NODE ? "in" : preset->nodes[tap->node].name);
         if (tap->count > 0)
             printf(".%u", tap->first + 1);
@@ -51,7 +55,7 @@ static void print_node(const wj_graph *graph, const wj_vertex *vertex)
 {
     const wj_instance *instance = vertex->instance;
     printf("  %-12s %s on %s", instance->name, instance->plugin->name, instance->backend->name);
-    print_wiring(graph->preset, &vertex->spec->from);
+    print_wiring(graph->preset, vertex->spec);
     print_midi(graph, vertex);
     if (wj_is_faust(instance->plugin))
         printf(", %s", wj_say_count(instance->node.instances, "instance").text);

@@ -26,10 +26,26 @@ static wj_status add_texts(lo_message message, const wj_target *target, wj_error
     return WJ_OK;
 }
 
+static wj_status add_cells(lo_message message, const wj_target *matrix, wj_error *error)
+{
+    size_t count = 0;
+    for (const wj_value *row = matrix->value->items; row < matrix->value->items + matrix->value->count;
+         row++) {
+        if ((count += row->count) > WJ_MAX_ARGUMENTS)
+            return wj_refuse_tree("the cells do not fit a packet; ask for", matrix, error);
+        for (size_t i = 0; i < row->count; i++)
+            if (add_number(message, matrix->param, row->numbers[i]) != 0)
+                return wj_out_of_memory(error);
+    }
+    return WJ_OK;
+}
+
 static wj_status add_value(lo_message message, const wj_graph *graph, const wj_target *target,
                            const wj_fader *fader, wj_error *error)
 {
     const wj_param *param = target->param;
+    if (wj_is_live_matrix(target) && !fader)
+        return add_cells(message, target, error);
     if (wj_is_tree(target))
         return wj_refuse_tree("ask for", target, error);
     if (!target->value->given && (param->flags & WJ_OPTIONAL || param->type > WJ_CHOICE))

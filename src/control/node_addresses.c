@@ -61,6 +61,31 @@ static wj_status request_change(wj_call *call, const char *address, const wj_tar
     return wj_call_request(call, &request);
 }
 
+// Each row is set as if by a message of its own. The dry run has checked them all by then.
+static wj_status set_matrix(wj_call *call, const char *address, const wj_target *matrix)
+{
+    const wj_message *whole = call->message;
+    size_t cells = 0;
+    for (size_t r = 0; r < matrix->value->count; r++)
+        cells += matrix->value->items[r].count;
+    if (!whole->numbers || whole->count != cells)
+        return wj_fail(&call->error, WJ_BAD_INPUT,
+                       "%s takes all its %s, row by row; or set a part of it, such as %s/1/1",
+                       matrix->param->name, wj_say_count(cells, "number").text, matrix->param->name);
+    wj_status status = WJ_OK;
+    for (size_t r = 0, first = 0; status == WJ_OK && r < matrix->value->count; r++) {
+        const wj_target row = wj_target_child(matrix, r);
+        const wj_message part = {whole->address, row.value->count, whole->numbers + first};
+        char row_address[WJ_MAX_ADDRESS_LENGTH + sizeof "/1048576"];
+        snprintf(row_address, sizeof row_address, "%s/%zu", address, r + 1);
+        call->message = &part;
+        status = wj_call_set_live(call, row_address, &row, part.numbers, true);
+        first += part.count;
+    }
+    call->message = whole;
+    return status;
+}
+
 static wj_status set(wj_call *call, const char *address, const wj_target *target, const wj_fader *fader)
 {
     const wj_message *message = call->message;
@@ -71,6 +96,8 @@ static wj_status set(wj_call *call, const char *address, const wj_target *target
                        "the path of a written file cannot be set over the network");
     if (param->flags & WJ_OWNER_ONLY)
         return wj_fail(&call->error, WJ_BAD_INPUT, "%s cannot be set over the network", param->name);
+    if (wj_is_live_matrix(target) && !fader)
+        return set_matrix(call, address, target);
     if (wj_is_tree(target))
         return wj_refuse_tree("set", target, &call->error);
 
@@ -82,6 +109,9 @@ static wj_status set(wj_call *call, const char *address, const wj_target *target
                                                                             &call->error));
         numbers = &choice;
     }
+    if (message->text && message->count == 1 && param->flags & WJ_IS_SIGNED_FACTOR && !fader &&
+        wj_parse_quantity(param, message->text, &choice))
+        numbers = &choice;
     if (!numbers && param->type <= WJ_CHOICE)
         return wj_fail(&call->error, WJ_BAD_INPUT, "%s takes numbers", param->name);
     static double values[WJ_MAX_ARGUMENTS];

@@ -58,6 +58,38 @@ static void design_out_of_reach(wj_band band, double g, wj_section *sections)
         sections[i] = transform(g, 1, gain, gain, gain);
 }
 
+// A polynomial in 1/z, as one in the bilinear transform's s at g = 1.
+typedef struct analogue {
+    double high, band, low;
+} analogue;
+
+static analogue to_analogue(const double p[3])
+{
+    return (analogue){p[0] - p[1] + p[2], 2 * (p[0] - p[2]), p[0] + p[1] + p[2]};
+}
+
+bool wj_biquad_is_stable(const double a[3])
+{
+    const analogue poles = to_analogue(a);
+    return poles.high * poles.band > 0 && poles.band * poles.low > 0;
+}
+
+static wj_section design_biquad(wj_band band)
+{
+    const analogue zeros = to_analogue(band.b), poles = to_analogue(band.a);
+    const double g = sqrt(poles.low / poles.high);
+    return transform(g, poles.band * g / poles.low, zeros.high / poles.high, zeros.band * g / poles.low,
+                     zeros.low / poles.low);
+}
+
+// Zeros on the loudspeaker's poles, and new poles. It is exact halfway between the two frequencies.
+static wj_section design_linkwitz(wj_band band, double rate_hz)
+{
+    const double middle_hz = (band.hz + band.to_hz) / 2, ratio = band.hz / band.to_hz;
+    const double g = band.to_hz / middle_hz * tan(M_PI * fmin(middle_hz / rate_hz, highest_share));
+    return transform(g, 1 / band.to_q, 1, ratio / band.q, ratio * ratio);
+}
+
 void wj_band_design(wj_band band, double rate_hz, wj_section *sections)
 {
     const double g = tan(M_PI * fmin(band.hz / rate_hz, highest_share));
@@ -66,15 +98,25 @@ void wj_band_design(wj_band band, double rate_hz, wj_section *sections)
         design_out_of_reach(band, g, sections);
         return;
     }
+    // A first order is a double pole with a zero on it.
+    const bool is_first = band.order == 1;
     switch (band.type) {
+    case WJ_BIQUAD:
+        *sections = design_biquad(band);
+        break;
+    case WJ_LINKWITZ:
+        *sections = design_linkwitz(band, rate_hz);
+        break;
     case WJ_PEAK:
         *sections = transform(g, k / a, 1, k * a, 1);
         break;
     case WJ_LOWSHELF:
-        *sections = transform(g / sqrt(a), k, 1, k * a, a * a);
+        *sections =
+            is_first ? transform(g / a, 2, 1, 1 + a * a, a * a) : transform(g / sqrt(a), k, 1, k * a, a * a);
         break;
     case WJ_HIGHSHELF:
-        *sections = transform(g * sqrt(a), k, a * a, k * a, 1);
+        *sections =
+            is_first ? transform(g * a, 2, a * a, 1 + a * a, 1) : transform(g * sqrt(a), k, a * a, k * a, 1);
         break;
     case WJ_BANDPASS:
         *sections = transform(g, k, 0, k, 0);
@@ -83,7 +125,7 @@ void wj_band_design(wj_band band, double rate_hz, wj_section *sections)
         *sections = transform(g, k, 1, 0, 1);
         break;
     case WJ_ALLPASS:
-        *sections = transform(g, k, 1, -k, 1);
+        *sections = is_first ? transform(g, 2, -1, 0, 1) : transform(g, k, 1, -k, 1);
         break;
     default:
         design_pass(band, g, sections);

@@ -17,12 +17,16 @@ typedef enum wj_band_type {
     WJ_ALLPASS,
     WJ_LR_LOWPASS,
     WJ_LR_HIGHPASS,
+    WJ_BIQUAD,
+    WJ_LINKWITZ,
 } wj_band_type;
 
 typedef struct wj_band {
     wj_band_type type;
-    uint32_t order; // any for a lowpass or highpass, even for Linkwitz-Riley, and else 2
+    uint32_t order; // any for a lowpass or highpass, even for Linkwitz-Riley, and else 1 or 2
     double hz, gain_db, q;
+    double to_hz, to_q; // of a Linkwitz transform
+    double b[3], a[3];  // of a biquad
 } wj_band;
 
 static inline bool wj_band_has_gain(wj_band_type type)
@@ -40,5 +44,7 @@ static inline uint32_t wj_band_sections(wj_band band)
     return (band.order + 1) / 2;
 }
 
+// Whether the poles of a biquad with this denominator lie inside the unit circle.
+bool wj_biquad_is_stable(const double a[3]);
 // Writes `wj_band_sections` sections. A frequency at or past half the rate is held just below it.
 void wj_band_design(wj_band band, double rate_hz, wj_section *sections);

@@ -27,6 +27,13 @@ WJ_INLINE float wj_section_step(wj_section section, wj_integrators *state, float
     return section.from_input * sample + (section.from_band * band + section.from_low * low);
 }
 
+WJ_INLINE void wj_section_scale(wj_section *section, float factor)
+{
+    section->from_input *= factor;
+    section->from_band *= factor;
+    section->from_low *= factor;
+}
+
 WJ_INLINE bool wj_sections_match(wj_section a, wj_section b)
 {
     return a.band_loss == b.band_loss && a.coupling == b.coupling && a.low_gain == b.low_gain &&

@@ -56,7 +56,8 @@ typedef struct wj_engine {
     atomic_bool has_stuck_thread;        // a thread did not end at the stop, so nothing may be freed
     _Atomic int64_t frame_round_from_ns; // when that lane began its current round, or 0 if it has none
     atomic_uint_least64_t frames_dropped;
-    struct wj_viewer *viewer; // or NULL; it does not change while a frame lane runs
+    const struct wj_timed_number *volume_db; // the host's, or NULL; control thread
+    struct wj_viewer *viewer;                // or NULL; it does not change while a frame lane runs
 } wj_engine;
 
 // [main] Takes over the back end, and builds no context.

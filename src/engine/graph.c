@@ -7,6 +7,7 @@
 #include "engine/likeness.h"
 #include "engine/placement.h"
 #include "engine/sink_queue.h"
+#include "engine/volume.h"
 #include "preset/faust.h"
 #include "preset/params.h"
 #include "preset/ports.h"
@@ -37,6 +38,17 @@ static uint64_t find_lineage(const wj_graph *graph, const wj_wiring *from)
     return lineage;
 }
 
+static wj_status count_key_channels(const wj_graph *graph, wj_node_spec *spec, wj_error *error)
+{
+    wj_feed key = {0};
+    if (spec->key_taps > 0)
+        WJ_TRY(wj_feed_plan(graph,
+                            &(wj_wiring){spec->from.taps + spec->from.count - spec->key_taps, spec->key_taps},
+                            &key, error));
+    spec->key_channels = key.channels;
+    return WJ_OK;
+}
+
 static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph *previous, wj_error *error)
 {
     wj_node_spec *spec = vertex->spec;
@@ -47,6 +59,7 @@ static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph 
         in_shape = &graph->vertices[spec->from.taps[0].node].instance->out_shape;
     else
         WJ_TRY(wj_feed_plan(graph, &spec->from, &vertex->feed, error));
+    WJ_TRY(count_key_channels(graph, spec, error));
     for (const wj_tap *tap = spec->from.taps; tap < spec->from.taps + spec->from.count; tap++)
         vertex->hears_input |= tap->node == WJ_INPUT_NODE || graph->vertices[tap->node].hears_input;
     vertex->lineage = spec->plugin->output == WJ_PORT_SIGNAL ? find_lineage(graph, &spec->from) : 0;
@@ -255,6 +268,7 @@ wj_status wj_graph_build(wj_graph *graph, const wj_graph *previous, wj_error *er
     WJ_TRY(check_demand(graph, error));
     if (graph->format.offline)
         WJ_TRY(spread_values(graph, error));
+    wj_graph_start_volumes(graph);
     wj_store_begin_reserving();
     const wj_status status = build(graph, previous, error);
     wj_store_end_reserving();

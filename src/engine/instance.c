@@ -123,7 +123,7 @@ wj_status wj_instance_configure(wj_engine *engine, wj_format format, wj_preset *
                            .is_only_checked = engine->only_checks,
                            .in_channels = in_channels,
                            .in_shape = in_shape ? &self->in_shape : NULL,
-                           .out_channels = in_channels,
+                           .out_channels = in_channels - spec->key_channels,
                            .out_shape = &self->out_shape,
                            .setup = wj_faust_program_of(spec->plugin), // for its `configure`
                            .outdated_setup = predecessor.outdated_setup,

@@ -159,6 +159,7 @@ bool wj_is_unchanged(const wj_graph *old_graph, const wj_vertex *old, const wj_g
         return false;
     return specs_match(old_graph, old->spec, graph, vertex->spec) &&
            old->feed.channels == vertex->feed.channels &&
+           old->spec->key_channels == vertex->spec->key_channels &&
            (!in_shape || shapes_match(&old->instance->in_shape, in_shape)) && is_up_to_date(old->instance);
 }
 

@@ -16,6 +16,7 @@ void wj_live_init(wj_live *live, wj_engine *engine, wj_live_options options)
     wj_midi_ports_init(&live->midi, engine);
     wj_timed_number_init(&live->mute);
     wj_timed_number_init(&live->volume_db);
+    engine->volume_db = &live->volume_db;
 }
 
 void wj_live_attach(wj_live *live)

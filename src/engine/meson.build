@@ -7,3 +7,4 @@ host_sources += files(
   'timed_number.c', 'timeline.c', 'values.c', 'viewer.c',
 )
 host_sources += files('concealment.c', 'hop.c', 'midi_delay.c', 'placement.c', 'sink_queue.c')
+host_sources += files('volume.c')

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "engine/derive.h"
 #include "engine/likeness.h"
+#include "engine/volume.h"
 
 #include <string.h>
 
@@ -171,9 +172,11 @@ static bool post_to_frame_node(wj_engine *engine, wj_vertex *vertex, int64_t now
     return !timeline->is_stale;
 }
 
-static bool post(wj_graph *graph)
+// `successor` is the graph that takes over from this one, or NULL.
+static bool post(wj_graph *graph, const wj_graph *successor)
 {
     advance_time(graph);
+    wj_graph_follow_volumes(graph, successor);
     bool has_sent_all = !graph->is_held && post_to_signal_lane(graph, false);
     for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count; vertex++)
         if (!wj_is_in_signal_lane(vertex->spec->plugin))
@@ -183,15 +186,15 @@ static bool post(wj_graph *graph)
 
 bool wj_graph_post(wj_graph *graph)
 {
-    const bool has_sent_all = !graph->outgoing || post(graph->outgoing);
-    return post(graph) && has_sent_all;
+    const bool has_sent_all = !graph->outgoing || post(graph->outgoing, graph);
+    return post(graph, NULL) && has_sent_all;
 }
 
 // In a render, all commands are for the next period. So a full queue is emptied, and one command for each
 // node replaces them.
 void wj_graph_post_offline(wj_graph *graph)
 {
-    if (post(graph))
+    if (post(graph, NULL))
         return;
     wj_command_pass pass = wj_command_pass_start(&graph->plan.commands, WJ_AT_ONCE);
     for (wj_command *command = NULL; (command = wj_command_pass_next(&pass)); command->is_taken = true)
@@ -200,7 +203,7 @@ void wj_graph_post_offline(wj_graph *graph)
     for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count; vertex++)
         if (wj_is_in_signal_lane(vertex->spec->plugin))
             wj_timeline_mark_stale(&vertex->timeline, WJ_AT_ONCE);
-    post(graph);
+    post(graph, NULL);
 }
 
 static bool gives_signal(const wj_vertex *vertex)
@@ -220,14 +223,14 @@ static void adopt_node(wj_graph *old, wj_vertex *vertex)
 void wj_graph_post_all(wj_graph *graph)
 {
     if (graph->outgoing)
-        post(graph->outgoing);
+        post(graph->outgoing, graph);
     for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
          vertex++) {
         wj_timeline_mark_stale(&vertex->timeline, WJ_AT_ONCE);
         if (graph->outgoing && vertex->is_kept && (!graph->is_held || !gives_signal(vertex)))
             adopt_node(graph->outgoing, vertex);
     }
-    post(graph);
+    post(graph, NULL);
     if (graph->is_held)
         post_to_signal_lane(graph, true);
 }
@@ -239,5 +242,5 @@ void wj_graph_end_hold(wj_graph *graph)
             adopt_node(graph->outgoing, vertex);
     graph->outgoing = NULL;
     graph->is_held = false;
-    post(graph);
+    post(graph, NULL);
 }

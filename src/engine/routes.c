@@ -11,7 +11,7 @@ typedef struct wj_node_routes {
 bool wj_keeps_channels(const wj_vertex *vertex)
 {
     const uint32_t channels = vertex->instance->node.out_channels;
-    return channels == vertex->feed.channels &&
+    return channels == vertex->feed.channels - vertex->spec->key_channels &&
            (channels == 1 || vertex->spec->plugin->flags & (WJ_KEEPS_CHANNELS | WJ_OBSERVES));
 }
 

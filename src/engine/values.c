@@ -26,7 +26,8 @@ wj_status wj_graph_get(const wj_graph *graph, const wj_target *target, const dou
     *numbers =
         wj_param_is_trigger(target->param) ? &target->param->initial : target->value->numbers + target->part;
     *count = width_of(target);
-    if (!(target->param->flags & WJ_READOUT))
+    const size_t volume_row = graph->preset->nodes[target->node].volume.row; // which the host writes
+    if (!(target->param->flags & WJ_READOUT) || (volume_row && target->row == volume_row))
         return WJ_OK;
     const wj_instance *instance = graph->vertices[target->node].instance;
     const double *places =

@@ -15,6 +15,7 @@
     X(camera) \
     X(cfar) \
     X(clutter) \
+    X(compressor) \
     X(convolve) \
     X(delay) \
     X(destripe) \
@@ -23,8 +24,10 @@
     X(faust) \
     X(filter) \
     X(gain) \
+    X(gate) \
     X(histogram) \
     X(limiter) \
+    X(loudness) \
     X(meter) \
     X(mix) \
     X(oscillator) \

@@ -202,6 +202,8 @@ static wj_status make_table(wj_reader *reader, const yaml_node_t *body, wj_node_
         if (strcmp(key->name, "delay_ms") == 0 && key->type == WJ_NUMBER && key->flags & WJ_PER_CHANNEL &&
             key->min >= 0)
             key->flags |= WJ_IS_DELAY;
+    if (wj_spec_is_built_in(spec, "mix"))
+        table[wj_spec_built_in_row(spec, "matrix")].flags |= WJ_IS_SIGNED_FACTOR;
     WJ_TRY(wj_yaml_expect_keys(reader, body, spec->plugin->name, wj_node_keys, table));
     return read_limits(reader, wj_yaml_find_node_key(reader, body, spec->plugin, "limits"), table,
                        spec->limits);

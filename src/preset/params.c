@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "formats/text.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -201,6 +202,20 @@ wj_status wj_spec_settle(wj_node_spec *spec, size_t row, wj_error *error)
         pin->value->given = true;
     }
     return WJ_OK;
+}
+
+bool wj_spec_is_built_in(const wj_node_spec *spec, const char *name)
+{
+    return !(spec->plugin->flags & WJ_IS_OUTSIDE) && strcmp(spec->plugin->name, name) == 0;
+}
+
+size_t wj_spec_built_in_row(const wj_node_spec *spec, const char *key)
+{
+    size_t row = 0;
+    while (row < spec->rows && strcmp(spec->params[row].name, key) != 0)
+        row++;
+    assert(row < spec->rows);
+    return row;
 }
 
 // Only a built-in plugin can have a message as well as a signal.

@@ -9,6 +9,8 @@
 enum { WJ_HAS_LIMITS = 1 << 30 };
 // Another: the key is a signal node's `delay_ms`, with a value for each channel.
 enum { WJ_IS_DELAY = 1 << 29 };
+// Another: the key is the `matrix` of a `mix`, whose factors may be written in dB.
+enum { WJ_IS_SIGNED_FACTOR = 1 << 28 };
 
 // The keys that the host reads in every node, ending with NULL. See wj_yaml_find_node_key.
 extern const char *const wj_node_keys[];
@@ -104,6 +106,11 @@ static inline bool wj_param_has_parts(const wj_param *param)
 // Fails if a record leaves out a field that has limits. The plugin would choose its value, and knows nothing
 // of them.
 wj_status wj_spec_check_limited_fields(const wj_node_spec *spec, wj_error *error);
+
+// Whether the node is of the built-in plugin with this name, and not of an outside one that has taken it.
+bool wj_spec_is_built_in(const wj_node_spec *spec, const char *name);
+// The row of a key that the node's plugin has.
+size_t wj_spec_built_in_row(const wj_node_spec *spec, const char *key);
 
 // Whether a node has the keys of plugins/spatial/keys.h that place sources, and those that turn a head.
 bool wj_spec_has_sources(const wj_node_spec *spec);

@@ -10,6 +10,7 @@ enum {
     WJ_MAX_NODES = 1024,
     WJ_MAX_NAME_LENGTH = 64,
     WJ_INPUT_NODE = -1, // what `in` stands for in a tap
+    WJ_HOST_VOLUME_NODE = -1,
 };
 
 // The plugins that a preset may name. The list ends with NULL, and the first of a name counts.
@@ -34,6 +35,12 @@ typedef struct wj_midi_wiring {
     uint32_t channel;   // from 1, or 0 for all
     const char *origin; // NULL if the preset says nothing of it
 } wj_midi_wiring;
+
+// The volume that a `loudness` follows.
+typedef struct wj_followed_volume {
+    int node;   // a gain, or WJ_HOST_VOLUME_NODE
+    size_t row; // of the follower's readout that holds it; 0 in any other node
+} wj_followed_volume;
 
 typedef struct wj_range {
     double min, max;
@@ -76,6 +83,9 @@ typedef struct wj_node_spec {
     bool refuses_bypass; // for that reason, or because of its limits
     bool is_implied;     // added by the host, to turn a signal into frames
     wj_wiring from;
+    size_t key_taps;       // the last taps of `from` are its side chain
+    uint32_t key_channels; // of those, once the graph is planned
+    wj_followed_volume volume;
     wj_midi_wiring midi;
     wj_pin *pins;
     bool has_sample_counts; // in its delay; see sample_counts.h

@@ -131,6 +131,14 @@ wj_status wj_spec_check_unlocked(const wj_node_spec *spec, wj_error *error)
     return spec->locked ? wj_fail(error, WJ_BAD_INPUT, "%s is locked by the preset", spec->name) : WJ_OK;
 }
 
+// With a `to_hz`, a band of an `eq` could become a type whose gain the limits of its `gain_db` do not bound.
+static bool would_escape_limits(const wj_node_spec *spec, const wj_target *target)
+{
+    return wj_spec_is_built_in(spec, "eq") && strcmp(target->param->name, "to_hz") == 0 &&
+           !target->value->given &&
+           spec->params[target->row].fields != spec->plugin->params[target->row].fields;
+}
+
 wj_status wj_target_check_writable(const wj_preset *preset, const wj_target *target, wj_error *error)
 {
     const wj_node_spec *spec = &preset->nodes[target->node];
@@ -140,6 +148,9 @@ wj_status wj_target_check_writable(const wj_preset *preset, const wj_target *tar
         return wj_fail(error, WJ_BAD_INPUT, "%s can be changed only in the preset", target->param->name);
     if (!spec->locked && spec->protects && target->row + 1 == spec->rows)
         return wj_fail(error, WJ_BAD_INPUT, WJ_NO_BYPASS, spec->name);
+    if (would_escape_limits(spec, target))
+        return wj_fail(error, WJ_BAD_INPUT, "%s has limits, so an item cannot gain the key %s",
+                       spec->params[target->row].name, target->param->name);
     return wj_spec_check_unlocked(spec, error);
 }
 

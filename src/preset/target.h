@@ -57,5 +57,11 @@ static inline bool wj_is_tree(const wj_target *target)
            (wj_target_is_list(target) && target->param->type <= WJ_CHOICE);
 }
 
+// One message can set or ask for all its cells.
+static inline bool wj_is_live_matrix(const wj_target *target)
+{
+    return wj_target_is_list(target) && target->param->type <= WJ_CHOICE && target->param->flags & WJ_LIVE;
+}
+
 // Fails with the address of a part. `verb` is what the user tried to do with the whole.
 wj_status wj_refuse_tree(const char *verb, const wj_target *target, wj_error *error);

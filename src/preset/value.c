@@ -36,6 +36,10 @@ static wj_status parse_quantity(const wj_param *param, const char *text, double 
 {
     if (wj_parse_quantity(param, text, number))
         return WJ_OK;
+    if (param->flags & WJ_IS_SIGNED_FACTOR)
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "%s must be a number, as in 0.5, -7 dB or -7 dB inverted, not '%s'", param->name,
+                       text);
     const char *rest = wj_parse_number_prefix(text, number);
     return wj_fail(error, WJ_BAD_INPUT, "%s must be a number%s%s, not '%s'%s", param->name,
                    param->unit ? " of " : "", param->unit ? param->unit : "", text,

@@ -149,6 +149,44 @@ static wj_status read_from(wj_reader *reader, sources *known, const yaml_node_t 
     return wj_imply_framing(reader, spec);
 }
 
+// A side chain comes in as further channels, so it is gathered and aligned like the rest.
+static wj_status read_key(wj_reader *reader, sources *known, const yaml_node_t *body, wj_node_spec *spec)
+{
+    const bool takes_key = wj_spec_is_built_in(spec, "compressor") || wj_spec_is_built_in(spec, "gate");
+    const yaml_node_t *list = takes_key ? wj_yaml_find(reader, body, "key") : NULL;
+    if (!list)
+        return WJ_OK;
+    const wj_wiring from = spec->from;
+    wj_wiring key = {0};
+    known->taps += from.count;
+    WJ_TRY(read_taps_once(reader, known, list, &key));
+    WJ_TRY(check_ports(reader, &key, spec->name, WJ_PORT_SIGNAL));
+    WJ_TRY(take_taps(reader, from.count + key.count, &spec->from));
+    for (size_t t = 0; t < spec->from.count; t++)
+        spec->from.taps[t] = t < from.count ? from.taps[t] : key.taps[t - from.count];
+    spec->key_taps = key.count;
+    return WJ_OK;
+}
+
+static wj_status read_followed_volume(wj_reader *reader, const yaml_node_t *body, wj_node_spec *spec)
+{
+    if (!wj_spec_is_built_in(spec, "loudness"))
+        return WJ_OK;
+    const yaml_node_t *follows = wj_yaml_find(reader, body, "follows");
+    const char *name = follows ? wj_yaml_word(follows) : "host";
+    size_t node = 0;
+    spec->volume = (wj_followed_volume){WJ_HOST_VOLUME_NODE, wj_spec_built_in_row(spec, "volume_db")};
+    if (strcmp(name, "host") == 0)
+        return WJ_OK;
+    if (wj_preset_find_node(reader->preset, name, strlen(name), &node, reader->error) != WJ_OK)
+        return wj_reader_blame(reader, follows);
+    if (!wj_spec_is_built_in(&reader->preset->nodes[node], "gain"))
+        return wj_reader_fail(reader, follows, "%s can follow a gain node or host, and %s is a node of %s",
+                              spec->name, name, reader->preset->nodes[node].plugin->name);
+    spec->volume.node = (int)node;
+    return WJ_OK;
+}
+
 typedef struct sorter {
     wj_reader *reader;
     size_t placed;
@@ -232,6 +270,8 @@ wj_status wj_read_wiring(wj_reader *reader, const yaml_node_t *nodes, const yaml
     for (size_t i = 0; i < wj_yaml_pair_count(nodes); i++) {
         const yaml_node_t *body = wj_yaml_value(reader, nodes, i);
         WJ_TRY(read_from(reader, &known, wj_yaml_find(reader, body, "from"), i));
+        WJ_TRY(read_key(reader, &known, body, &preset->nodes[i]));
+        WJ_TRY(read_followed_volume(reader, body, &preset->nodes[i]));
         WJ_TRY(wj_read_midi_wiring(reader, body, &preset->nodes[i]));
     }
     WJ_TRY(sort_nodes(reader));

@@ -91,6 +91,11 @@ static const unit *find_unit(const char *name)
 bool wj_parse_quantity(const wj_param *param, const char *text, double *number)
 {
     const char *rest = wj_parse_number_prefix(text, number);
+    if (rest && *rest && param->flags & WJ_IS_SIGNED_FACTOR) {
+        const bool is_inverted = strcasecmp(rest, "dB inverted") == 0;
+        *number = (is_inverted ? -1 : 1) * wj_db_to_gain(*number);
+        return is_inverted || strcasecmp(rest, "dB") == 0;
+    }
     if (!rest || !*rest || !param->unit)
         return rest && !*rest;
     if (strcasecmp(rest, param->unit) == 0)

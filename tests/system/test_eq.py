@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import signal
 
 from support.cookbook import band, equalise
 from support.signals import accuracy_db, assert_no_click, noise, tone
@@ -30,6 +31,41 @@ def test_butterworth_and_linkwitz_riley_of_every_order(wj):
     bands = [band(kind, 700, order=order) for kind in ("lowpass", "highpass") for order in range(1, 17)]
     bands += [band(kind, 700, order=order) for kind in ("lr-lowpass", "lr-highpass") for order in range(2, 17, 2)]
     assert worst_accuracy_db(wj, bands, noise(1, 8000), 256) > 110
+
+
+def test_first_orders_the_linkwitz_transform_and_biquads(wj):
+    def analogue(b, a, exact_hz):
+        return signal.bilinear(b, a, np.pi * exact_hz / np.tan(np.pi * exact_hz / 48000))
+
+    w, root, box, goal = 2 * np.pi * 300, 10 ** (9 / 40), 2 * np.pi * 55, 2 * np.pi * 25
+    cases = [(band("lowshelf", 300, 9, order=1), analogue([1, w * root], [1, w / root], 300)),
+             (band("highshelf", 300, 9, order=1), analogue([root, w], [1 / root, w], 300)),
+             (band("allpass", 300, order=1), analogue([-1, w], [1, w], 300)),
+             (band("linkwitz", 55, q=0.9, to_hz=25, to_q=0.5),
+              analogue([1, box / 0.9, box ** 2], [1, goal / 0.5, goal ** 2], 40))]
+    for b, a in [signal.ellip(2, 1, 40, 25, fs=48000), signal.iirpeak(22000, 8, fs=48000), ([2, 1], [-4, 3]),
+                 ([0, 0, 1], [1])]:
+        cases.append(({"type": "biquad", "b": list(map(float, b)), "a": list(map(float, a))}, (b, a)))
+    x = noise(len(cases), 8000)
+    out = wj.render({"e": eq(*({**each, "channels": i + 1} for i, (each, _) in enumerate(cases)))}, x)
+    for got, row, (each, (b, a)) in zip(out, x, cases, strict=True):
+        assert accuracy_db(got, signal.lfilter(b, a, row.astype(float))) > 100, each
+
+
+def test_bands_for_some_channels_join_those_for_all_and_a_file(wj):
+    (wj.folder / "room.txt").write_text("Preamp: -6 dB\nChannel: 2\nFilter: ON PK Fc 500 Hz Gain 4 dB Q 2\n")
+    low, both, x = band("lowpass", 900, order=5), band("peak", 200, -5), noise(70, 2000)
+    out = wj.render({"e": {**eq({**low, "channels": [68, 2]}, both), "file": "room.txt"}}, x)
+    for c, bands in {0: [both], 1: [band("peak", 500, 4, q=2), low, both], 66: [both], 67: [low, both], 69: [both]}.items():
+        assert accuracy_db(out[c], equalise(x[c], bands) * 10 ** (-6 / 20)) > 100
+
+
+@pytest.mark.parametrize("address, saying", [("to_hz,1", "cannot gain the key to_hz"), ("b,1000", "over the network")])
+def test_the_network_cannot_get_round_limits_with_another_type(cpu, address, saying):
+    (cpu.folder / "events.csv").write_text(f"0,/e/bands/1/{address}\n")
+    np.save(cpu.folder / "x.npy", noise(1, 100))
+    preset = cpu.preset({"e": {**eq(band("peak", 100)), "limits": {"bands": {"gain_db": [-6, 6]}}}}, inputs=1)
+    cpu.refuses("render", preset, "-i", "x.npy", "-o", "y.npy", "--events", "events.csv", saying=[saying])
 
 
 def test_q_is_the_gain_of_any_lowpass_at_its_cutoff(cpu):
@@ -63,6 +99,12 @@ def test_flat_bands_and_no_bands_change_no_bit(wj):
     ([band("lr-lowpass", 100, order=3)], "must be even"),
     ([band("notch", 100, order=4)], "always 2"),
     ([band("lowpass", 100, order=17)], "from 1 to 16"),
+    ([band("lowshelf", 100, order=3)], "is 1 or 2"),
+    ([band("linkwitz", 100)], "'to_hz' is missing"),
+    ([{"type": "biquad", "b": [1], "a": [1, 1.9, -0.95]}], "band 1 is unstable"),
+    ([{"type": "biquad", "b": [1], "a": [1, -1]}], "band 1 is unstable"),
+    ([band("peak", 100, channels=[2])], "channel 2, but the input has 1 channel"),
+    ([band("peak", 100, channels=[1, 1])], "channel 1 twice"),
     ([{"type": "peak"}], "'hz' is missing"),
     ([band("lowpass", 100, order=16)] * 65, "the limit is 512"),
 ])

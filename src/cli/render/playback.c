@@ -172,6 +172,7 @@ wj_status wj_playback_open(wj_playback *self, wj_graph *graph, wj_error *error)
     self->graph = graph;
     wj_timed_number_init(&self->mute);
     wj_timed_number_init(&self->volume_db);
+    graph->engine->volume_db = &self->volume_db;
     WJ_TRY(wj_osc_open(&self->osc, "off", host, error));
     self->osc.graph = graph;
     set_clock(self, 0);

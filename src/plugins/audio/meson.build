@@ -4,3 +4,4 @@ host_sources += files(
   'delay.c', 'eq/cpu.c', 'eq/eq.c', 'filter/cpu.c', 'filter/design.c', 'filter/filter.c', 'gain.c', 'limiter.c',
   'mix.c', 'oscillator/keyboard.c', 'oscillator/oscillator.c',
 )
+host_sources += files('dynamics/dynamics.c', 'eq/loudness.c')

@@ -8,8 +8,9 @@
 enum { MATRIX };
 
 static const wj_param params[] = {
-    [MATRIX] = {"matrix", WJ_NUMBER, WJ_LIST | WJ_LIVE | WJ_REQUIRED, NULL, -1000, 1000,
-                .help = "a row for each output, with a linear factor for each input"},
+    [MATRIX] =
+        {"matrix", WJ_NUMBER, WJ_LIST | WJ_LIVE | WJ_REQUIRED, NULL, -1000, 1000,
+         .help = "a row for each output, with a factor for each input, such as 0.5, -7 dB or -7 dB inverted"},
     {0},
 };
 

@@ -1,8 +1,8 @@
-// What the two halves of `eq` share.
+// What the two halves of `eq` share. `loudness` uses them too.
 //
-// The coefficients are wj_section [rows][sections]. Each channel up to the last that a file singles out has a
-// row of its own, and the rest share one. After them comes a bool for each band, which says that it is held
-// below half the rate. The state is wj_live_section [channels][sections].
+// The coefficients are wj_section [rows][sections]. Each channel up to the last that a file or a band singles
+// out has a row of its own, and the rest share one. After them comes a bool for each band, which says that it
+// is held below half the rate. The state is wj_live_section [channels][sections].
 #pragma once
 
 #include "dsp/section.h"
@@ -28,4 +28,4 @@ static inline wj_status wj_eq_create(wj_node *node, const wj_value *values)
     return node->error->status;
 }
 
-extern const wj_half wj_eq_cpu;
+extern const wj_half wj_eq_cpu, wj_loudness_cpu;

@@ -1,0 +1,158 @@
+"""compressor, gate and loudness."""
+
+import numpy as np
+import pytest
+
+from support.cookbook import band, equalise
+from support.signals import RATE, accuracy_db, assert_no_click, noise, tone
+
+
+def bursts(channels, frames=6000):
+    """Noise whose level jumps about, on each channel by itself."""
+    levels = 10 ** np.random.default_rng(channels).uniform(-4, 0, (channels, frames // 500))
+    return (noise(channels, frames) * np.repeat(levels, 500, axis=1)).astype(np.float32)
+
+
+def pole(ms):
+    return np.exp(-1000 / (ms * RATE)) if ms else 0
+
+
+def levels_of(key, link):
+    key = np.abs(key.astype(float))
+    return key.max(axis=0, keepdims=True) if link else key
+
+
+def compress(x, key, threshold_db, ratio, attack_ms, release_ms, knee_db=0, makeup_db=0, link=True, detector="peak"):
+    """The smooth decoupled peak detector of Giannoulis, Massberg and Reiss, or a smoothed level in dB."""
+    def curve(level):
+        over = level - threshold_db
+        bend = (over + knee_db / 2) ** 2 / (2 * knee_db or 1)
+        return (1 - 1 / ratio) * np.select([2 * over <= -knee_db, 2 * over >= knee_db], [0, over], bend)
+
+    level, attack, release = 20 * np.log10(levels_of(key, link) + 1e-9), pole(attack_ms), pole(release_ms)
+    out, held, smooth = np.empty_like(level), 0, 0 if detector == "peak" else -100
+    for i, now in enumerate((curve(level) if detector == "peak" else level).T):
+        if detector == "peak":
+            held = np.maximum(now, release * held + (1 - release) * now)
+            smooth = attack * smooth + (1 - attack) * held
+        else:
+            smooth = now + np.where(now >= smooth, attack, release) * (smooth - now)
+        out[:, i] = smooth
+    return x * 10 ** ((makeup_db - (out if detector == "peak" else curve(out))) / 20)
+
+
+def gate(x, key, threshold_db, attack_ms, release_ms, hold_ms, range_db, link=True):
+    above, frames = levels_of(key, link) >= 10 ** (threshold_db / 20), np.arange(x.shape[1])
+    is_open = frames - np.maximum.accumulate(np.where(above, frames, -RATE * 100), axis=1) <= hold_ms * RATE / 1000
+    floor = 10 ** (-range_db / 20)
+    out, gain = np.empty(above.shape), floor
+    for i, now in enumerate(is_open.T):
+        out[:, i] = gain = np.where(now, 1 + pole(attack_ms) * (gain - 1), floor + pole(release_ms) * (gain - floor))
+    return x * out
+
+
+COMPRESSOR = {"threshold_db": -30, "ratio": 5, "attack_ms": 2, "release_ms": 15}
+GATE = {"threshold_db": -25, "attack_ms": 1, "release_ms": 4, "hold_ms": 3, "range_db": 30}
+MODELS = {"compressor": (compress, COMPRESSOR), "gate": (gate, GATE)}
+
+
+@pytest.mark.parametrize("plugin, period, keys", [
+    ("compressor", 17, {}), ("compressor", 1088, {"link": False, "knee_db": 12, "makeup_db": 7}),
+    ("compressor", 64, {"attack_ms": 0, "release_ms": 20000, "ratio": 1000}),
+    ("compressor", 300, {"detector": "log", "link": False}), ("gate", 17, {}), ("gate", 1088, {"link": False})])
+def test_they_agree_with_float64(wj, plugin, period, keys):
+    model, usual = MODELS[plugin]
+    x = bursts(3)
+    out = wj.render({"d": {"plugin": plugin, **usual, **keys}}, x, "--period", period)
+    assert accuracy_db(out, model(x, x, **{**usual, **keys})) > 100 > accuracy_db(out, x) + 70
+
+
+@pytest.mark.parametrize("plugin", MODELS)
+def test_a_side_chain_is_aligned_and_not_heard(wj, plugin):
+    model, usual = MODELS[plugin]
+    x, node = bursts(4), {"plugin": plugin, **usual, "from": "in.1-2"}
+    nodes = {"late": {"plugin": "delay", "from": "in.3"}, "one": {**node, "key": "late"},
+             "each": {**node, "key": ["in.4", "late"], "link": False}, "off": {**node, "key": "in", "bypass": True}}
+    out = wj.render(wj.preset(nodes, inputs=4, output=["one", "each", "off"]), x)
+    assert accuracy_db(out[:2], model(x[:2], x[2:3], **usual)) > 100
+    assert accuracy_db(out[2:4], model(x[:2], x[[3, 2]], **usual, link=False)) > 100
+    assert np.array_equal(out[4:], x[:2])
+
+
+def play(wj, nodes, events, x):
+    (wj.folder / "events.csv").write_text("".join(f"{time},{address},{value}\n" for time, address, value in events))
+    return wj.render(nodes, x, "--events", "events.csv")
+
+
+@pytest.mark.parametrize("node, jumps", [
+    ({"plugin": "compressor", "threshold_db": 0, "attack_ms": 0, "release_ms": 300},
+     [("threshold_db", -80), ("ratio", 1), ("ratio", 1000), ("link", 0), ("link", 1), ("knee_db", 48),
+      ("makeup_db", -60), ("makeup_db", 0), ("bypass", 1)]),
+    ({"plugin": "gate", "hold_ms": 10, "release_ms": 5},
+     [("threshold_db", 0), ("threshold_db", -20), ("link", 0), ("range_db", 0), ("range_db", 144), ("link", 1)])])
+def test_live_changes_make_no_click(wj, node, jumps):
+    events = [(0.1023 + 0.0613 * i, f"/d/{key}", value) for i, (key, value) in enumerate(jumps)]
+    out = play(wj, {"d": node}, events, np.tile(tone(2) * [[1], [0.01]], 80))
+    for channel in out:
+        assert_no_click(channel)
+        assert np.abs(channel[4800:].reshape(-1, 480)).max(axis=1).min() < channel.max() / 10
+
+
+def test_the_reduction_is_shown_and_the_wiring_is_the_presets(wj, rig):
+    nodes = {"tone": {"plugin": "oscillator", "hz": 1000, "level_db": -10},
+             "c": {"plugin": "compressor", "threshold_db": -30, "ratio": 4, "attack_ms": 1, "release_ms": 5000},
+             "g": {"plugin": "gate", "threshold_db": 0, "range_db": 33, "key": "tone"}}
+    host = rig.play(wj.preset(nodes))
+    host.wait_for_periods(50)
+    assert host.osc.get("/c/reduction_db") == [pytest.approx(15, abs=0.05)]
+    assert host.osc.get("/g/reduction_db") == [pytest.approx(33, abs=0.01)]
+
+
+@pytest.mark.parametrize("node, saying", [
+    ({"plugin": "gate", "key": "nobody"}, "no node 'nobody'"), ({"plugin": "gate", "key": "d"}, "cycle"),
+    ({"plugin": "compressor", "key": "in.3"}, "no channel 3"),
+    ({"plugin": "loudness", "follows": "d"}, "can follow a gain node or host")])
+def test_bad_wiring_is_refused(cpu, node, saying):
+    cpu.refuses("check", cpu.preset({"d": node}, inputs=2), saying=["preset.yaml:", saying])
+
+
+def shelves(x, share, low_db=10, high_db=10):
+    return equalise(x, [band("lowshelf", 70, share * low_db), band("highshelf", 3500, share * high_db)])
+
+
+def test_loudness_follows_the_loudest_channel_of_a_gain(wj):
+    x, shares = noise(2, 4000), {-10: 0, -25: 0.25, -70: 1}
+    nodes = {}
+    for i, level in enumerate(shares):
+        nodes[f"l{i}"] = {"plugin": "loudness", "from": "in", "follows": f"v{i}", "high_db": 4, "attenuate_mid": i == 2}
+        nodes[f"v{i}"] = {"plugin": "gain", "gain_db": [level - 3, level]}
+    out = wj.render(wj.preset(nodes, inputs=2, output=["v0", "v1", "v2"]), x).reshape(3, 2, -1)
+    for got, (level, share) in zip(out, shares.items()):
+        gains_db = np.array([[level - 3], [level]]) - 10 * (share == 1)
+        assert accuracy_db(got, shelves(x, share, high_db=4) * 10 ** (gains_db / 20)) > 100
+
+
+@pytest.mark.parametrize("follows, address, value", [("host", "/host/volume_db", 0), ("v", "/v/gain_db", 0),
+                                                     ("v", "/v/bypass", 1)])
+def test_loudness_moves_with_the_volume_even_when_locked(wj, follows, address, value):
+    nodes = {"v": {"plugin": "gain"}, "l": {"plugin": "loudness", "follows": follows, "locked": True}}
+    x = np.tile(tone(), 60)
+    volume = "/host/volume_db" if follows == "host" else "/v/gain_db"
+    out = play(wj, nodes, [(0, volume, -35), (0.3, address, value)], x)
+    assert accuracy_db(out[:, :14400], shelves(x, 0.75)[:, :14400] * 10 ** (-35 / 20)) > 100
+    assert accuracy_db(out[:, 16000:], x[:, 16000:]) > 100
+    assert_no_click(out[0])
+
+
+def test_loudness_has_the_hosts_volume_after_a_load(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset({"l": {"plugin": "loudness"}}, inputs=1))
+    host.osc.command("/host/volume_db", -30.0)
+    cpu.preset({"new": {"plugin": "loudness", "low_db": 6}}, inputs=1)
+    host.osc.command("/host/reload")
+    host.wait_for_periods(100)
+    assert host.osc.get("/new/volume_db") == [-30]
+    x = noise(1, 4800)
+    with cpu_rig.recording(x, 1, 4800) as result:
+        host.wait_for_periods(200)
+    expected = shelves(np.resize(x, result[0].shape), 0.5, low_db=6) * 10 ** (-30 / 20)
+    assert accuracy_db(result[0][:, 4800:], expected[:, 4800:]) > 100
