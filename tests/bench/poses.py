@@ -32,8 +32,10 @@ def pose(kind: str, step: int) -> bytes:
 
 def measure(options: argparse.Namespace, folder: pathlib.Path, kind: str) -> None:
     sofa = {"sofa": os.path.abspath(options.sofa)} if options.sofa and kind == "binaural" else {}
+    room: dict[str, object] = {"azimuth_deg": [20 * i - 150 for i in range(SOURCES)]}
+    room.update({**NODES[kind], **sofa})
     nodes = {"sound": {"plugin": "oscillator", "channels": SOURCES, "hz": [100 * (i + 1) for i in range(SOURCES)]},
-             "room": {**NODES[kind], **sofa, "azimuth_deg": [20 * i - 150 for i in range(SOURCES)]}}
+             "room": room}
     (folder / "p.yaml").write_text(json.dumps({"version": 1, "nodes": nodes, "osc": {"adm": "room"}}))
     run = [options.program, "run", folder / "p.yaml", "--backend", options.backend, "--osc", "0", "--context", "early",
            "--state", folder / f"{kind}.state"]
@@ -71,7 +73,8 @@ def main() -> None:
     options = parser.parse_args()
     os.environ["JACK_DEFAULT_SERVER"] = "warpjack-poses"
     jackd = ["jackd", "-n", "warpjack-poses", "-r", "-d", "dummy", "-r", "48000", "-p", "64"]
-    with tempfile.TemporaryDirectory() as name, subprocess.Popen(jackd, stdout=subprocess.DEVNULL) as server:
+    with tempfile.TemporaryDirectory() as name, subprocess.Popen(jackd, stdout=subprocess.DEVNULL,
+                                                                 stderr=subprocess.DEVNULL) as server:
         folder = pathlib.Path(name)
         (folder / "ring.csv").write_text("".join(f"{2 * math.cos(turn * math.pi / 32):f},"
                                                  f"{2 * math.sin(turn * math.pi / 32):f}\n" for turn in range(64)))

@@ -53,19 +53,19 @@ def test_a_ring_pans_between_two_neighbours_at_any_usual_height(wj, count):
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
-def test_any_layout_keeps_the_power_everywhere_and_never_jumps(wj, name):
+def test_any_layout_keeps_the_power_everywhere_and_never_jumps(cpu, name):
     turns = np.linspace(0, 1, 1500)
     elevations = np.r_[180 * turns - 90, 0 * turns]
-    found = gains(wj, LAYOUTS[name], np.r_[720 * turns - 360, 360 * turns], elevations)
+    found = gains(cpu, LAYOUTS[name], np.r_[720 * turns - 360, 360 * turns], elevations)
     assert np.abs((found ** 2).sum(axis=1) - 1).max() < 1e-6 and found.min() >= 0
     assert np.abs(np.diff(found.reshape(2, 1500, -1), axis=1)).max() < 0.15
 
 
-def test_outside_the_loudspeakers_a_source_stays_at_their_nearest_edge(cpu):
+def test_outside_the_loudspeakers_a_source_stays_at_their_nearest_edge(wj):
     half = 0.5 ** 0.5
-    found = gains(cpu, LAYOUTS["stereo"], [0, 30, 90, 150, 180, -100, 0], [0, 0, 0, 0, 0, 20, 90])
+    found = gains(wj, LAYOUTS["stereo"], [0, 30, 90, 150, 180, -100, 0], [0, 0, 0, 0, 0, 20, 90])
     assert np.allclose(found, [[half, half], [1, 0], [1, 0], [1, 0], [half, half], [0, 1], [half, half]], atol=1e-6)
-    below = gains(cpu, DOME, [45, 22.5, 0], [-50, -30, -90])
+    below = gains(wj, DOME, [45, 22.5, 0], [-50, -30, -90])
     assert np.allclose(below[:, :8], [np.eye(8)[1], [half] * 2 + [0] * 6, [8 ** -0.5] * 8], atol=1e-6)
 
 

@@ -42,16 +42,16 @@ def locate(heard, mics, hz, near):
 
 @pytest.mark.parametrize("speakers, place", [(LINE, (3, 0.8)), (LINE, (4, -1)), (LINE, (1.2, 0.3)), (RING, (3, 0.6)),
                                              (RING, (1.3, -0.2))])
-def test_a_line_of_microphones_finds_a_source_where_it_was_put(wj, speakers, place):
+def test_a_line_of_microphones_finds_a_source_where_it_was_put(cpu, speakers, place):
     mics, hz = np.c_[np.zeros(17), np.linspace(-0.8, 0.8, 17)], np.arange(400, 1500, 100)
-    heard = hear(wj.render(field(wj, speakers, [place]), IMPULSE), speakers, mics, hz)
+    heard = hear(cpu.render(field(cpu, speakers, [place]), IMPULSE), speakers, mics, hz)
     assert np.linalg.norm(locate(heard, mics, hz, np.add(place, (0.2, -0.28))) - place) < 0.1
 
 
 @pytest.mark.parametrize("speakers", [LINE, RING], ids=["line", "ring"])
-def test_the_reference_hears_a_point_source_in_level_and_phase(wj, speakers):
+def test_the_reference_hears_a_point_source_in_level_and_phase(cpu, speakers):
     hz = np.arange(300, 1300, 50)
-    heard = hear(wj.render(field(wj, speakers, [(4, 1)]), IMPULSE), speakers, [(0, 0)], hz)
+    heard = hear(cpu.render(field(cpu, speakers, [(4, 1)]), IMPULSE), speakers, [(0, 0)], hz)
     ratio = heard / carry([(4, 1)], [(0, 0)], hz)[0]
     assert np.abs(20 * np.log10(np.abs(ratio))).max() < 1 and np.abs(np.angle(ratio, deg=True)).max() < 20
 
