@@ -147,6 +147,6 @@ void wj_endpoint_close(wj_endpoint *endpoint)
 wj_status wj_endpoint_take(wj_endpoint *endpoint, wj_error *error)
 {
     if (atomic_exchange(&endpoint->is_taken, true))
-        return wj_fail(error, WJ_BAD_INPUT, "another node already uses %s", endpoint->url.text);
+        return wj_fail(error, WJ_BAD_INPUT, "another node already reads %s", endpoint->url.text);
     return WJ_OK;
 }

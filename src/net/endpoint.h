@@ -31,7 +31,7 @@ wj_status wj_endpoint_open(const wj_url *url, const wj_publishing *publishing, w
 // [loader] Harmless on NULL.
 void wj_endpoint_close(wj_endpoint *endpoint);
 
-// Makes the caller its only user, until `wj_endpoint_leave`.
+// Makes the caller its only reader, until `wj_endpoint_leave`.
 wj_status wj_endpoint_take(wj_endpoint *endpoint, wj_error *error);
 
 static inline void wj_endpoint_leave(wj_endpoint *endpoint)

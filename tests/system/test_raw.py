@@ -79,6 +79,7 @@ def test_a_recording_names_no_file_outside_its_folder(cpu):
 @pytest.mark.parametrize("file, keys, meta, saying", [
     ("x.bin", {"format": "cu8"}, {}, "'shape' is missing"), ("x.bin", {"shape": 4}, {}, "'format' is missing"),
     ("x.bin", {"format": "cu8", "shape": 400}, {}, "one frame takes 800"), ("-", {}, {}, "'format' is missing"),
+    ("x.bin", {}, {}, "for bare samples, give"),
     ("x.npy", {"format": "cu8", "shape": 4}, {}, "has a header"), ("x.sigmf", {}, {}, "unpack it"),
     ("x.sigmf-data", {}, {}, "'shape' is missing"), ("x.sigmf-data", {"format": "cu8"}, {}, "its own format"),
     ("x.sigmf-meta", {"shape": 4}, {"datatype": "ci24_le"}, "core:datatype is 'ci24_le'"),

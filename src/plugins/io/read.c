@@ -97,6 +97,18 @@ static wj_status configure_array(wj_node *node, const wj_value *file, const wj_v
     return WJ_OK;
 }
 
+static bool has_header(const char *path)
+{
+    return wj_names_array(path) || wj_has_extension(path, ".tif") || wj_has_extension(path, ".tiff") ||
+           wj_has_extension(path, ".wav");
+}
+
+static wj_status hint_at_format(wj_error *error)
+{
+    const wj_error cause = *error;
+    return wj_fail(error, cause.status, "%s; for bare samples, give 'format' and 'shape'", cause.message);
+}
+
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     const wj_value *file = &values[FILE_KEY], *keys = &values[SAMPLES];
@@ -109,10 +121,12 @@ static wj_status configure(wj_node *node, const wj_value *values)
         return wj_refuse(node, file, "%s is an archive; unpack it with tar, and name its " WJ_SIGMF_META,
                          path);
     const wj_value *bare = &keys[keys[WJ_KEY_FORMAT].given ? WJ_KEY_FORMAT : WJ_KEY_SHAPE];
-    if (!bare->given)
-        return configure_array(node, file, keys);
-    if (wj_names_array(path) || wj_has_extension(path, ".tif") || wj_has_extension(path, ".tiff") ||
-        wj_has_extension(path, ".wav"))
+    if (!bare->given) {
+        const wj_status status = configure_array(node, file, keys);
+        const bool may_be_bare = !has_header(path) && wj_file_stamp(path) && !wj_is_folder(path);
+        return status == WJ_BAD_INPUT && may_be_bare ? hint_at_format(node->error) : status;
+    }
+    if (has_header(path))
         return wj_refuse(node, bare, "%s has a header, and 'format' and 'shape' are for bare samples", path);
     return wj_configure_raw_file(node, file, keys);
 }

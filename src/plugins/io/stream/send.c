@@ -23,7 +23,6 @@ static const wj_param params[] = {
 typedef struct sender {
     wj_url url;
     wj_endpoint *endpoint;
-    bool has_taken;
     uint64_t sent;
 } sender;
 
@@ -103,12 +102,10 @@ static wj_status send_frame(wj_node *node, const wj_batch *batch, size_t frame)
     return status;
 }
 
+// Only the frame thread sends, so nodes that share a publisher need not take turns.
 static wj_status consume(wj_node *node, const wj_batch *batch)
 {
     sender *self = node->setup;
-    if (!self->has_taken)
-        WJ_TRY(wj_endpoint_take(self->endpoint, node->error));
-    self->has_taken = true;
     for (size_t frame = 0; frame < batch->count; frame++, self->sent++)
         WJ_TRY(send_frame(node, batch, frame));
     wj_publish(node->host->readout(node, SENT), (double)self->sent);
@@ -117,22 +114,16 @@ static wj_status consume(wj_node *node, const wj_batch *batch)
 
 static wj_status flush(wj_node *node)
 {
-    sender *self = node->setup;
-    if (!self->has_taken)
-        return WJ_OK;
+    const sender *self = node->setup;
     if (node->offline && !wj_zeromq_has_had_subscriber(self->endpoint->zeromq, 0))
         node->host->warn(node, "nobody subscribed to %s; start the subscriber first, or raise 'wait_s'",
                          self->endpoint->url.text);
-    wj_endpoint_leave(self->endpoint);
-    self->has_taken = false;
     return WJ_OK;
 }
 
 static void destroy(wj_node *node)
 {
     const sender *self = node->setup;
-    if (self && self->has_taken) // frames came after its flush
-        wj_endpoint_leave(self->endpoint);
     if (self)
         wj_endpoint_close(self->endpoint);
 }
