@@ -40,4 +40,4 @@ static inline void wj_endpoint_leave(wj_endpoint *endpoint)
 }
 
 // Opens the FIFO anew. Otherwise it would poll as hung up until its next writer comes.
-wj_status wj_endpoint_open_fifo(wj_endpoint *endpoint, wj_error *error);
+wj_status wj_endpoint_open_fifo(wj_endpoint *self, wj_error *error);

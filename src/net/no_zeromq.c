@@ -12,9 +12,9 @@ void wj_zeromq_close(wj_zeromq *self)
     (void)self;
 }
 
-wj_status wj_zeromq_subscribe(const wj_peer *publisher, wj_zeromq **self, wj_error *error)
+wj_status wj_zeromq_subscribe(const wj_peer *publisher, wj_zeromq **made, wj_error *error)
 {
-    (void)publisher, (void)self;
+    (void)publisher, (void)made;
     return wj_zeromq_check(error);
 }
 
@@ -30,10 +30,10 @@ void wj_zeromq_list_fds(const wj_zeromq *self, struct pollfd fds[2])
     (void)self, (void)fds;
 }
 
-wj_status wj_zeromq_publish(int fd, const wj_peer *local, wj_publishing publishing, wj_zeromq **self,
+wj_status wj_zeromq_publish(int fd, const wj_peer *local, wj_publishing publishing, wj_zeromq **made,
                             wj_error *error)
 {
-    (void)fd, (void)local, (void)publishing, (void)self;
+    (void)fd, (void)local, (void)publishing, (void)made;
     return wj_zeromq_check(error);
 }
 

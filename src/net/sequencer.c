@@ -70,7 +70,7 @@ static void begin_stream(wj_sequencer *self, uint64_t offset, size_t stride)
 
 static void deliver(wj_sequencer *self, const wj_piece *piece)
 {
-    if (piece->offset < self->next) { // it overlaps the one before
+    if (piece->offset < self->next || piece->bytes == 0) { // it overlaps the one before, or is empty
         self->counts.malformed++;
         return;
     }
@@ -203,7 +203,7 @@ static void add_stray(wj_sequencer *self, const wj_piece *piece, int64_t now_ns)
 // Among packets of one size, the last may be shorter. It is known by ending with a frame.
 static void place_short_piece(const wj_sequencer *self, wj_piece *piece)
 {
-    if (!self->is_in_stream || piece->stride >= self->stride)
+    if (!self->is_in_stream || piece->stride == 0 || piece->stride >= self->stride)
         return;
     const uint64_t number = piece->offset / piece->stride;
     if (number > self->next / self->stride + WJ_WINDOW_PACKETS)

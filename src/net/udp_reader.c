@@ -46,7 +46,8 @@ static bool set_option(int fd, int option, int value)
 
 static wj_status cannot_set_up(wj_error *error)
 {
-    return wj_fail(error, WJ_FAILED, "cannot set up a UDP socket: %s", strerror(errno));
+    (void)wj_fail(error, WJ_FAILED, "cannot set up a UDP socket: %s", strerror(errno));
+    return WJ_FAILED;
 }
 
 static void prepare_slot(queue *self, size_t i)
@@ -118,9 +119,9 @@ static void close_other_sockets(wj_udp_reader *self)
 
 // The first socket was bound by itself, so a second program is still refused. The kernel of a sandbox may be
 // unable to steer. One socket then has to do, as the warning about a loss will tell.
-static wj_status share_port(wj_udp_reader *self, const wj_peer *local, wj_error *error)
+static wj_status share_port(wj_udp_reader *self, int first_fd, const wj_peer *local, wj_error *error)
 {
-    if (!set_option(self->queues[0]->fd, SO_REUSEPORT, true))
+    if (!set_option(first_fd, SO_REUSEPORT, true))
         return cannot_set_up(error);
     WJ_TRY(add_socket(self, local, error));
     if (!steer(self)) {
@@ -148,7 +149,7 @@ wj_status wj_udp_reader_open(int fd, const wj_peer *local, wj_udp_reader **reade
     self->ready_fd = -1;
     (void)set_option(fd, SO_RXQ_OVFL, true); // the kernel of a sandbox may lack this count of dropped packets
     WJ_TRY(add_queue(self, fd, error));
-    return self->socket_bytes < WJ_UDP_BUFFER_BYTES ? share_port(self, local, error) : WJ_OK;
+    return self->socket_bytes < WJ_UDP_BUFFER_BYTES ? share_port(self, fd, local, error) : WJ_OK;
 }
 
 void wj_udp_reader_close(wj_udp_reader *self)

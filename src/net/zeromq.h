@@ -20,15 +20,15 @@ wj_status wj_zeromq_check(wj_error *error);
 // Harmless on NULL. A publisher first waits a few seconds for its last messages to go out.
 void wj_zeromq_close(wj_zeromq *self);
 
-// Connects whenever the publisher is there. Close `*self` even if it fails.
-wj_status wj_zeromq_subscribe(const wj_peer *publisher, wj_zeromq **self, wj_error *error);
+// Connects whenever the publisher is there. Close `*made` even if it fails.
+wj_status wj_zeromq_subscribe(const wj_peer *publisher, wj_zeromq **made, wj_error *error);
 // Gives the last part of the next message, which lasts until the next call. Otherwise it returns WJ_END once
 // the publisher has gone, or WJ_NOT_YET. Only after that is it of use to poll.
 wj_status wj_zeromq_receive(wj_zeromq *self, const char **data, size_t *bytes, wj_error *error);
 void wj_zeromq_list_fds(const wj_zeromq *self, struct pollfd fds[2]);
 
-// Serves subscribers on a socket that is listening at `local`. Close `*self` even if it fails.
-wj_status wj_zeromq_publish(int fd, const wj_peer *local, wj_publishing publishing, wj_zeromq **self,
+// Serves subscribers on a socket that is listening at `local`. Close `*made` even if it fails.
+wj_status wj_zeromq_publish(int fd, const wj_peer *local, wj_publishing publishing, wj_zeromq **made,
                             wj_error *error);
 // Whether anyone has ever subscribed. It waits so long for the first.
 bool wj_zeromq_has_had_subscriber(wj_zeromq *self, double seconds);

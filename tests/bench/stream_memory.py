@@ -30,7 +30,7 @@ PAYLOAD = 1456
 PACKETS_PER_S = 20000
 
 
-def play(port, packets):
+def play(port: int, packets: int) -> None:
     noise = [os.urandom(PAYLOAD) for _ in range(1009)]
     start = time.monotonic()
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as card:
@@ -43,19 +43,22 @@ def play(port, packets):
                 time.sleep(max(0, start + count / PACKETS_PER_S - time.monotonic()))
 
 
-def main(program, megabytes="100", *options):
+def main(program: str, megabytes: str = "100", *options: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         with open(f"{folder}/radar.yaml", "w") as file:
             file.write(PRESET)
         run = subprocess.Popen([os.path.abspath(program), "run", "radar.yaml", "--osc", "off", *options], cwd=folder,
                                stderr=subprocess.PIPE, text=True)
+        assert run.stderr
         log = ""
         while "playing" not in log:
-            log += run.stderr.readline() or sys.exit(log)
+            if not (line := run.stderr.readline()):
+                sys.exit(log)
+            log += line
         for length in range(1, 11):
-            play(int(re.search(r"udp://[\d.]+:(\d+)", log)[1]), int(float(megabytes) * 1e6 / PAYLOAD))
+            play(int(re.findall(r"udp://[\d.]+:(\d+)", log)[0]), int(float(megabytes) * 1e6 / PAYLOAD))
             with open(f"/proc/{run.pid}/status") as file:
-                peak_kb = int(re.search(r"VmHWM:\s*(\d+)", file.read())[1])
+                peak_kb = int(re.findall(r"VmHWM:\s*(\d+)", file.read())[0])
             print(f"after {length * float(megabytes):g} MB: a peak of {peak_kb / 1000:.1f} MB", flush=True)
         run.terminate()
         print(run.communicate()[1], end="")
@@ -63,4 +66,6 @@ def main(program, megabytes="100", *options):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:]) if len(sys.argv) > 1 else sys.exit(__doc__)
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    main(*sys.argv[1:])
