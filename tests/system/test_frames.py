@@ -116,7 +116,7 @@ def test_range_of_real_pulses_cropped_for_sonar(wj):
     ({"f": {"plugin": "frame", "length": 9999}}, "the input gave no frame"),
     ({"f": {"plugin": "frame", "length": 8}, "p": {**STEPPED, "fft": 4}}, "fft is 4, but the frames have 8"),
     ({"f": {"plugin": "frame", "length": 8}, "g": {"plugin": "gain"}}, "g takes a signal, but f gives frames"),
-    ({"f": {"plugin": "frame", "length": 8}, "v": {"plugin": "write", "file": "v.txt"}}, ".png or .tif"),
+    ({"f": {"plugin": "frame", "length": 8}, "v": {"plugin": "write", "file": "v.txt"}}, ".svg or .tif"),
     ({"f": {"plugin": "frame", "length": 8}, "v": KEEP_ALL}, "written twice"),
     ({"f": {"plugin": "read", "file": "out.npy"}}, "both an input and an output"),
     ({"f": {"plugin": "read", "file": "preset.yaml"}}, "not a .npy file"),
