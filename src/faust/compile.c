@@ -113,7 +113,7 @@ static wj_status compile(wj_tool *tool, wj_cache_key key, const char *arguments,
 // No product is fused with a sum, here or on the GPU, since feedback would magnify the difference.
 wj_status wj_faust_compile_for_cpu(const char *text, wj_blob *library, wj_error *error)
 {
-    const char *command = getenv("CC") && *getenv("CC") ? getenv("CC") : "cc";
+    const char *command = wj_setting_or("CC", "cc");
     const size_t length = strcspn(command, " ");
     char program[PATH_MAX], arguments[2 * PATH_MAX];
     wj_cpu cpu;

@@ -45,7 +45,7 @@ static const char *skip_blanks(const char *text)
 static const char *cut_token(const char *text, wj_token *token)
 {
     static const char *const pairs[] = {"->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", NULL};
-    const char *end = text + 1;
+    const char *end = NULL;
     *token = (wj_token){text, 1, WJ_TOKEN_SIGN};
     if (*text == '"' && (end = strchr(text + 1, '"'))) {
         *token = (wj_token){text + 1, (int)(end - text) - 1, WJ_TOKEN_STRING};

@@ -188,10 +188,11 @@ wj_status wj_faust_source_read(wj_faust_source *source, wj_faust_file main, wj_e
     else
         WJ_TRY(add_file(source, main.path, &(size_t){0}, error));
     for (size_t i = 0; i < source->count; i++) {
+        const char *text = source->files[i].text;
         char *loaded = NULL;
-        if (!source->files[i].text)
+        if (!text)
             WJ_TRY(wj_text_load(source->files[i].path, MAX_FILE_BYTES, &loaded, error));
-        const wj_status status = copy_file(source, i, loaded ? loaded : source->files[i].text, error);
+        const wj_status status = copy_file(source, i, text ? text : loaded ? loaded : "", error);
         free(loaded);
         WJ_TRY(status);
     }

@@ -223,13 +223,12 @@ static wj_status write_word(writer *self, const wj_token **at)
         fputs("float ", self->out);
     } else if (wj_token_is(word, "for")) {
         write_loop(self, word);
-    } else if (is_among(keywords, word->text, word->length)) {
+    } else if (is_among(keywords, word->text, word->length) ||
+               (!wj_token_is(word + 1, "(") && tfind(word, &self->locals, compare_tokens))) {
         fprintf(self->out, "%.*s ", WJ_TOKEN_TEXT(word));
     } else if (wj_token_is(word + 1, "(")) {
         ++*at;
         return write_call(self, word);
-    } else if (tfind(word, &self->locals, compare_tokens)) {
-        fprintf(self->out, "%.*s ", WJ_TOKEN_TEXT(word));
     } else if (!self->is_compute && wj_token_is(word - 1, "(") && is_own_function(self, word - 2)) {
         fputs("s ", self->out); // for `dsp`, or for a generator
     } else {

@@ -43,6 +43,12 @@ bool wj_blob_load(const char *path, size_t max_bytes, wj_blob *blob)
     return blob->data;
 }
 
+const char *wj_setting_or(const char *name, const char *otherwise)
+{
+    const char *setting = getenv(name);
+    return setting && *setting ? setting : otherwise;
+}
+
 // The path is absolute, since it runs in another folder. Its links stay, since a compiler may go by its name.
 static bool is_at(wj_tool *tool, const char *folder, size_t length, const char *program)
 {
@@ -59,8 +65,7 @@ bool wj_tool_find(wj_tool *tool, const char *program)
 {
     if (strchr(program, '/'))
         return is_at(tool, "", 0, program);
-    for (const char *folders = getenv("PATH") ? getenv("PATH") : "/usr/bin"; *folders;
-         folders += *folders == ':') {
+    for (const char *folders = wj_setting_or("PATH", "/usr/bin"); *folders; folders += *folders == ':') {
         const size_t length = strcspn(folders, ":");
         if (length > 0 && is_at(tool, folders, length, program))
             return true;
@@ -71,7 +76,7 @@ bool wj_tool_find(wj_tool *tool, const char *program)
 
 wj_status wj_tool_open(wj_tool *tool, wj_error *error)
 {
-    const char *temporary = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+    const char *temporary = wj_setting_or("TMPDIR", "/tmp");
     snprintf(tool->folder, sizeof tool->folder, "%s/warpjack-faust-XXXXXX", temporary);
     if (mkdtemp(tool->folder))
         return WJ_OK;

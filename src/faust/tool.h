@@ -24,6 +24,9 @@ typedef struct wj_tool {
     char log[4096]; // the start of what the last one printed
 } wj_tool;
 
+// An environment variable, unless it is unset or empty.
+const char *wj_setting_or(const char *name, const char *otherwise);
+
 // Looks for a program as a shell does, and sets `path`.
 bool wj_tool_find(wj_tool *tool, const char *program);
 

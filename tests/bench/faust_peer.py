@@ -12,7 +12,7 @@ WORKLOADS = {
               16384, 200, 1800),
     "faust-reverb": ('process = no.noise * 0.01 : re.mono_freeverb(hslider("x", 0.8, 0, 1, 0.01), 0.5, 0.5, 0);',
                      4096, 0.5, 0.9)}
-MODES = {"scalar": [], "vector": ["-vec", "-vs", "64"]}
+MODES: dict[str, list[str]] = {"scalar": [], "vector": ["-vec", "-vs", "64"]}
 
 
 def generate(sources: pathlib.Path) -> dict[tuple[str, str], pathlib.Path]:

@@ -35,8 +35,7 @@ AFTER = """void run(int frames, float *in, float *out)
     for (int i = 0; i < 64; i++)
         inputs[i] = in + i * frames, outputs[i] = out + i * frames;
     mydsp *dsp = newmydsp();
-    volatile int rate = %d; // or the compiler would work out the constants with maths of its own
-    initmydsp(dsp, rate);
+    initmydsp(dsp, %d);
     computemydsp(dsp, frames, inputs, outputs);
     deletemydsp(dsp);
 }
@@ -73,7 +72,8 @@ class Reference:
 
     def __init__(self, code, folder, one_ulp=False):
         text, library = own_c(code), folder / f"reference{one_ulp:d}.so"
-        tool("cc", "-O1", "-ffp-contract=off", "-fwrapv", "-D_GNU_SOURCE", "-w", "-fPIC", "-shared", "-xc", "-", "-o",
+        # Unoptimised, or the compiler would work out constants with maths of its own.
+        tool("cc", "-O0", "-ffp-contract=off", "-fwrapv", "-D_GNU_SOURCE", "-w", "-fPIC", "-shared", "-xc", "-", "-o",
              library, "-lm", input=BEFORE + ONE_ULP * one_ulp + text + AFTER)
         self.library = ctypes.CDLL(str(library))
         self.inputs, self.outputs = self.library.getNumInputsmydsp(None), self.library.getNumOutputsmydsp(None)

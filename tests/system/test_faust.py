@@ -131,6 +131,7 @@ def pitch_of(samples):
     return np.abs(np.fft.rfft(samples * np.hanning(len(samples)), RATE)).argmax()
 
 
+@pytest.mark.plain_build
 def test_the_examples_of_the_manual_sound_as_it_says(wj):
     presets = [wj.folder / f"{number}.yaml" for number in range(4)]
     for path, text in zip(presets, blocks("docs/faust.md", "yaml"), strict=True):
@@ -146,6 +147,7 @@ def test_the_examples_of_the_manual_sound_as_it_says(wj):
     assert pitch_of(out[0, 1000:10000]) == 220 and not out[:, :1000].any() and not out[:, 25000:].any()
 
 
+@pytest.mark.plain_build
 def test_the_shipped_compressors_follow_their_curve(wj):
     levels_db = np.linspace(-40, 0, 64)
     signal = 10 ** (levels_db[:, None] / 20) * np.ones(6000)
@@ -153,6 +155,7 @@ def test_the_shipped_compressors_follow_their_curve(wj):
     assert np.abs(out_db - np.minimum(levels_db, -20 + (levels_db + 20) / 4)).max() < 0.01
 
 
+@pytest.mark.plain_build
 def test_the_shipped_strings_ring_at_the_pitch_of_their_key(wj):
     fewer = ["--set", "cloud/voices=2"] * (wj.backend == "cpu")
     out = midi.render(wj, ROOT / "presets/strings.yaml", midi.note(0, 12000, 69), 48000, *fewer)

@@ -108,6 +108,7 @@ def test_no_url_is_followed(cpu):
             server.accept()
 
 
+@pytest.mark.plain_build
 def test_a_compiler_has_limits_and_leaves_nothing_behind(cpu, cache, tmp_path_factory, monkeypatch):
     scratch, preset = tmp_path_factory.mktemp("scratch"), inline(cpu, "process = _;")
     monkeypatch.setenv("TMPDIR", str(scratch))

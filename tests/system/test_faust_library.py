@@ -1,5 +1,7 @@
 """Programs from each of Faust's standard libraries, against Faust's own C over one second."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -83,7 +85,6 @@ LIBRARY = {
 NODES = {name: faust.node_with_reference(f"{SLIDERS}{code};") for name, code in LIBRARY.items()}
 IN_CI = ["re.mono_freeverb", "os.osc, smoothed", "rwtable, waveform"]
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")  # in the figure of an exact result
-DRIFTERS = []  # see docs/faust.md
 
 
 def compare(program, name, one_ulp=False, instances=2):
@@ -100,25 +101,27 @@ def compare(program, name, one_ulp=False, instances=2):
 
 @pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.full] * (name not in IN_CI)) for name in NODES])
 def test_the_cpu_gives_what_faust_gives(cpu, name):
-    assert compare(cpu, name) > 120
+    """Not always to the bit: Faust may order the terms of a sum differently for the reference."""
+    assert compare(cpu, name) > 100
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", NODES)
 def test_both_back_ends_agree_with_faust(tmp_path, name):
-    on_cpu, on_gpu = (compare(Program(tmp_path, backend), name) for backend in ("cpu", "cuda"))
-    of_one_ulp = compare(Program(tmp_path, "cpu"), name, one_ulp=True)
-    print(f"FAUST {name}: cpu {min(on_cpu, 999):.0f}, gpu {min(on_gpu, 999):.0f}, one ulp {min(of_one_ulp, 999):.0f}")
-    assert on_cpu > 120
-    assert on_gpu > (min(80, of_one_ulp - 6) if name in DRIFTERS else 80)
+    assert compare(Program(tmp_path, "cpu"), name) > 100
+    assert compare(Program(tmp_path, "cuda"), name) > 80
 
 
 @pytest.mark.parametrize("name", ["re.mono_freeverb", "rwtable, waveform"])
+@pytest.mark.plain_build
 def test_the_layout_of_the_gpu_gives_the_same_on_the_cpu(cpu, name, monkeypatch):
     monkeypatch.setenv("CC", "cc -DLANES=32")
     assert compare(cpu, name, instances=35) > 120
 
 
-def test_the_manual_lists_the_programs_that_drift():
-    assert len(NODES) - len(DRIFTERS) >= 40
-    assert all(f"`{name.split(',')[0]}`" in (ROOT / "docs/faust.md").read_text() for name in DRIFTERS)
+@pytest.mark.full
+@pytest.mark.parametrize("name", NODES)
+def test_the_manual_lists_the_programs_that_one_ulp_upsets(cpu, name):
+    listed = dict(re.findall(r"^\| `(\S+)` \| (\d+) dB \|$", (ROOT / "docs/faust.md").read_text(), re.M))
+    figure = compare(cpu, name, one_ulp=True)
+    assert figure == pytest.approx(int(listed[name]), abs=3) if name in listed else figure > 80

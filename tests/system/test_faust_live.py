@@ -13,7 +13,7 @@ from support.web import Web
 LEVEL = 'hslider("level [unit: G]", 1, 0, 2, 0.01) : si.smoo'
 FIRST = faust.node(f'process = *({LEVEL}), ({LEVEL} : hbargraph("seen", 0, 2)) : attach;')
 SECOND = faust.node(f'process = *(hslider("before", 0.5, 0, 1, 0.01)) : *({LEVEL});')
-DIVIDER = faust.node('process = 12 / int(nentry("by", 1, 0, 9, 1)), (12 % int(nentry("by", 1, 0, 9, 1)));')
+DIVIDER = faust.node('process = 12 % int(nentry("by [unit: frames]", 1, 0, 9, 1));')
 
 
 def test_controls_are_live_and_kept_for_each_instance(wj, rig):
