@@ -101,7 +101,8 @@ wj_status wj_sink_queue_put(wj_sink_queue *queue, const wj_backend *source, wj_s
     if (fill(next, &sink->in_shape, stream, batch, &error) != WJ_OK) {
         WJ_TRY(wj_sink_queue_drain(queue)); // the sink's error is its thread's until then
         sink->error = error;
-        return queue->status = error.status;
+        queue->status = error.status;
+        return error.status;
     }
     queue->queued++;
     wj_worker_wake(&queue->worker);

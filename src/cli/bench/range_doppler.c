@@ -166,6 +166,7 @@ wj_status wj_bench_range_doppler(const wj_options *options, wj_engine *engine, j
                               : (job){1024, 256, 1024};
     const size_t cells = self.pulses * self.samples;
     self.engine = engine;
+    engine->is_quiet = true; // or each run would warn of its false alarms at negative ranges
     self.report = report;
     snprintf(self.nodes, sizeof self.nodes, TO_MAP, self.samples, self.samples, self.pulses);
     self.echo = calloc(3 * cells, sizeof(wj_complex));
