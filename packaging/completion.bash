@@ -18,7 +18,7 @@ _warpjack() {
     elif [[ -n $argument ]]; then
         words=$(tr '|' '\n' <<<"$argument" | grep '^[a-z0-9]')
     elif [[ $word == -* ]]; then
-        words=$(grep -oE '^ +(-., )?--[a-z]+' <<<"$help" | grep -o -- '--.*')
+        words=$(grep -oE '^ +(-., )?--[a-z-]+' <<<"$help" | grep -o -- '--.*')
     elif [[ $command == plugins || $command == bench ]]; then
         words=$(_warpjack_names "$program" "$command")
     fi
@@ -26,6 +26,7 @@ _warpjack() {
         words+=" $(_warpjack_names "$program" presets)"
         argument=FILE
     fi
+    [[ -n $argument || $word == -* || $COMP_CWORD -eq 1 || $command != import ]] || argument=FILE
 
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
     if [[ $argument == FILE ]]; then

@@ -18,6 +18,8 @@ static const struct {
     [WJ_RUN] = {"run", "PRESET", "plays live, as a JACK client", wj_command_run, true},
     [WJ_RENDER] = {"render", "PRESET", "works through files, as fast as it goes", wj_command_render},
     [WJ_CHECK] = {"check", "PRESET", "validates, and prints paths, latency and memory", wj_command_check},
+    [WJ_IMPORT] = {"import", "FILE", "makes a preset of a CamillaDSP, BruteFIR or jconvolver configuration",
+                   wj_command_import},
     [WJ_PLUGINS] = {"plugins", "[NAME|URI]", "lists the plugins, or describes or validates one",
                     wj_command_plugins},
     [WJ_PRESETS] = {"presets", "", "lists the presets that can be named without a path", wj_command_presets},
@@ -49,7 +51,8 @@ static wj_status run_command(wj_subcommand command, const wj_options *options, w
     if (options->operand && !*operand)
         return wj_fail(error, WJ_BAD_INPUT, "'%s' is one argument too many", options->operand);
     if (!options->operand && *operand && *operand != '[')
-        return wj_fail(error, WJ_BAD_INPUT, "name a preset, as in 'warpjack %s rig.yaml'", name);
+        return wj_fail(error, WJ_BAD_INPUT, "name a %s, as in 'warpjack %s rig.yaml'",
+                       command == WJ_IMPORT ? "configuration" : "preset", name);
     return commands[command].run(options, error);
 }
 

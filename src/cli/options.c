@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 #include "formats/text.h"
+#include "preset/import/import.h"
 
 #include <getopt.h>
 #include <math.h>
@@ -12,6 +13,7 @@ enum {
     RUN = 1 << WJ_RUN,
     RENDER = 1 << WJ_RENDER,
     CHECK = 1 << WJ_CHECK,
+    IMPORT = 1 << WJ_IMPORT,
     PLUGINS = 1 << WJ_PLUGINS,
     PRESETS = 1 << WJ_PRESETS,
     BENCH = 1 << WJ_BENCH,
@@ -49,13 +51,16 @@ typedef struct option_row {
 static const option_row rows[] = {
     {"input", "FILE", RENDER, FILE_NAME, AT(input), "a sound file, or .npy as [channel][sample]", .letter = 'i'},
     {"output", "FILE", RENDER, FILE_NAME, AT(output), "a .wav, .flac or .npy", .letter = 'o'},
+    {"output", "FILE", IMPORT, FILE_NAME, AT(output), "the new preset (standard output)", .letter = 'o'},
+    {"volume-db", "LEVEL", IMPORT, NUMBER, AT(volume_db), "where the preset's volume starts (-20)",
+     WJ_LOWEST_IMPORTED_VOLUME_DB, 0},
     {"bits", "16|24", RENDER, LISTED_NUMBER, AT(bits), "writes dithered integers (float32; 24 in a .flac)"},
     {"events", "FILE", RENDER, FILE_NAME, AT(events), "plays a table of time_s,address,value... as OSC messages"},
     {"midi", "FILE", RENDER, FILE_NAME, AT(midi), "plays a Standard MIDI File, as if into the port midi_in"},
     {"set", "NODE/KEY=VALUE", RUN | RENDER | CHECK | BENCH, SETTING, 0,
      "changes a value of the preset; repeatable"},
-    {"backend", "auto|cuda|cpu", ~0U & ~(PRESETS | DOCTOR), WORD, AT(backend), "where to compute (auto)"},
-    {"device", "N", ~0U & ~PRESETS, WHOLE, AT(device), "which GPU (0)", 0, 1023},
+    {"backend", "auto|cuda|cpu", ~0U & ~(PRESETS | DOCTOR | IMPORT), WORD, AT(backend), "where to compute (auto)"},
+    {"device", "N", ~0U & ~(PRESETS | IMPORT), WHOLE, AT(device), "which GPU (0)", 0, 1023},
     {"name", "NAME", RUN, TEXT, AT(name), "of the JACK client (warpjack)"},
     {"server", "NAME", RUN | BENCH | DOCTOR, TEXT, AT(server), "of the JACK server"},
     {"osc", "[HOST:]PORT|off", RUN, TEXT, AT(osc), "where to listen (127.0.0.1:9000)"},
@@ -166,6 +171,7 @@ wj_status wj_options_parse(wj_subcommand command, int count, char **arguments, w
                             .name = "warpjack",
                             .osc = "9000",
                             .wait_s = 10,
+                            .volume_db = -20,
                             .launch = command == WJ_RUN || command == WJ_BENCH ? WJ_LAUNCH_AHEAD
                                                                                : WJ_LAUNCH_IN_PERIOD,
                             .settings = calloc((size_t)count, sizeof(char *))};
@@ -177,8 +183,12 @@ wj_status wj_options_parse(wj_subcommand command, int count, char **arguments, w
             *end++ = (struct option){row->name, row->argument ? required_argument : no_argument, NULL,
                                      code_of(row)};
 
-    for (int code = 0;
-         (code = getopt_long(count, arguments, command == WJ_RENDER ? ":hi:o:" : ":h", known, NULL)) >= 0;) {
+    char letters[2 * ROW_COUNT + 2] = ":", *letter = letters + 1;
+    for (const option_row *row = rows; row < rows + ROW_COUNT; row++)
+        if (row->commands & 1U << command && row->letter)
+            letter += sprintf(letter, "%c%s", row->letter, row->argument ? ":" : "");
+
+    for (int code = 0; (code = getopt_long(count, arguments, letters, known, NULL)) >= 0;) {
         if (code == ':')
             return wj_fail(error, WJ_BAD_INPUT, "%s needs a value", arguments[optind - 1]);
         if (code == '?')
@@ -187,7 +197,7 @@ wj_status wj_options_parse(wj_subcommand command, int count, char **arguments, w
                                                                         : arguments[optind - 1],
                                  error);
         for (const option_row *row = rows; row < rows + ROW_COUNT; row++)
-            if (code == code_of(row))
+            if (row->commands & 1U << command && code == code_of(row))
                 WJ_TRY(apply(row, optarg, options, error));
     }
     options->operand = arguments[optind];

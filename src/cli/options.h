@@ -8,6 +8,7 @@ typedef enum wj_subcommand {
     WJ_RUN,
     WJ_RENDER,
     WJ_CHECK,
+    WJ_IMPORT,
     WJ_PLUGINS,
     WJ_PRESETS,
     WJ_BENCH,
@@ -32,6 +33,7 @@ typedef struct wj_options {
     wj_access access;
     double deadline_ms, wait_s; // infinite for `none` and `forever`
     double pipeline, duration_s, tail_s, period, rate_hz, bits;
+    double volume_db;
     bool watch, json, markdown, validate, small, odd, help;
 } wj_options;
 

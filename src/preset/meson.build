@@ -6,3 +6,8 @@ host_sources += files(
 )
 host_sources += files('sample_counts.c')
 host_sources += files('chains.c', 'faust.c', 'library.c')
+host_sources += files(
+  'import/brutefir.c', 'import/brutefir_read.c', 'import/brutefir_syntax.c', 'import/camilla.c',
+  'import/camilla_bands.c', 'import/camilla_filters.c', 'import/camilla_values.c', 'import/draft.c',
+  'import/filter_files.c', 'import/import.c', 'import/jconvolver.c', 'import/linear.c', 'import/yaml_text.c',
+)

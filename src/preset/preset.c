@@ -7,6 +7,7 @@
 #include "preset/chains.h"
 #include "preset/changes.h"
 #include "preset/faust.h"
+#include "preset/import/import.h"
 #include "preset/midi_map.h"
 #include "preset/params.h"
 #include "preset/reader.h"
@@ -106,6 +107,12 @@ static wj_status read_file(wj_preset *preset, wj_catalogue catalogue, wj_error *
     WJ_TRY(wj_text_load(preset->path, MAX_PRESET_BYTES, &text, error));
     comment_out_fences(text);
     const wj_status status = read_text(preset, text, catalogue, error);
+    const char *peer = status == WJ_BAD_INPUT ? wj_recognise_peer(text) : NULL;
+    if (peer)
+        (void)wj_fail(
+            error, status,
+            "%s is a configuration of %s; make a preset of it with 'warpjack import FILE -o PRESET'",
+            preset->path, peer);
     free(text);
     return status;
 }

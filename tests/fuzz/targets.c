@@ -16,6 +16,7 @@
 #include "formats/table/table.h"
 #include "formats/text.h"
 #include "formats/tiff_read.h"
+#include "imports.h"
 #include "plugins/builtin.h"
 #include "preset/changes.h"
 #include "streams.h"
@@ -415,6 +416,9 @@ const fuzz_target fuzz_targets[] = {
          "\"axes\": [{\"name\": \"time\", \"unit\": \"s\", \"start\": 0, \"step\": 1, \"count\": 4}]}}, "
          "\"captures\": [{\"core:sample_start\": 2, \"core:header_bytes\": 8}, "
          "{\"core:sample_start\": 6, \"core:global_index\": 12, \"warpjack:dropped\": true}]}")},
+    {"brutefir", fuzz_import, SEED(FUZZ_BRUTEFIR)},
+    {"camilla", fuzz_import, SEED(FUZZ_CAMILLA)},
+    {"jconvolver", fuzz_import, SEED(FUZZ_JCONVOLVER)},
     {"osc", parse_packet,
      SEED("#bundle\0\0\0\0\0\0\0\0\1\0\0\0\x1c/a/b\0\0\0\0,fsbT\0\0\0\0\0\0\0x\0\0\0\0\0\0\0\0\0\0\x10/"
           "c\0\0,d\0\0\0\0\0\0\0\0\0\0")},
