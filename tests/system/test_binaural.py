@@ -46,7 +46,8 @@ def test_left_is_left_by_level_and_by_delay(wj):
 
 
 @needs_kemar
-@pytest.mark.parametrize("ypr", [(37, 0, 0), (0, 24, 0), (0, 0, 53), pytest.param((-110, -31, 18), marks=pytest.mark.full)])
+@pytest.mark.parametrize("ypr", [(37, 0, 0), (0, 24, 0), (0, 0, 53),
+                                 pytest.param((-110, -31, 18), marks=pytest.mark.full)])
 def test_turning_the_head_equals_moving_the_sources_the_other_way(wj, ypr):
     azimuths, elevations = [0, 90, 200, -33], [0, 0, 41, -20]
     head = Rotation.from_euler("ZYX", np.multiply(ypr, [1, -1, 1]), degrees=True)  # y is left, so up is negative
@@ -161,7 +162,8 @@ def test_the_virtual_loudspeakers_are_the_systems_set_at_30_degrees(cpu):
     x = noise(2, 4000) / 20
     pair = [h[(places[:, :2].round(3) == [azimuth, 0]).all(axis=1)][0] for azimuth in (30, 330)]
     expected = fftconvolve(x[:, None].astype(float), np.array(pair), axes=-1).sum(axis=0)[:, :4000]
-    assert accuracy_db(cpu.render(ROOT / "presets/virtual-speakers.yaml", x, "--rate", 44100), expected / 10 ** 0.3) > 80
+    out = cpu.render(ROOT / "presets/virtual-speakers.yaml", x, "--rate", 44100)
+    assert accuracy_db(out, expected / 10 ** 0.3) > 80
 
 
 @needs_kemar

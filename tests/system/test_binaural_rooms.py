@@ -37,14 +37,15 @@ def test_a_source_takes_the_nearest_place_at_the_heads_angle(cpu, convention):
     delays = np.arange(24).reshape(4, 2, 3)
     views = np.c_[yaws, np.zeros(4), np.ones(4)]
     if convention == "SingleRoomDRIR":
-        name = save_sofa(cpu.folder / "a.sofa", h.swapaxes(1, 2).reshape(12, 2, 20), np.tile(speakers, (4, 1)), convention,
-                         ListenerView=("spherical", views.repeat(3, axis=0)), Data_Delay=delays.swapaxes(1, 2).reshape(12, 2))
+        name = save_sofa(cpu.folder / "a.sofa", h.swapaxes(1, 2).reshape(12, 2, 20), np.tile(speakers, (4, 1)),
+                         convention, ListenerView=("spherical", views.repeat(3, axis=0)),
+                         Data_Delay=delays.swapaxes(1, 2).reshape(12, 2))
     else:
-        name = save_sofa(cpu.folder / "a.sofa", h if convention == "MultiSpeakerBRIR" else h.swapaxes(2, 3), [[0, 0, 0]],
-                         convention, ListenerView=("spherical", views), EmitterPosition=speakers[:, :, None],
-                         Data_Delay=delays)
+        name = save_sofa(cpu.folder / "a.sofa", h if convention == "MultiSpeakerBRIR" else h.swapaxes(2, 3),
+                         [[0, 0, 0]], convention, ListenerView=("spherical", views),
+                         EmitterPosition=speakers[:, :, None], Data_Delay=delays)
     out = responses(cpu, 3, 50, sofa=name, azimuth_deg=[-10, 80, 60], yaw_deg=-100, pitch_deg=20)
-    expected = [[np.pad(h[3, ear, e], (delays[3, ear, e], 30 - delays[3, ear, e])) for ear in (0, 1)] for e in (1, 2, 0)]
+    expected = [[np.roll(np.pad(h[3, ear, e], (0, 30)), delays[3, ear, e]) for ear in (0, 1)] for e in (1, 2, 0)]
     assert accuracy_db(out, np.array(expected)) > 110
     far = responses(cpu, 3, 50, sofa=name, azimuth_deg=[-10, 80, 60], yaw_deg=-100, distance_m=[4, 6, 1])
     assert accuracy_db(far, out * np.array([0.5, 0.5, 1])[:, None, None]) > 110

@@ -48,6 +48,13 @@ static uint32_t next_size(uint32_t size, uint32_t longest, uint32_t taps)
     return next >= 4 * size ? next : 0;
 }
 
+// In the block of a transform.
+static uint32_t periods_in(uint32_t size, uint32_t period)
+{
+    const uint32_t periods = size / 2 / period;
+    return periods > 1 ? periods : 1;
+}
+
 void wj_bank_lay_out(wj_node *node, double fade_ms)
 {
     wj_bank_shape *shape = &((wj_bank *)node->setup)->shape;
@@ -56,9 +63,10 @@ void wj_bank_lay_out(wj_node *node, double fade_ms)
     shape->voicing = wj_voicing_make(period, fade_frames, wj_ramp_frames(node->rate_hz));
     for (uint32_t size = (uint32_t)wj_next_power_of_two(2 * (size_t)period), next = 0; size; size = next) {
         next = next_size(size, node->on_device ? LONGEST_DEVICE_FFT : LONGEST_CPU_FFT, shape->taps);
-        const uint32_t block = size / 2 / period * period, first_tap = block - period;
-        const uint32_t end_tap = next ? next / 2 / period * period - period : shape->taps;
-        const wj_level sizes = {size,      block / period, block, (end_tap - first_tap - 1) / block + 1,
+        const uint32_t periods = periods_in(size, period), block = periods * period,
+                       first_tap = block - period;
+        const uint32_t end_tap = next ? (periods_in(next, period) - 1) * period : shape->taps;
+        const wj_level sizes = {size,      periods, block, (end_tap - first_tap - 1) / block + 1,
                                 first_tap, end_tap};
         shape->levels[shape->level_count++] = (wj_bank_level){sizes, shape->bins, shape->sums, shape->frames};
         shape->bins += sizes.partitions * (size / 2);

@@ -47,7 +47,7 @@ static float find_arrival(const finder *self, const wj_fir *response)
     for (uint32_t k = 0; k <= half; k++) {
         const float phase = cimagf(self->bins[k]),
                     level = self->weights[k] * sqrtf(power_of(self->spectrum[k]) / peak);
-        self->bins[k] = self->spectrum[k] * CMPLXF(level * cosf(phase), -level * sinf(phase));
+        self->bins[k] = self->spectrum[k] * __builtin_complex(level * cosf(phase), -level * sinf(phase));
     }
     fftwf_execute(self->inverse);
 

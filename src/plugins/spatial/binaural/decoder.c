@@ -49,7 +49,7 @@ static void fit(const designer *self)
     const wj_harmonic_grid *grid = &self->grid;
     const size_t channels = grid->channels, bins = self->size / 2 + 1;
     const double limit_hz = fmax(grid->order, 1) * WJ_SOUND_SPEED / (2 * M_PI * head_radius_m);
-    const double complex step = cexp(CMPLX(0, -2 * M_PI * self->arrival / self->size));
+    const double complex step = cexp(__builtin_complex(0.0, -2 * M_PI * self->arrival / self->size));
     double complex lower[WJ_MOST_SCENE_CHANNELS] = {0};
     for (size_t bin = 0; bin < bins; bin++) {
         const bool is_above = (double)bin * self->node->rate_hz / self->size > limit_hz;
