@@ -36,6 +36,7 @@ JCONVOLVER = r"""
 # in out gain delay offset length channel file
 /convolver/new 2 3 64 600 0.5
 /input/name 1 "Left in" player:out_1
+/cd elsewhere
 /cd taps
 /impulse/read 1 1 0.5 0 0 0 1 two.wav
 /impulse/read 2 1 -0.25 37 10 100 2 two.wav
@@ -81,6 +82,8 @@ def test_a_network_of_brutefir(cpu):
     low = fir(fir(both + again, TAPS[1, :256]) + fir(again, db=-18), delay=7)
     high = fir(right, delay=256, db=-9) - fir(both, np.round(TAPS[1, :384] * 32768) / 32768, delay=128, db=-3)
     assert_alike(play(cpu, BRUTEFIR, x), np.array([low, high, 0 * low]))
+    text = (cpu.folder / "rig.yaml").read_text()
+    assert all(words in text for words in ["  sum:\n", "# late, with coeff 2", "# also high; from dry"])
 
 
 def test_a_matrix_of_jconvolver(cpu):
@@ -193,9 +196,9 @@ def test_no_file_is_replaced(cpu):
     (BRUTEFIR.replace("skip: 44", "skip: 40"), "not one channel of that format after 40 bytes"),
     (BRUTEFIR.replace("blocks: 2;", "blocks: 2"), "rig.conf:4: a semicolon is missing"),
     (BRUTEFIR.replace("blocks", "blokcs"), "rig.conf:4: 'blokcs' has no equal"),
-    (JCONVOLVER + "/impulse/packedmatrix 1", "rig.conf:12: the command '/impulse/packedmatrix' has no equal"),
+    (JCONVOLVER + "/impulse/packedmatrix 1", "rig.conf:13: the command '/impulse/packedmatrix' has no equal"),
     (JCONVOLVER + "/impulse/read 1 1 1 0 0 0 3 two.wav", "only 2 channels"),
-    (JCONVOLVER + "/impulse/read 1 1 9999 0 0 0 1 two.wav", "rig.conf:12: warpjack cannot play this"),
+    (JCONVOLVER + "/impulse/read 1 1 9999 0 0 0 1 two.wav", "rig.conf:13: warpjack cannot play this"),
     ("version: 1\nnodes: {}\n", "no configuration of")], ids=lambda text: text[-20:])
 def test_what_has_no_equal_is_named(cpu, config, saying):
     (cpu.folder / "rig.conf").write_text(config)

@@ -169,6 +169,11 @@ def test_a_processor_with_no_equal_is_named(cpu, kind):
     cpu.refuses("import", "rig.yml", saying=f"processor 'p': the type '{kind}' has no equal")
 
 
+def test_a_source_with_no_equal_is_named(cpu):
+    (cpu.folder / "rig.yml").write_text("devices: {capture: {type: SignalGenerator}, playback: {}}")
+    cpu.refuses("import", "rig.yml", saying="'SignalGenerator' has no equal")
+
+
 def test_names_stay_text(cpu):
     names = ["in", "volume", "a b", "a.b", "低音", "x\nconnect: {out: 'a:b'}", "y\u2028z: [\x85", '"}], #', "9" * 200]
     config = side_by_side(cpu, {name: part("Biquad", "Lowpass", freq=99 + i, q=1) for i, name in enumerate(names)})

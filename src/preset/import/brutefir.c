@@ -202,13 +202,28 @@ static wj_status delay_and_mute(network *n, int which, wj_lead *leads)
     return WJ_OK;
 }
 
+// Filters without taps have no route to carry their names.
+static void name_rows(network *n, const char **rows)
+{
+    memcpy((void *)rows, (const void *)n->rig.sides[WJ_SIDE_OUT].names, WJ_BF_MOST * sizeof *rows);
+    for (size_t number = 0; number < n->rig.filter_count; number++) {
+        const wj_bf_filter *filter = &n->rig.filters[number];
+        for (size_t i = 0; !file_of(n, number) && i < filter->outputs.count; i++) {
+            const char **row = &rows[filter->outputs.at[i].number];
+            *row = wj_draft_text(n->draft, "%.200s; from %.100s", *row, filter->name);
+        }
+    }
+}
+
 static wj_status write_outputs(network *n)
 {
     wj_draft *draft = n->draft;
     const wj_bf_side *side = &n->rig.sides[WJ_SIDE_OUT];
     wj_lead leads[WJ_BF_MOST];
     draft->place = draft->import->path;
-    WJ_TRY(wj_draft_sum(draft, "outputs", n->sum, n->sum_count, side->count, side->names, leads));
+    const char *rows[WJ_BF_MOST];
+    name_rows(n, rows);
+    WJ_TRY(wj_draft_sum(draft, "outputs", n->sum, n->sum_count, side->count, rows, leads));
     WJ_TRY(delay_and_mute(n, WJ_SIDE_OUT, leads));
     for (size_t i = 0; i < side->count; i++)
         n->sum[i] = (wj_term){leads[i], side->ports[i], 1};

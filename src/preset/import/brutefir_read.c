@@ -228,7 +228,7 @@ static wj_status read_filter(reader *r)
 static wj_status read_coeff(reader *r)
 {
     wj_bf_coeff *coeff = &r->rig->coeffs[r->rig->coeff_count];
-    wj_bf_token name = {0}, format = {.text = "text"}, attenuation = {0};
+    wj_bf_token name = {.text = ""}, format = {.text = "text"}, attenuation = {0};
     double blocks = -1, skip = 0;
     const wj_bf_token *source = find(r, "filename");
     if (!source || source->kind == WJ_BF_NUMBER)

@@ -238,7 +238,7 @@ static wj_status read_step(pipeline *p, const yaml_node_t *item)
         return wj_draft_fail(c->draft, "a step of the type '%s' has no equal here", type);
     if (section == FILTERS)
         return read_filter_step(p, step);
-    const wj_camilla_part *part = NULL;
+    const wj_camilla_part *part = &(wj_camilla_part){0};
     WJ_TRY(find_part(p, section, wj_camilla_find(c, step, "name"), &part));
     WJ_TRY(write_chains(p));
     return section == MIXERS ? write_mixer(c, part) : wj_camilla_write_processor(c, part);
@@ -252,6 +252,13 @@ static wj_status read_devices(wj_camilla *c, const yaml_node_t *root, size_t *ou
         wj_camilla_mapping(c, wj_camilla_find(c, devices, "capture"), "capture", NULL);
     const yaml_node_t *playback =
         wj_camilla_mapping(c, wj_camilla_find(c, devices, "playback"), "playback", NULL);
+    const char *source = wj_camilla_text(c, capture, "type", "");
+    if (strcmp(source, "SignalGenerator") == 0 || strcmp(source, "WavFile") == 0)
+        return wj_draft_fail(
+            draft, "the capture type '%s' has no equal here; give it the type Stdin and its channels",
+            source);
+    if (strstr(source, "File") || strcmp(source, "Stdin") == 0)
+        wj_draft_note(draft, "the input comes from JACK, or from a file with 'warpjack render'");
     draft->import->rate_hz = (double)wj_camilla_count(c, devices, "samplerate", 1536000, NAN);
     draft->period = wj_camilla_count(c, devices, "chunksize", INT32_MAX, 0);
     draft->cards[WJ_SIDE_IN] = optional_text(c, capture, "device");

@@ -77,16 +77,21 @@ static wj_status locate(wj_draft *draft, wj_file_request request, wj_filter_file
 {
     const bool is_absolute = *request.name == '/';
     file->is_pattern = request.fills_in_rate && strstr(request.name, "{rate}");
-    for (size_t i = 0; i < 2 && strlen(request.name) < PATH_MAX / 2; i++) {
+    if (strlen(request.name) >= PATH_MAX / 2)
+        return wj_draft_fail(draft, "the file's path is too long");
+    for (size_t i = 0; i < 2; i++) {
         const char *path =
             is_absolute ? request.name : wj_draft_text(draft, "%s/%s", request.folders[i], request.name);
         *found = file->is_pattern ? with_rate(draft, path) : path;
         if (wj_file_stamp(*found))
             return name_from_preset(draft, path, is_absolute, file);
     }
-    return wj_draft_fail(draft, "there is no file '%s'%s",
-                         file->is_pattern ? with_rate(draft, request.name) : request.name,
-                         is_absolute ? "" : " beside the configuration or in the working directory");
+    const char *name = file->is_pattern ? with_rate(draft, request.name) : request.name;
+    if (is_absolute || strcmp(request.folders[0], request.folders[1]) == 0)
+        return wj_draft_fail(draft, "there is no file '%s'",
+                             is_absolute || strcmp(request.folders[0], ".") == 0 ? name : *found);
+    return wj_draft_fail(draft, "there is no file '%s' in '%s' or '%s'", name, request.folders[0],
+                         request.folders[1]);
 }
 
 static wj_status describe_sound(wj_draft *draft, const char *path, wj_filter_file *file)

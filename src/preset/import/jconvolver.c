@@ -210,15 +210,16 @@ static wj_status read_output_name(matrix *m)
     return read_port_name(m, WJ_SIDE_OUT);
 }
 
+// jconvolver takes a relative folder from its working directory, and never from the folder before.
 static wj_status read_folder(matrix *m)
 {
     const char *folder = NULL;
     WJ_TRY(read_text(m, "folder", &folder));
-    for (size_t i = 0; i < 2; i++) {
-        m->folders[i] = *folder == '/' ? folder : wj_draft_text(m->draft, "%s/%s", m->folders[i], folder);
-        if (strlen(m->folders[i]) >= PATH_MAX / 2)
-            return wj_draft_fail(m->draft, "the folder's path is too long");
-    }
+    if (strlen(folder) >= PATH_MAX / 2)
+        return wj_draft_fail(m->draft, "the folder's path is too long");
+    m->folders[0] = folder;
+    m->folders[1] =
+        *folder == '/' ? folder : wj_draft_text(m->draft, "%s/%s", wj_draft_own_folder(m->draft), folder);
     return WJ_OK;
 }
 
