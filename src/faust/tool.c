@@ -77,6 +77,11 @@ bool wj_tool_find(wj_tool *tool, const char *program)
 wj_status wj_tool_open(wj_tool *tool, wj_error *error)
 {
     const char *temporary = wj_setting_or("TMPDIR", "/tmp");
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &stops, &tool->former_mask);
     snprintf(tool->folder, sizeof tool->folder, "%s/warpjack-faust-XXXXXX", temporary);
     if (mkdtemp(tool->folder))
         return WJ_OK;
@@ -87,12 +92,13 @@ wj_status wj_tool_open(wj_tool *tool, wj_error *error)
 void wj_tool_close(wj_tool *tool)
 {
     DIR *folder = tool->folder[0] ? opendir(tool->folder) : NULL;
-    if (!folder)
-        return;
-    for (const struct dirent *file = NULL; (file = readdir(folder));)
-        unlinkat(dirfd(folder), file->d_name, 0);
-    closedir(folder);
-    rmdir(tool->folder);
+    if (folder) {
+        for (const struct dirent *file = NULL; (file = readdir(folder));)
+            unlinkat(dirfd(folder), file->d_name, 0);
+        closedir(folder);
+        rmdir(tool->folder);
+    }
+    pthread_sigmask(SIG_SETMASK, &tool->former_mask, NULL);
 }
 
 wj_status wj_tool_write(const wj_tool *tool, const char *name, const char *text, wj_error *error)
@@ -141,13 +147,20 @@ static int spawn(const wj_tool *tool, char *const *words, pid_t *pid)
     return fault;
 }
 
+static bool is_interrupted(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return wj_children_are_hurried || sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
+}
+
 // Returns false if it had to be killed.
 static bool await(wj_tool *tool, pid_t pid, double limit_s, siginfo_t *ending)
 {
     const int64_t start_ns = wj_now_ns();
     *ending = (siginfo_t){0};
     while (waitid(P_PID, (id_t)pid, ending, WEXITED | WNOHANG | WNOWAIT) == 0 && !ending->si_pid &&
-           tool->spent_s + wj_seconds_since(start_ns) < limit_s && !wj_children_are_hurried)
+           tool->spent_s + wj_seconds_since(start_ns) < limit_s && !is_interrupted())
         wj_sleep_us(POLL_US);
     kill(-pid, SIGKILL);
     while (waitpid(pid, NULL, 0) < 0 && errno == EINTR)
@@ -184,11 +197,10 @@ wj_status wj_tool_run(wj_tool *tool, const char *arguments, bool *succeeded, wj_
     if (fault)
         return wj_fail(error, WJ_FAILED, "cannot start %s: %s", tool->name, strerror(fault));
     if (!await(tool, pid, (double)seconds, &ending))
-        return wj_children_are_hurried
-                   ? wj_fail(error, WJ_FAILED, "%s was interrupted", tool->name)
-                   : wj_fail(error, WJ_BAD_INPUT,
-                             "%s took more than the limit of %zu s (WARPJACK_COMPILE_SECONDS)", tool->name,
-                             seconds);
+        return is_interrupted() ? wj_fail(error, WJ_FAILED, "%s was interrupted", tool->name)
+                                : wj_fail(error, WJ_BAD_INPUT,
+                                          "%s took more than the limit of %zu s (WARPJACK_COMPILE_SECONDS)",
+                                          tool->name, seconds);
     read_log(tool);
     *succeeded = ending.si_code == CLD_EXITED && ending.si_status == 0;
     if (!*succeeded && (strstr(tool->log, "bad_alloc") || strcasestr(tool->log, "out of memory") ||

@@ -4,6 +4,7 @@
 #include <warpjack/status.h>
 
 #include <limits.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -20,6 +21,7 @@ typedef struct wj_tool {
     const char *name; // for messages
     char path[PATH_MAX];
     char folder[PATH_MAX];
+    sigset_t former_mask;
     double spent_s; // in all its runs, which share the limit
     char log[4096]; // the start of what the last one printed
 } wj_tool;
@@ -30,7 +32,8 @@ const char *wj_setting_or(const char *name, const char *otherwise);
 // Looks for a program as a shell does, and sets `path`.
 bool wj_tool_find(wj_tool *tool, const char *program);
 
-// Makes the folder. Whatever the result, close the tool.
+// Makes the folder. Whatever the result, close the tool. Until then SIGINT and SIGTERM only end a run, so
+// that neither a compiler nor the folder outlasts us.
 wj_status wj_tool_open(wj_tool *tool, wj_error *error);
 void wj_tool_close(wj_tool *tool);
 

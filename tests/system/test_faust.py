@@ -99,6 +99,16 @@ def test_check_names_the_child_or_says_that_few_instances_are_faster_on_the_cpu(
     assert "  kept\n" in children and ("  many\n" in children) == (wj.backend == "cpu")
 
 
+def test_any_node_can_stay_on_the_cpu(wj):
+    nodes = {"a": {"plugin": "gain", "gain_db": -6}, "b": {"plugin": "gain", "invert": True, "backend": "cpu"},
+             "c": {"plugin": "gain", "gain_db": 26}}
+    signal = noise(2, 300)
+    assert accuracy_db(wj.render(nodes, signal, "--period", 64), -10 * signal) > 120
+    report = wj.run("check", "preset.yaml").stdout
+    assert [line.split()[3] for line in report.splitlines() if " gain on " in line] == [
+        f"{wj.backend},", "cpu,", f"{wj.backend},"]
+
+
 def hz(key):
     return 440 * 2 ** ((key - 69) / 12)
 

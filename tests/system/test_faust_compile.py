@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from support import faust
-from support.program import PROGRAM, ROOT, tool
+from support.children import is_running
+from support.program import PATIENCE_S, PROGRAM, ROOT, tool, wait_until
 
 pytestmark = faust.needs_faust
 ONES = np.ones((1, 4))
@@ -123,6 +124,21 @@ def test_a_compiler_has_limits_and_leaves_nothing_behind(cpu, cache, tmp_path_fa
     cpu.refuses("check", inline(cpu, "process = par(i, 300, par(j, 300, fi.lowpass(9, i + j + 1)));"),
                 saying="Faust took more than the limit of 1 s")
     assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("command", ["check", "run"])
+def test_a_signal_ends_a_compile_and_its_process(cpu, cache, command):
+    scratch, faust_id = cpu.folder / "scratch", cpu.folder / "id"
+    scratch.mkdir()
+    (cpu.folder / "faust").write_text(f"#!/bin/sh\necho $$ >{faust_id}\nexec sleep 900\n")
+    (cpu.folder / "faust").chmod(0o755)
+    environment = {**os.environ, "PATH": f"{cpu.folder}:{os.environ['PATH']}", "TMPDIR": str(scratch),
+                   "WARPJACK_COMPILE_SECONDS": "900"}
+    host = subprocess.Popen(cpu.command(command, inline(cpu, "process = _;")), cwd=cpu.folder, env=environment)
+    pid = int(wait_until(lambda: faust_id.exists() and faust_id.read_text(), "the compiler"))
+    host.terminate()
+    host.wait(PATIENCE_S)
+    assert not is_running(pid) and not list(scratch.iterdir())
 
 
 def test_a_rig_starts_from_the_cache_and_a_damaged_one_is_made_again(cpu, cache, monkeypatch):
