@@ -40,3 +40,10 @@ static inline size_t wj_assembler_rest(const wj_assembler *self)
 {
     return self->is_in_frame ? self->position % self->frame_bytes : 0;
 }
+
+// The bytes that it needs to be done, if it has a limit and has not reached it.
+static inline double wj_assembler_missing(const wj_assembler *self)
+{
+    return (double)(self->most_frames - self->frames) * (double)self->frame_bytes -
+           (double)wj_assembler_rest(self);
+}

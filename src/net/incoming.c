@@ -31,6 +31,7 @@ wj_status wj_incoming_start(wj_incoming *self, wj_error *error)
 {
     WJ_TRY(wj_endpoint_take(self->endpoint, error));
     self->sequencer.next = self->endpoint->position;
+    self->sequencer.can_lose_end = self->endpoint->udp;
     const wj_status status = prepare(self, error);
     if (status != WJ_OK)
         wj_endpoint_leave(self->endpoint);

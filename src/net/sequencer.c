@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/digest.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -10,7 +11,7 @@ enum {
     SLACK_PACKETS = 16,                   // by which the start of a stream may be out of order, or missing
     FAR_PACKETS = 16 * WJ_WINDOW_PACKETS, // no network delays a packet by more
 };
-static const int64_t wait_ns = WJ_PACKET_WAIT_MS * WJ_NS_PER_MS;
+static const int64_t wait_ns = WJ_PACKET_WAIT_MS * WJ_NS_PER_MS, least_wait_for_end_ns = 2 * WJ_NS_PER_S;
 
 static uint64_t end_of(const wj_piece *piece)
 {
@@ -108,6 +109,9 @@ static void close_gaps(wj_sequencer *self)
 static void accept_piece(wj_sequencer *self, const wj_piece *piece, int64_t now_ns)
 {
     const uint64_t next = self->next;
+    if (self->taken > 0 && now_ns - self->last_ns > self->longest_pause_ns)
+        self->longest_pause_ns = now_ns - self->last_ns;
+    self->last_ns = now_ns;
     if (piece->offset <= next)
         deliver(self, piece);
     else
@@ -240,10 +244,31 @@ void wj_sequencer_skip(wj_sequencer *self, uint64_t packets)
     self->next += packets * self->usual_bytes;
 }
 
+// No later packet shows that the last ones were lost. That is taken to be so if few are missing, and the
+// sender has been silent for much longer than ever before.
+static int64_t end_due_ns(const wj_sequencer *self)
+{
+    const wj_assembler *assembler = self->assembler;
+    if (!self->can_lose_end || !self->is_in_stream || self->taken < 2 ||
+        assembler->frames >= assembler->most_frames)
+        return 0;
+    const double packets = ceil(wj_assembler_missing(assembler) / (double)self->usual_bytes);
+    return packets <= fmin(WJ_WINDOW_PACKETS, 1 + (double)self->taken / 10)
+               ? self->last_ns + least_wait_for_end_ns + 4 * self->longest_pause_ns
+               : 0;
+}
+
+static void give_up_end(wj_sequencer *self)
+{
+    const uint64_t end = self->assembler->position + (uint64_t)wj_assembler_missing(self->assembler);
+    if (end > self->next)
+        self->counts.lost += (end - self->next + self->usual_bytes - 1) / self->usual_bytes;
+    wj_assembler_put(self->assembler, end, NULL, 0);
+}
+
 int64_t wj_sequencer_due_ns(const wj_sequencer *self)
 {
-    const int64_t early_ns = self->early.due_ns, strays_ns = self->strays.due_ns;
-    return early_ns && (!strays_ns || early_ns < strays_ns) ? early_ns : strays_ns;
+    return wj_sooner_ns(wj_sooner_ns(self->early.due_ns, self->strays.due_ns), end_due_ns(self));
 }
 
 // Strays that may be the first of a slow sender are kept.
@@ -258,6 +283,9 @@ void wj_sequencer_tick(wj_sequencer *self, int64_t now_ns)
     }
     if (self->early.due_ns && self->early.due_ns <= now_ns)
         close_gaps(self);
+    const int64_t end_ns = end_due_ns(self);
+    if (end_ns && end_ns <= now_ns)
+        give_up_end(self);
 }
 
 void wj_sequencer_flush(wj_sequencer *self)

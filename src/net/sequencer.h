@@ -23,21 +23,29 @@ typedef struct wj_piece_list {
     int64_t due_ns; // when its wait ends, or 0
 } wj_piece_list;
 
-// The owner sets the first three fields, and zeroes the rest.
+// The owner sets the first four fields, and zeroes the rest.
 typedef struct wj_sequencer {
     wj_header header;
     wj_assembler *assembler;
     uint64_t next; // the offset that is awaited. It starts at 0, or where another reader has left the stream.
+    bool can_lose_end; // the last packets that the assembler needs may never come
 
     wj_packet_counts counts;
     bool is_in_stream;
     size_t stride, usual_bytes;
-    uint64_t taken; // packets of this stream
+    uint64_t taken;                    // packets of this stream
+    int64_t last_ns, longest_pause_ns; // when the last packet came, and the longest time between two
     struct {
         uint64_t offset, digest;
     } opening[WJ_OPENING_PACKETS]; // the first of them, to tell a new stream from copies
     wj_piece_list early, strays;
 } wj_sequencer;
+
+// Of two times that are 0 if they are not set.
+static inline int64_t wj_sooner_ns(int64_t a_ns, int64_t b_ns)
+{
+    return a_ns && (!b_ns || a_ns < b_ns) ? a_ns : b_ns;
+}
 
 void wj_sequencer_put(wj_sequencer *self, const char *packet, size_t size, int64_t now_ns);
 // Without a header: so many packets are known to be missing. They are taken to be as large as the last.

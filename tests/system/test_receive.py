@@ -262,6 +262,15 @@ def test_a_render_ends_with_three_empty_packets_or_can_be_interrupted(cpu, cpu_r
     assert np.array_equal(cpu.load("out.npy"), frames)
 
 
+def test_a_render_of_so_many_frames_ends_though_its_last_packet_is_lost(cpu, cpu_rig):
+    frames = samples(10, 2, 100)
+    render = Render(cpu_rig, cpu.preset({"radio": {**RADIO, "header": "sequence", "frames": 10}, "save": SAVE}))
+    send_all(port_of(render), packets(ci16(frames), "sequence", 400)[:-1])
+    render.wait_for_exit()
+    frames[-1, 1] = 0
+    assert np.array_equal(cpu.load("out.npy"), frames) and "1 packet lost" in render.log
+
+
 @pytest.mark.parametrize("keys, saying", [
     ({"url": "http://127.0.0.1:80"}, "must start with udp://"), ({"url": "udp://4098"}, "is not udp://HOST:PORT"),
     ({"url": "udp://:70000"}, "0 to 65535"), ({"url": "preset.yaml"}, "is not a FIFO"),

@@ -196,6 +196,27 @@ static void frames_without_room_are_dropped_whole_and_count_toward_the_end(void 
     assert_int_equal(rig.assembler.dropped, 3);
 }
 
+// Of the 100 packets that make the frames, so many come, with a pause in their middle.
+static void only_a_short_end_is_given_up_and_only_after_an_unusual_silence(void **header)
+{
+    static const int cases[][3] = {
+        {99, 0, 2}, {93, 0, 2}, {99, 10, 42}, {80, 0, 1000}}; // packets, pause, wait
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        begin(*(wj_header *)*header);
+        rig.assembler.most_frames = 60;
+        rig.sequencer.can_lose_end = true;
+        send_run(0, 50);
+        rig.now_ns += cases[i][1] * WJ_NS_PER_S;
+        send_run(50, cases[i][0]);
+        int seconds = 0;
+        for (; seconds < 1000 && !wj_assembler_is_done(&rig.assembler); seconds++)
+            wait_a_second();
+        assert_int_equal(seconds, cases[i][2]);
+        expect(0, 0, 60, cases[i][0], 100);
+        expect_counts((wj_packet_counts){cases[i][0], seconds < 1000 ? 100 - cases[i][0] : 0});
+    }
+}
+
 int main(void)
 {
     static wj_header headers[] = {WJ_HEADER_SEQUENCE, WJ_HEADER_DCA1000};
@@ -208,6 +229,7 @@ int main(void)
         WITH_BOTH(a_sender_that_starts_again_is_followed),
         WITH_BOTH(copies_and_wild_packets_do_not_move_the_stream),
         WITH_BOTH(a_leap_does_not_leave_an_endless_gap),
+        WITH_BOTH(only_a_short_end_is_given_up_and_only_after_an_unusual_silence),
         cmocka_unit_test(only_the_last_packet_of_one_size_may_be_short),
         cmocka_unit_test(frames_without_room_are_dropped_whole_and_count_toward_the_end),
     };

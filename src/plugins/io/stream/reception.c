@@ -131,11 +131,6 @@ static wj_status advance_board(wj_node *node, wj_error *error)
     return WJ_OK;
 }
 
-static int64_t sooner(int64_t a_ns, int64_t b_ns)
-{
-    return a_ns && (!b_ns || a_ns < b_ns) ? a_ns : b_ns;
-}
-
 // Sleeps until there is something to do. If there is more to read already, it only looks after the board.
 static wj_status wait_for_work(wj_node *node, bool has_more, wj_error *error)
 {
@@ -144,8 +139,8 @@ static wj_status wait_for_work(wj_node *node, bool has_more, wj_error *error)
     struct pollfd fds[4] = {{board->is_open ? board->fd : -1, POLLIN},
                             {wj_intake_stop_fd(&self->intake), POLLIN}};
     wj_incoming_list_fds(&self->incoming, fds + 2);
-    const int64_t due_ns = sooner(
-        sooner(wj_sequencer_due_ns(&self->incoming.sequencer), self->incoming.retry_ns), board->due_ns);
+    const int64_t due_ns = wj_sooner_ns(
+        wj_sooner_ns(wj_sequencer_due_ns(&self->incoming.sequencer), self->incoming.retry_ns), board->due_ns);
     const int wait_ms = has_more ? 0 : due_ns ? (int)fmax(0, ceil(-1000 * wj_seconds_since(due_ns))) : -1;
     if (poll(fds, sizeof fds / sizeof *fds, wait_ms) < 0 && errno != EINTR)
         return wj_fail(error, WJ_FAILED, "cannot poll: %s", strerror(errno));
