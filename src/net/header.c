@@ -1,5 +1,7 @@
 #include "net/header.h"
 
+#include <string.h>
+
 enum { SEQUENCE_BYTES = 8, DCA1000_NUMBER_BYTES = 4, DCA1000_BYTES = 10 };
 static const uint64_t most_offset = UINT64_C(1) << 56; // so that no sum of offsets can overflow
 
@@ -29,4 +31,15 @@ bool wj_header_parse(wj_header header, const char *packet, size_t size, wj_piece
     piece->stride = piece->bytes;
     piece->offset = (number - 1) * piece->stride;
     return true;
+}
+
+// A mark and a version, the first item's index, and the number of tags. In samples, the 8 bytes of that
+// number would hardly ever be so small.
+bool wj_header_count_tags(const char *message, size_t size, uint64_t *tags)
+{
+    static const char mark[] = {(char)0xf0, 0x5f, 1};
+    if (size < WJ_TAG_HEADER_BYTES || memcmp(message, mark, sizeof mark) != 0)
+        return false;
+    *tags = read_little_endian(message + WJ_TAG_HEADER_BYTES - sizeof *tags, sizeof *tags);
+    return *tags < size;
 }

@@ -21,3 +21,8 @@ typedef struct wj_piece {
 
 // Reads a packet that has one of the two headers. Returns false if it is malformed.
 bool wj_header_parse(wj_header header, const char *packet, size_t size, wj_piece *piece);
+
+// With 'Pass Tags' on, each of GNU Radio's ZeroMQ messages starts with so many bytes, and then has its tags.
+enum { WJ_TAG_HEADER_BYTES = 19 };
+// Returns false if the message does not start so.
+bool wj_header_count_tags(const char *message, size_t size, uint64_t *tags);

@@ -69,17 +69,23 @@ static wj_status read_packets(wj_incoming *self, wj_error *error)
 
 static wj_status read_message(wj_incoming *self, wj_error *error)
 {
-    static const char tag_header[] = {(char)0xf0, 0x5f, 1};
     wj_sequencer *sequencer = &self->sequencer;
     const char *data = NULL;
     size_t bytes = 0;
     const wj_status status = wj_zeromq_receive(self->endpoint->zeromq, &data, &bytes, error);
     if (status != WJ_OK)
         return status == WJ_END && !sequencer->is_in_stream ? WJ_OK : status;
-    if (!sequencer->is_in_stream && sequencer->header == WJ_HEADER_NONE && bytes > sizeof tag_header)
-        self->has_tags = memcmp(data, tag_header, sizeof tag_header) == 0;
-    if (bytes > 0)
-        wj_sequencer_put(sequencer, data, bytes, wj_now_ns());
+    uint64_t tags = 0;
+    const size_t skipped = sequencer->header == WJ_HEADER_NONE && wj_header_count_tags(data, bytes, &tags)
+                               ? WJ_TAG_HEADER_BYTES
+                               : 0;
+    if (skipped > 0 && tags > 0) // nothing says how long they are
+        return wj_fail(
+            error, WJ_BAD_INPUT,
+            "a message from %s has GNU Radio's tags before its samples; turn 'Pass Tags' off in its sink",
+            self->endpoint->url.text);
+    if (bytes > skipped)
+        wj_sequencer_put(sequencer, data + skipped, bytes - skipped, wj_now_ns());
     return WJ_OK;
 }
 

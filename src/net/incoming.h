@@ -16,7 +16,6 @@ typedef struct wj_incoming {
     int64_t retry_ns;       // when to connect or open again, or 0
     int refusal;            // TCP: the errno of the last attempt to connect, or 0
     int breakage;           // the errno that ended the last stream, or 0
-    bool has_tags;          // ZeroMQ: the stream begins as GNU Radio's does with tags on
 } wj_incoming;
 
 // Takes the endpoint, and goes on where its last reader left the stream.

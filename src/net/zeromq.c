@@ -94,10 +94,11 @@ wj_status wj_zeromq_subscribe(const wj_peer *publisher, wj_zeromq **made, wj_err
 // The parts of a message come together.
 static bool take_message(wj_zeromq *self, void *socket)
 {
-    while (zmq_msg_recv(&self->message, socket, ZMQ_DONTWAIT) >= 0 || zmq_errno() == EINTR)
-        if (!zmq_msg_more(&self->message))
-            return true;
-    return false;
+    for (;;) {
+        const bool has_part = zmq_msg_recv(&self->message, socket, ZMQ_DONTWAIT) >= 0;
+        if (has_part ? !zmq_msg_more(&self->message) : zmq_errno() != EINTR)
+            return has_part;
+    }
 }
 
 // The news of a disconnection can overtake the last messages, so they are looked for once more after it.

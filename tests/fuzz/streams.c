@@ -34,6 +34,7 @@ static void put_packet(wj_sequencer *sequencer, FILE *file, size_t length, int64
     require(packet);
     length = fread(packet, 1, length, file);
     (void)wj_board_parse_reply(packet, length, &reply);
+    (void)wj_header_count_tags(packet, length, &(uint64_t){0});
     wj_sequencer_put(sequencer, packet, length, now_ns);
     free(packet);
 }

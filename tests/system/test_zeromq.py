@@ -1,6 +1,7 @@
 """`send` and `receive` against pyzmq and GNU Radio."""
 
 import json
+import struct
 import subprocess
 import sys
 
@@ -107,12 +108,28 @@ def test_a_publisher_that_starts_again_is_followed(cpu, cpu_rig):
     assert np.array_equal(cpu.load("out.npy"), frames)
 
 
+@pytest.mark.plain_build
+def test_gnu_radios_tag_header_is_skipped_and_its_tags_are_refused(cpu, cpu_rig, context):
+    frames = samples(4, 100)
+    for tags in 0, 1:
+        publisher = context.socket(zmq.XPUB)
+        port = publisher.bind_to_random_port("tcp://127.0.0.1")
+        source = {"plugin": "receive", "url": f"zmq://:{port}", "format": "ci16_le", "shape": 100, "frames": 4}
+        render = Render(cpu_rig, cpu.preset({"radio": source, "save": SAVE}))
+        assert publisher.poll(1000 * PATIENCE_S)
+        publisher.send(struct.pack("<HBQQ", 0x5FF0, 1, 0, 0) + ci16(frames[:1]))
+        publisher.send(struct.pack("<HBQQ", 0x5FF0, 1, 100, tags) + bytes(30 * tags) + ci16(frames[1:]))
+        render.wait_for_exit(2 * tags)
+        publisher.close()
+        assert np.array_equal(cpu.load("out.npy"), frames) and ("turn 'Pass Tags' off" in render.log) == bool(tags)
+
+
 FLOW_GRAPH = """
 import sys
 from gnuradio import blocks, gr, network, zeromq
 kind, port = sys.argv[1], int(sys.argv[2])
-if kind == "zmq":
-    sink = zeromq.pub_sink(gr.sizeof_gr_complex, 1, "tcp://127.0.0.1:*", 100, False, -1)
+if kind.startswith("zmq"):
+    sink = zeromq.pub_sink(gr.sizeof_gr_complex, 1, "tcp://127.0.0.1:*", 100, kind == "zmq-tags", -1)
     print(sink.last_endpoint().strip("\\0").split(":")[-1], flush=True)
     input()
 else:
@@ -120,13 +137,13 @@ else:
 graph = gr.top_block()
 graph.connect(blocks.file_source(gr.sizeof_gr_complex, "sent.bin"), blocks.throttle(gr.sizeof_gr_complex, 1e5), sink)
 graph.run()
-if kind == "zmq":
+if kind.startswith("zmq"):
     input()
 """
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("kind", ["none", "sequence", "zmq"])
+@pytest.mark.parametrize("kind", ["none", "sequence", "zmq", "zmq-tags"])
 def test_gnu_radio_feeds_receive(cpu, cpu_rig, kind):
     """Its UDP sink sends only whole packets, of 184 samples or of 183 after a header."""
     pytest.importorskip("gnuradio")
@@ -134,7 +151,7 @@ def test_gnu_radio_feeds_receive(cpu, cpu_rig, kind):
     frames.tofile(cpu.folder / "sent.bin")
     source = {"plugin": "receive", "format": "cf32_le", "shape": frames.shape[1], "frames": len(frames)}
     command = [sys.executable, "-c", FLOW_GRAPH, kind]
-    if kind == "zmq":
+    if kind.startswith("zmq"):
         radio = cpu_rig.spawn([*command, "0"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
         port = int(radio.stdout.readline())
         render = Render(cpu_rig, cpu.preset({"radio": {**source, "url": f"zmq://:{port}"}, "save": SAVE}))

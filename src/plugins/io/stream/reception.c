@@ -105,12 +105,7 @@ static void report_connection(wj_node *node)
     const wj_incoming *incoming = &self->incoming;
     if (incoming->refusal && !self->has_told_of_refusal)
         node->host->inform(node, "waiting for %s: %s", self->url.text, strerror(incoming->refusal));
-    if (incoming->has_tags && !self->has_told_of_tags)
-        node->host->warn(node,
-                         "the messages seem to carry GNU Radio's tags, which would be taken for samples; "
-                         "turn 'Pass Tags' off in its sink");
     self->has_told_of_refusal = incoming->refusal;
-    self->has_told_of_tags = incoming->has_tags;
 }
 
 // Live, a card that is switched on later is still set up.

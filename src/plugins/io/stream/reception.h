@@ -22,7 +22,7 @@ typedef struct wj_reception {
     double *readouts[WJ_RECEPTION_COUNTS];
     uint64_t counts[WJ_RECEPTION_COUNTS], told[WJ_RECEPTION_COUNTS];
     int64_t told_ns[WJ_RECEPTION_COUNTS];
-    bool has_told_of_refusal, has_told_of_tags, has_told_of_board;
+    bool has_told_of_refusal, has_told_of_board;
     uint16_t told_report;
 } wj_reception;
 
