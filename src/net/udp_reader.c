@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <linux/filter.h>
+#include <netinet/udp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -82,9 +83,35 @@ static wj_status add_queue(wj_udp_reader *self, int fd, wj_error *error)
     return WJ_OK;
 }
 
+// Loads a socket's place, from a sequence number that lies so far into the packet. A batch of numbers goes to
+// each socket in turn.
+#define FIND_SOCKET(at, mask)                                                                                \
+    BPF_STMT(BPF_LD | BPF_B | BPF_ABS, (at) + 1), BPF_STMT(BPF_ALU | BPF_LSH | BPF_K, 8),                    \
+        BPF_STMT(BPF_MISC | BPF_TAX, 0), BPF_STMT(BPF_LD | BPF_B | BPF_ABS, at),                             \
+        BPF_STMT(BPF_ALU | BPF_OR | BPF_X, 0), BPF_STMT(BPF_ALU | BPF_RSH | BPF_K, BATCH_BITS),              \
+        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, mask)
+
+// A broadcast is not steered, but copied to every socket. So each takes only the packets that would be
+// steered to it.
+static bool filter(int fd, uint32_t place, uint32_t mask)
+{
+    struct sock_filter program[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_LEN, 0),
+        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, sizeof(struct udphdr) + sizeof(uint16_t), 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, place == 0 ? UINT32_MAX : 0),
+        FIND_SOCKET(sizeof(struct udphdr), mask),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, place, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+        BPF_STMT(BPF_RET | BPF_K, 0),
+    };
+    const struct sock_fprog whole = {sizeof program / sizeof *program, program};
+    return setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &whole, sizeof whole) == 0;
+}
+
 static wj_status add_socket(wj_udp_reader *self, const wj_peer *local, wj_error *error)
 {
     const int fd = socket(local->address.ss_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    (void)filter(fd, (uint32_t)self->count, 0); // if the kernel cannot, `steer` finds that out
     const bool is_bound = fd >= 0 && set_option(fd, SO_REUSEPORT, true) &&
                           bind(fd, (const struct sockaddr *)&local->address, local->length) == 0;
     const wj_status status = is_bound ? add_queue(self, fd, error) : cannot_set_up(error);
@@ -93,22 +120,18 @@ static wj_status add_socket(wj_udp_reader *self, const wj_peer *local, wj_error 
     return status;
 }
 
-// Gives the kernel a program that picks each packet's socket, in the order in which they were bound. A batch
-// of numbers goes to each in turn. A packet that is too short for the program goes to the first.
+// Gives the kernel a program that picks each packet's socket, in the order in which they were bound. A packet
+// that is too short for the program goes to the first.
 static bool steer(const wj_udp_reader *self)
 {
-    struct sock_filter program[] = {
-        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, 1),
-        BPF_STMT(BPF_ALU | BPF_LSH | BPF_K, 8),
-        BPF_STMT(BPF_MISC | BPF_TAX, 0),
-        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, 0),
-        BPF_STMT(BPF_ALU | BPF_OR | BPF_X, 0),
-        BPF_STMT(BPF_ALU | BPF_RSH | BPF_K, BATCH_BITS),
-        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, self->are_numbered ? (uint32_t)self->count - 1 : 0),
-        BPF_STMT(BPF_RET | BPF_A, 0),
-    };
+    const uint32_t mask = self->are_numbered ? (uint32_t)self->count - 1 : 0;
+    struct sock_filter program[] = {FIND_SOCKET(0, mask), BPF_STMT(BPF_RET | BPF_A, 0)};
     const struct sock_fprog whole = {sizeof program / sizeof *program, program};
-    return setsockopt(self->queues[0]->fd, SOL_SOCKET, SO_ATTACH_REUSEPORT_CBPF, &whole, sizeof whole) == 0;
+    bool is_set =
+        setsockopt(self->queues[0]->fd, SOL_SOCKET, SO_ATTACH_REUSEPORT_CBPF, &whole, sizeof whole) == 0;
+    for (uint32_t i = 0; is_set && i < self->count; i++)
+        is_set = filter(self->queues[i]->fd, i, mask);
+    return is_set;
 }
 
 static void close_other_sockets(wj_udp_reader *self)

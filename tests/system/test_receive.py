@@ -204,6 +204,21 @@ def test_a_pause_that_overfills_one_socket_shifts_nothing(cpu, cpu_rig, header):
     assert np.array_equal(cpu.load("out.npy"), frames)
 
 
+@pytest.mark.parametrize("header", ["sequence", "none"])
+def test_a_broadcast_is_taken_once_though_several_sockets_share_the_port(cpu, cpu_rig, header):
+    cpu_rig.prefix = ["setpriv", "--bounding-set=-net_admin"] if os.getuid() == 0 else []
+    frames, loopback_broadcast = samples(70, 2, 100), "127.255.255.255"
+    host = start(cpu_rig, header=header, url=f"udp://{loopback_broadcast}:0")
+    with udp_socket() as sender:
+        sender.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, True)
+        for packet in packets(ci16(frames), header, 800):
+            sender.sendto(packet, (loopback_broadcast, port_of(host)))
+    wait_until(lambda: host.osc.get("/radio/received")[0] >= len(frames), "the packets")
+    assert host.osc.get("/radio/late") == [0]
+    host.quit()
+    assert np.array_equal(cpu.load("out.npy"), frames)
+
+
 def test_an_idle_source_never_wakes(cpu, cpu_rig):
     host = start(cpu_rig, header="sequence")
     send_all(port_of(host), packets(ci16(samples(2, 2, 100)), "sequence", 800))
