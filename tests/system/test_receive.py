@@ -115,6 +115,17 @@ def test_a_card_is_asked_again_and_its_refusal_is_an_error(cpu, cpu_rig):
     assert card.commands == [(9, b""), (3, bytes([1, 1, 1, 2, 3, 30]))]
 
 
+def test_a_load_tries_a_source_again_that_has_failed(cpu, cpu_rig):
+    card = Card(cpu_rig, statuses={3: 1})
+    host = start(cpu_rig, header="dca1000", board=card.address)
+    host.wait_for_log("(?s)refused to configure.*no frame came")
+    host.osc.command("/host/reload")
+    wait_until(lambda: [code for code, _ in card.commands] == [9, 3, 9, 3], "the second try")
+    wait_until(lambda: host.log.count("refused to configure") == 2, "its refusal")
+    host.process.terminate()
+    host.wait_for_exit(1)
+
+
 @pytest.mark.threads
 def test_loads_keep_the_socket_and_the_place_in_the_stream(cpu, cpu_rig):
     frames, port = samples(60, 2, 100), cpu_rig.free_port()
