@@ -127,7 +127,7 @@ class Host:
         self.rig = rig
         self.log_file = rig.enter_context(tempfile.NamedTemporaryFile())
         command = rig.program.command("run", preset, "--osc", "0", *arguments)
-        self.process = rig.spawn(command, environment, stdin=subprocess.DEVNULL, stderr=self.log_file, **options)
+        self.process = rig.spawn(command, environment, stderr=self.log_file, **{"stdin": subprocess.DEVNULL, **options})
         self.port = self.osc = None
         rig.push(self.leave)
 

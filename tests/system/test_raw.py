@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 
 import numpy as np
 import pytest
@@ -97,6 +98,23 @@ def test_the_network_cannot_name_standard_input(cpu, cpu_rig):
     host = cpu_rig.launch(reading(cpu, "x.bin", format="cu8", shape=4))
     host.wait_for_sound()
     assert "no file '-'" in host.osc.refused("/source/file", "-")
+
+
+def test_a_stop_loses_nothing_that_was_taken_from_standard_input(cpu, cpu_rig):
+    """One read takes far more frames than the ring holds."""
+    numbers = np.arange(200_000, dtype="<f4")
+    numbers.tofile(cpu.folder / "x.bin")
+    (cpu.folder / "stall").touch()
+    preset = cpu.preset({"source": {"plugin": "read", "file": "-", "format": "rf32_le", "shape": 10},
+                         "slow": {"plugin": "stalling"}, "save": {**SAVE, "from": "source"}})
+    with open(cpu.folder / "x.bin", "rb") as file:
+        host = cpu_rig.launch(preset, stdin=file)
+        host.wait_for_log("stalling")
+        host.process.terminate()
+        time.sleep(0.3)  # so that the stop is likely to come before the frames have passed
+        (cpu.folder / "stall").unlink()
+        host.wait_for_exit()
+    assert np.array_equal(cpu.load("out.npy").ravel(), numbers)
 
 
 def test_a_capture_survives_a_kill_replaces_nothing_and_reads_back_alike(wj, rig):

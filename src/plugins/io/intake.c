@@ -1,5 +1,7 @@
 #include "plugins/io/intake.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -32,7 +34,8 @@ typedef struct wj_intake_ring {
     pthread_cond_t has_room;
     atomic_size_t committed, emitted; // frames so far
     atomic_bool is_stopping, has_ended;
-    wj_error error; // of the thread; it may be read once that has ended
+    atomic_bool is_abandoned; // no more room will come
+    wj_error error;           // of the thread; it may be read once that has ended
 } ring;
 
 static size_t least(size_t a, size_t b)
@@ -140,25 +143,46 @@ wj_status wj_intake_produce(wj_node *node)
     return self->error.status == WJ_OK ? WJ_END : (*node->error = self->error).status;
 }
 
-static void stop_thread(ring *self)
+static void ask_to_stop(ring *self)
 {
     self->is_stopping = true;
     (void)eventfd_write(self->stop_fd, 1); // it can only fail by overflow
+}
+
+static void stop_thread(ring *self)
+{
+    ask_to_stop(self);
+    self->is_abandoned = true;
     signal_room(self);
     if (self->is_running)
         pthread_join(self->thread, NULL);
     self->is_running = false;
 }
 
+// The thread may need room for what it has already read.
+static wj_status emit_rest(wj_node *node, ring *self)
+{
+    for (;;) {
+        const bool has_ended = self->has_ended || !self->is_running; // read first, as above
+        if (self->committed > self->emitted)
+            WJ_TRY(emit_batch(node, self, self->committed));
+        else if (has_ended)
+            return WJ_OK;
+        else
+            wj_sleep_us(200);
+    }
+}
+
 // A live source stops here, so that its successor can take over its socket.
 wj_status wj_intake_flush(wj_node *node)
 {
     const wj_intake *intake = node->setup;
-    if (intake->is_live)
-        stop_thread(intake->ring);
-    for (const size_t end = intake->ring->committed; intake->is_live && intake->ring->emitted < end;)
-        WJ_TRY(emit_batch(node, intake->ring, end));
-    return WJ_OK;
+    if (!intake->is_live)
+        return WJ_OK;
+    ask_to_stop(intake->ring);
+    const wj_status status = emit_rest(node, intake->ring);
+    stop_thread(intake->ring);
+    return status;
 }
 
 void wj_intake_destroy(wj_node *node)
@@ -178,7 +202,7 @@ size_t wj_intake_claim(wj_intake *intake, size_t most, bool may_wait, void **roo
     const size_t committed = self->committed, at = committed % self->capacity;
     if (may_wait) {
         pthread_mutex_lock(&self->lock);
-        while (committed - self->emitted == self->capacity && !self->is_stopping)
+        while (committed - self->emitted == self->capacity && !self->is_abandoned)
             pthread_cond_wait(&self->has_room, &self->lock);
         pthread_mutex_unlock(&self->lock);
     }
