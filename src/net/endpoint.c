@@ -70,6 +70,17 @@ wj_status wj_endpoint_open_fifo(wj_endpoint *self, wj_error *error)
     return WJ_OK;
 }
 
+wj_status wj_endpoint_publish_anew(wj_endpoint *self, wj_publishing publishing, wj_error *error)
+{
+    wj_zeromq *made = NULL;
+    const wj_status status = wj_zeromq_publish(self->fd, &self->url.peer, publishing, &made, error);
+    wj_zeromq_close(status == WJ_OK ? self->zeromq : made);
+    WJ_TRY(status);
+    self->zeromq = made;
+    self->queue = publishing.queue;
+    return WJ_OK;
+}
+
 static wj_status start(wj_endpoint *self, const wj_publishing *publishing, wj_error *error)
 {
     switch (self->url.scheme) {
@@ -82,7 +93,7 @@ static wj_status start(wj_endpoint *self, const wj_publishing *publishing, wj_er
         if (!publishing)
             return wj_zeromq_subscribe(&self->url.peer, &self->zeromq, error);
         WJ_TRY(listen_on(self, SOCK_STREAM, error));
-        return wj_zeromq_publish(self->fd, &self->url.peer, *publishing, &self->zeromq, error);
+        return wj_endpoint_publish_anew(self, *publishing, error);
     case WJ_FIFO:
         return wj_endpoint_open_fifo(self, error);
     default:

@@ -18,6 +18,7 @@ typedef struct wj_endpoint {
     int fd;     // -1 while TCP has no connection, and for ZeroMQ's subscriber
     wj_udp_reader *udp;
     wj_zeromq *zeromq;
+    int queue; // a publisher's, in messages
 
     // Whoever has taken it keeps these.
     uint64_t position;  // in the stream
@@ -38,6 +39,10 @@ static inline void wj_endpoint_leave(wj_endpoint *endpoint)
 {
     endpoint->is_taken = false;
 }
+
+// [the thread that sends] ZeroMQ counts messages, and cannot safely shorten a queue that is in use. So this
+// makes a new publisher on the same socket, and the subscribers connect again by themselves.
+wj_status wj_endpoint_publish_anew(wj_endpoint *self, wj_publishing publishing, wj_error *error);
 
 // Opens the FIFO anew. Otherwise it would poll as hung up until its next writer comes.
 wj_status wj_endpoint_open_fifo(wj_endpoint *self, wj_error *error);

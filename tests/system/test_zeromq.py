@@ -89,6 +89,35 @@ def test_a_subscriber_outlasts_a_load_that_replaces_the_node(cpu, cpu_rig, conte
 
 
 @pytest.mark.plain_build
+def test_a_queue_made_for_small_frames_does_not_fill_with_large_ones(cpu, cpu_rig, context):
+    """Of 40 frames of 16 MB, 8 may wait for a subscriber that takes none."""
+    with context.socket(zmq.PUB) as probe:
+        share = {**SEND, "url": f"zmq://:{probe.bind_to_random_port('tcp://127.0.0.1')}", "wait_s": 0}
+    source = {"plugin": "read", "file": "-", "format": "ru8", "shape": 1 << 22}
+    np.save(cpu.folder / "small.npy", np.ones((1, 4), np.float32))
+    host = cpu_rig.launch(cpu.preset({"small": {"plugin": "read", "file": "small.npy"}, "first": share,
+                                      "large": source, "second": share}), stdin=subprocess.PIPE)
+    host.wait_for_sound()
+
+    def send(count, total):
+        for _ in range(count):
+            host.process.stdin.write(bytes(source["shape"]))
+        host.process.stdin.flush()
+        wait_until(lambda: host.osc.get("/second/sent") == [total], "the frames")
+
+    with host.process.stdin:
+        send(1, 1)
+        context.setsockopt(zmq.RCVHWM, 1)
+        subscriber, sent = subscribe(context, host), 1
+        while not subscriber.poll(100):
+            send(1, sent := sent + 1)
+        before_kb = host.resident_kb()
+        send(40, sent + 40)
+        assert host.resident_kb() - before_kb < 320_000
+    subscriber.close(0)
+
+
+@pytest.mark.plain_build
 def test_a_publisher_that_starts_again_is_followed(cpu, cpu_rig):
     frames, port, host = samples(10, 100), 0, None
     for data, count in (ci16(frames[:4]) + b"cut", 2), (ci16(frames[4:]), 4):

@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum { URL, WAIT_S, SENT };
-enum { QUEUE_BYTES = 128 << 20, SHORTEST_QUEUE = 2, LONGEST_QUEUE = 1 << 16 };
+enum { QUEUE_BYTES = 128 << 20, SHORTEST_QUEUE = 2, LONGEST_QUEUE = 1 << 16, MOST_QUEUE_EXCESS = 4 };
 static const double reconnect_s = 0.25; // ZeroMQ's subscribers try to connect every 0.1 to 0.2 s
 
 static const wj_param params[] = {
@@ -23,6 +23,7 @@ static const wj_param params[] = {
 typedef struct sender {
     wj_url url;
     wj_endpoint *endpoint;
+    wj_publishing publishing;
     uint64_t sent;
 } sender;
 
@@ -38,25 +39,39 @@ static wj_status configure(wj_node *node, const wj_value *values)
 
 // A subscriber misses what is published before it has connected. Those that were started before us get time
 // for that.
+static void await_subscribers(const sender *self, double wait_s)
+{
+    const int64_t start_ns = wj_now_ns();
+    (void)wj_zeromq_has_had_subscriber(self->endpoint->zeromq, wait_s);
+    wj_sleep_us((long)(1e6 * fmax(0, fmin(wait_s, reconnect_s) - wj_seconds_since(start_ns))));
+}
+
+// Whether the publisher was made for frames so much smaller that its queue of ours would take too much
+// memory.
+static bool has_long_queue(const sender *self)
+{
+    return self->endpoint->queue > MOST_QUEUE_EXCESS * self->publishing.queue;
+}
+
 static wj_status create(wj_node *node, const wj_value *values)
 {
     sender *self = node->setup;
     const size_t frames = QUEUE_BYTES / wj_shape_bytes(node->in_shape);
-    const wj_publishing publishing = {frames < SHORTEST_QUEUE  ? SHORTEST_QUEUE
-                                      : frames < LONGEST_QUEUE ? (int)frames
-                                                               : LONGEST_QUEUE,
-                                      node->offline};
+    self->publishing = (wj_publishing){frames < SHORTEST_QUEUE  ? SHORTEST_QUEUE
+                                       : frames < LONGEST_QUEUE ? (int)frames
+                                                                : LONGEST_QUEUE,
+                                       node->offline};
     if (node->is_only_checked)
         return WJ_OK;
     WJ_TRY(wj_blame(node, &values[URL],
-                    wj_endpoint_open(&self->url, &publishing, &self->endpoint, node->error)));
-    if (self->endpoint->references > 1)
+                    wj_endpoint_open(&self->url, &self->publishing, &self->endpoint, node->error)));
+    if (self->endpoint->references == 1)
+        node->host->inform(node, "publishing on %s", self->endpoint->url.text);
+    else if (node->offline && has_long_queue(self)) // live, the frame thread may be sending
+        WJ_TRY(wj_endpoint_publish_anew(self->endpoint, self->publishing, node->error));
+    else
         return WJ_OK;
-    node->host->inform(node, "publishing on %s", self->endpoint->url.text);
-    const int64_t start_ns = wj_now_ns();
-    const double wait_s = wj_number(&values[WAIT_S]);
-    (void)wj_zeromq_has_had_subscriber(self->endpoint->zeromq, wait_s);
-    wj_sleep_us((long)(1e6 * fmax(0, fmin(wait_s, reconnect_s) - wj_seconds_since(start_ns))));
+    await_subscribers(self, wj_number(&values[WAIT_S]));
     return WJ_OK;
 }
 
@@ -106,6 +121,11 @@ static wj_status send_frame(wj_node *node, const wj_batch *batch, size_t frame)
 static wj_status consume(wj_node *node, const wj_batch *batch)
 {
     sender *self = node->setup;
+    if (has_long_queue(self)) {
+        node->host->inform(node, "the frames have grown, so the subscribers of %s must connect again",
+                           self->endpoint->url.text);
+        WJ_TRY(wj_endpoint_publish_anew(self->endpoint, self->publishing, node->error));
+    }
     for (size_t frame = 0; frame < batch->count; frame++, self->sent++)
         WJ_TRY(send_frame(node, batch, frame));
     wj_publish(node->host->readout(node, SENT), (double)self->sent);
