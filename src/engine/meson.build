@@ -6,5 +6,5 @@ host_sources += files(
   'player.c', 'post.c', 'program.c', 'routes.c', 'services.c', 'stage.c', 'stats.c', 'step.c', 'store.c',
   'timed_number.c', 'timeline.c', 'values.c', 'viewer.c',
 )
-host_sources += files('concealment.c', 'hop.c', 'midi_delay.c', 'placement.c', 'sink_queue.c')
+host_sources += files('concealment.c', 'frame_flow.c', 'hop.c', 'midi_delay.c', 'placement.c', 'sink_queue.c')
 host_sources += files('volume.c')
