@@ -9,7 +9,14 @@
 // A stream that skips more than this is taken for another stream.
 #define WJ_MAX_GAP_BYTES (UINT64_C(1) << 32)
 
-// The owner sets the first five fields, and zeroes the rest.
+// The start of a frame that one reader of a stream has left to the next. `data` is from malloc.
+typedef struct wj_leftover {
+    char *data;
+    size_t bytes;
+    uint64_t end; // in the stream
+} wj_leftover;
+
+// The owner sets the first six fields, and zeroes the rest.
 typedef struct wj_assembler {
     size_t frame_bytes;
     uint64_t
@@ -17,6 +24,7 @@ typedef struct wj_assembler {
     void *context;
     char *(*claim)(void *context); // room for a frame, or NULL to drop it
     void (*commit)(void *context, int64_t index);
+    wj_leftover *leftover; // or NULL; a stream that begins at its end begins with it
 
     uint64_t position;   // of the next byte that it takes
     uint64_t index_base; // what a frame's number in the stream has more than its index
@@ -27,6 +35,8 @@ typedef struct wj_assembler {
 
 // Starts a stream with the first whole frame from `offset` on. A frame that was half filled is given up.
 void wj_assembler_begin(wj_assembler *self, uint64_t offset);
+// Replaces the leftover by the frame that is half filled. Without memory for that, the frame is given up.
+void wj_assembler_leave(const wj_assembler *self);
 // Takes bytes, at offsets that only rise.
 void wj_assembler_put(wj_assembler *self, uint64_t offset, const char *data, size_t bytes);
 

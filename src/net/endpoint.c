@@ -109,6 +109,7 @@ static void destroy(wj_endpoint *self)
         close(self->fd);
     wj_udp_reader_close(self->udp);
     wj_zeromq_close(self->zeromq);
+    free(self->leftover.data);
     free(self);
 }
 

@@ -3,6 +3,7 @@
 // connection, the subscribers and the place in the stream.
 #pragma once
 
+#include "net/assembler.h"
 #include "net/udp_reader.h"
 #include "net/url.h"
 #include "net/zeromq.h"
@@ -21,7 +22,8 @@ typedef struct wj_endpoint {
     int queue; // a publisher's, in messages
 
     // Whoever has taken it keeps these.
-    uint64_t position;  // in the stream
+    uint64_t position; // in the stream
+    wj_leftover leftover;
     bool is_connecting; // TCP
     bool has_hung_up;   // a FIFO
 } wj_endpoint;

@@ -31,6 +31,7 @@ wj_status wj_incoming_start(wj_incoming *self, wj_error *error)
 {
     WJ_TRY(wj_endpoint_take(self->endpoint, error));
     self->sequencer.next = self->endpoint->position;
+    self->sequencer.assembler->leftover = &self->endpoint->leftover;
     self->sequencer.can_lose_end = self->endpoint->udp;
     const wj_status status = prepare(self, error);
     if (status != WJ_OK)
@@ -214,6 +215,7 @@ void wj_incoming_finish(wj_incoming *self)
 {
     wj_sequencer_flush(&self->sequencer);
     self->endpoint->position = self->sequencer.next;
+    wj_assembler_leave(self->sequencer.assembler);
     wj_endpoint_leave(self->endpoint);
     free(self->buffer);
 }

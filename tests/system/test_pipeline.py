@@ -63,10 +63,11 @@ def test_a_volume_made_in_slabs_is_the_one_made_whole(wj, beam, memory_mb):
     np.save(wj.folder / "in.npy", noise(150, 75, 9).astype(np.float32))
     keys = {"plugin": "tomo", "from": "frames", "views": 150, "size": [67, 65, 75], "voxel": 0.1, "emit_every": 130,
             **BEAMS[beam]}
-    wj.run("render", wj.preset({
+    done = wj.run("render", wj.preset({
         "frames": {"plugin": "read", "file": "in.npy"},
         "whole": keys, "a": {"plugin": "write", "file": "whole.npy", "keep": "all"},
         "slabs": {**keys, "memory_mb": memory_mb}, "b": {"plugin": "write", "file": "slabs.npy", "keep": "all"}}))
+    assert done.stderr.count("made 32 slices at a time") == 1
     whole = wj.load("whole.npy")
     assert len(whole) == 2 and np.all(np.abs(whole).max(axis=(2, 3)) > 0)
     assert np.array_equal(wj.load("slabs.npy"), whole)

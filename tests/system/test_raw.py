@@ -43,6 +43,13 @@ def test_every_format_is_read_unscaled(wj):
         assert np.array_equal(wj.load(f"{name}.npy"), frames), name
 
 
+@pytest.mark.parametrize("name, kind", [("cu8", "u1"), ("cf32_le", "<f4")])
+def test_an_offset_is_taken_off_both_parts(wj, name, kind):
+    np.arange(256).astype(kind).tofile(wj.folder / "rtl.bin")
+    expected = (np.arange(256) - 127.5).view(complex).reshape(8, 16)
+    assert np.array_equal(read(wj, "rtl.bin", format=name, shape=16, offset=127.5), expected)
+
+
 def test_layouts_and_a_swap(wj):
     frames = samples(3, 8, 6)
     by_sample = frames.reshape(3, 2, 4, 6).swapaxes(2, 3)

@@ -138,7 +138,7 @@ def test_loads_keep_the_socket_and_the_place_in_the_stream(cpu, cpu_rig):
     send_all(port, sent[21:41])
     wait_for(host, "received", 41)
 
-    # The successor has other frames, and starts with the first whole one.
+    # The successor has other frames, and starts with the samples that did not fill one of the old.
     host.osc.command("/radio/shape", 50)
     host.osc.command("/host/reload")  # by whose end the frame lane has moved over
     send_all(port, sent[41:])
@@ -148,7 +148,22 @@ def test_loads_keep_the_socket_and_the_place_in_the_stream(cpu, cpu_rig):
     cpu.run("check", *second)
     host.quit()
     assert np.array_equal(cpu.load("out.npy"), frames[:30])
-    assert np.array_equal(cpu.load("out-2.npy").ravel(), frames.ravel()[41 * 150:])
+    assert np.array_equal(cpu.load("out-2.npy").ravel(), frames[30:].ravel())
+
+
+@pytest.mark.parametrize("header", ["sequence", "dca1000"])
+def test_a_recording_loses_nothing_when_its_source_is_replaced_within_a_frame(cpu, cpu_rig, header):
+    frames, port = samples(40, 2, 100), cpu_rig.free_port()
+    sent = packets(ci16(frames), header, 320)
+    host = start(cpu_rig, url=f"udp://:{port}", header=header)
+    send_all(port, sent[:71])
+    wait_for(host, "received", 71)
+    host.osc.command("/radio/board_gap_us", 30)
+    host.osc.command("/host/reload")
+    send_all(port, sent[71:])
+    wait_for(host, "received", len(sent) - 71)
+    host.quit()
+    assert np.array_equal(cpu.load("out.npy"), frames)
 
 
 def test_a_load_frees_the_address_that_it_leaves(cpu, cpu_rig):

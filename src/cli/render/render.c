@@ -79,6 +79,9 @@ static wj_status open_input(render *self, wj_preset *preset, wj_error *error)
     wj_preset_gate_links(preset);
     const wj_status status = wj_sound_open(input, options->input, error);
     wj_preset_gate_links(NULL);
+    if (status != WJ_OK && preset->inputs == 0)
+        return wj_within(error, "%s has no inputs for -i; a file of frames goes in the 'file' of a read node",
+                         preset->path);
     WJ_TRY(status);
     if (input->channels != preset->inputs)
         return refuse_channels(options->input, input->channels, preset, error);

@@ -5,9 +5,9 @@
     do {                                                                                                     \
         const type *numbers = stored;                                                                        \
         for (size_t i = 0; is_in_order && i < count; i++)                                                    \
-            out[i] = (float)numbers[i];                                                                      \
+            out[i] = (float)(numbers[i] - format.offset);                                                    \
         for (size_t i = 0; !is_in_order && i < count; i++)                                                   \
-            out[i] = (float)numbers[wj_samples_place(&format, i)];                                           \
+            out[i] = (float)(numbers[wj_samples_place(&format, i)] - format.offset);                         \
     } while (0)
 
 static bool holds(const wj_samples *samples, char kind, size_t bytes)

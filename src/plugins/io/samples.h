@@ -18,6 +18,7 @@ typedef struct wj_samples {
     bool is_complex, swaps_iq;
     wj_layout layout;
     size_t channels, length; // for the last two layouts: the frame's last two axes, as [channel][sample]
+    double offset;           // that each stored number has
 } wj_samples;
 
 static inline size_t wj_samples_bytes(const wj_samples *samples, size_t count)
@@ -34,8 +35,8 @@ static inline bool wj_samples_are_in_order(const wj_samples *samples)
 static inline bool wj_samples_are_floats(const wj_samples *samples)
 {
     const wj_scalar part = samples->part;
-    return wj_samples_are_in_order(samples) && part.kind == 'f' && part.bytes == sizeof(float) &&
-           !part.swapped;
+    return wj_samples_are_in_order(samples) && samples->offset == 0 && part.kind == 'f' &&
+           part.bytes == sizeof(float) && !part.swapped;
 }
 
 // Which of the stored numbers becomes float `i` of a run of frames.
@@ -55,8 +56,8 @@ WJ_INLINE size_t wj_samples_place(const wj_samples *samples, size_t i)
 
 WJ_INLINE float wj_samples_decode(const wj_samples *samples, const unsigned char *stored, size_t i)
 {
-    return (float)wj_scalar_decode(samples->part,
-                                   stored + wj_samples_place(samples, i) * samples->part.bytes);
+    const unsigned char *number = stored + wj_samples_place(samples, i) * samples->part.bytes;
+    return (float)(wj_scalar_decode(samples->part, number) - samples->offset);
 }
 
 // Turns stored samples into `count` floats. Both lie in the node's local memory.

@@ -68,6 +68,7 @@ wj_status wj_read_order_and_times(wj_node *node, const wj_value *keys, wj_sample
         *last = (wj_axis){"time", "s", 0, 1 / wj_number(&keys[WJ_KEY_SAMPLE_HZ]), last->count};
     if (keys[WJ_KEY_INTERVAL_MS].given)
         shape->interval_s = wj_number(&keys[WJ_KEY_INTERVAL_MS]) / 1000;
+    samples->offset = wj_number(&keys[WJ_KEY_OFFSET]);
     samples->swaps_iq = wj_is_on(&keys[WJ_KEY_SWAP_IQ]);
     if (samples->swaps_iq && !samples->is_complex)
         return wj_refuse(node, &keys[WJ_KEY_SWAP_IQ], "these samples are real, and have no I and Q to swap");

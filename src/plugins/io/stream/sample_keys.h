@@ -10,6 +10,7 @@ enum {
     WJ_KEY_SHAPE,
     WJ_KEY_LAYOUT,
     WJ_KEY_SWAP_IQ,
+    WJ_KEY_OFFSET,
     WJ_KEY_SAMPLE_HZ,
     WJ_KEY_INTERVAL_MS,
     WJ_SAMPLE_KEYS
@@ -25,6 +26,7 @@ extern const char *const wj_layout_names[];
      .help = "of one frame of bare samples, such as [channels, samples]"}, \
     {"layout", WJ_CHOICE, .choices = wj_layout_names, .help = "the order of the numbers in such a frame"}, \
     {"swap_iq", WJ_SWITCH, .help = "for samples that have Q in the place of I"}, \
+    {"offset", WJ_NUMBER, 0, NULL, -0x1p32, 0x1p32, .help = "is taken off every number; 127.5 for an RTL-SDR"}, \
     {"sample_hz", WJ_NUMBER, WJ_OPTIONAL, "Hz", 1e-6, 1e15, \
      .help = "makes a frame's last axis time, sampled at this rate"}, \
     {"interval_ms", WJ_NUMBER, WJ_OPTIONAL, "ms", 1e-6, 1e7, .help = "from the start of one frame to that of the next"}
@@ -35,7 +37,7 @@ void wj_set_plain_axes(wj_shape *shape, size_t rank, const size_t *dims);
 // Sets the output's axes from `shape`.
 wj_status wj_read_shape_key(wj_node *node, const wj_value *keys);
 // Once the output has its axes, and `samples` its type: sets the rest of both from `layout`, `swap_iq`,
-// `sample_hz` and `interval_ms`.
+// `offset`, `sample_hz` and `interval_ms`.
 wj_status wj_read_order_and_times(wj_node *node, const wj_value *keys, wj_samples *samples);
 // All of that, for samples that say nothing of themselves.
 wj_status wj_read_sample_keys(wj_node *node, const wj_value *keys, wj_samples *samples);

@@ -17,6 +17,8 @@ void wj_slabs_plan(wj_node *node, wj_tomo_setup *setup, double memory_bytes)
     setup->slab_slices = (uint32_t)fmin(tiles * WJ_CONE_SLICES, setup->geometry.nz);
     setup->waiting_bytes = memory_bytes - slice_bytes * setup->slab_slices;
     node->out_shape->is_on_host = true;
+    node->host->inform(node, "the volume lies on the host, and is made %u slices at a time",
+                       setup->slab_slices);
 }
 
 wj_status wj_slabs_create(wj_node *node, wj_scan *scan)
