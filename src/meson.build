@@ -20,7 +20,7 @@ base = static_library('base',
 
 host_sources = []
 foreach folder : ['base', 'control', 'dsp', 'engine', 'faust', 'formats', 'isolation', 'jack', 'net', 'plugins', 'preset',
-                  'session']
+                  'response', 'session']
   subdir(folder)
 endforeach
 
@@ -84,6 +84,7 @@ cli_sources = files(
   'cli/doctor/devices.c', 'cli/doctor/doctor.c', 'cli/doctor/system.c',
   'cli/render/period.c', 'cli/render/playback.c', 'cli/render/progress.c', 'cli/render/render.c',
   'cli/render/score.c',
+  'cli/response/files.c', 'cli/response/headroom.c', 'cli/response/response.c',
   'cli/validate/allocations.c', 'cli/validate/examples.c', 'cli/validate/overrun.c', 'cli/validate/trial.c',
   'cli/validate/validate.c', 'cli/validate/verdict.c',
 )

@@ -17,7 +17,10 @@ static const struct {
 } commands[WJ_COMMAND_COUNT] = {
     [WJ_RUN] = {"run", "PRESET", "plays live, as a JACK client", wj_command_run, true},
     [WJ_RENDER] = {"render", "PRESET", "works through files, as fast as it goes", wj_command_render},
-    [WJ_CHECK] = {"check", "PRESET", "validates, and prints paths, latency and memory", wj_command_check},
+    [WJ_CHECK] = {"check", "PRESET", "validates, and prints paths, peak gains, latency and memory",
+                  wj_command_check},
+    [WJ_RESPONSE] = {"response", "PRESET", "gives gain, phase and delay from each input to each output",
+                     wj_command_response},
     [WJ_IMPORT] = {"import", "FILE", "makes a preset of a CamillaDSP, BruteFIR or jconvolver configuration",
                    wj_command_import},
     [WJ_PLUGINS] = {"plugins", "[NAME|URI]", "lists the plugins, or describes or validates one",
@@ -33,7 +36,7 @@ static void print_usage(FILE *to)
 {
     fputs("usage: warpjack COMMAND [OPTIONS]\n\n", to);
     for (int i = 0; i < WJ_COMMAND_COUNT; i++)
-        fprintf(to, "  %-7s %-11s %s\n", commands[i].name, commands[i].operand, commands[i].summary);
+        fprintf(to, "  %-8s %-11s %s\n", commands[i].name, commands[i].operand, commands[i].summary);
     fputs("\n'warpjack COMMAND --help' lists a command's options, and 'warpjack --version' gives the "
           "version.\n",
           to);

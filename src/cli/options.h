@@ -8,6 +8,7 @@ typedef enum wj_subcommand {
     WJ_RUN,
     WJ_RENDER,
     WJ_CHECK,
+    WJ_RESPONSE,
     WJ_IMPORT,
     WJ_PLUGINS,
     WJ_PRESETS,

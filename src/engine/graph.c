@@ -263,12 +263,18 @@ static void touch_lines(const wj_feed *feed)
         wj_store_touch(&feed->lines->store);
 }
 
-wj_status wj_graph_build(wj_graph *graph, const wj_graph *previous, wj_error *error)
+wj_status wj_graph_settle_values(wj_graph *graph, wj_error *error)
 {
     WJ_TRY(check_demand(graph, error));
     if (graph->format.offline)
         WJ_TRY(spread_values(graph, error));
     wj_graph_start_volumes(graph);
+    return WJ_OK;
+}
+
+wj_status wj_graph_build(wj_graph *graph, const wj_graph *previous, wj_error *error)
+{
+    WJ_TRY(wj_graph_settle_values(graph, error));
     wj_store_begin_reserving();
     const wj_status status = build(graph, previous, error);
     wj_store_end_reserving();

@@ -56,6 +56,8 @@ typedef struct wj_graph {
 // `previous`, which may be NULL.
 wj_status wj_graph_plan(wj_engine *engine, wj_preset *preset, wj_format format, const wj_graph *previous,
                         wj_graph **graph, wj_error *error);
+// [loader] Makes the values ready for `derive`, as building does first. It fails if the graph cannot fit.
+wj_status wj_graph_settle_values(wj_graph *graph, wj_error *error);
 // [loader] Allocates, loads and captures.
 wj_status wj_graph_build(wj_graph *graph, const wj_graph *previous, wj_error *error);
 void wj_graph_free(wj_graph *graph);

@@ -9,6 +9,7 @@
 
 // In pixels. The margins lie around the area of the plot.
 enum { WIDTH = 640, HEIGHT = 440, LEFT = 90, TOP = 40, BOTTOM = 56, RIGHT = 40, BAR_ROOM = 90, LETTER = 7 };
+enum { LEGEND_ROOM = 130, LEGEND_LINE = 18 };
 // A larger picture is shrunk, since some readers refuse an attribute of over 10 MB.
 enum { MOST_PIXELS = 2048, BAR_STOPS = 16 };
 
@@ -16,6 +17,7 @@ typedef struct drawing {
     FILE *text;
     wj_figure figure;
     double width, height; // of the area
+    char suffix[24];      // of its ids, which must differ from those of the figures above it
     unsigned char colors[WJ_PICTURE_LEVELS][3];
 } drawing;
 
@@ -49,6 +51,8 @@ static void add_base64(FILE *text, const unsigned char *bytes, size_t count)
 
 static double share(const wj_figure_axis *axis, double value)
 {
+    if (axis->is_logarithmic)
+        return log(value / axis->low) / log(axis->high / axis->low);
     return (value - axis->low) / (axis->high - axis->low);
 }
 
@@ -96,6 +100,7 @@ static void fit_to_curves(wj_figure *figure)
 static void lay_out(drawing *self)
 {
     wj_figure *figure = &self->figure;
+    const wj_figure_axis given_x = figure->x;
     if (figure->picture)
         wj_picture_span(figure->picture, figure->style, &figure->bar.low, &figure->bar.high);
     else
@@ -103,6 +108,8 @@ static void lay_out(drawing *self)
     widen(&figure->x, figure->picture ? 0 : 0.04);
     widen(&figure->y, figure->picture ? 0 : 0.04);
     widen(&figure->bar, 0);
+    if (given_x.is_logarithmic)
+        figure->x = given_x;
     self->width = WIDTH;
     self->height = HEIGHT;
     const double excess =
@@ -145,21 +152,38 @@ static void add_name(FILE *text, const wj_figure_axis *axis, double x, double y,
     fputs(*axis->unit ? ")</text>\n" : "</text>\n", text);
 }
 
-static void add_x_axis(const drawing *self)
+static void add_x_tick(const drawing *self, double value, int digits)
 {
-    const wj_figure_axis *axis = &self->figure.x;
+    const double x = across(self, value);
+    fprintf(self->text, "<path d=\"M%.2f %.2fv5\" stroke=\"#000\"/><text x=\"%.2f\" y=\"%.2f\">%.*g</text>\n",
+            x, self->height, x, self->height + 19, digits, value);
+    if (!self->figure.picture)
+        fprintf(self->text, "<path d=\"M%.2f 0V%.2f\" stroke=\"#e4e4e4\"/>\n", x, self->height);
+}
+
+static void add_even_ticks(const drawing *self, const wj_figure_axis *axis)
+{
     ticks all = find_ticks(axis, self->width / 55);
     const int letters = snprintf(NULL, 0, "%.*g", all.digits, tick_at(all, 1));
     all = find_ticks(axis, self->width / fmax(55, LETTER * (letters + 3)));
-    fputs("<g id=\"x\" text-anchor=\"middle\">\n", self->text);
-    for (int i = 0; i < all.count; i++) {
-        const double x = across(self, tick_at(all, i));
-        fprintf(self->text,
-                "<path d=\"M%.2f %.2fv5\" stroke=\"#000\"/><text x=\"%.2f\" y=\"%.2f\">%.*g</text>\n", x,
-                self->height, x, self->height + 19, all.digits, tick_at(all, i));
-        if (!self->figure.picture)
-            fprintf(self->text, "<path d=\"M%.2f 0V%.2f\" stroke=\"#e4e4e4\"/>\n", x, self->height);
-    }
+    for (int i = 0; i < all.count; i++)
+        add_x_tick(self, tick_at(all, i), all.digits);
+}
+
+static void add_decade_ticks(const drawing *self, const wj_figure_axis *axis)
+{
+    static const double steps[] = {1, 2, 5};
+    for (int decade = (int)floor(log10(axis->low)); pow(10, decade) <= axis->high; decade++)
+        for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)
+            if (steps[i] * pow(10, decade) >= axis->low && steps[i] * pow(10, decade) <= axis->high)
+                add_x_tick(self, steps[i] * pow(10, decade), 6);
+}
+
+static void add_x_axis(const drawing *self)
+{
+    const wj_figure_axis *axis = &self->figure.x;
+    fprintf(self->text, "<g id=\"x%s\" text-anchor=\"middle\">\n", self->suffix);
+    (axis->is_logarithmic ? add_decade_ticks : add_even_ticks)(self, axis);
     add_name(self->text, axis, self->width / 2, self->height + 42, false);
     fputs("</g>\n", self->text);
 }
@@ -171,7 +195,8 @@ static void add_upright_axis(const drawing *self, const wj_figure_axis *axis, do
     const int side = is_bar ? 1 : -1;
     const ticks all = find_ticks(axis, self->height / 36);
     int letters = 0;
-    fprintf(self->text, "<g id=\"%s\" text-anchor=\"%s\">\n", is_bar ? "bar" : "y", is_bar ? "start" : "end");
+    fprintf(self->text, "<g id=\"%s%s\" text-anchor=\"%s\">\n", is_bar ? "bar" : "y", self->suffix,
+            is_bar ? "start" : "end");
     for (int i = 0; i < all.count; i++) {
         const double y = self->height * (1 - share(axis, tick_at(all, i)));
         fprintf(self->text,
@@ -259,13 +284,24 @@ static void add_line(const drawing *self, const wj_figure_curve *curve, unsigned
     fputs("\"/>\n", self->text);
 }
 
+static void add_to_legend(const drawing *self, const char *words, size_t line, unsigned color)
+{
+    fprintf(self->text, "<text x=\"%.1f\" y=\"%zu\" fill=\"#%06x\">", self->width + 14,
+            (line + 1) * LEGEND_LINE, color);
+    add_words(self->text, words);
+    fputs("</text>\n", self->text);
+}
+
 static void add_curve(const drawing *self, const wj_figure_curve *curve, size_t number)
 {
     // Okabe and Ito's, which the colour-blind can tell apart.
     static const unsigned colors[] = {0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x000000};
     const unsigned color = colors[number % (sizeof colors / sizeof *colors)];
     (curve->is_dots ? add_dots : add_line)(self, curve, color);
-    if (!*curve->label || curve->count == 0)
+    const size_t last_line = HEIGHT / LEGEND_LINE;
+    if (self->figure.legend && number < last_line)
+        add_to_legend(self, number + 1 < last_line ? curve->label : "...", number + 1, color);
+    if (!*curve->label || curve->count == 0 || self->figure.legend)
         return;
     const double x = across(self, curve->points[curve->count - 1].x),
                  y = down(self, curve->points[curve->count - 1].y);
@@ -276,17 +312,12 @@ static void add_curve(const drawing *self, const wj_figure_curve *curve, size_t 
     fputs("</text></g>\n", self->text);
 }
 
-static wj_status draw(const drawing *self, wj_error *error)
+static wj_status draw(const drawing *self, double top, wj_error *error)
 {
     const wj_figure *figure = &self->figure;
-    const double width = ceil(LEFT + self->width + RIGHT + (figure->bar.name ? BAR_ROOM : 0)),
-                 height = ceil(TOP + self->height + BOTTOM);
-    fprintf(
-        self->text,
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" xmlns:xlink=\"http://www.w3.org/1999/xlink\" width=\"%g\" "
-        "height=\"%g\" viewBox=\"0 0 %g %g\" font-family=\"sans-serif\" font-size=\"12\">\n"
-        "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n<g transform=\"translate(%d %d)\">\n",
-        width, height, width, height, LEFT, TOP);
+    fprintf(self->text, "<g transform=\"translate(%d %g)\">\n", LEFT, top + TOP);
+    if (figure->legend)
+        add_to_legend(self, figure->legend, 0, 0);
     if (figure->title) {
         fprintf(self->text,
                 "<text id=\"title\" x=\"%.1f\" y=\"-14\" text-anchor=\"middle\" font-size=\"16\">",
@@ -302,23 +333,59 @@ static wj_status draw(const drawing *self, wj_error *error)
         WJ_TRY(add_picture(self, error));
     for (size_t i = 0; i < figure->curve_count; i++)
         add_curve(self, &figure->curves[i], i);
-    fprintf(self->text,
-            "<rect width=\"%.2f\" height=\"%.2f\" fill=\"none\" stroke=\"#000\"/>\n</g>\n</svg>\n",
+    fprintf(self->text, "<rect width=\"%.2f\" height=\"%.2f\" fill=\"none\" stroke=\"#000\"/>\n</g>\n",
             self->width, self->height);
-    return ferror(self->text) ? wj_out_of_memory(error) : WJ_OK;
+    return WJ_OK;
+}
+
+static drawing begin_drawing(FILE *text, const wj_figure *figure, size_t place)
+{
+    drawing self = {text, *figure};
+    if (place > 0)
+        snprintf(self.suffix, sizeof self.suffix, "%zu", place + 1);
+    wj_picture_colors(figure->style, self.colors);
+    lay_out(&self);
+    return self;
+}
+
+static wj_status draw_stack(FILE *text, const drawing *drawings, size_t count, wj_error *error)
+{
+    double width = 0, height = 0, top = 0;
+    for (const drawing *each = drawings; each < drawings + count; each++) {
+        const int beside = each->figure.bar.name ? BAR_ROOM : each->figure.legend ? LEGEND_ROOM : 0;
+        width = fmax(width, ceil(LEFT + each->width + RIGHT + beside));
+        height += ceil(TOP + each->height + BOTTOM);
+    }
+    fprintf(
+        text,
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" xmlns:xlink=\"http://www.w3.org/1999/xlink\" width=\"%g\" "
+        "height=\"%g\" viewBox=\"0 0 %g %g\" font-family=\"sans-serif\" font-size=\"12\">\n"
+        "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
+        width, height, width, height);
+    for (const drawing *each = drawings; each < drawings + count; each++) {
+        WJ_TRY(draw(each, top, error));
+        top += ceil(TOP + each->height + BOTTOM);
+    }
+    fputs("</svg>\n", text);
+    return ferror(text) ? wj_out_of_memory(error) : WJ_OK;
 }
 
 wj_status wj_figure_write(wj_output *output, const wj_figure *figure, wj_error *error)
 {
+    return wj_figure_write_stack(output, figure, 1, error);
+}
+
+wj_status wj_figure_write_stack(wj_output *output, const wj_figure *figures, size_t count, wj_error *error)
+{
     char *text = NULL;
     size_t bytes = 0;
-    drawing self = {open_memstream(&text, &bytes), *figure};
-    if (!self.text)
-        return wj_out_of_memory(error);
-    wj_picture_colors(figure->style, self.colors);
-    lay_out(&self);
-    wj_status status = draw(&self, error);
-    if (fclose(self.text) != 0)
+    drawing *drawings = calloc(count, sizeof *drawings);
+    FILE *stream = drawings ? open_memstream(&text, &bytes) : NULL;
+    for (size_t i = 0; stream && i < count; i++)
+        drawings[i] = begin_drawing(stream, &figures[i], i);
+    wj_status status = stream ? draw_stack(stream, drawings, count, error) : wj_out_of_memory(error);
+    free(drawings);
+    if (stream && fclose(stream) != 0)
         status = wj_out_of_memory(error);
     if (status == WJ_OK)
         status = wj_output_append(output, text, bytes, error);

@@ -6,6 +6,7 @@
 typedef struct wj_figure_axis {
     const char *name, *unit; // the unit may be empty
     double low, high;        // of x and y: the edges of a picture; for curves they are found
+    bool is_logarithmic;     // for x, which then keeps the ends that it is given
 } wj_figure_axis;
 
 typedef struct wj_figure_point {
@@ -28,6 +29,9 @@ typedef struct wj_figure {
     wj_picture_style style;
     const wj_figure_curve *curves;
     size_t curve_count;
+    const char *legend; // the heading of a list that has the curves' labels in place of their ends, or NULL
 } wj_figure;
 
 wj_status wj_figure_write(wj_output *output, const wj_figure *figure, wj_error *error);
+// Several figures, one above the other. Only one of them may have a title or a bar.
+wj_status wj_figure_write_stack(wj_output *output, const wj_figure *figures, size_t count, wj_error *error);

@@ -56,7 +56,8 @@ def test_bands_for_some_channels_join_those_for_all_and_a_file(wj):
     (wj.folder / "room.txt").write_text("Preamp: -6 dB\nChannel: 2\nFilter: ON PK Fc 500 Hz Gain 4 dB Q 2\n")
     low, both, x = band("lowpass", 900, order=5), band("peak", 200, -5), noise(70, 2000)
     out = wj.render({"e": {**eq({**low, "channels": [68, 2]}, both), "file": "room.txt"}}, x)
-    for c, bands in {0: [both], 1: [band("peak", 500, 4, q=2), low, both], 66: [both], 67: [low, both], 69: [both]}.items():
+    expected = {0: [both], 1: [band("peak", 500, 4, q=2), low, both], 66: [both], 67: [low, both], 69: [both]}
+    for c, bands in expected.items():
         assert accuracy_db(out[c], equalise(x[c], bands) * 10 ** (-6 / 20)) > 100
 
 

@@ -38,7 +38,7 @@ def whole(page, text):
 
 def commands(lines):
     words = [shlex.split(line.rstrip("& "), comments=True) for line in lines
-             if re.match(r"(build/)?warpjack (run|render|check|presets|doctor)|oscsend ", line)]
+             if re.match(r"(build/)?warpjack (run|render|check|response|presets|doctor)|oscsend ", line)]
     return [each[1:] if each[0] != "oscsend" else each for each in words]
 
 
@@ -85,7 +85,7 @@ def test_a_preset_loads(files, name):
         pytest.skip("no LV2 plugins are installed")
     (files.folder / "p.yaml").write_text(PRESETS[name])
     warnings = files.run("check", "p.yaml").stderr.splitlines()
-    assert all("nothing uses" in line and name in LOOSE for line in warnings)
+    assert all("nothing uses" in line and name in LOOSE or "can clip" in line for line in warnings)
 
 
 @pytest.mark.plain_build

@@ -39,8 +39,9 @@ def test_live_a_cell_takes_a_level_and_the_matrix_reads_back_whole(cpu, cpu_rig)
     assert host.osc.get("/m/matrix") == pytest.approx([1, 2, -0.1, 4])
 
 
-@pytest.mark.parametrize("keys, cells, saying", [({}, "1,2,3", "all its 2 numbers"), ({"locked": True}, "1,2", "locked"),
-                                                 ({"matrix": [[1, "-7 inverted"]]}, "1,2", "-7 dB inverted")])
+@pytest.mark.parametrize("keys, cells, saying", [
+    ({}, "1,2,3", "all its 2 numbers"), ({"locked": True}, "1,2", "locked"),
+    ({"matrix": [[1, "-7 inverted"]]}, "1,2", "-7 dB inverted")])
 def test_a_bad_matrix_is_refused(cpu, keys, cells, saying):
     (cpu.folder / "events.csv").write_text(f"0,/m/matrix,{cells}\n")
     np.save(cpu.folder / "x.npy", noise(2, 100))

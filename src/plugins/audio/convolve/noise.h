@@ -19,8 +19,17 @@ static inline wj_noise wj_noise_make(uint64_t seed, uint32_t taps, uint32_t inpu
     return noise;
 }
 
+WJ_INLINE float wj_noise_envelope(wj_noise noise, uint32_t tap)
+{
+    return noise.level * expf(-noise.decay * (float)tap);
+}
+
+WJ_INLINE float wj_noise_draw(wj_noise noise, uint32_t filter, uint32_t tap)
+{
+    return wj_random(noise.seed, (uint64_t)filter << 32 | tap);
+}
+
 WJ_INLINE float wj_noise_tap(wj_noise noise, uint32_t filter, uint32_t tap)
 {
-    return noise.level * expf(-noise.decay * (float)tap) *
-           wj_random(noise.seed, (uint64_t)filter << 32 | tap);
+    return wj_noise_envelope(noise, tap) * wj_noise_draw(noise, filter, tap);
 }

@@ -1,0 +1,80 @@
+#include "cli/response/headroom.h"
+
+#include "base/message.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+// As it is printed, so that an output at +0.0 dB gets no warning.
+static double to_tenths(double level_db)
+{
+    return round(level_db * 10) / 10 + 0.0;
+}
+
+static wj_phrase say_peak(wj_peak_gain peak)
+{
+    wj_phrase phrase = {"no input reaches it"};
+    const double gain_db = to_tenths(peak.gain_db), limited_db = to_tenths(peak.limited_db);
+    if (gain_db == -HUGE_VAL)
+        return phrase;
+    char *at = phrase.text;
+    at += snprintf(at, 64, "%+.1f dB", gain_db);
+    if (peak.hz > 0)
+        at += snprintf(at, 64, " at %.*f Hz", peak.hz < 100, peak.hz);
+    if (limited_db < gain_db)
+        at += snprintf(at, 64, ", limited to %+.1f dB", limited_db);
+    if (limited_db > 0)
+        snprintf(at, 64, ", can clip");
+    else
+        snprintf(at, 64, ", headroom %.1f dB", 0 - limited_db);
+    return phrase;
+}
+
+static void warn_of_clipping(const wj_peak_gain *outputs, uint32_t count)
+{
+    uint32_t clipping = 0, worst = 0;
+    for (uint32_t c = 0; c < count; c++) {
+        clipping += to_tenths(outputs[c].limited_db) > 0;
+        worst = to_tenths(outputs[c].limited_db) > to_tenths(outputs[worst].limited_db) ? c : worst;
+    }
+    if (clipping > 0)
+        wj_log(
+            "warning: out_%u can clip, by %.1f dB with every input at full scale%s%s; turn it down, or end "
+            "with a limiter",
+            worst + 1, outputs[worst].limited_db, clipping > 1 ? ", and so can " : "",
+            clipping > 1 ? wj_say_count(clipping - 1, "other output").text : "");
+}
+
+void wj_print_left_out(const wj_graph *graph, const bool *is_left_out)
+{
+    size_t count = 0;
+    for (size_t n = 0; n < graph->preset->node_count; n++) {
+        const wj_node_spec *spec = wj_graph_nth_vertex(graph, n)->spec;
+        if (is_left_out[graph->preset->order[n]])
+            printf("%s%s (%s)", count++ ? ", " : "left out as not linear: ", spec->name, spec->plugin->name);
+    }
+    if (count > 0)
+        puts("");
+}
+
+void wj_print_peak_gains(const wj_graph *graph, const wj_peak_gains *peaks)
+{
+    const uint32_t count = graph->output.channels;
+    if (!peaks->outputs) {
+        puts("peak gain: not found, since that would take long");
+        return;
+    }
+    puts(peaks->are_bounds ? "peak gain, if all paths are in phase:" : "peak gain:");
+    for (uint32_t first = 0, end = 0; first < count; first = end) {
+        const wj_phrase peak = say_peak(peaks->outputs[first]);
+        while (++end < count && strcmp(say_peak(peaks->outputs[end]).text, peak.text) == 0)
+            continue;
+        printf("  out_%u", first + 1);
+        if (end > first + 1)
+            printf("-%u", end);
+        printf(": %s\n", peak.text);
+    }
+    wj_print_left_out(graph, peaks->is_left_out);
+    warn_of_clipping(peaks->outputs, count);
+}
