@@ -1,6 +1,7 @@
 """`response`, and the peak gains of `check`."""
 
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -78,6 +79,13 @@ def test_banks_and_loudspeaker_arrays_agree_too(cpu):
     pan = {"plugin": "pan", "from": "in", "speakers": "line.csv", "azimuth_deg": [4, -6], "distance_m": [4, 30]}
     nodes = {"b": {"plugin": "bank", "sets": "sets.npy", "select": [3, 1]}, "v": pan, "w": {**pan, "method": "wfs"}}
     assert "left out" not in assert_agrees_with_render(cpu, cpu.preset(nodes, inputs=2, output=list(nodes)), 2)
+
+
+@pytest.mark.full
+@pytest.mark.skipif(not Path("/usr/share/libmysofa/default.sofa").exists(), reason="libmysofa1 is not installed")
+def test_headphones_agree_too(cpu):
+    node = {"plugin": "binaural", "azimuth_deg": [32, -100], "distance_m": [1, 9], "yaw_deg": 10}
+    assert_agrees_with_render(cpu, cpu.preset({"ears": node}, inputs=2), 2)
 
 
 @pytest.mark.full
