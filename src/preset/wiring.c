@@ -160,12 +160,11 @@ static wj_status read_key(wj_reader *reader, sources *known, const yaml_node_t *
     wj_wiring key = {0};
     known->taps += from.count;
     WJ_TRY(read_taps_once(reader, known, list, &key));
-    WJ_TRY(check_ports(reader, &key, spec->name, WJ_PORT_SIGNAL));
     WJ_TRY(take_taps(reader, from.count + key.count, &spec->from));
     for (size_t t = 0; t < spec->from.count; t++)
         spec->from.taps[t] = t < from.count ? from.taps[t] : key.taps[t - from.count];
     spec->key_taps = key.count;
-    return WJ_OK;
+    return check_ports(reader, &spec->from, spec->name, WJ_PORT_SIGNAL);
 }
 
 static wj_status read_followed_volume(wj_reader *reader, const yaml_node_t *body, wj_node_spec *spec)

@@ -39,7 +39,7 @@ static double complex turn(const wj_grid *grid, size_t i, int64_t frames)
 {
     const int64_t size = (int64_t)grid->size;
     const double angle = 2 * M_PI * (double)(frames % size * (int64_t)grid->bins[i] % size) / (double)size;
-    return CMPLX(cos(angle), sin(angle));
+    return cos(angle) + sin(angle) * (double complex)I;
 }
 
 wj_status wj_grid_open(wj_grid *grid, wj_arena *arena, double rate_hz, wj_spacing spacing, bool has_moments,

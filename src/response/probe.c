@@ -3,6 +3,7 @@
 #include "base/message.h"
 #include "engine/step.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +11,7 @@ enum { PERIOD = 1024 };
 // A node that states no tail, as `pan`, has ended once it has been heard and then silent for this long. An
 // input that is not heard within the second time is taken as silent.
 static const double ending_s = 0.25, longest_wait_s = 4;
+static const float silence = 1e-12F;
 
 typedef struct probe {
     wj_engine engine;
@@ -62,7 +64,7 @@ static wj_status play_period(probe *self, bool *is_silent, wj_error *error)
     self->engine.host_clock++;
     *is_silent = true;
     for (size_t i = 0; *is_silent && i < samples; i++)
-        *is_silent = kept[i] == 0;
+        *is_silent = fabsf(kept[i]) < silence;
     return WJ_OK;
 }
 

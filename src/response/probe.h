@@ -1,4 +1,5 @@
-// Finds the terms of a linear node whose response ends, by playing impulses into a copy of it on the CPU.
+// Finds the terms of a linear node whose response dies away, by playing impulses into a copy of it on the
+// CPU.
 #pragma once
 
 #include "response/terms.h"

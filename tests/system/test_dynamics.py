@@ -1,9 +1,13 @@
 """compressor, gate and loudness."""
 
+import time
+
 import numpy as np
 import pytest
 
 from support.cookbook import band, equalise
+from support.osc import bundle, encode
+from support.program import wait_until
 from support.signals import RATE, accuracy_db, assert_no_click, noise, tone
 
 
@@ -80,7 +84,7 @@ def test_a_side_chain_is_aligned_and_not_heard(wj, plugin):
 
 
 def play(wj, nodes, events, x):
-    (wj.folder / "events.csv").write_text("".join(f"{time},{address},{value}\n" for time, address, value in events))
+    (wj.folder / "events.csv").write_text("".join(f"{at},{address},{value}\n" for at, address, value in events))
     return wj.render(nodes, x, "--events", "events.csv")
 
 
@@ -142,6 +146,18 @@ def test_loudness_moves_with_the_volume_even_when_locked(wj, follows, address, v
     assert accuracy_db(out[:, :14400], shelves(x, 0.75)[:, :14400] * 10 ** (-35 / 20)) > 100
     assert accuracy_db(out[:, 16000:], x[:, 16000:]) > 100
     assert_no_click(out[0])
+
+
+@pytest.mark.parametrize("follows, address", [("host", "/host/volume_db"), ("v", "/v/gain_db")])
+def test_loudness_takes_a_timed_volume_in_the_period_of_its_bundle(cpu, cpu_rig, follows, address):
+    nodes = {"v": {"plugin": "gain"}, "l": {"plugin": "loudness", "follows": follows, "high_db": 0},
+             "e": {"plugin": "eq", "from": "v", "bands": [band("lowshelf", 70)]}}
+    host = cpu_rig.play(cpu.preset(nodes, inputs=1, output=["l", "e"]), period=64)
+    with cpu_rig.recording(noise(1, 4800), 2, 4800) as result:
+        host.osc.send_raw(bundle(encode(address, -30.0), encode("/e/bands/1/gain_db", 5.0), at=time.time() + 0.1))
+        wait_until(lambda: host.osc.get("/l/volume_db") == [-30], "the volume")
+        host.wait_for_periods(100)
+    assert np.array_equal(*result[0]) and np.abs(result[0][0, -480:]).max() < 0.1
 
 
 def test_loudness_has_the_hosts_volume_after_a_load(cpu, cpu_rig):

@@ -343,7 +343,8 @@ def test_a_filter_of_unknown_shape_is_refused(cpu, model, lines):
 def test_two_exports_for_the_same_channels_get_a_warning(cpu):
     export = ["Filter Settings file", "Equaliser: Generic", PEAK]
     assert "two exports" in cpu.run("check", cpu.preset(node(cpu, export * 2), inputs=2)).stderr
-    assert not cpu.run("check", cpu.preset(node(cpu, ["Channel: L", *export, "Channel: R", *export]), inputs=2)).stderr
+    parted = node(cpu, ["Preamp: -3 dB", "Channel: L", *export, "Channel: R", *export])
+    assert not cpu.run("check", cpu.preset(parted, inputs=2)).stderr
 
 
 def random_file(rng):

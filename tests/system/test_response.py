@@ -1,14 +1,15 @@
 """`response`, and the peak gains of `check`."""
 
 import re
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 from support.cookbook import band
+from support.datasets import needs_reader
 from support.signals import noise
+from support.sofa import KEMAR, needs_kemar
 
 LEAD = 600  # frames before the impulse, for what rings before the latency
 
@@ -82,9 +83,10 @@ def test_banks_and_loudspeaker_arrays_agree_too(cpu):
 
 
 @pytest.mark.full
-@pytest.mark.skipif(not Path("/usr/share/libmysofa/default.sofa").exists(), reason="libmysofa1 is not installed")
+@needs_reader
+@needs_kemar
 def test_headphones_agree_too(cpu):
-    node = {"plugin": "binaural", "azimuth_deg": [32, -100], "distance_m": [1, 9], "yaw_deg": 10}
+    node = {"plugin": "binaural", "sofa": KEMAR, "azimuth_deg": [32, -100], "distance_m": [1, 9], "yaw_deg": 10}
     assert_agrees_with_render(cpu, cpu.preset({"ears": node}, inputs=2), 2)
 
 
@@ -108,7 +110,7 @@ def test_the_figure_has_three_panels_and_equal_paths_share_a_curve(cpu):
 
 
 def peak_gains(done):
-    return dict(re.findall(r"^  (out_[\d-]+): (.*)$", done.stdout.split("peak gain")[1], re.M))
+    return dict(re.findall(r"^  to (out_[\d-]+): (.*)$", done.stdout.split("peak gain")[1], re.M))
 
 
 def test_check_gives_peak_gains_and_warns_only_where_an_output_can_clip(cpu):

@@ -39,6 +39,8 @@ GRAPHS = {
         "late": {"plugin": "delay", "delay_ms": [0, 0.35, 2.99], "max_ms": 3},
         **{f"guard{link}": {"plugin": "limiter", "ceiling_db": -9, "true_peak": True, "rms_db": -20, "rms_ms": 10,
                             "link": link} for link in (0, 1)},
+        "squeeze": {"plugin": "compressor", "key": "in.2", "knee_db": 6},
+        "hush": {"plugin": "gate", "link": False},
         "levels": {"plugin": "meter"},
         "voices": {"plugin": "oscillator", "hz": 7001, "channels": 3,
                    "shape": ["sine", "saw", "square", "triangle", "noise", "sweep", "sine"]},

@@ -70,7 +70,7 @@ void wj_print_peak_gains(const wj_graph *graph, const wj_peak_gains *peaks)
         const wj_phrase peak = say_peak(peaks->outputs[first]);
         while (++end < count && strcmp(say_peak(peaks->outputs[end]).text, peak.text) == 0)
             continue;
-        printf("  out_%u", first + 1);
+        printf("  to out_%u", first + 1);
         if (end > first + 1)
             printf("-%u", end);
         printf(": %s\n", peak.text);
