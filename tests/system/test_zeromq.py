@@ -89,6 +89,7 @@ def test_a_subscriber_outlasts_a_load_that_replaces_the_node(cpu, cpu_rig, conte
 
 
 @pytest.mark.plain_build
+@pytest.mark.full
 def test_a_queue_made_for_small_frames_does_not_fill_with_large_ones(cpu, cpu_rig, context):
     """Of 40 frames of 16 MB, 8 may wait for a subscriber that takes none."""
     with context.socket(zmq.PUB) as probe:
