@@ -121,6 +121,25 @@ def test_jumps_and_crossings_make_no_click_and_end_where_they_should(wj):
     assert accuracy_db(out[:, -1920:], out[:, :1920]) > 60
 
 
+@pytest.mark.parametrize("start, end, glide_ms",
+                         [((2, 0), (1, 1.74), 50), ((4, 0), (-4, 1), 250), ((0.9, 0), (-0.9, 0), 50)],
+                         ids=["along the ring", "across it", "through the reference"])
+def test_a_way_that_the_loudspeakers_cannot_play_is_a_crossfade(wj, start, end, glide_ms):
+    x, events = np.tile(tone(), 50), [(0.1, "/p/xyz", 1, *end, 0)]
+    out, faded = (play(wj, field(wj, ring(64), [start], glide_ms=each), x, events)[:, 2400:-2400]
+                  for each in (glide_ms, 0))
+    power = (out ** 2).reshape(64, -1, 480).sum(axis=(0, 2))
+    assert power.min() > power[0] / 4 and largest_step(out) < 2 * largest_step(out[:, :2000])
+    assert np.array_equal(out, faded)
+
+
+def test_a_long_way_past_the_loudspeakers_still_slides(cpu):
+    """Half way from ahead to the left, the source is behind the loudspeaker at 45 degrees."""
+    nodes = field(cpu, ring(16), [(4, 0)], glide_ms=400)
+    out = play(cpu, nodes, np.tile(tone(), 40), [(0.1, "/p/xyz", 1, 0, 4, 0)])
+    assert out[:, 14000:14960].std(axis=1).argmax() == 2
+
+
 def test_a_reset_forgets_the_sound_on_its_way(wj):
     x = np.pad(noise(1, 2000), ((0, 0), (0, 8000)))
     nodes = field(wj, ring(16), [(30, 0)])

@@ -21,7 +21,8 @@ typedef struct wj_wfs_aim {
     double x, y;
     float gain;
     float side; // 1 behind the loudspeakers, and -1 for a focused source in front of them
-    uint32_t glide_frames, unused;
+    uint32_t glide_frames;
+    uint32_t speaker; // one that it is behind, unless it is focused
 } wj_wfs_aim;
 
 typedef struct wj_wfs_speaker {
@@ -89,8 +90,38 @@ WJ_INLINE bool wj_wfs_is_heard(const wj_wfs_voice *voice)
     return voice->gain.to != 0 || voice->gain.left > 0;
 }
 
-// A move across the loudspeakers, or one above an eighth of the speed of sound, is a jump. That is a
-// crossfade, and waits for the one before.
+// Whether some part of the straight way to an aim lies well behind none of the loudspeakers. `low` to `high`
+// is that part, counted back from the aim. The aim's own loudspeaker usually rules it out at once.
+WJ_INLINE bool wj_wfs_cuts_in_front(const wj_wfs_field *field, const wj_wfs_aim *aim, double way_x,
+                                    double way_y)
+{
+    double low = 0, high = 1;
+    for (uint32_t i = 0; i < field->speaker_count && low < high; i++) {
+        const wj_wfs_speaker *speaker = &field->speakers[(aim->speaker + i) % field->speaker_count];
+        const double facing_x = speaker->facing_x, facing_y = speaker->facing_y;
+        const double behind_at_end =
+            (speaker->x - aim->x) * facing_x + (speaker->y - aim->y) * facing_y - (double)field->least_m / 2;
+        const double behind_at_start = behind_at_end + way_x * facing_x + way_y * facing_y;
+        if (behind_at_end >= 0 && behind_at_start >= 0)
+            return false;
+        if (behind_at_end >= 0)
+            low = fmax(low, behind_at_end / (behind_at_end - behind_at_start));
+        else if (behind_at_start >= 0)
+            high = fmin(high, behind_at_end / (behind_at_end - behind_at_start));
+    }
+    return low < high;
+}
+
+// A focused source that passes the reference changes all its loudspeakers at once.
+WJ_INLINE bool wj_wfs_passes_reference(const wj_wfs_aim *aim, double way_x, double way_y)
+{
+    const double clearance_m = 0.25, squared = way_x * way_x + way_y * way_y;
+    const double along = aim->x * way_x + aim->y * way_y, across = aim->x * way_y - aim->y * way_x;
+    return along > 0 && along < squared && across * across < clearance_m * clearance_m * squared;
+}
+
+// A move across the loudspeakers or the reference, or one above an eighth of the speed of sound, is a jump.
+// That is a crossfade, and waits for the one before.
 WJ_INLINE void wj_wfs_follow(const wj_wfs_field *field, wj_wfs_voice *voices, const wj_wfs_aim *aim)
 {
     wj_wfs_voice *voice = voices;
@@ -101,7 +132,9 @@ WJ_INLINE void wj_wfs_follow(const wj_wfs_field *field, wj_wfs_voice *voices, co
         const double least_frames = 8 * sqrt(way_x * way_x + way_y * way_y) * field->frames_per_m;
         if (!wj_wfs_is_heard(voice)) {
             *voice = arrived;
-        } else if (aim->side == voice->side && least_frames < aim->glide_frames) {
+        } else if (aim->side == voice->side && least_frames < aim->glide_frames &&
+                   !(aim->side > 0 ? wj_wfs_cuts_in_front(field, aim, way_x, way_y)
+                                   : wj_wfs_passes_reference(aim, way_x, way_y))) {
             voice->x = aim->x;
             voice->y = aim->y;
             voice->step_x = way_x / aim->glide_frames;

@@ -109,5 +109,5 @@ wj_wfs_aim wj_wfs_aim_at(const wj_wfs *self, wj_place place, double gain)
     const wj_place at = wj_place_less(place, contour->reference);
     gain *= wj_length(at) / fmax(asked_m, contour->nearest_m);
     return (wj_wfs_aim){at.x, at.y, (float)(is_focused ? gain / sqrt(wj_length(at)) : gain),
-                        is_focused ? -1 : 1};
+                        is_focused ? -1 : 1, .speaker = point->speaker};
 }
