@@ -148,13 +148,18 @@ static wj_status read_dmax(const subject *self, double *numbers)
     return WJ_OK;
 }
 
-// The object keeps its place in ADM's units, and so moves in metres.
+// The object keeps its place in ADM's units, and so moves in metres. One beyond ADM's range has no such
+// place: it was put there in metres, by the preset or the state file, and stays.
 static wj_status write_dmax(const subject *self, const double *numbers, size_t first, size_t end)
 {
     (void)first, (void)end;
-    double polar[3] = {0};
+    double polar[3] = {0}, at[3] = {0};
     WJ_TRY(read_polar(self, polar));
+    WJ_TRY(read_place(self, at));
+    const bool is_beyond = fmax(fmax(fabs(at[0]), fabs(at[1])), fabs(at[2])) > 1 + 1e-6;
+    const double distance_m = polar[2] * scale_m(self);
     WJ_TRY(remember(self, "dmax", json_real(*numbers)));
+    polar[2] = is_beyond ? distance_m / scale_m(self) : polar[2];
     return write_polar(self, polar, 2, 3);
 }
 

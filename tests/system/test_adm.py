@@ -65,6 +65,13 @@ def test_right_is_right_and_ahead_is_ahead(cpu):
     assert accuracy_db(out, np.array([0 * x[0], x[1] / 4, x[2] / 2, x[0]])) > 120
 
 
+def test_dmax_leaves_an_object_that_lies_beyond_its_range(cpu):
+    """As after a restart, which keeps the metres and forgets the console's dmax."""
+    x = noise(1, 300)
+    preset = cpu.preset({"p": pan(cpu, ring(4), distance_m=10)}, inputs=1, osc=ADM)
+    assert accuracy_db(play(cpu, preset, x, [(0, "/adm/obj/1/dmax", 10)])[0], x[0] * 2 / 10) > 120
+
+
 def test_values_are_clamped_and_each_form_answers_for_the_others(cpu, cpu_rig, answers):
     host = cpu_rig.play(cpu.preset({"p": pan(cpu, ring(4), limits={"gain_db": [-144, 6]})}, inputs=2, osc=ADM))
     for address, sent, asked, expected in [
