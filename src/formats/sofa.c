@@ -112,14 +112,26 @@ static wj_status read_places(reader *self, wj_sofa_variable which, size_t rows, 
 }
 
 // `form` is the variable that has the type and the units.
+static wj_place direction_at(const variable *from, const variable *form, size_t row, size_t layer)
+{
+    const double degrees = strncasecmp(form->notes.unit, "rad", 3) == 0 ? 180 / M_PI : 1;
+    return wj_direction(number_at(from, row, 0, layer) * degrees, number_at(from, row, 1, layer) * degrees);
+}
+
 static wj_place place_at(const variable *from, const variable *form, size_t row, size_t layer)
 {
     const wj_place given = {number_at(from, row, 0, layer), number_at(from, row, 1, layer),
                             number_at(from, row, 2, layer)};
-    const double degrees = strncasecmp(form->notes.unit, "rad", 3) == 0 ? 180 / M_PI : 1;
-    return has_type(form, "spherical")
-               ? wj_from_polar((wj_polar){given.x * degrees, given.y * degrees, given.z})
-               : given;
+    return has_type(form, "spherical") ? wj_place_scale(direction_at(from, form, row, layer), given.z)
+                                       : given;
+}
+
+// A unit vector. Of a spherical view only the angles count, since some makers leave its length at 0.
+static wj_place ahead_at(const variable *view, size_t row)
+{
+    const wj_place ahead =
+        has_type(view, "spherical") ? direction_at(view, view, row, 0) : place_at(view, view, row, 0);
+    return wj_length(ahead) > 0 ? wj_place_scale(ahead, 1 / wj_length(ahead)) : (wj_place){1, 0, 0};
 }
 
 // An up has the type of its view. But many files leave it at 0, 0, 1 beside a spherical view, and mean
@@ -132,8 +144,8 @@ static wj_rotation rotation_at(const variable *view, const variable *up, size_t 
                                 : place_at(up, has_type(up, "") ? view : up, row, 0),
                             {0, 0, 1},
                             {-1, 0, 0}};
-    wj_place ahead = place_at(view, view, row, 0), left = {0};
-    ahead = wj_length(ahead) > 0 ? wj_place_scale(ahead, 1 / wj_length(ahead)) : (wj_place){1, 0, 0};
+    const wj_place ahead = ahead_at(view, row);
+    wj_place left = {0};
     for (size_t i = 0; i < sizeof ups / sizeof *ups && wj_length(left) < 1e-6; i++)
         left = wj_place_cross(ups[i], ahead);
     left = wj_place_scale(left, 1 / wj_length(left));

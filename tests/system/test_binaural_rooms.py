@@ -57,6 +57,28 @@ def test_with_one_view_the_sources_move_against_the_head(cpu):
     assert accuracy_db(responses(cpu, 2, 20, sofa=name, azimuth_deg=[0, 140], yaw_deg=85), h[[6, 1]]) > 110
 
 
+def test_a_spherical_view_needs_no_length(cpu):
+    """TH Köln's rooms give it none."""
+    h, views = noise(4, 2, 1, 20), [[yaw, 0, 0] for yaw in (0, 90, 180, 270)]
+    name = save_sofa(cpu.folder / "a.sofa", h, [[0, 0, 0]], "MultiSpeakerBRIR", ListenerView=("spherical", views),
+                     EmitterPosition=[[3, 0, 0]])
+    assert accuracy_db(responses(cpu, 1, 20, sofa=name, yaw_deg=-80)[0], h[3, :, 0]) > 110
+
+
+def test_with_one_view_at_each_place_the_sources_move_against_the_head(cpu):
+    """The head turns about its neck, so each view is measured at another place."""
+    h, views = noise(4, 2, 20), cartesian([0, 90, 180, 270])
+    name = save_sofa(cpu.folder / "a.sofa", h, [[3, 0, 0]], "SingleRoomSRIR", ListenerView=views,
+                     ListenerPosition=views / 10)
+    assert accuracy_db(responses(cpu, 1, 20, sofa=name, yaw_deg=80)[0], h[1]) > 110
+
+
+def test_responses_that_nothing_tells_apart_get_a_warning(cpu):
+    name = save_sofa(cpu.folder / "a.sofa", noise(4, 2, 20), np.zeros((4, 3)), "SingleRoomSRIR")
+    done = cpu.run("check", cpu.preset({"e": {"plugin": "binaural", "sofa": name}}, inputs=1))
+    assert "all 4 pairs of responses have one place and one view" in done.stderr
+
+
 def refuses(cpu, name, words, inputs=1, **keys):
     cpu.refuses("check", cpu.preset({"e": {"plugin": "binaural", "sofa": name, **keys}}, inputs=inputs), saying=words)
 

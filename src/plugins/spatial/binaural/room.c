@@ -34,13 +34,10 @@ static uint32_t find_place(const wj_room *room, wj_place source)
     return i;
 }
 
-wj_status wj_room_make(wj_node *node, const wj_sofa *sofa, wj_room *room)
+static wj_status sort_into_places(wj_node *node, const wj_sofa *sofa, wj_room *room)
 {
-    *room = (wj_room){wj_allocate(node, WJ_MEMORY_HOST, sofa->count, sizeof *room->places),
-                      wj_allocate(node, WJ_MEMORY_HOST, sofa->count, sizeof *room->views), 0, true, INFINITY};
-    WJ_TRY(node->error->status);
-    for (size_t i = 1; i < sofa->count; i++)
-        room->has_one_view &= likeness(&sofa->sets[i].view, &sofa->sets[0].view) > 3 - 1e-6;
+    room->place_count = 0;
+    room->least_radius_m = INFINITY;
     for (uint32_t i = 0; i < sofa->count; i++) {
         const wj_sofa_set *set = &sofa->sets[i];
         wj_place source = room->has_one_view ? wj_rotate_back(set->view, set->source) : set->source;
@@ -59,6 +56,27 @@ wj_status wj_room_make(wj_node *node, const wj_sofa *sofa, wj_room *room)
         room->least_radius_m = fmin(room->least_radius_m, room->places[place].radius_m);
     }
     return WJ_OK;
+}
+
+wj_status wj_room_make(wj_node *node, const wj_sofa *sofa, wj_room *room)
+{
+    *room = (wj_room){wj_allocate(node, WJ_MEMORY_HOST, sofa->count, sizeof *room->places),
+                      wj_allocate(node, WJ_MEMORY_HOST, sofa->count, sizeof *room->views), 0, true};
+    WJ_TRY(node->error->status);
+    bool has_one_place = true;
+    for (size_t i = 1; i < sofa->count; i++) {
+        room->has_one_view &= likeness(&sofa->sets[i].view, &sofa->sets[0].view) > 3 - 1e-6;
+        has_one_place &= wj_distance(sofa->sets[i].source, sofa->sets[0].source) < 1e-6;
+    }
+    if (sofa->count > 1 && has_one_place && room->has_one_view)
+        node->host->warn(node,
+                         "all %zu pairs of responses have one place and one view, so only the first is heard",
+                         sofa->count);
+    WJ_TRY(sort_into_places(node, sofa, room));
+    if (room->has_one_view || room->place_count < sofa->count)
+        return WJ_OK;
+    room->has_one_view = true; // the views differ, but no place has two
+    return sort_into_places(node, sofa, room);
 }
 
 // Of places or views that are equally near but for rounding, the first in the file is taken.

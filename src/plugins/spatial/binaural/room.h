@@ -10,7 +10,7 @@ typedef struct wj_room {
     struct wj_room_place *places;
     struct wj_room_view *views; // one for each set
     uint32_t place_count;
-    bool has_one_view; // then the head can only be followed by moving the sources the other way
+    bool has_one_view; // at each place: the head can only be followed by moving the sources the other way
     double least_radius_m;
 } wj_room;
 
