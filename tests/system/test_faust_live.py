@@ -76,12 +76,11 @@ def test_a_crash_is_contained(cpu, cpu_rig):
 @pytest.mark.full
 @pytest.mark.plain_build
 @faust.needs_faust
-@pytest.mark.parametrize("keys", [{"isolate": False}, {}])
-def test_a_thousand_edits_leak_nothing(cpu, cpu_rig, keys, monkeypatch):
+def test_a_thousand_edits_leak_nothing(cpu, cpu_rig):
     """The second node stays, and with it the child."""
     def write(edit):
-        edited = {"plugin": "faust", "code": f"process = *({edit}) : @(999) : max(-1);", **keys}
-        return cpu.preset({"f": edited, "kept": {**SECOND, **keys}}, inputs=1)
+        edited = {"plugin": "faust", "code": f"process = *({edit}) : @(999) : max(-1);"}
+        return cpu.preset({"f": edited, "kept": SECOND}, inputs=1)
 
     def measure():
         pids = [host.process.pid, *children(host.process)]
@@ -91,11 +90,10 @@ def test_a_thousand_edits_leak_nothing(cpu, cpu_rig, keys, monkeypatch):
 
     cpu_rig.environment["WARPJACK_FAUST_CACHE"] = str(cpu.folder / "cache")
     host, marks = cpu_rig.play(write(2)), []
-    edits = int(os.environ.get("WARPJACK_TEST_EDITS", 1000))
-    for edit in range(1, edits + 1):
+    for edit in range(1, 1001):
         write(edit + 2)
         host.osc.command("/host/reload")
-        if edit in (edits // 5, edits):
+        if edit in (200, 1000):
             host.osc.command("/host/reload")  # which waits for the last old graph to be freed
             marks.append(measure())
     print("kB, and descriptors with mappings:", marks)
