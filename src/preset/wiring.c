@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "formats/text.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { MAX_TAPS = 1 << 24 };
@@ -142,6 +143,7 @@ static wj_status read_from(wj_reader *reader, sources *known, const yaml_node_t 
         return from ? wj_reader_fail(reader, from, "%s is a source, and takes no 'from'", spec->name) : WJ_OK;
     WJ_TRY(from ? read_taps_once(reader, known, from, &spec->from)
                 : tap_whole(reader, find_previous(reader->preset, index), spec->origin, &spec->from));
+    assert(spec->from.taps);
     if (!(spec->plugin->flags & WJ_TAKES_SIGNALS) ||
         port_of(reader->preset, spec->from.taps) != WJ_PORT_SIGNAL)
         return check_ports(reader, &spec->from, spec->name, spec->plugin->input);
