@@ -74,6 +74,12 @@ def test_a_wrong_node_is_refused(cpu, node, inputs, saying):
     cpu.refuses("check", cpu.preset({"n": node}, inputs=inputs), saying=saying)
 
 
+def test_a_rate_that_the_libraries_do_not_follow_is_refused(cpu):
+    assert cpu.render({"m": MIXER}, np.ones((1, 4)), "--rate", 192000)[1].tolist() == [4] * 4
+    cpu.refuses("check", "preset.yaml", "--rate", 384000, saying="ma.SR ends at 192000 Hz")
+    assert accuracy_db(cpu.render({"d": DRIVE}, np.ones((1, 4)), "--rate", 384000), np.tanh(np.ones((1, 4)))) > 120
+
+
 def test_the_command_line_cannot_give_code_or_voices_or_reach_past_the_instances(cpu):
     preset = cpu.preset({"n": KEYS})
     for setting, saying in [("code=process=1;", "only in the preset"), ("file=a.dsp", "only in the preset"),

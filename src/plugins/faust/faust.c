@@ -5,7 +5,11 @@
 #include "plugins/builtin.h"
 #include "plugins/faust/rack.h"
 
-enum { MAX_INSTANCES = 1 << 16 };
+enum { MAX_INSTANCES = 1 << 16, MAX_LIBRARY_RATE_HZ = 192000 };
+
+// How Faust's C says `ma.SR`. The libraries also size their delays for that limit, so it cannot be lifted
+// here.
+static const char limited_rate[] = "fminf(1.92e+05f, fmaxf(1.0f, (float)(dsp->fSampleRate)))";
 
 static const wj_param params[] = {
     [WJ_FAUST_CODE] = {"code", WJ_TEXT, WJ_PRESET_ONLY,
@@ -62,6 +66,11 @@ static wj_status configure(wj_node *node, const wj_value *values)
     if (voices->given != program->has_voices)
         return wj_refuse(node, voices,
                          "only the preset can give the node voices, since they take its controls");
+    if (node->rate_hz > MAX_LIBRARY_RATE_HZ && strstr(program->name, limited_rate))
+        return wj_fail(
+            node->error, WJ_BAD_INPUT,
+            "Faust's ma.SR ends at %d Hz, so at %g Hz the program's pitches and times would be wrong",
+            MAX_LIBRARY_RATE_HZ, node->rate_hz);
     *rack = (wj_faust_rack){.program = program,
                             .inputs = program->code.inputs,
                             .outputs = program->code.outputs,
