@@ -98,6 +98,9 @@ FUNCTION unsigned at(unsigned index, unsigned size)
     return (size & (size - 1)) == 0 ? index & (size - 1) : index < size ? index : size - 1;
 }
 
+// A Bessel function takes a step for each order, and that may be any signal.
+#define BESSEL(function, order, x) ((unsigned)(int)(order) + 1000 <= 2000 ? function((int)(order), x) : NAN)
+
 // A delay line's next samples lie behind the one that is read now.
 FUNCTION unsigned tap(const int *line, unsigned index, unsigned size)
 {

@@ -22,9 +22,10 @@ static const char rounded_unary[] =
     " acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp exp10 exp2 expm1 "
     "lgamma log log10 log1p log2 sin sinh tan tanh tgamma ";
 static const char rounded_binary[] = " atan2 hypot pow ";
+static const char with_an_order[] = " jn jnf yn ynf ";
 static const char other_maths[] =
-    " ceil copysign fabs fdim floor fma fmax fmin fmod ilogb isinf isnan j0 j1 jn ldexp "
-    "logb nearbyint nextafter remainder rint round scalbn sqrt trunc y0 y1 yn ";
+    " ceil copysign fabs fdim floor fma fmax fmin fmod ilogb isinf isnan j0 j1 ldexp llrint llround "
+    "logb lrint lround nearbyint nextafter remainder rint round scalbn sqrt trunc y0 y1 ";
 
 static bool is_among(const char *words, const char *text, int length)
 {
@@ -174,6 +175,8 @@ static wj_status write_call(writer *self, const wj_token *name)
                                                                       : 0;
     if (exact_arguments)
         fprintf(self->out, "EXACT%d(%.*s, ", exact_arguments, name->length - 1, name->text);
+    else if (is_among(with_an_order, name->text, name->length))
+        fprintf(self->out, "BESSEL(%.*s, ", WJ_TOKEN_TEXT(name));
     else if (wj_token_starts(name, "classInit"))
         fprintf(self->out, "%.*s(s, ", WJ_TOKEN_TEXT(name));
     else if (is_in_math_h(name) || is_own_function(self, name))

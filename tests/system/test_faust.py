@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from scipy import signal as scipy_signal
+from scipy import signal as scipy_signal, special
 
 from support import faust, midi
 from support.manual import blocks
@@ -24,6 +24,9 @@ KEYS = faust.node("""
     gate = button("gate");
     process = gate * nentry("freq", 440, 20, 500, 1), gate * nentry("gain", 1, 0, 1, 0.01), gate > gate';""")
 WILD = faust.node("process(x) = rwtable(10, 1.0, int(x), 2.0, int(x * 3)) + de.delay(64, x, 1) + sqrt(x);")
+BESSEL = faust.node("""
+    order = ffunction(int lroundf(float), <math.h>, "");
+    process(n, x) = ma.Jn(order(n), x), ma.Yn(order(n), x);""")
 
 
 def test_each_channel_gets_an_instance_with_its_own_control(wj):
@@ -93,6 +96,15 @@ def test_wild_indices_stay_inside_and_nan_is_contained(wj):
     done = wj.run("render", wj.preset({"w": WILD}, inputs=1), "-i", "wild.npy", "-o", "out.npy", "--period", 64)
     out = wj.load("out.npy")[0]
     assert "w gave NaN" in done.stderr and np.isfinite(out).all() and not out[64:128].any() and out[:64].all()
+
+
+def test_a_wild_order_of_a_bessel_function_does_not_hold_up_the_period(wj):
+    orders, x = np.repeat([2.8, 2e9], 64), np.repeat([5, 3e9], 64)
+    np.save(wj.folder / "wild.npy", [orders, x])
+    done = wj.run("render", wj.preset({"b": BESSEL}, inputs=2), "-i", "wild.npy", "-o", "out.npy", "--period", 64)
+    out = wj.load("out.npy")
+    assert out[:, 0] == pytest.approx([special.jv(3, 5), special.yv(3, 5)], abs=1e-5)
+    assert "b gave NaN" in done.stderr and not out[:, 64:].any()
 
 
 def test_check_names_the_child_or_says_that_few_instances_are_faster_on_the_cpu(wj):

@@ -72,7 +72,8 @@ def translate(program, preset):
 
 @pytest.mark.skipif(not NVRTC.exists(), reason="this build has no NVRTC")
 @pytest.mark.parametrize("lines", [None, ["process = _ <: rwtable(9, 1.0, 2, _, int(_)) + (waveform{1, 2.5} : !, _) "
-                                          ": ma.J0 : ma.isinf : os.osc : hbargraph(\"x\", 0, 1) : min(ma.INFINITY);"]])
+                                          ": ma.J0 : ma.Jn(2) : ma.isinf : os.osc "
+                                          ": hbargraph(\"x\", 0, 1) : min(ma.INFINITY);"]])
 def test_nvrtc_compiles_the_same_text(cpu, lines):
     translate(cpu, inline(cpu, *lines) if lines else ROOT / "presets/strings.yaml")
     tool(NVRTC, "program.c", "out.cubin", "-arch=sm_90", cwd=cpu.folder)
