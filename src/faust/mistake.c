@@ -71,6 +71,42 @@ static size_t line_of(const char *text, const char *place)
     return line;
 }
 
+static size_t last_line(const char *text)
+{
+    const char *end = text + strlen(text);
+    while (end > text && isspace((unsigned char)end[-1]))
+        end--;
+    return line_of(text, end);
+}
+
+// The line of the last definition of a name that the log says is defined twice, or 0.
+static size_t find_redefinition(const char *log, const char *text)
+{
+    static const char *const phrases[] = {"multiple definitions of symbol ", "in the definition of ",
+                                          "redefinition of symbols are not allowed : ", NULL};
+    const char *const *phrase = phrases;
+    while (*phrase && !strstr(log, *phrase))
+        phrase++;
+    const char *name = *phrase ? strstr(log, *phrase) + strlen(*phrase) : "";
+    const size_t length = wj_faust_measure_word(name);
+    size_t line = 0;
+    for (const char *each = text; length > 0 && *each; each = skip_statement(each)) {
+        each += strspn(each, " \t\r\n");
+        if (wj_faust_measure_word(each) == length && strncmp(each, name, length) == 0)
+            line = line_of(text, each);
+    }
+    return line;
+}
+
+// What Faust notices only at the end of a file, it places beyond the last line.
+static size_t correct_line(const char *log, const char *text, size_t line)
+{
+    if (line <= last_line(text))
+        return line;
+    line = find_redefinition(log, text);
+    return line ? line : last_line(text);
+}
+
 static bool fails_alike(wj_tool *faust, const char *name, size_t length, const char *log)
 {
     wj_phrase arguments;
@@ -90,10 +126,8 @@ static size_t find_definition(wj_tool *faust, const char *text)
     size_t line = 0;
     memcpy(log, faust->log, sizeof log);
     for (const char *name = text; *name; name = skip_statement(name)) {
-        size_t length = 0;
         name += strspn(name, " \t\r\n");
-        while (isalnum((unsigned char)name[length]) || name[length] == '_')
-            length++;
+        const size_t length = wj_faust_measure_word(name);
         const char next = name[length + strspn(name + length, " \t\r\n")];
         if (length == strlen("process") && strncmp(name, "process", length) == 0)
             line = line_of(text, name);
@@ -111,7 +145,11 @@ wj_status wj_faust_report_mistake(wj_tool *faust, wj_faust_source *source, wj_er
     const bool has_place = find_place(source, faust->log, &file, &line);
     say_in_one_line(faust->log, has_place, error);
     if (has_place)
-        return wj_faust_source_blame(source, file, line, error);
+        return wj_faust_source_blame(source, file, correct_line(faust->log, source->files[file].text, line),
+                                     error);
+    for (file = 0; file < source->count; file++) // a name that a standard library has too
+        if ((line = find_redefinition(faust->log, source->files[file].text)))
+            return wj_faust_source_blame(source, file, line, error);
     const bool lacks_file = strncmp(error->message, missing, strlen(missing)) == 0;
     for (file = 0; lacks_file && file < source->count; file++) {
         const char *text = source->files[file].text, *import = strstr(text, error->message + strlen(missing));

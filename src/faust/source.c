@@ -122,7 +122,7 @@ static const char *skip_comment(const char *text, bool *is_closed)
     return end ? end + strlen(closer) : text;
 }
 
-static size_t measure_word(const char *text)
+size_t wj_faust_measure_word(const char *text)
 {
     size_t length = 0;
     while (isalnum((unsigned char)text[length]) || text[length] == '_')
@@ -139,7 +139,7 @@ static wj_status copy_text(copier *self, const char *text)
 {
     bool is_import = false, is_closed = true;
     for (const char *end = NULL; *text; text = end) {
-        const size_t word = measure_word(text);
+        const size_t word = wj_faust_measure_word(text);
         if ((end = skip_comment(text, &is_closed))) {
             if (!is_closed)
                 return wj_fail(self->error, WJ_BAD_INPUT, "this comment never ends");

@@ -37,3 +37,5 @@ typedef struct wj_faust_source {
 wj_status wj_faust_source_read(wj_faust_source *source, wj_faust_file main, wj_error *error);
 // Puts the user's file and line before the message. `line` is one of the copy's, from 1.
 wj_status wj_faust_source_blame(wj_faust_source *source, size_t file, size_t line, wj_error *error);
+// The length of the name or keyword that starts at `text`, or 0.
+size_t wj_faust_measure_word(const char *text);
