@@ -58,6 +58,17 @@ static uint64_t checksum(const wj_cache_key *key, wj_blob blob)
     return XXH3_64bits_withSeed(blob.data, blob.bytes, key->content[0]);
 }
 
+// An entry runs as our code. So it may come only from those who could run code as us anyway.
+static bool is_trusted(const char *path, uid_t owner)
+{
+    struct stat program;
+    if (owner == geteuid() || owner == 0 ||
+        (stat("/proc/self/exe", &program) == 0 && owner == program.st_uid))
+        return true;
+    wj_log("warning: %s is not used, since it belongs to another user", path);
+    return false;
+}
+
 bool wj_cache_load(const wj_cache_key *key, wj_blob *blob)
 {
     char path[PATH_MAX];
@@ -70,7 +81,8 @@ bool wj_cache_load(const wj_cache_key *key, wj_blob *blob)
         memcpy(&end, blob->data + blob->bytes, sizeof end);
         blob->data[blob->bytes] = '\0';
     }
-    if (end.checksum == checksum(key, *blob) && (!key->compiler || key->compiler == end.compiler)) {
+    if (end.checksum == checksum(key, *blob) && (!key->compiler || key->compiler == end.compiler) &&
+        is_trusted(path, blob->owner)) {
         (void)utimensat(AT_FDCWD, path, NULL, 0); // it was used last; a read-only cache is never pruned
         return true;
     }

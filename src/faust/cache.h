@@ -15,7 +15,7 @@ typedef struct wj_cache_key {
 // Folds a text into a hash of 128 bits, which stays the same from one release and machine to the next.
 void wj_cache_hash(uint64_t hash[2], const char *text);
 
-// Returns false if there is no such entry, or if it is damaged or from another compiler.
+// Returns false if there is no such entry, or if it is damaged, or from another compiler or user.
 bool wj_cache_load(const wj_cache_key *key, wj_blob *blob);
 // Also removes the entries that were used least recently. A failure is a warning.
 void wj_cache_store(const wj_cache_key *key, wj_blob blob);

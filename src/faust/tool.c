@@ -33,7 +33,8 @@ bool wj_blob_load(const char *path, size_t max_bytes, wj_blob *blob)
     const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     const bool fits =
         fd >= 0 && fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && (size_t)info.st_size <= max_bytes;
-    *blob = fits ? (wj_blob){calloc((size_t)info.st_size + 1, 1), (size_t)info.st_size} : (wj_blob){0};
+    *blob = fits ? (wj_blob){calloc((size_t)info.st_size + 1, 1), (size_t)info.st_size, info.st_uid}
+                 : (wj_blob){0};
     if (blob->data && read(fd, blob->data, blob->bytes) != (ssize_t)blob->bytes) {
         free(blob->data);
         *blob = (wj_blob){0};

@@ -7,11 +7,13 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 // Bytes from malloc, with a zero behind them.
 typedef struct wj_blob {
     char *data;
     size_t bytes;
+    uid_t owner; // of the file that they were read from
 } wj_blob;
 
 // Reads a whole regular file of at most `max_bytes`.

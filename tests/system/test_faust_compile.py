@@ -167,6 +167,19 @@ def test_a_rig_starts_from_the_cache_and_a_damaged_one_is_made_again(cpu, cache,
     assert entries == {path: path.read_bytes() for path in cache.iterdir()}
 
 
+def test_code_that_another_user_put_into_the_cache_is_not_run(cpu, cache):
+    preset = inline(cpu, "process = *(3);")
+    cpu.run("check", preset)
+    entry, = cache.glob("*.cpu")
+    try:
+        os.chown(entry, 4321, -1)
+    except OSError:
+        pytest.skip("only root can give a file away")
+    refusal = cpu.run("check", preset, env={**os.environ, "PATH": "/nowhere"}, code=1).stderr
+    assert f"{entry} is not used, since it belongs to another user" in refusal
+    assert cpu.render(preset, ONES).tolist() == [[3] * 4] and entry.stat().st_uid == os.geteuid()
+
+
 def test_the_cache_keeps_what_was_used_last_and_may_be_unwritable(cpu, cache, monkeypatch):
     cache.mkdir(parents=True)
     old = [cache / f"{number:032x}.faust" for number in range(600)]
