@@ -33,6 +33,22 @@ WJ_REALTIME static wj_status reset(const wj_player *player, wj_instance *instanc
     return wj_store_reset(&instance->store, player->stream, error);
 }
 
+// Returns whether the last period had any.
+WJ_REALTIME static bool count_sample_faults(wj_instance *instance)
+{
+    if (!instance->output || !*instance->outlet.sample_faults)
+        return false;
+    *instance->outlet.sample_faults = 0;
+    instance->non_finite_periods++;
+    return true;
+}
+
+void wj_count_last_faults(const wj_plan *plan)
+{
+    for (size_t i = 0; i < plan->instance_count; i++)
+        count_sample_faults(plan->instances[i]);
+}
+
 WJ_REALTIME static wj_status apply_commands(const wj_player *player, wj_instance *instance, wj_error *error)
 {
     const wj_backend *backend = instance->backend;
@@ -41,11 +57,7 @@ WJ_REALTIME static wj_status apply_commands(const wj_player *player, wj_instance
     instance->delivery.newest = NULL;
     instance->delivery.is_reset_due = false;
     // Whatever made a NaN may still be in the node's state.
-    if (instance->output && *instance->outlet.sample_faults) {
-        *instance->outlet.sample_faults = 0;
-        instance->non_finite_periods++;
-        is_reset_due = true;
-    }
+    is_reset_due |= count_sample_faults(instance);
     if (newest)
         WJ_TRY(backend->copy(backend, player->stream, (char *)instance->coefficients + newest->offset,
                              newest->data, newest->bytes, error));

@@ -34,6 +34,8 @@ wj_status wj_player_abandon(wj_player *player, bool *is_idle, wj_error *error);
 wj_status wj_player_launch_ahead(wj_player *player, wj_error *error);
 // Between periods: zeroes the nodes' state. A source on the host, such as `play`, keeps its place.
 wj_status wj_player_reset(wj_player *player, wj_error *error);
+// After the last period: counts its NaN and infinities, as the next one would have.
+void wj_count_last_faults(const wj_plan *plan);
 
 // Begin, advance and finish, for a caller with no deadline and no timed commands.
 wj_status wj_player_play(wj_player *player, wj_error *error);

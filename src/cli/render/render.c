@@ -223,6 +223,7 @@ static wj_status render_all(render *self, wj_error *error)
     }
     WJ_TRY(wj_frame_lane_stop(&self->frames, WJ_LANE_FINISH, error));
 
+    wj_count_last_faults(&self->graph->plan);
     wj_warn_of_losses(self->graph);
     wj_playback_warn_of_rest(&self->playback);
 
