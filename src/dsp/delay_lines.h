@@ -89,7 +89,8 @@ typedef struct wj_glide_tap {
 // At frame `i` of a period, which is less than `gliding`.
 WJ_INLINE wj_glide_tap wj_delay_glide_at(const wj_delay_channel *channel, uint32_t i)
 {
-    const double beyond = channel->to.frames - (channel->gliding - i - 1) * channel->slope - (double)WJ_FARROW_DELAY;
+    const double beyond =
+        channel->to.frames - (channel->gliding - i - 1) * channel->slope - (double)WJ_FARROW_DELAY;
     const wj_glide_tap tap = {(uint32_t)beyond + WJ_FARROW_TAPS - 1,
                               (float)(beyond - (uint32_t)beyond - 0.5)};
     return tap;

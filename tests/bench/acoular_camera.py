@@ -16,15 +16,17 @@ import tempfile
 import time
 import typing
 
-import acoular
+import acoular  # type: ignore[import]
 import numpy as np
-import tables
+import numpy.typing as npt
+import tables  # type: ignore[import]
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
+Numbers = npt.NDArray[np.float64]
 BAD, BAND_HZ, WAVE_SPEED, SIDE = [1, 7], [3564, 4490], 346.04, 61
 
 
-def with_acoular(data: pathlib.Path, recording: pathlib.Path, precision: str) -> np.ndarray:
+def with_acoular(data: pathlib.Path, recording: pathlib.Path, precision: str) -> Numbers:
     samples = acoular.MaskedTimeSamples(file=recording, invalid_channels=BAD)
     calibrated = acoular.Calib(source=samples, file=data / "example_calib.xml", invalid_channels=BAD)
     spectra = acoular.PowerSpectra(source=calibrated, window="Hanning", overlap="50%", block_size=1024, cached=False,
@@ -35,7 +37,7 @@ def with_acoular(data: pathlib.Path, recording: pathlib.Path, precision: str) ->
                                       env=acoular.Environment(c=WAVE_SPEED), steer_type="classic")
     beamformer = acoular.BeamformerBase(freq_data=spectra, steer=steering, r_diag=True, cached=False,
                                         precision=precision)
-    power = np.sum(beamformer.result[spectra.ind_low:spectra.ind_high], 0)
+    power: Numbers = np.sum(beamformer.result[spectra.ind_low:spectra.ind_high], 0)
     samples.data._v_file.close()
     return power.reshape(SIDE, SIDE).T
 
@@ -50,10 +52,10 @@ def write_preset(data: pathlib.Path, path: pathlib.Path) -> None:
     path.write_text(json.dumps({"version": 1, "inputs": 56, "nodes": nodes}))
 
 
-def with_warpjack(program: str, preset: pathlib.Path, recording: pathlib.Path) -> np.ndarray:
+def with_warpjack(program: str, preset: pathlib.Path, recording: pathlib.Path) -> Numbers:
     subprocess.run([program, "render", preset, "-i", recording, "--backend", "cpu"], cwd=preset.parent, check=True,
                    stdin=subprocess.DEVNULL, capture_output=True)
-    return np.load(preset.parent / "map.npy")
+    return np.asarray(np.load(preset.parent / "map.npy"))
 
 
 def lengthen(recording: pathlib.Path, repeats: int, path: pathlib.Path) -> float:
@@ -64,16 +66,16 @@ def lengthen(recording: pathlib.Path, repeats: int, path: pathlib.Path) -> float
         return float(len(array) / array.attrs.sample_freq)
 
 
-def clocks() -> np.ndarray:
+def clocks() -> Numbers:
     """The wall's, and the CPU time of this process and its children."""
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     return np.array([time.perf_counter(), time.process_time() + children.ru_utime + children.ru_stime])
 
 
-def timed(job: typing.Callable[[], np.ndarray]) -> np.ndarray:
+def timed(job: typing.Callable[[], Numbers]) -> Numbers:
     before = clocks()
     job()
-    return clocks() - before
+    return np.asarray(clocks() - before)
 
 
 def compare(options: argparse.Namespace, preset: pathlib.Path, recording: pathlib.Path) -> str:
@@ -94,7 +96,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=lambda name: pathlib.Path(name).resolve(),
                         help="a folder with airfoil.h5, array_56.xml and example_calib.xml")
-    parser.add_argument("--program", type=os.path.abspath, default=os.environ.get("WARPJACK", ROOT / "build/warpjack"))
+    parser.add_argument("--program", type=lambda name: os.path.abspath(str(name)),
+                        default=os.environ.get("WARPJACK", ROOT / "build/warpjack"))
     parser.add_argument("--repeats", type=int, nargs="+", default=[1, 40], help="of the recording, end to end")
     parser.add_argument("--rounds", type=int, default=7, help="runs of each, in turn; their median is shown")
     options = parser.parse_args()

@@ -23,7 +23,6 @@ DETECT: list[Node] = [{"plugin": "doppler", "pulses": 256, "interval_ms": 1}, {"
                       {"plugin": "write", "file": "targets.csv"}]
 LAST: Node = {"plugin": "write", "file": "last.npy"}
 CHAINS: dict[str, list[Node]] = {
-    "read alone": [LAST],
     "spectrum": [{"plugin": "spectrum"}, LAST],
     "range, stepped": [STEPPED, LAST],
     "range, fmcw": [FMCW, LAST],
@@ -32,7 +31,6 @@ CHAINS: dict[str, list[Node]] = {
     "fmcw to detections": [FMCW, *DETECT],
     "the same, ordered statistic": [FMCW, DETECT[0], {"plugin": "cfar", "method": "ordered-statistic"}, DETECT[2]],
     "the same, with clutter": [FMCW, {"plugin": "clutter"}, *DETECT],
-    "a detection on every pulse": [STEPPED, *DETECT[1:]],
     "range, all written": [STEPPED, {"plugin": "write", "file": "all.npy", "keep": "all"}],
 }
 
@@ -62,16 +60,19 @@ def time_ct(commands: list[list[str]], folder: pathlib.Path, shrink: int) -> Non
     nodes: list[Node] = [{"plugin": "tomo", "beam": "parallel", "views": views}, {"plugin": "write", "file": "ct.npy"}]
     for command in commands:
         print(f"ct: {time_render(command, folder, 'views.npy', nodes):.2f} s, {command[0]}", flush=True)
+    nodes[0]["memory_mb"] = 4000 / shrink ** 3
+    print(f"ct in slabs: {time_render(commands[0], folder, 'views.npy', nodes):.2f} s, {commands[0][0]}", flush=True)
 
 
 def time_chains(commands: list[list[str]], folder: pathlib.Path, shrink: int, names: list[str]) -> None:
     block = np.random.default_rng(1).standard_normal((4096, 2048), np.float32).view(np.complex64)
-    blocks = max(128 // shrink ** 2, 2)
+    blocks = max(256 // shrink ** 2, 2)
     save_repeated(folder / "short.npy", block, 1)
     save_repeated(folder / "long.npy", block, blocks)
     for name in names:
         for command in commands:
-            short, long = (time_render(command, folder, file, CHAINS[name]) for file in ("short.npy", "long.npy"))
+            short = min(time_render(command, folder, "short.npy", CHAINS[name]) for _ in range(2))
+            long = time_render(command, folder, "long.npy", CHAINS[name])
             rate = (blocks - 1) * block.size / (long - short)
             print(f"{name}: {rate / 1e6:.0f} M samples/s, {long:.2f} s in all, {command[0]}", flush=True)
 
@@ -81,7 +82,7 @@ def main() -> None:
     parser.add_argument("job", choices=["ct", "chains"])
     parser.add_argument("programs", nargs="+", help="builds of warpjack, to be timed one after the other")
     parser.add_argument("--backend", default="cuda")
-    parser.add_argument("--folder", default="/dev/shm", help="for the files: 13 GB for ct, and 9 GB for chains")
+    parser.add_argument("--folder", default="/dev/shm", help="for the files: 13 GB for ct, and 17 GB for chains")
     parser.add_argument("--shrink", type=int, default=1, help="divides the sizes")
     parser.add_argument("--only", action="append", choices=CHAINS, help="a chain")
     options = parser.parse_args()
