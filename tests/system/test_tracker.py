@@ -5,6 +5,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 from support import fmcw, mimo
+from support.manual import blocks
 from support.program import measured, wait_until
 
 LOG = {"plugin": "write", "file": "out.csv"}
@@ -159,6 +160,32 @@ def test_without_angles_x_is_the_range(wj):
         assert track["x"] == pytest.approx(start_m + speed * (track["time_s"] + 0.064 + 0.05), abs=0.3)
 
 
+def test_without_doppler_speeds_a_target_gets_its_track_once_it_moves(cpu):
+    truth = np.c_[np.full(200, 2), 20 + 3 * np.maximum(TIMES - 10, 0), 90 - 3 * TIMES]
+    rows = follow(cpu, (truth + np.random.default_rng(1).normal(0, 0.2, truth.shape))[..., None], min_speed_mps=1)
+    (first, first_end), (second, second_end) = spans(rows)
+    assert first < 15 and 100 < second < 115 and first_end == second_end == 199 and rows["x"].min() > 19
+
+
+@pytest.mark.parametrize("hz", [10, 25])
+def test_errors_that_last_do_not_sway_the_velocity(cpu, hz):
+    times = np.arange(20 * hz) / hz
+    found = 5 + 4 * times + 0.3 * np.sin(2 * np.pi * times) + np.random.default_rng(1).normal(0, 0.3, len(times))
+    rows = follow(cpu, found[:, None, None], interval_ms=1000 / hz)
+    assert np.sqrt(np.mean((rows["vx"][rows["time_s"] > 3] - 4) ** 2)) < 0.2
+
+
+def test_the_manuals_chain_gives_the_runner_two_tracks_and_no_other(cpu):
+    chain, = (block for block in blocks("docs/tracking.md", "yaml") if "two-pulse" in block)
+    (cpu.folder / "p.yaml").write_text(chain)
+    cpu.run("render", "p.yaml", "-i", measured("fmcw/runner.flac"))
+    rows = mimo.table(cpu.folder / "tracks.csv")
+    assert len(spans(rows)) == 2
+    for at_s, range_m, speed in fmcw.RUNNER:
+        then = rows[np.abs(rows["time_s"] - at_s).argmin()]
+        assert then["x"] == pytest.approx(range_m, abs=1.5) and then["vx"] == pytest.approx(speed, abs=0.5)
+
+
 @pytest.mark.parametrize("false_alarm", [1e-6, 1e-4, 1e-3])
 def test_the_runner_is_one_track_out_and_one_back(wj, false_alarm):
     wj.run("render", wj.preset({
@@ -175,7 +202,7 @@ def test_the_runner_is_one_track_out_and_one_back(wj, false_alarm):
         assert np.ptp(track["time_s"]) > end_s - start_s - 0.1
         assert track["x"] == pytest.approx(range_m + speed * (track["time_s"] - at_s), abs=3)
         assert nearest["x"] == pytest.approx(range_m, abs=1.5)
-        assert np.median(track["vx"]) == pytest.approx(speed, abs=0.5)
+        assert nearest["vx"] == pytest.approx(speed, abs=0.5)
 
 
 @pytest.mark.parametrize("shape, keys, saying", [

@@ -10,7 +10,7 @@ static const double first_speed_error = 0.3, least_speed_error = 0.1;
 static const double first_weight = 2, memory = 30;
 // In standard deviations. By chance, the lean is about a quarter of that of a turn.
 static const double outlier = 3.5, turning_lean = 1.4, lean_memory = 4;
-// How far the doubt about a velocity widens the gate.
+// How far a velocity may be off, in standard deviations. That widens the gate.
 static const double gate_deviations = 3;
 // The most that a Doppler speed counts against a pair. Limbs and wrapping can make any speed the right one.
 static const double worst_speed_odds = 4;
@@ -41,12 +41,14 @@ wj_filter wj_filter_start(const wj_tracking *keys, const wj_detection *first)
     return self;
 }
 
+// The acceleration is drawn anew for each frame, so the filter smooths over the same time at any frame rate.
+// A real echo's errors last for many fast frames, and a filter that trusted their number would follow them.
 void wj_filter_predict(wj_filter *self, const wj_tracking *keys, double seconds)
 {
-    const double t = seconds, gained = square(keys->acceleration_mps2) * t; // by the velocity's variance
+    const double t = seconds, gained = square(keys->acceleration_mps2 * t); // by the velocity's variance
     for (wj_filter_axis *axis = self->axes; axis < self->axes + 3; axis++) {
         axis->place += t * axis->velocity;
-        axis->place_variance += t * (2 * axis->covariance + t * (axis->velocity_variance + gained / 3));
+        axis->place_variance += t * (2 * axis->covariance + t * (axis->velocity_variance + gained / 4));
         axis->covariance += t * (axis->velocity_variance + gained / 2);
         axis->velocity_variance += gained;
         axis->lean /= self->unseen_s > 0 ? 2 : 1; // the last frame had no detection
@@ -120,7 +122,7 @@ double wj_filter_squared_gate(const wj_filter *self, const wj_tracking *keys)
 
 static double speed_variance(const wj_filter *self, const wj_tracking *keys)
 {
-    return self->speed_noise.variance + square(keys->acceleration_mps2) * self->unseen_s;
+    return self->speed_noise.variance + square(keys->acceleration_mps2 * self->unseen_s);
 }
 
 double wj_filter_log_odds(const wj_filter *self, const wj_tracking *keys, const bool uses[3],
@@ -140,6 +142,17 @@ double wj_filter_log_odds(const wj_filter *self, const wj_tracking *keys, const 
         odds -= fmin(square(change) / (2 * (speed_variance(self, keys) + self->speed_noise.variance)),
                      worst_speed_odds);
     return odds;
+}
+
+bool wj_filter_is_fast_enough(const wj_filter *self, const wj_tracking *keys, const bool uses[3])
+{
+    double speed = 0, doubt = 0;
+    for (int i = 0; i < 3; i++) {
+        speed = hypot(speed, self->axes[i].velocity);
+        doubt = fmax(doubt, uses[i] ? self->axes[i].velocity_variance : 0);
+    }
+    return fabs(self->speed_mps) >= keys->min_speed_mps ||
+           fmax(speed - gate_deviations * sqrt(doubt), 0) >= keys->min_speed_mps;
 }
 
 // The Doppler speed never enters the filter: one that has wrapped around would lead it astray.

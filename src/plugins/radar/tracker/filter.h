@@ -1,4 +1,4 @@
-// One target's Kalman filter: a steady velocity on each axis, disturbed by white acceleration. It measures
+// One target's Kalman filter: a steady velocity on each axis, disturbed by random acceleration. It measures
 // the noise of its detections as it goes, since that differs from radar to radar, and with range and
 // strength.
 #pragma once
@@ -48,5 +48,7 @@ double wj_filter_squared_gate(const wj_filter *self, const wj_tracking *keys);
 // axes that are in use count.
 double wj_filter_log_odds(const wj_filter *self, const wj_tracking *keys, const bool uses[3],
                           const wj_detection *detection);
+// Whether it is at least `min_speed_mps` fast: by its Doppler speed, or beyond doubt by its places.
+bool wj_filter_is_fast_enough(const wj_filter *self, const wj_tracking *keys, const bool uses[3]);
 // The velocity, sharpened by the Doppler speed where the two agree.
 void wj_filter_velocity(const wj_filter *self, const wj_tracking *keys, double velocity[3]);

@@ -40,10 +40,10 @@ static const wj_param params[] = {
     [SIZE_M] =
         {"size_m", WJ_NUMBER, WJ_LIVE | WJ_OPTIONAL, "m", 0, 1e5,
          .help = "more detections this near a track are the same target's; a quarter of gate_m if left out"},
-    [ACCELERATION] = {"acceleration_mps2", WJ_NUMBER, WJ_LIVE | WJ_LOGARITHMIC, "m/s^2", 1e-4, 1e4, 0.5,
-                      .help = "how much a velocity usually changes in a second; less gives smoother tracks"},
+    [ACCELERATION] = {"acceleration_mps2", WJ_NUMBER, WJ_LIVE | WJ_LOGARITHMIC, "m/s^2", 1e-4, 1e4, 0.7,
+                      .help = "a target's usual acceleration; less gives smoother tracks"},
     [MIN_SPEED] = {"min_speed_mps", WJ_NUMBER, WJ_LIVE, "m/s", 0, 1e5, 0,
-                   .help = "a detection with less Doppler speed starts no track"},
+                   .help = "a slower target gets no track"},
     [MAX_SPEED] = {"max_speed_mps", WJ_NUMBER, WJ_LIVE, "m/s", 1e-3, 1e5, 40,
                    .help = "widens the gate of a track whose velocity is not known yet"},
     [INTERVAL_MS] = {"interval_ms", WJ_NUMBER, WJ_OPTIONAL, "ms", 1e-3, 1e7,

@@ -46,7 +46,7 @@ static size_t feed(wj_tracks *self, const wj_tracking *keys, wj_track *tracks, s
               self->chosen);
     for (size_t row = 0; row < rows; row++) {
         const bool is_hit = self->chosen[row] < count;
-        tracks[row].hits += is_hit;
+        tracks[row].hits += is_hit && tracks[row].hits < self->needed_hits;
         tracks[row].misses += !is_hit;
         if (is_hit) {
             wj_filter_update(&tracks[row].filter, keys, &detections[self->chosen[row]]);
@@ -94,7 +94,7 @@ static void end_tracks(wj_tracks *self, const wj_tracking *keys, double seconds)
         const bool doubles = track->id && is_double(self->all, kept, keys, &track->filter);
         track->doubled_s = doubles ? track->doubled_s + seconds : 0;
         if (track->filter.unseen_s > longest_s || track->doubled_s > longest_s + seconds ||
-            (!track->id && track->misses > self->allowed_misses))
+            (track->hits < self->needed_hits && track->misses > self->allowed_misses))
             continue;
         self->confirmed += track->id > 0;
         self->all[kept++] = *track;
@@ -118,10 +118,12 @@ static size_t start_tracks(wj_tracks *self, const wj_tracking *keys, const wj_de
     return left_out;
 }
 
-static void confirm_tracks(wj_tracks *self)
+// One that has its hits but is too slow goes on without an id, until it speeds up.
+static void confirm_tracks(wj_tracks *self, const wj_tracking *keys)
 {
     for (size_t i = self->confirmed; i < self->count; i++) {
-        if (self->all[i].hits < self->needed_hits)
+        if (self->all[i].hits < self->needed_hits ||
+            !wj_filter_is_fast_enough(&self->all[i].filter, keys, self->uses))
             continue;
         wj_track track = self->all[i], *place = &self->all[self->confirmed];
         track.id = self->last_id = self->last_id % most_ids + 1;
@@ -149,6 +151,6 @@ size_t wj_tracks_step(wj_tracks *self, const wj_tracking *keys, double seconds, 
     count = feed(self, keys, self->all + self->confirmed, self->count - self->confirmed, detections, count);
     end_tracks(self, keys, seconds);
     const size_t left_out = start_tracks(self, keys, detections, count);
-    confirm_tracks(self);
+    confirm_tracks(self, keys);
     return left_out;
 }

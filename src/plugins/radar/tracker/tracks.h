@@ -10,7 +10,7 @@ typedef struct wj_track {
     wj_filter filter;
     double squared_gate;   // in this frame
     uint32_t id;           // 0 until it is confirmed
-    uint32_t hits, misses; // frames, until then
+    uint32_t hits, misses; // frames, until it has the hits that it needs
     double doubled_s;      // for how long it has been within `size_m` of an older track, and kept its pace
 } wj_track;
 
