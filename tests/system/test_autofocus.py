@@ -42,8 +42,9 @@ def nodes_for(wj, pulses, track=TRACK, **keys):
             "w": {"plugin": "write", "file": "s.npy"}}
 
 
-def image(wj, *arguments, **keys):
-    assert not wj.run("render", wj.preset(nodes_for(wj, *arguments, **keys))).stderr
+def image(wj, *arguments, saying="s: autofocus raised the peak", **keys):
+    log = wj.run("render", wj.preset(nodes_for(wj, *arguments, **keys))).stderr
+    assert log.startswith(f"warpjack: {saying}") and log.count("\n") == 1 if saying else not log, log
     return wj.load("s.npy")
 
 
@@ -66,12 +67,20 @@ def test_every_point_comes_back_in_its_place(wj, sway_m, jitter_m):
     assert worst_loss_db(image(wj, pulses), true) < 0.3
 
 
-@pytest.mark.parametrize("kind", ["focused", "noise", "silence", "ten pulses"])
-def test_what_cannot_be_sharpened_is_left_alone(wj, kind):
+@pytest.mark.parametrize("kind, saying", [
+    ("focused", "s: autofocus changed nothing"), ("noise", "warning: s: autofocus changed nothing"),
+    ("silence", "warning: s: autofocus changed nothing"), ("ten pulses", "warning: s: autofocus needs 16 pulses")])
+def test_what_cannot_be_sharpened_is_left_alone(wj, kind, saying):
     pulses = {"focused": echoes(TRACK), "noise": noise(PULSES, STEPS) + 1j * noise(PULSES, STEPS, seed=2),
               "silence": np.zeros((PULSES, STEPS), complex), "ten pulses": echoes(TRACK[:10])}[kind]
     track = TRACK[:len(pulses)]
-    assert np.array_equal(image(wj, pulses, track), image(wj, pulses, track, autofocus=False))
+    assert np.array_equal(image(wj, pulses, track, saying=saying), image(wj, pulses, track, saying="", autofocus=False))
+
+
+def test_an_error_past_its_reach_gets_a_warning(cpu):
+    flown = TRACK + sway(1, PULSES, 10 * WAVE_M)
+    pulses = echoes(flown)
+    assert worst_loss_db(image(cpu, pulses, saying="warning: s: autofocus"), truth(pulses, flown)) > 3
 
 
 def test_earlier_images_leave_no_trace(cpu):
@@ -129,7 +138,7 @@ def test_gotcha_with_a_track_that_is_a_wavelength_off(wj, seed):
                       track if seed is None else track + sway(seed, len(track), 0.0312),
                       x={"start": -51.2, "step": 0.2, "count": 512}, y={"start": -30, "step": 0.2, "count": 400})
     nodes["p"].update(start_hz=9288080384, step_hz=1471301.6, fft=4096, window="none")
-    wj.run("render", wj.preset(nodes))
+    assert "warning: s: autofocus" not in wj.run("render", wj.preset(nodes)).stderr
     found = np.abs(wj.load("s.npy"))
     assert (-0.001 if seed is None else -1) < 20 * np.log10(found.max() / true.max()) < 1
     assert 0.2 * np.linalg.norm(np.argwhere(found == found.max())[0] - np.argwhere(true == true.max())[0]) < 0.5

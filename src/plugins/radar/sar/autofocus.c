@@ -18,10 +18,18 @@ static const double faintest_point = 1e-3; // of the peak's power
 static const double least_step = 0.03;     // radians RMS
 
 static const double least_coherence = 50; // what adding a point's samples gains over their noise
+// The length of the sum of a focused point's smoothed samples, over the sum of their lengths: 0.2 radians
+// RMS.
+static const double least_alignment = 0.98;
 
 typedef struct quality {
     double sharpness, peak;
 } quality;
+
+typedef struct outcome {
+    bool is_untold, is_focused;
+    double gain_db, correction_m; // 0 if the image was left as it was
+} outcome;
 
 struct wj_autofocus {
     wj_sar_survey survey;
@@ -38,6 +46,8 @@ struct wj_autofocus {
     quality best;
     unsigned draws;
     bool is_best_drawn, has_warned;
+    outcome latest;
+    bool has_warned_of_blur;
 };
 
 static size_t patch_count(const wj_autofocus *self)
@@ -241,10 +251,35 @@ static wj_status search(wj_node *node, wj_aperture *aperture)
     return WJ_OK;
 }
 
-static void publish(wj_node *node, double gain_db, double correction_m)
+static void publish(wj_node *node, wj_autofocus *self, outcome latest)
 {
-    wj_publish(node->host->readout(node, WJ_SAR_FOCUS_GAIN_DB), gain_db);
-    wj_publish(node->host->readout(node, WJ_SAR_CORRECTION_M), correction_m);
+    self->latest = latest;
+    wj_publish(node->host->readout(node, WJ_SAR_FOCUS_GAIN_DB), latest.gain_db);
+    wj_publish(node->host->readout(node, WJ_SAR_CORRECTION_M), latest.correction_m);
+}
+
+void wj_autofocus_tell(wj_node *node, wj_autofocus *self)
+{
+    static const char causes[] = "the track may be too far off to correct, or the grid has no bright point";
+    const outcome latest = self->latest;
+    self->latest.is_untold = false;
+    if (!latest.is_untold)
+        return;
+    if (self->seen.pulses < FEWEST_PULSES)
+        node->host->warn(node, "autofocus needs %d pulses, and the image has %zu", FEWEST_PULSES,
+                         self->seen.pulses);
+    else if (latest.gain_db > 0 && latest.is_focused)
+        node->host->inform(node,
+                           "autofocus raised the peak by %.1f dB, and moved the positions by %.3g m RMS",
+                           latest.gain_db, latest.correction_m);
+    else if (latest.gain_db > 0)
+        node->host->warn(
+            node, "autofocus raised the peak by %.1f dB, but it is still blurred and may be out of place; %s",
+            latest.gain_db, causes);
+    else if (latest.is_focused)
+        node->host->inform(node, "autofocus changed nothing, since the image is in focus");
+    else
+        node->host->warn(node, "autofocus changed nothing, though the peak is blurred; %s", causes);
 }
 
 static double correction_m(const wj_autofocus *self)
@@ -276,6 +311,22 @@ static bool has_scatterer(const wj_autofocus *self)
     return false;
 }
 
+// Whether the brightest point keeps its phase along the aperture. Smoothing shuts out noise and its
+// neighbours.
+static bool is_peak_focused(const wj_autofocus *self)
+{
+    if (self->seen.count == 0)
+        return false;
+    const double complex *values = wj_sightings_smooth(&self->seen, 0, self->seen.pulses / 32 | 1);
+    double complex sum = 0;
+    double lengths = 0;
+    for (size_t p = 0; p < self->seen.pulses; p++) {
+        sum += values[p];
+        lengths += cabs(values[p]);
+    }
+    return cabs(sum) > least_alignment * lengths;
+}
+
 static wj_status focus(wj_node *node, wj_aperture *aperture)
 {
     wj_autofocus *self = aperture->autofocus;
@@ -290,8 +341,14 @@ static wj_status focus(wj_node *node, wj_aperture *aperture)
     lay_track(aperture, is_better ? self->track : self->given);
     if (self->draws > 1 && !(is_better && self->is_best_drawn))
         WJ_TRY(wj_aperture_redraw(node, aperture));
-    publish(node, is_better ? 10 * log10(self->best.peak / first.peak) : 0,
-            is_better ? correction_m(self) : 0);
+    publish(node, self,
+            (outcome){true, is_peak_focused(self), is_better ? 10 * log10(self->best.peak / first.peak) : 0,
+                      is_better ? correction_m(self) : 0});
+    // Live, the user cannot wait for the end of the input to hear of it.
+    if (!node->offline && is_better && !self->latest.is_focused && !self->has_warned_of_blur) {
+        self->has_warned_of_blur = true;
+        wj_autofocus_tell(node, self);
+    }
     return WJ_OK;
 }
 
@@ -306,13 +363,14 @@ wj_status wj_autofocus_run(wj_node *node, wj_aperture *aperture)
                              " are kept; raise 'history', or give an 'aperture'",
                              aperture->taken, setup->history);
         self->has_warned = true;
-        publish(node, 0, 0);
+        publish(node, self, (outcome){0});
         return WJ_OK;
     }
     const size_t pulses = aperture->taken < setup->history ? aperture->taken : setup->history;
     self->seen.pulses = self->sampling.pulses = pulses;
     self->sampling.first = (aperture->taken - pulses) % setup->history;
     self->draws = 0;
+    self->seen.count = 0;
     for (size_t p = 0; p < pulses; p++)
         self->given[p] = self->track[p] = *position_of(aperture, p);
     const wj_status status = focus(node, aperture);

@@ -1,5 +1,6 @@
 #include "plugins/radar/sar/pulses.h"
 
+#include "plugins/radar/sar/autofocus.h"
 #include "plugins/radar/sar/flight.h"
 
 #include <inttypes.h>
@@ -192,6 +193,8 @@ wj_status wj_sar_flush(wj_node *node)
     self->has_ended = true;
     WJ_TRY(wj_aperture_emit(node, &self->aperture));
     wj_coverage_check(node, &self->aperture.coverage, true);
+    if (self->aperture.autofocus)
+        wj_autofocus_tell(node, self->aperture.autofocus);
     return setup->times ? wj_flight_check(node, &self->flight, self->aperture.stamp.index == 0) : WJ_OK;
 }
 
