@@ -125,7 +125,8 @@ static void lay_out(drawing *self)
 // Round numbers along an axis.
 typedef struct ticks {
     double first, step; // the first is counted in steps
-    int count, digits;
+    int count;
+    int exponent; // of ten, which all their labels share; 0 for plain numbers
 } ticks;
 
 static ticks find_ticks(const wj_figure_axis *axis, double most)
@@ -133,13 +134,27 @@ static ticks find_ticks(const wj_figure_axis *axis, double most)
     const double rough = (axis->high - axis->low) / fmax(most, 2), power = pow(10, floor(log10(rough)));
     const double step = power * (rough <= power ? 1 : rough <= 2 * power ? 2 : rough <= 5 * power ? 5 : 10);
     const double first = ceil(axis->low / step - 1e-9), size = fmax(fabs(axis->low), fabs(axis->high));
+    const bool is_plain = size >= 1e-3 && size < 1e5;
     return (ticks){first, step, (int)(floor(axis->high / step + 1e-9) - first) + 1,
-                   (int)fmax(6, ceil(log10(size / step)) + 2)};
+                   is_plain ? 0 : 3 * (int)floor(log10(size) / 3)};
 }
 
 static double tick_at(ticks all, int i)
 {
     return (all.first + i) * all.step + 0.0; // never -0
+}
+
+// All of an axis are written alike: 0.5 and 1.0, or 0.5e6 and 1.0e6.
+static wj_phrase label_of(ticks all, int i)
+{
+    const double unit = pow(10, all.exponent), value = tick_at(all, i) / unit;
+    const int decimals = (int)fmax(ceil(-log10(all.step / unit) - 1e-9), 0);
+    wj_phrase label = {"0"};
+    if (all.exponent == 0)
+        snprintf(label.text, sizeof label.text, "%.*f", decimals, value);
+    else if (value != 0)
+        snprintf(label.text, sizeof label.text, "%.*fe%d", decimals, value, all.exponent);
+    return label;
 }
 
 static void add_name(FILE *text, const wj_figure_axis *axis, double x, double y, bool is_upright)
@@ -152,11 +167,11 @@ static void add_name(FILE *text, const wj_figure_axis *axis, double x, double y,
     fputs(*axis->unit ? ")</text>\n" : "</text>\n", text);
 }
 
-static void add_x_tick(const drawing *self, double value, int digits)
+static void add_x_tick(const drawing *self, double value, wj_phrase label)
 {
     const double x = across(self, value);
-    fprintf(self->text, "<path d=\"M%.2f %.2fv5\" stroke=\"#000\"/><text x=\"%.2f\" y=\"%.2f\">%.*g</text>\n",
-            x, self->height, x, self->height + 19, digits, value);
+    fprintf(self->text, "<path d=\"M%.2f %.2fv5\" stroke=\"#000\"/><text x=\"%.2f\" y=\"%.2f\">%s</text>\n",
+            x, self->height, x, self->height + 19, label.text);
     if (!self->figure.picture)
         fprintf(self->text, "<path d=\"M%.2f 0V%.2f\" stroke=\"#e4e4e4\"/>\n", x, self->height);
 }
@@ -164,10 +179,11 @@ static void add_x_tick(const drawing *self, double value, int digits)
 static void add_even_ticks(const drawing *self, const wj_figure_axis *axis)
 {
     ticks all = find_ticks(axis, self->width / 55);
-    const int letters = snprintf(NULL, 0, "%.*g", all.digits, tick_at(all, 1));
+    const double letters =
+        fmax((double)strlen(label_of(all, 0).text), (double)strlen(label_of(all, all.count - 1).text));
     all = find_ticks(axis, self->width / fmax(55, LETTER * (letters + 3)));
     for (int i = 0; i < all.count; i++)
-        add_x_tick(self, tick_at(all, i), all.digits);
+        add_x_tick(self, tick_at(all, i), label_of(all, i));
 }
 
 static void add_decade_ticks(const drawing *self, const wj_figure_axis *axis)
@@ -176,7 +192,7 @@ static void add_decade_ticks(const drawing *self, const wj_figure_axis *axis)
     for (int decade = (int)floor(log10(axis->low)); pow(10, decade) <= axis->high; decade++)
         for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)
             if (steps[i] * pow(10, decade) >= axis->low && steps[i] * pow(10, decade) <= axis->high)
-                add_x_tick(self, steps[i] * pow(10, decade), 6);
+                add_x_tick(self, steps[i] * pow(10, decade), wj_say_number(steps[i] * pow(10, decade)));
 }
 
 static void add_x_axis(const drawing *self)
@@ -202,7 +218,7 @@ static void add_upright_axis(const drawing *self, const wj_figure_axis *axis, do
         fprintf(self->text,
                 "<path d=\"M%.2f %.2fh%d\" stroke=\"#000\"/><text x=\"%.2f\" y=\"%.2f\" dy=\"4\">", x, y,
                 5 * side, x + 8 * side, y);
-        const int written = fprintf(self->text, "%.*g", all.digits, tick_at(all, i));
+        const int written = fprintf(self->text, "%s", label_of(all, i).text);
         letters = written > letters ? written : letters;
         fputs("</text>\n", self->text);
         if (!is_bar && !self->figure.picture)

@@ -126,6 +126,12 @@ def test_flat_frames_give_a_figure(cpu, shape, value):
     assert not {"nan", "inf"} & set((cpu.folder / "out.svg").read_text().replace('"', " ").replace("-", " ").split())
 
 
+@pytest.mark.parametrize("ends, labels", [((-1e6, 1e6), {"-1.0e6", "0", "1.0e6"}), ((0, 4e-5), {"0", "10e-6", "40e-6"}),
+                                          ((0, 2), {"0.0", "1.0", "2.0"})])
+def test_the_ticks_of_an_axis_are_written_alike(cpu, ends, labels):
+    assert labels < {text.text for text in draw(cpu, np.float32([ends])).texts("y")}
+
+
 def test_a_title_stays_text(cpu):
     title = '</text><script>alert(1)</script> &amp; "5 µs" ]]>'
     np.save(cpu.folder / "frames.npy", noise(1, 4, 4))
