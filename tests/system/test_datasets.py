@@ -183,6 +183,14 @@ def test_a_scans_own_angles_must_turn_it(cpu, theta, attributes):
     assert "give 'arc_deg'" in cpu.run("render", reconstructor(cpu, "scan.h5"), code=2).stderr
 
 
+def test_counts_that_skip_attenuation_get_a_warning(cpu):
+    save_scan(cpu, DEGREES)
+    path = cpu.preset({"r": {"plugin": "read", "file": "scan.h5"}, "t": {"plugin": "tomo"},
+                       "w": {"plugin": "write", "file": "out.npy"}})
+    assert "put an 'attenuation' before" in cpu.run("render", path).stderr
+    assert "attenuation" not in cpu.run("render", reconstructor(cpu, "scan.h5")).stderr
+
+
 def test_keys_win_over_the_file_and_views_default_to_its_count(cpu):
     save_scan(cpu, DEGREES)
     expected = reconstruct(cpu, "data.npy", {**NAMED_LEVELS, "dark": 7}, views=12, arc_deg=180)

@@ -242,6 +242,9 @@ static wj_status configure(wj_node *node, const wj_value *values)
     WJ_TRY(read_orbit(node, values, gantry.column_pitch, setup));
     WJ_TRY(read_volume(node, values, &gantry, setup));
     warn_of_axis_order(node, setup->view_count);
+    if (in->scan.flats)
+        node->host->warn(node, "the file has flats, so its views are counts and not line integrals; put an "
+                               "'attenuation' before this node");
     warn_of_blind_parts(node, setup, gantry.column_pitch);
     WJ_TRY(plan_history(node, values, setup));
     wj_slabs_plan(node, setup, memory_for_volume(node, values, setup));
