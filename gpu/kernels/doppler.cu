@@ -79,5 +79,8 @@ const kernel_list kernels(pad, place);
 
 } // namespace
 
-const wj_half wj_doppler_cuda = {
-    .size = sizeof(wj_half), .name = "doppler", .create = create, .consume = wj_mapper_consume};
+const wj_half wj_doppler_cuda = {.size = sizeof(wj_half),
+                                 .name = "doppler",
+                                 .create = create,
+                                 .consume = wj_mapper_consume,
+                                 .flush = wj_mapper_flush};

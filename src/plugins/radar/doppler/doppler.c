@@ -127,8 +127,11 @@ static wj_status create(wj_node *node, const wj_value *values)
     return wj_mapper_create(node, CELLS_AT_ONCE);
 }
 
-static const wj_half cpu = {
-    .size = sizeof(wj_half), .name = "doppler", .create = create, .consume = wj_mapper_consume};
+static const wj_half cpu = {.size = sizeof(wj_half),
+                            .name = "doppler",
+                            .create = create,
+                            .consume = wj_mapper_consume,
+                            .flush = wj_mapper_flush};
 
 const wj_plugin wj_doppler_plugin = {
     .api_version = WJ_API_VERSION,

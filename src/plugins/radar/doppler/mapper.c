@@ -62,6 +62,7 @@ static wj_status make_map(wj_node *node, const wj_axis *pulse_axes, int64_t map)
         return wj_fail(node->error, WJ_BAD_INPUT, "the pulses carry no times, so give 'interval_ms'");
     WJ_TRY(self->transform(node, (uint32_t)(start % pulses)));
     self->has_new_weights = false;
+    self->has_made_map = true;
     const double time_s = self->sets_times ? (double)start * interval_s
                                            : first.time_s - (double)(first.index - start) * interval_s;
     return emit_map(node, pulse_axes, (wj_stamp){map, time_s > 0 ? time_s : 0}, interval_s);
@@ -112,5 +113,15 @@ wj_status wj_mapper_consume(wj_node *node, const wj_batch *batch)
         self->next_pulse = stamp.index + (int64_t)count;
         WJ_TRY(make_maps(node, batch->axes, self->next_pulse));
     }
+    return WJ_OK;
+}
+
+wj_status wj_mapper_flush(wj_node *node)
+{
+    const wj_mapper *self = node->setup;
+    if (!self->has_made_map && self->next_pulse > 0 && self->next_pulse < self->plan.pulses)
+        node->host->warn(
+            node, "a map takes %u pulses, but only %u came; lower 'pulses', or check the frames' shape",
+            self->plan.pulses, (uint32_t)self->next_pulse);
     return WJ_OK;
 }

@@ -26,6 +26,7 @@ typedef struct wj_mapper {
     bool has_new_weights; // since the last transform
     wj_stamp *held;       // [pulses], by slot; the index is -1 in an empty one
     int64_t next_pulse, next_map;
+    bool has_made_map;
 
     // The half's part.
     wj_status (*store)(wj_node *node, uint32_t slot, const wj_complex *pulses, size_t count);
@@ -37,6 +38,7 @@ typedef struct wj_mapper {
 // Takes the local memory, and plans `rows` transforms at a time.
 wj_status wj_mapper_create(wj_node *node, size_t rows);
 wj_status wj_mapper_consume(wj_node *node, const wj_batch *batch);
+wj_status wj_mapper_flush(wj_node *node);
 
 // Point `i` of the transform of one cell.
 WJ_INLINE wj_complex wj_doppler_point(wj_doppler_plan plan, const wj_complex *ring, const float *weights,

@@ -4,6 +4,9 @@
 
 // How many times as long as the frame a measured ramp may be, and still have all its ranges within reach.
 enum { MAX_STRETCH = 8 };
+// A ramp of more frames than this, or a sweep that ends so many times as high as it starts, is likelier a
+// slip of a unit, which is a factor of 1,000, than a real radar or sonar.
+enum { LIKELY_RATIO = 200 };
 
 static double ramp_of(const wj_range_sweep *sweep, const wj_details *details)
 {
@@ -51,6 +54,19 @@ static wj_range_phases phases_of(wj_node *node, const wj_batch *batch, size_t fr
                              .last_bin = (int64_t)fmin(last_bin, INT32_MAX)};
 }
 
+static void warn_of_units(wj_node *node, const wj_range_sweep *sweep, double frame_s)
+{
+    const double low_hz = fmin(sweep->start_hz, sweep->stop_hz),
+                 high_hz = fmax(sweep->start_hz, sweep->stop_hz);
+    if (low_hz > 0 && high_hz > LIKELY_RATIO * low_hz)
+        node->host->warn(node, "the sweep runs from %g to %g Hz; are 'start_hz' and 'stop_hz' both in Hz?",
+                         sweep->start_hz, sweep->stop_hz);
+    if (sweep->ramp_s > LIKELY_RATIO * frame_s)
+        node->host->warn(
+            node, "a ramp lasts %g ms, but a frame only %g ms; is 'ramp_ms' in ms, and 'sample_hz' in Hz?",
+            1e3 * sweep->ramp_s, 1e3 * frame_s);
+}
+
 wj_status wj_range_read_fmcw(wj_node *node, const wj_value *values, size_t size, wj_range_span *span)
 {
     wj_range_setup *setup = node->setup;
@@ -79,6 +95,7 @@ wj_status wj_range_read_fmcw(wj_node *node, const wj_value *values, size_t size,
         return wj_refuse(node, &values[RAMP_MS],
                          "a ramp lasts %g ms, but %u samples at %g Hz last %g ms; is 'sample_hz' right?",
                          1e3 * sweep->ramp_s, plan->samples, sweep->sample_hz, 1e3 * frame_s);
+    warn_of_units(node, sweep, frame_s);
 
     // An echo's beat has a positive frequency and phase, and a profile's phase falls with distance.
     plan->conjugates = !plan->conjugates;

@@ -100,13 +100,17 @@ static wj_status read_waveform(wj_node *node, const wj_value *values, wj_range_s
     if (plan->waveform == WJ_FMCW)
         return wj_range_read_fmcw(node, values, size, span);
 
+    const double start_hz = wj_number(&values[START_HZ]), step_hz = wj_number(&values[STEP_HZ]);
+    if (start_hz > 0 && start_hz < step_hz / 2)
+        node->host->warn(node, "the sweep starts at %g Hz, in steps of %g Hz; is 'start_hz' in Hz?", start_hz,
+                         step_hz);
     const size_t zero = setup->sweep.is_positive ? 0 : size / 2;
     const size_t last = setup->sweep.is_positive && !plan->is_complex ? size / 2 : size - 1 - zero;
     plan->fft_size = (uint32_t)size;
-    node->out_shape->carrier_hz = wj_number(&values[START_HZ]);
-    node->out_shape->center_offset_hz = wj_number(&values[STEP_HZ]) * (plan->samples - 1) / 2;
-    *span = (wj_range_span){node->out_shape->wave_speed / (2 * wj_number(&values[STEP_HZ]) * (double)size),
-                            0 - (double)zero, (double)last};
+    node->out_shape->carrier_hz = start_hz;
+    node->out_shape->center_offset_hz = step_hz * (plan->samples - 1) / 2;
+    *span = (wj_range_span){node->out_shape->wave_speed / (2 * step_hz * (double)size), 0 - (double)zero,
+                            (double)last};
     return WJ_OK;
 }
 

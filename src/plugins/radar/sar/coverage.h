@@ -15,6 +15,7 @@ typedef struct wj_spot {
 typedef struct wj_coverage {
     wj_spot spots[WJ_COVERAGE_SPOTS];
     double first_m, last_m; // of the newest profile
+    bool has_reference;     // the newest pulse has a reference range
     bool has_warned;
 } wj_coverage;
 
@@ -34,6 +35,7 @@ static inline void wj_coverage_add(wj_coverage *self, const wj_sar_grid *grid, w
     const double end_m = grid->range_start_m + (grid->bins - 1) / grid->bins_per_m;
     self->first_m = fmin(grid->range_start_m, end_m);
     self->last_m = fmax(grid->range_start_m, end_m);
+    self->has_reference = pulse.reference_m != 0;
     for (wj_spot *spot = self->spots; spot < self->spots + WJ_COVERAGE_SPOTS; spot++) {
         const double x = spot->x - pulse.x, y = spot->y - pulse.y, z = grid->z - pulse.z;
         const double range_m = sqrt(x * x + y * y + z * z) - pulse.reference_m;
@@ -57,10 +59,15 @@ static inline void wj_coverage_check(wj_node *node, wj_coverage *self, bool is_f
     if (self->has_warned || worst->miss_m == 0 || !(is_finished || is_all_dark))
         return;
     self->has_warned = true;
+    // Profiles about a reference range reach to both sides of 0, and the scene is far beyond them.
+    const bool lacks_reference = is_all_dark && !self->has_reference && self->first_m < 0 &&
+                                 worst->miss_m > self->last_m - self->first_m;
     node->host->warn(
         node,
         "the grid lies beyond the profiles, and is dark there: they span %.5g to %.5g m, but (%.5g, %.5g) "
-        "is at a range of %.5g m at best; move 'x' and 'y', or widen the profiles with 'max_range_m' or "
-        "'beats'",
-        self->first_m, self->last_m, worst->x, worst->y, worst->range_m);
+        "is at a range of %.5g m at best; %s",
+        self->first_m, self->last_m, worst->x, worst->y, worst->range_m,
+        lacks_reference ? "if the echoes are relative to a reference range, give a 'track' with the column "
+                          "reference_range; or else move 'x' and 'y'"
+                        : "move 'x' and 'y', or widen the profiles with 'max_range_m' or 'beats'");
 }
