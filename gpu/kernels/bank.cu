@@ -284,6 +284,7 @@ __global__ void mix_voices(const __grid_constant__ wj_cuda_bank self)
             float own = 0;
             for (uint32_t level = 0; level < shape.level_count; level++)
                 own += result[shape.levels[level].first_frame + times[level].phase * period];
+            own = __fmul_rn(own, state->voices[slot].level); // not fused, so that equal voices cancel
             mix = number == 0 ? own
                               : wj_voice_fade_in(shape.voicing, state->voices[slot].age, i, mix, before, own);
             before = own;

@@ -7,6 +7,7 @@
 #include "control/pattern.h"
 #include "control/trackers.h"
 
+#include <math.h>
 #include <string.h>
 
 static wj_status call_plain(wj_call *call, const char *address)
@@ -55,6 +56,22 @@ static wj_status call_axes(wj_call *call, const wj_surface_control *control)
         call->message = whole;
     }
     return status;
+}
+
+// A control that sends real values, such as degrees, would only throw its fader from end to end.
+static void warn_of_overshoot(const wj_message *message, const wj_surface_control *control)
+{
+    for (size_t i = 0; message->numbers && i < message->count && i < control->count; i++) {
+        wj_mapping *mapping = &control->mappings[i];
+        const wj_range travel = mapping->travel;
+        const double off_middle = fabs(message->numbers[i] - (travel.min + travel.max) / 2);
+        if (!mapping->has_fader || mapping->has_overshot || !(off_middle > fabs(travel.max - travel.min)))
+            continue;
+        mapping->has_overshot = true;
+        wj_log("warning: %s sent %g, but is mapped as a fader from %g to %g; to pass numbers on as they are, "
+               "give its mapping the same 'from' and 'range'",
+               control->address, message->numbers[i], travel.min, travel.max);
+    }
 }
 
 static wj_status call_norm(wj_call *call, const char *address)
@@ -124,6 +141,8 @@ wj_status wj_call_any_form(wj_call *call)
     wj_osc *osc = call->osc;
     const char *address = call->message->address;
     const wj_surface_control *control = wj_surface_find(osc->graph->preset, address);
+    if (control && !call->is_dry_run)
+        warn_of_overshoot(call->message, control);
     if (control)
         return control->count > 1 ? call_axes(call, control) : wj_call_mapping(call, control->mappings);
     if (wj_is_adm_address(osc->graph->preset, address))

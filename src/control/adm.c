@@ -95,7 +95,7 @@ static wj_status read_polar(const subject *self, double *numbers)
 static wj_status write_polar(const subject *self, const double *numbers, size_t first, size_t end)
 {
     if (first == 0)
-        WJ_TRY(wj_call_set_angle(self->call, self->keys, "azimuth_deg", numbers[0]));
+        WJ_TRY(wj_call_set_key(self->call, self->keys, "azimuth_deg", &numbers[0], 1));
     if (first <= 1 && end > 1)
         WJ_TRY(wj_call_set_key(self->call, self->keys, "elevation_deg", &numbers[1], 1));
     return end > 2 ? wj_call_set_key(self->call, self->keys, "distance_m",
@@ -189,7 +189,7 @@ static wj_status read_ypr(const subject *self, double *numbers)
 static wj_status write_ypr(const subject *self, const double *numbers, size_t first, size_t end)
 {
     for (size_t axis = first; axis < end; axis++)
-        WJ_TRY(wj_call_set_angle(self->call, self->keys, wj_head_angles[axis], numbers[axis]));
+        WJ_TRY(wj_call_set_key(self->call, self->keys, wj_head_angles[axis], &numbers[axis], 1));
     return WJ_OK;
 }
 
@@ -329,17 +329,27 @@ static wj_status handle_objects(wj_call *call, const parameter *named, const cha
                          number, vertex->spec->name, wj_say_count(objects, "input").text);
 }
 
+static bool has_known_owner(const char *address)
+{
+    const char *owner = address + strlen("/adm/");
+    return strncmp(owner, "obj/", 4) == 0 || strncmp(owner, "lis/", 4) == 0 || strncmp(owner, "env/", 4) == 0;
+}
+
+// A node may be named adm too.
 bool wj_is_adm_address(const wj_preset *preset, const char *address)
 {
     return strncmp(address, "/adm/", 5) == 0 &&
            wj_preset_resolve(preset, address + 1, &(wj_target){0}, &(wj_error){0}) != WJ_OK &&
-           (strncmp(address + 5, "obj/", 4) == 0 || strncmp(address + 5, "lis/", 4) == 0 ||
-            strncmp(address + 5, "env/", 4) == 0);
+           (has_known_owner(address) ||
+            wj_preset_find_node(preset, "adm", 3, &(size_t){0}, &(wj_error){0}) != WJ_OK);
 }
 
 // Some senders number the listener and the environment too. There is one of each.
 wj_status wj_call_adm(wj_call *call)
 {
+    if (!has_known_owner(call->message->address))
+        return wj_fail(&call->error, WJ_BAD_INPUT,
+                       "ADM-OSC 1.0 has no such address; it has /adm/obj, /adm/lis and /adm/env");
     const char *owner = call->message->address + strlen("/adm/"), *number = owner + strlen("obj/");
     const char *name = strrchr(owner, '/') + 1;
     const size_t length = name > number ? (size_t)(name - number) - 1 : 0;

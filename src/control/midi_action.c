@@ -2,6 +2,7 @@
 
 #include "control/address_forms.h"
 #include "control/ramp_player.h"
+#include "preset/turns.h"
 
 #include <math.h>
 
@@ -37,7 +38,8 @@ static bool read_value(const wj_osc *osc, const wj_mapping *mapping, double *val
 
 static double value_at(const wj_mapping *mapping, double position)
 {
-    return wj_target_clamp(&mapping->target, wj_fader_to_value(&mapping->fader, position));
+    const double value = wj_fader_to_value(&mapping->fader, position);
+    return wj_target_clamp(&mapping->target, wj_target_wrap(&mapping->target, value));
 }
 
 // Whether the fader has passed the value, or is within a 7-bit step of it. A fader that set the value itself

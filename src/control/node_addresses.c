@@ -54,6 +54,11 @@ static wj_status request_change(wj_call *call, const char *address, const wj_tar
     snprintf(request.key, sizeof request.key, "%s", address);
     if (target->param->type <= WJ_CHOICE)
         WJ_TRY(write_numbers(call, target, numbers, &request));
+    else if (target->param->type == WJ_TEXT && wj_target_is_list(target) &&
+             (!text || !*text || call->message->count > 1))
+        return wj_fail(&call->error, WJ_BAD_INPUT,
+                       "%s takes its list as one text: \"[a, b]\" for several, or \"[]\" for none",
+                       target->param->name);
     else if (!text || !*text ||
              snprintf(request.text, sizeof request.text, "%s", text) >= (int)sizeof request.text)
         return wj_fail(&call->error, WJ_BAD_INPUT, "%s takes %s", target->param->name,

@@ -61,17 +61,6 @@ wj_status wj_call_set_key(wj_call *call, wj_subject subject, const char *key, co
     return status;
 }
 
-wj_status wj_call_set_angle(wj_call *call, wj_subject subject, const char *key, double degrees)
-{
-    wj_phrase address;
-    wj_target target = {0};
-    WJ_TRY(find_key(call, subject, key, &address, &target));
-    const double middle = (target.range.min + target.range.max) / 2;
-    if (degrees < target.range.min || degrees > target.range.max)
-        degrees = middle + remainder(degrees - middle, 360);
-    return wj_call_set_key(call, subject, key, &degrees, 1);
-}
-
 wj_status wj_call_read_polar(wj_call *call, wj_subject source, wj_polar *polar)
 {
     WJ_TRY(wj_call_read_key(call, source, "azimuth_deg", &polar->azimuth_deg, 1));
@@ -86,7 +75,7 @@ wj_status wj_call_set_place(wj_call *call, wj_subject source, wj_place place)
     WJ_TRY(wj_call_set_key(call, source, "distance_m", &polar.distance_m, 1));
     if (polar.distance_m > 0)
         WJ_TRY(wj_call_set_key(call, source, "elevation_deg", &polar.elevation_deg, 1));
-    return place.x != 0 || place.y != 0 ? wj_call_set_angle(call, source, "azimuth_deg", polar.azimuth_deg)
+    return place.x != 0 || place.y != 0 ? wj_call_set_key(call, source, "azimuth_deg", &polar.azimuth_deg, 1)
                                         : WJ_OK;
 }
 
@@ -100,16 +89,22 @@ wj_status wj_call_read_ypr(wj_call *call, size_t node, double degrees[3])
 wj_status wj_call_set_ypr(wj_call *call, size_t node, const double degrees[3])
 {
     for (size_t axis = 0; axis < 3; axis++)
-        WJ_TRY(wj_call_set_angle(call, (wj_subject){node}, wj_head_angles[axis], degrees[axis]));
+        WJ_TRY(wj_call_set_key(call, (wj_subject){node}, wj_head_angles[axis], &degrees[axis], 1));
+    return WJ_OK;
+}
+
+wj_status wj_call_find_ypr(wj_call *call, const double quaternion[4], double degrees[3])
+{
+    if (quaternion[0] == 0 && quaternion[1] == 0 && quaternion[2] == 0 && quaternion[3] == 0)
+        return wj_fail(&call->error, WJ_BAD_INPUT, "a quaternion of zeros is no rotation");
+    wj_rotation_to_ypr(wj_rotation_from_quaternion(quaternion), degrees);
     return WJ_OK;
 }
 
 wj_status wj_call_set_quaternion(wj_call *call, size_t node, const double quaternion[4])
 {
-    double degrees[3];
-    if (quaternion[0] == 0 && quaternion[1] == 0 && quaternion[2] == 0 && quaternion[3] == 0)
-        return wj_fail(&call->error, WJ_BAD_INPUT, "a quaternion of zeros is no rotation");
-    wj_rotation_to_ypr(wj_rotation_from_quaternion(quaternion), degrees);
+    double degrees[3] = {0};
+    WJ_TRY(wj_call_find_ypr(call, quaternion, degrees));
     return wj_call_set_ypr(call, node, degrees);
 }
 

@@ -24,11 +24,10 @@ wj_status wj_call_check_numbers(wj_call *call, size_t count);
 wj_status wj_call_read_key(wj_call *call, wj_subject subject, const char *key, double *numbers, size_t count);
 wj_status wj_call_set_key(wj_call *call, wj_subject subject, const char *key, const double *numbers,
                           size_t count);
-// An angle outside the key's range is first brought within half a turn of the range's middle.
-wj_status wj_call_set_angle(wj_call *call, wj_subject subject, const char *key, double degrees);
 
 wj_status wj_call_read_polar(wj_call *call, wj_subject source, wj_polar *polar);
 wj_status wj_call_set_place(wj_call *call, wj_subject source, wj_place place);
 wj_status wj_call_read_ypr(wj_call *call, size_t node, double degrees[3]);
 wj_status wj_call_set_ypr(wj_call *call, size_t node, const double degrees[3]);
+wj_status wj_call_find_ypr(wj_call *call, const double quaternion[4], double degrees[3]);
 wj_status wj_call_set_quaternion(wj_call *call, size_t node, const double quaternion[4]);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "preset/commands.h"
+#include "preset/turns.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -48,15 +49,20 @@ wj_status wj_ramps_add(wj_ramps *ramps, const char *address, const wj_target *ta
     wj_value_ramp *ramp = malloc(sizeof *ramp + 2 * count * sizeof(double));
     if (!ramp)
         return wj_out_of_memory(error);
-    *ramp = (wj_value_ramp){.next = ramps->first,
-                            .target = *target,
-                            .fader = wj_fader_make(target->param, target->range, WJ_CURVE_FITTING),
-                            .goal = wj_target_clamp(target, goal),
-                            .start_ns = start_ns,
-                            .end_ns = start_ns + (int64_t)(seconds * WJ_NS_PER_S),
-                            .stop_ns = WJ_END_OF_TIME,
-                            .count = count,
-                            .numbers = ramp->from + count};
+    // An angle that is free to go all the way round makes every turn up to its goal, and wraps as it is set.
+    const bool circles = wj_target_turns(target) && target->range.max - target->range.min >= 360;
+    goal = circles ? goal : wj_target_clamp(target, wj_target_wrap(target, goal));
+    const wj_range way = {fmin(target->range.min, goal), fmax(target->range.max, goal)};
+    *ramp = (wj_value_ramp){
+        .next = ramps->first,
+        .target = *target,
+        .fader = wj_fader_make(target->param, way, circles ? WJ_CURVE_LINEAR : WJ_CURVE_FITTING),
+        .goal = goal,
+        .start_ns = start_ns,
+        .end_ns = start_ns + (int64_t)(seconds * WJ_NS_PER_S),
+        .stop_ns = WJ_END_OF_TIME,
+        .count = count,
+        .numbers = ramp->from + count};
     snprintf(ramp->address, sizeof ramp->address, "%s", address);
     wj_ramp_start_from(ramp, from);
     ramps->first = ramp;

@@ -9,9 +9,11 @@
 #include "engine/sink_queue.h"
 #include "engine/volume.h"
 #include "preset/faust.h"
+#include "preset/midi_map.h"
 #include "preset/params.h"
 #include "preset/ports.h"
 #include "preset/sample_counts.h"
+#include "preset/surface.h"
 
 #include <stdlib.h>
 
@@ -131,7 +133,9 @@ static wj_status spread_values(wj_graph *graph, wj_error *error)
         WJ_TRY(wj_spec_spread_instances(graph->preset, vertex->spec, node->instances, error));
         WJ_TRY(wj_spec_spread(graph->preset, vertex->spec, node, error));
     }
-    return WJ_OK;
+    // A node may have narrowed a key's range, so the faders are laid again.
+    WJ_TRY(wj_surface_resolve(graph->preset, error));
+    return wj_midi_map_resolve(graph->preset, error);
 }
 
 static wj_status plan(wj_graph *graph, const wj_graph *previous, wj_error *error)

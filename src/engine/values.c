@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "preset/turns.h"
 
 #include <math.h>
 #include <string.h>
@@ -96,7 +97,8 @@ static wj_outcome write_numbers(wj_node_spec *spec, const wj_target *target, con
     wj_outcome outcome = {0};
     wj_value *value = target->value;
     for (size_t i = 0; i < (target->is_part ? 1 : value->count); i++) {
-        const double asked = numbers[count == 1 ? 0 : i], number = wj_target_clamp(target, asked);
+        const double asked = wj_target_wrap(target, numbers[count == 1 ? 0 : i]);
+        const double number = wj_target_clamp(target, asked);
         outcome.clamped |= number != asked;
         outcome.changed |= number != value->numbers[target->part + i] ||
                            (!value->given && target->param->flags & WJ_OPTIONAL);

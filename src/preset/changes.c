@@ -5,6 +5,7 @@
 #include "preset/alternatives.h"
 #include "preset/json_text.h"
 #include "preset/reader.h"
+#include "preset/turns.h"
 
 #include <limits.h>
 #include <math.h>
@@ -390,7 +391,7 @@ static void apply_live(const wj_target *target, const json_t *value)
         if (json_is_number(item) || (json_is_string(item) && target->param->choices &&
                                      wj_param_find_choice(target->param, json_string_value(item), &number,
                                                           &unknown_choice) == WJ_OK)) {
-            target->value->numbers[i] = wj_target_clamp(target, number);
+            target->value->numbers[i] = wj_target_clamp(target, wj_target_wrap(target, number));
             target->value->given = true;
         }
     }

@@ -15,7 +15,8 @@ wj_fader wj_fader_make(const wj_param *param, wj_range range, wj_curve curve)
 {
     const double low = fmin(range.min, range.max), high = fmax(range.min, range.max);
     const bool is_felt_as_ratio = has_unit(param, "Hz") || has_unit(param, "ms") || has_unit(param, "s");
-    const bool is_wide = low > 0 && high / low >= wide_ratio && !has_unit(param, "dB");
+    const bool is_index = param->type == WJ_INTEGER && param->flags & WJ_PER_INPUT; // as a bank's `select`
+    const bool is_wide = low > 0 && high / low >= wide_ratio && !has_unit(param, "dB") && !is_index;
     const bool suits_log = param->flags & WJ_LOGARITHMIC || is_felt_as_ratio || is_wide;
     const bool bends =
         curve == WJ_CURVE_FITTING ? param->type <= WJ_INTEGER && suits_log : curve == WJ_CURVE_LOG;

@@ -24,6 +24,8 @@ typedef struct wj_mapping {
     bool is_stuck;    // a gain whose fader has no travel left below its safe top
     wj_target target; // has no `value` for the host's volume, and no `param` for other commands or a reset
     wj_fader fader;
+
+    bool has_overshot; // its control has sent a number far outside `travel`, and that was logged
 } wj_mapping;
 
 // Once the values have their final shape: finds what the mapping leads to, and lays its fader. `control`

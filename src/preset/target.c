@@ -8,6 +8,18 @@
 #include <math.h>
 #include <string.h>
 
+// A bank's `select` ends at its last set, once the bank has counted them.
+static wj_range range_of(const wj_node_spec *spec, size_t row)
+{
+    wj_range range = spec->limits[row];
+    if (strcmp(spec->params[row].name, "select") == 0 && wj_spec_is_built_in(spec, "bank")) {
+        const wj_value *count = &spec->written[wj_spec_built_in_row(spec, "count")];
+        if (count->given)
+            range.max = fmax(range.min, fmin(range.max, count->numbers[0]));
+    }
+    return range;
+}
+
 wj_target wj_preset_target(const wj_preset *preset, size_t node, size_t row)
 {
     const wj_node_spec *spec = &preset->nodes[node];
@@ -15,7 +27,7 @@ wj_target wj_preset_target(const wj_preset *preset, size_t node, size_t row)
                        .row = row,
                        .param = &spec->params[row],
                        .value = &spec->values[row],
-                       .range = spec->limits[row]};
+                       .range = range_of(spec, row)};
 }
 
 size_t wj_target_children(const wj_target *target)

@@ -91,6 +91,7 @@ def test_values_are_clamped_and_each_form_answers_for_the_others(cpu, cpu_rig, a
     assert host.osc.get("/p/distance_m") == pytest.approx([2 * 1.5 ** 0.5, 10]) and "refused" not in host.log
     for address, saying in [("obj/3/x", "p has 2 inputs"), ("obj/0/x", "no object '0'"), ("obj/x", "no object"),
                             ("obj/[3-9]/x", "no object"), ("obj/1/size", "no such address"),
+                            ("config/obj/1/cartesian", "no such address"), ("x", "no such address"),
                             ("obj/1/xyz", "takes 3 numbers"), ("obj/1/name", "takes a text")]:
         assert saying in host.osc.refused(f"/adm/{address}", 0.5)
 

@@ -104,12 +104,12 @@ def test_files_at_another_rate_keep_their_gain_and_timing(cpu):
     assert accuracy_db(out[:, 1000:4000], [[0.25], [-0.125]] * np.sin(200 * np.pi * seconds)) > 90
 
 
-def test_a_selection_past_the_last_set_stays_there_with_one_warning(cpu):
+def test_a_selection_past_the_last_set_stays_there(cpu):
     (cpu.folder / "events.csv").write_text("0,/b/select,3\n0.01,/b/select,4\n")
     np.save(cpu.folder / "x.npy", np.ones((1, 1000), np.float32))
-    done = cpu.run("render", cpu.preset(bank(cpu, [[[1]], [[2]]]), inputs=1), "-i", "x.npy", "-o", "y.npy",
-                   "--events", "events.csv")
-    assert done.stderr.count("stays at the last set, which is 2") == 1 and np.allclose(cpu.load("y.npy"), 2)
+    cpu.run("render", cpu.preset(bank(cpu, [[[1]], [[2]]]), inputs=1), "-i", "x.npy", "-o", "y.npy",
+            "--events", "events.csv")
+    assert np.allclose(cpu.load("y.npy"), 2)
 
 
 def test_numbered_files_that_are_left_out_are_named(cpu):
@@ -136,3 +136,33 @@ def test_sets_that_do_not_fit_are_refused(cpu):
                         ({"sets": "nan.npy"}, "a NaN"),
                         ({"sets": []}, "empty")]:
         cpu.refuses("check", cpu.preset({"b": {"plugin": "bank", **keys}}, inputs=2), saying=words)
+
+
+def numbered(count):
+    """Sets whose gain is a thousandth of their number."""
+    return np.arange(1, count + 1).reshape(-1, 1, 1) / 1000
+
+
+def test_faders_on_select_span_the_sets_that_there_are(cpu, cpu_rig):
+    np.save(cpu.folder / "more.npy", np.float32(numbered(201)))
+    host = cpu_rig.play(cpu.preset(bank(cpu, numbered(101)), inputs=1, osc={"map": {"/fader": "b/select"}}))
+    for count in 101, 201:
+        for address, position in ("/norm/b/select", 0.5), ("/fader", 0.25), ("/fader", 1):
+            host.osc.send(address, position)
+            assert host.osc.get("/b/select") == [1 + position * (count - 1)]
+        assert host.osc.get("/b/count") == [count]
+        host.osc.command("/b/sets", "more.npy")
+
+
+def test_a_heads_yaw_counts_round_the_sets(wj):
+    moves = [("/b/yaw_deg", 90), ("/yaw", -1), ("/ypr", 359.7, 20, 30), ("/quat", 1, 0, 0, -1), ("/pitch", 10),
+             ("/b/select", 101)]
+    out = play(wj, bank(wj, numbered(360), yaw_deg=0), np.ones((1, 640 * len(moves))),
+               [(640 * i, *move) for i, move in enumerate(moves)])
+    assert out[0, 639::640] * 1000 == pytest.approx([91, 360, 1, 271, 271, 11], abs=0.01)
+
+
+@pytest.mark.parametrize("peak", [2, 16384])
+def test_sets_at_the_scale_of_integers_are_warned_of(cpu, peak):
+    said = cpu.run("check", cpu.preset(bank(cpu, [[[1, 0]], [[0, -peak]]]), inputs=1)).stderr
+    assert ("84 dB over full scale" in said) == ("full scale" in said) == (peak > 2)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.io import wavfile
 
 from support.datasets import needs_reader
 from support.moving import play, through_sets
@@ -118,3 +119,20 @@ def test_a_damaged_file_is_refused(cpu):
     for damaged in b"", b"RIFF" * 100, whole[:2000], whole[:-1000], whole[:500000] + bytes(1000) + whole[501000:]:
         (cpu.folder / "a.sofa").write_bytes(damaged)
         refuses(cpu, "a.sofa", ["a.sofa", "cannot read"])
+
+
+@pytest.mark.parametrize("convention", ["SimpleFreeFieldHRIR", "SingleRoomSRIR"])
+def test_a_move_to_a_nearer_radius_does_not_overshoot(wj, convention):
+    radii = np.repeat([0.5, 2], 4)
+    h = np.eye(1, 40, 20) * np.ones((8, 2, 1)) / radii[:, None, None]
+    name = save_sofa(wj.folder / "a.sofa", h, cartesian(np.arange(8) * 90, 0, radii), convention)
+    out = play(wj, {"e": {"plugin": "binaural", "sofa": name, "distance_m": 2}}, np.ones((1, 3000)),
+               [(640, "/e/distance_m", 0.9)])[0, 100:2900]
+    assert [out[0], out[-1], out.max()] == pytest.approx([1 / 2, 1 / 0.9, 1 / 0.9], rel=1e-4)
+
+
+def test_a_set_at_the_scale_of_integers_is_warned_of_and_a_wav_is_sent_to_bank(cpu):
+    name = save_sofa(cpu.folder / "a.sofa", np.full((1, 2, 4), 16384.0), [[1, 0, 0]], "SingleRoomSRIR")
+    assert "84 dB over" in cpu.run("check", cpu.preset({"e": {"plugin": "binaural", "sofa": name}}, inputs=1)).stderr
+    wavfile.write(cpu.folder / "ssr.wav", 48000, noise(8, 720))
+    cpu.refuses("check", cpu.preset({"e": {"plugin": "binaural", "sofa": "ssr.wav"}}, inputs=1), saying="'bank'")

@@ -105,3 +105,30 @@ def test_a_wrong_layout_is_refused(cpu, table, saying):
 def test_a_key_needs_a_value_for_each_input(cpu):
     preset = cpu.preset({"p": pan(cpu, ring(3), azimuth_deg=[1, 2, 3])}, inputs=2)
     cpu.refuses("check", preset, saying="azimuth_deg has 3 values, but p has 2 inputs")
+
+
+def from_text(cpu, text):
+    (cpu.folder / "s.csv").write_text(text)
+    return {"p": {"plugin": "pan", "speakers": "s.csv", "azimuth_deg": [10, -70], "elevation_deg": 20, "distance_m": 4}}
+
+
+@pytest.mark.parametrize("text, elevations, distance_m", [
+    ("azimuth,elevation,distance\n30,0,2\n-30,0,2\n180,45,2\n", [0, 0, 45], 2),
+    ("name,r (cm),el,azimuth_deg\nL,200,0,30\nR,200,0,330\nB,200,45,180\n", [0, 0, 45], 2),
+    ("# az el\n30 0\n-30 0\n180 45\n", [0, 0, 45], 1), ("azimuth\n30\n-30\n180\n", 0, 1),
+    ("# units: mm\nazimuth,distance\n30,3000\n-30,3000\n180,3000\n", 0, 3),
+])
+def test_loudspeakers_may_be_given_as_angles(cpu, text, elevations, distance_m):
+    nodes, x = from_text(cpu, text), noise(2, 100)
+    places = pan(cpu, distance_m * direction([30, -30, 180], elevations))
+    assert accuracy_db(cpu.render(nodes, x), cpu.render({"p": {**nodes["p"], **places}}, x)) > 100
+
+
+def test_angles_without_a_header_are_warned_of_and_wrong_ones_refused(cpu):
+    def preset(text):
+        return cpu.preset(from_text(cpu, text), inputs=2)
+
+    for text, warns in ("30,0,2\n-30,0,2\n", True), ("x,y,z\n30,0,2\n-30,0,2\n", False), ("3,2,0\n3,-2,0\n", False):
+        assert ("looks like angles" in cpu.run("check", preset(text)).stderr) == warns
+    cpu.refuses("check", preset("az,el\n0,30\n0,110\n"), saying="loudspeaker 2 needs an elevation")
+    cpu.refuses("check", preset("phi,theta\n30,0\n-30,0\n"), saying="no column x or azimuth")

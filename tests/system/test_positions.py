@@ -125,3 +125,28 @@ def test_trackers_addresses_reach_every_head_that_is_not_locked_unless_they_are_
     host.osc.command("/b/tare")
     assert host.osc.get("/b/tare_deg") == [1, 2, 3]
     assert "no rotation" in host.osc.refused("/quat", 0, 0, 0, 0)
+
+
+def test_an_azimuth_wraps_when_it_is_set_or_ramped(cpu):
+    nodes, x = {"p": pan(cpu, ring(4))}, np.ones((1, 48000))
+    assert play(cpu, nodes, x[:, :100], [(0, "/p/azimuth_deg", 450)])[:, -1] == pytest.approx([0, 1, 0, 0], abs=1e-6)
+    out = play(cpu, nodes, x, [(0, "/host/ramp", "p/azimuth_deg", 810, 0.9)])
+    assert list(out[:, ::4800].argmax(axis=0)) == [0, 1, 2, 3, 0, 1, 2, 3, 0, 1]
+
+
+def test_a_single_angle_can_be_mapped_and_a_flip_set_and_cleared(cpu, cpu_rig):
+    degrees = {"to": "ears/yaw_deg", "from": [-360, 360], "range": [-360, 360]}
+    host = cpu_rig.play(cpu.preset({"ears": {**EARS, "limits": {"yaw_deg": [-90, 90]}}}, inputs=2,
+                                   osc={"map": {"/head2/yaw": degrees, "/plain": "ears/yaw_deg"}}))
+    for sent, expected in (40, 40), (350, -10):
+        host.osc.send("/head2/yaw", sent)
+        assert host.osc.get("/ears/yaw_deg") == pytest.approx([expected])
+    host.osc.send("/plain", 40)
+    host.osc.send("/plain", 50)
+    assert '"[a, b]"' in host.osc.refused("/ears/flip", "yaw", "roll")
+    host.osc.command("/ears/flip", "[yaw, roll]")
+    assert host.osc.get("/ears/flip") == ["yaw", "roll"]
+    host.osc.command("/ears/flip", "[]")
+    assert host.osc.get("/ears/flip") == []
+    host.quit()
+    assert host.log.count("is mapped as a fader") == 1 and "/plain sent 40" in host.log

@@ -160,3 +160,15 @@ def test_the_shipped_array_puts_each_voice_on_its_side(cpu):
     out = cpu.render(ROOT / "presets/wave-field.yaml", None, "--duration", 0.3)[:, 4800:]
     spectra = np.abs(np.fft.rfft(out))
     assert [spectra[:, hz // 5].argmax() for hz in (220, 330, 550)] == [0, 8, 24]
+
+
+@pytest.mark.parametrize("distance_m", [1.5, 4])
+def test_a_source_that_circles_past_the_end_of_a_line_keeps_its_level(cpu, distance_m):
+    line, azimuths = LINE[31:-31], np.r_[0:100:2, 170:200:10, 260:360:10]
+    nodes = {"p": pan(cpu, line, method="wfs", distance_m=distance_m, glide_ms=0)}
+    events = [(i / 20, "/p/azimuth_deg", azimuth) for i, azimuth in enumerate(azimuths)]
+    wave = np.exp(2j * np.pi * 500 * np.arange(2400 * len(azimuths)) / RATE)
+    out = play(cpu, nodes, [wave.real], events)
+    fed = 2 * (out / wave).reshape(len(line), -1, 2400)[:, :, 1500:1980].mean(axis=2)
+    levels = 20 * np.log10(np.abs(carry(line, [(0, 0)], 500)[0, :, 0] @ fed) * max(2, distance_m))
+    assert -7 < levels.min() and levels.max() < 3 and np.abs(np.diff(levels)).max() < 3, levels.round(1)

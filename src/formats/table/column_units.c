@@ -11,6 +11,11 @@ typedef struct statement {
     size_t line;
 } statement;
 
+static wj_quantity quantity_of(const wj_table_layout *layout, size_t wanted)
+{
+    return wanted < layout->angles ? WJ_DEGREES : layout->quantity;
+}
+
 // Above a lone column, a longer line is read as a title.
 static bool has_names(const wj_sheet *sheet)
 {
@@ -121,26 +126,29 @@ static void share_last_unit(const wj_sheet *sheet, const wj_table_layout *layout
     if (last && wj_is_comment(sheet->header_line.text) &&
         strchr(sheet->header.at[sheet->header.count - 1], ' '))
         for (size_t wanted = 0; wanted < layout->count; wanted++)
-            columns->units[wanted] = last;
+            columns->units[wanted] =
+                last->quantity == quantity_of(layout, wanted) ? last : columns->units[wanted];
 }
 
 wj_status wj_find_units(wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns)
 {
-    statement said = {0};
+    statement said = {0}, said_of_angles = {0};
+    if (layout->angles > 0)
+        WJ_TRY(read_titles(sheet, WJ_DEGREES, &said_of_angles));
     WJ_TRY(read_titles(sheet, layout->quantity, &said));
     if (layout->has_other_quantities && said.sureness == WJ_UNIT_IMPLIED)
         said.sureness = WJ_UNIT_MENTIONED;
     for (size_t wanted = 0; wanted < layout->count; wanted++) {
         const size_t column = columns->at[wanted];
         const wj_unit **unit = &columns->units[wanted];
+        const wj_quantity quantity = quantity_of(layout, wanted);
         if (column == WJ_NO_COLUMN)
             continue;
         if (has_names(sheet))
-            WJ_TRY(read_label(sheet, sheet->header_line.number, wj_cell(&sheet->header, column),
-                              layout->quantity, unit));
-        WJ_TRY(read_label(sheet, sheet->units_line.number, wj_cell(&sheet->units, column), layout->quantity,
-                          unit));
-        WJ_TRY(apply_statement(sheet, said, unit));
+            WJ_TRY(read_label(sheet, sheet->header_line.number, wj_cell(&sheet->header, column), quantity,
+                              unit));
+        WJ_TRY(read_label(sheet, sheet->units_line.number, wj_cell(&sheet->units, column), quantity, unit));
+        WJ_TRY(apply_statement(sheet, wanted < layout->angles ? said_of_angles : said, unit));
     }
     share_last_unit(sheet, layout, columns);
     return WJ_OK;
@@ -149,7 +157,8 @@ wj_status wj_find_units(wj_sheet *sheet, const wj_table_layout *layout, wj_colum
 wj_status wj_columns_read(wj_sheet *sheet, const wj_table_layout *layout, wj_columns *columns, size_t column,
                           size_t wanted, double *value)
 {
-    const wj_quantity quantity = layout->quantity;
+    const wj_quantity quantity = quantity_of(layout, wanted);
+    struct wj_units_seen *seen = &columns->seen[quantity];
     wj_figure figure = {0};
     WJ_TRY(wj_sheet_read(sheet, column, layout->names[wanted], &figure));
     if (wanted >= layout->count - layout->directions) {
@@ -165,15 +174,15 @@ wj_status wj_columns_read(wj_sheet *sheet, const wj_table_layout *layout, wj_col
         return wj_sheet_refuse(sheet, sheet->line.number, "'%.40s' cannot be turned into %s",
                                figure.unit ? sheet->row.at[column] : row_unit, wj_quantity_name(quantity));
     if (unit && unit->size != 1)
-        columns->other_unit = unit;
-    if (!unit && figure.value != 0 && !columns->bare_line)
-        columns->bare_line = sheet->line.number;
-    if (columns->other_unit && columns->bare_line)
+        seen->other_unit = unit;
+    if (!unit && figure.value != 0 && !seen->bare_line)
+        seen->bare_line = sheet->line.number;
+    if (seen->other_unit && seen->bare_line)
         return wj_sheet_refuse(
-            sheet, columns->bare_line,
+            sheet, seen->bare_line,
             "a number without a unit could be in %s, as others are, or in %s; give each column "
             "its unit",
-            columns->other_unit->name, wj_quantity_name(quantity));
+            seen->other_unit->name, wj_quantity_name(quantity));
     *value = unit ? figure.value * unit->size : figure.value;
     return isfinite(*value)
                ? WJ_OK

@@ -8,6 +8,13 @@
 
 enum { DECORATED = 1, EXACT = 2 };
 
+static bool stands_for(const char *word, const char *own)
+{
+    return strcmp(word, own) == 0 || (strcmp(own, "azimuth") == 0 && wj_is_among(word, "az azi azim")) ||
+           (strcmp(own, "elevation") == 0 && wj_is_among(word, "el ele elev")) ||
+           (strcmp(own, "distance") == 0 && wj_is_among(word, "dist radius r"));
+}
+
 // "Reference range (m)" is exactly reference_range. "mic_pos_x" is x, if nothing fits better.
 static int rate(const wj_table_layout *layout, size_t wanted, const char *cell)
 {
@@ -21,7 +28,7 @@ static int rate(const wj_table_layout *layout, size_t wanted, const char *cell)
     for (size_t i = 0; i < name.count; i++) {
         const char *word = name.at[i].text;
         const bool is_bracketed = name.at[i].before == '(' || name.at[i].before == '[';
-        if (matched < own.count && strcmp(word, own.at[matched].text) == 0)
+        if (matched < own.count && stands_for(word, own.at[matched].text))
             matched++;
         else if (matched == own.count && (is_bracketed || wj_unit_find(word)))
             continue;
@@ -60,11 +67,13 @@ static wj_status find_by_name(wj_sheet *sheet, const wj_table_layout *layout, si
         return wj_sheet_refuse(sheet, sheet->header_line.number,
                                "both '%.40s' and '%.40s' could be %s; rename one", header->at[*found],
                                header->at[rival], layout->names[wanted]);
+    const bool has_other = layout->other && wanted == 0;
     if (best == 0 && wanted < layout->required)
         return wj_sheet_refuse(
             sheet, sheet->header_line.number,
-            "this header names no column %s, unless it is a title that needs # before it: '%.80s'",
-            layout->names[wanted], sheet->header_line.text);
+            "this header names no column %s%s%s, unless it is a title that needs # before it: '%.80s'",
+            layout->names[wanted], has_other ? " or " : "", has_other ? layout->other->names[0] : "",
+            sheet->header_line.text);
     return WJ_OK;
 }
 

@@ -15,9 +15,11 @@ typedef struct wj_columns {
     size_t time_column;                          // if the layout takes times
     bool is_one_row;                             // whose cells are the values of the lone column
 
-    // Of the numbers read so far.
-    const wj_unit *other_unit; // that one has, and that is not the layout's own
-    size_t bare_line;          // the first with one that has no unit, apart from 0
+    // Of the numbers read so far, for each quantity.
+    struct wj_units_seen {
+        const wj_unit *other_unit; // that one has, and that is not the quantity's own
+        size_t bare_line;          // the first with one that has no unit, apart from 0
+    } seen[WJ_SECONDS + 1];
 } wj_columns;
 
 // Of a `time_column`.

@@ -51,11 +51,37 @@ static wj_status read_times(reader *self, wj_table *table)
     return wj_sheet_check_marks(sheet);
 }
 
+static bool names_first_column(wj_table_layout layout, const char *cell)
+{
+    layout.count = 1;
+    return wj_layout_has_name(&layout, cell);
+}
+
+static bool is_name(const void *context, const char *cell)
+{
+    const wj_table_layout *layout = context;
+    return wj_layout_has_name(layout, cell) || (layout->other && names_first_column(*layout->other, cell));
+}
+
+static bool has_first_column(const wj_sheet *sheet, const wj_table_layout *layout)
+{
+    for (size_t column = 0; column < sheet->header.count; column++)
+        if (names_first_column(*layout, sheet->header.at[column]))
+            return true;
+    return false;
+}
+
 static wj_status parse(reader *self, const char *path, char *text, wj_table *table, wj_error *error)
 {
-    const wj_sheet_hints hints = {self->layout.required, .is_name = wj_layout_has_name,
-                                  .context = &self->layout, .expected_rows = self->layout.expected_rows};
+    const wj_sheet_hints hints = {self->layout.required, .is_name = is_name, .context = &self->layout,
+                                  .expected_rows = self->layout.expected_rows};
     WJ_TRY(wj_sheet_open(&self->sheet, path, text, hints, error));
+    const wj_table_layout *other = self->layout.other;
+    table->is_named = self->sheet.is_named;
+    if (other && has_first_column(&self->sheet, other) && !has_first_column(&self->sheet, &self->layout)) {
+        table->is_other = true;
+        self->layout = *other;
+    }
     WJ_TRY(wj_choose_columns(&self->sheet, &self->layout, &self->columns));
     WJ_TRY(wj_find_units(&self->sheet, &self->layout, &self->columns));
     WJ_TRY(read_rows(self, table));

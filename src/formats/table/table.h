@@ -21,12 +21,17 @@ typedef struct wj_table_layout {
     bool has_other_quantities; // in other columns, which a title such as "delays in ms" may be about
     bool takes_times;          // from a column that a header names time_s, or time with another unit
     size_t directions;         // the last so many columns are a direction, which needs two and has no unit
+    size_t angles;             // the first so many columns are in degrees, whatever the `quantity`
+    // Of the same `count`. It is read instead if a header names its first column, and not this one's.
+    const struct wj_table_layout *other;
 } wj_table_layout;
 
 typedef struct wj_table {
     double *cells; // [rows][layout.count]; the caller frees it. NULL after a failure.
     size_t rows;   // at least 1
     double *times; // [rows], in seconds, or NULL. They are freed with `cells`.
+    bool is_named; // a header has named its columns
+    bool is_other; // they are those of the layout's `other`
 } wj_table;
 
 // Reads text, or an array [row][column].

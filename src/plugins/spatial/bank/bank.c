@@ -6,7 +6,7 @@
 #include "plugins/builtin.h"
 #include "plugins/spatial/bank/cpu.h"
 
-enum { SETS, OUTPUTS, SELECT, GAIN_DB, FADE_MS, FORMAT };
+enum { SETS, OUTPUTS, SELECT, YAW_DEG, GAIN_DB, FADE_MS, COUNT, FORMAT };
 
 static const wj_param params[] = {
     [SETS] = {"sets", WJ_FILE_IN, WJ_REQUIRED | WJ_LIST | WJ_PATTERN,
@@ -15,9 +15,13 @@ static const wj_param params[] = {
                  .help = "responses in each set"},
     [SELECT] = {"select", WJ_INTEGER, WJ_LIVE | WJ_PER_INPUT, NULL, 1, WJ_MOST_RESPONSES, 1,
                 .help = "the set that the input goes through"},
+    [YAW_DEG] = {"yaw_deg", WJ_NUMBER, WJ_LIVE | WJ_OPTIONAL, "deg", -360, 360,
+                 .help = "counts on from select, with the sets as one turn of a head to the left"},
     [GAIN_DB] = {"gain_db", WJ_NUMBER, WJ_LIVE | WJ_PER_INPUT, "dB", WJ_MIN_GAIN_DB, WJ_MAX_GAIN_DB,
                  .help = "the level of the input, with its tail"},
     [FADE_MS] = {"fade_ms", WJ_NUMBER, 0, "ms", 0, 10000, 5, .help = "how long a change of set takes"},
+    [COUNT] = {"count", WJ_INTEGER, WJ_READOUT, .min = 0, .max = WJ_MOST_RESPONSES,
+               .help = "how many sets there are, and so the top of select"},
     WJ_HEADERLESS_PARAMS(FORMAT),
     {0},
 };
@@ -125,6 +129,18 @@ static double highest_selected(const wj_value *values)
     return highest;
 }
 
+// The preset gets the count before any fader is laid over `select`. See wj_preset_target.
+static wj_status declare_count(wj_node *node, uint32_t sets)
+{
+    const size_t rows = sizeof params / sizeof *params;
+    double *found = wj_allocate(node, WJ_MEMORY_HOST, rows, sizeof *found);
+    WJ_TRY(node->error->status);
+    for (size_t row = 0; row < rows; row++)
+        found[row] = row == COUNT ? (double)sets : (double)NAN;
+    node->found_defaults = found;
+    return WJ_OK;
+}
+
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     const wj_bank *bank = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *bank);
@@ -142,17 +158,22 @@ static wj_status configure(wj_node *node, const wj_value *values)
     WJ_TRY(wj_bank_take_responses(node));
     wj_bank_lay_out(node, wj_number(&values[FADE_MS]));
     node->coefficient_bytes = node->in_channels * sizeof(wj_bank_setting) + sizeof(bool);
-    return WJ_OK;
+    return declare_count(node, bank->shape.sets);
 }
 
-// After the settings comes a flag, so that a fader past the last set is warned of once.
+// After the settings comes a flag, so that a kept value past the last set is warned of once.
 static void derive(const wj_node *node, const wj_value *values, void *coefficients)
 {
     const uint32_t sets = ((const wj_bank *)node->setup)->shape.sets;
     wj_bank_setting *settings = coefficients;
-    for (uint32_t i = 0; i < node->in_channels; i++)
-        settings[i] = (wj_bank_setting){{{(uint32_t)fmin(values[SELECT].numbers[i], sets) - 1}},
+    const double turns = values[YAW_DEG].given ? wj_number(&values[YAW_DEG]) / 360 : 0;
+    const uint32_t steps = (uint32_t)lround((turns + 1) * sets);
+    for (uint32_t i = 0; i < node->in_channels; i++) {
+        const uint32_t selected = (uint32_t)fmin(values[SELECT].numbers[i], sets) - 1;
+        settings[i] = (wj_bank_setting){{{(selected + steps) % sets}, .level = 1},
                                         (float)wj_db_to_gain(values[GAIN_DB].numbers[i])};
+    }
+    wj_publish(node->host->readout((wj_node *)node, COUNT), sets);
     bool *is_held = (bool *)(settings + node->in_channels);
     const double highest = highest_selected(values);
     if (highest > sets && !*is_held)

@@ -141,6 +141,9 @@ WJ_REALTIME static void add_voices(const wj_cpu_bank *self, size_t input, size_t
         memcpy(own, result_of(self, input, slot, output, 0), bytes);
         for (size_t level = 1; level < self->shape->level_count; level++)
             add_frames(own, result_of(self, input, slot, output, level) + offsets[level], voicing.period);
+        const float scale = state->voices[slot].level;
+        for (size_t i = 0; scale != 1 && i < voicing.period; i++)
+            own[i] *= scale;
         if (number == 0)
             memcpy(mix, own, bytes);
         for (uint32_t i = 0; number > 0 && i < voicing.period; i++)

@@ -12,6 +12,7 @@ enum { WJ_MOST_VOICES = 17, WJ_BLENDED_SETS = 3 };
 typedef struct wj_set_choice {
     uint32_t sets[WJ_BLENDED_SETS];
     float weights[WJ_BLENDED_SETS];
+    float level; // a gain that goes with these sets, and so must fade with them
 } wj_set_choice;
 
 // The coefficients begin with one of these for each input.
@@ -30,6 +31,7 @@ typedef struct wj_voicing {
 typedef struct wj_bank_voice {
     uint32_t set;
     uint32_t age; // periods since it began, up to `fade_periods`
+    float level;
 } wj_bank_voice;
 
 // The state of one input. All zeros is the start.
@@ -58,7 +60,7 @@ WJ_INLINE uint32_t wj_voice_slot(wj_voicing voicing, const wj_bank_input *input,
 
 WJ_INLINE bool wj_choices_differ(const wj_set_choice *a, const wj_set_choice *b)
 {
-    bool differ = false;
+    bool differ = a->level != b->level;
     for (size_t k = 0; k < WJ_BLENDED_SETS; k++)
         differ |= a->sets[k] != b->sets[k] || a->weights[k] != b->weights[k];
     return differ;
@@ -81,7 +83,7 @@ WJ_INLINE void wj_bank_input_advance(wj_voicing voicing, wj_bank_input *input, c
     input->count -= ended;
     const bool may_change = input->count == 1 || newest_age >= voicing.spacing;
     if (input->count == 0 || (may_change && wj_choices_differ(&input->choice, &setting->choice))) {
-        const wj_bank_voice voice = {setting->choice.sets[0], 0};
+        const wj_bank_voice voice = {setting->choice.sets[0], 0, setting->choice.level};
         input->voices[wj_voice_slot(voicing, input, input->count++)] = voice;
         input->choice = setting->choice;
     }

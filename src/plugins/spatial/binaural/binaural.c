@@ -5,6 +5,7 @@
 //   room.c          takes the nearest place and view
 //   decoder.c       makes a set for each channel of a scene, which harmonics.c turns
 #include "base/message.h"
+#include "formats/file.h"
 #include "plugins/builtin.h"
 #include "plugins/spatial/binaural/cpu.h"
 #include "plugins/spatial/binaural/decoder.h"
@@ -103,6 +104,11 @@ static wj_status load(wj_node *node, const wj_value *file)
         if (self->field.count > 0)
             return WJ_OK;
     }
+    if (file->given && (wj_has_extension(file->text, ".wav") || wj_has_extension(file->text, ".npy")))
+        return wj_refuse(
+            node, file,
+            "%s is no SOFA file; for SSR's 720 channels and other plain sets, use the plugin 'bank'",
+            file->text);
     wj_sofa sofa;
     const wj_status status = use_set(node, &sofa, file->given ? file->text : path);
     if (status == WJ_OK && !file->given && self->field.count > 0)
@@ -146,7 +152,7 @@ static void derive_scene(const wj_node *node, const wj_value *values, wj_rotatio
         const float gain = (float)wj_source_of(values + SOURCES, c).gain;
         for (uint32_t out = row.first_input; out < row.first_input + row.width; out++)
             scene->cells[wj_scene_row_of(out).first_cell + c - row.first_input] *= gain;
-        settings[c] = (wj_bank_setting){{{c}}, 1};
+        settings[c] = (wj_bank_setting){{{c}, .level = 1}, 1};
     }
 }
 

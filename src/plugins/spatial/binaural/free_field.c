@@ -98,6 +98,7 @@ wj_bank_setting wj_free_field_choose(const wj_free_field *field, wj_source sourc
     while (shell + 1 < field->shells + field->count &&
            2 * source.distance_m > shell[0].radius_m + shell[1].radius_m)
         shell++;
-    return (wj_bank_setting){wj_mesh_choose(shell->mesh, source.direction),
-                             (float)(source.gain * wj_distance_gain(source.distance_m, shell->radius_m))};
+    wj_bank_setting setting = {wj_mesh_choose(shell->mesh, source.direction), (float)source.gain};
+    setting.choice.level = (float)wj_distance_gain(source.distance_m, shell->radius_m);
+    return setting;
 }

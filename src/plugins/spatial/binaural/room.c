@@ -95,8 +95,8 @@ wj_bank_setting wj_room_choose(const wj_room *room, wj_source source, const wj_h
         nearest = cost < least - margin ? place : nearest;
         least = fmin(least, cost);
     }
-    wj_bank_setting setting = {
-        .gain = (float)(source.gain * wj_distance_gain(source.distance_m, nearest->radius_m))};
+    wj_bank_setting setting = {{.level = (float)wj_distance_gain(source.distance_m, nearest->radius_m)},
+                               (float)source.gain};
     for (uint32_t set = nearest->last_set; set != NONE; set = room->views[set].set_before) {
         const double like = likeness(&room->views[set].rotation, &head->rotation);
         setting.choice.sets[0] = like > most - margin ? set : setting.choice.sets[0];

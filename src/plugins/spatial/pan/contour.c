@@ -113,7 +113,7 @@ static void taper_ends(wj_contour *self)
             const double taper = pow(sin(M_PI / 2 * (k + 1) / (tapered + 1)), 2);
             before->taper *= taper;
             before->inward = (i + count - tapered) % count;
-            before->is_near_end = after->is_near_end = true;
+            before->ends_left = after->ends_right = true;
             after->taper *= taper;
             after->inward = (i + 1 + tapered) % count;
         }
@@ -168,4 +168,13 @@ const wj_contour_point *wj_contour_find(const wj_contour *self, wj_place place)
     const wj_contour_point *before = &self->points[low > 0 ? low - 1 : self->count - 1],
                            *after = &self->points[low < self->count ? low : 0];
     return cos(before->azimuth - azimuth) > cos(after->azimuth - azimuth) ? before : after;
+}
+
+const wj_contour_point *wj_contour_end_before(const wj_contour *self, wj_place place)
+{
+    const wj_contour_point *point = wj_contour_find(self, place), *end = &self->points[point->inward];
+    if (end != point)
+        return point->ends_left || point->ends_right ? end : NULL;
+    const bool is_left = sin(azimuth_of(self, place) - end->azimuth) > 0;
+    return (is_left ? end->ends_left : end->ends_right) ? end : NULL;
 }

@@ -9,8 +9,8 @@ typedef struct wj_contour_point {
     double width_m;         // of the line that it stands for
     double taper;           // less than 1 near an open end
     uint32_t speaker;
-    bool is_near_end;
-    uint32_t inward; // then, the nearest point that is not tapered
+    bool ends_left, ends_right; // it is near an open end, which lies at a higher azimuth or at a lower one
+    uint32_t inward;            // then, the nearest point that is not tapered
 } wj_contour_point;
 
 typedef struct wj_contour {
@@ -26,3 +26,5 @@ wj_status wj_contour_trace(wj_node *node, const wj_speakers *speakers, const wj_
                            wj_contour *self);
 // The point whose azimuth is nearest to that of a place.
 const wj_contour_point *wj_contour_find(const wj_contour *self, wj_place place);
+// The last point that is not tapered, if a place lies past it as seen from the reference. Otherwise NULL.
+const wj_contour_point *wj_contour_end_before(const wj_contour *self, wj_place place);

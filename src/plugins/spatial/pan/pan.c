@@ -7,9 +7,10 @@ enum { SPEAKERS, METHOD, SOURCES, GLIDE_MS = SOURCES + WJ_SOURCE_ROWS, REFERENCE
 enum { VBAP, WFS };
 
 static const wj_param params[] = {
-    [SPEAKERS] = {"speakers", WJ_FILE_IN, WJ_REQUIRED,
-                  .help =
-                      "a CSV of x, y, z in metres, with a row for each output; nx, ny say where it faces"},
+    [SPEAKERS] =
+        {"speakers", WJ_FILE_IN, WJ_REQUIRED,
+         .help =
+             "a CSV of x, y, z or azimuth, elevation, distance for each output; nx, ny say where it faces"},
     [METHOD] = {"method", WJ_CHOICE, .choices = (const char *const[]){"vbap", "wfs", NULL},
                 .help = "amplitude panning, or wave field synthesis"},
     [SOURCES] = WJ_SOURCE_PARAMS,

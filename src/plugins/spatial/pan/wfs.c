@@ -94,11 +94,10 @@ wj_wfs_aim wj_wfs_aim_at(const wj_wfs *self, wj_place place, double gain)
     const double asked_m = wj_distance(place, contour->reference), margin_m = self->field.least_m;
     const double held_m = fmin(fmax(asked_m, fmin(nearest_focus_m, contour->nearest_m / 2)), self->reach_m);
     place = toward(contour, place, held_m);
-    const wj_contour_point *point = wj_contour_find(contour, place);
-    if (point->is_near_end && depth_of(point, place) > 1e-6) { // toward an open side
-        point = &contour->points[point->inward];
-        place = toward(contour, point->place, held_m);
-    }
+    const wj_contour_point *end = wj_contour_end_before(contour, place);
+    const wj_contour_point *point = end ? end : wj_contour_find(contour, place);
+    if (end) // no loudspeaker stands in its direction, so its wave would miss the reference
+        place = toward(contour, end->place, held_m);
     const double depth_m = depth_of(point, place);
     const bool is_focused = self->focuses && depth_m > margin_m;
     if (!is_focused && depth_m > -margin_m)
