@@ -17,14 +17,40 @@ typedef struct projection {
     bool is_first;
 } projection;
 
+typedef struct preparation {
+    wj_sar_run run;
+    uint32_t length;
+} preparation;
+
+typedef struct scaling {
+    const wj_aperture *aperture;
+    float factor;
+} scaling;
+
+// For projecting so many pulses. The short loops around that use as many, since they are awake anyway.
+static uint32_t count_threads(const wj_node *node, double pulses)
+{
+    const wj_aperture *aperture = node->state; // the state begins with it
+    const wj_cpu cpu = ((const cpu_arithmetic *)aperture->arithmetic)->cpu;
+    return wj_frame_threads(cpu, node->offline, (double)wj_shape_elements(node->out_shape) * pulses);
+}
+
+static void prepare_profile(const void *context, size_t profile, uint32_t thread)
+{
+    (void)thread;
+    const wj_sar_run run = ((const preparation *)context)->run;
+    const uint32_t length = ((const preparation *)context)->length;
+    const size_t at = profile * length;
+    for (uint32_t bin = 0; run.bins && bin < length; bin++)
+        run.bins[at + bin] = wj_sar_make_bin(run.profiles + at, bin, length);
+    if (run.copies)
+        memcpy(run.copies + at, run.profiles + at, length * sizeof *run.copies);
+}
+
 static wj_status prepare(wj_node *node, wj_sar_run run, uint32_t length)
 {
-    (void)node;
-    for (size_t p = 0; run.bins && p < run.count; p++)
-        for (uint32_t bin = 0; bin < length; bin++)
-            run.bins[p * length + bin] = wj_sar_make_bin(run.profiles + p * length, bin, length);
-    if (run.copies)
-        memcpy(run.copies, run.profiles, run.count * length * sizeof *run.copies);
+    wj_share_out(WJ_QUEUE_FRAMES, count_threads(node, (double)run.count), run.count, prepare_profile,
+                 &(preparation){run, length});
     return WJ_OK;
 }
 
@@ -43,17 +69,23 @@ static wj_status project(wj_node *node, const wj_aperture *aperture, bool is_fir
     const size_t across = (grid->width + WJ_SAR_TILE - 1) / WJ_SAR_TILE,
                  down = (grid->height + WJ_SAR_TILE - 1) / WJ_SAR_TILE;
     const projection job = {WJ_PICK_KERNEL(cpu, wj_sar_project_tile), aperture, across, is_first};
-    const double updates = (double)grid->width * grid->height * aperture->grouped;
-    wj_share_out(WJ_QUEUE_FRAMES, wj_frame_threads(cpu, node->offline, updates), across * down, project_tile,
-                 &job);
+    wj_share_out(WJ_QUEUE_FRAMES, count_threads(node, aperture->grouped), across * down, project_tile, &job);
     return WJ_OK;
+}
+
+static void scale_row(const void *context, size_t row, uint32_t thread)
+{
+    (void)thread;
+    const wj_aperture *aperture = ((const scaling *)context)->aperture;
+    const float factor = ((const scaling *)context)->factor;
+    for (size_t i = row * aperture->grid.width; i < (row + 1) * aperture->grid.width; i++)
+        aperture->image[i] = (wj_complex){factor * aperture->sum[i].re, factor * aperture->sum[i].im};
 }
 
 static wj_status scale(wj_node *node, const wj_aperture *aperture, float factor)
 {
-    const size_t pixels = wj_shape_elements(node->out_shape);
-    for (size_t i = 0; i < pixels; i++)
-        aperture->image[i] = (wj_complex){factor * aperture->sum[i].re, factor * aperture->sum[i].im};
+    wj_share_out(WJ_QUEUE_FRAMES, count_threads(node, 1), aperture->grid.height, scale_row,
+                 &(scaling){aperture, factor});
     return WJ_OK;
 }
 
