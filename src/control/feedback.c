@@ -120,7 +120,7 @@ wj_status wj_feedback_send_axes(wj_feedback self, const wj_surface_control *cont
 
 bool wj_norm_fader(const wj_target *target, wj_fader *fader)
 {
-    *fader = wj_fader_make(target->param, target->range, WJ_CURVE_FITTING);
+    *fader = wj_fader_make(target->param, wj_fader_range(target->param, target->range), WJ_CURVE_FITTING);
     return wj_target_has_numbers(target) &&
            (target->range.min < target->range.max || !(target->param->flags & WJ_READOUT));
 }

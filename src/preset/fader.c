@@ -11,6 +11,13 @@ static bool has_unit(const wj_param *param, const char *unit)
     return param->unit && strcmp(param->unit, unit) == 0;
 }
 
+wj_range wj_fader_range(const wj_param *param, wj_range allowed)
+{
+    if (param->type == WJ_CHOICE && param->max > allowed.min)
+        allowed.max = fmin(allowed.max, param->max);
+    return allowed;
+}
+
 wj_fader wj_fader_make(const wj_param *param, wj_range range, wj_curve curve)
 {
     const double low = fmin(range.min, range.max), high = fmax(range.min, range.max);

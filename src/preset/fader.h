@@ -12,6 +12,8 @@ typedef struct wj_fader {
     double ratio;    // of the slopes at the two ends; 1 for a straight line
 } wj_fader;
 
+// The part of the values that a key allows which a fader spans, unless it is given a range.
+wj_range wj_fader_range(const wj_param *param, wj_range allowed);
 // From 0 to 1. The fitting curve is logarithmic for frequencies, times, other wide positive ranges and
 // what is marked WJ_LOGARITHMIC.
 wj_fader wj_fader_make(const wj_param *param, wj_range range, wj_curve curve);

@@ -114,7 +114,7 @@ static wj_range safe_range(const wj_preset *preset, const wj_mapping *mapping)
 static void lay_fader(const wj_preset *preset, wj_mapping *mapping)
 {
     const wj_target *target = &mapping->target;
-    wj_range range = mapping->has_range ? mapping->range : target->range;
+    wj_range range = mapping->has_range ? mapping->range : wj_fader_range(target->param, target->range);
     mapping->has_fader = wj_target_has_numbers(target) && !mapping->value;
     mapping->is_gain = !target->value || is_gain(preset, target);
     mapping->is_in_db = is_in_db(target->param);

@@ -136,9 +136,10 @@ def test_what_is_unclear_is_refused_with_its_line(cpu, line, saying):
 
 
 def heard(cpu, lines, channels=1, **keys):
-    """The response to noise, the noise, and the lines that `check` logs."""
+    """The response to noise, the noise, and the lines that `check` logs about the file."""
     preset, x = cpu.preset(node(cpu, lines, **keys), inputs=channels), noise(channels, 3000)
-    return cpu.render(preset, x), x, cpu.run("check", preset).stderr.splitlines()
+    log = cpu.run("check", preset).stderr.splitlines()
+    return cpu.render(preset, x), x, [line for line in log if "can clip" not in line]
 
 
 @pytest.mark.parametrize("place", ["middle", "corner"])

@@ -69,6 +69,7 @@ def files(cpu, monkeypatch):
     for name in "outputs-1-2.npy", "outputs-3-4.npy":
         np.save(folder / name, np.ones((2, 2, 10)))
     np.save(folder / "rooms.npy", np.ones((100, 2, 10)))
+    wavfile.write(folder / "ssr-brirs.wav", RATE, noise(10, 720) / 100)
     np.save(folder / "sweeps.npy", np.ones((1, 64), np.complex64))
     (folder / "array.csv").write_text(blocks("docs/arrays.md", "csv")[0])
     (folder / "factors.csv").write_text("0.8\n0.9\n1.1\n")

@@ -6,6 +6,7 @@ import os
 import pathlib
 import re
 import resource
+import shutil
 
 import numpy as np
 import pytest
@@ -21,16 +22,18 @@ RADAR = {"plugin": "targets", "waveform": "fmcw", "start_hz": 2.4e9, "stop_hz": 
 # Each node that runs on the process thread, and two values for each of its live keys.
 NODES = {
     "accumulator": ({}, {"start": (1, 0), "increment": (0.5, 0.1), "limit": (2, 3), "wrap": (1, 2)}),
-    "bank": ({"sets": "sound.npy", "outputs": 1}, {"select": (2, 1), "gain_db": (-9, 0)}),
+    "bank": ({"sets": "sound.npy", "outputs": 1}, {"select": (2, 1), "gain_db": (-9, 0), "yaw_deg": (180, 0)}),
     "binaural": ({}, {"azimuth_deg": (33, -70), "elevation_deg": (31, 0), "distance_m": (9, 1), "gain_db": (-9, 0),
                       "mute": (1, 0), "yaw_deg": (9, 0), "pitch_deg": (9, 0), "roll_deg": (9, 0), "tare_deg/1": (9, 0),
                       "head_m/1": (1, 0), "spin_deg_s": (9, 0)}),
     "compressor": ({"key": "source.1"}, {"threshold_db": (-40, -9), "attack_ms": (1, 9), "release_ms": (9, 99),
                                          "link": (0, 1), "ratio": (9, 2), "knee_db": (9, 0), "makeup_db": (9, 0)}),
     "convolve": ({"noise": {"seconds": 0.1}}, {"gain_db": (-9, 0)}),
-    "delay": ({}, {"delay_ms": (0.37, 20)}),
+    "delay": ({}, {"delay_ms": (0.37, 20), "glide_ms": (30, 0)}),
     "eq": ({"bands": [{"hz": 300, "gain_db": 6}]},
            {"bands/1/hz": (50, 5000), "bands/1/q": (9, 1), "bands/1/gain_db": (-9, 3)}),
+    "faust": ({"code": 'process = @(300) * hslider("level", 1, 0, 1, 0.1);', "isolate": False},
+              {"controls/level": (0.5, 1)}),
     "filter": ({"type": "bandpass", "taps": 255}, {"hz": (9, 99), "low_hz": (50, 500), "high_hz": (900, 9000)}),
     "frame": ({"length": 100, "hop": 30}, {}),
     "gain": ({}, {"gain_db": (-9, 0), "mute": (1, 0), "invert": (1, 0)}),
@@ -46,6 +49,9 @@ NODES = {
     "mix": ({"matrix": [[1, 0], [0.5, 0.5]]}, {"matrix/1/2": (1, 0)}),
     "oscillator": ({"hz": [100] * 6, "shape": ["sine", "saw", "square", "triangle", "noise", "sweep"]},
                    {"hz": (30000, 440), "level_db": (-9, -30), "shape/1": ("saw", "sine")}),
+    "pan": ({"speakers": "speakers.csv", "method": "wfs"},
+            {"azimuth_deg": (20, -20), "elevation_deg": (9, 0), "distance_m": (3, 5), "gain_db": (-9, 0),
+             "mute": (1, 0), "glide_ms": (0, 50)}),
     "play": ({"file": "sound.npy", "loop": True}, {"playing": (0, 1)}),
     "record": ({"file": "take.wav"}, {"recording": (0, 1)}),
     "steer": ({"mics": "mics.csv"}, {"azimuth_deg": (40, -70), "elevation_deg": (30, 0)}),
@@ -90,18 +96,20 @@ def test_the_list_has_every_plugin_and_live_key_of_the_process_thread(cpu):
 def test_no_plugin_allocates_or_locks_through_changes_bypasses_and_resets(wj, rig):
     np.save(wj.folder / "sound.npy", noise(2, 3000))
     (wj.folder / "mics.csv").write_text("x,y,z\n-0.5,0,0\n0.5,0,0\n")
+    (wj.folder / "speakers.csv").write_text("x,y,z\n2,-0.2,0\n2,0,0\n2,0.2,0\n")
+    used = {name: NODES[name] for name in NODES if name != "faust" or shutil.which("faust")}
     rail = {"start": [0, 0, 0], "step": [0.03, 0, 0], "count": 99, "ramps": 3, "pause_ms": 20}
     nodes = {"source": {"plugin": "oscillator", "shape": "noise", "level_db": 0, "channels": 2},
              "count": {"plugin": "accumulator", "increment": 1, "limit": 1e6}, "scene": RADAR,
              "rail": {**RADAR, "rail": rail}, "isolated": {"plugin": "lv2", "uri": "urn:test:probe", "from": "source"}}
-    for name, (keys, _) in NODES.items():
+    for name, (keys, _) in used.items():
         is_source = name in ("accumulator", "oscillator", "play", "targets")
         nodes[name] = {"plugin": name, **keys, **({} if is_source else {"from": "source"})}
-    signals = [name for name in NODES if name != "frame"] + ["isolated"]
+    signals = [name for name in used if name != "frame"] + ["isolated"]
     rig.start_server(100)
     host = start_watched(rig, wj.preset({**nodes, **FRAMES}, output=signals))
     for turn in (0, 1, 0, 1):
-        for name, (_, changes) in NODES.items():
+        for name, (_, changes) in used.items():
             for address, values in changes.items():
                 host.osc.send(f"/{name}/{address}", values[turn])
         host.wait_for_periods(30)

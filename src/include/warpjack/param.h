@@ -59,7 +59,7 @@ typedef struct wj_param {
     wj_type type;
     uint32_t flags;
     const char *unit; // or NULL
-    double min, max;  // of a number or an integer
+    double min, max;  // of a number or an integer. A choice may have a `max`, where a fader ends.
     double initial;
     const char *help;              // one line
     const char *follows;           // an earlier key, whose value this one has until it is given its own

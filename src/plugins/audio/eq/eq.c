@@ -32,7 +32,9 @@ static const char *const types[] = {
 static const char *const shelf_places[] = {[MIDDLE] = "middle", [CORNER] = "corner", NULL};
 
 static const wj_param band_fields[] = {
-    [TYPE] = {"type", WJ_CHOICE, .choices = types, .help = "the response; lr is Linkwitz-Riley"},
+    // A fader stops before the types that need keys of their own.
+    [TYPE] = {"type", WJ_CHOICE, .max = WJ_LR_HIGHPASS, .choices = types,
+              .help = "the response; lr is Linkwitz-Riley"},
     [HZ] = {"hz", WJ_NUMBER, WJ_LIVE | WJ_OPTIONAL, "Hz", 1, 96000,
             .help = "the centre, the cutoff, or the middle of a shelf; every type but biquad needs it"},
     [GAIN_DB] = {"gain_db", WJ_NUMBER, WJ_LIVE, "dB", -60, 60, .help = "of a peak or a shelf"},
