@@ -58,6 +58,16 @@ static char type_of(const wj_param *param)
     return (char)(param->type == WJ_NUMBER ? 'f' : param->type < WJ_CHOICE ? 'i' : 's');
 }
 
+// Typed clients take a JSON integer for no value of a float, so -12 is written as -12.0.
+static json_t *new_number(const wj_param *param, double number)
+{
+    json_t *json = wj_json_number(number);
+    if (type_of(param) != 'f' || !json_is_integer(json))
+        return json;
+    json_decref(json);
+    return json_real(number);
+}
+
 static json_t *new_range(const wj_param *param, wj_range range)
 {
     json_t *json = json_object();
@@ -65,10 +75,10 @@ static json_t *new_range(const wj_param *param, wj_range range)
         append(json, "VALS", wj_json_text(param->choices[i]), 1);
     for (const wj_scale_point *point = param->points; param->flags & WJ_ENUMERATED && point->label; point++)
         if (point->number >= range.min && point->number <= range.max)
-            append(json, "VALS", wj_json_number(point->number), 1);
+            append(json, "VALS", new_number(param, point->number), 1);
     if (param->type < WJ_CHOICE && (range.min < range.max || !(param->flags & WJ_READOUT))) {
-        json_object_set_new(json, "MIN", wj_json_number(range.min));
-        json_object_set_new(json, "MAX", wj_json_number(range.max));
+        json_object_set_new(json, "MIN", new_number(param, range.min));
+        json_object_set_new(json, "MAX", new_number(param, range.max));
     }
     return json;
 }
@@ -112,7 +122,7 @@ static size_t add_numbers(const walk *self, json_t *entry, const wj_target *targ
     for (size_t i = 0; i < count; i++)
         append(entry, "VALUE",
                param->type == WJ_CHOICE ? wj_json_text(param->choices[(size_t)numbers[i]])
-                                        : wj_json_number(numbers[i]),
+                                        : new_number(param, numbers[i]),
                1);
     return count;
 }
@@ -133,14 +143,14 @@ static void add_method(const walk *self, json_t *entry, const wj_target *target,
         append(entry, "UNIT", wj_json_text(param->unit), count);
     wj_fader fader;
     if (param->type <= WJ_INTEGER && wj_norm_fader(target, &fader))
-        json_object_set_new(entry, "CURVE", wj_json_number(fader.ratio));
+        json_object_set_new(entry, "CURVE", json_real(fader.ratio));
     if (param->type < WJ_CHOICE && is_writable)
         append(entry, "CLIPMODE", json_string("both"), count);
     for (size_t i = 0; param->type == WJ_INTEGER && param->choices && param->choices[i]; i++)
         append(entry, "WORDS", wj_json_text(param->choices[i]), 1);
     for (const wj_scale_point *point = param->points; point && point->label; point++)
         append(entry, "POINTS",
-               json_pack("{s:o, s:o}", "VALUE", wj_json_number(point->number), "LABEL",
+               json_pack("{s:o, s:o}", "VALUE", new_number(param, point->number), "LABEL",
                          wj_json_text(point->label)),
                1);
     tag(entry, "trigger", wj_param_is_trigger(param));
@@ -237,11 +247,11 @@ static json_t *describe_volume(const wj_command_spec *spec, double level_db)
     const wj_param *param = &wj_volume_param;
     json_t *entry = new_entry(spec->address, spec->help, READ | WRITE);
     json_object_set_new(entry, "TYPE", json_string("f"));
-    append(entry, "VALUE", wj_json_number(level_db), 1);
+    append(entry, "VALUE", new_number(param, level_db), 1);
     append(entry, "RANGE", new_range(param, wj_param_range(param)), 1);
     append(entry, "UNIT", json_string(param->unit), 1);
     append(entry, "CLIPMODE", json_string("both"), 1);
-    json_object_set_new(entry, "CURVE", wj_json_number(wj_volume_fader().ratio));
+    json_object_set_new(entry, "CURVE", json_real(wj_volume_fader().ratio));
     return entry;
 }
 

@@ -35,14 +35,20 @@ static int reply_asset(struct mg_connection *connection, const wj_asset *asset)
     return wj_reply(connection, 200, type, asset->bytes, asset->size);
 }
 
+// Some HTTP libraries, such as Java's, ask for text/html by default. Only a browser that opens a page names
+// XHTML too. Sec-Fetch-Mode would not do, since it is not sent to another machine over plain HTTP.
+static bool is_from_browser(const struct mg_connection *connection)
+{
+    const char *accepted = mg_get_header(connection, "Accept");
+    return accepted && strstr(accepted, "text/html") && strstr(accepted, "application/xhtml+xml");
+}
+
 // The server's own paths have a dot in their first part. A node's name cannot, so they hide no OSC address.
 static int on_request(struct mg_connection *connection, void *context)
 {
     const struct mg_request_info *request = mg_get_request_info(connection);
     const char *path = request->local_uri, *query = request->query_string ? request->query_string : "";
-    const char *accepted = mg_get_header(connection, "Accept");
-    if (strcmp(query, "HTML") == 0 ||
-        (strcmp(path, "/") == 0 && !*query && accepted && strstr(accepted, "text/html")))
+    if (strcmp(query, "HTML") == 0 || (strcmp(path, "/") == 0 && !*query && is_from_browser(connection)))
         path = "/index.html";
     for (const wj_asset *asset = wj_assets; asset->name; asset++)
         if (path[0] == '/' && strcmp(path + 1, asset->name) == 0)

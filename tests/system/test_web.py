@@ -34,6 +34,9 @@ def check_namespace(web, host):
     for method in methods(root):
         path = method["FULL_PATH"]
         assert all(len(method[name]) == len(method["TYPE"]) for name in ["VALUE", "RANGE", "UNIT"] if name in method)
+        for kind, value, limits in zip(method["TYPE"], method.get("VALUE", []), method.get("RANGE", [])):
+            numbers = [value, *(limits[end] for end in ("MIN", "MAX") if end in limits)]
+            assert {type(each) for each in numbers if each is not None} == {{"f": float, "i": int, "s": str}[kind]}
         if "readout" not in method.get("TAGS", []):
             assert web.json(path) == method
             assert "VALUE" not in method or host.osc.get(path) == pytest.approx(method["VALUE"])
@@ -52,7 +55,9 @@ def check_namespace(web, host):
 
 
 def check_guards(web):
-    for path, headers in [("/", {"Accept": "text/html,*/*"}), ("/level?HTML", {})]:
+    for accepted in "text/html, image/gif, image/jpeg, *; q=.2, */*; q=.2", "application/json, text/html", "*/*":
+        assert web.fetch("/", Accept=accepted)[1]["Content-Type"] == "application/json"
+    for path, headers in [("/", {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}), ("/level?HTML", {})]:
         _, answered, body = web.fetch(path, **headers)
         assert body.startswith(b"<!doctype html>") and "default-src 'none'" in answered["Content-Security-Policy"]
     assert web.fetch("/main.js", "HEAD")[::2] == (200, b"")
