@@ -11,7 +11,7 @@ for command in $("$program" --help | awk '/^  [a-z]/ { print $1 }'); do
     "$program" "$command" --help | sed -E \
         -e 's/^usage: (.*)/.SS \1/' \
         -e '/^$/d' \
-        -e 's/^ +((-., )?--[a-z]+( [^ ]+)?) +(.*)/.TP\n.B \1\n\\\&\4/' \
+        -e 's/^ +((-., )?--[a-z-]+( [^ ]+)?) +(.*)/.TP\n.B \1\n\\\&\4/' \
         -e 's/-/\\-/g'
 done
 sed '1,/^@COMMANDS@$/d' "$2"

@@ -3,6 +3,9 @@ install_subdir(root / 'presets', install_dir: 'share/warpjack')
 install_subdir(root / 'docs', install_dir: 'share/doc/warpjack')
 install_subdir(root / 'examples', install_dir: 'share/doc/warpjack', exclude_directories: 'tremolo/build')
 install_data(root / 'README.md', root / 'CHANGELOG.md', install_dir: 'share/doc/warpjack')
+# The manual links to these as they lie in the source tree.
+install_symlink('presets', pointing_to: '../../warpjack/presets', install_dir: 'share/doc/warpjack')
+install_symlink('include', pointing_to: '../../../../include', install_dir: 'share/doc/warpjack/src')
 install_data('completion.bash', rename: 'warpjack', install_dir: 'share/bash-completion/completions')
 
 # The options in the page are those that the program prints.

@@ -10,7 +10,7 @@ from support.program import IS_BUNDLE, PROGRAM, ROOT, Program, install, tool
 
 pytestmark = [pytest.mark.plain_build, pytest.mark.skipif(IS_BUNDLE, reason="a bundle has only part of this"),
               pytest.mark.xdist_group("install")]
-COMMANDS = ["run", "render", "check", "plugins", "presets", "bench", "doctor"]
+COMMANDS = ["run", "render", "check", "measure", "plugins", "presets", "bench", "doctor"]
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +42,13 @@ def test_a_users_file_comes_first_and_is_never_stood_in_for(installed):
     for node, name in ("copied", "demo.yaml"), ("exact", "demo"):
         installed.preset({node: {"plugin": "gain"}}, name, inputs=1)
         assert node in installed.run("check", "demo").stdout
+
+
+def test_the_manual_has_no_dead_links(prefix):
+    links = [page.parent / path for page in (prefix / "share/doc/warpjack").rglob("*.md")
+             for path in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    assert len(links) > 100
+    assert [link for link in links if not (link.exists() and link.resolve().is_relative_to(prefix))] == []
 
 
 def test_the_man_page_has_every_option(installed, prefix):
