@@ -72,7 +72,7 @@ host = declare_dependency(
 cli_sources = files(
   'cli/backends.c', 'cli/catalogue.c', 'cli/check.c', 'cli/common.c', 'cli/listing.c', 'cli/main.c', 'cli/options.c',
   'cli/paths.c', 'cli/plugins.c', 'cli/presets.c', 'cli/run.c', 'cli/scan.c', 'cli/scratch.c',
-  'cli/import.c',
+  'cli/import.c', 'cli/measure.c',
   'cli/child/audio.c', 'cli/child/frames.c', 'cli/child/guard.c', 'cli/child/main.c', 'cli/child/priority.c',
   'cli/child/requests.c', 'cli/child/services.c',
   'cli/bench/faust.c',

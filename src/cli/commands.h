@@ -11,6 +11,7 @@ wj_status wj_command_run(const wj_options *options, wj_error *error);
 wj_status wj_command_render(const wj_options *options, wj_error *error);
 wj_status wj_command_check(const wj_options *options, wj_error *error);
 wj_status wj_command_response(const wj_options *options, wj_error *error);
+wj_status wj_command_measure(const wj_options *options, wj_error *error);
 wj_status wj_command_import(const wj_options *options, wj_error *error);
 wj_status wj_command_plugins(const wj_options *options, wj_error *error);
 wj_status wj_command_presets(const wj_options *options, wj_error *error);

@@ -21,6 +21,8 @@ static const struct {
                   wj_command_check},
     [WJ_RESPONSE] = {"response", "PRESET", "gives gain, phase and delay from each input to each output",
                      wj_command_response},
+    [WJ_MEASURE] = {"measure", "", "sweeps loudspeakers or a rig, and saves the impulse responses",
+                    wj_command_measure, true},
     [WJ_IMPORT] = {"import", "FILE", "makes a preset of a CamillaDSP, BruteFIR or jconvolver configuration",
                    wj_command_import},
     [WJ_PLUGINS] = {"plugins", "[NAME|URI]", "lists the plugins, or describes or validates one",

@@ -14,6 +14,7 @@ enum {
     RENDER = 1 << WJ_RENDER,
     CHECK = 1 << WJ_CHECK,
     RESPONSE = 1 << WJ_RESPONSE,
+    MEASURE = 1 << WJ_MEASURE,
     IMPORT = 1 << WJ_IMPORT,
     PLUGINS = 1 << WJ_PLUGINS,
     PRESETS = 1 << WJ_PRESETS,
@@ -26,6 +27,7 @@ typedef enum kind {
     FLAG,
     FILE_NAME,
     TEXT,
+    SINGLE_TEXT, // which may not be given twice
     SETTING,
     NETWORK,
     WORD,
@@ -54,6 +56,14 @@ static const option_row rows[] = {
     {"output", "FILE", RENDER, FILE_NAME, AT(output), "a .wav, .flac or .npy", .letter = 'o'},
     {"output", "FILE", RESPONSE, FILE_NAME, AT(output), "a table as .csv, or a figure as .svg", .letter = 'o'},
     {"output", "FILE", IMPORT, FILE_NAME, AT(output), "the new preset (standard output)", .letter = 'o'},
+    {"output", "FILE", MEASURE, FILE_NAME, AT(output), "a new .wav or .npy, as [played][heard][tap]", .letter = 'o'},
+    {"play", "PORTS", MEASURE, SINGLE_TEXT, AT(play), "the JACK ports to sweep in turn, with commas between them"},
+    {"listen", "PORTS", MEASURE, SINGLE_TEXT, AT(listen), "the JACK ports to record"},
+    {"band-hz", "LOW,HIGH", MEASURE, SINGLE_TEXT, AT(band), "the band that every played port can take; required"},
+    {"level-db", "LEVEL", MEASURE, NUMBER, AT(level_db), "the sweep's peak (-40)", -120, 0},
+    {"duration", "SECONDS", MEASURE, NUMBER, AT(duration_s), "of each sweep (5, or what the band needs)", 0.1, 120},
+    {"tail", "SECONDS", MEASURE, NUMBER, AT(tail_s), "the length of each response, with the latency (2)", 0.05, 30},
+    {"name", "NAME", MEASURE, TEXT, AT(name), "of the JACK client (warpjack-measure)"},
     {"volume-db", "LEVEL", IMPORT, NUMBER, AT(volume_db), "where the preset's volume starts (-20)",
      WJ_LOWEST_IMPORTED_VOLUME_DB, 0},
     {"bits", "16|24", RENDER, LISTED_NUMBER, AT(bits), "writes dithered integers (float32; 24 in a .flac)"},
@@ -61,10 +71,10 @@ static const option_row rows[] = {
     {"midi", "FILE", RENDER, FILE_NAME, AT(midi), "plays a Standard MIDI File, as if into the port midi_in"},
     {"set", "NODE/KEY=VALUE", RUN | RENDER | CHECK | RESPONSE | BENCH, SETTING, 0,
      "changes a value of the preset; repeatable"},
-    {"backend", "auto|cuda|cpu", ~0U & ~(PRESETS | DOCTOR | IMPORT | RESPONSE), WORD, AT(backend), "where to compute (auto)"},
-    {"device", "N", ~0U & ~(PRESETS | IMPORT | RESPONSE), WHOLE, AT(device), "which GPU (0)", 0, 1023},
+    {"backend", "auto|cuda|cpu", ~0U & ~(PRESETS | DOCTOR | IMPORT | RESPONSE | MEASURE), WORD, AT(backend), "where to compute (auto)"},
+    {"device", "N", ~0U & ~(PRESETS | IMPORT | RESPONSE | MEASURE), WHOLE, AT(device), "which GPU (0)", 0, 1023},
     {"name", "NAME", RUN, TEXT, AT(name), "of the JACK client (warpjack)"},
-    {"server", "NAME", RUN | BENCH | DOCTOR, TEXT, AT(server), "of the JACK server"},
+    {"server", "NAME", RUN | MEASURE | BENCH | DOCTOR, TEXT, AT(server), "of the JACK server"},
     {"osc", "[HOST:]PORT|off", RUN, TEXT, AT(osc), "where to listen (127.0.0.1:9000)"},
     {"http", "[HOST:]PORT", RUN, TEXT, AT(http), "serves the web page and OSCQuery (off)"},
     {"allow", "CIDR", RUN, NETWORK, AT(access), "only this network may send; repeatable"},
@@ -127,6 +137,7 @@ static wj_status apply(const option_row *row, const char *text, wj_options *opti
         *(bool *)field = true;
         return WJ_OK;
     case FILE_NAME:
+    case SINGLE_TEXT:
         if (*(const char **)field)
             return wj_fail(error, WJ_BAD_INPUT, "--%s is given twice", row->name);
         // fall through
@@ -179,6 +190,11 @@ wj_status wj_options_parse(wj_subcommand command, int count, char **arguments, w
                             .settings = calloc((size_t)count, sizeof(char *))};
     if (!options->settings)
         return wj_out_of_memory(error);
+    if (command == WJ_MEASURE) {
+        options->name = "warpjack-measure";
+        options->level_db = -40;
+        options->tail_s = 2;
+    }
     struct option known[ROW_COUNT + 1] = {{0}}, *end = known;
     for (const option_row *row = rows; row < rows + ROW_COUNT; row++)
         if (row->commands & 1U << command)

@@ -9,6 +9,7 @@ typedef enum wj_subcommand {
     WJ_RENDER,
     WJ_CHECK,
     WJ_RESPONSE,
+    WJ_MEASURE,
     WJ_IMPORT,
     WJ_PLUGINS,
     WJ_PRESETS,
@@ -34,7 +35,8 @@ typedef struct wj_options {
     wj_access access;
     double deadline_ms, wait_s; // infinite for `none` and `forever`
     double pipeline, duration_s, tail_s, period, rate_hz, bits;
-    double volume_db;
+    double volume_db, level_db;
+    const char *play, *listen, *band;
     bool watch, json, markdown, validate, small, odd, help;
 } wj_options;
 

@@ -1,0 +1,174 @@
+"""`measure`, against rooms that a second JACK client plays, and what leaves its ports."""
+
+import re
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from scipy.signal import fftconvolve, resample_poly
+
+from support.program import PATIENCE_S, measured, wait_until
+from support.signals import RATE, accuracy_db, noise, read_wav
+
+WIRE = {"wire": {"plugin": "meter"}}
+QUICK = ["--band-hz", "2000,8000", "--duration", 0.3, "--tail", 0.1]
+
+
+def ports(played=1, heard=1):
+    return ["--play", ",".join(f"warpjack:in_{n + 1}" for n in range(played)),
+            "--listen", ",".join(f"warpjack:out_{n + 1}" for n in range(heard))]
+
+
+def start(rig, *arguments):
+    return rig.spawn(rig.program.command("measure", *arguments), stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                     text=True)
+
+
+def finish(process, code=0):
+    printed, log = process.communicate(timeout=PATIENCE_S)
+    assert process.returncode == code, log
+    return printed, log
+
+
+def play_in_freewheel(rig, nodes, inputs=1, **top):
+    """There are no xruns then, however busy the machine."""
+    rig.play(rig.program.preset(nodes, inputs=inputs, **top), period=1024)
+    rig.tool("jack_freewheel", "y")
+    rig.callback(rig.tool, "jack_freewheel", "n")
+
+
+def in_band(taps, low=40, high=16000, delay=0):
+    hz = np.fft.rfftfreq(1 << 17, 1 / RATE)
+    spectrum = np.fft.rfft(np.asarray(taps, float), 1 << 17) * np.exp(-2j * np.pi * hz * delay / RATE)
+    return spectrum[..., (hz >= low) & (hz <= high)]
+
+
+def check_rooms(rig, rooms, name, *arguments):
+    played, heard, _ = rooms.shape
+    np.save(rig.program.folder / "rooms.npy", rooms.astype(np.float32))
+    play_in_freewheel(rig, {"rooms": {"plugin": "convolve", "ir": "rooms.npy"}}, played)
+    printed, log = finish(start(rig, *ports(played, heard), "--band-hz", "20,20000", "-o", name, *arguments))
+    assert "warning" not in log
+    node = {"plugin": "convolve", "ir": name, **({"outputs": heard} if name.endswith(".wav") else {})}
+    x = noise(played, 2000)
+    through = rig.program.render({"found": node}, x, "--tail", 2)
+    found = rig.program.load(name) if name.endswith(".npy") else read_wav(rig.program.folder / name)[1]
+    found = found.reshape(played, heard, -1)
+    wanted = fftconvolve(x[:, None], found, axes=2).sum(0)
+    assert accuracy_db(through[:, :wanted.shape[1]], wanted) > 100
+    # A loop between two clients takes one period.
+    worst = min(accuracy_db(in_band(found[at]), in_band(rooms[at], delay=1024)) for at in np.ndindex(played, heard))
+    print(f"the worst response is right to {worst:.1f} dB")
+    assert worst > 60
+    return printed
+
+
+def test_a_matrix_is_recovered_with_its_latency(cpu_rig):
+    rooms = noise(2, 3, 3000) * np.exp(-np.arange(3000) / 400) / 20
+    rooms[..., :50] = 0
+    rooms[1, 2, 7] = 1
+    assert "latency: 1031 frames" in check_rooms(cpu_rig, rooms, "found.npy", "--tail", 0.15)
+
+
+@pytest.mark.full
+def test_four_by_four_real_rooms_are_recovered(cpu_rig):
+    files = [read_wav(measured(f"ir/{name}.wav"))
+             for name in ("living-room-44k", "sports-centre-96k", "woofer-48k", "woofer-96k")]
+    rooms = np.zeros((4, 4, 64000))
+    for played, heard in np.ndindex(4, 4):
+        rate, taps = files[(played + heard) % 4]
+        taps = resample_poly(taps[0], RATE, rate)[:60000]
+        delay = 97 * (4 * played + heard)
+        rooms[played, heard, delay:delay + len(taps)] = taps / np.linalg.norm(taps) * (-0.8) ** heard
+    check_rooms(cpu_rig, rooms, "found.wav")
+
+
+@pytest.mark.skipif(not shutil.which("faust"), reason="no Faust")
+@pytest.mark.full
+def test_distortion_is_left_out(cpu_rig):
+    """The second harmonic is 26 dB down, and adds nothing to the fundamental."""
+    play_in_freewheel(cpu_rig, {"bent": {"plugin": "faust", "code": "process(x) = x + x * x;"}})
+    finish(start(cpu_rig, *ports(), "--band-hz", "100,10000", "--level-db", "-20", "--tail", 0.2, "-o", "found.npy"))
+    found = cpu_rig.program.load("found.npy")[0, 0]
+    assert accuracy_db(in_band(found, 200, 8000), in_band([1], 200, 8000, delay=1024)) > 60
+
+
+def test_clipping_noise_and_a_short_tail_are_warned_of(cpu_rig):
+    np.save(cpu_rig.program.folder / "hiss.npy", noise(1, 50000).astype(np.float32) / 100)
+    np.save(cpu_rig.program.folder / "ways.npy", np.float32([[np.eye(9000)[0] * 200, noise(9000) / 1000]]))
+    nodes = {"ways": {"plugin": "convolve", "ir": "ways.npy"},
+             "hiss": {"plugin": "play", "file": "hiss.npy", "loop": True}}
+    play_in_freewheel(cpu_rig, nodes, output=["ways", "hiss"])
+    printed, log = finish(start(cpu_rig, *ports(1, 3), *QUICK, "-o", "found.wav"))
+    assert re.findall(r"(\S+) clipped", log) == ["warpjack:out_1"]
+    assert "under 20 dB in 1 response;" in log and "1 response had not died away" in log
+    assert re.search(r"out_3: .*signal to noise -?\d+ dB", printed)
+
+
+def wait_for_sweep(host):
+    host.osc.send("/wire/reset")
+    wait_until(lambda: host.osc.get("/wire/peak_db")[0] > -41, "the sweep")
+
+
+def stall(process):
+    """The synchronous server waits, and then reports an xrun."""
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(0.6)
+    process.send_signal(signal.SIGCONT)
+
+
+@pytest.mark.parametrize("ending", [
+    "interrupt", *(pytest.param(name, marks=pytest.mark.full) for name in ("whole", "xrun", "suspend"))])
+def test_only_the_band_and_the_level_leave_the_port(cpu_rig, ending):
+    host = cpu_rig.play(cpu_rig.program.preset(WIRE, inputs=1), period=4096)
+    with cpu_rig.recording(np.zeros((1, 100)), 1, 4096) as heard:
+        process = start(cpu_rig, *ports(), *QUICK, "--duration", 0.3 if ending == "whole" else 60, "-o", "found.wav")
+        if ending == "whole":
+            # On a busy machine every try may meet an xrun, and must then be as clean.
+            log = process.communicate(timeout=PATIENCE_S)[1]
+            assert "wrote found.wav" in log or "xruns spoilt" in log
+        else:
+            wait_for_sweep(host)
+            if ending == "xrun":
+                stall(process)
+                assert any("again" in line for line in process.stderr)
+            process.send_signal(signal.SIGTSTP if ending == "suspend" else signal.SIGINT)
+            assert re.search("nothing was saved|xruns spoilt", finish(process, 1)[1])
+            assert not list(cpu_rig.program.folder.glob("*found*"))
+    sound = heard[0][0].astype(float)
+    assert 0.008 < np.abs(sound).max() <= 0.01
+    power, hz = np.abs(np.fft.rfft(sound)) ** 2, np.fft.rfftfreq(len(sound), 1 / RATE)
+    outside_db = 10 * np.log10(power[(hz < 2000) | (hz > 8000)].sum() / power.sum())
+    far_below_db = 10 * np.log10(power[hz < 1000].sum() / power.sum())
+    print(f"outside {outside_db:.0f} dB, an octave below {far_below_db:.0f} dB")
+    assert outside_db < -50 and far_below_db < -120
+
+
+@pytest.mark.full
+def test_a_spoilt_sweep_is_played_again(cpu_rig):
+    host = cpu_rig.play(cpu_rig.program.preset(WIRE, inputs=1), period=8192)
+    process = start(cpu_rig, *ports(), *QUICK, "--duration", 2, "--tail", 0.3, "-o", "found.npy")
+    wait_for_sweep(host)
+    stall(process)
+    assert any("again" in line for line in process.stderr)
+    finish(process)
+    found = cpu_rig.program.load("found.npy")[0, 0]
+    assert accuracy_db(in_band(found, 2500, 7000), in_band([1], 2500, 7000, delay=8192)) > 60
+
+
+def test_mistakes_are_refused_before_any_sound(cpu_rig):
+    cpu_rig.start_server()
+    (cpu_rig.program.folder / "old.wav").write_text("a day's work")
+    good = {"--play": "system:playback_1", "--listen": "system:capture_1", "--band-hz": "100,1000", "-o": "new.wav"}
+    for option, value, saying in [
+            ("--band-hz", None, "tweeter"), ("--band-hz", "900,100", "LOW,HIGH"), ("--band-hz", "100", "LOW,HIGH"),
+            ("--band-hz", "100,110", "too narrow"), ("--band-hz", "100,30000", "24000 Hz"),
+            ("--duration", "0.1", "at least 0.3 s"), ("--level-db", "40", "-120 to 0"),
+            ("-o", "old.wav", "replaces no file"), ("-o", "new.flac", ".wav or .npy"), ("--listen", None, "--listen"),
+            ("--play", "system:playback_1,", "commas"), ("--play", "system:playback_*", "no port"),
+            ("--play", "system:capture_1", "takes no sound")]:
+        words = [word for pair in {**good, option: value}.items() if pair[1] for word in pair]
+        cpu_rig.program.refuses("measure", *words, saying=saying, env=cpu_rig.environment)
