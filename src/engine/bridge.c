@@ -2,6 +2,10 @@
 
 #include "engine/levels.h"
 #include "engine/likeness.h"
+#include "faust/program.h"
+
+// In this time Faust's `si.smoo` comes within 0.002 dB of its target.
+static const double faust_settling_s = 0.2;
 
 // A blend of a node's input, into a buffer of its own.
 static wj_blend blend_input(wj_bridge *bridge, const wj_vertex *vertex, wj_blend_kind kind, wj_error *error)
@@ -124,7 +128,16 @@ static wj_status compile(wj_bridge *bridge, wj_program *program, planner *plan, 
     return wj_program_compile(program, graph, transitions, &bridge->store, error);
 }
 
-// A filter can be primed only with the signal that it is going to get. Another might be far louder, or might
+// How long a successor needs to run unheard before it gets its last values, or 0. A Faust program settles
+// after that, but one that has crashed is replaced at once.
+static uint64_t frames_to_prime(const wj_vertex *vertex, const wj_instance *old)
+{
+    if (wj_is_faust(vertex->spec->plugin))
+        return old->remote && wj_child_has_failed(old->remote->child) ? 0 : vertex->instance->node.period;
+    return vertex->feed.channels > 0 ? vertex->instance->node.tail_frames : 0;
+}
+
+// A node can be primed only with the signal that it is going to get. Another might be far louder, or might
 // not have been through the crossover.
 static void choose_primed_nodes(wj_bridge *bridge, const wj_graph *old_graph, wj_graph *graph)
 {
@@ -143,12 +156,16 @@ static void choose_primed_nodes(wj_bridge *bridge, const wj_graph *old_graph, wj
                              ? wj_names_match(&old_graph->preset->connect_in, &preset->connect_in)
                              : goes_on[source];
         }
-        vertex->is_primed = hears_same && !vertex->is_kept && instance->node.tail_frames > 0 &&
-                            old->instance->backend == instance->backend && vertex->feed.channels > 0;
-        goes_on[preset->order[n]] =
-            hears_same && (vertex->is_primed || wj_sounds_alike(old_graph, old, graph, vertex));
-        if (vertex->is_primed && instance->node.tail_frames > bridge->priming_frames)
-            bridge->priming_frames = instance->node.tail_frames;
+        const uint64_t frames = hears_same && !vertex->is_kept && old->instance->backend == instance->backend
+                                    ? frames_to_prime(vertex, old->instance)
+                                    : 0;
+        vertex->is_primed = frames > 0;
+        goes_on[preset->order[n]] = hears_same && ((vertex->is_primed && instance->node.tail_frames > 0) ||
+                                                   wj_sounds_alike(old_graph, old, graph, vertex));
+        if (frames > bridge->priming_frames)
+            bridge->priming_frames = frames;
+        if (vertex->is_primed && wj_is_faust(vertex->spec->plugin))
+            bridge->settling_frames = (uint64_t)(faust_settling_s * instance->node.rate_hz);
     }
 }
 

@@ -7,6 +7,7 @@
 //
 // A filter that starts empty lacks its tail, and is silent until its peak. So one that replaces another is
 // first primed: the old graph plays on, and the new filter gets the same input for the length of its tail.
+// A Faust program is primed too, once it has its last values, since it may smooth them slowly.
 #pragma once
 
 #include "engine/graph.h"
@@ -17,7 +18,8 @@ typedef struct wj_bridge {
     bool has_level_jump;  // which must be over before that silence ends
     wj_program priming, crossfading, leaving, arriving;
     wj_fades *fades;
-    uint64_t priming_frames;              // 0 if no node is primed
+    uint64_t priming_frames;  // 0 if no node is primed
+    uint64_t settling_frames; // that the primed nodes need with their last values, if more than a ramp
     uint64_t tail_frames, latency_frames; // the longest among the replaced nodes
     wj_store store;
 } wj_bridge;

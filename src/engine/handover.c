@@ -105,7 +105,8 @@ WJ_REALTIME static bool prime(wj_handover *self, wj_player *player, wj_stage *st
     }
     if (is_offered && !self->has_last_values) {
         self->has_last_values = true;
-        self->priming_frames = fade_frames;
+        const bool settles = stage->bridge.settling_frames > 0 && !self->is_urgent;
+        self->priming_frames = settles ? (int64_t)stage->bridge.settling_frames : fade_frames;
     }
     const bool is_over = self->priming_frames <= 0;
     if (!is_offered && (is_over || self->is_urgent))

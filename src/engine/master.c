@@ -7,6 +7,16 @@ WJ_REALTIME float wj_fade_step(double rate_hz, double milliseconds)
     return (float)(1 / fmax(1, milliseconds / 1000 * rate_hz));
 }
 
+// A lowered volume must also bound a node that has run away. This is 24 dB above full scale, which leaves
+// room for a `loudness` boost.
+static const float highest_sample = 16;
+
+WJ_REALTIME static void clip(float *samples, uint32_t frames)
+{
+    for (uint32_t i = 0; i < frames; i++)
+        samples[i] = fabsf(samples[i]) > highest_sample ? copysignf(highest_sample, samples[i]) : samples[i];
+}
+
 // After silence the volume starts at its level, so that a louder one from before is never heard.
 WJ_REALTIME static void apply_volume(wj_ramp *volume, bool was_silent, const wj_master_period *period)
 {
@@ -15,6 +25,7 @@ WJ_REALTIME static void apply_volume(wj_ramp *volume, bool was_silent, const wj_
     const wj_ramp ramp = wj_ramp_aim(was_silent ? (wj_ramp){0} : *volume, length, gain);
     for (size_t c = 0; (gain != 1 || ramp.left > 0) && c < period->channel_count; c++) {
         wj_ramp channel = ramp;
+        clip(period->channels[c], period->frames);
         wj_ramp_apply(&channel, length, gain, period->channels[c], period->channels[c], period->frames);
     }
     *volume = wj_ramp_advance(ramp, period->frames);

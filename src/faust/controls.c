@@ -129,15 +129,21 @@ static wj_param make_field(reader *self, const wj_token *widget, bool is_readout
     return field;
 }
 
+// Faust's standard labels for what a note sets.
+static const struct {
+    const char *label;
+    wj_faust_role role;
+} played[] = {{"freq", WJ_FAUST_FREQ},    {"key", WJ_FAUST_KEY_NUMBER},    {"gain", WJ_FAUST_GAIN},
+              {"vel", WJ_FAUST_VELOCITY}, {"velocity", WJ_FAUST_VELOCITY}, {"gate", WJ_FAUST_GATE}};
+
 static wj_faust_role find_role(const reader *self, const char *label)
 {
     if (strcmp(label, "instance") == 0)
         return WJ_FAUST_INSTANCE;
-    return !self->has_voices            ? WJ_FAUST_KEY
-           : strcmp(label, "freq") == 0 ? WJ_FAUST_FREQ
-           : strcmp(label, "gain") == 0 ? WJ_FAUST_GAIN
-           : strcmp(label, "gate") == 0 ? WJ_FAUST_GATE
-                                        : WJ_FAUST_KEY;
+    for (size_t i = 0; self->has_voices && i < sizeof played / sizeof *played; i++)
+        if (strcmp(label, played[i].label) == 0)
+            return played[i].role;
+    return WJ_FAUST_KEY;
 }
 
 static wj_status add_widget(reader *self, const wj_token *widget, const arguments *given)

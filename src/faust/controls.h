@@ -5,13 +5,15 @@
 
 #include <warpjack/plugin.h>
 
-// Where a control's value comes from. The last four go by their labels, and have no field.
+// Where a control's value comes from. Those from WJ_FAUST_INSTANCE on go by their labels, and have no field.
 typedef enum wj_faust_role {
     WJ_FAUST_KEY,
     WJ_FAUST_READOUT,
     WJ_FAUST_INSTANCE,
     WJ_FAUST_FREQ,
+    WJ_FAUST_KEY_NUMBER,
     WJ_FAUST_GAIN,
+    WJ_FAUST_VELOCITY,
     WJ_FAUST_GATE,
 } wj_faust_role;
 

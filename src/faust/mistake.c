@@ -138,12 +138,30 @@ static size_t find_definition(wj_tool *faust, const char *text)
     return line;
 }
 
+// Adds the remedy, if the undefined symbol is the prefix of a standard library.
+static void suggest_import(const char *text, wj_error *error)
+{
+    static const char undefined[] = "undefined symbol : ",
+                      prefixes[] = " aa an ba co de dm dx ef en fd fi ho it ma mi no os pf pl pm qu re rm ro "
+                                   "sf si so sp sy ve vl wa wd ";
+    const char *name = error->message + strlen(undefined);
+    if (strncmp(error->message, undefined, strlen(undefined)) != 0 || strlen(name) != 2 ||
+        strstr(text, "\"stdfaust.lib\""))
+        return;
+    const char word[] = {' ', name[0], name[1], ' ', '\0'};
+    if (strstr(prefixes, word))
+        (void)wj_fail(error, WJ_BAD_INPUT, "%s%.2s; begin this file with import(\"stdfaust.lib\");",
+                      undefined, word + 1);
+}
+
 wj_status wj_faust_report_mistake(wj_tool *faust, wj_faust_source *source, wj_error *error)
 {
     static const char missing[] = "unable to open file ";
     size_t file = 0, line = 0;
     const bool has_place = find_place(source, faust->log, &file, &line);
     say_in_one_line(faust->log, has_place, error);
+    if (has_place)
+        suggest_import(source->files[file].text, error);
     if (has_place)
         return wj_faust_source_blame(source, file, correct_line(faust->log, source->files[file].text, line),
                                      error);
@@ -158,4 +176,35 @@ wj_status wj_faust_report_mistake(wj_tool *faust, wj_faust_source *source, wj_er
     }
     line = find_definition(faust, source->files[0].text);
     return line ? wj_faust_source_blame(source, 0, line, error) : error->status;
+}
+
+// The definitions of an imported file count as the program's own. Those of a library or component do not.
+static wj_status refuse_effect_in(wj_faust_source *source, size_t file, bool *is_seen, wj_error *error)
+{
+    const char *text = source->files[file].text;
+    is_seen[file] = true;
+    for (const char *name = text; *name; name = skip_statement(name)) {
+        name += strspn(name, " \t\r\n");
+        const size_t length = wj_faust_measure_word(name);
+        const char *next = name + length + strspn(name + length, " \t\r\n(");
+        if (length == strlen("effect") && strncmp(name, "effect", length) == 0 && *next == '=') {
+            (void)wj_fail(error, WJ_BAD_INPUT,
+                          "'effect' is not run behind the voices; make it the 'process' of a second faust "
+                          "node after this one, "
+                          "or rename it if each voice uses it");
+            return wj_faust_source_blame(source, file, line_of(text, name), error);
+        }
+        if (length != strlen("import") || strncmp(name, "import", length) != 0 || *next != '"')
+            continue;
+        char *end = NULL;
+        const size_t other = strtoul(next + 1, &end, 10);
+        if (strncmp(end, ".dsp\"", strlen(".dsp\"")) == 0 && other < source->count && !is_seen[other])
+            WJ_TRY(refuse_effect_in(source, other, is_seen, error));
+    }
+    return WJ_OK;
+}
+
+wj_status wj_faust_refuse_effect(wj_faust_source *source, wj_error *error)
+{
+    return refuse_effect_in(source, 0, (bool[WJ_FAUST_MAX_FILES]){0}, error);
 }

@@ -9,3 +9,5 @@
 
 // Fails with what the last run has printed. It may run Faust again, to find the line.
 wj_status wj_faust_report_mistake(wj_tool *faust, wj_faust_source *source, wj_error *error);
+// For a program with voices: fails at a definition of `effect`, which Faust's compiler would pass over.
+wj_status wj_faust_refuse_effect(wj_faust_source *source, wj_error *error);

@@ -10,17 +10,22 @@ enum { WITH_VOICES = 'v', WITHOUT_VOICES = '-' };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // for the list, and each `holders`
 static wj_faust_program *programs;
 
+static bool has_role(const wj_faust_controls *controls, wj_faust_role role)
+{
+    for (uint32_t i = 0; i < controls->count; i++)
+        if (controls->all[i].role == role)
+            return true;
+    return false;
+}
+
 static wj_status check_ports(const wj_faust_program *self, const wj_faust_controls *controls, wj_error *error)
 {
-    bool has_gate = false;
-    for (uint32_t i = 0; i < controls->count; i++)
-        has_gate |= controls->all[i].role == WJ_FAUST_GATE;
     if (self->code.outputs == 0)
         return wj_fail(error, WJ_BAD_INPUT, "the program has no outputs");
     if (self->has_voices && self->code.inputs > 0)
         return wj_fail(error, WJ_BAD_INPUT, "'voices' is for a program without inputs, and this has %u",
                        self->code.inputs);
-    if (self->has_voices && !has_gate)
+    if (self->has_voices && !has_role(controls, WJ_FAUST_GATE))
         return wj_fail(error, WJ_BAD_INPUT,
                        "with 'voices', the program needs a control such as button(\"gate\")");
     return WJ_OK;
@@ -34,6 +39,7 @@ static wj_status describe(wj_faust_program *self, wj_faust_outline *outline, wj_
     WJ_TRY(wj_faust_translate(outline, &controls, &self->code, error));
     WJ_TRY(check_ports(self, &controls, error));
     self->key_count = controls.key_count;
+    self->has_pitch = has_role(&controls, WJ_FAUST_FREQ) || has_role(&controls, WJ_FAUST_KEY_NUMBER);
     self->plugin = *self->family;
     self->plugin.params = memcpy(self->params, self->family->params, sizeof self->params);
     self->params[WJ_FAUST_CONTROLS].fields = controls.fields;

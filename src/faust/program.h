@@ -15,6 +15,7 @@ typedef struct wj_faust_program {
     wj_faust_code code;
     uint32_t key_count; // the fields of `controls` that are no readouts
     bool has_voices;
+    bool has_pitch;   // a control that tells a voice its key
     const char *name; // whether it has voices, and then Faust's C
     wj_arena arena;
     unsigned holders;

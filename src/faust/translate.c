@@ -201,7 +201,15 @@ static void write_loads(const translator *self)
     }
 }
 
-// Before a voice's first note, its gate is shut and the other two have their defaults.
+// A key's number is rounded to a 1024th, so that it is whole unless the wheel bends it.
+static const char *const from_note[] = {
+    [WJ_FAUST_FREQ] = "notes->changes[part].freq",
+    [WJ_FAUST_KEY_NUMBER] = "69 + rintf(12 * 1024 * log2f(notes->changes[part].freq / 440)) / 1024",
+    [WJ_FAUST_GAIN] = "notes->changes[part].gain",
+    [WJ_FAUST_VELOCITY] = "rintf(127 * notes->changes[part].gain)",
+};
+
+// Before a voice's first note, its gate is shut and the others have their defaults.
 static void write_controls(const translator *self)
 {
     const wj_faust_controls *controls = self->controls;
@@ -216,8 +224,8 @@ static void write_controls(const translator *self)
         else if (each->role == WJ_FAUST_GATE)
             fputs("part < 0 ? 0 : notes->changes[part].gate;\n", self->out);
         else
-            fprintf(self->out, "part < 0 ? s->" WJ_FAUST_NAME " : notes->changes[part].%s;\n",
-                    WJ_FAUST_NAME_OF(each->variable), each->role == WJ_FAUST_FREQ ? "freq" : "gain");
+            fprintf(self->out, "part < 0 ? s->" WJ_FAUST_NAME " : %s;\n", WJ_FAUST_NAME_OF(each->variable),
+                    from_note[each->role]);
     }
 }
 

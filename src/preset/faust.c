@@ -2,7 +2,9 @@
 
 #include "base/message.h"
 #include "faust/compile.h"
+#include "faust/mistake.h"
 #include "faust/program.h"
+#include "preset/params.h"
 #include "preset/reader.h"
 
 #include <stdlib.h>
@@ -41,6 +43,8 @@ static wj_status find_program(wj_faust_source *source, wj_faust_file main, const
 {
     wj_blob c = {0};
     WJ_TRY(wj_faust_source_read(source, main, error));
+    if (has_voices)
+        WJ_TRY(wj_faust_refuse_effect(source, error));
     WJ_TRY(wj_faust_compile_source(source, &c, error));
     const wj_status status = wj_faust_program_from_c(family, c.data, has_voices, program, error);
     free(c.data);
@@ -69,6 +73,9 @@ wj_status wj_read_faust(wj_reader *reader, const yaml_node_t *body, wj_node_spec
     wj_arena_free(&source.arena);
     if (status != WJ_OK)
         return source.has_place ? status : wj_reader_blame(reader, key);
+    if (has_voices && !hold->program->has_pitch)
+        wj_log("warning: %s has no control with the label freq or key, so every note has the same pitch",
+               spec->name);
     hold->next = reader->preset->faust_holds;
     reader->preset->faust_holds = hold;
     spec->plugin = stand_in ? &hold->program->stand_in.plugin : &hold->program->plugin;
@@ -88,6 +95,40 @@ wj_status wj_preset_place_faust(wj_preset *preset, bool has_device, wj_error *er
         free(library.data);
     }
     return WJ_OK;
+}
+
+static bool has_moved(const wj_value *value, const wj_value *written)
+{
+    for (size_t i = 0; i < value->count; i++)
+        if (value->numbers[i] != written->numbers[i < written->count ? i : 0])
+            return true;
+    return false;
+}
+
+static void warn_of_node(const wj_node_spec *old, const wj_node_spec *spec)
+{
+    const wj_value *value = old->values[WJ_FAUST_CONTROLS].fields,
+                   *written = old->written[WJ_FAUST_CONTROLS].fields;
+    for (const wj_param *field = old->params[WJ_FAUST_CONTROLS].fields; field->name;
+         field++, value++, written++) {
+        const wj_param *same = spec->params[WJ_FAUST_CONTROLS].fields;
+        while (same->name && strcmp(same->name, field->name) != 0)
+            same++;
+        if (!same->name && field->flags & WJ_LIVE && has_moved(value, written))
+            wj_log("warning: %s/controls/%s was at %s%s, and the new code has no such control; one with a "
+                   "new label starts at its default",
+                   old->name, field->name, wj_say_number(value->numbers[0]).text,
+                   wj_numbers_agree(value->numbers, value->count) ? "" : " and other values");
+    }
+}
+
+void wj_warn_of_lost_controls(const wj_preset *old_preset, const wj_preset *preset)
+{
+    for (const wj_node_spec *old = old_preset->nodes; old < old_preset->nodes + old_preset->node_count; old++)
+        for (const wj_node_spec *spec = preset->nodes;
+             wj_is_faust(old->plugin) && spec < preset->nodes + preset->node_count; spec++)
+            if (wj_is_faust(spec->plugin) && strcmp(spec->name, old->name) == 0)
+                warn_of_node(old, spec);
 }
 
 void wj_preset_release_faust(wj_preset *preset)

@@ -112,7 +112,9 @@ wj_status wj_preset_admit_inner_file(wj_preset *preset, const char *outer, const
     if (lies_beside(preset->first_path, path) ||
         (realpath(outer, real_outer) && lies_beside(real_outer, path)))
         return WJ_OK;
-    return wj_fail(error, WJ_BAD_INPUT, "inside the preset's folder or that of %s, there is no file '%s'",
+    return wj_fail(error, WJ_BAD_INPUT,
+                   "only files inside the preset's folder or that of %s are allowed, and this one is missing "
+                   "or lies outside: '%s'",
                    outer, path);
 }
 

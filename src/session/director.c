@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "engine/post.h"
 #include "preset/changes.h"
+#include "preset/faust.h"
 
 static const double retry_format_s = 2;
 // How long a stop waits for the loader, which may be in a plugin that never returns.
@@ -229,6 +230,8 @@ static wj_status carry_values_over(wj_director *self, const wj_graph *old, wj_gr
         WJ_TRY(
             wj_rates_record(self->state->rates, graph->vertices[i].instance->rates, &self->changes, error));
     wj_changes_apply_live(self->state->changes, graph->preset);
+    if (old)
+        wj_warn_of_lost_controls(old->preset, graph->preset);
     return WJ_OK;
 }
 

@@ -23,6 +23,11 @@ PANEL = faust.node("""
 KEYS = faust.node("""
     gate = button("gate");
     process = gate * nentry("freq", 440, 20, 500, 1), gate * nentry("gain", 1, 0, 1, 0.01), gate > gate';""")
+NUMBERS = faust.node("""
+    effects = nentry("key", 60, 0, 127, 1), nentry("vel", 64, 0, 127, 1), nentry("velocity", 64, 0, 127, 1);
+    process = effects : par(i, 3, *(effect)) with { effect = button("gate"); };""")
+DRUM = faust.node('process = button("gate");')
+RUNAWAY = faust.node("process = + ~ *(1.01);")
 WILD = faust.node("process(x) = rwtable(10, 1.0, int(x), 2.0, int(x * 3)) + de.delay(64, x, 1) + sqrt(x);")
 BESSEL = faust.node("""
     order = ffunction(int lroundf(float), <math.h>, "");
@@ -146,6 +151,27 @@ def test_notes_set_freq_gain_and_gate_on_their_frames(wj, period, instances):
         expected[:2, start:end] += [[hz(key)], [velocity / 127]]
         expected[2, start] += is_new
     assert min(accuracy_db(out[row], expected[row]) for row in range(3)) > 120
+
+
+def test_notes_set_key_and_velocity_as_whole_numbers(wj):
+    score = [message for key in range(128) for message in midi.note(4 * key, 2, key, max(1, 127 - key))]
+    out = midi.render(wj, wj.preset({"k": {**NUMBERS, "voices": 2}}), score, 512, "--period", 16)
+    assert out[:, :512:4].T.tolist() == [[key, *[max(1, 127 - key)] * 2] for key in range(128)]
+
+
+def test_an_instrument_without_a_pitch_gets_a_warning(cpu):
+    nodes = {name: {**node, "voices": 2} for name, node in [("drum", DRUM), ("a", KEYS), ("b", NUMBERS)]}
+    said = cpu.run("check", cpu.preset(nodes, output=list(nodes))).stderr
+    assert "drum has no control with the label freq or key" in said and said.count("has no control") == 1
+
+
+def test_a_lowered_volume_or_a_limiter_bounds_a_program_that_runs_away(wj):
+    (wj.folder / "events.csv").write_text("0,/host/volume_db,-60\n")
+    signal = np.repeat([[0.1], [-0.1]], 20000, axis=1)
+    out = wj.render({"r": RUNAWAY}, signal, "--events", "events.csv")
+    assert (out[0].max(), out[1].min()) == pytest.approx((0.016, -0.016))
+    out = wj.render({"r": RUNAWAY, "safety": {"plugin": "limiter", "ceiling_db": -1}}, signal)
+    assert 0.5 < np.abs(out).max() < 0.892
 
 
 def test_every_one_of_many_voices_takes_a_note(wj):

@@ -101,7 +101,23 @@ def test_imports_are_found_beside_their_files_and_stay_inside_the_folder(cpu):
     (rig / "parts/link.lib").symlink_to(cpu.folder / "secret.lib")
     for name in "../../secret.lib", cpu.folder / "secret.lib", "link.lib":
         (rig / "parts/b.lib").write_text(f'\nimport("{name}");')
-        cpu.refuses("check", preset, saying=["parts/b.lib:2: inside the preset's folder", "there is no file"])
+        cpu.refuses("check", preset, saying=["parts/b.lib:2: ", "is missing or lies outside"])
+
+
+def test_a_file_without_the_standard_libraries_is_told_to_import_them(cpu):
+    preset = cpu.preset({"n": {"plugin": "faust", "file": "a.dsp"}}, inputs=1)
+    for name, is_told in ("ma.tanh", True), ("xy", False):
+        (cpu.folder / "a.dsp").write_text(f"process = {name};")
+        said = cpu.run("check", preset, code=2).stderr
+        assert "a.dsp:1: undefined symbol" in said and ('import("stdfaust.lib");' in said) == is_told
+
+
+def test_an_effect_behind_voices_is_refused(cpu):
+    (cpu.folder / "a.dsp").write_text('import("b.lib"); process = button("gate");')
+    (cpu.folder / "b.lib").write_text('import("a.dsp");\neffect = *(2);')
+    for keys, place in ({"file": "a.dsp"}, "b.lib:2"), ({"code": 'process = button("gate"); effect = _;'}, ".yaml:"):
+        cpu.refuses("check", cpu.preset({"n": {"plugin": "faust", "voices": 2, **keys}}),
+                    saying=[place, "'effect' is not run", "second faust node"])
 
 
 def test_no_url_is_followed(cpu):

@@ -2,6 +2,7 @@
 
 import os
 
+import numpy as np
 import pytest
 
 from support import faust
@@ -13,6 +14,8 @@ from support.web import Web
 LEVEL = 'hslider("level [unit: G]", 1, 0, 2, 0.01) : si.smoo'
 FIRST = faust.node(f'process = *({LEVEL}), ({LEVEL} : hbargraph("seen", 0, 2)) : attach;')
 SECOND = faust.node(f'process = *(hslider("before", 0.5, 0, 1, 0.01)) : *({LEVEL});')
+STEADY = [faust.node(f'process = {start}({LEVEL}) : attach(_, hslider("{label}", 1, 0, 1, 0.1));')
+          for start in ("*", "") for label in ("trim", "renamed")]
 DIVIDER = faust.node('process = 12 % int(nentry("by [unit: frames]", 1, 0, 9, 1));')
 
 
@@ -47,6 +50,21 @@ def test_an_edit_fades_in_with_its_values_and_a_mistake_leaves_the_old_code(wj, 
     assert (peaks[2], peaks[-2]) == pytest.approx((0.25, 0.125), abs=1e-3) and peaks[1:].min() > 0.05
     assert_no_click(result[0][0, 480:])
     assert "has no key 'seen'" in host.osc.refused("/f/controls/seen")
+
+
+@pytest.mark.parametrize("before, after, factor", [(*STEADY[:2], 0.5), (*STEADY[2:], 1)], ids=["effect", "source"])
+def test_a_smoothed_level_holds_through_an_edit_and_a_lost_value_is_logged(wj, rig, before, after, factor):
+    host = rig.play(wj.preset({"f": before}, inputs=1))
+    host.osc.send("/f/controls/level", 0.25)
+    host.osc.send("/f/controls/trim", 0.5)
+    host.wait_for_periods(RATE // 4 // 256)
+    with rig.recording(np.full((1, 480), 0.5), 1, RATE // 3) as result:
+        host.wait_for_periods(RATE // 10 // 256)
+        wj.preset({"f": after}, inputs=1)
+        host.osc.command("/host/reload")
+    assert np.abs(result[0][0, 960:] / (0.25 * factor) - 1).max() < 0.005
+    host.wait_for_log("f/controls/trim was at 0.5, and the new code has no such control")
+    assert "controls/level was" not in host.log
 
 
 @faust.needs_faust

@@ -116,7 +116,8 @@ def test_changed_files_are_seen_and_the_network_reaches_none_outside(cpu, cpu_ri
     write(show / "hall.ttl", turtle(URI, {}, f"<{FACTOR}> <c.txt>"))
     wait_for_factors(6, 3, 5)
     for name in ["up", "link", "string", "nested"]:
-        assert "a file of the LV2 state: inside the preset's folder" in host.osc.refused("/saved/state", f"{name}.ttl")
+        reason = host.osc.refused("/saved/state", f"{name}.ttl")
+        assert "a file of the LV2 state: " in reason and "inside the preset's folder" in reason
     host.osc.command("/saved/state", "room.ttl")
     wait_for_factors(6, 3, 8)
     write(show / "b.txt", "1")
