@@ -31,7 +31,7 @@ install_packages() {
 libraries=(libc6-dev liblo-dev libfftw3-dev libsndfile1-dev libsoxr-dev libyaml-dev libjansson-dev libpng-dev
     libmpg123-dev liblilv-dev libserd-dev libtiff-dev libcivetweb-dev libsystemd-dev libxxhash-dev libutf8proc-dev)
 # The build can do without the rest.
-optional_libraries=(libexpat1-dev libzmq3-dev)
+optional_libraries=(libavahi-client-dev libexpat1-dev libzmq3-dev)
 # Debian cannot hold libhdf5-dev for two architectures, so a cross build goes without these.
 native_libraries=(libhdf5-dev libmatio-dev liblzf-dev)
 

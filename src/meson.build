@@ -63,7 +63,7 @@ endif
 host = declare_dependency(
   link_with: [
     static_library('host', host_sources, include_directories: includes, dependencies: host_libraries), zeromq_library,
-    base, kernels,
+    announce_library, base, kernels,
   ],
   include_directories: includes,
   dependencies: host_libraries,

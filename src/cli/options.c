@@ -77,6 +77,7 @@ static const option_row rows[] = {
     {"server", "NAME", RUN | MEASURE | BENCH | DOCTOR, TEXT, AT(server), "of the JACK server"},
     {"osc", "[HOST:]PORT|off", RUN, TEXT, AT(osc), "where to listen (127.0.0.1:9000)"},
     {"http", "[HOST:]PORT", RUN, TEXT, AT(http), "serves the web page and OSCQuery (off)"},
+    {"announce", NULL, RUN, FLAG, AT(announce), "publishes those two ports by mDNS, through Avahi"},
     {"allow", "CIDR", RUN, NETWORK, AT(access), "only this network may send; repeatable"},
     {"context", "first-call|early", RUN, WORD, AT(context), "when to build the CUDA context (first-call)"},
     {"launch", "ahead|in-period", RUN | BENCH, WORD, AT(launch), "when a period's GPU work is launched (ahead)"},

@@ -37,7 +37,7 @@ typedef struct wj_options {
     double pipeline, duration_s, tail_s, period, rate_hz, bits;
     double volume_db, level_db;
     const char *play, *listen, *band;
-    bool watch, json, markdown, validate, small, odd, help;
+    bool announce, watch, json, markdown, validate, small, odd, help;
 } wj_options;
 
 // Reads the arguments after the command's name. Whatever the result, the caller frees `settings`.

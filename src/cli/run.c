@@ -37,6 +37,7 @@ wj_status wj_command_run(const wj_options *options, wj_error *error)
         .stats_path = options->stats,
         .wait_s = options->wait_s,
         .early_context = options->context == WJ_CONTEXT_EARLY,
+        .uses_mdns = options->announce,
         .watch = options->watch,
         .live = {isinf(options->deadline_ms) ? WJ_DEADLINE_NONE : options->deadline_ms,
                  (uint32_t)options->pipeline, options->duration_s},

@@ -4,6 +4,7 @@
 #include "base/machine.h"
 #include "base/message.h"
 #include "engine/post.h"
+#include "net/announce.h"
 #include "preset/json_text.h"
 #include "session/director.h"
 #include "session/recovery.h"
@@ -35,7 +36,8 @@ typedef struct session {
     wj_live live;
     wj_osc osc;
     wj_midi_mapper midi;
-    wj_web *web; // NULL without --http
+    wj_web *web;             // NULL without --http
+    wj_announcer *announcer; // NULL without --announce
     wj_server server;
     wj_state state;
     wj_watch watch;
@@ -275,6 +277,9 @@ static wj_status play(session *self, wj_preset **first, wj_error *error)
     const wj_web_host web_host = {options->name, self->state.root, &self->osc, &self->live};
     if (options->http)
         WJ_TRY(wj_web_open(options->http, web_host, &self->web, error));
+    if (options->uses_mdns)
+        WJ_TRY(wj_announcer_open(options->name, self->osc.outbox.fd >= 0 ? &self->osc.local : NULL,
+                                 wj_web_address(self->web), &self->announcer, error));
     self->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     if (self->signal_fd < 0)
         return wj_fail(error, WJ_FAILED, "cannot wait for signals: %s", strerror(errno));
@@ -359,6 +364,7 @@ wj_status wj_session_play(const wj_session_options *options, wj_engine *engine, 
     if (engine->is_lost || engine->has_stuck_thread)
         return error->status; // NOLINT(clang-analyzer-unix.Malloc): HTTP's threads are still running
 
+    wj_announcer_close(self->announcer);
     wj_web_free(self->web);
     wj_osc_close(&self->osc);
     wj_recovery_free(&self->recovery);

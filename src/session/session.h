@@ -18,7 +18,7 @@ typedef struct wj_session_options {
     const char *state_path, *stats_path; // may be NULL; the caller writes the second
     double wait_s;                       // for the first JACK server; may be infinite
     wj_access access;
-    bool early_context, watch;
+    bool early_context, watch, uses_mdns;
     wj_live_options live;
     const char *announcement; // logged once the preset has proved good; may be empty
     wj_mover mover;           // may be zeroed

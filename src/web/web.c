@@ -107,8 +107,8 @@ static wj_status start(wj_web *web, wj_peer *local, wj_error *error)
         return refuse_endpoint(local, "CivetWeb did not start", error);
     mg_set_request_handler(web->context, "/", on_request, web);
     wj_websockets_set_handlers(&web->websockets, web->context);
-    web->port = port.port;
     wj_peer_set_port(local, port.port);
+    web->local = *local;
     return WJ_OK;
 }
 
@@ -132,6 +132,11 @@ wj_status wj_web_open(const char *endpoint, wj_web_host host, wj_web **opened, w
     WJ_TRY(start(web, &local, error));
     wj_log("the page and OSCQuery are at http://%s/", wj_peer_say(&local).text);
     return WJ_OK;
+}
+
+const wj_peer *wj_web_address(const wj_web *web)
+{
+    return web ? &web->local : NULL;
 }
 
 int wj_web_fd(const wj_web *web)
@@ -163,7 +168,7 @@ void wj_web_free(wj_web *web)
     if (!web)
         return;
     if (web->context) {
-        wj_shut_down_sockets(web->port);
+        wj_shut_down_sockets(wj_port_of(&web->local));
         mg_stop(web->context);
     }
     mg_exit_library();

@@ -17,7 +17,7 @@ typedef struct wj_web {
     wj_web_host host;
     char names[3][256]; // that the Host header may have
     struct mg_context *context;
-    int port;
+    wj_peer local;
     wj_work_queue queue;
     wj_viewer *viewer;
     wj_websockets websockets;
