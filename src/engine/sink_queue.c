@@ -75,12 +75,12 @@ static wj_status fill(slot *next, const wj_shape *shape, wj_stream *stream, cons
                       wj_error *error)
 {
     const wj_backend *source = next->source;
-    const size_t count = batch->count;
+    const size_t count = batch->count, bytes = wj_batch_bytes(shape, batch);
     next->batch =
         (wj_batch){count, next->data, memcpy(next->stamps, batch->stamps, count * sizeof(wj_stamp)),
                    batch->details ? memcpy(next->details, batch->details, count * sizeof(wj_details)) : NULL,
                    memcpy(next->axes, batch->axes, shape->rank * sizeof(wj_axis))};
-    WJ_TRY(source->copy(source, stream, next->data, batch->data, wj_batch_bytes(shape, batch), error));
+    WJ_TRY(source->copy(source, stream, next->data, batch->data, bytes, error));
     return source->is_device ? source->device->mark(source, stream, &next->mark, error) : WJ_OK;
 }
 

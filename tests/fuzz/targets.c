@@ -77,6 +77,11 @@ static void parse_acoular(const char *path)
     if (is_accepted(wj_acoular_load_mics(path, &table, &error)))
         require(table.rows > 0 && !isnan(table.cells[3 * table.rows - 1]));
     free(table.cells);
+}
+
+static void parse_calibration(const char *path)
+{
+    wj_table table;
     if (is_accepted(wj_acoular_load_factors(path, &table, &error)))
         require(table.rows > 0 && !isnan(table.cells[table.rows - 1]));
     free(table.cells);
@@ -336,8 +341,10 @@ const fuzz_target fuzz_targets[] = {
 #ifdef WJ_HAS_XML
     {"acoular", parse_acoular,
      SEED("<?xml version=\"1.0\"?>\n<MicArray name=\"a\" unit=\"mm\">\n<pos Name=\"1\" x=\"60\" y=\"0.5\" "
-          "z=\"0\" factor=\"0.8\"/>\n"
-          "<pos x=\"-2e1\" y=\"5 cm\" z=\"1\" factor=\"2\"/>\n</MicArray>\n")},
+          "z=\"0\"/>\n"
+          "<pos x=\"-2e1\" y=\"5 cm\" z=\"1\"/>\n</MicArray>\n")},
+    {"calibration", parse_calibration,
+     SEED("<Calib><pos Name=\"1\" factor=\"0.8\"/><pos factor=\"2e1\"/></Calib>")},
 #endif
     {"eq", parse_eq,
      SEED("Filter Settings file\nNotes: x\nEqualiser: Generic\nPreamp: -6,5 dB\nChannel: L\n"

@@ -120,8 +120,8 @@ def stall(process):
     process.send_signal(signal.SIGCONT)
 
 
-@pytest.mark.parametrize("ending", [
-    "interrupt", *(pytest.param(name, marks=pytest.mark.full) for name in ("whole", "xrun", "suspend"))])
+@pytest.mark.full
+@pytest.mark.parametrize("ending", ["interrupt", "whole", "xrun", "suspend"])
 def test_only_the_band_and_the_level_leave_the_port(cpu_rig, ending):
     host = cpu_rig.play(cpu_rig.program.preset(WIRE, inputs=1), period=4096)
     with cpu_rig.recording(np.zeros((1, 100)), 1, 4096) as heard:

@@ -14,7 +14,7 @@ GAIN = {"plugin": "gain"}
 
 
 @pytest.mark.parametrize("arguments, name", [
-    (["plugins", "covnolve"], "convolve"), (["plugins", "mixer"], "mix"), (["plugins", "compressor"], None),
+    (["plugins", "covnolve"], "convolve"), (["plugins", "mixer"], "mix"), (["plugins", "de-esser"], None),
     (["plugins", "fq"], None), (["check", "revreb"], "reverb"), (["check", "presett"], "preset"),
     (["bench", "revreb"], "reverb"), (["check", "banjo"], None), (["chekc"], "check"), (["play"], None),
     (["version"], "--version"), (["check", "reverb", "--verbose"], None), (["check", "reverb", "--rtae=8000"], "rate"),
