@@ -42,7 +42,7 @@ def pytest_terminal_summary(terminalreporter):
     results = terminalreporter.stats
     passed, skipped = results.get("passed", []), results.get("skipped", [])
     failed = results.get("failed", []) + results.get("error", [])
-    gpu_skipped = sum("gpu" in report.keywords for report in skipped)
+    gpu_skipped = sum("gpu" in getattr(report, "keywords", ()) for report in skipped)
     terminalreporter.write_line(f"GPU cases skipped: {gpu_skipped}")
     tally = os.environ.get("WARPJACK_TEST_TALLY")
     if tally and "PYTEST_XDIST_WORKER" not in os.environ:

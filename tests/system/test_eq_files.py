@@ -95,7 +95,7 @@ def test_real_exports(wj, name, preamp_db, bands):
 
 
 @pytest.mark.parametrize("line, saying", [
-    ("Include: more.txt", "there is no file"),
+    ("Include: more.txt", "is missing or lies outside"),
     ("Include: C:\\Program Files\\EqualizerAPO\\config\\more.txt", "give only its name"),
     ("Include: http://127.0.0.1:9/more.txt", "give only its name"),
     ("Include: ./eq.txt", "in a cycle"),

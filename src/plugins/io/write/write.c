@@ -1,4 +1,3 @@
-#include "base/batch.h"
 #include "base/message.h"
 #include "formats/names.h"
 #include "plugins/builtin.h"
@@ -167,12 +166,14 @@ static wj_status keep_all(wj_node *node, const wj_batch *batch)
 static wj_status keep_last(wj_node *node, const wj_batch *batch)
 {
     wj_writer *self = node->setup;
-    const wj_batch last = wj_batch_part(batch, node->in_shape, batch->count - 1, 1);
-    self->last = frame_of(node->in_shape, &last, 0);
+    const wj_shape *shape = node->in_shape;
+    const size_t bytes = wj_shape_bytes(shape);
+    self->last = frame_of(shape, batch, batch->count - 1);
     if (self->streams)
         return wj_saving_put(node, &self->last, 0);
     self->count = 0; // if the device fails now, there is no whole frame to save
-    WJ_TRY(node->host->download(node, self->last_data, last.data, wj_batch_bytes(node->in_shape, &last)));
+    WJ_TRY(node->host->download(node, self->last_data, self->last.data,
+                                shape->columns ? bytes / shape->axes[0].count * self->last.rows : bytes));
     self->last.data = self->last_data;
     self->count = 1;
     return WJ_OK;

@@ -150,7 +150,7 @@ static wj_status take_pulse(wj_node *node, const wj_complex *profile, wj_stamp s
     wj_sar_echo echo = {.range_start_m = range->start, .bins_per_m = 1 / range->step, .time_s = stamp.time_s};
     if (setup->wait)
         return pair_pulse(node, profile, stamp.index, echo);
-    if (isnan(time_s)) {
+    if (setup->times && isnan(time_s)) {
         wj_flight_pass_over(node, &self->flight);
         return WJ_OK;
     }
