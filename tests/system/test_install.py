@@ -61,7 +61,8 @@ def test_the_man_page_has_every_option(installed, prefix):
 
 
 @pytest.mark.parametrize("line, expected", [
-    ("re", "render response"), ("run --ba", "--backend"), ("run demo --backend c", "cuda cpu"), ("run --deadline ", "none"),
+    ("re", "render response"), ("run --ba", "--backend"), ("run demo --backend c", "cuda cpu"),
+    ("run --deadline ", "none"),
     ("run r", "rail-sar range-doppler range-time reverb-64 reverb room-correction rig.yaml"), ("doctor ", ""),
     ("render reverb -i r", "rig.yaml"), ("run --watch ri", "rig.yaml"), ("run --name r", ""),
     ("plugins --validate li", "limiter"), ("bench matrix-2", "matrix-256"), ("render --in", "--input"),

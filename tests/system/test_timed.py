@@ -102,8 +102,9 @@ def test_a_value_in_the_bundle_of_a_timed_cue_is_never_early(cpu, cpu_rig, addre
     cpu_rig.start_server(PERIOD)
     clock = cpu_rig.spawn([TOOLS / "jack_clock"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
     assert clock.stdout.readline() == b"started\n"
-    nodes = {"one": {"plugin": "accumulator", "start": 1, "increment": 0, "limit": 2}, "level": {"plugin": "gain"}}
-    host = cpu_rig.play(cpu.preset(nodes, inputs=1, output=["level", "in"], connect={"in": "clock:out"}))
+    nodes = {"one": {"plugin": "accumulator", "start": 1, "increment": 0, "limit": 2}, "level": {"plugin": "gain"},
+             "cycle": {"plugin": "gain", "from": "in", "gain_db": -100}}  # a lowered volume clips large numbers
+    host = cpu_rig.play(cpu.preset(nodes, inputs=1, output=["level", "cycle"], connect={"in": "clock:out"}))
     host.osc.command("/host/prepare", "preset")
     host.wait_for_periods(50)
     with cpu_rig.recording(np.zeros((0, 1)), 2, RATE // 20) as result:
@@ -113,7 +114,7 @@ def test_a_value_in_the_bundle_of_a_timed_cue_is_never_early(cpu, cpu_rig, addre
     times = np.frombuffer(clock.communicate(timeout=PATIENCE_S)[0]).reshape(-1, 2)
     level, cycles = result[0]
     first = np.flatnonzero(np.diff(level) < 0)[0] + 1
-    cycle = round(cycles[first] / (level[first] if address == "/host/volume_db" else 1))
+    cycle = round(1e5 * cycles[first] / (level[first] if address == "/host/volume_db" else 1))
     assert times[cycle, 1] + CLOCKS_DIFFER_S >= at
 
 
