@@ -41,6 +41,7 @@ static void say_in_one_line(const char *log, bool has_place, wj_error *error)
     if (has_place && strncmp(start, " (file", 6) == 0 && strchr(start, ')'))
         start = strchr(start, ')') + 1;
     start += strspn(start, " :\n");
+    const char *subject = strncmp(start, "in ", 3) == 0 ? "a mistake " : "";
     for (; *start && length < MOST_CHARACTERS; start++)
         if (!isspace((unsigned char)*start))
             text[length++] = *start;
@@ -48,8 +49,8 @@ static void say_in_one_line(const char *log, bool has_place, wj_error *error)
             text[length++] = ' ';
     while (length > 0 && (text[length - 1] == ' ' || (*start && (unsigned char)text[length - 1] >= 0x80)))
         length--;
-    (void)wj_fail(error, WJ_BAD_INPUT, "%s%.*s%s", strncmp(text, "in ", 3) == 0 ? "a mistake " : "",
-                  (int)length, text, *start ? "..." : "");
+    text[length] = '\0';
+    (void)wj_fail(error, WJ_BAD_INPUT, "%s%s%s", subject, text, *start ? "..." : "");
 }
 
 // The start of the next statement at the top level.
