@@ -3,8 +3,10 @@
 #include "base/message.h"
 #include "formats/file.h"
 #include "preset/alternatives.h"
+#include "preset/json_numbers.h"
 #include "preset/json_text.h"
 #include "preset/reader.h"
+#include "preset/spared_levels.h"
 #include "preset/turns.h"
 
 #include <limits.h>
@@ -16,27 +18,6 @@ enum { FURTHEST_MOVE = 64 };
 
 static const char this_run_only[] = "this_run_only";
 
-// Choices go by name, since their numbers may change in another release.
-static json_t *number_to_json(const wj_param *param, double number)
-{
-    const char *word = wj_param_word(param, number);
-    return word ? json_string(word) : json_real(number);
-}
-
-static json_t *numbers_to_json(const wj_param *param, const wj_value *value)
-{
-    if (wj_numbers_agree(value->numbers, value->count) && !param->length && !(param->flags & WJ_LIST))
-        return number_to_json(param, value->numbers[0]);
-    json_t *list = json_array();
-    for (size_t i = 0; i < value->count; i++)
-        json_array_append_new(list, number_to_json(param, value->numbers[i]));
-    if (json_array_size(list) == value->count)
-        return list;
-    json_decref(list);
-    return NULL;
-}
-
-// NULL only if there is no memory.
 static json_t *to_json(const wj_target *target)
 {
     const wj_param *param = target->param;
@@ -45,7 +26,7 @@ static json_t *to_json(const wj_target *target)
     if ((!value->given && !wj_param_has_default(param)) || wj_param_is_trigger(param))
         return json_null();
     if (wj_target_has_numbers(target))
-        return numbers_to_json(param, value);
+        return wj_numbers_to_json(param, value);
     if (param->type != WJ_RECORD && !is_list) {
         char real[PATH_MAX]; // the same from any working directory
         return wj_text_to_json(param->type == WJ_FILE_IN &&
@@ -122,75 +103,7 @@ static json_t *record_entry(const wj_preset *preset, size_t node)
     return make_entry(spec, keys, noted);
 }
 
-// What going back does to the keys that may be levels.
-typedef struct sparing {
-    bool may_lower;
-    size_t lowered; // how many keys it has
-} sparing;
-
-// Plugins give their levels and mutes any name, and often no unit.
-static bool may_be_level(const wj_param *param)
-{
-    return param->type != WJ_CHOICE && (!param->unit || !*param->unit || strcmp(param->unit, "%") == 0 ||
-                                        wj_param_is_level(param) || wj_param_is_factor(param));
-}
-
-static bool is_lower(const wj_param *param, double number, double other)
-{
-    if (strcmp(param->name, "mute") == 0)
-        return number > other;
-    return (number < other || wj_param_is_factor(param)) &&
-           (fabs(number) < fabs(other) || wj_param_is_level(param));
-}
-
-static json_t *spare_numbers(const wj_target *target, const json_t *other, sparing *rule)
-{
-    wj_value picked = *target->value;
-    bool has_lowered = false;
-    if (!(picked.numbers = calloc(picked.count + 1, sizeof(double))))
-        return NULL;
-    for (size_t i = 0; i < picked.count; i++) {
-        const json_t *item = json_is_array(other) ? json_array_get(other, i) : other;
-        const double number = target->value->numbers[i], theirs = json_number_value(item);
-        const bool lowers =
-            rule->may_lower && json_is_number(item) && is_lower(target->param, theirs, number);
-        picked.numbers[i] = lowers ? theirs : number;
-        has_lowered |= lowers;
-    }
-    rule->lowered += has_lowered;
-    json_t *result = numbers_to_json(target->param, &picked);
-    free(picked.numbers);
-    return result;
-}
-
-// `other`, but with the target's own levels.
-static json_t *spare_levels(const wj_target *target, json_t *other, sparing *rule)
-{
-    if (wj_target_has_numbers(target)) {
-        const bool is_set =
-            target->value->count > 0 && (target->value->given || wj_param_has_default(target->param));
-        return is_set && may_be_level(target->param) && !wj_param_is_trigger(target->param) &&
-                       target->param->flags & WJ_LIVE
-                   ? spare_numbers(target, other, rule)
-                   : json_incref(other);
-    }
-    if (!other || !(target->param->flags & WJ_LIVE) || json_is_null(other))
-        return json_incref(other);
-    json_t *picked = json_copy(other);
-    for (size_t i = 0, count = wj_target_children(target); i < count; i++) {
-        const wj_target child = wj_target_child(target, i);
-        json_t *part = spare_levels(
-            &child, child.is_item ? json_array_get(other, i) : json_object_get(other, child.param->name),
-            rule);
-        if (part && child.is_item)
-            json_array_set_new(picked, i, part);
-        else if (part)
-            json_object_set_new(picked, child.param->name, part);
-    }
-    return picked;
-}
-
-static json_t *spare(const json_t *entry, const wj_preset *preset, size_t node, sparing *rule)
+static json_t *spare(const json_t *entry, const wj_preset *preset, size_t node, wj_level_rule *rule)
 {
     const wj_node_spec *spec = &preset->nodes[node];
     const char *plugin = json_string_value(json_object_get(entry, "plugin"));
@@ -207,7 +120,7 @@ static json_t *spare(const json_t *entry, const wj_preset *preset, size_t node, 
         json_t *other =
             change ? json_incref(json_object_get(change, "value")) : written_to_json(preset, target);
         json_t *picked = sounds && row == spec->rows - 1 ? to_json(&target) // its bypass
-                         : sounds && rule                ? spare_levels(&target, other, rule)
+                         : sounds && rule                ? wj_spare_levels(&target, other, rule)
                                                          : json_incref(other);
         noted = json_equal(picked, other) || note_value(keys, preset, target, json_incref(picked));
         json_decref(picked);
@@ -218,12 +131,12 @@ static json_t *spare(const json_t *entry, const wj_preset *preset, size_t node, 
 
 json_t *wj_changes_spare(const json_t *entry, const wj_preset *preset, size_t node, wj_sparing how)
 {
-    sparing rule = {.may_lower = how == WJ_LOWER_ONE_LEVEL};
+    wj_level_rule rule = {.may_lower = how == WJ_LOWER_ONE_LEVEL};
     json_t *spared = spare(entry, preset, node, how == WJ_SPARE_ONLY_BYPASS ? NULL : &rule);
     if (rule.lowered <= 1)
         return spared;
     json_decref(spared);
-    return spare(entry, preset, node, &(sparing){0});
+    return spare(entry, preset, node, &(wj_level_rule){0});
 }
 
 wj_status wj_changes_put(json_t *changes, const char *name, json_t *entry, wj_error *error)
