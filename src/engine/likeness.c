@@ -152,8 +152,10 @@ bool wj_is_unchanged(const wj_graph *old_graph, const wj_vertex *old, const wj_g
                      const wj_vertex *vertex, const wj_shape *in_shape)
 {
     const wj_plugin *plugin = vertex->spec->plugin;
-    if (old->instance->has_ended &&
-        (old->instance->has_failed || !consumers_match(old_graph, old, graph, vertex)))
+    const bool has_ended = old->instance->has_ended;
+    if (has_ended && old->instance->has_failed)
+        return false;
+    if ((has_ended || old->instance->node.can_start_again) && !consumers_match(old_graph, old, graph, vertex))
         return false;
     // What a delay or a reverb holds from before a crossover must not come out behind it.
     if (old->lineage != vertex->lineage && !(plugin->flags & WJ_OBSERVES))

@@ -73,7 +73,7 @@ typedef struct wj_node_facts {
     uint64_t handle;
     uint64_t tail_frames, length_frames, coefficient_bytes;
     uint32_t out_channels, latency_frames;
-    uint32_t takes_midi, makes_midi, instances;
+    uint32_t takes_midi, makes_midi, instances, can_start_again;
 } wj_node_facts;
 
 typedef struct wj_hop_call {

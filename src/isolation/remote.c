@@ -219,6 +219,7 @@ wj_status wj_remote_configure(wj_node *node, const wj_stand_in *stand_in, const 
     node->coefficient_bytes = facts.coefficient_bytes;
     node->takes_midi = facts.takes_midi;
     node->makes_midi = facts.makes_midi;
+    node->can_start_again = facts.can_start_again;
     node->instances = facts.instances;
     if (node->instances > WJ_MAX_CHANNELS)
         return wj_fail(node->error, WJ_FAILED, "the plugin set more than %d 'instances'", WJ_MAX_CHANNELS);

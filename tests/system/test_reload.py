@@ -346,7 +346,23 @@ def test_a_file_that_has_been_read_is_read_again_for_a_new_node(cpu, cpu_rig):
         host = host or cpu_rig.play(preset)
         host.osc.command("/host/reload")
         wait_until((cpu.folder / name).exists, name)
-        assert np.array_equal(cpu.load(name), noise(3, 4))
+        wait_until(lambda: np.array_equal(cpu.load(name), noise(3, 4)), "the frames")
+
+
+@pytest.mark.parametrize("source", [{"plugin": "read", "file": "in.npy"},
+                                    {"plugin": "phantom", "columns": 4, "views": 3000}], ids=["read", "phantom"])
+def test_a_source_that_is_part_way_through_starts_again_for_a_new_node(cpu, cpu_rig, source):
+    np.save(cpu.folder / "in.npy", noise(3000, 4))
+    nodes = {"source": source, "slow": {"plugin": "stalling", "isolate": False}}
+    (cpu.folder / "stall").touch()
+    host = cpu_rig.play(cpu.preset(nodes))
+    host.wait_for_log("stalling")
+    cpu.preset({**nodes, "save": {"plugin": "write", "from": "source", "file": "all.npy", "keep": "all"}})
+    host.osc.send("/host/reload")
+    host.osc.status()  # so the load has begun
+    (cpu.folder / "stall").unlink()
+    wait_until((cpu.folder / "all.npy").exists, "the recording")
+    wait_until(lambda: len(cpu.load("all.npy")) == 3000, "all the frames")
 
 
 def test_parts_of_lists_keep_their_values_through_edits_and_a_restart(cpu, cpu_rig):

@@ -144,7 +144,8 @@ static void configure(wj_ipc *in, wj_ipc *out)
     const wj_node *node = guest->instance ? &guest->instance->node : &(wj_node){0};
     wj_node_facts facts = {(uintptr_t)guest,        node->tail_frames,  node->length_frames,
                            node->coefficient_bytes, node->out_channels, node->latency_frames,
-                           node->takes_midi,        node->makes_midi,   node->instances};
+                           node->takes_midi,        node->makes_midi,   node->instances,
+                           node->can_start_again};
     WJ_IPC_CARRY(out, facts);
     // The host reads it only from a plugin that makes frames. That of a refusal may be anything.
     const bool has_shape = error.status == WJ_OK && guest->spec.plugin->output == WJ_PORT_FRAMES;

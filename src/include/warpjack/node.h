@@ -152,6 +152,9 @@ struct wj_node {
     // Set by the host before `configure`: the node will be created but never run, so it need not take a port.
     // It is never set in a child process.
     bool is_only_checked;
+    // Set by `configure` of a source of frames that would give the same ones if it were made anew, as from a
+    // file. A load then starts it again if a node behind it is new, so that this one gets all the frames.
+    bool can_start_again;
 };
 
 static inline void *wj_allocate(wj_node *node, wj_memory memory, size_t count, size_t size)

@@ -115,6 +115,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     const char *path = file->text;
     if (strcmp(path, "-") == 0)
         return wj_reception_configure(node, file, keys, true);
+    node->can_start_again = true;
     if (wj_has_extension(path, WJ_SIGMF_META) || wj_has_extension(path, WJ_SIGMF_DATA))
         return wj_configure_sigmf(node, file, keys);
     if (wj_has_extension(path, ".sigmf"))

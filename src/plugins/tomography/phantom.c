@@ -154,6 +154,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     WJ_TRY(aim_rays(node, values, scene));
     WJ_TRY(place_ellipsoids(node, &values[ELLIPSOIDS], self));
     describe_views(node->out_shape, scene, wj_number(&values[WJ_GANTRY_PIXEL]));
+    node->can_start_again = true;
     return place_views(node, values, self);
 }
 
