@@ -14,7 +14,8 @@ wrapped = '-Wl,--wrap=malloc,--wrap=calloc,--wrap=posix_memalign,--wrap=free'
 test('allocation', executable('test_allocation', 'unit/test_allocation.c', link_with: unit_support,
   link_args: wrapped, dependencies: [host, cmocka]))
 
-fuzz_targets = static_library('fuzz_targets', 'fuzz/imports.c', 'fuzz/streams.c', 'fuzz/targets.c',
+fuzz_targets = static_library('fuzz_targets', 'fuzz/imports.c', 'fuzz/input.c', 'fuzz/presets.c', 'fuzz/streams.c',
+  'fuzz/targets.c',
   dependencies: [host, has_datasets ? size_checks : []])
 executable('mutate', 'fuzz/mutate.c', link_with: fuzz_targets, dependencies: host)
 if '-fsanitize=fuzzer-no-link' in get_option('c_args')

@@ -2,13 +2,9 @@
 
 #include "base/clock.h"
 #include "formats/sigmf.h"
+#include "input.h"
 #include "net/board.h"
 #include "net/sequencer.h"
-#include "targets.h"
-
-#include <stdlib.h>
-
-#define require(promise) ((promise) ? (void)0 : (fprintf(stderr, "broken: %s\n", #promise), abort()))
 
 enum { PAUSE = 255 };
 
@@ -69,11 +65,7 @@ void fuzz_packets(const char *path)
 void fuzz_sigmf(const char *path)
 {
     wj_sigmf meta;
-    wj_error error = {0};
-    const wj_status status = wj_sigmf_load(path, &meta, &error);
-    require(status == WJ_OK || (status == WJ_BAD_INPUT && error.message[0]));
-    fuzz_accepted += status == WJ_OK;
-    if (status == WJ_OK) {
+    if (fuzz_is_accepted(wj_sigmf_load(path, &meta, &fuzz_error))) {
         require(wj_scalar_is_known(meta.part) && meta.channels > 0 && meta.capture_count > 0);
         require(meta.shape.rank <= WJ_MAX_AXES && wj_shape_elements(&meta.shape) > 0);
         for (size_t i = 1; i < meta.capture_count; i++)

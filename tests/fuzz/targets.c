@@ -17,38 +17,19 @@
 #include "formats/text.h"
 #include "formats/tiff_read.h"
 #include "imports.h"
-#include "plugins/builtin.h"
-#include "preset/changes.h"
+#include "input.h"
+#include "presets.h"
 #include "streams.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#define require(promise) ((promise) ? (void)0 : (fprintf(stderr, "broken: %s\n", #promise), abort()))
-
-enum { MOST_BYTES = 1 << 16 };
-
-size_t fuzz_accepted;
-static wj_error error;
-static _Alignas(8) char input[MOST_BYTES + 1];
-static size_t input_size;
-
-// A refusal must be for the input's sake, and must say why.
-static bool is_accepted(wj_status status)
-{
-    require(status == WJ_OK || (status == WJ_BAD_INPUT && error.message[0]));
-    fuzz_accepted += status == WJ_OK;
-    return status == WJ_OK;
-}
 
 static void parse_table(const char *path)
 {
     const wj_table_layout layout = {(const char *[]){"x", "y", "z", "reference_range"}, 4, 3, WJ_METRES};
     wj_table table;
-    if (!is_accepted(wj_table_load(path, layout, &table, &error)))
+    if (!fuzz_is_accepted(wj_table_load(path, layout, &table, &fuzz_error)))
         return;
     require(table.rows > 0);
     for (size_t i = 0; i < table.rows * layout.count; i++)
@@ -59,7 +40,7 @@ static void parse_table(const char *path)
 static void parse_events(const char *path)
 {
     wj_events events;
-    const size_t count = is_accepted(wj_events_load(path, &events, &error)) ? events.count : 0;
+    const size_t count = fuzz_is_accepted(wj_events_load(path, &events, &fuzz_error)) ? events.count : 0;
     for (size_t i = 0; i < count; i++) {
         const wj_event *event = &events.at[i];
         require(isfinite(event->time_s) && event->time_s >= (i > 0 ? event[-1].time_s : 0));
@@ -74,7 +55,7 @@ static void parse_events(const char *path)
 static void parse_acoular(const char *path)
 {
     wj_table table;
-    if (is_accepted(wj_acoular_load_mics(path, &table, &error)))
+    if (fuzz_is_accepted(wj_acoular_load_mics(path, &table, &fuzz_error)))
         require(table.rows > 0 && !isnan(table.cells[3 * table.rows - 1]));
     free(table.cells);
 }
@@ -82,7 +63,7 @@ static void parse_acoular(const char *path)
 static void parse_calibration(const char *path)
 {
     wj_table table;
-    if (is_accepted(wj_acoular_load_factors(path, &table, &error)))
+    if (fuzz_is_accepted(wj_acoular_load_factors(path, &table, &fuzz_error)))
         require(table.rows > 0 && !isnan(table.cells[table.rows - 1]));
     free(table.cells);
 }
@@ -92,7 +73,8 @@ static void parse_angles(const char *path)
 {
     wj_angles angles;
     const size_t count =
-        is_accepted(wj_angles_load(path, MOST_BYTES, input_size % 8, &angles, &error)) ? angles.count : 0;
+        fuzz_is_accepted(wj_angles_load(path, MOST_BYTES, fuzz_size % 8, &angles, &fuzz_error)) ? angles.count
+                                                                                                : 0;
     for (size_t i = 0; i < count; i++)
         require(isfinite(angles.degrees[i]));
     free(angles.degrees);
@@ -101,7 +83,7 @@ static void parse_angles(const char *path)
 static void parse_coefficients(const char *path)
 {
     wj_coefficients filter;
-    if (!is_accepted(wj_coefficients_load(path, &filter, &error)))
+    if (!fuzz_is_accepted(wj_coefficients_load(path, &filter, &fuzz_error)))
         return;
     require(filter.count > 0 && filter.rate_hz >= 0);
     for (size_t i = 0; i < filter.channels * filter.count; i++)
@@ -117,9 +99,9 @@ static wj_status admit_nothing(const wj_eq_source *source, const char *path, wj_
 
 static void parse_eq(const char *path)
 {
-    const wj_eq_source source = {path, 48000, 2, input_size % 2, admit_nothing};
+    const wj_eq_source source = {path, 48000, 2, fuzz_size % 2, admit_nothing};
     wj_eq_file file;
-    const size_t count = is_accepted(wj_eq_file_load(&source, &file, &error)) ? file.count : 0;
+    const size_t count = fuzz_is_accepted(wj_eq_file_load(&source, &file, &fuzz_error)) ? file.count : 0;
     for (size_t i = 0; i < count; i++) {
         const wj_band band = file.filters[i].band;
         require(band.hz > 0 && band.hz < 24000 && band.q > 0 && isfinite(band.q + band.gain_db));
@@ -131,9 +113,9 @@ static void parse_array(const char *path)
 {
     static double values[2 * MOST_BYTES];
     wj_array array;
-    if (is_accepted(wj_array_open(&array, path, &error)))
+    if (fuzz_is_accepted(wj_array_open(&array, path, &fuzz_error)))
         require(array.count <= MOST_BYTES &&
-                wj_array_read_doubles(&array, 0, array.count, values, &error) == WJ_OK);
+                wj_array_read_doubles(&array, 0, array.count, values, &fuzz_error) == WJ_OK);
     wj_array_close(&array);
 }
 
@@ -141,11 +123,11 @@ static void parse_raw(const char *path)
 {
     static float samples[MOST_BYTES];
     const size_t formats = sizeof(const char *[]){WJ_RAW_FORMAT_NAMES} / sizeof(char *);
-    const size_t format = (uint8_t)input[0] % formats;
+    const size_t format = (uint8_t)fuzz_bytes[0] % formats;
     wj_sound_reader raw;
-    const wj_status status = wj_raw_open(&raw, path, format, 2, &error);
+    const wj_status status = wj_raw_open(&raw, path, format, 2, &fuzz_error);
     require(status != WJ_OK || 2 * raw.frames <= MOST_BYTES);
-    is_accepted(status == WJ_OK ? wj_raw_read(&raw, format, samples, &error) : status);
+    fuzz_is_accepted(status == WJ_OK ? wj_raw_read(&raw, format, samples, &fuzz_error) : status);
     wj_sound_close(&raw);
 }
 
@@ -153,15 +135,15 @@ static wj_status read_and_rewind(wj_sound_reader *sound)
 {
     static float samples[MOST_BYTES];
     const size_t room = MOST_BYTES / sound->channels, frames = sound->frames < room ? sound->frames : room;
-    WJ_TRY(wj_sound_read(sound, samples, frames, frames, &error));
-    return wj_sound_seek(sound, 0, &error);
+    WJ_TRY(wj_sound_read(sound, samples, frames, frames, &fuzz_error));
+    return wj_sound_seek(sound, 0, &fuzz_error);
 }
 
 static void parse_sound(const char *path)
 {
     wj_sound_reader sound;
-    const wj_status status = wj_sound_open(&sound, path, &error);
-    is_accepted(status == WJ_OK ? read_and_rewind(&sound) : status);
+    const wj_status status = wj_sound_open(&sound, path, &fuzz_error);
+    fuzz_is_accepted(status == WJ_OK ? read_and_rewind(&sound) : status);
     wj_sound_close(&sound);
 }
 
@@ -169,8 +151,8 @@ static void parse_sound(const char *path)
 static void parse_mp3(const char *path)
 {
     wj_sound_reader sound = {.path = path};
-    const wj_status status = wj_mp3_open(&sound, &error);
-    is_accepted(status == WJ_OK ? read_and_rewind(&sound) : status);
+    const wj_status status = wj_mp3_open(&sound, &fuzz_error);
+    fuzz_is_accepted(status == WJ_OK ? read_and_rewind(&sound) : status);
     wj_sound_close(&sound);
 }
 
@@ -178,11 +160,11 @@ static void parse_tiff(const char *path)
 {
     static float pixels[MOST_BYTES];
     wj_tiff tiff;
-    if (!is_accepted(wj_tiff_open(&tiff, path, NULL, &error)))
+    if (!fuzz_is_accepted(wj_tiff_open(&tiff, path, NULL, &fuzz_error)))
         return;
     const double count = (double)tiff.pages * tiff.page.height * tiff.page.width;
     if (count <= MOST_BYTES)
-        require(wj_tiff_read(&tiff, (size_t)count, pixels, &error) == WJ_OK || error.message[0]);
+        require(wj_tiff_read(&tiff, (size_t)count, pixels, &fuzz_error) == WJ_OK || fuzz_error.message[0]);
     wj_tiff_close(&tiff);
 }
 
@@ -192,7 +174,7 @@ static void parse_matlab(const char *path)
 {
     FILE *file = fopen(path, "rb");
     require(file);
-    fuzz_accepted += !(memchr(input, 0, 4) ? wj_find_mat4_fault : wj_find_mat5_fault)(file);
+    fuzz_accepted += !(memchr(fuzz_bytes, 0, 4) ? wj_find_mat4_fault : wj_find_mat5_fault)(file);
     fclose(file);
 }
 
@@ -213,110 +195,54 @@ static void parse_file_names(const char *path)
     static struct dirent entries[MOST_FILES];
     struct dirent *forward[MOST_FILES], *backward[MOST_FILES];
     size_t count = 0;
-    for (char *rest = input; rest && count < MOST_FILES; count++) {
+    for (char *rest = fuzz_bytes; rest && count < MOST_FILES; count++) {
         snprintf(entries[count].d_name, sizeof entries[count].d_name, "%.*s", NAME_MAX, strsep(&rest, "/"));
         forward[count] = backward[MOST_FILES - 1 - count] = &entries[count];
     }
     wj_numbering numbering;
-    if (!is_accepted(wj_files_sort(forward, count, &numbering, &error)))
+    if (!fuzz_is_accepted(wj_files_sort(forward, count, &numbering, &fuzz_error)))
         return;
-    require(wj_files_sort(backward + MOST_FILES - count, count, &numbering, &error) == WJ_OK);
+    require(wj_files_sort(backward + MOST_FILES - count, count, &numbering, &fuzz_error) == WJ_OK);
     for (size_t i = 0; i < count; i++)
         require(strcmp(forward[i]->d_name, backward[MOST_FILES - count + i]->d_name) == 0);
-}
-
-static const char rig[] =
-    "version: 1\ninputs: 2\noutput: [safety.1-2, in]\nconnect: {in: 'a:b_1-2'}\nosc: {send: "
-    "['127.0.0.1:9']}\nnodes:\n"
-    "  level: &level {plugin: gain, gain_db: [-6 dB, 0], mute: no, limits: {gain_db: [-80, 0]}}\n"
-    "  tone: {plugin: eq, bands: [{type: peak, hz: 1e3}, {hz: 50, q: 2}], limits: {bands: {q: [0.5, 4]}}}\n"
-    "  late: {plugin: delay, delay_ms: [12 samples, 343 mm], glide_ms: 5}\n"
-    "  bank: {plugin: oscillator, hz: [100, 200], shape: saw}\n"
-    "  both:\n    plugin: mix\n    from: [tone, bank]\n    matrix: [[1, 0, 1], [0, 1, 1]]\n"
-    "  room: {plugin: convolve, noise: {seconds: 1}}\n  counts: {plugin: histogram, bins: 9, min: 0, max: "
-    "1}\n"
-    "  safety: {plugin: limiter, from: room, locked: true}\n";
-
-// Whatever loads can be noted as changes, and those load again.
-static void load(wj_preset_source source)
-{
-    wj_preset *preset = NULL;
-    source.catalogue = wj_builtin_plugins;
-    if (!is_accepted(wj_preset_load(&source, &preset, &error)))
-        return;
-    json_t *changes = json_object();
-    if (source.changes)
-        wj_changes_apply_live(source.changes, preset);
-    require(wj_changes_record(changes, preset, &error) == WJ_OK &&
-            wj_changes_check(changes, &error) == WJ_OK);
-    wj_preset_free(preset);
-    source.changes = changes;
-    source.setting_count = 0;
-    require(wj_preset_load(&source, &preset, &error) == WJ_OK);
-    wj_preset_free(preset);
-    json_decref(changes);
 }
 
 // No file has such a name, so it must stay as it is.
 static void parse_path(const char *path)
 {
     char typed[PATH_MAX], spelt[PATH_MAX];
-    snprintf(typed, sizeof typed, "%s/%s", path, input);
+    snprintf(typed, sizeof typed, "%s/%s", path, fuzz_bytes);
     memcpy(spelt, typed, sizeof spelt);
-    const bool is_pattern = strchr(input, '{');
-    require(wj_path_respell(spelt, is_pattern, &error) == WJ_OK && strcmp(spelt, typed) == 0);
+    const bool is_pattern = strchr(fuzz_bytes, '{');
+    require(wj_path_respell(spelt, is_pattern, &fuzz_error) == WJ_OK && strcmp(spelt, typed) == 0);
     fuzz_accepted += is_pattern;
-}
-
-static void parse_preset(const char *path)
-{
-    load((wj_preset_source){.path = path});
-}
-
-static void parse_settings(const char *path)
-{
-    (void)path;
-    const char *settings[8];
-    size_t count = 0;
-    for (char *rest = input; rest && count < sizeof settings / sizeof *settings;)
-        settings[count++] = strsep(&rest, "\n");
-    load((wj_preset_source){"rig", rig, .settings = settings, .setting_count = count});
-}
-
-static void parse_state(const char *path)
-{
-    (void)path;
-    json_t *changes = json_loads(input, JSON_DECODE_INT_AS_REAL, NULL);
-    if (changes && wj_changes_check(changes, &error) == WJ_OK)
-        load((wj_preset_source){"rig", rig, .changes = changes});
-    json_decref(changes);
 }
 
 static void parse_midi(const char *path)
 {
     wj_midi_file file;
-    const bool is_accepted = wj_midi_file_load(path, &file, &error) == WJ_OK;
-    for (size_t i = 1; is_accepted && i < file.count; i++)
+    const bool is_read = wj_midi_file_load(path, &file, &fuzz_error) == WJ_OK;
+    for (size_t i = 1; is_read && i < file.count; i++)
         require(file.entries[i].time_s >= file.entries[i - 1].time_s);
-    require(!is_accepted || file.entries[file.count - 1].kind == WJ_ENTRY_END);
-    fuzz_accepted += is_accepted;
+    require(!is_read || file.entries[file.count - 1].kind == WJ_ENTRY_END);
+    fuzz_accepted += is_read;
     free(file.entries);
 }
 
 static void take_message(void *context, const wj_message *message)
 {
     (void)context;
-    require(strlen(message->address) < input_size && message->size <= input_size);
-    require(!message->text || strlen(message->text) < input_size);
+    require(strlen(message->address) < fuzz_size && message->size <= fuzz_size);
+    require(!message->text || strlen(message->text) < fuzz_size);
     require(message->fault || message->count <= WJ_MAX_ARGUMENTS);
 }
 
 static void parse_packet(const char *path)
 {
     (void)path;
-    char *exact = malloc(input_size ? input_size : 1); // so that a read past the end is seen
+    char *exact = malloc(fuzz_size ? fuzz_size : 1); // so that a read past the end is seen
     require(exact);
-    fuzz_accepted += wj_packet_read(memcpy(exact, input, input_size), input_size, take_message, NULL);
+    fuzz_accepted += wj_packet_read(memcpy(exact, fuzz_bytes, fuzz_size), fuzz_size, take_message, NULL);
     free(exact);
 }
 
@@ -399,11 +325,11 @@ const fuzz_target fuzz_targets[] = {
     {"midi", parse_midi,
      SEED("MThd\0\0\0\6\0\1\0\2\0\x60MTrk\0\0\0\x13\0\xff\x51\3\7\xa1\x20\0\xff\x58\4\6\3\x18\10\0\xff\x2f\0"
           "MTrk\0\0\0\x14\0\xf0\2\1\xf7\0\x90\x3c\x40\x81\0\x3c\0\1\xc0\5\0\xff\x2f\0")},
-    {"preset", parse_preset, SEED(rig)},
-    {"settings", parse_settings,
+    {"preset", fuzz_preset, SEED(FUZZ_RIG)},
+    {"settings", fuzz_settings,
      SEED("tone/bands/2/hz=７０ Hz\nboth/matrix/1=[1, 2, 3]\nlevel/gain_db/2=-3\nroom/noise={seconds: "
           "2}\nbank/hz/1=5")},
-    {"state", parse_state,
+    {"state", fuzz_state,
      SEED("{\"both\": {\"plugin\": \"mix\", \"keys\": {\"matrix\": {\"preset\": [[1, 0, 1], [0, 1, 2]], "
           "\"value\": [[5, 0, 1], [0, 1, 2]]}}},"
           "\"bank\": {\"plugin\": \"oscillator\", \"keys\": {\"shape\": {\"preset\": \"saw\", \"value\": "
@@ -439,17 +365,4 @@ const fuzz_target *fuzz_find(const char *name)
             return target;
     fprintf(stderr, "there is no target '%s'\n", name ? name : "");
     exit(EXIT_FAILURE);
-}
-
-void fuzz_run(const fuzz_target *target, const uint8_t *bytes, size_t size)
-{
-    static int fd;
-    char path[32];
-    fd = fd ? fd : memfd_create("input", 0);
-    input_size = size < MOST_BYTES ? size : MOST_BYTES;
-    *(char *)mempcpy(input, bytes, input_size) = '\0';
-    require(ftruncate(fd, 0) == 0 && pwrite(fd, input, input_size, 0) == (ssize_t)input_size);
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    error = (wj_error){0};
-    target->parse(path);
 }
