@@ -74,12 +74,21 @@ bool wj_biquad_is_stable(const double a[3])
     return poles.high * poles.band > 0 && poles.band * poles.low > 0;
 }
 
-static wj_section design_biquad(wj_band band)
+// How much a section's frequencies must be stretched for it to play at another rate. That is exact at the
+// frequency of its poles, the lower one if they are real, or as near to that as both rates leave room for.
+static double stretch_for_rate(double g, double k, double from_hz, double to_hz)
+{
+    const double pole = k > 2 ? 2 * g / (k + sqrt(k * k - 4)) : g;
+    const double exact_hz = fmin(atan(pole) / M_PI * from_hz, 0.42 * fmin(from_hz, to_hz));
+    return tan(M_PI * exact_hz / to_hz) / tan(M_PI * exact_hz / from_hz);
+}
+
+static wj_section design_biquad(wj_band band, double rate_hz)
 {
     const analogue zeros = to_analogue(band.b), poles = to_analogue(band.a);
-    const double g = sqrt(poles.low / poles.high);
-    return transform(g, poles.band * g / poles.low, zeros.high / poles.high, zeros.band * g / poles.low,
-                     zeros.low / poles.low);
+    const double g = sqrt(poles.low / poles.high), k = poles.band * g / poles.low;
+    return transform(g * stretch_for_rate(g, k, band.own_rate_hz, rate_hz), k, zeros.high / poles.high,
+                     zeros.band * g / poles.low, zeros.low / poles.low);
 }
 
 // Zeros on the loudspeaker's poles, and new poles. It is exact halfway between the two frequencies.
@@ -102,7 +111,7 @@ void wj_band_design(wj_band band, double rate_hz, wj_section *sections)
     const bool is_first = band.order == 1;
     switch (band.type) {
     case WJ_BIQUAD:
-        *sections = design_biquad(band);
+        *sections = design_biquad(band, rate_hz);
         break;
     case WJ_LINKWITZ:
         *sections = design_linkwitz(band, rate_hz);

@@ -27,6 +27,7 @@ typedef struct wj_band {
     double hz, gain_db, q;
     double to_hz, to_q; // of a Linkwitz transform
     double b[3], a[3];  // of a biquad
+    double own_rate_hz; // that those are for
 } wj_band;
 
 static inline bool wj_band_has_gain(wj_band_type type)

@@ -352,8 +352,9 @@ wj_status wj_warn_of_gaps_in_locks(const wj_graph *graph, wj_error *error)
         if (vertex->spec->locked && vertex->instance->rates)
             wj_log(
                 "%s has a response that states no rate, so it is tuned by the rate that it first plays at; "
-                "file_rate_hz would lock that too",
-                vertex->spec->name);
+                "%s would lock that too",
+                vertex->spec->name,
+                wj_spec_is_built_in(vertex->spec, "eq") ? "biquad_rate_hz" : "file_rate_hz");
     }
     wj_routes_free(&routes);
     return WJ_OK;

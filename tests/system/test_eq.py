@@ -52,6 +52,23 @@ def test_first_orders_the_linkwitz_transform_and_biquads(wj):
         assert accuracy_db(got, signal.lfilter(b, a, row.astype(float))) > 100, each
 
 
+@pytest.mark.parametrize("rate", [44100, 192000])
+def test_biquads_for_another_rate_keep_their_frequencies(wj, rate):
+    def designs(fs):
+        return [signal.butter(2, 20, "high", fs=fs), signal.butter(2, 3000, "high", fs=fs),
+                signal.butter(2, 17000, fs=fs), signal.butter(1, 300, "high", fs=fs)]
+
+    out_of_reach = signal.butter(2, 0.45 * rate, fs=rate)
+    bands = [{"type": "biquad", "b": b.tolist(), "a": a.tolist(), "channels": i + 1}
+             for i, (b, a) in enumerate([*designs(rate), out_of_reach])]
+    x = noise(len(bands), 8000)
+    x[-1] = np.eye(1, 8000)
+    out = wj.render({"e": {**eq(*bands), "biquad_rate_hz": rate}}, x)
+    for got, row, (b, a) in zip(out, x, designs(48000)):
+        assert accuracy_db(got, signal.lfilter(b, a, row.astype(float))) > 100
+    assert np.abs(signal.freqz(out[-1], worN=[20, 1000, 10000], fs=48000)[1]) == pytest.approx([1] * 3, abs=0.01)
+
+
 def test_bands_for_some_channels_join_those_for_all_and_a_file(wj):
     (wj.folder / "room.txt").write_text("Preamp: -6 dB\nChannel: 2\nFilter: ON PK Fc 500 Hz Gain 4 dB Q 2\n")
     low, both, x = band("lowpass", 900, order=5), band("peak", 200, -5), noise(70, 2000)

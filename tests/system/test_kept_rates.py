@@ -10,6 +10,7 @@ from scipy.io import wavfile
 
 from support.live import end
 from support.program import wait_until
+from support.signals import accuracy_db
 
 FIRST, LATER = 44100, 96000
 STATE = ("--state", "state.json")
@@ -65,6 +66,27 @@ def test_jack_returns_at_another_rate_and_then_at_the_first(wj, rig):
     assert_tuned_to(rig, [FIRST] * 4, FIRST)
     for name in names:
         assert host.log.count(f"{name} states no rate and first played at {FIRST} Hz") == 1
+
+
+def test_a_crossover_of_biquads_stays_in_tune_when_jack_returns_and_after_a_restart(cpu, cpu_rig):
+    def assert_in_tune():
+        heard = cpu_rig.loop(np.eye(1, 1), 1, 4096)[0]
+        assert accuracy_db(heard, signal.sosfilt(design(LATER), np.eye(1, 4096)[0])) > 100
+
+    def design(rate):
+        return signal.butter(4, 2000, "high", fs=rate, output="sos")
+
+    bands = [{"type": "biquad", "b": row[:3], "a": row[3:]} for row in design(FIRST).tolist()]
+    path = cpu.preset({"high": {"plugin": "eq", "bands": bands, "locked": True}}, inputs=1)
+    cpu_rig.start_server(rate=FIRST)
+    host = cpu_rig.play(path, *STATE)
+    assert "redesigned" not in host.log and "biquad_rate_hz would lock" in cpu.run("check", path).stderr
+    bring_jack_back(cpu_rig, host, LATER)
+    assert_in_tune()
+    assert f"band 1 is a biquad that first played at {FIRST} Hz" in host.log
+    host.quit()
+    cpu_rig.play(path, *STATE)
+    assert_in_tune()
 
 
 def test_an_array_that_is_played_keeps_its_pitch(cpu, cpu_rig):

@@ -8,8 +8,11 @@
 
 #include <string.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 enum { MAX_SECTIONS = 512 }; // of a channel
-enum { BANDS, FILE_KEY, SHELF_FC };
+enum { BANDS, FILE_KEY, SHELF_FC, BIQUAD_RATE_HZ };
 enum { MIDDLE, CORNER };
 enum { TYPE, HZ, GAIN_DB, Q, ORDER, CHANNELS, TO_HZ, TO_Q, B, A };
 
@@ -62,13 +65,16 @@ static const wj_param params[] = {
                   .help = "filters and preamp from REW, Equalizer APO or AutoEq, besides the bands"},
     [SHELF_FC] = {"shelf_fc", WJ_CHOICE, .choices = shelf_places,
                   .help = "what Fc is in a file's LS or HS with a Q; the corner to Equalizer APO"},
+    [BIQUAD_RATE_HZ] = {"biquad_rate_hz", WJ_INTEGER, WJ_OPTIONAL | WJ_OWNER_ONLY, "Hz", 1000, 1536000,
+                        .help = "the rate that b and a are for; without it, the one that they first play at"},
     {0},
 };
 
 typedef struct eq_setup {
     wj_eq_layout layout;
     wj_eq_file file;
-    uint32_t *filled; // [rows]: how many sections each has so far, while they are counted or derived
+    double *own_rates_hz; // [bands]: what each biquad's coefficients are for
+    uint32_t *filled;     // [rows]: how many sections each has so far, while they are counted or derived
 } eq_setup;
 
 static wj_band band_of(const wj_value *fields)
@@ -165,6 +171,29 @@ static wj_status check_band(wj_node *node, const wj_value *fields, size_t number
     return WJ_OK;
 }
 
+// Coefficients hold no frequencies, so without a rate they keep the one that they first played at. State
+// files hold the digest, so it must stay the XXH3 of b and a as doubles.
+static wj_status find_own_rates(wj_node *node, const wj_value *values, double *rates_hz)
+{
+    const wj_value *bands = &values[BANDS], *stated = &values[BIQUAD_RATE_HZ];
+    bool has_warned = false;
+    for (size_t i = 0; i < bands->count; i++) {
+        const wj_band band = band_of(bands->items[i].fields);
+        if (band.type != WJ_BIQUAD)
+            continue;
+        const double terms[] = {band.b[0], band.b[1], band.b[2], band.a[0], band.a[1], band.a[2]};
+        rates_hz[i] = stated->given ? wj_number(stated)
+                                    : node->host->first_rate(node, XXH3_64bits(terms, sizeof terms));
+        if (rates_hz[i] != node->rate_hz && !has_warned)
+            node->host->warn(node, "band %zu is a biquad %s %.0f Hz, so it is redesigned for %.0f Hz%s",
+                             i + 1, stated->given ? "for" : "that first played at", rates_hz[i],
+                             node->rate_hz,
+                             stated->given ? "" : "; if it is for another rate, give biquad_rate_hz");
+        has_warned |= rates_hz[i] != node->rate_hz;
+    }
+    return node->error->status;
+}
+
 static wj_status admit(const wj_eq_source *source, const char *path, wj_error *error)
 {
     (void)error; // it is the node's
@@ -231,7 +260,8 @@ static void fill_rows(const wj_node *node, const wj_value *bands, wj_section *co
     }
     for (size_t i = 0; i < bands->count; i++) {
         const wj_value *channels = &bands->items[i].fields[CHANNELS];
-        const wj_band band = band_of(bands->items[i].fields);
+        wj_band band = band_of(bands->items[i].fields);
+        band.own_rate_hz = setup->own_rates_hz[i];
         wj_band_design(band, node->rate_hz, sections);
         for (uint32_t n = 0; n < (channels->given ? channels->count : rows); n++)
             append(setup, coefficients, channels->given ? wj_count(&channels->items[n]) - 1 : n, sections,
@@ -255,7 +285,9 @@ static wj_status configure(wj_node *node, const wj_value *values)
     wj_eq_layout *layout = &setup->layout;
     *layout = (wj_eq_layout){last_named + 1, 1, wj_ramp_frames(node->rate_hz)};
     setup->filled = wj_allocate(node, WJ_MEMORY_HOST, layout->rows, sizeof *setup->filled);
+    setup->own_rates_hz = wj_allocate(node, WJ_MEMORY_HOST, bands->count + 1, sizeof *setup->own_rates_hz);
     WJ_TRY(node->error->status);
+    WJ_TRY(find_own_rates(node, values, setup->own_rates_hz));
     fill_rows(node, bands, NULL);
     for (uint32_t row = 0; row < layout->rows; row++)
         layout->sections = setup->filled[row] > layout->sections ? setup->filled[row] : layout->sections;
