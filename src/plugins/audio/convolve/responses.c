@@ -6,7 +6,7 @@
 #include "formats/sound.h"
 #include "plugins/audio/convolve/temporary.h"
 
-#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -121,13 +121,18 @@ static wj_status read_any(wj_node *node, wj_headerless headerless, wj_response *
     return read_sound(node, response);
 }
 
-// With no early exit, the compiler vectorises this.
-static bool are_finite(const float *samples, size_t count)
+// As integers, magnitudes keep their order with NaN on top, and the compiler vectorises this.
+float wj_peak_of_taps(const float *samples, size_t count)
 {
-    unsigned faults = 0;
-    for (size_t i = 0; i < count; i++)
-        faults |= !(fabsf(samples[i]) <= FLT_MAX);
-    return !faults;
+    int32_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        int32_t bits = 0;
+        memcpy(&bits, &samples[i], sizeof bits);
+        most = (bits & INT32_MAX) > most ? bits & INT32_MAX : most;
+    }
+    float peak = 0;
+    memcpy(&peak, &most, sizeof peak);
+    return peak;
 }
 
 static wj_status refuse_sample(wj_node *node, const wj_response *response)
@@ -152,8 +157,10 @@ static wj_status scan_samples(wj_node *node, wj_response *response)
         const size_t count = total - done < CHUNK ? total - done : CHUNK;
         if (response->stated_rate_hz == 0)
             XXH3_64bits_update(&hash, response->samples + done, count * sizeof(float));
-        if (!are_finite(response->samples + done, count))
+        const float peak = wj_peak_of_taps(response->samples + done, count);
+        if (!isfinite(peak))
             return refuse_sample(node, response);
+        response->peak = fmaxf(response->peak, peak);
     }
     response->digest = XXH3_64bits_digest(&hash);
     return WJ_OK;

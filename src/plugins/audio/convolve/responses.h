@@ -30,11 +30,14 @@ typedef struct wj_response {
     const char *path;
     float *samples; // [channels][frames], in temporary memory
     uint32_t channels, frames;
+    float peak;                           // the largest magnitude among the samples
     size_t matrix_inputs, matrix_outputs; // 0 unless it is an array [in][out][tap]
     double stated_rate_hz;                // by the file or the user, or else 0
     uint64_t digest;                      // of the samples, if there is no stated rate
     double rate_hz;                       // the stated rate, or else the one that is assumed
 } wj_response;
 
+// The largest magnitude, which is finite only if all are.
+float wj_peak_of_taps(const float *samples, size_t count);
 // Fills in a response that has only its path, except for `rate_hz`.
 wj_status wj_read_response(wj_node *node, wj_headerless headerless, wj_response *response);

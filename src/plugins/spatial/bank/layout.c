@@ -20,24 +20,6 @@ wj_status wj_bank_make_room(wj_node *node, size_t sets)
     return node->error->status;
 }
 
-// No measured response comes near this, and one that was left at the scale of integers is far above it.
-static void warn_of_scale(wj_node *node, const wj_fir *responses, size_t count)
-{
-    const float highest_likely = 100;
-    float peak = 0;
-    for (const wj_fir *response = responses; response < responses + count; response++) {
-        for (size_t i = 0; i < response->end - response->start; i++) {
-            const float size = fabsf(response->gain * response->taps[i]);
-            peak = size > peak ? size : peak;
-        }
-    }
-    if (peak > highest_likely)
-        node->host->warn(node,
-                         "the responses peak %.0f dB over full scale, and are played so; if they were 16-bit "
-                         "integers, divide them by 32768, or take 90 dB off gain_db",
-                         20 * log10((double)peak));
-}
-
 wj_status wj_bank_take_responses(wj_node *node)
 {
     wj_bank *bank = node->setup;
@@ -52,7 +34,6 @@ wj_status wj_bank_take_responses(wj_node *node)
         bank->responses[(size_t)route.input * shape->outputs + route.output] = filter;
         shape->taps = filter.end > shape->taps ? filter.end : shape->taps;
     }
-    warn_of_scale(node, bank->responses, (size_t)shape->sets * shape->outputs);
     node->tail_frames = bank->loaded.taps;
     return WJ_OK;
 }

@@ -62,6 +62,7 @@ wj_status wj_load_sofa_responses(wj_node *node, const wj_sofa *sofa, const char 
         wj_allocate_temporary(node, (size_t)self.all.channels * self.all.frames * sizeof(float));
     WJ_TRY(wj_bank_make_room(node, sofa->count));
     WJ_TRY(wj_sofa_read(sofa, take_response, &self, node->error));
+    self.all.peak = wj_peak_of_taps(self.all.samples, (size_t)self.all.channels * self.all.frames);
     wj_cutter cutter = {node, self.lead};
     const wj_status status = cut_all(&cutter, &self.all);
     wj_cutter_close(&cutter);
