@@ -185,13 +185,23 @@ def test_whole_seconds_before_a_long_row_are_no_index(wj):
     assert (increments(wj, HEADER + "0,/step/increment,3,4\n1,/step/increment,5\n") == [[3], [4]]).all()
 
 
+def test_values_take_the_units_of_a_preset(cpu):
+    nodes = {"m": {"plugin": "mix", "matrix": [[1], [1]]}, "d": {"plugin": "delay"},
+             "e": {"plugin": "eq", "bands": [{"type": "lowpass", "hz": 500}]}}
+    rows = "0,/m/matrix,{},{}\n0.01,/m/matrix/2/1,{}\n0,/d/delay_ms,{},{}\n0,/host/ramp,e/bands/1/hz,{},{}\n".format
+    bare = play(cpu, nodes, rows(0.1, -0.01, -10, 1, 0.25, 2000, 0.05), ONES[:1])
+    written = rows("-20 dB", "-40 dB inverted", "20dB Inverted", "343 mm", "12 samples", "2 kHz", "50 ms")
+    assert np.array_equal(play(cpu, nodes, written, ONES[:1]), bare)
+    assert bare[:, -1] == pytest.approx([0.1, -10], rel=1e-4)
+
+
 BAD_ROWS = [
     ("9,/level/gain,1", "gain_db"), ("9,/levl/gain_db,1", "level"), ("9,/level/gain_db,1,2", "1 or 3 values"),
     ("9,/level/gain_db,loud", "takes numbers"), ("9,/level/gain_db,NaN", "takes numbers"),
     ("9,/voice/shape,sin", "sine"),
     ("9,/level/gain_db,#DIV/0!", "'#DIV/0!'"), ("9,/level/gain_db,1,,3", "no value"), ("9,/level/gain_db", "no value"),
     ("9,/host/mute", "no value"), ("9,/host/volume_db", "no value"), ("9,/x*/mute,1", "matches nothing"),
-    ("9,/{level,step}/bypass,1", "in quotes"), ("9,/host/ramp,level/gain_db,0,500 ms", "has a unit"),
+    ("9,/{level,step}/bypass,1", "in quotes"), ("9,/host/ramp,level/gain_db,0,500 Hz", "has a unit"),
     ("9,/host/ramp,level/mute,1,1", "only a live number"), ("9,/safety/ceiling_db,0", "locked"),
     ("9,/safety/reset", "locked"), ("9,/step/lanes,3", "fixed key"), ("9,/host/load,encore", "live run"),
     ("9,/1/push", "/host/load needs a live run"), ("9,/host/go", "live run"), ("9,/host/subscribe", "live run"),
@@ -199,6 +209,7 @@ BAD_ROWS = [
     ("9,/level/gain_db" + ",0" * 8193, "8192 values"), ("9,,1", "no address"), (",/level/mute,1", "the time"),
     ("-1,/level/mute,1", "before the start"), ("0:9,/level/mute,1", "'0:9'"), ("9 mm,/level/mute,1", "seconds"),
     ("0:00:09:12,/level/mute,1", "'0:00:09:12'"), ("0:60,/level/mute,1", "'0:60'"), ("level/reset", "the time"),
+    ("9,/level/gain_db,3 dB inverted", "give it in dB"), ("9,/levl/gain_db,3 dB", "level"),
     ("9,/level/gain_db,3 Hz", "give it in dB"), ("9,/norm/level/gain_db,1 dB", "a bare number"),
 ]
 
@@ -231,7 +242,7 @@ def test_a_value_that_runs_into_the_notes_is_refused(wj):
     ("Time,Page,Address,Value", "0,12,/step/increment,20", "call the column 'value', or 'note'"),
     ("Time,Address,Right,Left", "0,/step/increment,1,2", "under 'Right'"),
     ("Time,Address,Value,Value 2,Fade (ms)", "0,/host/ramp,level/gain_db,-6,2000", "under 'Fade (ms)'"),
-    ("Time,Address,Value,Value 2,Value 3 (ms)", "0,/host/ramp,level/gain_db,-6,2000", "give it in s")])
+    ("Time,Address,Value,Value 2,Value 3 (mm)", "0,/host/ramp,level/gain_db,-6,2000", "give it in s")])
 def test_a_column_of_something_else_does_not_pass_for_a_value(cpu, header, row, cause):
     (cpu.folder / "events.csv").write_text(f"{header}\n{row}\n")
     cpu.refuses("render", cpu.preset(RIG), "--duration", 1, "--events", "events.csv", saying=["events.csv:2: ", cause])

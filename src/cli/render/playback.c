@@ -4,11 +4,12 @@
 #include "engine/master.h"
 #include "engine/post.h"
 #include "preset/commands.h"
+#include "preset/sample_counts.h"
 #include "preset/surface.h"
+#include "preset/words.h"
 
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 // A time that misses a period's beginning by less than this has only been rounded.
 static const double rounding_s = 1e-9;
@@ -25,27 +26,44 @@ static void set_clock(wj_playback *self, double time_s)
     self->osc.render_ns = WJ_NS_PER_S + llround(fmin(time_s, latest_s) * WJ_NS_PER_S);
 }
 
-// NULL unless the address names one key, and that has a unit.
-static const char *unit_of(const wj_preset *preset, const char *address)
+// NULL unless the address names one key.
+static const wj_param *key_of(const wj_preset *preset, const char *address)
 {
     wj_target target;
     address += *address == '/';
     if (strcmp(address, wj_host_commands[WJ_HOST_VOLUME].address + 1) == 0)
-        return wj_volume_param.unit;
-    return wj_preset_resolve(preset, address, &target, &(wj_error){0}) == WJ_OK ? target.param->unit : NULL;
+        return &wj_volume_param;
+    return wj_preset_resolve(preset, address, &target, &(wj_error){0}) == WJ_OK ? target.param : NULL;
 }
 
-// Nothing is converted, so a number may have only the unit that it would be taken in anyway.
-static wj_status check_units(const wj_preset *preset, const wj_event *event, wj_error *error)
+// Takes the number as a preset would with that unit. False if that is none of the key's.
+static bool convert(const wj_param *key, const char *unit, double rate_hz, double *number)
 {
+    wj_phrase written;
+    snprintf(written.text, sizeof written.text, "%.17g %s", *number, unit);
+    double converted = 0;
+    if (wj_parse_sample_count(key, written.text, &converted))
+        converted = *number * 1000 / rate_hz;
+    else if (!wj_parse_quantity(key, written.text, &converted) || !isfinite(converted))
+        return false;
+    *number = converted;
+    return true;
+}
+
+// Brings the event's numbers to the unit of their key, so it is called once for each.
+static wj_status apply_units(const wj_graph *graph, const wj_event *event, wj_error *error)
+{
+    static const wj_param duration = {.unit = "s"};
+    const wj_preset *preset = graph->preset;
     const bool is_ramp = event->text && strcmp(event->address, wj_host_commands[WJ_HOST_RAMP].address) == 0;
     for (size_t i = 0; i < event->number_count; i++) {
         if (!event->units[i])
             continue;
-        const char *unit = is_ramp ? (i == 0 ? unit_of(preset, event->text) : "s")
-                           : wj_surface_find(preset, event->address) ? NULL
-                                                                     : unit_of(preset, event->address);
-        if (!unit || strcasecmp(unit, event->units[i]) != 0)
+        const wj_param *key = is_ramp ? (i == 0 ? key_of(preset, event->text) : &duration)
+                              : wj_surface_find(preset, event->address) ? NULL
+                                                                        : key_of(preset, event->address);
+        const char *unit = key ? key->unit : NULL;
+        if (!key || !convert(key, event->units[i], graph->format.rate_hz, &event->numbers[i]))
             return wj_fail(error, WJ_BAD_INPUT, "%g has a unit, '%s'; give %s%s", event->numbers[i],
                            event->units[i], unit ? "it in " : "a bare number", unit ? unit : "");
     }
@@ -59,9 +77,11 @@ static wj_status play(wj_playback *self, const wj_event *event, bool is_dry_run,
                                 .numbers = event->text ? NULL : event->numbers,
                                 .text = event->text,
                                 .numbers_after_text = event->text ? event->numbers : NULL};
-    wj_status status = wj_osc_play(&self->osc, &message, is_dry_run, error);
-    if (status == WJ_OK && is_dry_run)
-        status = check_units(self->graph->preset, event, error);
+    // A bad address says more than the unit that it cannot take, and so its error takes the other's place.
+    wj_status status = is_dry_run ? apply_units(self->graph, event, error) : WJ_OK;
+    wj_error refusal = {0};
+    if (wj_osc_play(&self->osc, &message, is_dry_run, &refusal) != WJ_OK)
+        status = (*error = refusal).status;
     if (status == WJ_OK && self->obstacle)
         status = wj_fail(error, WJ_BAD_INPUT, "%s", self->obstacle);
     return status == WJ_OK ? WJ_OK

@@ -157,11 +157,14 @@ static wj_status read_address(reader *self, wj_event *event)
     return event->address ? WJ_OK : wj_out_of_memory(sheet->error);
 }
 
-// Cuts the letters off a cell such as "-20 dB", and gives them. Without any, a heading such as "Value (ms)"
-// may have the unit. The "s" of "Value(s)" is none.
+// Cuts the letters off a cell such as "-20 dB" or "-7 dB inverted", and gives them. Without any, a heading
+// such as "Value (ms)" may have the unit. The "s" of "Value(s)" is none.
 static const char *take_unit(reader *self, size_t column, char letters[WJ_WORD_BYTES])
 {
     char *cell = self->sheet.row.at[column], *end = strchr(cell, '\0');
+    char *last_word = strrchr(cell, ' ');
+    if (last_word && wj_is_among(last_word + 1, "inverted"))
+        end = last_word;
     while (end > cell && isalpha((unsigned char)end[-1]))
         end--;
     char *gap = end - (end > cell && end[-1] == ' ');

@@ -12,8 +12,8 @@ typedef struct wj_event {
     size_t line;
     const char *address;      // with its first slash
     const char *text;         // the first value, if that is a word; else NULL
-    const double *numbers;    // the other values, which are finite
-    const char *const *units; // that each of those was written in, or NULL; not yet checked
+    double *numbers;          // the other values, which are finite
+    const char *const *units; // that each of those was written in, or NULL; not yet applied
     size_t number_count;
 } wj_event;
 
