@@ -92,20 +92,12 @@ static wj_status read_text(wj_preset *preset, const char *text, wj_catalogue cat
     return status;
 }
 
-// A preset that was copied from Markdown may still have its code fences. No line of YAML can begin like one.
-static void comment_out_fences(char *text)
-{
-    for (char *fence = text; (fence = strstr(fence, "```")); fence++)
-        if (fence == text || fence[-1] == '\n')
-            *fence = '#';
-}
-
 static wj_status read_file(wj_preset *preset, wj_catalogue catalogue, wj_error *error)
 {
     char *text = NULL;
     WJ_TRY(wj_preset_use_file(preset, preset->path, false, "the preset", error));
     WJ_TRY(wj_text_load(preset->path, MAX_PRESET_BYTES, &text, error));
-    comment_out_fences(text);
+    wj_yaml_comment_out_fences(text);
     const wj_status status = read_text(preset, text, catalogue, error);
     const char *peer = status == WJ_BAD_INPUT ? wj_recognise_peer(text) : NULL;
     if (peer)

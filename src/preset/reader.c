@@ -69,6 +69,13 @@ static wj_status run_pass(wj_reader *reader, const char *text,
     return status;
 }
 
+void wj_yaml_comment_out_fences(char *text)
+{
+    for (char *fence = text; (fence = strstr(fence, "```")); fence++)
+        if (fence == text || fence[-1] == '\n')
+            *fence = '#';
+}
+
 wj_status wj_reader_parse(wj_reader *reader, const char *text)
 {
     WJ_TRY(run_pass(reader, text, check_limits));

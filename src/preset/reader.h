@@ -22,6 +22,8 @@ typedef struct wj_reader {
     size_t last_index; // of that place in the text
 } wj_reader;
 
+// A text that was copied from Markdown may still have its code fences. No line of YAML can begin like one.
+void wj_yaml_comment_out_fences(char *text);
 // Parses one document into the reader. On success, the caller deletes the document.
 wj_status wj_reader_parse(wj_reader *reader, const char *text);
 

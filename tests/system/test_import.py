@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+from scipy import signal
 from scipy.io import wavfile
 
 from support.program import tool
@@ -154,6 +155,28 @@ def test_brutefirs_file_of_defaults_counts(cpu):
     assert (cpu.folder / "rig.yaml").read_text().count("plugin:") == 2
 
 
+def test_a_high_pass_of_a_dirac_and_a_file_keeps_the_bass_out_at_another_rate(cpu):
+    wavfile.write(cpu.folder / "low.wav", RATE, np.float32(signal.firwin(255, 2000, window=("kaiser", 10), fs=RATE)))
+    (cpu.folder / "rig.conf").write_text(
+        "/convolver/new 1 1 64 512\n/impulse/dirac 1 1 1 127\n/impulse/read 1 1 -1 0 0 0 1 low.wav\n")
+    cpu.run("import", "rig.conf", "-o", "rig.yaml", "--volume-db", 0)
+    wavfile.write(cpu.folder / "in.wav", 44100, np.eye(1, FRAMES, dtype=np.float32)[0])
+    cpu.run("render", "rig.yaml", "-i", "in.wav", "-o", "out.wav")
+    gains = np.abs(signal.freqz(read_wav(cpu.folder / "out.wav")[1][0], worN=[50, 300, 1000, 5000], fs=44100)[1])
+    assert gains == pytest.approx([0, 0, 0, 1], abs=1e-4)
+
+
+@pytest.mark.parametrize("config, ports", [
+    (JCONVOLVER + "/output/name 1 high system:playback_2", ['"system:playback_2"', "CLIENT:PORT", "CLIENT:PORT"]),
+    (BRUTEFIR + 'output "sub" { device: "alsa" { device: "hw:1"; }; channels: 1; };',
+     ["system:playback_1", "system:playback_2", "system:playback_3", "CLIENT:PORT"])], ids=["named", "two cards"])
+def test_no_guess_leads_two_outputs_to_one_loudspeaker(cpu, config, ports):
+    (cpu.folder / "rig.conf").write_text(config)
+    result = cpu.run("import", "rig.conf")
+    assert [line.split()[2] for line in result.stdout.split("#   out:\n")[1].splitlines()] == ports
+    assert "CLIENT:PORT" in result.stderr
+
+
 def test_the_preset_starts_safe(cpu):
     (cpu.folder / "rig.conf").write_text(JCONVOLVER)
     text = cpu.run("import", "rig.conf").stdout
@@ -196,6 +219,7 @@ def test_no_file_is_replaced(cpu):
     (BRUTEFIR.replace("skip: 44", "skip: 40"), "not one channel of that format after 40 bytes"),
     (BRUTEFIR.replace("blocks: 2;", "blocks: 2"), "rig.conf:4: a semicolon is missing"),
     (BRUTEFIR.replace("blocks", "blokcs"), "rig.conf:4: 'blokcs' has no equal"),
+    (BRUTEFIR.replace('"echo"', f'"{"e" * 300}"'), "limit of 256 bytes"),
     (JCONVOLVER + "/impulse/packedmatrix 1", "rig.conf:13: the command '/impulse/packedmatrix' has no equal"),
     (JCONVOLVER + "/impulse/read 1 1 1 0 0 0 3 two.wav", "only 2 channels"),
     (JCONVOLVER + "/impulse/read 1 1 9999 0 0 0 1 two.wav", "rig.conf:13: warpjack cannot play this"),

@@ -8,7 +8,7 @@ from scipy import signal
 from scipy.io import wavfile
 
 from support import camilla
-from support.signals import RATE, accuracy_db, noise
+from support.signals import RATE, accuracy_db, noise, read_wav
 
 
 def part(kind, subtype=None, **parameters):
@@ -78,6 +78,40 @@ def test_a_delay_with_a_fraction(cpu):
                                 "b": part("Delay", delay=200, unit="mm", subsample=True)})
     x = signal.fftconvolve(noise(2, 4000), [signal.firwin(255, 0.7, window=("kaiser", 12))], axes=1)
     assert_plays_alike(cpu, config, np.pad(x, [(0, 0), (0, 100)]))
+
+
+def test_coefficients_and_counts_of_samples_mean_the_same_at_another_rate(cpu):
+    b, a = signal.butter(2, 2000, "high", fs=RATE)
+    side_by_side(cpu, {"high": part("DiffEq", a=a.tolist(), b=b.tolist()),
+                       "late": part("Delay", delay=7, unit="samples")})
+    cpu.run("import", "rig.yml", "-o", "rig.yaml", "--volume-db", 0)
+    x = noise(2, 2000)
+    wavfile.write(cpu.folder / "in.wav", 2 * RATE, x.T)
+    cpu.run("render", "rig.yaml", "-i", "in.wav", "-o", "out.wav")
+    high, late = read_wav(cpu.folder / "out.wav")[1]
+    assert accuracy_db(high, signal.lfilter(*signal.butter(2, 2000, "high", fs=2 * RATE), x[0].astype(float))) > 100
+    assert np.array_equal(late[14:], x[1, :-14])
+
+
+def test_what_is_not_played_gets_a_note(cpu):
+    config = configure(cpu, 1, 1, filters={"high": part("Biquad", "Highpass", freq=99, q=1, order=4, gain=None),
+                                           "idle": part("Gain", gain=-9)},
+                       pipeline=[{"type": "Filter", "names": ["high"]},
+                                 {"type": "Filter", "channels": [], "names": ["idle"]}])
+    config["devices"].update(enable_rate_adjust=False, silence_timeout=0.0)
+    config["devices"]["capture"]["link_volume_control"] = "PCM Capture Volume"
+    (cpu.folder / "rig.yml").write_text(f"```yaml\ndevices: {json.dumps(config.pop('devices'))}\n" + "".join(
+        f"{key}: {json.dumps(value)}\n" for key, value in config.items()) + "```\n")
+    notes = [line for line in cpu.run("import", "rig.yml").stderr.splitlines() if "note: " in line]
+    for note, words in zip(notes, ["link_volume_control", "has no channels", "'order' has no effect", "'idle'"],
+                           strict=True):
+        assert words in note
+
+
+def test_a_mixer_cannot_multiply_the_work(cpu):
+    mixer = {"channels": {"in": 1, "out": 1}, "mapping": [{"dest": 0, "sources": [{"channel": 0}] * 200}]}
+    configure(cpu, 1, 1, mixers={"m": mixer}, pipeline=[{"type": "Mixer", "name": "m"}] * 1000)
+    cpu.refuses("import", "rig.yml", saying="limit of 131072 sources")
 
 
 def test_files_of_taps(cpu):

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_LENGTH = 1 << 28, MAX_SUBDELAY = 99 };
+enum { MAX_LENGTH = 1 << 28, MAX_SUBDELAY = 99, MAX_NAME_BYTES = 256 };
 enum { INPUT = WJ_SIDE_IN, OUTPUT = WJ_SIDE_OUT, COEFF, FILTER, GENERAL, KIND_COUNT };
 
 // Each kind of structure, and its keys with spaces around them. Those that are never looked up change only
@@ -160,6 +160,8 @@ static wj_status read_names(reader *r, const wj_bf_token *structure, int kind)
             return wj_draft_fail(r->draft, "there are more than the limit of %d", WJ_BF_MOST);
         if (at->kind != WJ_BF_STRING && !is_whole(at, (double)number, (double)number))
             return wj_draft_fail(r->draft, "this needs a name in quotes, or the number %zu", number);
+        if (strlen(at->text) > MAX_NAME_BYTES)
+            return wj_draft_fail(r->draft, "a name is longer than the limit of %d bytes", MAX_NAME_BYTES);
         r->names[kind][r->counts[kind]++] =
             at->kind == WJ_BF_STRING ? at->text : wj_draft_text(r->draft, "%s %zu", kinds[kind].name, number);
         if (at[1].kind == '{')
@@ -260,7 +262,8 @@ static void read_device(reader *r, int side, wj_draft_port *ports, const double 
         r->draft->cards[side] = card->text;
     r->draft->dithers |= dither && strcmp(dither->text, "true") == 0;
     for (size_t i = 0; i < count; i++)
-        ports[i].on_card = (size_t)on_card[i] + 1;
+        ports[i] = (wj_draft_port){.on_card = (size_t)on_card[i] + 1,
+                                   .is_on_other_card = r->rig->sides[side].count > 0};
     const wj_bf_token *at = wj_bf_find(settings, "ports");
     for (size_t channel = 0; at && at->kind == WJ_BF_STRING; channel++) {
         for (size_t i = 0; i < count; i++)

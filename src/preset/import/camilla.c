@@ -1,13 +1,14 @@
 // CamillaDSP's devices, mixers and pipeline.
 #include "preset/import/camilla.h"
 
+#include "formats/text.h"
 #include "preset/import/peers.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { FILTERS, MIXERS, PROCESSORS, SECTION_COUNT };
-enum { MAX_STEPS = 1024, MAX_USES = 1 << 14 };
+enum { MAX_STEPS = 1024, MAX_USES = 1 << 14, MAX_MIXER_ITEMS = 1 << 17 };
 
 static const struct {
     const char *key, *step, *noun;
@@ -30,7 +31,7 @@ typedef struct pipeline {
     const yaml_node_t *sections[SECTION_COUNT];
     wj_camilla_part *parts[SECTION_COUNT]; // one without a name has not been used
     chain chains[MAX_STEPS];               // since the last mixer or processor
-    size_t chain_count, uses;
+    size_t chain_count, uses, mixer_items;
 } pipeline;
 
 static const char *place_of(wj_draft *draft, const yaml_node_t *node)
@@ -134,6 +135,11 @@ static wj_status read_filter_step(pipeline *p, const yaml_node_t *step)
     else
         memset(channels.is_on, true, c->channels);
     WJ_TRY(c->draft->error->status);
+    if (!memchr(channels.is_on, true, c->channels)) {
+        wj_draft_note(c->draft, "the Filter step on line %zu has no channels, and no node",
+                      step->start_mark.line + 1);
+        return WJ_OK;
+    }
     const yaml_node_t *names = wj_camilla_find(c, step, "names");
     const size_t count = names ? wj_yaml_length(names) : 0;
     if ((p->uses += count) > MAX_USES)
@@ -163,13 +169,17 @@ static const char *label_of(wj_camilla *c, const yaml_node_t *mapping, size_t ch
 }
 
 // `cells` has a term for each output and input.
-static void read_destination(wj_camilla *c, const yaml_node_t *item, size_t outputs, wj_term *cells,
-                             const char **rows)
+static wj_status read_destination(pipeline *p, const yaml_node_t *item, size_t outputs, wj_term *cells,
+                                  const char **rows)
 {
+    wj_camilla *c = &p->c;
     const yaml_node_t *row =
         wj_camilla_mapping(c, item, "mapping", (const char *[]){"dest", "sources", "mute", NULL});
     const yaml_node_t *sources = wj_camilla_find(c, row, "sources");
     const size_t out = wj_camilla_count(c, row, "dest", outputs - 1, NAN);
+    if ((p->mixer_items += 1 + (sources ? wj_yaml_length(sources) : 0)) > MAX_MIXER_ITEMS)
+        return wj_draft_fail(c->draft, "the mixers pass the limit of %d sources and destinations",
+                             MAX_MIXER_ITEMS);
     for (size_t i = 0; sources && i < wj_yaml_length(sources); i++) {
         const yaml_node_t *source =
             wj_camilla_mapping(c, wj_yaml_item(c->reader, sources, i), "a source",
@@ -183,10 +193,12 @@ static void read_destination(wj_camilla *c, const yaml_node_t *item, size_t outp
                 wj_draft_text(c->draft, "%.400s%sinput %zu was muted, at %.10g dB",
                               rows[out] ? rows[out] : "", rows[out] ? "; " : "", in + 1, wj_draft_db(gain));
     }
+    return c->draft->error->status;
 }
 
-static wj_status write_mixer(wj_camilla *c, const wj_camilla_part *mixer)
+static wj_status write_mixer(pipeline *p, const wj_camilla_part *mixer)
 {
+    wj_camilla *c = &p->c;
     wj_draft *draft = c->draft;
     draft->place = mixer->place;
     const yaml_node_t *size = wj_camilla_mapping(c, wj_camilla_find(c, mixer->body, "channels"), "channels",
@@ -208,8 +220,7 @@ static wj_status write_mixer(wj_camilla *c, const wj_camilla_part *mixer)
     }
     const yaml_node_t *mapping = wj_camilla_find(c, mixer->body, "mapping");
     for (size_t i = 0; mapping && i < wj_yaml_length(mapping); i++)
-        read_destination(c, wj_yaml_item(c->reader, mapping, i), outputs, cells, rows);
-    WJ_TRY(draft->error->status);
+        WJ_TRY(read_destination(p, wj_yaml_item(c->reader, mapping, i), outputs, cells, rows));
     c->channels = outputs;
     return wj_draft_mix(draft,
                         (wj_node_head){mixer->name, NULL, c->leads, inputs, outputs, mixer->description},
@@ -241,7 +252,27 @@ static wj_status read_step(pipeline *p, const yaml_node_t *item)
     const wj_camilla_part *part = &(wj_camilla_part){0};
     WJ_TRY(find_part(p, section, wj_camilla_find(c, step, "name"), &part));
     WJ_TRY(write_chains(p));
-    return section == MIXERS ? write_mixer(c, part) : wj_camilla_write_processor(c, part);
+    return section == MIXERS ? write_mixer(p, part) : wj_camilla_write_processor(c, part);
+}
+
+// The settings of `devices` or of a device that a listener would miss.
+static void note_settings(wj_camilla *c, const yaml_node_t *settings)
+{
+    static const char *const notes[][2] = {
+        {"resampler", "a source with a clock of its own needs zita-a2j or PipeWire"},
+        {"enable_rate_adjust", "a source with a clock of its own needs zita-a2j or PipeWire"},
+        {"link_volume_control",
+         "the card's volume control no longer turns this rig down; use /volume/gain_db"},
+        {"link_mute_control", "the card's mute no longer silences this rig; use /host/mute"},
+        {"silence_timeout", "the sound card stays on in silence"},
+    };
+    for (size_t i = 0; i < sizeof notes / sizeof *notes; i++) {
+        const yaml_node_t *value = wj_camilla_find(c, settings, notes[i][0]);
+        const char *text = value ? wj_yaml_text(value) : "false";
+        double number = 1;
+        if (!text || (strcasecmp(text, "false") != 0 && !(wj_parse_number(text, &number) && number == 0)))
+            wj_draft_note(c->draft, "there is no %s: %s", notes[i][0], notes[i][1]);
+    }
 }
 
 static wj_status read_devices(wj_camilla *c, const yaml_node_t *root, size_t *outputs)
@@ -269,9 +300,8 @@ static wj_status read_devices(wj_camilla *c, const yaml_node_t *root, size_t *ou
     WJ_TRY(draft->error->status);
     if (draft->import->rate_hz < 1000)
         return wj_draft_fail(draft, "the samplerate must be 1000 or more");
-    if (wj_camilla_find(c, devices, "resampler"))
-        wj_draft_note(draft,
-                      "there is no resampler; a source with a clock of its own needs zita-a2j or PipeWire");
+    note_settings(c, devices);
+    note_settings(c, capture);
     for (size_t i = 0; i < c->channels; i++)
         draft->ports[WJ_SIDE_IN][i].label = label_of(c, capture, i);
     return wj_draft_start(draft, c->channels, highest_db, c->leads);
@@ -341,8 +371,12 @@ wj_status wj_import_camilla(wj_draft *draft, char *text)
         return wj_out_of_memory(draft->error);
     p->c.draft = draft;
     p->c.reader = &reader;
+    p->c.follows_rate = strstr(text, "$samplerate$");
+    wj_yaml_comment_out_fences(text);
     WJ_TRY(wj_reader_parse(&reader, text));
-    const wj_status status = read_document(p);
+    const size_t nodes = (size_t)(reader.document.nodes.top - reader.document.nodes.start);
+    p->c.is_read = wj_arena_allocate(&draft->import->arena, nodes + 1, sizeof *p->c.is_read);
+    const wj_status status = p->c.is_read ? read_document(p) : wj_out_of_memory(draft->error);
     yaml_document_delete(&reader.document);
     p->c.reader = NULL;
     return status;

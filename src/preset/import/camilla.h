@@ -12,6 +12,9 @@ typedef struct wj_camilla {
     wj_lead leads[WJ_DRAFT_CHANNELS]; // the channels, as far as the pipeline has got
     size_t channels;
     const char *faders[WJ_CAMILLA_FADERS]; // the node of each Aux fader, once it has one
+    bool has_biquads;                      // in the `eq` that is being written
+    bool follows_rate;                     // the configuration has $samplerate$, so it is meant for several
+    bool *is_read;                         // for each node of the document
 } wj_camilla;
 
 // A filter, mixer or processor.
@@ -41,6 +44,8 @@ double wj_camilla_gain(wj_camilla *c, const yaml_node_t *mapping, double otherwi
 const double *wj_camilla_numbers(wj_camilla *c, const yaml_node_t *mapping, const char *key, size_t *count);
 // Marks the channels of a list or a single number, and tells how many items it has.
 size_t wj_camilla_channels(wj_camilla *c, const yaml_node_t *mapping, const char *key, bool *is_on);
+// Notes each of the parameters that nothing has looked for.
+void wj_camilla_note_unread_keys(wj_camilla *c, const wj_camilla_part *part);
 // Puts `rate` in place of $samplerate$, and fills in $channels$.
 const char *wj_camilla_fill_in(wj_camilla *c, const char *text, const char *rate);
 

@@ -57,7 +57,7 @@ static void write_coefficients(wj_camilla *c, const wj_camilla_part *filter, con
         wj_draft_write(c->draft, ", %s", wj_say_number(a[i]).text);
     wj_draft_write(c->draft, "]");
     end_band(c, filter);
-    wj_draft_note(c->draft, "bands of the type biquad are right only at %.0f Hz", c->draft->import->rate_hz);
+    c->has_biquads = true;
 }
 
 // The Audio EQ Cookbook's Q for a width in octaves.
@@ -231,6 +231,7 @@ wj_status wj_camilla_write_bands(wj_camilla *c, const wj_camilla_part *filter)
         "qp3",      "fhs",   "ghs",         "qhs",      NULL};
     wj_draft *draft = c->draft;
     draft->place = filter->place;
+    WJ_TRY(wj_draft_check_room(draft));
     wj_draft_mark(draft);
     if (!wj_camilla_mapping(c, filter->parameters, filter->type, keys))
         return draft->error->status;
@@ -245,5 +246,6 @@ wj_status wj_camilla_write_bands(wj_camilla *c, const wj_camilla_part *filter)
                                                      : write_combination(c, filter))) {
         return wj_draft_fail(draft, "the %s type '%s' has no equal here", filter->type, filter->subtype);
     }
+    wj_camilla_note_unread_keys(c, filter);
     return draft->error->status;
 }

@@ -67,8 +67,10 @@ static wj_status write_delay(wj_camilla *c, const wj_camilla_part *filter, strip
     if (fabs(played - round(played)) > 1e-6)
         wj_draft_note(c->draft, "a fraction of a sample is delayed by interpolation, which keeps the phase "
                                 "of the treble better than CamillaDSP's all-pass");
-    if (strcmp(unit, "samples") == 0)
+    if (strcmp(unit, "samples") == 0 && c->follows_rate)
         wj_draft_write(c->draft, "    delay_ms: %.10g samples\n", played);
+    else if (strcmp(unit, "samples") == 0)
+        wj_draft_write(c->draft, "    delay_ms: %.12g  # %.10g samples\n", played / per_ms, played);
     else if (fabs(played - samples) > 1e-6)
         wj_draft_write(c->draft, "    delay_ms: %.12g  # %.10g %s, to the nearest sample\n", played / per_ms,
                        delay, unit);
@@ -260,8 +262,11 @@ static wj_status write_eq(wj_camilla *c, const wj_camilla_part *const *filters, 
         head.name = wj_draft_shared_name(c->draft, head.name, filters[i]->name, filters[0]->name);
     WJ_TRY(begin(c, head, s));
     wj_draft_write(c->draft, "    bands:\n");
+    c->has_biquads = false;
     for (size_t i = 0; i < count; i++)
         WJ_TRY(wj_camilla_write_bands(c, filters[i]));
+    if (c->has_biquads)
+        wj_draft_write(c->draft, "    biquad_rate_hz: %.0f\n", c->draft->import->rate_hz);
     return WJ_OK;
 }
 

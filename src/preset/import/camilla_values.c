@@ -15,6 +15,8 @@ static void refuse(wj_camilla *c, const char *key, const char *why)
 const yaml_node_t *wj_camilla_find(wj_camilla *c, const yaml_node_t *mapping, const char *key)
 {
     const yaml_node_t *node = mapping ? wj_yaml_find(c->reader, mapping, key) : NULL;
+    if (node)
+        c->is_read[node - c->reader->document.nodes.start] = true;
     const char *text = node ? wj_yaml_text(node) : NULL;
     const bool is_null = text && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
                          (!*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0);
@@ -116,6 +118,16 @@ size_t wj_camilla_channels(wj_camilla *c, const yaml_node_t *mapping, const char
         is_on[channel] = true;
     }
     return count;
+}
+
+void wj_camilla_note_unread_keys(wj_camilla *c, const wj_camilla_part *part)
+{
+    for (size_t i = 0; i < wj_yaml_pair_count(part->parameters); i++) {
+        const yaml_node_t *value = wj_yaml_value(c->reader, part->parameters, i);
+        const char *key = wj_yaml_text(wj_yaml_key(c->reader, part->parameters, i));
+        if (!c->is_read[value - c->reader->document.nodes.start] && wj_camilla_find(c, part->parameters, key))
+            wj_draft_note(c->draft, "'%s' has no effect on the filter '%s'", key, part->name);
+    }
 }
 
 static const char *replace(wj_draft *draft, const char *text, const char *token, const char *value)

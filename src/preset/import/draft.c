@@ -150,11 +150,19 @@ static void add_node(wj_draft *draft, const char *name, size_t channels, wj_lead
     draft->nodes[draft->node_count++].channels = channels;
 }
 
+wj_status wj_draft_check_room(wj_draft *draft)
+{
+    if (ftell(draft->body) > MAX_BODY_BYTES)
+        return wj_draft_fail(draft, "the preset would pass the limit of %s",
+                             wj_say_bytes(MAX_BODY_BYTES).text);
+    return WJ_OK;
+}
+
 wj_status wj_draft_node(wj_draft *draft, wj_node_head head, wj_lead *leads)
 {
-    if (draft->node_count == WJ_DRAFT_NODES || ftell(draft->body) > MAX_BODY_BYTES)
-        return wj_draft_fail(draft, "the preset would pass the limit of %d nodes or %s", WJ_DRAFT_NODES,
-                             wj_say_bytes(MAX_BODY_BYTES).text);
+    WJ_TRY(wj_draft_check_room(draft));
+    if (draft->node_count == WJ_DRAFT_NODES)
+        return wj_draft_fail(draft, "the preset would pass the limit of %d nodes", WJ_DRAFT_NODES);
     const char *name = choose_name(draft, head);
     const bool is_renamed = strncmp(name, head.name, strlen(head.name)) != 0;
     wj_draft_mark(draft);
@@ -205,17 +213,32 @@ wj_status wj_draft_start(wj_draft *draft, size_t inputs, double highest_db, wj_l
     return WJ_OK;
 }
 
+static bool has_connection(const wj_draft_port *port)
+{
+    return port->connection && *port->connection;
+}
+
+// A guess at the card's channel must not lead two ports to one loudspeaker. So there is none beside ports
+// that the configuration names, and none for a second card.
 static void write_connections(wj_draft *draft, int side, size_t count)
 {
+    bool names_some = false;
+    for (size_t i = 0; i < count; i++)
+        names_some |= has_connection(&draft->ports[side][i]);
     wj_draft_write(draft, "#   %s:\n", side == WJ_SIDE_IN ? "in" : "out");
     for (size_t i = 0; i < count; i++) {
         const wj_draft_port *port = &draft->ports[side][i];
         wj_draft_write(draft, "#     - ");
-        if (port->connection && *port->connection)
+        if (has_connection(port)) {
             wj_draft_quote(draft, port->connection);
-        else
+        } else if (names_some || port->is_on_other_card) {
+            wj_draft_write(draft, "CLIENT:PORT");
+            wj_draft_note(draft,
+                          "the configuration does not tell the ports that 'connect' has as CLIENT:PORT");
+        } else {
             wj_draft_write(draft, "system:%s_%zu", side == WJ_SIDE_IN ? "capture" : "playback",
                            port->on_card ? port->on_card : i + 1);
+        }
         wj_draft_end_line(draft, port->label);
     }
 }

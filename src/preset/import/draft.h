@@ -18,7 +18,8 @@ typedef struct wj_lead {
 // Either text may be NULL.
 typedef struct wj_draft_port {
     const char *label, *connection;
-    size_t on_card; // from 1; 0 if that is the port's own number
+    size_t on_card;        // from 1; 0 if that is the port's own number
+    bool is_on_other_card; // than the first port
 } wj_draft_port;
 
 typedef struct wj_draft {
@@ -72,6 +73,8 @@ typedef struct wj_node_head {
     bool is_unlocked;
 } wj_node_head;
 
+// Fails if the preset has grown past its limits.
+wj_status wj_draft_check_room(wj_draft *draft);
 // Begins a node, whose keys the caller writes next, and gives a lead for each output. `leads` may be `from`.
 wj_status wj_draft_node(wj_draft *draft, wj_node_head head, wj_lead *leads);
 // What several filters' names begin with, or else `otherwise`. Start with `so_far` at NULL.

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_SIDE_TAPS = 1 << 22, MAX_TEXT_BYTES = 256 * 1000 * 1000 };
+enum { MAX_SIDE_TAPS = 1 << 22, MAX_RAW_TAPS = 1 << 28, MAX_TEXT_BYTES = 256 * 1000 * 1000 };
 enum { S8 = 1, S16LE = 2, S16BE = 2, S24LE3 = 3, S24BE3 = 3, S24LE4 = 4, S24BE4 = 4 };
 enum { S32LE = 4, S32BE = 4, F32LE = 4, F32BE = 4, F64LE = 8, F64BE = 8 };
 
@@ -141,6 +141,9 @@ static wj_status describe_raw(wj_draft *draft, const char *path, size_t format, 
                              path);
     wj_sound_reader raw;
     wj_status status = wj_raw_open(&raw, path, format, 1, draft->error);
+    if (status == WJ_OK && raw.frames > MAX_RAW_TAPS)
+        status =
+            wj_fail(draft->error, WJ_BAD_INPUT, "%s has more than the limit of %d taps", path, MAX_RAW_TAPS);
     float *taps = status == WJ_OK ? malloc(raw.frames * sizeof *taps) : NULL;
     if (status == WJ_OK && !taps)
         status = wj_out_of_memory(draft->error);

@@ -167,8 +167,10 @@ wj_status wj_draft_convolve(wj_draft *draft, wj_node_head head, const wj_draft_r
         return WJ_OK;
     }
     wj_draft_write(draft, "    outputs: %zu\n    routes:\n", head.outputs);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        WJ_TRY(wj_draft_check_room(draft));
         write_route(draft, &head, &routes[i], !shares_file);
+    }
     return WJ_OK;
 }
 
@@ -181,9 +183,13 @@ wj_status wj_draft_delay(wj_draft *draft, const char *name, const size_t *sample
     if (!is_needed)
         return WJ_OK;
     WJ_TRY(wj_draft_node(draft, (wj_node_head){name, "delay", leads, count, count}, leads));
+    // At another rate the filters are resampled, and only a time stays in step with them.
+    const double per_ms = draft->import->rate_hz / 1000;
+    for (size_t i = 0; per_ms > 0 && i < count; i++)
+        wj_draft_write(draft, "%s%.13g", i > 0 ? ", " : "    delay_ms: [", (double)samples[i] / per_ms);
+    wj_draft_write(draft, "%s", per_ms > 0 ? "]  # " : "    delay_ms: ");
     for (size_t i = 0; i < count; i++)
-        wj_draft_write(draft, "%s%zu%s", i > 0 ? ", " : "    delay_ms: [", samples[i],
-                       samples[i] ? " samples" : "");
+        wj_draft_write(draft, "%s%zu%s", i > 0 ? ", " : "[", samples[i], samples[i] ? " samples" : "");
     wj_draft_write(draft, "]\n");
     return WJ_OK;
 }
