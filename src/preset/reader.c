@@ -242,7 +242,8 @@ static wj_status refuse_key(wj_reader *reader, const yaml_node_t *key, const cha
     const bool is_fraction = *guess.word >= '0' && *guess.word <= '9';
     return wj_reader_fail(reader, key, "%s has no key '%s'%s%s", what, guess.word,
                           words ? "" : say_candidates(table, guess.word).text,
-                          is_fraction ? "; write decimals with a point" : wj_say_guess(&guess).text);
+                          is_fraction ? "; a number has no comma, as in 2.5 or 2400"
+                                      : wj_say_guess(&guess).text);
 }
 
 wj_status wj_yaml_expect_keys(wj_reader *reader, const yaml_node_t *node, const char *what,

@@ -43,7 +43,9 @@ static wj_status parse_quantity(const wj_param *param, const char *text, double 
     const char *rest = wj_parse_number_prefix(text, number);
     return wj_fail(error, WJ_BAD_INPUT, "%s must be a number%s%s, not '%s'%s", param->name,
                    param->unit ? " of " : "", param->unit ? param->unit : "", text,
-                   rest && *rest == ',' ? "; write decimals with a point, and a list in [brackets]" : "");
+                   rest && *rest == ','
+                       ? "; a number has no comma, as in 2.5 or 2400, and a list goes in [brackets]"
+                       : "");
 }
 
 // What reads as a number is one, unless it is a label and none of the key's labels could be taken for another

@@ -109,7 +109,7 @@ def test_full_width_names_and_numbers_are_ascii_but_a_files_name_stays(cpu):
     (HEAD + "  g: {plugin: oscillator, hz: 900 kHz}\n", "hz is 900000, but must be"),
     (HEAD + "  g: {plugin: gain, gain_db: loud}\n", "p.yaml:4:30: gain_db must be a number of dB, not 'loud'"),
     (HEAD + "  g: {plugin: gain, gain_db: .nan}\n", "must be a number"),
-    (HEAD + "  g: {plugin: gain, gain_db: -6,5}\n", "write decimals with a point"),
+    (HEAD + "  g: {plugin: gain, gain_db: -6,5}\n", "a number has no comma, as in 2.5 or 2400"),
     (HEAD + "  g: {plugin: gain, gain_db: 61}\n", "gain_db is 61, but must be from -144 to 60"),
     (HEAD + "  g: {plugin: gain, gain_db: [1, 2, 3]}\n", "p.yaml:4:30: gain_db has 3 values, but g has 2 channels"),
     (HEAD + "  g: {plugin: gain, gain_db: no.npy}\n", "no.npy: No such file"),

@@ -227,6 +227,6 @@ wj_status wj_sheet_check_marks(wj_sheet *sheet)
 {
     if (sheet->doubtful_line && !sheet->comma_line)
         return wj_sheet_refuse(sheet, sheet->doubtful_line,
-                               "the comma could mark decimals or thousands; write decimals with a point");
+                               "the comma could mark decimals or thousands; write numbers like 2.5 and 2400");
     return WJ_OK;
 }
