@@ -141,7 +141,8 @@ static const linear_plugin *find_linear(const wj_vertex *vertex)
                                             {"filter"},
                                             {"bank"},
                                             {"binaural"},
-                                            {"pan"}};
+                                            {"pan"},
+                                            {"steer"}};
     for (size_t i = 0; i < sizeof plugins / sizeof *plugins; i++)
         if (wj_spec_is_built_in(vertex->spec, plugins[i].name))
             return &plugins[i];

@@ -43,6 +43,7 @@ static wj_peak_gain find_peak(const wj_grid *grid, const wj_path *paths)
             gain += wj_magnitude(path->response.values[i]);
             limited += wj_magnitude(path->limited[i]);
         }
+        gain = fmax(gain, limited); // paths that cancel stop doing so when one of them is limited
         if (gain > highest * least_rise) {
             highest = gain;
             hz = wj_grid_hz(grid, i);

@@ -79,6 +79,7 @@ def test_banks_and_loudspeaker_arrays_agree_too(cpu):
     (cpu.folder / "line.csv").write_text("x,y,z\n2,-0.4,0\n2,0,0\n2,0.4,0\n")
     pan = {"plugin": "pan", "from": "in", "speakers": "line.csv", "azimuth_deg": [4, -6], "distance_m": [4, 30]}
     nodes = {"b": {"plugin": "bank", "sets": "sets.npy", "select": [3, 1]}, "v": pan, "w": {**pan, "method": "wfs"}}
+    nodes["s"] = {"plugin": "steer", "from": ["in", "in.1"], "mics": "line.csv", "azimuth_deg": 20}
     assert "left out" not in assert_agrees_with_render(cpu, cpu.preset(nodes, inputs=2, output=list(nodes)), 2)
 
 
@@ -88,6 +89,14 @@ def test_banks_and_loudspeaker_arrays_agree_too(cpu):
 def test_headphones_agree_too(cpu):
     node = {"plugin": "binaural", "sofa": KEMAR, "azimuth_deg": [32, -100], "distance_m": [1, 9], "yaw_deg": 10}
     assert_agrees_with_render(cpu, cpu.preset({"ears": node}, inputs=2), 2)
+
+
+@pytest.mark.full
+@needs_reader
+@needs_kemar
+def test_an_ambisonic_scene_agrees_too(cpu):
+    node = {"plugin": "binaural", "sofa": KEMAR, "input": "ambix", "from": ["in"] * 4, "yaw_deg": 10}
+    assert_agrees_with_render(cpu, cpu.preset({"ears": node}, inputs=1), 1, frames=3000)
 
 
 @pytest.mark.full
@@ -128,6 +137,14 @@ def test_check_gives_peak_gains_and_warns_only_where_an_output_can_clip(cpu):
         "out_8": "+4.0 dB, can clip"}
     assert "warning: out_4 can clip, by 16.9 dB" in done.stderr and "3 other outputs" in done.stderr
     assert "clip" not in cpu.run("check", cpu.preset(nodes, inputs=2, output=["safe", "m.2-4"])).stderr
+
+
+def test_sources_are_named_and_a_limiter_spoils_a_cancellation(cpu):
+    nodes = {"safe": {"plugin": "limiter", "ceiling_db": -20}, "hum": {"plugin": "oscillator"},
+             "m": {"plugin": "mix", "from": ["in", "safe", "hum"], "matrix": [[10, -10, 1]]}}
+    done = cpu.run("check", cpu.preset(nodes, inputs=1))
+    assert peak_gains(done) == {"out_1": "+19.1 dB, can clip"}
+    assert "left out as sources: hum (oscillator)\n" in done.stdout
 
 
 def test_the_peak_of_a_room_is_found_between_the_curves_frequencies(wj):

@@ -46,16 +46,28 @@ static void warn_of_clipping(const wj_peak_gain *outputs, uint32_t count)
             clipping > 1 ? wj_say_count(clipping - 1, "other output").text : "");
 }
 
-void wj_print_left_out(const wj_graph *graph, const bool *is_left_out)
+static void print_nodes(const wj_graph *graph, const char *heading, const bool *is_listed)
 {
     size_t count = 0;
     for (size_t n = 0; n < graph->preset->node_count; n++) {
         const wj_node_spec *spec = wj_graph_nth_vertex(graph, n)->spec;
-        if (is_left_out[graph->preset->order[n]])
-            printf("%s%s (%s)", count++ ? ", " : "left out as not linear: ", spec->name, spec->plugin->name);
+        if (is_listed[graph->preset->order[n]])
+            printf("%s%s (%s)", count++ ? ", " : heading, spec->name, spec->plugin->name);
     }
     if (count > 0)
         puts("");
+}
+
+void wj_print_left_out(const wj_graph *graph, const bool *is_left_out)
+{
+    const wj_preset *preset = graph->preset;
+    bool is_source[WJ_MAX_NODES] = {false};
+    for (size_t t = 0; t < preset->output.count; t++)
+        wj_preset_mark_path(preset, &preset->output.taps[t], is_source);
+    for (size_t i = 0; i < preset->node_count; i++)
+        is_source[i] &= preset->nodes[i].from.count == 0;
+    print_nodes(graph, "left out as not linear: ", is_left_out);
+    print_nodes(graph, "left out as sources: ", is_source);
 }
 
 void wj_print_peak_gains(const wj_graph *graph, const wj_peak_gains *peaks)

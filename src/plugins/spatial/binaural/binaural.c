@@ -136,6 +136,8 @@ static wj_status configure(wj_node *node, const wj_value *values)
         node->coefficient_bytes += sizeof(wj_scene_setting);
     }
     wj_bank_lay_out(node, wj_number(&values[FADE_MS]));
+    if (self->halves.is_scene) // which has no distances
+        return WJ_OK;
     return wj_sources_configure(node, params, SOURCES,
                                 outermost ? outermost->radius_m : self->room.least_radius_m);
 }
