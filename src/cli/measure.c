@@ -6,6 +6,7 @@
 #include "formats/sound.h"
 #include "formats/text.h"
 #include "jack/sweeper.h"
+#include "session/job.h"
 
 #include <math.h>
 #include <signal.h>
@@ -21,6 +22,7 @@ typedef struct measurement {
     wj_arena arena;
     double low_hz, high_hz;
     wj_sweeper sweeper;
+    wj_job job; // that opens or closes the sweeper
     wj_deconvolver *deconvolver;
     size_t pairs;
     float *responses;               // [played][heard][tap]
@@ -131,7 +133,7 @@ static wj_status take(wj_sweeper *sweeper, size_t port, wj_error *error)
     const char *name = sweeper->played.names[port];
     // A try that is spoilt before its sweep begins costs little.
     int tries = 0;
-    for (int sweeps = 0; sweeps < MOST_SWEEPS && tries<MOST_TRIES; tries++, sweeps += sweeper->time_s> 0) {
+    for (int sweeps = 0; sweeps < MOST_SWEEPS && tries < MOST_TRIES; tries++) {
         wj_log(tries ? "an xrun or a change in JACK spoilt that; sweeping %s again" : "sweeping %s", name);
         bool is_spoilt = false;
         WJ_TRY(wj_sweeper_take(sweeper, port, &is_spoilt, error));
@@ -139,6 +141,7 @@ static wj_status take(wj_sweeper *sweeper, size_t port, wj_error *error)
             return wj_fail(error, WJ_FAILED, "stopped; nothing was saved");
         if (!is_spoilt)
             return WJ_OK;
+        sweeps += sweeper->time_s > 0;
     }
     return wj_fail(error, WJ_FAILED, "xruns spoilt %d sweeps of %s in a row; give JACK a longer period",
                    tries, name);
@@ -198,6 +201,8 @@ static wj_status report(const measurement *self, wj_error *error)
     }
     if (silent == self->pairs)
         return wj_fail(error, WJ_FAILED, "heard only silence; nothing was saved");
+    printf("swept: %.0f to %.0f Hz, outside which the responses mean nothing\n", sweeper->sweep.first_hz,
+           sweeper->sweep.last_hz);
     if (latency != SIZE_MAX)
         printf("latency: %zu frames (%.2f ms), which the responses include\n", latency,
                (double)latency * ms_per_frame);
@@ -233,10 +238,31 @@ static wj_status save(measurement *self, wj_error *error)
     return WJ_OK;
 }
 
+static wj_status join(void *argument, wj_error *error)
+{
+    measurement *self = argument;
+    return wj_sweeper_open(&self->sweeper, self->options->name, self->options->server, error);
+}
+
+static wj_status leave(void *argument, wj_error *error)
+{
+    (void)error;
+    wj_sweeper_close(&((measurement *)argument)->sweeper);
+    return WJ_OK;
+}
+
+static wj_status ask_server(measurement *self, wj_job_function *function, wj_error *error)
+{
+    wj_job_start(&self->job, function, self);
+    if (!wj_job_await(&self->job, WJ_SWEEPER_PATIENCE_S))
+        return wj_fail(error, WJ_UNAVAILABLE, "the JACK server does not answer");
+    return (*error = self->job.error).status;
+}
+
 static wj_status measure(measurement *self, wj_error *error)
 {
     WJ_TRY(read_options(self, error));
-    WJ_TRY(wj_sweeper_open(&self->sweeper, self->options->name, self->options->server, error));
+    WJ_TRY(ask_server(self, join, error));
     WJ_TRY(prepare(self, error));
     catch_signals();
     for (size_t port = 0; port < self->sweeper.played.count; port++) {
@@ -252,9 +278,12 @@ wj_status wj_command_measure(const wj_options *options, wj_error *error)
     static measurement self; // a client of a frozen server cannot be closed, and outlives this call
     self.options = options;
     const wj_status status = measure(&self, error);
-    wj_sweeper_close(&self.sweeper);
+    wj_error leaving = {0};
     wj_sound_discard(&self.writer);
+    if (!self.job.is_running && ask_server(&self, leave, &leaving) != WJ_OK)
+        wj_log("warning: %s", leaving.message);
     wj_deconvolver_free(self.deconvolver);
-    wj_arena_free(&self.arena);
+    if (!self.job.is_running && !self.sweeper.jack)
+        wj_arena_free(&self.arena);
     return status;
 }

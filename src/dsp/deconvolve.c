@@ -23,6 +23,7 @@ typedef struct transform {
 
 struct wj_deconvolver {
     wj_sweep_timing timing;
+    size_t lead; // how many frames before the first tap are free of harmonics
     wj_arena arena;
     transform whole, cut;             // for a recording, and for a response
     double complex *matched;          // the sweep backwards, with its slope taken out
@@ -105,6 +106,9 @@ wj_deconvolver *wj_deconvolver_new(const wj_sweep *sweep, wj_sweep_timing timing
     if (!self)
         return NULL;
     self->timing = timing;
+    const double octave_s = M_LN2 / sweep->growth;
+    self->lead = (size_t)ceil(
+        fmin(octave_s / 4 * timing.rate_hz, fmin((double)timing.quiet, (double)timing.taps / 2)));
     wj_arena *arena = &self->arena;
     if (open_transform(&self->whole, 2 * wj_sweep_recording_frames(timing), arena) &&
         open_transform(&self->cut, 2 * timing.taps, arena)) {
@@ -160,13 +164,35 @@ static double predict_noise(wj_deconvolver *self, const float *recording)
     return dot(work, work, self->whole.size) / window_energy * (double)self->timing.taps;
 }
 
-static size_t find_arrival(const double *taps, size_t count)
+// Noise or a gap during the sweep spreads to both sides of the first tap. Before it, the solution cannot
+// explain it.
+static double find_disturbance(wj_deconvolver *self, const double *rough)
 {
-    double peak = 0;
-    for (size_t i = 0; i < count; i++)
-        peak = fmax(peak, fabs(taps[i]));
+    transform *cut = &self->cut;
+    memcpy(cut->samples, self->solution, self->timing.taps * sizeof(double));
+    filter(cut, self->timing.taps, self->weight);
+    double energy = 0;
+    for (size_t i = 1; i <= self->lead; i++)
+        energy += pow(*(rough - i) - cut->samples[cut->size - i], 2);
+    return energy / (double)self->lead * (double)self->timing.taps;
+}
+
+// A narrow band rings before an arrival, so this looks at the envelope. It uses up the rough response.
+static size_t find_arrival(wj_deconvolver *self, const double *rough)
+{
+    transform *whole = &self->whole;
+    const size_t taps = self->timing.taps;
+    double *power = memcpy(self->residual, rough, taps * sizeof(double)), peak = 0;
+    fftw_execute(whole->forward);
+    for (size_t k = 0; k < whole->bin_count; k++) // Hilbert's transform
+        whole->bins[k] *= (double complex)I / (double)whole->size;
+    fftw_execute(whole->backward);
+    for (size_t i = 0; i < taps; i++) {
+        power[i] = power[i] * power[i] + rough[i] * rough[i];
+        peak = fmax(peak, power[i]);
+    }
     size_t at = 0;
-    while (at + 1 < count && (fabs(taps[at]) < peak / sqrt(10) || fabs(taps[at + 1]) > fabs(taps[at])))
+    while (at + 1 < taps && (power[at] < peak / 10 || power[at + 1] > power[at]))
         at++;
     return at;
 }
@@ -183,8 +209,10 @@ wj_response_quality wj_deconvolve(wj_deconvolver *self, const float *recording, 
     solve(self);
     for (size_t i = 0; i < taps; i++)
         response[i] = (float)self->solution[i];
-    return (wj_response_quality){dot(rough, rough, taps), noise_energy, dot(end, end, taps / 10),
-                                 find_arrival(rough, taps)};
+    wj_response_quality quality = {dot(rough, rough, taps), fmax(noise_energy, find_disturbance(self, rough)),
+                                   dot(end, end, taps / 10)};
+    quality.arrival = find_arrival(self, rough);
+    return quality;
 }
 
 void wj_deconvolver_free(wj_deconvolver *self)

@@ -23,9 +23,9 @@ static inline size_t wj_sweep_recording_frames(wj_sweep_timing timing)
 // Energies are those within the band.
 typedef struct wj_response_quality {
     double energy;       // with the noise
-    double noise_energy; // that the quiet stretch predicts
+    double noise_energy; // that the quiet stretch predicts, or more if the sweep was disturbed
     double end_energy;   // of the last tenth of the taps
-    size_t arrival;      // the first peak that comes within 10 dB of the highest
+    size_t arrival;      // the envelope's first peak that comes within 10 dB of the highest
 } wj_response_quality;
 
 // NULL if there is no memory.

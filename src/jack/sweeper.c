@@ -9,7 +9,7 @@
 #include <jack/statistics.h>
 #include <string.h>
 
-enum { POLL_US = 10000, POLLS_UNTIL_FROZEN = 3000 };
+enum { POLLS_PER_S = 100, POLL_US = 1000000 / POLLS_PER_S, LONGEST_FREEWHEEL_S = 300 };
 enum { DRAIN_PERIODS = 4 }; // for the end of a fade to leave the server, before our ports go
 
 // The time follows the server's rate of the moment, so that a new rate cannot move the sweep out of its band.
@@ -78,11 +78,13 @@ static int on_xrun(void *argument)
     return 0;
 }
 
-// A sound card stands still in freewheel.
+// When freewheel ends, jack2 goes back to the graph that it had before, which lacks whoever joined since.
 static void on_freewheel(int is_starting, void *argument)
 {
-    (void)is_starting;
-    (void)on_xrun(argument);
+    wj_sweeper *self = argument;
+    self->is_spoilt = true;
+    if (!atomic_exchange(&self->is_freewheeling, is_starting) && !is_starting)
+        self->is_forgotten = true;
 }
 
 // A cable that is pulled and put back leaves a gap, and one that is added brings other sound.
@@ -144,7 +146,9 @@ static wj_status wait_for(wj_sweeper *self, unsigned cycles, wj_error *error)
         const unsigned now = self->cycles;
         idle_polls = now == seen ? idle_polls + 1 : 0;
         seen = now;
-        self->server_is_frozen = idle_polls > POLLS_UNTIL_FROZEN;
+        self->server_is_frozen = idle_polls > WJ_SWEEPER_PATIENCE_S * POLLS_PER_S;
+        if (self->is_forgotten)
+            return wj_fail(error, WJ_FAILED, "JACK left freewheel, and dropped our connections");
         if (self->server_is_gone || self->server_is_frozen)
             return wj_fail(error, WJ_FAILED, "the JACK server has stopped");
     }
@@ -185,8 +189,26 @@ static wj_status check_connected(const wj_swept_ports *ports, wj_error *error)
     return WJ_OK;
 }
 
+// A sound card stands still in freewheel. And if we ended meanwhile, jack2 would afterwards wait for us in
+// every cycle.
+static wj_status wait_out_freewheel(wj_sweeper *self, wj_error *error)
+{
+    if (!self->is_freewheeling)
+        return WJ_OK;
+    wj_log("waiting for JACK to leave freewheel");
+    for (int polls = 0; self->is_freewheeling && !*self->stop && !self->server_is_gone; polls++) {
+        if (polls == LONGEST_FREEWHEEL_S * POLLS_PER_S)
+            return wj_fail(error, WJ_FAILED, "JACK has stayed in freewheel for %d s", LONGEST_FREEWHEEL_S);
+        wj_sleep_us(POLL_US);
+    }
+    return wait_for(self, DRAIN_PERIODS, error); // until the connections are back
+}
+
 wj_status wj_sweeper_take(wj_sweeper *self, size_t port, bool *is_spoilt, wj_error *error)
 {
+    WJ_TRY(wait_out_freewheel(self, error));
+    if (*self->stop)
+        return WJ_OK;
     WJ_TRY(check_connected(&self->played, error));
     WJ_TRY(check_connected(&self->heard, error));
     self->port = port;
@@ -194,6 +216,8 @@ wj_status wj_sweeper_take(wj_sweeper *self, size_t port, bool *is_spoilt, wj_err
     self->time_s = -(double)self->timing.quiet / self->timing.rate_hz;
     self->stopped_s = 0;
     self->is_spoilt = false;
+    if (self->is_freewheeling) // again
+        self->is_spoilt = true;
     self->is_taking = true;
     WJ_TRY(wait_for(self, 0, error));
     WJ_TRY(wait_for(self, DRAIN_PERIODS, error)); // the news of an xrun comes late
@@ -208,7 +232,7 @@ void wj_sweeper_close(wj_sweeper *self)
     self->is_taking = false;
     if (!self->jack || self->server_is_frozen) // which would never answer
         return;
-    if (wj_jack_is_pipewire()) {
+    if (wj_jack_is_pipewire() || self->is_forgotten) {
         wj_jack_give_up_ports(self->jack, self->played.own, self->played.registered);
         wj_jack_give_up_ports(self->jack, self->heard.own, self->heard.registered);
     }

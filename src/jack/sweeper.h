@@ -6,6 +6,7 @@
 #include "jack/client.h"
 
 enum { WJ_MAX_SWEPT_PORTS = 256 };
+enum { WJ_SWEEPER_PATIENCE_S = 30 }; // after which a server counts as frozen
 
 typedef struct wj_swept_ports {
     const char *names[WJ_MAX_SWEPT_PORTS]; // of the others' ports
@@ -31,11 +32,12 @@ typedef struct wj_sweeper {
     double time_s, stopped_s; // since the sweep began, and since it began to fade out early
     wj_xrun_gauge xrun_gauge;
     atomic_uint cycles, period;
-    atomic_bool is_spoilt, has_new_format, server_is_gone;
+    atomic_bool is_spoilt, has_new_format, is_freewheeling, is_forgotten, server_is_gone;
     bool server_is_frozen;
 } wj_sweeper;
 
-// Joins the server and connects the ports, in silence. Whatever the result, the caller closes it.
+// Joins the server and connects the ports, in silence. Whatever the result, the caller closes it. Opening and
+// closing wait for the server's answer, which a frozen one never gives.
 wj_status wj_sweeper_open(wj_sweeper *self, const char *name, const char *server, wj_error *error);
 // Returns when the port is silent again. Unless `stop` was set, `recording` is then whole or `*is_spoilt`.
 wj_status wj_sweeper_take(wj_sweeper *self, size_t port, bool *is_spoilt, wj_error *error);

@@ -28,6 +28,11 @@ def end(process):
         process.wait()
 
 
+def quirks(*names):
+    """The environment in which a client of a plain build meets these of tools/quirks.c."""
+    return {"LD_PRELOAD": str(TOOLS / "quirks.so"), "QUIRKS": ",".join(names)}
+
+
 class Rig(contextlib.ExitStack):
     """Owns every process of one live test."""
 

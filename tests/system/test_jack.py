@@ -11,7 +11,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from support.live import Rig
+from support.live import Rig, quirks
 from support.program import PATIENCE_S, ROOT, TOOLS, wait_until
 from support.signals import noise
 
@@ -33,10 +33,6 @@ def test_a_pipeline_adds_the_latency_that_it_reports(wj, rig):
     x = noise(1, 5000)
     assert np.array_equal(rig.loop(x, 1, 5256)[:, 256:], x)
     assert host.osc.status()["latency_frames"] == 256
-
-
-def quirks(*names):
-    return {"LD_PRELOAD": str(TOOLS / "quirks.so"), "QUIRKS": ",".join(names)}
 
 
 def set_off(host, quirk):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from scipy.signal import fftconvolve, resample_poly
 
+from support.live import end, quirks
 from support.program import PATIENCE_S, measured, wait_until
 from support.signals import RATE, accuracy_db, noise, read_wav
 
@@ -22,9 +23,14 @@ def ports(played=1, heard=1):
             "--listen", ",".join(f"warpjack:out_{n + 1}" for n in range(heard))]
 
 
-def start(rig, *arguments):
-    return rig.spawn(rig.program.command("measure", *arguments), stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                     text=True)
+def start(rig, *arguments, environment=()):
+    return rig.spawn(rig.program.command("measure", *arguments), environment, stdout=subprocess.PIPE,
+                     stderr=subprocess.PIPE, text=True)
+
+
+def start_without_xruns(rig, *arguments):
+    """Those of a busy machine lose nothing on a synchronous server, but would spoil every sweep."""
+    return start(rig, *ports(), *QUICK, *arguments, environment=quirks("no-xruns"))
 
 
 def finish(process, code=0):
@@ -33,11 +39,14 @@ def finish(process, code=0):
     return printed, log
 
 
-def play_in_freewheel(rig, nodes, inputs=1, **top):
+def measure_in_freewheel(rig, nodes, arguments, inputs=1, **top):
     """There are no xruns then, however busy the machine."""
-    rig.play(rig.program.preset(nodes, inputs=inputs, **top), period=1024)
+    host = rig.play(rig.program.preset(nodes, inputs=inputs, **top), period=1024)
     rig.tool("jack_freewheel", "y")
-    rig.callback(rig.tool, "jack_freewheel", "n")
+    result = finish(start(rig, *arguments))
+    host.quit()
+    end(rig.server)
+    return result
 
 
 def in_band(taps, low=40, high=16000, delay=0):
@@ -49,8 +58,9 @@ def in_band(taps, low=40, high=16000, delay=0):
 def check_rooms(rig, rooms, name, *arguments):
     played, heard, _ = rooms.shape
     np.save(rig.program.folder / "rooms.npy", rooms.astype(np.float32))
-    play_in_freewheel(rig, {"rooms": {"plugin": "convolve", "ir": "rooms.npy"}}, played)
-    printed, log = finish(start(rig, *ports(played, heard), "--band-hz", "20,20000", "-o", name, *arguments))
+    printed, log = measure_in_freewheel(rig, {"rooms": {"plugin": "convolve", "ir": "rooms.npy"}},
+                                        [*ports(played, heard), "--band-hz", "20,20000", "-o", name, *arguments],
+                                        played)
     assert "warning" not in log
     node = {"plugin": "convolve", "ir": name, **({"outputs": heard} if name.endswith(".wav") else {})}
     x = noise(played, 2000)
@@ -90,8 +100,8 @@ def test_four_by_four_real_rooms_are_recovered(cpu_rig):
 @pytest.mark.full
 def test_distortion_is_left_out(cpu_rig):
     """The second harmonic is 26 dB down, and adds nothing to the fundamental."""
-    play_in_freewheel(cpu_rig, {"bent": {"plugin": "faust", "code": "process(x) = x + x * x;"}})
-    finish(start(cpu_rig, *ports(), "--band-hz", "100,10000", "--level-db", "-20", "--tail", 0.2, "-o", "found.npy"))
+    measure_in_freewheel(cpu_rig, {"bent": {"plugin": "faust", "code": "process(x) = x + x * x;"}},
+                         [*ports(), "--band-hz", "100,10000", "--level-db", "-20", "--tail", 0.2, "-o", "found.npy"])
     found = cpu_rig.program.load("found.npy")[0, 0]
     assert accuracy_db(in_band(found, 200, 8000), in_band([1], 200, 8000, delay=1024)) > 60
 
@@ -100,12 +110,16 @@ def test_clipping_noise_and_a_short_tail_are_warned_of(cpu_rig):
     np.save(cpu_rig.program.folder / "hiss.npy", noise(1, 50000).astype(np.float32) / 100)
     np.save(cpu_rig.program.folder / "ways.npy", np.float32([[np.eye(9000)[0] * 200, noise(9000) / 1000]]))
     nodes = {"ways": {"plugin": "convolve", "ir": "ways.npy"},
-             "hiss": {"plugin": "play", "file": "hiss.npy", "loop": True}}
-    play_in_freewheel(cpu_rig, nodes, output=["ways", "hiss"])
-    printed, log = finish(start(cpu_rig, *ports(1, 3), *QUICK, "-o", "found.wav"))
+             "hiss": {"plugin": "play", "file": "hiss.npy", "loop": True},
+             "rattle": {"plugin": "gate", "key": "in"},  # which is there only during the sweep
+             "sum": {"plugin": "mix", "from": ["in", "rattle"], "matrix": [[1, 10]]}}
+    printed, log = measure_in_freewheel(cpu_rig, nodes, [*ports(1, 4), *QUICK, "-o", "found.wav"],
+                                        output=["ways", "hiss", "sum"])
     assert re.findall(r"(\S+) clipped", log) == ["warpjack:out_1"]
-    assert "under 20 dB in 1 response;" in log and "1 response had not died away" in log
-    assert re.search(r"out_3: .*signal to noise -?\d+ dB", printed)
+    assert "under 20 dB in 2 responses;" in log and "1 response had not died away" in log
+    assert [int(ratio) < 20 for ratio in re.findall(r"to noise (-?\d+) dB", printed)] == [False, False, True, True]
+    # So narrow a band rings before the arrival.
+    assert "swept: 2060 to 7850 Hz" in printed and "out_1: arrives after 21.33 ms" in printed
 
 
 def wait_for_sweep(host):
@@ -113,30 +127,30 @@ def wait_for_sweep(host):
     wait_until(lambda: host.osc.get("/wire/peak_db")[0] > -41, "the sweep")
 
 
-def stall(process):
+def stall(rig, process):
     """The synchronous server waits, and then reports an xrun."""
+    (rig.program.folder / "one-xrun").touch()
     process.send_signal(signal.SIGSTOP)
     time.sleep(0.6)
     process.send_signal(signal.SIGCONT)
+    assert any("again" in line for line in process.stderr)
 
 
-@pytest.mark.full
-@pytest.mark.parametrize("ending", ["interrupt", "whole", "xrun", "suspend"])
+@pytest.mark.plain_build
+@pytest.mark.parametrize("ending", ["whole", "interrupt", pytest.param("xrun", marks=pytest.mark.full),
+                                    pytest.param("suspend", marks=pytest.mark.full)])
 def test_only_the_band_and_the_level_leave_the_port(cpu_rig, ending):
-    host = cpu_rig.play(cpu_rig.program.preset(WIRE, inputs=1), period=4096)
-    with cpu_rig.recording(np.zeros((1, 100)), 1, 4096) as heard:
-        process = start(cpu_rig, *ports(), *QUICK, "--duration", 0.3 if ending == "whole" else 60, "-o", "found.wav")
+    host = cpu_rig.play(cpu_rig.program.preset(WIRE, inputs=1), period=1024)
+    with cpu_rig.recording(np.zeros((1, 100)), 1, 1024) as heard:
+        process = start_without_xruns(cpu_rig, "--duration", 0.3 if ending == "whole" else 30, "-o", "found.wav")
         if ending == "whole":
-            # On a busy machine every try may meet an xrun, and must then be as clean.
-            log = process.communicate(timeout=PATIENCE_S)[1]
-            assert "wrote found.wav" in log or "xruns spoilt" in log
+            finish(process)
         else:
             wait_for_sweep(host)
             if ending == "xrun":
-                stall(process)
-                assert any("again" in line for line in process.stderr)
+                stall(cpu_rig, process)
             process.send_signal(signal.SIGTSTP if ending == "suspend" else signal.SIGINT)
-            assert re.search("nothing was saved|xruns spoilt", finish(process, 1)[1])
+            assert "nothing was saved" in finish(process, 1)[1]
             assert not list(cpu_rig.program.folder.glob("*found*"))
     sound = heard[0][0].astype(float)
     assert 0.008 < np.abs(sound).max() <= 0.01
@@ -148,15 +162,31 @@ def test_only_the_band_and_the_level_leave_the_port(cpu_rig, ending):
 
 
 @pytest.mark.full
-def test_a_spoilt_sweep_is_played_again(cpu_rig):
-    host = cpu_rig.play(cpu_rig.program.preset(WIRE, inputs=1), period=8192)
-    process = start(cpu_rig, *ports(), *QUICK, "--duration", 2, "--tail", 0.3, "-o", "found.npy")
+@pytest.mark.plain_build
+@pytest.mark.parametrize("cause", ["xrun", "freewheel"])
+def test_a_spoilt_sweep_is_played_again(cpu_rig, cause):
+    host = cpu_rig.play(cpu_rig.program.preset(WIRE, inputs=1), period=1024)
+    process = start_without_xruns(cpu_rig, "--duration", 6, "-o", "found.npy")
     wait_for_sweep(host)
-    stall(process)
-    assert any("again" in line for line in process.stderr)
+    if cause == "xrun":
+        stall(cpu_rig, process)
+    else:
+        cpu_rig.tool("jack_freewheel", "y")
+        assert any("waiting for JACK to leave freewheel" in line for line in process.stderr)
+        cpu_rig.tool("jack_freewheel", "n")
     finish(process)
     found = cpu_rig.program.load("found.npy")[0, 0]
-    assert accuracy_db(in_band(found, 2500, 7000), in_band([1], 2500, 7000, delay=8192)) > 60
+    assert accuracy_db(in_band(found, 2500, 7000), in_band([1], 2500, 7000, delay=1024)) > 60
+    host.wait_for_periods(2)
+
+
+@pytest.mark.full
+@pytest.mark.plain_build
+def test_a_server_that_never_answers_is_left(cpu_rig):
+    cpu_rig.play(cpu_rig.program.preset(WIRE, inputs=1), period=1024)
+    process = start(cpu_rig, *ports(), *QUICK, "-o", "found.npy", environment=quirks("no-xruns", "no-close"))
+    log = finish(process)[1]
+    assert "wrote found.npy" in log and "does not answer" in log
 
 
 def test_mistakes_are_refused_before_any_sound(cpu_rig):

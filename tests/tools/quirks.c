@@ -7,9 +7,11 @@
 //   rtkit      the process thread has a priority that it could not take back, and 200 ms of RLIMIT_RTTIME
 //   overload   once there is a file named "overload", one process call computes for 0.5 s, and removes it
 //   spin       once there is a file named "spin", the callback is called 20,000 times in one cycle; likewise
-//   slow-news  once there is a file named "slow-news", libjack removes it and takes 0.5 s over a client's
-//   leaving no-close   jack_client_close never returns
+//   slow-news  once there is a file named "slow-news", libjack removes it and is slow over a client's leaving
+//   no-close   jack_client_close never returns
+//   no-xruns   no xrun is told, but for the first after there is a file named "one-xrun", which it removes
 #include <jack/jack.h>
+#include <jack/statistics.h>
 
 #include <dlfcn.h>
 #include <linux/capability.h>
@@ -32,6 +34,7 @@ enum { ID_OFFSET = 70000, RTKIT_PRIORITY = 20, RTKIT_LIMIT_US = 200000, SPINS = 
 static _Thread_local int spins_left;
 static JackPortRegistrationCallback real_on_port;
 static JackLatencyCallback real_on_latency;
+static JackXRunCallback real_on_xrun;
 static _Thread_local bool is_in_latency_callback;
 static atomic_int ports;
 
@@ -93,6 +96,22 @@ void jack_cycle_signal(jack_client_t *client, int status)
 jack_nframes_t jack_get_sample_rate(jack_client_t *client)
 {
     return REAL(jack_get_sample_rate)(client) * (is_due("new-rate") ? 2 : 1);
+}
+
+static int on_xrun(void *argument)
+{
+    return !has("no-xruns") || unlink("one-xrun") == 0 ? real_on_xrun(argument) : 0;
+}
+
+int jack_set_xrun_callback(jack_client_t *client, JackXRunCallback xrun_callback, void *arg)
+{
+    real_on_xrun = xrun_callback;
+    return REAL(jack_set_xrun_callback)(client, on_xrun, arg);
+}
+
+float jack_get_xrun_delayed_usecs(jack_client_t *client)
+{
+    return has("no-xruns") ? 0 : REAL(jack_get_xrun_delayed_usecs)(client);
 }
 
 static jack_port_id_t id_offset(void)
