@@ -136,4 +136,4 @@ const kernel_list kernels(make_chirps, pad, apply_kernels, pick);
 } // namespace
 
 const wj_half wj_range_cuda = {
-    .size = sizeof(wj_half), .name = "range", .create = create, .consume = consume};
+    .size = sizeof(wj_half), .name = "range", .create = create, .consume = consume, .flush = wj_range_flush};

@@ -142,6 +142,42 @@ def test_a_triangle_gives_range_and_signed_speed(wj, iq):
         assert row[:, 2] == pytest.approx(20 * np.log10(level / (2 - iq)), abs=0.5)
 
 
+def triangles(wj, count, targets, iq=False):
+    """The rows of a coffee-can radar that is asked for more targets than there are, and its log."""
+    edges = 50 + 960 * np.arange(2 * count + 1)
+    sync = sync_for(edges)
+    echo = fmcw.beat(*fmcw.sweep(edges, len(sync), 2408e6, 2495e6, RATE)[:2], targets, RATE)
+    x = np.array([echo.real, echo.imag][:1 + iq]) + 0.01 * noise(1 + iq, len(sync))
+    np.save(wj.folder / "x.npy", np.array([sync, *x], np.float32))
+    nodes = {"f": {"plugin": "frame", "sync": 1, "edge": "both", "length": 912, "iq": iq},
+             "p": {**FMCW, "start_hz": 2408e6, "stop_hz": 2495e6, "fft": 4096, "max_range_m": 100, "targets": 6},
+             "w": {"plugin": "write", "file": "out.csv"}}
+    log = wj.run("render", wj.preset(nodes, inputs=2 + iq), "-i", "x.npy").stderr
+    lines = (wj.folder / "out.csv").read_text().splitlines()[1:]
+    return np.array([line.split(",") for line in lines], float).reshape(-1, 5), log
+
+
+CROSSED = [(40, 14, 0.1), (46, -12, 0.1)]  # the nearer one has the farther peak on the way up
+
+
+@pytest.mark.parametrize("count, targets, iq", [
+    (9, CROSSED, False), (70, [(30, 9, 0.1), (90, 0, 0.1)], True),
+    (9, [(20, 0, 0.1), (30, 0, 0.1), (41, 0, 0.1)], False), (4, [(4, 20, 0.1)], False)],
+    ids=["crossed", "long", "still", "folded"])
+def test_every_row_is_a_target_though_their_strengths_are_alike(wj, count, targets, iq):
+    rows, log = triangles(wj, count, targets, iq)
+    assert len(rows) == count * len(targets) and "left out" not in log
+    for frame in range(count):
+        found = rows[rows[:, 3] == frame]
+        true = sorted((range_m + speed * (0.04 * frame + 0.02), speed) for range_m, speed, _ in targets)
+        assert found[np.argsort(found[:, 0]), :2] == pytest.approx(np.array(true), abs=0.1)
+
+
+def test_a_pairing_that_stays_in_doubt_is_left_out(cpu):
+    rows, log = triangles(cpu, 1, [*CROSSED, (80, 2, 0.02)], iq=True)
+    assert rows[:, :2] == pytest.approx(np.array([[80, 2]]), abs=0.1) and "an echo is left out" in log
+
+
 @pytest.mark.parametrize("frame, keys, saying", [
     ({}, FMCW, "give 'ramp_ms'"),
     ({}, {**PULSE, "waveform": "stepped", "start_hz": 1}, "'step_hz' is missing"),

@@ -82,4 +82,5 @@ static wj_status consume(wj_node *node, const wj_batch *batch)
     return wj_range_consume(node, batch, ((ranger *)node->state)->profiles, transform);
 }
 
-const wj_half wj_range_cpu = {.size = sizeof(wj_half), .name = "range", .create = create, .consume = consume};
+const wj_half wj_range_cpu = {
+    .size = sizeof(wj_half), .name = "range", .create = create, .consume = consume, .flush = wj_range_flush};

@@ -25,6 +25,7 @@ enum {
     WAVE_SPEED,
     TARGETS,
     MAX_SPEED_MPS,
+    LEFT_OUT,
 };
 
 // The bins that a waveform can give, counted from zero delay.

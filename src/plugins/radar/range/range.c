@@ -52,6 +52,8 @@ static const wj_param params[] = {
                      "fmcw: gives the range and speed of this many echoes for each triangle, not profiles"},
     [MAX_SPEED_MPS] = {"max_speed_mps", WJ_NUMBER, 0, "m/s", 1e-3, 1e6, 50,
                        .help = "fmcw: no target is faster"},
+    [LEFT_OUT] = {"left_out", WJ_INTEGER, WJ_READOUT,
+                  .help = "targets: echoes so far whose pairing stayed in doubt"},
     {0},
 };
 

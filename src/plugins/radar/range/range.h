@@ -53,6 +53,8 @@ typedef struct wj_range_setup {
     wj_status (*prepare)(wj_node *node);
     // [frame] Takes the profiles, in local memory.
     wj_status (*deliver)(wj_node *node, const wj_batch *profiles);
+    // [frame] Optional. Emits what `deliver` has held back.
+    wj_status (*finish)(wj_node *node);
 } wj_range_setup;
 
 WJ_INLINE wj_complex wj_range_product(wj_complex a, wj_complex b)
@@ -125,4 +127,10 @@ static inline wj_status wj_range_consume(wj_node *node, const wj_batch *batch, c
         WJ_TRY(setup->deliver(node, &made));
     }
     return WJ_OK;
+}
+
+static inline wj_status wj_range_flush(wj_node *node)
+{
+    const wj_range_setup *setup = (const wj_range_setup *)node->setup;
+    return setup->finish ? setup->finish(node) : WJ_OK;
 }
