@@ -129,16 +129,31 @@ def test_the_clutter_of_a_short_measured_rail_is_not_sharpened_into_points(wj):
     assert np.array_equal(*images)
 
 
+def gotcha(wj, seed, waves):
+    track = np.loadtxt(measured("gotcha/track.csv"), delimiter=",", skiprows=1)
+    nodes = nodes_for(wj, np.load(measured("gotcha/phase-history.npy")),
+                      track if seed is None else track + sway(seed, len(track), 0.0312 * waves),
+                      x={"start": -51.2, "step": 0.2, "count": 512}, y={"start": -30, "step": 0.2, "count": 400})
+    nodes["p"].update(start_hz=9288080384, step_hz=1471301.6, fft=4096, window="none")
+    return wj.preset(nodes)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("seed, waves", [(2, 3), (4, 3), (4, 2), (10, 2), (11, 2)])
+def test_gotcha_is_not_sharpened_in_the_wrong_place(cpu, seed, waves):
+    """These fits are sharp, but 12 to 32 m off."""
+    preset = gotcha(cpu, seed, waves)
+    assert "warning: s: autofocus changed nothing" in cpu.run("render", preset).stderr
+    found = cpu.load("s.npy")
+    cpu.run("render", preset, "--set", "s/autofocus=false")
+    assert np.array_equal(found, cpu.load("s.npy"))
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("seed", [None, *range(20)])
 def test_gotcha_with_a_track_that_is_a_wavelength_off(wj, seed):
     true = np.abs(np.load(measured("gotcha/expected.npy")))
-    track = np.loadtxt(measured("gotcha/track.csv"), delimiter=",", skiprows=1)
-    nodes = nodes_for(wj, np.load(measured("gotcha/phase-history.npy")),
-                      track if seed is None else track + sway(seed, len(track), 0.0312),
-                      x={"start": -51.2, "step": 0.2, "count": 512}, y={"start": -30, "step": 0.2, "count": 400})
-    nodes["p"].update(start_hz=9288080384, step_hz=1471301.6, fft=4096, window="none")
-    assert "warning: s: autofocus" not in wj.run("render", wj.preset(nodes)).stderr
+    assert "warning: s: autofocus" not in wj.run("render", gotcha(wj, seed, 1)).stderr
     found = np.abs(wj.load("s.npy"))
     assert (-0.001 if seed is None else -1) < 20 * np.log10(found.max() / true.max()) < 1
     assert 0.2 * np.linalg.norm(np.argwhere(found == found.max())[0] - np.argwhere(true == true.max())[0]) < 0.5

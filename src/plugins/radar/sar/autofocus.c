@@ -21,6 +21,7 @@ static const double least_coherence = 50; // what adding a point's samples gains
 // The length of the sum of a focused point's smoothed samples, over the sum of their lengths: 0.2 radians
 // RMS.
 static const double least_alignment = 0.98;
+static const double least_presence = 0.3; // the shortest of those samples, over their mean length
 
 typedef struct quality {
     double sharpness, peak;
@@ -327,6 +328,42 @@ static bool is_peak_focused(const wj_autofocus *self)
     return cabs(sum) > least_alignment * lengths;
 }
 
+// Whether the brightest point is missing from a part of the aperture.
+static bool is_peak_partial(const wj_autofocus *self)
+{
+    const size_t pulses = self->seen.pulses;
+    const double complex *values = wj_sightings_smooth(&self->seen, 0, pulses / 32 | 1);
+    double shortest = INFINITY, lengths = 0;
+    for (size_t p = 0; p < pulses; p++) {
+        shortest = fmin(shortest, cabs(values[p]));
+        lengths += cabs(values[p]);
+    }
+    return shortest < least_presence * lengths / (double)pulses;
+}
+
+// The phase that the correction adds to the brightest point in one pulse.
+static double added_phase(const wj_autofocus *self, size_t pulse)
+{
+    const wj_sar_pulse from = self->given[pulse], to = self->track[pulse];
+    wj_vector look;
+    wj_sightings_look(&self->seen, 0, pulse, look);
+    return self->seen.radians_per_m * wj_dot(look, (wj_vector){to.x - from.x, to.y - from.y, to.z - from.z});
+}
+
+// Where the phase turns steeply from pulse to pulse, the fit can slip by a whole turn. Each stretch of the
+// aperture then gives a sharp image, but in a place of its own.
+static bool has_slipped(const wj_autofocus *self)
+{
+    const size_t lag = self->seen.pulses / 64 + 1;
+    double lowest = 0, highest = 0;
+    for (size_t p = lag; p < self->seen.pulses; p++) {
+        const double turn = (added_phase(self, p) - added_phase(self, p - lag)) / (double)lag;
+        lowest = fmin(lowest, turn);
+        highest = fmax(highest, turn);
+    }
+    return highest - lowest > M_PI && is_peak_partial(self);
+}
+
 static wj_status focus(wj_node *node, wj_aperture *aperture)
 {
     wj_autofocus *self = aperture->autofocus;
@@ -335,17 +372,19 @@ static wj_status focus(wj_node *node, wj_aperture *aperture)
     self->is_best_drawn = true;
     if (self->seen.pulses >= FEWEST_PULSES && first.sharpness > 0 && isfinite(first.sharpness))
         WJ_TRY(search(node, aperture));
-    const bool is_better =
+    const bool is_sharper =
         self->best.sharpness > (worth_showing + luck / (double)self->seen.pulses) * first.sharpness &&
         self->best.peak > first.peak && has_scatterer(self);
+    const bool is_lost = is_sharper && has_slipped(self), is_better = is_sharper && !is_lost;
+    const bool is_focused = !is_lost && is_peak_focused(self) && !(is_better && is_peak_partial(self));
     lay_track(aperture, is_better ? self->track : self->given);
     if (self->draws > 1 && !(is_better && self->is_best_drawn))
         WJ_TRY(wj_aperture_redraw(node, aperture));
     publish(node, self,
-            (outcome){true, is_peak_focused(self), is_better ? 10 * log10(self->best.peak / first.peak) : 0,
+            (outcome){true, is_focused, is_better ? 10 * log10(self->best.peak / first.peak) : 0,
                       is_better ? correction_m(self) : 0});
     // Live, the user cannot wait for the end of the input to hear of it.
-    if (!node->offline && is_better && !self->latest.is_focused && !self->has_warned_of_blur) {
+    if (!node->offline && is_sharper && !is_focused && !self->has_warned_of_blur) {
         self->has_warned_of_blur = true;
         wj_autofocus_tell(node, self);
     }
