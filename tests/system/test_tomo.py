@@ -120,6 +120,31 @@ def test_an_offset_scan_sees_as_far_as_the_farther_edge(wj, beam):
         assert np.sqrt(np.mean(error ** 2)) < 0.01 and np.abs(error).max() < 0.05, keys
 
 
+def off_centre(keys, arc, center, radius):
+    """A body of density 1, on a detector whose nearer edge is 20 columns from the axis."""
+    keys = {**keys, "views": 120, "arc_deg": arc, "center": center, "size": [21, 21, 1]}
+    views = project_spheres([(0, 0, 0, radius, 1)], evenly(120, arc), keys, 1, 64)
+    return views + 0.1 * noise(*views.shape), keys
+
+
+@pytest.mark.parametrize("keys, arc, center", [({"beam": "parallel"}, 180, 20), ({**FAN, "pixel": 140 / 90}, 230, 43)])
+def test_less_than_a_turn_is_right_or_refused(wj, keys, arc, center):
+    inside, = volumes(wj, off_centre(keys, arc, center, 18))
+    assert inside == pytest.approx(np.ones_like(inside), abs=0.05)
+    views, keys = off_centre(keys, arc, center, 26)
+    assert "past the detector's nearer edge" in wj.run("render", preset(wj, (views, keys)), code=2).stderr
+    assert volumes(wj, (views, {**keys, "truncated": True}))[0].max() > 1.05
+
+
+def test_live_a_centre_that_cuts_the_object_off_emits_nothing(cpu, cpu_rig):
+    views, keys = off_centre({"beam": "parallel"}, 180, 20, 26)
+    host = cpu_rig.play(preset(cpu, (views, keys)))
+    host.wait_for_log("no volume is emitted")
+    assert host.osc.get("/tomo0/volumes") == [0]
+    host.osc.send("/tomo0/center", 31)
+    Watched(host, "tomo0").reaches("volumes", 1)
+
+
 def test_offset_scans_of_noise_match_the_definition(wj):
     cases = [((70, 6, 53), {"beam": "parallel", "size": [35, 33, 9], "pixel": 0.3, "voxel": 0.21, "center": 20.3}),
              ((66, 3, 300), {**FAN, "size": [37, 34, 3], "pixel": 0.2, "center": 281.6, "window": "hann"}),

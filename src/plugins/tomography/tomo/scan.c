@@ -80,6 +80,7 @@ wj_status wj_scan_create(wj_node *node, const wj_tomo_arithmetic *arithmetic)
         self->spare = wj_allocate(node, WJ_MEMORY_LOCAL, self->most_at_once, wj_shape_bytes(node->in_shape));
     self->history = wj_allocate(node, WJ_MEMORY_LOCAL, self->places, wj_shape_bytes(node->in_shape));
     self->kept = wj_allocate(node, WJ_MEMORY_HOST, self->places, sizeof *self->kept);
+    self->sampled_rows = wj_allocate(node, WJ_MEMORY_HOST, g->measured, sizeof(float[2]));
     WJ_TRY(wj_gaps_create(node, setup->filled_row, &self->gaps));
     if (!is_cone) {
         const size_t bytes = (size_t)g->lines * WJ_FLAT_SLICES * sizeof *self->blends;
@@ -103,6 +104,7 @@ static void clear_volume(wj_scan *self)
 {
     self->group.count = 0;
     self->is_blank = true;
+    self->overhang = (wj_overhang){0};
     if (self->slabs.whole)
         wj_slabs_forget(self);
 }
@@ -116,6 +118,7 @@ static wj_status add(wj_node *node, wj_scan *self, const float *frames, const wj
     const wj_tomo_arithmetic *arithmetic = self->arithmetic;
     if (self->group.count == 0)
         place_axis(setup, self, tuning->center);
+    WJ_TRY(wj_overhang_add(node, &self->overhang, frames, count, tuning->center, self->sampled_rows));
     for (size_t done = 0; done < count;) {
         const size_t room = least(group_size(self) - self->group.count, count - done);
         const uint32_t part = (uint32_t)(setup->filters ? least(room, self->filter->frames) : room);
@@ -176,9 +179,27 @@ static wj_status take(wj_node *node, wj_scan *self, const float *frames, size_t 
     return WJ_OK;
 }
 
+// Live, the node goes on, since another `center` or the next scan may do.
+static wj_status refuse_volume(wj_node *node, wj_scan *self)
+{
+    static const char cause[] =
+        "the object reaches past the detector's nearer edge, so rays are missing; check "
+        "'center', scan a whole turn, or give 'truncated: true' to accept a rim that is too dense";
+    self->emitted = self->taken;
+    if (node->offline)
+        return wj_fail(node->error, WJ_BAD_INPUT, "%s", cause);
+    if (!self->told_of_overhang)
+        node->host->warn(node, "no volume is emitted: %s", cause);
+    self->told_of_overhang = true;
+    return WJ_OK;
+}
+
 static wj_status emit(wj_node *node, wj_scan *self)
 {
     const wj_tomo_setup *setup = node->setup;
+    if (wj_overhang_is_found(&self->overhang))
+        return refuse_volume(node, self);
+    self->told_of_overhang = false;
     WJ_TRY(project(node, self));
     WJ_TRY(wj_slabs_pass(node, self));
     self->emitted = self->taken;

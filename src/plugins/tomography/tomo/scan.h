@@ -4,6 +4,7 @@
 
 #include "plugins/tomography/row_filter.h"
 #include "plugins/tomography/tomo/geometry.h"
+#include "plugins/tomography/tomo/overhang.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -21,6 +22,7 @@ typedef struct wj_tomo_setup {
     bool redraws;        // it has every view to do that from, or the preset has settled for fewer
     bool may_be_offset;  // it is a whole turn, and is filtered here
     bool spans_detector; // and no more, since the centre was not known when the volume was sized
+    bool refuses_overhang;
     double first_center;
     uint32_t slab_slices;                                            // 0 unless the volume is made in slabs
     double waiting_bytes;                                            // for the views that wait for those
@@ -79,6 +81,8 @@ struct wj_scan {
     wj_tomo_span slices;      // that `volume` holds; the first is a multiple of WJ_CONE_SLICES
     wj_slabs slabs;
     bool is_blank; // what `volume` holds no longer counts
+    wj_overhang overhang;
+    float *sampled_rows; // host
 
     // Each place in the history has the first view that came of its `views_per_kept`, with the weight of all.
     size_t places;
@@ -90,7 +94,7 @@ struct wj_scan {
     uint64_t taken, emitted;         // views in this volume, and in it when it was last emitted
     uint64_t searched;               // and when its centre was last sought
     double found_center;
-    bool told_of_surplus, told_of_history, told_of_loss;
+    bool told_of_surplus, told_of_history, told_of_loss, told_of_overhang;
     wj_stamp stamp; // of the next volume
 };
 
