@@ -169,10 +169,20 @@ static void on_port(jack_port_id_t id, int is_registered, void *argument)
     client->wiring_changed = true;
 }
 
+static bool is_midi_in(jack_client_t *jack, jack_port_id_t id)
+{
+    const jack_port_t *port = jack_port_by_id(jack, id);
+    const char *type = port && jack_port_is_mine(jack, port) ? jack_port_type(port) : NULL;
+    return type && strcmp(type, JACK_DEFAULT_MIDI_TYPE) == 0 && jack_port_flags(port) & JackPortIsInput;
+}
+
+// A sender can come, press a key and go between two looks at the wiring, so its going is noted here.
 static void on_connection(jack_port_id_t a, jack_port_id_t b, int is_connected, void *argument)
 {
-    (void)a, (void)b, (void)is_connected;
-    ((wj_client *)argument)->wiring_changed = true;
+    wj_client *client = argument;
+    if (!is_connected && (is_midi_in(client->jack, a) || is_midi_in(client->jack, b)))
+        client->has_lost_sender = true;
+    client->wiring_changed = true;
 }
 
 // Also what jack1 calls when it evicts us.

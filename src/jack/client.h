@@ -62,7 +62,8 @@ typedef struct wj_client {
     atomic_bool lost_priority; // the first call could not take its real-time priority back
     atomic_bool lacks_guard;   // nor start its guard
     atomic_bool server_is_gone, wiring_changed, latency_is_stale;
-    atomic_bool is_forgotten; // by a server that is still there
+    atomic_bool has_lost_sender; // midi_in has lost a connection; the patchbay clears this
+    atomic_bool is_forgotten;    // by a server that is still there
     _Atomic wj_freewheel freewheel;
     _Atomic jack_port_id_t new_ports[WJ_NEW_PORTS_KEPT]; // a ring of the latest to be registered
     atomic_size_t new_port_count;

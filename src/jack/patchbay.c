@@ -182,7 +182,6 @@ void wj_patchbay_follow(wj_patchbay *bay, wj_client *client, const wj_preset *pr
             link = &(*link)->next;
             continue;
         }
-        bay->has_lost_sender |= (*link)->kind == WJ_MIDI_IN;
         undo(client, *link);
         drop(link);
     }
@@ -244,6 +243,7 @@ static void note_changes(wj_patchbay *bay, wj_client *client)
 {
     const size_t new_port_count = client->new_port_count; // any later ones are left for the next look
     const int64_t now_ns = wj_now_ns();
+    bay->has_lost_sender |= atomic_exchange(&client->has_lost_sender, false);
     for (wj_cable *cable = bay->cables; cable; cable = cable->next) {
         if (cable->state == JOINED) {
             cable->state = LOST;
@@ -252,11 +252,9 @@ static void note_changes(wj_patchbay *bay, wj_client *client)
     }
     for (wj_bank_kind kind = 0; kind < WJ_BANK_KINDS; kind++)
         note_connections(bay, client, kind);
-    for (wj_cable *cable = bay->cables; cable; cable = cable->next) {
-        bay->has_lost_sender |= cable->kind == WJ_MIDI_IN && cable->state == LOST && cable->lost_ns == now_ns;
+    for (wj_cable *cable = bay->cables; cable; cable = cable->next)
         if (cable->is_in_preset && cable->state == LOST)
             review(bay, client, new_port_count, cable);
-    }
     for (wj_bank_kind kind = WJ_MIDI_IN; kind <= WJ_MIDI_OUT; kind++)
         want_midi(bay, client, &bay->patterns[kind - WJ_MIDI_IN].list, kind);
     client->new_ports_seen = new_port_count;

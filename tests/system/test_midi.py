@@ -99,6 +99,14 @@ def test_ports_are_found_by_pattern_and_an_unplugged_keyboard_leaves_no_note(cpu
         ear.wait_for_silence()
 
 
+def test_a_keyboard_that_is_gone_for_only_a_moment_leaves_no_note(cpu, cpu_rig):
+    cpu_rig.play(cpu.preset({"synth": SYNTH}))
+    keys = Keyboard(cpu_rig, 1)
+    assert keys.play([(0, ON, 60, 100)], 512).any()
+    keys.ask("wiggle\n")
+    keys.wait_for_silence()
+
+
 def test_unplugging_ends_a_note_that_a_plugin_has_lost_and_centres_the_wheel(cpu, cpu_rig):
     preset = cpu.preset({"careless": {**FIFTH, "forgets": True}, "synth": {**SYNTH, "midi_from": "careless"}})
     cpu_rig.play(preset)

@@ -9,6 +9,7 @@
 //   play FRAMES            plays and forgets the score, and saves so many frames as interleaved float32
 //   heard                  prints FRAME BYTE... for each message that has come since the last play began
 //   roll BPM BEATS UNIT    starts the transport from frame 0 with the next play, at this tempo and meter
+//   wiggle                 undoes the connection from `out`, and makes it again at once
 #include "leave.h"
 
 #include <jack/midiport.h>
@@ -175,6 +176,13 @@ static void lead_transport(char *numbers)
          "lead the transport");
 }
 
+static void wiggle_cable(void)
+{
+    const char *ours = jack_port_name(midi_out), **peers = jack_port_get_all_connections(keys, midi_out);
+    need(peers && !jack_disconnect(keys, ours, *peers) && !jack_connect(keys, ours, *peers), "reconnect");
+    jack_free((void *)peers);
+}
+
 int main(int argc, char **argv)
 {
     need(argc == 4, "understand the arguments");
@@ -191,6 +199,8 @@ int main(int argc, char **argv)
             play_score(strtoul(rest, NULL, 10), argv[3]);
         else if (*line == 'h')
             print_heard();
+        else if (*line == 'w')
+            wiggle_cable();
         else
             lead_transport(rest);
         puts("ok");
