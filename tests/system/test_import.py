@@ -146,6 +146,14 @@ def test_the_real_jconvolver_plays_alike(cpu):
     assert_alike(actual, read_wav(cpu.folder / "out.wav")[1][:, :FRAMES])
 
 
+def test_skip_counts_the_bytes_of_a_text_as_they_are_in_the_file(cpu):
+    (cpu.folder / "h.txt").write_bytes(b"Left\r\nwoofer\r\n0.015\r\n0.5\r\n")
+    x = noise(2, FRAMES)
+    assert_alike(play(cpu, square({"h.txt": "skip: 14;"}), x), fir(x[0] + fir(x[1], db=-1), [0.015, 0.5])[None])
+    (cpu.folder / "rig.conf").write_text(square({"h.txt": "skip: 16;"}))
+    cpu.refuses("import", "rig.conf", saying="start of a line")
+
+
 def test_brutefirs_file_of_defaults_counts(cpu):
     (cpu.folder / ".brutefir_defaults").write_text(
         'sampling_rate: 48000; filter_length: 64; coeff { format: "FLOAT_LE"; attenuation: 6; };')
@@ -164,6 +172,13 @@ def test_a_high_pass_of_a_dirac_and_a_file_keeps_the_bass_out_at_another_rate(cp
     cpu.run("render", "rig.yaml", "-i", "in.wav", "-o", "out.wav")
     gains = np.abs(signal.freqz(read_wav(cpu.folder / "out.wav")[1][0], worN=[50, 300, 1000, 5000], fs=44100)[1])
     assert gains == pytest.approx([0, 0, 0, 1], abs=1e-4)
+
+
+def test_a_dirac_beside_a_hilbert_transform_shares_its_node_and_so_its_rate(cpu):
+    x = noise(1, FRAMES)
+    out = play(cpu, "/convolver/new 1 2 64 512\n/impulse/dirac 1 1 -0.5 40\n/impulse/hilbert 1 2 1 40 64\n", x)
+    assert_alike(out[:1], fir(x[0], [-0.5], delay=40)[None])
+    assert (cpu.folder / "rig.yaml").read_text().count("plugin:") == 2
 
 
 @pytest.mark.parametrize("config, ports", [

@@ -163,7 +163,7 @@ static wj_status describe_raw(wj_draft *draft, const char *path, size_t format, 
 static wj_status parse_taps(wj_draft *draft, const char *path, char *text, wj_file_request request,
                             double *taps, size_t *count)
 {
-    char *rest = text + strnlen(text, request.skip_bytes);
+    char *rest = text;
     for (size_t number = 1; rest && (request.most_taps == 0 || *count < request.most_taps); number++) {
         const char *line = wj_trim(strsep(&rest, "\n"), " \t", " \t");
         if (number > request.skip_lines && *line && !wj_parse_number(line, &taps[(*count)++]))
@@ -194,6 +194,22 @@ static wj_status match_text(wj_draft *draft, const char *path, const double *tap
     return is_same ? WJ_OK : wj_draft_make_file(draft, strrchr(path, '/') + 1, taps, count, file);
 }
 
+// Loading a text changes its line ends, and so the bytes to skip are counted in the file itself.
+static wj_status count_skipped_lines(wj_draft *draft, const char *path, wj_file_request *request)
+{
+    FILE *stream = fopen(path, "rbe");
+    int last = stream ? '\n' : EOF;
+    for (size_t i = 0; i < request->skip_bytes && last != EOF; i++) {
+        last = getc(stream);
+        request->skip_lines += last == '\n';
+    }
+    if (stream)
+        fclose(stream);
+    return last == '\n' ? WJ_OK
+                        : wj_draft_fail(draft, "skipping %s of %s does not lead to the start of a line",
+                                        wj_say_count(request->skip_bytes, "byte").text, path);
+}
+
 static wj_status describe_text(wj_draft *draft, const char *path, wj_file_request request,
                                wj_filter_file *file)
 {
@@ -202,10 +218,11 @@ static wj_status describe_text(wj_draft *draft, const char *path, wj_file_reques
         return blame(draft);
     size_t count = 0;
     double *taps = malloc((strlen(text) / 2 + 1) * sizeof *taps);
-    wj_status status =
-        taps ? parse_taps(draft, path, text, request, taps, &count) : wj_out_of_memory(draft->error);
+    wj_status status = taps ? count_skipped_lines(draft, path, &request) : wj_out_of_memory(draft->error);
+    if (status == WJ_OK)
+        status = parse_taps(draft, path, text, request, taps, &count);
     if (status == WJ_OK && count > 0)
-        status = match_text(draft, path, taps, count, request.skip_lines + request.skip_bytes, file);
+        status = match_text(draft, path, taps, count, request.skip_lines, file);
     free(taps);
     free(text);
     return status;

@@ -280,6 +280,27 @@ static wj_status spell_out_copies(matrix *m)
     return WJ_OK;
 }
 
+// Without a rate, a delay is a count. It would not stay in step with a Hilbert transform that is resampled
+// when JACK's rate changes, and so it goes into a file too.
+static wj_status make_files_of_diracs(matrix *m)
+{
+    for (wj_draft_route *impulse = m->impulses; impulse < m->impulses + m->count; impulse++) {
+        const size_t delay = impulse->term.delay;
+        if (impulse->file.path || delay == 0)
+            continue;
+        double *taps = calloc(delay + 1, sizeof *taps);
+        if (!taps)
+            return wj_out_of_memory(m->draft->error);
+        taps[delay] = 1;
+        impulse->term.delay = 0;
+        m->draft->place = impulse->place;
+        const wj_status status = wj_draft_make_file(m->draft, "dirac", taps, delay + 1, &impulse->file);
+        free(taps);
+        WJ_TRY(status);
+    }
+    return WJ_OK;
+}
+
 static wj_status write_nodes(matrix *m)
 {
     wj_draft *draft = m->draft;
@@ -323,6 +344,8 @@ wj_status wj_import_jconvolver(wj_draft *draft, char *text)
     draft->place = draft->import->path;
     if (m->longest == 0)
         return wj_draft_fail(draft, "there is no /convolver/new");
+    if (draft->import->rate_hz == 0 && draft->import->side_files)
+        WJ_TRY(make_files_of_diracs(m));
     WJ_TRY(spell_out_copies(m));
     return write_nodes(m);
 }
