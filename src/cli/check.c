@@ -131,11 +131,6 @@ static void print_few_instances(const wj_graph *graph)
     }
 }
 
-static bool has_response(const wj_graph *graph)
-{
-    return graph->preset->inputs > 0 && graph->output.channels > 0;
-}
-
 static void describe(const wj_graph *graph, const wj_peak_gains *peaks)
 {
     const wj_format format = graph->format;
@@ -148,7 +143,7 @@ static void describe(const wj_graph *graph, const wj_peak_gains *peaks)
         puts("ports:");
         wj_print_paths(graph);
     }
-    if (has_response(graph))
+    if (wj_has_response(graph))
         wj_print_peak_gains(graph, peaks);
 
     print_crossings(graph);
@@ -188,16 +183,6 @@ static void warn_of_missing_scenes(const wj_preset *preset)
         warn_of_missing_scene(root, &preset->midi_map[i].mapping);
 }
 
-// The peak gains come from the filters' taps, which building throws away.
-static wj_status build(wj_graph *graph, wj_peak_gains *peaks, wj_error *error)
-{
-    WJ_TRY(wj_open_here(graph->engine, error));
-    WJ_TRY(wj_graph_settle_values(graph, error));
-    if (has_response(graph))
-        WJ_TRY(wj_find_peak_gains(graph, 1, peaks, error));
-    return wj_graph_build(graph, NULL, error);
-}
-
 wj_status wj_command_check(const wj_options *options, wj_error *error)
 {
     wj_preset *preset = NULL;
@@ -212,7 +197,7 @@ wj_status wj_command_check(const wj_options *options, wj_error *error)
     wj_peak_gains peaks = {0};
     wj_status status = wj_graph_plan(&engine, preset, wj_offline_format(options, 0), NULL, &graph, error);
     if (status == WJ_OK)
-        status = build(graph, &peaks, error);
+        status = wj_build_with_peak_gains(graph, &peaks, error);
     if (status == WJ_OK && wj_has_locks(graph->preset))
         status = wj_warn_of_gaps_in_locks(graph, error);
     if (status == WJ_OK) {

@@ -1,6 +1,7 @@
 // `import`: converts a peer's configuration, makes sure that the preset plays, and saves it.
 #include "cli/commands.h"
 
+#include "cli/response/headroom.h"
 #include "formats/file.h"
 #include "preset/import/import.h"
 
@@ -28,10 +29,16 @@ static wj_status save_as_new(const char *path, const char *text, wj_error *error
     return status;
 }
 
-// Builds the graph as `check` does.
+// Builds the graph as `check` does, but with the volume all the way up.
 static wj_status try_preset(const wj_options *options, const wj_import *import, wj_error *error)
 {
-    wj_preset_source source = {.path = options->output ? options->output : "preset", .text = import->text};
+    char loudest[64];
+    snprintf(loudest, sizeof loudest, "volume/gain_db=%.10g", import->highest_volume_db);
+    wj_preset_source source = {.path = options->output ? options->output : "preset",
+                               .text = import->text,
+                               .settings = (const char *[]){loudest},
+                               .setting_count = 1};
+    wj_peak_gains peaks = {0};
     wj_options on_cpu = *options;
     on_cpu.backend = WJ_BACKEND_CPU;
     wj_preset *preset = NULL;
@@ -42,7 +49,14 @@ static wj_status try_preset(const wj_options *options, const wj_import *import, 
     engine.only_checks = true;
     wj_status status = wj_preset_load(&source, &preset, error);
     if (status == WJ_OK)
-        status = wj_build_here(&engine, preset, wj_offline_format(options, import->rate_hz), &graph, error);
+        status =
+            wj_graph_plan(&engine, preset, wj_offline_format(options, import->rate_hz), NULL, &graph, error);
+    if (status == WJ_OK)
+        status = wj_build_with_peak_gains(graph, &peaks, error);
+    if (status == WJ_OK && peaks.outputs)
+        wj_warn_of_clipping(peaks.outputs, graph->output.channels, "with the volume all the way up, ",
+                            "lower the top of the volume's limits");
+    free(peaks.outputs);
     wj_graph_free(graph);
     wj_engine_close(&engine);
     return status == WJ_OK ? WJ_OK : wj_import_blame(import, source.path, error);

@@ -92,7 +92,7 @@ def test_a_matrix_of_jconvolver(cpu):
     shared = fir(x[1], TAPS[1, 10:110] / -4, delay=37) + fir(x[1], TAPS[1, :5], delay=3)
     expected = [fir(x[0], TAPS[0, :600] / 2) + shared - x[0], shared, fir(x[0], [0.7], delay=20)]
     assert_alike(play(cpu, JCONVOLVER, x), np.array(expected))
-    assert '#     - "player:out_1"  # Left in' in (cpu.folder / "rig.yaml").read_text()
+    assert '#    - "player:out_1"  # Left in' in (cpu.folder / "rig.yaml").read_text()
 
 
 def square(formats, general="sampling_rate: 48000; filter_length: 256,4;"):
@@ -188,7 +188,7 @@ def test_a_dirac_beside_a_hilbert_transform_shares_its_node_and_so_its_rate(cpu)
 def test_no_guess_leads_two_outputs_to_one_loudspeaker(cpu, config, ports):
     (cpu.folder / "rig.conf").write_text(config)
     result = cpu.run("import", "rig.conf")
-    assert [line.split()[2] for line in result.stdout.split("#   out:\n")[1].splitlines()] == ports
+    assert [line.split()[2] for line in result.stdout.split("#  out:\n")[1].splitlines()] == ports
     assert "CLIENT:PORT" in result.stderr
 
 
@@ -201,8 +201,8 @@ def test_the_preset_starts_safe(cpu):
     cpu.refuses("check", "rig.yaml", "--set", "volume/gain_db=1", saying="gain_db")
     cpu.refuses("check", "rig.yaml", "--set", "filters/gain_db=-1", saying="locked")
     cpu.refuses("import", "rig.conf", "--volume-db", 3, saying="from -80 to 0")
-    before, after = text.split("\n# connect:")
-    (cpu.folder / "rig.yaml").write_text(before + "\nconnect:" + after.replace("\n# ", "\n"))
+    before, after = text.split("\n#connect:")
+    (cpu.folder / "rig.yaml").write_text(before + "\nconnect:" + after.replace("\n#", "\n"))
     assert "warning" not in cpu.run("check", "rig.yaml").stderr
 
 

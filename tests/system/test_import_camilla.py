@@ -217,3 +217,10 @@ def test_names_stay_text(cpu):
     assert [line.split(":")[0] for line in text.splitlines() if line[:1].isalpha()] == [
         "version", "inputs", "nodes", "output"]
     assert "低音" in text and "reboot" not in text
+
+
+def test_it_warns_of_what_clips_only_once_the_volume_is_turned_up(cpu):
+    side_by_side(cpu, {"cut": part("Gain", gain=-1), "boost": part("Biquad", "Peaking", freq=50, gain=7, q=1)})
+    assert "all the way up, out_2 can clip, by 7.0 dB" in cpu.run("import", "rig.yml").stderr
+    side_by_side(cpu, {"cut": part("Gain", gain=-1)})
+    assert "clip" not in cpu.run("import", "rig.yml").stderr

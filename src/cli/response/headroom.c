@@ -1,6 +1,7 @@
 #include "cli/response/headroom.h"
 
 #include "base/message.h"
+#include "cli/commands.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -31,7 +32,17 @@ static wj_phrase say_peak(wj_peak_gain peak)
     return phrase;
 }
 
-static void warn_of_clipping(const wj_peak_gain *outputs, uint32_t count)
+// The peak gains come from the filters' taps, which building throws away.
+wj_status wj_build_with_peak_gains(wj_graph *graph, wj_peak_gains *peaks, wj_error *error)
+{
+    WJ_TRY(wj_open_here(graph->engine, error));
+    WJ_TRY(wj_graph_settle_values(graph, error));
+    if (wj_has_response(graph))
+        WJ_TRY(wj_find_peak_gains(graph, 1, peaks, error));
+    return wj_graph_build(graph, NULL, error);
+}
+
+void wj_warn_of_clipping(const wj_peak_gain *outputs, uint32_t count, const char *when, const char *remedy)
 {
     uint32_t clipping = 0, worst = 0;
     for (uint32_t c = 0; c < count; c++) {
@@ -39,11 +50,10 @@ static void warn_of_clipping(const wj_peak_gain *outputs, uint32_t count)
         worst = to_tenths(outputs[c].limited_db) > to_tenths(outputs[worst].limited_db) ? c : worst;
     }
     if (clipping > 0)
-        wj_log(
-            "warning: out_%u can clip, by %.1f dB with every input at full scale%s%s; turn it down, or end "
-            "with a limiter",
-            worst + 1, outputs[worst].limited_db, clipping > 1 ? ", and so can " : "",
-            clipping > 1 ? wj_say_count(clipping - 1, "other output").text : "");
+        wj_log("warning: %sout_%u can clip, by %.1f dB with every input at full scale%s%s; %s, or end with a "
+               "limiter",
+               when, worst + 1, outputs[worst].limited_db, clipping > 1 ? ", and so can " : "",
+               clipping > 1 ? wj_say_count(clipping - 1, "other output").text : "", remedy);
 }
 
 static void print_nodes(const wj_graph *graph, const char *heading, const bool *is_listed)
@@ -88,5 +98,5 @@ void wj_print_peak_gains(const wj_graph *graph, const wj_peak_gains *peaks)
         printf(": %s\n", peak.text);
     }
     wj_print_left_out(graph, peaks->is_left_out);
-    warn_of_clipping(peaks->outputs, count);
+    wj_warn_of_clipping(peaks->outputs, count, "", "turn it down");
 }

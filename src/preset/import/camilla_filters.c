@@ -200,10 +200,12 @@ static wj_status write_clipper(wj_camilla *c, const wj_camilla_part *filter, str
     const double limit_db = wj_camilla_number(c, filter->parameters, "clip_limit", 0);
     const bool is_soft = wj_camilla_is_on(c, filter->parameters, "soft_clip");
     WJ_TRY(begin(c, head_of(filter, "faust", s), s));
-    wj_draft_write(c->draft, "    code: |\n      limit = ba.db2linear(%.10g);\n      process = %s;\n",
-                   limit_db,
-                   is_soft ? "/(limit) : min(1.5) : max(-1.5) <: _ - pow(_, 3) * 4 / 27 : *(limit)"
-                           : "min(limit) : max(0 - limit)");
+    wj_draft_write(
+        c->draft,
+        "    isolate: false\n    code: |\n      limit = ba.db2linear(%.10g);\n      process = %s;\n",
+        limit_db,
+        is_soft ? "/(limit) : min(1.5) : max(-1.5) <: _ - pow(_, 3) * 4 / 27 : *(limit)"
+                : "min(limit) : max(0 - limit)");
     wj_draft_note(c->draft, "clipping is done by Faust. A 'limiter' with that ceiling_db would distort less");
     return WJ_OK;
 }

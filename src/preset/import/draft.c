@@ -204,6 +204,7 @@ wj_status wj_draft_start(wj_draft *draft, size_t inputs, double highest_db, wj_l
     if (highest_db <= WJ_LOWEST_IMPORTED_VOLUME_DB)
         return wj_draft_fail(draft, "the volume's limit must be above %d dB", WJ_LOWEST_IMPORTED_VOLUME_DB);
     draft->inputs = inputs;
+    draft->import->highest_volume_db = highest_db;
     wj_draft_write(draft,
                    "version: 1\ninputs: %zu\nnodes:\n"
                    "  volume: {plugin: gain, gain_db: %.10g, limits: {gain_db: [%d, %.10g]}}\n",
@@ -225,10 +226,10 @@ static void write_connections(wj_draft *draft, int side, size_t count)
     bool names_some = false;
     for (size_t i = 0; i < count; i++)
         names_some |= has_connection(&draft->ports[side][i]);
-    wj_draft_write(draft, "#   %s:\n", side == WJ_SIDE_IN ? "in" : "out");
+    wj_draft_write(draft, "#  %s:\n", side == WJ_SIDE_IN ? "in" : "out");
     for (size_t i = 0; i < count; i++) {
         const wj_draft_port *port = &draft->ports[side][i];
-        wj_draft_write(draft, "#     - ");
+        wj_draft_write(draft, "#    - ");
         if (has_connection(port)) {
             wj_draft_quote(draft, port->connection);
         } else if (names_some || port->is_on_other_card) {
@@ -250,7 +251,7 @@ void wj_draft_finish(wj_draft *draft, const wj_lead *leads, size_t count)
     wj_draft_write(
         draft,
         "\n# Check that each port leads to the right loudspeaker, and then take the # off these lines.\n"
-        "# connect:\n");
+        "#connect:\n");
     write_connections(draft, WJ_SIDE_IN, draft->inputs);
     write_connections(draft, WJ_SIDE_OUT, count);
 }

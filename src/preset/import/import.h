@@ -30,6 +30,7 @@ typedef struct wj_import {
     char *text;
     char *notes;    // a line for each thing that differs from the peer; the text has them too
     double rate_hz; // 0 if the configuration implies none
+    double highest_volume_db;
     wj_side_file *side_files;
     wj_import_mark *last_mark;
     wj_arena arena;
