@@ -24,6 +24,13 @@ def apply(x, h, latency=0):
     return fftconvolve(x.astype(float), h[None], axes=-1)[:, latency:latency + x.shape[1]]
 
 
+def test_an_edge_too_low_for_the_default_is_told_its_taps(cpu):
+    node = {"plugin": "filter", "type": "highpass", "hz": 40}
+    assert "needs 3840" in cpu.run("check", cpu.preset({"f": node}, inputs=1)).stderr
+    assert abs(linear("highpass", 1023, 40).sum()) > 0.3 and abs(linear("highpass", 3841, 40).sum()) < 1e-4
+    assert "cannot part" not in cpu.run("check", cpu.preset({"f": {**node, "hz": 160}}, inputs=1)).stderr
+
+
 @pytest.mark.parametrize("period, taps", [(16, 16383), (17, 255), (256, 1023), (1088, 3), (8192, 4095)])
 def test_every_type_in_linear_phase_equals_scipy(wj, period, taps):
     x = noise(3, 20011)

@@ -42,6 +42,20 @@ static void warn_of_idle_keys(wj_node *node, const wj_value *values)
                              row == HZ ? "low_hz and high_hz" : "hz", params[row].name);
 }
 
+// An edge spreads this far to either side, so a lower one has no whole band below it.
+static void warn_of_low_edge(wj_node *node, const wj_value *values, uint32_t taps)
+{
+    const double spread_hz = 3.2 * node->rate_hz / taps;
+    const double hz = wj_count(&values[TYPE]) < BANDPASS
+                          ? wj_number(&values[HZ])
+                          : fmin(wj_number(&values[LOW_HZ]), wj_number(&values[HIGH_HZ]));
+    if (!values[TAPS].given && hz < spread_hz)
+        node->host->warn(node,
+                         "%u taps cannot part what lies below %g Hz from the rest; give 'taps', of which "
+                         "that needs %.0f, or use an 'eq'",
+                         taps, hz, ceil(taps * spread_hz / hz));
+}
+
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     const uint32_t taps = wj_count(&values[TAPS]) | 1;
@@ -50,6 +64,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
         return wj_refuse(node, &values[TAPS], "taps is %u, and the limit for minimum phase is %d",
                          wj_count(&values[TAPS]), MAX_MINIMUM_PHASE_TAPS);
     warn_of_idle_keys(node, values);
+    warn_of_low_edge(node, values, taps);
     filter_setup *setup = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *setup);
     WJ_TRY(node->error->status);
     const uint32_t size = (uint32_t)wj_next_power_of_two(2 * (size_t)node->period);
