@@ -177,7 +177,7 @@ wj_status wj_graph_plan(wj_engine *engine, wj_preset *preset, wj_format format, 
         wj_graph_free(*graph);
         *graph = NULL;
     } else if (!engine->is_quiet) {
-        wj_preset_warn_of_unused(preset);
+        wj_preset_warn_of_unused(preset, engine->viewer);
     }
     return status;
 }

@@ -14,6 +14,7 @@ enum {
     IMAGE_SIDE = 512,
     CELLS = IMAGE_SIDE * IMAGE_SIDE,
     TABLE_ROWS = 64,
+    WIDE_ROWS = 8,
     MOST_ELEMENTS = 1 << 22, // that are read for one picture
     MOST_COLUMNS = 1 << 16,  // of an image
     PIECE = 1 << 17,         // elements fetched at a time
@@ -94,7 +95,8 @@ static slot *claim(wj_viewer *viewer, const wj_subject *subject)
 {
     slot *idle = viewer->slots;
     for (slot *each = viewer->slots; each < viewer->slots + SLOTS; each++) {
-        if (shows(each, subject->instance, subject->name) && each->subject.slice == subject->slice) {
+        if (shows(each, subject->instance, subject->name) && each->subject.slice == subject->slice &&
+            each->subject.is_wide == subject->is_wide) {
             each->used_ns = wj_now_ns();
             return each;
         }
@@ -204,6 +206,25 @@ static wj_status draw_image(reader *self, slot *into, wj_axis y, wj_axis x)
     return WJ_OK;
 }
 
+static wj_status draw_wide(reader *self, slot *into, wj_axis y, wj_axis x)
+{
+    y.count = least(y.count, WIDE_ROWS);
+    const size_t pitch = x.count, width = x.count = least(pitch, MOST_ELEMENTS / WIDE_ROWS);
+    const size_t across = coarsen(&x, CELLS / WIDE_ROWS);
+    into->view.y = y;
+    into->view.x = x;
+    memset(into->values, 0, y.count * x.count * sizeof(float));
+    for (size_t row = 0; row < y.count; row++)
+        WJ_TRY(fold(self, row * pitch, row * pitch + width, row * pitch + width, across,
+                    into->values + row * x.count));
+    return WJ_OK;
+}
+
+static wj_view_kind kind_of(const slot *each, const wj_shape *shape)
+{
+    return each->subject.is_wide && !shape->columns ? WJ_VIEW_IMAGE : wj_view_kind_of(shape);
+}
+
 static wj_status draw_table(reader *self, slot *into, size_t rows, wj_axis x)
 {
     rows = least(rows, least(TABLE_ROWS, CELLS / x.count));
@@ -235,8 +256,9 @@ static wj_status draw_frame(reader self, slot *into, const wj_batch *batch, size
     const wj_axis y = shape->rank > 1 ? axes[shape->rank - 2] : point;
     self.plane = (const char *)batch->data + frame * wj_shape_bytes(shape) +
                  into->subject.slice * y.count * x.count * element_bytes(shape);
-    into->view.kind = wj_view_kind_of(shape);
+    into->view.kind = kind_of(into, shape);
     WJ_TRY(into->view.kind == WJ_VIEW_TABLE   ? draw_table(&self, into, batch->details[frame].rows, x)
+           : into->subject.is_wide            ? draw_wide(&self, into, y, x)
            : into->view.kind == WJ_VIEW_IMAGE ? draw_image(&self, into, y, x)
                                               : add_row(&self, into, x, batch->stamps[frame]));
     into->view.stamp = batch->stamps[frame];
@@ -249,7 +271,7 @@ static wj_status draw_batch(reader self, slot *into, const wj_batch *batch)
 {
     const wj_shape *shape = &self.instance->out_shape;
     const int64_t start_ns = wj_now_ns();
-    const bool is_waterfall = wj_view_kind_of(shape) == WJ_VIEW_WATERFALL;
+    const bool is_waterfall = kind_of(into, shape) == WJ_VIEW_WATERFALL;
     if (into->subject.slice >= (shape->rank == 3 ? shape->axes[0].count : 1))
         return WJ_OK;
     for (size_t frame = is_waterfall ? 0 : batch->count - 1; frame < batch->count; frame++) {

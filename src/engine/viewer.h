@@ -12,6 +12,7 @@ typedef struct wj_subject {
     const void *instance;
     char name[WJ_MAX_NAME_LENGTH + 1];
     size_t slice; // along the first of three axes
+    bool is_wide; // the first few rows of the newest frame, with many more columns than an image has
 } wj_subject;
 
 typedef enum wj_view_kind { WJ_VIEW_IMAGE, WJ_VIEW_WATERFALL, WJ_VIEW_TABLE } wj_view_kind;

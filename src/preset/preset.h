@@ -156,7 +156,8 @@ typedef struct wj_preset_source {
 
 wj_status wj_preset_load(const wj_preset_source *source, wj_preset **preset, wj_error *error);
 void wj_preset_free(wj_preset *preset);
-void wj_preset_warn_of_unused(const wj_preset *preset);
+// Frames count as used if the page can show them.
+void wj_preset_warn_of_unused(const wj_preset *preset, bool shows_frames);
 // Copies a list into an empty one. Returns false if there is no memory.
 bool wj_names_copy(wj_arena *arena, wj_names *list, const wj_names *before);
 // Copies each list of ports that the preset leaves out from the one before it.

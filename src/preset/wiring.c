@@ -284,7 +284,7 @@ wj_status wj_read_wiring(wj_reader *reader, const yaml_node_t *nodes, const yaml
     return check_ports(reader, &preset->output, "output", WJ_PORT_SIGNAL);
 }
 
-void wj_preset_warn_of_unused(const wj_preset *preset)
+void wj_preset_warn_of_unused(const wj_preset *preset, bool shows_frames)
 {
     bool taken[WJ_MAX_NODES] = {false};
     mark_taken(&preset->output, taken);
@@ -297,6 +297,7 @@ void wj_preset_warn_of_unused(const wj_preset *preset)
     }
     for (size_t i = 0; i < preset->node_count; i++)
         if (!taken[i] && preset->nodes[i].plugin->output != WJ_PORT_NONE &&
+            !(shows_frames && preset->nodes[i].plugin->output == WJ_PORT_FRAMES) &&
             !(preset->nodes[i].plugin->flags & WJ_OBSERVES))
             wj_log("warning: %s: nothing uses %s", preset->nodes[i].origin, preset->nodes[i].name);
 }

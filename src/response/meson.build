@@ -1,1 +1,1 @@
-host_sources += files('analysis.c', 'grid.c', 'nodes.c', 'peaks.c', 'probe.c')
+host_sources += files('analysis.c', 'grid.c', 'model.c', 'nodes.c', 'peaks.c', 'probe.c')

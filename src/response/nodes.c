@@ -154,6 +154,11 @@ static bool does_nothing(const wj_node_spec *spec)
     return spec->plugin->flags & WJ_OBSERVES || wj_is_on(&spec->values[spec->rows - 1]);
 }
 
+bool wj_node_has_terms(const wj_vertex *vertex)
+{
+    return find_linear(vertex);
+}
+
 bool wj_node_is_linear(const wj_vertex *vertex)
 {
     return does_nothing(vertex->spec) || find_linear(vertex);

@@ -3,6 +3,8 @@
 
 #include "response/terms.h"
 
+// Whether its plugin is one of the linear ones, so that its values shape the response.
+bool wj_node_has_terms(const wj_vertex *vertex);
 // Whether it is known to be linear. One that is bypassed, or only observes, is.
 bool wj_node_is_linear(const wj_vertex *vertex);
 // Whether its input counts as its output: it does nothing, or is not linear.

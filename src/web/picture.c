@@ -82,10 +82,12 @@ static int send_view(struct mg_connection *connection, const wj_view *view)
 int wj_reply_picture(wj_web *web, struct mg_connection *connection, const char *query)
 {
     lookup wanted = {web->host.osc, .slice = SIZE_MAX, .error.message = "nothing is playing yet"};
-    size_t seen = 0;
+    size_t seen = 0, wide = 0;
     if (mg_get_var(query, strlen(query), "node", wanted.subject.name, sizeof wanted.subject.name) <= 0 ||
-        !read_count(query, "slice", &wanted.slice) || !read_count(query, "seen", &seen))
-        return wj_reply_text(connection, 400, "it takes ?node=NAME[&slice=INDEX][&seen=SERIAL]");
+        !read_count(query, "slice", &wanted.slice) || !read_count(query, "seen", &seen) ||
+        !read_count(query, "wide", &wide))
+        return wj_reply_text(connection, 400, "it takes ?node=NAME[&slice=INDEX][&seen=SERIAL][&wide=1]");
+    wanted.subject.is_wide = wide > 0;
     if (!wj_work_queue_submit_and_wait(&web->queue, find_subject, &wanted))
         return wj_reply_json(connection, NULL);
     if (!wanted.subject.instance)

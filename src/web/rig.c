@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "formats/file.h"
+#include "response/nodes.h"
 #include "web/picture.h"
 #include "web/reply.h"
 
@@ -55,10 +56,11 @@ static json_t *describe_node(const wj_graph *graph, const wj_vertex *vertex)
 {
     const wj_node_spec *spec = vertex->spec;
     const bool has_frames = spec->plugin->output == WJ_PORT_FRAMES;
-    return json_pack("{s:s, s:o, s:b, s:o, s:o*, s:o*}", "name", spec->name, "plugin",
-                     wj_json_text(spec->plugin->name), "locked", spec->locked, "from",
-                     sources_of(graph->preset, &spec->from), "frames",
-                     has_frames ? wj_describe_frames(&vertex->instance->out_shape) : NULL, "room",
+    return json_pack("{s:s, s:o, s:b, s:b, s:i, s:i, s:o, s:o*, s:o*}", "name", spec->name, "plugin",
+                     wj_json_text(spec->plugin->name), "locked", spec->locked, "linear",
+                     wj_node_has_terms(vertex), "inputs", (int)vertex->instance->node.in_channels, "outputs",
+                     (int)vertex->instance->node.out_channels, "from", sources_of(graph->preset, &spec->from),
+                     "frames", has_frames ? wj_describe_frames(&vertex->instance->out_shape) : NULL, "room",
                      wj_spec_has_sources(spec) ? describe_room(graph, vertex) : NULL);
 }
 

@@ -3,6 +3,7 @@
 #include "base/message.h"
 #include "formats/file.h"
 #include "web/assets.h"
+#include "web/curves.h"
 #include "web/guard.h"
 #include "web/picture.h"
 #include "web/query.h"
@@ -59,6 +60,8 @@ static int on_request(struct mg_connection *connection, void *context)
         return wj_reply_status(context, connection);
     if (strcmp(path, "/picture.bin") == 0)
         return wj_reply_picture(context, connection, query);
+    if (strcmp(path, "/response.json") == 0)
+        return wj_reply_curves(context, connection, query);
     return wj_reply_query(context, connection, path, query);
 }
 
@@ -122,6 +125,7 @@ wj_status wj_web_open(const char *endpoint, wj_web_host host, wj_web **opened, w
     if (!web)
         return wj_out_of_memory(error);
     web->host = host;
+    web->models_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     mg_init_library(0);
     wj_guard_init(web, endpoint);
     wj_websockets_init(&web->websockets, &web->queue, host.osc);
@@ -172,6 +176,7 @@ void wj_web_free(wj_web *web)
         mg_stop(web->context);
     }
     mg_exit_library();
+    wj_model_cache_clear(&web->models);
     web->host.live->engine->viewer = NULL;
     wj_viewer_free(web->viewer);
     if (web->queue.fd >= 0)

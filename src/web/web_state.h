@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/viewer.h"
+#include "response/model.h"
 #include "web/web_host.h"
 #include "web/websockets.h"
 #include "web/work_queue.h"
@@ -21,6 +22,8 @@ typedef struct wj_web {
     wj_work_queue queue;
     wj_viewer *viewer;
     wj_websockets websockets;
+    pthread_mutex_t models_lock; // which the control thread never takes
+    wj_model_cache models;
 
     // The control thread's own.
     uint64_t loads; // the OSC server's `loads` when clients were last told of a new graph

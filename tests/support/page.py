@@ -51,9 +51,9 @@ class Page:
             const frames = async count => { while (count--) await new Promise(requestAnimationFrame); };
             (async () => {
               for (let last; last !== scrollY; await frames(4)) last = scrollY;
-              const {send, watch} = await import('/link.js');
-              watch('/host/status', () => arguments[0]());
-              send('/host/status');
+              const {roundTrip} = await import('/link.js');
+              await roundTrip();
+              arguments[0]();
             })();""")
 
     def centre(self, selector, scrolls=True):
@@ -62,7 +62,7 @@ class Page:
                     return [x + width / 2, y + height / 2]"""
         place = self.driver.execute_script(script, self.find(selector), scrolls)
         self.settle()
-        return np.array(place)
+        return np.array(place, float)
 
     def touch(self, selector, *corners, offset=(0, 0), seconds=2, pause_s=2):
         """Puts a finger on an element, and draws it through `corners`, which count from there."""

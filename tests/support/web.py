@@ -60,6 +60,30 @@ def position(axis, index):
     return axis["start"] + index * axis["step"]
 
 
+def curves_by_path(answer):
+    return {tuple(path): curve for curve in answer["curves"] for path in curve["paths"]}
+
+
+def respond(program, preset, settings=()):
+    """What `warpjack response` gives, as {(in, out): rows}."""
+    program.run("response", preset, "-o", "r.csv", *[f"--set={key}={value}" for key, value in dict(settings).items()])
+    table = np.genfromtxt(program.folder / "r.csv", delimiter=",", names=True)
+    return {(int(i), int(o)): table[(table["in"] == i) & (table["out"] == o)]
+            for i, o in set(zip(table["in"], table["out"]))}
+
+
+def assert_is_response(answer, program, preset, settings=()):
+    """Compares an answer of /response.json with the command's, down to 100 dB below each path's peak."""
+    expected, curves = respond(program, preset, settings), curves_by_path(answer)
+    assert curves.keys() == expected.keys()
+    for path, rows in expected.items():
+        counts = rows["gain_db"] > rows["gain_db"].max() - 100
+        assert np.allclose(answer["hz"], rows["hz"], rtol=0, atol=0.001)
+        for name in ["gain_db", "phase_deg", "delay_ms"]:
+            errors = (curves[path][name] - rows[name] + 180) % 360 - 180
+            assert np.abs(errors[counts]).max() < 0.002, (path, name)
+
+
 class Link(osc.Client):
     """OSC over a WebSocket. A text comes as (COMMAND, DATA)."""
 

@@ -6,7 +6,7 @@ import {field} from './field.js';
 import {isConfirmed} from './gestures.js';
 import {agree, countChildren, hasTag, isInDb, labelOf, nameOf, pointAt} from './keys.js';
 import {learnButton} from './learn.js';
-import {ask, change, send, watch} from './link.js';
+import {ask, change, overhear, send, splitPart, watch} from './link.js';
 
 const MOST_BARS = 16;
 const MOST_VALUES = 4096; // the most values that are kept for one key; they fit one packet
@@ -109,10 +109,17 @@ function widgetFor(entry) {
 export function control(entry) {
   const {parts, show} = widgetFor(entry), count = countChildren(entry);
   let values = entry.VALUE ?? [];
-  watch(entry.FULL_PATH, (heard, index) => {
+  const hear = (heard, index) => {
     values = index === undefined ? heard : withPart(values, count, index, heard[0]);
     show(values);
-  });
+  };
+  const hearAny = (address, heard) => {
+    const [whole, index] = splitPart(address);
+    if (address === entry.FULL_PATH) hear(heard);
+    else if (whole === entry.FULL_PATH) hear(heard, index);
+  };
+  if (entry.VIEW) overhear(parts[0], hearAny);
+  else watch(entry.FULL_PATH, hear);
   show(values);
   // OSCQuery leaves a long list of values out.
   if (!entry.VALUE && count > 0 && count <= MOST_VALUES) ask(entry.FULL_PATH);

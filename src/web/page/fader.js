@@ -3,16 +3,17 @@
 
 import {clamp, html, say, showError} from './dom.js';
 import {onSidewaysDrag} from './gestures.js';
-import {SUDDEN_DB, agree, curveOf, isInDb, isLevel, riseDb} from './keys.js';
+import {SUDDEN_DB, agree, curveOf, idOf, isInDb, isLevel, riseDb} from './keys.js';
 import {change} from './link.js';
 
 const STEPS = 1000, PAGE_STEPS = 50, PAGE_DB = 3;
-const SHORTEST_TRAVEL_PX = 240, PX_PER_DB = 4, WHEEL_PX_PER_PX = 25;
+const SHORTEST_TRAVEL_PX = 240, WHEEL_PX_PER_PX = 25;
+export const PX_PER_DB = 4;
 const RISE_DB_PER_S = 30;
 
 // Gives a function that holds a level's move to SUDDEN_DB at once and RISE_DB_PER_S from there, so that a flick, a
 // spun wheel or a held key cannot throw it open. A linear gain counts as `floor` at least, or it could not leave 0.
-function riseLimiter(entry, floor, round) {
+export function riseLimiter(entry, floor, round) {
   let allowedDb = SUDDEN_DB, lastMs = -Infinity;
   return (from, to, ms) => {
     allowedDb = Math.min(allowedDb + RISE_DB_PER_S * Math.max(ms - lastMs, 0) / 1000, SUDDEN_DB);
@@ -83,7 +84,7 @@ export function fader(entry, attributes) {
     step(way * page, timeStamp);
   };
   const slider = html('input', {
-    ...attributes, id: `fader:${entry.FULL_PATH}`, type: 'range', max: STEPS, onkeydown, oninput,
+    ...attributes, id: idOf('fader', entry), type: 'range', max: STEPS, onkeydown, oninput,
   });
 
   const dragBy = (px, ms) => moveBy(px / Math.max(track.clientWidth, SHORTEST_TRAVEL_PX, spanDb * PX_PER_DB), ms);

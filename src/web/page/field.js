@@ -1,7 +1,7 @@
 // A typed value. It acts on Enter alone, since on the way to -18 it reads -1.
 
 import {html, say} from './dom.js';
-import {SUDDEN_DB, agree, countChildren, hasTag, isInDb, isLevel, riseDb} from './keys.js';
+import {SUDDEN_DB, agree, countChildren, hasTag, idOf, isInDb, isLevel, riseDb} from './keys.js';
 import {change} from './link.js';
 
 // Gives the values, or else a text that says what is wrong. A value out of range is refused, not clamped: a level typed
@@ -55,7 +55,7 @@ export function field(entry, attributes, isWide) {
     change(entry, ...wanted);
   };
   const input = html('input', {
-    ...attributes, id: `field:${entry.FULL_PATH}`, class: isWide ? 'wide' : 'value', autocomplete: 'off',
+    ...attributes, id: idOf('field', entry), class: isWide ? 'wide' : 'value', autocomplete: 'off',
     spellcheck: 'false', enterkeyhint: 'done', oninput: () => edit(true), onblur: () => edit(false),
     onkeydown: ({key, repeat}) => key === 'Enter' ? repeat || commit() : key === 'Escape' && edit(false),
   });

@@ -4,9 +4,10 @@ const TOUCH_SLOP_PX = 16, MOUSE_SLOP_PX = 3; // by 15 px, a browser has decided 
 const ASKING_MS = 3000;
 const askings = new WeakMap(); // element -> the press that waits to be confirmed
 
-// Reports a drag that starts sideways: `begin()`, and then `move(px, time)` for each piece of it. A tap is ignored, and
-// so is a drag that starts up or down, which the element's touch-action leaves to the browser for scrolling.
-export function onSidewaysDrag(element, begin, move) {
+// Reports a drag that starts sideways: `begin()`, and then `move(px, time, pxDown)` for each piece of it. A tap is
+// ignored. So is a drag that starts up or down, which the element's touch-action leaves to the browser for scrolling,
+// unless `mayGoAnyWay` allows it.
+export function onSidewaysDrag(element, begin, move, mayGoAnyWay = () => false) {
   let last = null, isDragging = false;
   element.onpointerdown = event => {
     if (event.button !== 0) return;
@@ -18,10 +19,10 @@ export function onSidewaysDrag(element, begin, move) {
     if (event.pointerId !== last?.pointerId) return;
     const across = event.clientX - last.clientX, down = event.clientY - last.clientY;
     if (isDragging) {
-      move(across, event.timeStamp);
+      move(across, event.timeStamp, down);
       last = event;
     } else if (Math.hypot(across, down) >= (event.pointerType === 'mouse' ? MOUSE_SLOP_PX : TOUCH_SLOP_PX)) {
-      isDragging = Math.abs(across) > 2 * Math.abs(down);
+      isDragging = Math.abs(across) > 2 * Math.abs(down) || mayGoAnyWay(event);
       last = isDragging ? event : null;
       if (isDragging) begin();
     }

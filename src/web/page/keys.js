@@ -6,6 +6,8 @@ export const SUDDEN_DB = 6; // the most that one touch, key or typed value may r
 
 export const hasTag = (entry, tag) => entry.TAGS?.includes(tag) ?? false;
 export const nameOf = entry => entry.FULL_PATH.split('/').pop();
+// A key's second control has a `VIEW`, which tells it from the first.
+export const idOf = (kind, entry) => `${kind}:${entry.VIEW ?? ''}${entry.FULL_PATH}`;
 export const labelOf = entry => entry.LABEL ?? nameOf(entry);
 // OSC carries float32.
 export const pointAt = (entry, value) => entry.POINTS?.find(({VALUE}) => Math.fround(VALUE) === Math.fround(value));

@@ -3,11 +3,14 @@
 import {showError} from './dom.js';
 import {hasTag} from './keys.js';
 
+const BUILDING_MS = 20000; // an element that is not on the page after this long never will be
 const encoder = new TextEncoder(), decoder = new TextDecoder();
 const watchers = new Map();   // address -> function of its values
 const partWatchers = new Map(); // address -> Map of the index of a part -> function of its values
 const observers = new Map();  // as `watchers`, for a second view of a key
+const listeners = new Set();  // {element, listener, sinceMs}, which hear every address
 const recorders = new Set();
+const trips = [];             // the functions that wait for answers to /host/status
 const asked = new Set();      // addresses that the page itself has queried; their errors are not shown
 let socket = null, hooks = null, isOpen = false;
 
@@ -40,7 +43,7 @@ function decode(buffer) {
   return [address, [...text().slice(1)].map(tag => tag === 's' ? text() : number(tag))];
 }
 
-function splitPart(address) {
+export function splitPart(address) {
   const found = /^(.*)\/(\d+)$/.exec(address);
   return found ? [found[1], found[2] - 1] : [];
 }
@@ -57,6 +60,10 @@ function deliver(address, values) {
   watchers.get(whole)?.(values, index);
   observers.get(address)?.(values);
   observers.get(whole)?.(values, index);
+  for (const each of listeners) {
+    if (each.element.isConnected || performance.now() - each.sinceMs < BUILDING_MS) each.listener(address, values);
+    else listeners.delete(each);
+  }
 }
 
 // `watcher` gets the values, and an index if they are those of one part.
@@ -67,6 +74,9 @@ export function watch(address, watcher) {
 }
 
 export const observe = (address, observer) => observers.set(address, observer);
+
+// `listener` gets every address with its values, for as long as `element` is on the page.
+export const overhear = (element, listener) => listeners.add({element, listener, sinceMs: performance.now()});
 
 export function send(address, ...values) {
   if (socket?.readyState === WebSocket.OPEN) socket.send(encode(address, values));
@@ -80,7 +90,16 @@ export function set(address, ...values) {
 }
 
 // A fixed key changes only if its new node can be built, so its control waits for that.
-export const change = (entry, ...values) => (hasTag(entry, 'fixed') ? send : set)(entry.FULL_PATH, ...values);
+// An entry that shows a key in another unit has its own `write`.
+export const change = (entry, ...values) =>
+  entry.write ? entry.write(...values) : (hasTag(entry, 'fixed') ? send : set)(entry.FULL_PATH, ...values);
+
+// Waits until warpjack has taken all that was sent, which a request over HTTP could otherwise overtake.
+export const roundTrip = () => new Promise(resolve => {
+  if (!isOpen) return resolve();
+  trips.push(resolve);
+  send('/host/status');
+});
 
 // Queries a value. The reply goes to the address's watcher.
 export function ask(address) {
@@ -90,7 +109,7 @@ export function ask(address) {
 
 export async function get(path) {
   const response = await fetch(path, {signal: AbortSignal.timeout(8000)});
-  if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
+  if (!response.ok) throw Object.assign(new Error(`${path}: ${await response.text()}`), {status: response.status});
   return response;
 }
 
@@ -112,6 +131,7 @@ export async function catchingUp(build) {
 function receive({data}) {
   if (typeof data === 'string') return JSON.parse(data).COMMAND === 'PATH_CHANGED' && hooks.changed();
   const [address, values] = decode(data);
+  if (address === '/host/status') trips.shift()?.();
   const wasAsked = asked.delete(address === '/host/error' ? values[0] : address);
   if (address !== '/host/error') deliver(address, values);
   else if (!wasAsked) hooks.refused(...values);
@@ -128,6 +148,7 @@ export function reconnect() {
   socket = null;
   isOpen = false;
   asked.clear();
+  for (const resolve of trips.splice(0)) resolve();
   hooks.closed();
   setTimeout(connect, 1000);
 }

@@ -1,11 +1,13 @@
 import {control} from './controls.js';
 import {byId, html, showError} from './dom.js';
+import {frontRows} from './front.js';
 import {isConfirmed} from './gestures.js';
 import {showGraph} from './graph.js';
 import {showLearnt} from './learn.js';
 import {ask, catchingUp, connect, getJson, send, set, watch} from './link.js';
 import {arrange, showNodes} from './nodes.js';
 import {showPictures} from './pictures.js';
+import {outputsPanel} from './response.js';
 import {showRooms} from './rooms.js';
 import {followStatus} from './status.js';
 
@@ -22,13 +24,20 @@ function showPresets(rig) {
   document.title = byId('name').textContent;
 }
 
+function showAll(place, elements) {
+  place.replaceChildren(...elements.filter(Boolean));
+  place.hidden = place.children.length === 0;
+}
+
 const rebuild = () => catchingUp(async () => {
   const own = ++turn, rig = await getJson('/rig.json');
+  const front = await frontRows(rig).catch(() => []); // it fails if the next load has come
   if (own !== turn) return;
   showPresets(rig);
+  showAll(byId('front'), front);
   showGraph(byId('graph'), rig);
   showRooms(byId('rooms'), rig);
-  showPictures(byId('pictures'), rig);
+  showPictures(byId('pictures'), rig, spectra => showAll(byId('responses'), [outputsPanel(rig), ...spectra]));
   showNodes(byId('nodes'), rig);
   showLearnt(rig);
 });
@@ -36,7 +45,8 @@ const rebuild = () => catchingUp(async () => {
 // After a refusal, the control goes back to warpjack's value.
 function refused(address, reason) {
   showError(`${address}: ${reason}`);
-  if (document.querySelector(`[data-path="${CSS.escape(address)}"] :is(input, select)`)) ask(address);
+  const hasControl = document.querySelector(`[data-path="${CSS.escape(address)}"] :is(input, select)`);
+  if (hasControl || /^\/[^/]+\/(bands|matrix)\//.test(address)) ask(address);
 }
 
 function setOffline(isOffline) {

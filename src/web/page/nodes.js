@@ -1,13 +1,18 @@
-// A card for each node. What is folded is fetched and built only when it is opened.
+// A card for each node, in the order of the signal. What is folded is fetched and built only when it is opened.
 
+import {bandSummary, isBand, uses} from './bands.js';
 import {control} from './controls.js';
 import {clamp, html} from './dom.js';
+import {matrixGrid} from './grid.js';
+import {handlesOf} from './handles.js';
 import {countChildren, hasTag, nameOf} from './keys.js';
 import {catchingUp, getJson} from './link.js';
+import {nodeResponse} from './response.js';
 
 const PAGE = 16, OPEN_CARDS = 24, CARD_WIDTH = 360;
+const CURVED = ['convolve', 'loudness', 'filter']; // besides eq
 const wasOpen = new Map(); // which folds are open, so that they stay open after a load
-let cards = [], focusWanted = null;
+let cards = [], heights = [], focusWanted = null;
 
 // `build` gives the contents, and is called whenever the fold opens.
 function fold(key, opensAtFirst, attributes, summary, build) {
@@ -25,7 +30,9 @@ function fold(key, opensAtFirst, attributes, summary, build) {
 
 // The children of a container, a page at a time.
 async function children(path) {
-  const entry = await getJson(path), count = countChildren(entry), names = Object.keys(entry.CONTENTS);
+  const entry = await getJson(path);
+  if (isBand(entry)) return Object.values(entry.CONTENTS).filter(key => uses(entry, nameOf(key))).map(item);
+  const count = countChildren(entry), names = Object.keys(entry.CONTENTS);
   const list = html('div');
   const turnTo = async first => {
     const page = Array.from({length: Math.min(PAGE, count - first)}, (_, i) => names[first + i] ?? first + i + 1);
@@ -51,10 +58,18 @@ function item(entry) {
   // A row of a matrix gets no control of its own, which would set all of its cells.
   const hasControl = Boolean(entry.TYPE) && !/^\d+$/.test(name);
   const summary = html('summary', {title: entry.DESCRIPTION}, html('span', {}, hasControl ? `parts of ${name}` : name),
-                       !hasControl && html('small', {}, `(${count})`));
-  const opensAtFirst = /\/(controls|bands|bands\/1)$/.test(path);
-  const parts = fold(path, opensAtFirst, {class: hasControl ? 'parts' : 'group'}, summary, () => children(path));
+                       isBand(entry) ? bandSummary(entry) : !hasControl && html('small', {}, `(${count})`));
+  const isOpenBand = isBand(entry) && name === '1' && Boolean(entry.CONTENTS.hz.ACCESS & 2);
+  const attributes = {class: hasControl ? 'parts' : 'group', id: `fold:${path}`};
+  const parts = fold(path, isOpenBand || /\/(controls|bands)$/.test(path), attributes, summary, () => children(path));
   return hasControl ? html('div', {class: 'spread'}, control(entry), parts) : parts;
+}
+
+// What a node does, at a glance.
+async function figureOf(node) {
+  if (!node.linear) return null;
+  if (node.plugin === 'eq') return nodeResponse(node, handlesOf(await getJson(`/${node.name}/bands`)));
+  return node.plugin === 'mix' ? matrixGrid(node) : CURVED.includes(node.plugin) && nodeResponse(node);
 }
 
 async function contents(node) {
@@ -63,6 +78,7 @@ async function contents(node) {
   const entries = await entriesOf();
   const summary = html('summary', {title: 'A change builds the node again'}, html('span', {}, 'setup'));
   return [
+    await figureOf(node),
     ...entries.filter(entry => !isFixed(entry) && !isTrigger(entry)).map(item),
     entries.some(isFixed) && fold(`/${node.name}#setup`, false, {class: 'group'}, summary,
                                   async () => (await entriesOf()).filter(isFixed).map(item)),
@@ -77,12 +93,21 @@ function card(node, index) {
   return fold(`/${node.name}`, index < OPEN_CARDS, attributes, summary, () => contents(node));
 }
 
+// Roughly, beside that of a plain card.
+const heightOf = ({plugin, frames}) => plugin === 'eq' ? 2.2 : CURVED.includes(plugin) ? 1.5 : frames ? 0.7 : 1;
+
 // A card stays in its column when a fold opens, as it would not in CSS columns.
 export function arrange(place) {
   const count = Math.max(Math.floor(place.clientWidth / CARD_WIDTH), 1);
-  const bound = i => Math.ceil(i * cards.length / count);
+  const total = heights.reduce((sum, height) => sum + height, 0), columns = Array.from({length: count}, () => []);
   if (place.children.length === count && place.contains(cards[0] ?? null)) return;
-  place.replaceChildren(...Array.from({length: count}, (_, i) => html('div', {}, cards.slice(bound(i), bound(i + 1)))));
+  let above = 0, column = 0;
+  cards.forEach((each, i) => {
+    if (columns[column].length > 0 && above + heights[i] / 2 > total * (column + 1) / count) column++;
+    columns[column].push(each);
+    above += heights[i];
+  });
+  place.replaceChildren(...columns.map(own => html('div', {}, own)));
 }
 
 export function showNodes(place, rig) {
@@ -90,6 +115,6 @@ export function showNodes(place, rig) {
   // The cards fill in one by one, and the page must not shrink and scroll meanwhile.
   place.style.minHeight = `${place.offsetHeight}px`;
   setTimeout(() => place.style.minHeight = '', 1000);
-  cards = rig.nodes.map(card);
+  [cards, heights] = [rig.nodes.map(card), rig.nodes.map(heightOf)];
   arrange(place);
 }

@@ -3,13 +3,15 @@
 import {html, say, sleep} from './dom.js';
 import {get} from './link.js';
 import {findPeak, plot} from './plot.js';
+import {isSpectrum, spectrumView} from './spectrum.js';
 import {hasPlaces, placesView} from './tracks.js';
 
 const OPEN_PANELS = 3, WATERFALL_ROWS = 256, PAUSE_MS = 60, LETTER_PX = 7;
+const AS_CURVES = -1; // in the place of a colour scale's range
 const choices = new Map(); // the user's view settings by node, so that they outlast a load
 
-async function fetchPicture(name, slice, seen) {
-  const response = await get(`/picture.bin?node=${name}&slice=${slice}&seen=${seen}`);
+async function fetchPicture(name, slice, seen, isWide) {
+  const response = await get(`/picture.bin?node=${name}&slice=${slice}&seen=${seen}&wide=${Number(isWide)}`);
   if (response.status === 204) return null;
   const buffer = await response.arrayBuffer(), end = new Uint8Array(buffer).indexOf(10);
   const header = JSON.parse(new TextDecoder().decode(buffer.slice(0, end)));
@@ -50,9 +52,10 @@ function tableView({columns}) {
   return {element: html('div', {class: 'table', tabindex: 0}, table), show};
 }
 
-function scalePicker(name, chosen, redraw) {
-  const options = [0, 20, 40, 60, 80, 120].map(db =>
-    html('option', {value: db, selected: db === chosen.rangeDb}, db ? `${db} dB` : 'linear'));
+function scalePicker(name, frames, chosen, redraw) {
+  const options = [...isSpectrum(frames) ? [AS_CURVES] : [], 0, 20, 40, 60, 80, 120].map(db =>
+    html('option', {value: db, selected: db === chosen.rangeDb},
+         db === AS_CURVES ? 'curves' : db ? `${db} dB` : 'linear'));
   const onchange = ({target}) => {
     chosen.rangeDb = Number(target.value);
     redraw();
@@ -71,22 +74,26 @@ function slicePicker(axis, chosen) {
   return html('label', {class: 'slice'}, label, slider);
 }
 
-function panel({name, plugin, frames}, opensAtFirst) {
-  const key = JSON.stringify([name, plugin, frames.kind, frames.axes.length]);
+function panel({name, plugin, frames}, opensAtFirst, isAnalyser) {
+  const key = JSON.stringify([name, plugin, frames.kind, frames.axes.length, isSpectrum(frames)]);
   const chosen = choices.get(key) ??
-    {isOpen: opensAtFirst, rangeDb: frames.complex ? 60 : 0, slice: frames.slice};
+    {isOpen: opensAtFirst, rangeDb: isAnalyser ? AS_CURVES : frames.complex ? 60 : 0, slice: frames.slice};
   choices.set(key, chosen);
   const view = frames.kind === 'table' ? tableView(frames) : plotView(frames, chosen);
   const above = hasPlaces(frames) ? placesView(frames) : null;
+  const curves = isSpectrum(frames) ? spectrumView(frames) : null, isWide = () => chosen.rangeDb === AS_CURVES;
   const note = html('span', {class: 'note'});
   let picture = null, isVisible = false;
   const redraw = () => {
+    if (picture?.isWide !== isWide()) picture = null;
+    if (curves) [curves.element.hidden, view.element.hidden] = [!isWide(), isWide()];
     if (picture) above?.show(picture);
-    note.textContent = picture ? view.show(picture) : 'waiting for a frame';
+    note.textContent = picture ? (isWide() ? curves : view).show(picture) : 'waiting for a frame';
   };
   const element = html('figure', {class: 'card frames', id: `picture:${name}`, hidden: !chosen.isOpen},
-    html('figcaption', {}, html('h2', {}, name), note, frames.kind !== 'table' && scalePicker(name, chosen, redraw)),
-    above?.element, view.element, frames.axes.length === 3 && slicePicker(frames.axes[0], chosen));
+    html('figcaption', {}, html('h2', {}, name), note,
+         frames.kind !== 'table' && scalePicker(name, frames, chosen, redraw)),
+    above?.element, curves?.element, view.element, frames.axes.length === 3 && slicePicker(frames.axes[0], chosen));
   const chip = html('button', {'aria-pressed': String(chosen.isOpen), onclick: () => {
     element.hidden = !(chosen.isOpen = !chosen.isOpen);
     chip.ariaPressed = String(chosen.isOpen);
@@ -100,25 +107,34 @@ function panel({name, plugin, frames}, opensAtFirst) {
     observers.forEach(observer => observer.observe(element));
     for (let slice = chosen.slice; element.isConnected; await sleep(PAUSE_MS)) {
       if (!isVisible || document.hidden) continue;
-      const wanted = chosen.slice;
-      const fresh = await fetchPicture(name, wanted, picture?.serial ?? 0).catch(error => {
+      const wanted = chosen.slice, wantsWide = isWide();
+      const fresh = await fetchPicture(name, wanted, picture?.serial ?? 0, wantsWide).catch(error => {
         note.textContent = error.message;
         return sleep(1000);
       });
-      if (fresh) [picture, slice] = [fresh, wanted];
+      if (fresh) [picture, slice] = [{...fresh, isWide: wantsWide}, wanted];
       if (fresh) redraw();
       else if (slice !== wanted) note.textContent = 'waiting for a frame of this slice';
     }
     observers.forEach(observer => observer.disconnect());
   }
-  return {element, chip, follow};
+  return {element, chip, follow, isAnalyser};
 }
 
-export function showPictures(place, rig) {
+// An *analyser* is the spectrum of a signal, or a mean of it, that no other node takes. It is drawn as curves and
+// handed to `showAnalysers`, and the nodes before it are closed at first.
+export function showPictures(place, rig, showAnalysers) {
   const nodes = rig.nodes.filter(node => node.frames);
-  const panels = nodes.map((node, index) => panel(node, index >= nodes.length - OPEN_PANELS));
+  const before = node => nodes.filter(each => each.name === node.from[0]).flatMap(each => [each, ...before(each)]);
+  const analysers = nodes.filter(node => isSpectrum(node.frames) && before(node).at(-1)?.plugin === 'frame' &&
+                                         !rig.nodes.some(each => each.from.includes(node.name)));
+  const others = nodes.filter(node => !analysers.some(each => each === node || before(each).includes(node)));
+  const panels = nodes.map(node =>
+    panel(node, analysers.includes(node) || others.slice(-OPEN_PANELS).includes(node), analysers.includes(node)));
+  const elementsOf = areAnalysers => panels.filter(each => each.isAnalyser === areAnalysers).map(each => each.element);
+  showAnalysers(elementsOf(true));
   place.hidden = panels.length === 0;
   place.replaceChildren(html('div', {class: 'chips'}, html('span', {}, 'pictures'), panels.map(each => each.chip)),
-                        html('div', {class: 'panels'}, panels.map(each => each.element)));
+                        html('div', {class: 'panels'}, elementsOf(false)));
   panels.forEach(each => each.follow());
 }
