@@ -18,8 +18,11 @@ ENTER = """mount --bind "$0" "$0" && cd "$0" && mount -t proc none proc && mount
 APT = "apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends"
 PLAY = """cd /tmp; export JACK_NO_AUDIO_RESERVATION=1
     jackd -r -S -t 20000 -d dummy -r 48000 -p 256 &
-    warpjack run demo --osc off --deadline none --wait 100 --duration 2 --stats stats.json
+    for name in {names}; do
+        warpjack run $name --osc off --deadline none --wait 100 --duration {seconds} --stats $name.stats
+    done
     kill $!"""
+FOR_PRESETS = "libmysofa1 faust gcc libc6-dev"  # which the package recommends or suggests
 
 
 @pytest.fixture(scope="module")
@@ -47,10 +50,18 @@ def inside(root, script):
 
 
 def check_demo_plays(root):
-    inside(root, PLAY)
-    stats = json.loads((root / "tmp/stats.json").read_text())
+    inside(root, PLAY.format(names="demo", seconds=2))
+    stats = json.loads((root / "tmp/demo.stats").read_text())
     assert (stats["backend"], stats["periods"], stats["frames_dropped"]) == ("cpu", 375, 0)
     assert (root / "tmp/demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def check_every_preset_runs(root):
+    names = [path.stem for path in ROOT.glob("presets/*.yaml")]
+    inside(root, f"{APT} {FOR_PRESETS}")
+    inside(root, PLAY.format(names=" ".join(names), seconds=0.5))
+    assert {name: json.loads((root / f"tmp/{name}.stats").read_text())["failed"] for name in names} == {
+        name: [] for name in names}
 
 
 def test_the_packages_install_play_and_leave(root):
@@ -59,6 +70,7 @@ def test_the_packages_install_play_and_leave(root):
     assert not list(root.rglob("*cuda*.so*"))
     check_demo_plays(root)
     assert "install the package warpjack-cuda" in inside(root, "warpjack doctor")
+    check_every_preset_runs(root)
 
     has_cuda = (PROGRAM.parent / "gpu/warpjack-cuda.so").exists()
     assert len(list((root / "srv").iterdir())) == 1 + has_cuda
@@ -76,6 +88,12 @@ def test_a_user_with_sudo_builds_a_clone_and_installs_it(root):
         su user -c 'scripts/demo 3 && sudo meson install -C build'; mv /srv/warpjack /srv/gone""")
     assert "level -24 dB" in log
     check_demo_plays(root)
+
+    # The demo leaves out libraries, such as the one that reads SOFA files. scripts/test installs them so.
+    inside(root, """mv /srv/gone /srv/warpjack; cd /srv/warpjack
+        su user -c 'bash -euc "source scripts/common.sh; install_build_packages; build build" &&
+            sudo meson install -C build'; mv /srv/warpjack /srv/gone""")
+    check_every_preset_runs(root)
 
 
 def test_the_arm_build_passes_its_unit_tests_and_computes_as_ours_does(root, cpu):

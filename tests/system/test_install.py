@@ -10,7 +10,7 @@ from support.program import IS_BUNDLE, PROGRAM, ROOT, Program, install, tool
 
 pytestmark = [pytest.mark.plain_build, pytest.mark.skipif(IS_BUNDLE, reason="a bundle has only part of this"),
               pytest.mark.xdist_group("install")]
-COMMANDS = ["run", "render", "check", "measure", "plugins", "presets", "bench", "doctor"]
+COMMANDS = ["run", "render", "check", "response", "measure", "import", "plugins", "presets", "bench", "doctor"]
 
 
 @pytest.fixture(scope="module")
