@@ -16,6 +16,8 @@
 enum { MOST_SWEEPS = 5, MOST_TRIES = 30, MOST_SAMPLES = 1 << 28 };
 static const double lowest_hz = 5, quiet_s = 0.25;
 static const double clipping_peak = 0.99, poor_ratio_db = 20, ringing_db = -50;
+// Filters leave such traces in a channel that carries nothing.
+static const double silence_db = -240;
 
 typedef struct measurement {
     const wj_options *options;
@@ -143,8 +145,8 @@ static wj_status take(wj_sweeper *sweeper, size_t port, wj_error *error)
             return WJ_OK;
         sweeps += sweeper->time_s > 0;
     }
-    return wj_fail(error, WJ_FAILED, "xruns spoilt %d sweeps of %s in a row; give JACK a longer period",
-                   tries, name);
+    return wj_fail(error, WJ_FAILED, "xruns spoilt %d tries at %s in a row; give JACK a longer period", tries,
+                   name);
 }
 
 static wj_status analyse(measurement *self, size_t port, wj_error *error)
@@ -186,7 +188,7 @@ static wj_status report(const measurement *self, wj_error *error)
         const double ratio_db = signal_to_noise_db(quality);
         printf("%s -> %s: ", sweeper->played.names[pair / sweeper->heard.count],
                sweeper->heard.names[pair % sweeper->heard.count]);
-        if (quality.energy == 0) {
+        if (quality.energy < pow(10, silence_db / 10)) {
             silent++;
             puts("silent");
             continue;

@@ -266,6 +266,22 @@ static wj_status add_picture(const drawing *self, wj_error *error)
     return WJ_OK;
 }
 
+// What tells one curve from another.
+typedef struct pen {
+    unsigned color;
+    const char *dashes, *sample; // for the line, and for the legend
+} pen;
+
+static pen choose_pen(size_t number)
+{
+    // Okabe and Ito's, which the colour-blind can tell apart.
+    static const unsigned colors[] = {0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x000000};
+    static const char *const styles[][2] = {{"none", ""}, {"7 3", " - -"}, {"1.5 3", " ..."}};
+    const size_t color_count = sizeof colors / sizeof *colors;
+    const char *const *style = styles[number / color_count % (sizeof styles / sizeof *styles)];
+    return (pen){colors[number % color_count], style[0], style[1]};
+}
+
 static void add_dots(const drawing *self, const wj_figure_curve *curve, unsigned color)
 {
     fputs("<g stroke=\"#000\" stroke-width=\"0.3\">\n", self->text);
@@ -278,13 +294,13 @@ static void add_dots(const drawing *self, const wj_figure_curve *curve, unsigned
 
 // Of the points that follow each other within a quarter of a pixel across, only the lowest and the highest
 // are drawn. So a long curve makes a small file, and keeps its peaks.
-static void add_line(const drawing *self, const wj_figure_curve *curve, unsigned color)
+static void add_line(const drawing *self, const wj_figure_curve *curve, pen with)
 {
     const wj_figure_point *point = curve->points, *end = point + curve->count;
-    fprintf(
-        self->text,
-        "<polyline fill=\"none\" stroke=\"#%06x\" stroke-width=\"1.5\" stroke-linejoin=\"round\" points=\"",
-        color);
+    fprintf(self->text,
+            "<polyline fill=\"none\" stroke=\"#%06x\" stroke-dasharray=\"%s\" stroke-width=\"1.5\" "
+            "stroke-linejoin=\"round\" points=\"",
+            with.color, with.dashes);
     while (point < end) {
         const wj_figure_point *lowest = point, *highest = point;
         for (const double x = across(self, point->x); point < end && fabs(across(self, point->x) - x) < 0.25;
@@ -300,30 +316,31 @@ static void add_line(const drawing *self, const wj_figure_curve *curve, unsigned
     fputs("\"/>\n", self->text);
 }
 
-static void add_to_legend(const drawing *self, const char *words, size_t line, unsigned color)
+static void add_to_legend(const drawing *self, const char *words, size_t line, pen with)
 {
     fprintf(self->text, "<text x=\"%.1f\" y=\"%zu\" fill=\"#%06x\">", self->width + 14,
-            (line + 1) * LEGEND_LINE, color);
+            (line + 1) * LEGEND_LINE, with.color);
     add_words(self->text, words);
-    fputs("</text>\n", self->text);
+    fprintf(self->text, "%s</text>\n", with.sample);
 }
 
 static void add_curve(const drawing *self, const wj_figure_curve *curve, size_t number)
 {
-    // Okabe and Ito's, which the colour-blind can tell apart.
-    static const unsigned colors[] = {0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x000000};
-    const unsigned color = colors[number % (sizeof colors / sizeof *colors)];
-    (curve->is_dots ? add_dots : add_line)(self, curve, color);
+    const pen with = choose_pen(number);
+    if (curve->is_dots)
+        add_dots(self, curve, with.color);
+    else
+        add_line(self, curve, with);
     const size_t last_line = HEIGHT / LEGEND_LINE;
     if (self->figure.legend && number < last_line)
-        add_to_legend(self, number + 1 < last_line ? curve->label : "...", number + 1, color);
+        add_to_legend(self, number + 1 < last_line ? curve->label : "...", number + 1, with);
     if (!*curve->label || curve->count == 0 || self->figure.legend)
         return;
     const double x = across(self, curve->points[curve->count - 1].x),
                  y = down(self, curve->points[curve->count - 1].y);
     fprintf(self->text,
-            "<g fill=\"#%06x\"><circle cx=\"%.1f\" cy=\"%.1f\" r=\"3\"/><text x=\"%.1f\" y=\"%.1f\">", color,
-            x, y, x + 5, y - 4);
+            "<g fill=\"#%06x\"><circle cx=\"%.1f\" cy=\"%.1f\" r=\"3\"/><text x=\"%.1f\" y=\"%.1f\">",
+            with.color, x, y, x + 5, y - 4);
     add_words(self->text, curve->label);
     fputs("</text></g>\n", self->text);
 }
@@ -333,7 +350,7 @@ static wj_status draw(const drawing *self, double top, wj_error *error)
     const wj_figure *figure = &self->figure;
     fprintf(self->text, "<g transform=\"translate(%d %g)\">\n", LEFT, top + TOP);
     if (figure->legend)
-        add_to_legend(self, figure->legend, 0, 0);
+        add_to_legend(self, figure->legend, 0, (pen){.sample = ""});
     if (figure->title) {
         fprintf(self->text,
                 "<text id=\"title\" x=\"%.1f\" y=\"-14\" text-anchor=\"middle\" font-size=\"16\">",

@@ -112,12 +112,13 @@ def test_clipping_noise_and_a_short_tail_are_warned_of(cpu_rig):
     nodes = {"ways": {"plugin": "convolve", "ir": "ways.npy"},
              "hiss": {"plugin": "play", "file": "hiss.npy", "loop": True},
              "rattle": {"plugin": "gate", "key": "in"},  # which is there only during the sweep
-             "sum": {"plugin": "mix", "from": ["in", "rattle"], "matrix": [[1, 10]]}}
-    printed, log = measure_in_freewheel(cpu_rig, nodes, [*ports(1, 4), *QUICK, "-o", "found.wav"],
+             "sum": {"plugin": "mix", "from": ["in", "rattle"], "matrix": [[1, 10], [1e-20, 0]]}}
+    printed, log = measure_in_freewheel(cpu_rig, nodes, [*ports(1, 5), *QUICK, "-o", "found.wav"],
                                         output=["ways", "hiss", "sum"])
     assert re.findall(r"(\S+) clipped", log) == ["warpjack:out_1"]
     assert "under 20 dB in 2 responses;" in log and "1 response had not died away" in log
     assert [int(ratio) < 20 for ratio in re.findall(r"to noise (-?\d+) dB", printed)] == [False, False, True, True]
+    assert "out_5: silent" in printed
     # So narrow a band rings before the arrival.
     assert "swept: 2060 to 7850 Hz" in printed and "out_1: arrives after 21.33 ms" in printed
 
