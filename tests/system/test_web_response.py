@@ -54,6 +54,7 @@ def test_the_curves_are_those_of_response_with_the_live_values(cpu, cpu_rig, pre
         assert web.status(f"/response.json?{query}") == status
 
 
+@pytest.mark.threads
 def test_a_file_counts_as_it_was_loaded_and_reloads_disturb_no_request(cpu, cpu_rig, preset):
     host = cpu_rig.play(preset, "--http", "0")
     web = Web(host)
