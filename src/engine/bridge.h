@@ -5,8 +5,9 @@
 // new one fades in. Both then also fade the inputs of the nodes that would hear a jump, since a reverb would
 // repeat it long after the outputs are back.
 //
-// A filter that starts empty lacks its tail, and is silent until its peak. So one that replaces another is
-// first primed: the old graph plays on, and the new filter gets the same input for the length of its tail.
+// A filter or delay that starts empty lacks its tail, and is silent until its peak. So one that replaces
+// another is first primed: the old graph plays on, and the new node gets the same input for the length of its
+// tail.
 // A Faust program is primed too, once it has its last values, since it may smooth them slowly.
 #pragma once
 

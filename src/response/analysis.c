@@ -51,7 +51,8 @@ wj_analysis_cost wj_analysis_find_cost(const wj_graph *graph, wj_analysis_kind k
         cost.steps += own.steps + own.terms * (1 + reach[index]);
         cost.transforms += own.transforms;
         cost.taps += own.taps;
-        cost.longest_filter = fmax(cost.longest_filter, (double)vertex->instance->node.tail_frames);
+        if (!(vertex->spec->plugin->flags & WJ_FLAT)) // a delay's tail is only its room
+            cost.longest_filter = fmax(cost.longest_filter, (double)vertex->instance->node.tail_frames);
         reach[index] = fmin(inputs, reach[index] * ceil(own.terms / channels));
         cost.paths += is_passed && kind == WJ_CURVES ? 0 : channels * reach[index];
     }

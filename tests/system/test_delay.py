@@ -66,6 +66,15 @@ def test_a_long_delay_needs_no_max_ms(cpu):
     assert np.array_equal(out, np.pad(x, ((0, 0), (120000, 0)))[:, :3 * RATE])
 
 
+def test_a_render_whose_events_outgrow_the_room_needs_max_ms(cpu):
+    x = noise(1, 60000)
+    (cpu.folder / "events.csv").write_text("0.01,/d/delay_ms,1100\n")
+    out = cpu.render({"d": {"plugin": "delay", "max_ms": 1100}}, x, "--events", "events.csv")
+    assert np.array_equal(out[:, 52800:], x[:, :-52800])
+    cpu.refuses("render", cpu.preset({"one": {"plugin": "accumulator"}, "d": {"plugin": "delay"}}), "--duration", 1,
+                "--events", "events.csv", "-o", "short.npy", saying="give it max_ms")
+
+
 def test_a_delay_past_max_ms_stays_there_with_a_warning(cpu):
     x = noise(1, 1000)
     assert np.array_equal(cpu.render({"d": {"plugin": "delay", "delay_ms": 7, "max_ms": 1}}, x)[:, 48:], x[:, :-48])
@@ -95,9 +104,24 @@ def test_live_delays_and_mixes_make_no_click(wj, rig):
     assert np.array_equal(result[0][:, 120 + LATENCY:], [expected, expected / 2])
 
 
+def test_a_delay_that_outgrows_its_room_or_is_replaced_leaves_no_gap(wj, rig):
+    one = {"plugin": "accumulator", "start": 1, "increment": 0, "limit": 2}
+    host = rig.play(wj.preset({"one": one, "d": {"plugin": "delay", "from": "one"}}, inputs=1))
+    host.wait_for_periods(RATE // 256 + 20)
+    with rig.recording(np.zeros((1, 256)), 1, 4800) as result:
+        host.osc.send("/d/delay_ms", 1001.0)
+        wait_until(lambda: host.log.count("playing") == 2, "the new node")
+        host.osc.send("/d/delay_ms", 2000.0)
+        host.wait_for_periods(8)
+        host.osc.send("/d/delay_ms", 300.0)
+        host.osc.command("/d/max_ms", 500.0)
+    assert np.abs(result[0][0, 960:] - 1).max() < 1e-4
+
+
 def test_a_live_delay_may_outgrow_its_memory_unless_max_ms_is_given(wj, rig):
     host = rig.play(wj.preset({"d": {"plugin": "delay"}}, inputs=1))
     host.osc.send("/d/delay_ms", 1100.0)
+    wait_until(lambda: host.log.count("playing") == 2, "the new node")
     x, frames = noise(1, 1000), 52800 + LATENCY
     wait_until(lambda: np.array_equal(rig.loop(x, 1, frames + 1000)[:, frames:], x), "the whole delay")
     assert "warning" not in host.log

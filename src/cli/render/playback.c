@@ -4,6 +4,7 @@
 #include "engine/master.h"
 #include "engine/post.h"
 #include "preset/commands.h"
+#include "preset/params.h"
 #include "preset/sample_counts.h"
 #include "preset/surface.h"
 #include "preset/words.h"
@@ -244,6 +245,17 @@ static wj_status play_bundle(wj_playback *self, double begin_s, wj_error *error)
     return WJ_OK;
 }
 
+// Live, such a delay gets a new node, which a render cannot build.
+static wj_status check_delays(const wj_graph *graph, double time_s, wj_error *error)
+{
+    for (const wj_vertex *each = graph->vertices; each < graph->vertices + graph->preset->node_count; each++)
+        if (each->instance->is_outdated && wj_spec_is_built_in(each->spec, "delay"))
+            return wj_fail(error, WJ_BAD_INPUT,
+                           "%s: at %.3f s, %s is set to a longer delay than it has room for; give it max_ms",
+                           each->spec->origin, time_s, each->spec->name);
+    return WJ_OK;
+}
+
 wj_status wj_playback_advance(wj_playback *self, uint64_t frame, wj_frame_lane *lane, wj_error *error)
 {
     const double begin_s = (double)frame / self->graph->format.rate_hz;
@@ -261,7 +273,7 @@ wj_status wj_playback_advance(wj_playback *self, uint64_t frame, wj_frame_lane *
     wj_osc_move_ramps(&self->osc);
     wj_graph_post_offline(self->graph);
     wj_frame_lane_resume(lane);
-    return status;
+    return status == WJ_OK ? check_delays(self->graph, begin_s, error) : status;
 }
 
 const float *wj_playback_output(wj_playback *self, uint64_t frame)

@@ -1,5 +1,6 @@
 #include "plugins/audio/delay.h"
 
+#include "base/clock.h"
 #include "plugins/builtin.h"
 
 enum { DELAY_MS, MAX_MS, GLIDE_MS };
@@ -24,16 +25,32 @@ static double longest_ms(const wj_value *values)
     return longest;
 }
 
+// A node hears the input for this long before it takes another's place, so that its delay can go anywhere in
+// its room. One that was outgrown from its start, as by the state file, has heard little that could be lost.
+static uint64_t frames_to_fill(const wj_node *node, const wj_delay_setup *outgrown)
+{
+    const wj_delay_setup *setup = node->setup;
+    const double age_s = outgrown ? wj_seconds_since(outgrown->made_ns) : 0;
+    const bool is_young = outgrown && age_s < outgrown->max_ms / 2000;
+    return (is_young ? (uint64_t)(age_s * node->rate_hz) : setup->max_frames) + WJ_DELAY_TAPS / 2;
+}
+
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     wj_delay_setup *setup = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *setup);
     WJ_TRY(node->error->status);
-    setup->max_ms = values[MAX_MS].given   ? wj_number(&values[MAX_MS])
-                    : node->outdated_setup ? LONGEST_MS
-                                           : fmin(fmax(USUAL_MAX_MS, 2 * longest_ms(values)), LONGEST_MS);
+    const wj_delay_setup *outgrown = node->outdated_setup;
+    double longest = 0;
+    if (outgrown)
+        __atomic_load(&outgrown->asked_ms, &longest, __ATOMIC_RELAXED);
+    longest = fmax(longest, longest_ms(values));
+    setup->max_ms =
+        values[MAX_MS].given ? wj_number(&values[MAX_MS]) : fmin(fmax(USUAL_MAX_MS, 2 * longest), LONGEST_MS);
+    setup->made_ns = wj_now_ns();
     // Whatever the delays are now: any of them may be set to a short fraction while the node runs.
     node->latency_frames = WJ_LEAST_DELAY;
     setup->max_frames = node->latency_frames + (uint32_t)ceil(setup->max_ms * node->rate_hz / 1000);
+    node->tail_frames = frames_to_fill(node, outgrown);
     wj_farrow_design(&setup->farrow);
     node->coefficient_bytes = node->out_channels * sizeof(wj_delay_filter) + sizeof(bool);
     return WJ_OK;
@@ -43,8 +60,9 @@ static wj_status configure(wj_node *node, const wj_value *values)
 // each time, however long a fader stays there.
 static void check_fit(wj_node *node, const wj_value *values, bool *is_held)
 {
-    const wj_delay_setup *setup = node->setup;
+    wj_delay_setup *setup = node->setup;
     const double longest = longest_ms(values);
+    wj_publish(&setup->asked_ms, longest);
     const bool has_outgrown = longest > setup->max_ms && !*is_held;
     if (has_outgrown && values[MAX_MS].given)
         node->host->warn(node, "delay_ms is %.12g, but stays at max_ms, which is %.12g", longest,

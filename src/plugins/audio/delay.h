@@ -5,6 +5,8 @@
 
 typedef struct wj_delay_setup {
     double max_ms;
+    double asked_ms; // the longest delay that `derive` saw last, for a successor
+    int64_t made_ns;
     uint32_t max_frames;
     wj_farrow farrow;
     wj_delay_lines lines;
