@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import pathlib
 import resource
 import signal
@@ -40,15 +39,16 @@ def read_pages(path):
         return np.array([page.asarray() for page in file.pages])
 
 
-def read_recordings(folder):
-    """The rows of each, by the name of its node. Nothing may be torn."""
+def read_recordings(folder, is_killed=False):
+    """The rows of each, by the name of its node. Nothing may be torn, though a kill may cost a frame its last lines."""
     header, data = (folder / "x.ply").read_bytes().split(b"end_header\n", 1)
     vertices = np.frombuffer(data, "<f4", 4 * int(header.split(b"element vertex ")[1].split()[0]))
     text = (folder / "x.csv").read_text()
-    assert text.endswith("\n")
+    assert set(text[4095::4096] + text[-1:]) == {"\n"}, "a killed write may end at any page"
+    values = np.loadtxt(text.splitlines()[1:], delimiter=",")[:, 2]
     return {"npy": np.load(folder / "x.npy"), "tif": read_pages(folder / "x.tif")[:, 1],
             "page": read_pages(folder / "page.tif")[0],
-            "csv": np.loadtxt(text.splitlines()[1:], delimiter=",")[:, 2].reshape(-1, 250),
+            "csv": values[:len(values) // 250 * 250 if is_killed else None].reshape(-1, 250),
             "ply": vertices[3::4].reshape(-1, 2, 250)[:, 1]}
 
 
@@ -185,11 +185,9 @@ def test_a_kill_in_full_flow_leaves_files_that_open(cpu, cpu_rig):
     cpu_rig.start_server(synchronous=False)
     host = cpu_rig.play(cpu.preset(nodes))
     wait_until(lambda: (cpu.folder / "last.npy").exists() and cpu.load("last.npy")[0] > 1.5 * RATE, "frames")
-    host.process.send_signal(signal.SIGSTOP)  # a kill within a call of write() could cut a line of the CSV
-    os.waitpid(host.process.pid, os.WUNTRACED)
     host.process.kill()
     host.wait_for_exit(-9)
-    for rows in read_recordings(cpu.folder).values():
+    for rows in read_recordings(cpu.folder, is_killed=True).values():
         assert len(rows) >= 24 and np.array_equal(rows, counts(range(len(rows))))
 
 

@@ -7,13 +7,21 @@
 #include <string.h>
 
 enum { CHUNK_BYTES = 1 << 16, FIELD_BYTES = 64 };
+enum { PAGE_BYTES = 4096, NUMBER_BYTES = 21 }; // the smallest page; the longest number, with its comma
 
 // Lines on their way to the file. A failure stays in the node's error.
 typedef struct sheet {
     wj_node *node;
+    size_t longest_line; // of a recording, whose lines each keep within a page; else 0
     size_t used;
     char text[2 * CHUNK_BYTES];
 } sheet;
+
+static size_t count_fields(const wj_shape *shape)
+{
+    const size_t parts = shape->element == WJ_COMPLEX64 ? 2 : 1;
+    return shape->columns ? shape->axes[1].count * parts : 1 + shape->rank + parts;
+}
 
 static wj_status configure(wj_node *node, const wj_value *values)
 {
@@ -21,6 +29,10 @@ static wj_status configure(wj_node *node, const wj_value *values)
     if (node->in_shape->rank > 2)
         return wj_refuse(node, &values[WJ_WRITE_FILE],
                          "a .csv holds frames of one or two axes; write a .npy");
+    if (!node->offline && self->keeps_all && count_fields(node->in_shape) * NUMBER_BYTES > PAGE_BYTES)
+        return wj_refuse(node, &values[WJ_WRITE_FILE],
+                         "live, a .csv of all frames holds up to %d columns; write a .npy",
+                         PAGE_BYTES / NUMBER_BYTES);
     self->own = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof(sheet));
     return node->error->status;
 }
@@ -35,7 +47,7 @@ static void drain(sheet *out)
 
 __attribute__((format(printf, 2, 3))) static void add(sheet *out, const char *format, ...)
 {
-    if (out->used + FIELD_BYTES >= sizeof out->text)
+    if (out->used + FIELD_BYTES + PAGE_BYTES >= sizeof out->text)
         drain(out);
     va_list arguments;
     va_start(arguments, format);
@@ -45,9 +57,15 @@ __attribute__((format(printf, 2, 3))) static void add(sheet *out, const char *fo
     out->text[out->used++] = ',';
 }
 
-// Writing whole lines keeps the file readable while it grows.
+// Writing whole lines keeps the file readable while it grows. But Linux may end a write at any page's end, if
+// the process is killed. So a line that the next might not fit behind is filled with spaces up to there.
 static void end_line(sheet *out)
 {
+    const wj_writer *self = out->node->setup;
+    const size_t left = -(self->file.bytes + out->used) % PAGE_BYTES;
+    const size_t spaces = left < out->longest_line ? left : 0;
+    memset(out->text + out->used - 1, ' ', spaces);
+    out->used += spaces;
     out->text[out->used - 1] = '\n';
     if (out->used >= CHUNK_BYTES)
         drain(out);
@@ -135,8 +153,11 @@ static void add_array(sheet *out, const wj_write_frame *frame, bool with_header)
 
 static wj_status put(wj_node *node, const wj_write_frame *frame, size_t place)
 {
-    sheet *out = ((wj_writer *)node->setup)->own;
+    const wj_writer *self = node->setup;
+    sheet *out = self->own;
     out->node = node;
+    out->longest_line =
+        self->is_recording && !self->file.direct ? count_fields(node->in_shape) * NUMBER_BYTES : 0;
     (node->in_shape->columns ? add_table : add_array)(out, frame, place == 0);
     drain(out);
     return node->error->status;
