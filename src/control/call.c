@@ -15,6 +15,17 @@ wj_status wj_call_is_press(wj_call *call, bool *is_press)
     return WJ_OK;
 }
 
+// See deferred.h.
+static bool needs_second_graph(const wj_call *call, wj_request_kind kind)
+{
+    if (call->has_own_time)
+        return false;
+    const bool is_prepared = call->bundle ? call->bundle->is_for_prepare : call->has_prepare;
+    if (is_prepared && !call->has_cue)
+        return kind != WJ_REQUEST_GO;
+    return kind != WJ_REQUEST_PREPARE && (call->bundle || (call->builds > 0 && kind != WJ_REQUEST_CHANGE));
+}
+
 wj_status wj_call_request(wj_call *call, wj_request *request)
 {
     const wj_osc *osc = call->osc;
@@ -30,13 +41,20 @@ wj_status wj_call_request(wj_call *call, wj_request *request)
         return wj_osc_request(call->osc, request, &call->error);
     if (request->kind == WJ_REQUEST_SAVE)
         return WJ_OK;
-    call->builds++;
-    call->has_scene_command |= request->kind != WJ_REQUEST_CHANGE;
-    call->has_prepare |= request->kind == WJ_REQUEST_PREPARE;
-    call->has_cue |= request->kind == WJ_REQUEST_GO;
-    if (call->request)
-        *call->request = *request;
-    if (!call->bundle || (request->kind == WJ_REQUEST_GO && call->has_prepare))
+    if (needs_second_graph(call, request->kind))
+        return wj_fail(&call->error, WJ_BAD_INPUT,
+                       "a bundle can start only one graph, since a second could fail once the first plays; "
+                       "send this after the /host/done of the other");
+    // The bundle's values do not wait for a scene that it only prepares for later.
+    if (!call->bundle || request->kind != WJ_REQUEST_PREPARE) {
+        call->builds++;
+        call->has_scene_command |= request->kind != WJ_REQUEST_CHANGE;
+        call->has_prepare |= request->kind == WJ_REQUEST_PREPARE;
+        call->has_cue |= request->kind == WJ_REQUEST_GO;
+        if (call->request)
+            *call->request = *request;
+    }
+    if (!call->bundle)
         return WJ_OK;
     return osc->host.check(osc->host.context, osc->graph->preset, request, &call->error);
 }

@@ -14,6 +14,7 @@ typedef struct wj_call {
     size_t builds;              // in a dry run: how many messages so far need a new graph
     bool has_scene_command;     // one of those is a load, reload, prepare or go
     bool has_prepare, has_cue;
+    bool has_own_time;   // the message comes from a deferred bundle, but has a later time tag than that
     wj_request *request; // if not NULL, a dry run stores here the request that it would make
     size_t pattern_budget;
     wj_error error;

@@ -5,6 +5,9 @@
 // before that point are built together, as one request. If there are none, the request is the scene command.
 // The other messages are handled as a new bundle once the request succeeds. If the request replaces the
 // scene, the messages before the split go to the old scene.
+//
+// A graph that has played cannot be taken back, so that new bundle may ask for no other. It may only start
+// the scene that the first prepared, or prepare the next as a request of its own.
 #pragma once
 
 #include "control/request.h"
@@ -27,8 +30,9 @@ typedef struct wj_deferred_bundle {
     struct wj_deferred_bundle *next;
     wj_arena arena;
     wj_peer sender;
-    int64_t due_ns; // its time tag, or WJ_AT_ONCE
-    bool has_cue;   // its /host/go is pending, so the sender's later packets wait for the new scene
+    int64_t due_ns;      // its time tag, or WJ_AT_ONCE
+    bool is_for_prepare; // it waits for its /host/prepare
+    bool has_cue;        // its /host/go is pending, so the sender's later packets wait for the new scene
     wj_change *changes;
     size_t change_count;
     wj_deferred_part for_old_scene, rest;

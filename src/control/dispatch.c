@@ -100,6 +100,7 @@ static void on_message(void *context, const wj_message *message)
     self->messages++;
     self->address_digest = wj_digest_text(self->address_digest, message->address);
     call->message = message;
+    call->has_own_time = call->bundle && message->time_tag > 1;
     call->error.status = WJ_OK;
     if (ahead_s > max_ahead_s)
         (void)wj_fail(&call->error, WJ_BAD_INPUT, "its time tag is %.0f hours ahead, and the limit is %.0f",
@@ -145,6 +146,7 @@ static void defer(const pass *dry_run, char *bytes, size_t size)
         snprintf(request.key, sizeof request.key, "%" PRIx64, deferring.address_digest);
         snprintf(request.address, sizeof request.address, "%s", request.bundle->changes->address);
     }
+    request.bundle->is_for_prepare = request.kind == WJ_REQUEST_PREPARE;
     if (!deferring.is_refused && wj_osc_request(osc, &request, &error) == WJ_OK)
         return;
     if (!deferring.is_refused)

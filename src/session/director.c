@@ -117,6 +117,12 @@ static void drop_prepared(wj_director *self)
     self->prepared.stage = NULL;
 }
 
+static void unprepare(wj_director *self)
+{
+    drop_prepared(self);
+    forget_scene(self);
+}
+
 static wj_status refuse_cue(wj_error *error)
 {
     return wj_fail(error, WJ_BAD_INPUT, "no scene is prepared; send /host/prepare NAME first");
@@ -139,7 +145,11 @@ static wj_status start_request(wj_director *self, const wj_request *request, wj_
     case WJ_REQUEST_GO:
         if (!self->prepared.stage)
             return refuse_cue(error);
-        WJ_TRY(wj_osc_check_deferred(self->osc, request, self->prepared.stage->graph, error));
+        if (wj_osc_check_deferred(self->osc, request, self->prepared.stage->graph, error) != WJ_OK) {
+            if (request->continues_bundle) // which has prepared it
+                unprepare(self);
+            return error->status;
+        }
         self->next = self->prepared;
         self->next.stage->rings_out = true;
         if (request->fade_ms > 0)
@@ -153,10 +163,8 @@ static wj_status start_request(wj_director *self, const wj_request *request, wj_
         return start_rebuild(self, WJ_FOR_REQUEST, error);
     default:
         // A cue after a failed prepare must not start the scene from before it.
-        if (request->kind == WJ_REQUEST_PREPARE) {
-            drop_prepared(self);
-            forget_scene(self);
-        }
+        if (request->kind == WJ_REQUEST_PREPARE)
+            unprepare(self);
         WJ_TRY(wj_find_scene(self->state->root, request->text, path, error));
         return start_build(self, WJ_FOR_REQUEST, path, from_file, error);
     }

@@ -34,7 +34,10 @@ def test_a_part_that_fails_leaves_the_rest_undone(host):
                     [encode("/host/load", "spoilt")], [encode("/host/prepare", "spoilt")],
                     [encode("/host/load", "scene"), encode("/old/mute", 1)], [good, encode("/host/go")],
                     [encode("/host/prepare", "scene"), encode("/old/mute", 1)],
-                    [encode("/host/load", "scene"), encode("/c/ir", "missing.npy")]]:
+                    [encode("/host/load", "scene"), encode("/c/ir", "missing.npy")],
+                    [encode("/host/load", "scene"), encode("/c/ir", "spoilt.npy")],
+                    [good, encode("/host/load", "spoilt")], [encode("/host/reload"), encode("/host/load", "spoilt")],
+                    [good, encode("/host/prepare", "scene"), encode("/host/go")]]:
         for messages in [failing + OPEN, OPEN + failing]:
             host.osc.send_raw(bundle(*messages))
             assert host.osc.receive()[0] == "/host/error"
@@ -54,8 +57,8 @@ def test_fixed_keys_and_values_take_effect_together(host, cpu_rig):
 
 def test_what_follows_a_load_or_a_cue_is_for_its_scene(host):
     host.osc.send_raw(bundle(encode("/g/mute", 1), encode("/host/prepare", "scene"), encode("/host/go"),
-                             encode("/new/gain_db", -3), encode("/c/ir", "tenth.npy")))
-    assert [host.osc.expect("/host/done") for _ in range(3)] == [["/host/prepare"], ["/host/go"], ["/c/ir"]]
+                             encode("/new/gain_db", -3)))
+    assert [host.osc.expect("/host/done") for _ in range(2)] == [["/host/prepare"], ["/host/go"]]
     assert [host.osc.get(address) for address in ["/g/mute", "/new/gain_db"]] == [[1], [-3]]
     host.osc.send_raw(bundle(encode("/new/gain_db", -9), encode("/host/load", "preset"), encode("/g/gain_db", -7)))
     assert host.osc.expect("/host/done") == ["/host/load"] and host.osc.get("/g/gain_db") == [-7]
@@ -71,22 +74,29 @@ def test_a_later_value_wins_over_a_bundle_that_waits(host):
     assert {address: host.osc.get(address)[0] for address in [*later, "/c/gain_db"]} == {**later, "/c/gain_db": -2}
 
 
-@pytest.mark.parametrize("first", [("/host/prepare", "scene"), ("/d/ir", "tenth.npy")])
-def test_values_wait_for_the_last_graph_of_their_bundle(host, first):
+def test_a_cue_that_is_refused_leaves_nothing_of_its_bundle(host):
+    for last in [("/old/mute", 1), ("/c/ir", "tenth.npy")]:
+        host.osc.send_raw(bundle(*OPEN, encode("/host/prepare", "scene"), encode("/host/go"), encode(*last)))
+        assert [host.osc.expect("/host/error")[0] for _ in range(2)] == [last[0], "/host/go"]
+        assert [host.osc.get(address) for address in ["/g/gain_db", "/host/mute"]] == [[-40], [0]]
+        assert "no scene is prepared" in host.osc.refused("/host/go")
+
+
+def test_a_bundle_may_prepare_the_next_scene(host):
     host.osc.command("/host/prepare", "scene")
-    host.osc.send_raw(bundle(*OPEN, encode(*first), encode("/host/go"), encode("/old/mute", 1)))
-    assert [host.osc.expect("/host/error")[0] for _ in range(2)] == ["/old/mute", "/host/go"]
-    assert [host.osc.get(address) for address in ["/g/gain_db", "/host/mute"]] == [[-40], [0]]
+    host.osc.send_raw(bundle(encode("/host/go"), encode("/new/gain_db", -3), encode("/host/prepare", "preset")))
+    assert [host.osc.expect("/host/done") for _ in range(2)] == [["/host/go"], ["/host/prepare"]]
+    assert host.osc.get("/new/gain_db") == [-3]
 
 
 def test_a_bundle_is_finished_before_what_was_sent_after_it(cpu, host):
     cpu.preset({"later": {"plugin": "gain"}}, name="later.yaml", inputs=1)
-    host.osc.send_raw(bundle(encode("/host/prepare", "scene"), encode("/host/go"), encode("/c/ir", "tenth.npy")))
+    host.osc.send_raw(bundle(encode("/host/prepare", "scene"), encode("/host/go"), encode("/c/gain_db", -1)))
     host.osc.send("/host/prepare", "later")
     host.osc.send("/new/gain_db", -5)
     host.osc.send("/c/ir", "long.npy")
-    assert [host.osc.expect("/host/done")[0] for _ in range(5)] == ["/host/prepare", "/host/go", "/c/ir",
-                                                                    "/host/prepare", "/c/ir"]
+    assert [host.osc.expect("/host/done")[0] for _ in range(4)] == ["/host/prepare", "/host/go", "/host/prepare",
+                                                                    "/c/ir"]
     assert host.osc.get("/new/gain_db") == [-5] and host.osc.get("/c/ir")[0].endswith("long.npy")
 
 
