@@ -49,17 +49,45 @@ wj_status wj_read_mapping(wj_reader *reader, const yaml_node_t *body, const char
     return mapping->to ? wj_reader_origin(reader, body, &mapping->origin) : wj_out_of_memory(reader->error);
 }
 
+static bool has_no_unit(const wj_param *param)
+{
+    return !param->unit || !*param->unit;
+}
+
+static bool is_in_percent(const wj_param *param)
+{
+    return param->unit && strcmp(param->unit, "%") == 0;
+}
+
+static bool is_named_with(const wj_param *param, const char *const *words)
+{
+    for (; *words; words++)
+        if (strcasestr(param->name, *words) ||
+            (param->labels && *param->labels && strcasestr(*param->labels, *words)))
+            return true;
+    return false;
+}
+
 // Many LV2 plugins state no unit for a gain, or only in its name.
 static bool is_named_as_gain(const wj_param *param)
 {
     static const char *const words[] = {"gain", "level", "volume", "output", "trim", "makeup", "(dB)", NULL};
-    const bool has_no_unit = !param->unit || !*param->unit || strcmp(param->unit, "%") == 0;
-    for (const char *const *word = words; has_no_unit && param->type == WJ_NUMBER && !param->points && *word;
-         word++)
-        if (strcasestr(param->name, *word) ||
-            (param->labels && *param->labels && strcasestr(*param->labels, *word)))
-            return true;
-    return false;
+    return (has_no_unit(param) || is_in_percent(param)) && param->type == WJ_NUMBER && !param->points &&
+           is_named_with(param, words);
+}
+
+// Others give it any name. So whatever reaches from unity to above it could be one, as a factor or in dB,
+// unless it is a count or a choice.
+static bool is_unknown_lv2_number(const wj_preset *preset, const wj_target *target)
+{
+    static const char *const other_units[] = {"Hz", "(ms)", "(s)", NULL};
+    const wj_param *param = target->param;
+    const double unity = is_in_percent(param) ? 100 : 1;
+    const bool is_count = param->type == WJ_INTEGER && param->min >= -1;
+    return strcmp(preset->nodes[target->node].params->name, "uri") == 0 && param->type <= WJ_INTEGER &&
+           (has_no_unit(param) || is_in_percent(param)) && !is_count && param->min <= unity &&
+           param->max > unity && !(param->flags & (WJ_READOUT | WJ_TRIGGER | WJ_ENUMERATED)) &&
+           !is_named_with(param, other_units);
 }
 
 static bool is_in_db(const wj_param *param)
@@ -118,8 +146,10 @@ static void lay_fader(const wj_preset *preset, wj_mapping *mapping)
     mapping->has_fader = wj_target_has_numbers(target) && !mapping->value;
     mapping->is_gain = !target->value || is_gain(preset, target);
     mapping->is_in_db = is_in_db(target->param);
-    if (mapping->has_fader && target->value && mapping->is_gain && !mapping->has_range &&
-        !(target->param->flags & WJ_HAS_LIMITS)) {
+    const bool is_unbounded =
+        mapping->has_fader && target->value && !mapping->has_range && !(target->param->flags & WJ_HAS_LIMITS);
+    mapping->may_be_gain = is_unbounded && !mapping->is_gain && is_unknown_lv2_number(preset, target);
+    if (is_unbounded && mapping->is_gain) {
         range = safe_range(preset, mapping);
         mapping->is_stuck = range.min == range.max;
     }
@@ -199,6 +229,11 @@ wj_status wj_mapping_resolve(const wj_preset *preset, wj_mapping *mapping, const
 
 wj_status wj_mapping_check_travel(const wj_mapping *mapping, wj_error *error)
 {
+    if (mapping->may_be_gain)
+        return wj_fail(error, WJ_BAD_INPUT,
+                       "%s goes from %g to %g, and may be a gain for all that its plugin says; give its node "
+                       "'limits', or the mapping a 'range'",
+                       mapping->target.param->name, mapping->target.range.min, mapping->target.range.max);
     if (!mapping->is_stuck)
         return WJ_OK;
     return wj_fail(error, WJ_BAD_INPUT,

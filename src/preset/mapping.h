@@ -22,6 +22,7 @@ typedef struct wj_mapping {
     bool is_gain;     // in dB, or a linear factor
     bool is_in_db;    // as its unit says, or its name and range
     bool is_stuck;    // a gain whose fader has no travel left below its safe top
+    bool may_be_gain; // nothing says whether it is one, so its fader has no safe top
     wj_target target; // has no `value` for the host's volume, and no `param` for other commands or a reset
     wj_fader fader;
 
@@ -32,7 +33,7 @@ typedef struct wj_mapping {
 // names it in messages.
 wj_status wj_mapping_resolve(const wj_preset *preset, wj_mapping *mapping, const char *control,
                              wj_error *error);
-// Fails if it `is_stuck`.
+// Fails if it `is_stuck`, or `may_be_gain`.
 wj_status wj_mapping_check_travel(const wj_mapping *mapping, wj_error *error);
 
 // Whether it sets a key that is not live, and so builds its node anew.

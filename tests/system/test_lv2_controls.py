@@ -132,9 +132,16 @@ def test_live_labels_triggers_and_readouts_of_every_instance(cpu, cpu_rig):
     ('"Level" ; lv2:minimum 0 ; lv2:maximum 10 ; lv2:default 0', [1, 0]),
     ('"Output" ; lv2:minimum 0 ; lv2:maximum 1 ; lv2:default 0.5', [0.5, 0]),
     ('"Amp (dB)" ; lv2:minimum -70 ; lv2:maximum 70 ; lv2:default 0', [0, -70]),
-    ('"Size" ; lv2:minimum 0 ; lv2:maximum 10 ; lv2:default 0', [10, 0])])
-def test_a_fader_knows_a_gain_without_a_unit_by_its_name(cpu, monkeypatch, port, ends):
+    ('"Size" ; lv2:minimum 0 ; lv2:maximum 1 ; lv2:default 0', [1, 0]),
+    ('"Beat (Hz)" ; lv2:minimum 0 ; lv2:maximum 10 ; lv2:default 0', [10, 0]),
+    ('"Oomph" ; lv2:minimum 0 ; lv2:maximum 100 ; lv2:default 1', None),
+    ('"Left" ; lv2:minimum -70 ; lv2:maximum 70 ; lv2:default 0', None)])
+def test_a_fader_knows_a_gain_without_a_unit_by_its_name_or_needs_a_range(cpu, monkeypatch, port, ends):
     manifest = shutil.copytree(TOOLS / "lv2/witness.lv2", cpu.folder / "lv2/witness.lv2") / "manifest.ttl"
     manifest.write_text(re.sub(r'"level" ; lv2:name .*?"G" ]', f'"x" ; lv2:name {port}', manifest.read_text(), 1, re.S))
     monkeypatch.setenv("LV2_PATH", str(cpu.folder / "lv2"))
-    assert play_map(cpu, [{"cc": 7, "to": "p/controls/x"}], [(CONTROLLER, 7, 127), (CONTROLLER, 7, 0)]) == ends
+    entry = {"cc": 7, "to": "p/controls/x"}
+    if not ends:
+        cpu.refuses("check", cpu.preset({"p": WITNESS}, inputs=1, midi={"map": [entry]}), saying="may be a gain")
+        entry["range"], ends = [0, 2], [2, 0]
+    assert play_map(cpu, [entry], [(CONTROLLER, 7, 127), (CONTROLLER, 7, 0)]) == ends
