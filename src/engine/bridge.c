@@ -169,6 +169,21 @@ static void choose_primed_nodes(wj_bridge *bridge, const wj_graph *old_graph, wj
     }
 }
 
+// Only a node that starts unheard can take up the notes that are held, since it has to strike them again.
+static void pass_on_midi(const wj_graph *old_graph, wj_graph *graph)
+{
+    for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
+         vertex++) {
+        const wj_vertex *old = wj_graph_find(old_graph, vertex->spec->name);
+        wj_instance *instance = vertex->instance;
+        if (!old || vertex->is_kept || old->instance->midi_recall.is_doubted ||
+            !wj_is_same_instrument(old_graph, old, graph, vertex))
+            continue;
+        wj_midi_recall_share(&instance->midi_recall, &old->instance->midi_recall);
+        instance->midi_recall.strikes_notes = vertex->is_primed && !instance->midi_delay;
+    }
+}
+
 wj_status wj_bridge_build(wj_bridge *bridge, const wj_graph *old_graph, wj_graph *graph, bool is_for_cue,
                           wj_error *error)
 {
@@ -183,6 +198,7 @@ wj_status wj_bridge_build(wj_bridge *bridge, const wj_graph *old_graph, wj_graph
                                       sizeof *bridge->fades, error);
     if (!is_for_cue && wj_formats_match(old_graph->format, graph->format))
         choose_primed_nodes(bridge, old_graph, graph);
+    pass_on_midi(old_graph, graph);
     if (bridge->priming_frames > 0)
         WJ_TRY(compile(bridge, &bridge->priming, plan_priming, old_graph, graph, error));
     if (!bridge->mismatch)

@@ -140,6 +140,7 @@ WJ_REALTIME static wj_hop_call prepare_call(const wj_step *step)
         memcpy(remote->region.in, step->block.in, remote->size.in_samples * sizeof(float));
     if (instance->midi_in.midi)
         wj_share_midi(&((wj_node_news *)remote->region.head)->midi_in, &instance->midi_in);
+    wj_midi_recall_deliver(&instance->midi_recall, instance->engine->host_clock);
     if (call.has_new_coefficients)
         memcpy(remote->region.coefficients, instance->coefficients, remote->size.coefficient_bytes);
     remote->sent_coefficients = serial;

@@ -244,6 +244,8 @@ static wj_status allocate_buffers(wj_instance *self)
     if (node->takes_midi)
         self->midi_in.midi =
             wj_store_allocate(&self->store, self->backend, WJ_STORE_SHARED, 1, sizeof(wj_midi), node->error);
+    if (node->takes_midi)
+        WJ_TRY(wj_midi_recall_open(&self->midi_recall, node->error));
     if (node->takes_midi && node->in_channels > 0)
         self->midi_delay = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self->midi_delay);
     if (self->remote && self->plugin->output == WJ_PORT_SIGNAL)
@@ -329,6 +331,7 @@ void wj_instance_release(wj_instance *instance)
         instance->plugin->destroy(&instance->node);
     if (instance->remote && instance->remote->failed_to_close)
         instance->engine->has_plugin_failed_to_close = true;
+    wj_midi_recall_close(&instance->midi_recall);
     wj_store_free(&instance->store);
     wj_arena_free(&instance->arena);
     free(instance);

@@ -4,6 +4,7 @@
 #include "engine/concealment.h"
 #include "engine/frame_ring.h"
 #include "engine/midi_delay.h"
+#include "engine/midi_memory.h"
 #include "engine/node_message.h"
 #include "isolation/remote.h"
 #include "preset/preset.h"
@@ -72,6 +73,7 @@ typedef struct wj_instance {
 
     wj_midi_stream midi_in, midi_out; // their `midi` is NULL unless it takes, or makes, MIDI
     wj_midi_delay *midi_delay;        // NULL unless it takes both MIDI and a signal
+    wj_midi_recall midi_recall;       // its `memory` is NULL unless it takes MIDI
     wj_concealment concealment;       // of a child that is late, or has failed
 
     wj_file_use *inputs; // the files that it declared

@@ -85,6 +85,21 @@ static bool specs_match(const wj_graph *a_graph, const wj_node_spec *a, const wj
                         b->values);
 }
 
+static const char *midi_source_of(const wj_graph *graph, const wj_node_spec *spec)
+{
+    return spec->midi.from == WJ_INPUT_NODE ? "" : graph->vertices[spec->midi.from].spec->name;
+}
+
+bool wj_is_same_instrument(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
+                           const wj_vertex *vertex)
+{
+    const wj_node_spec *a = old->spec, *b = vertex->spec;
+    return old->instance->node.takes_midi && vertex->instance->node.takes_midi &&
+           a->midi.channel == b->midi.channel &&
+           strcmp(midi_source_of(old_graph, a), midi_source_of(graph, b)) == 0 &&
+           (vertex->is_primed || specs_match(old_graph, a, graph, b));
+}
+
 // This compares the values as the presets wrote them. The live values may be changing on the control thread,
 // and they carry over wherever the written ones agree.
 bool wj_sounds_alike(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,

@@ -12,6 +12,11 @@ const wj_vertex *wj_graph_find(const wj_graph *graph, const char *name);
 bool wj_is_unchanged(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
                      const wj_vertex *vertex, const wj_shape *in_shape);
 
+// Whether `vertex` hears the MIDI that `old` did, and would take it the same way: it has the same plugin and
+// fixed keys, or is primed.
+bool wj_is_same_instrument(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
+                           const wj_vertex *vertex);
+
 // Whether their presets give two nodes the same values, or at least no level that falls by much.
 bool wj_sounds_alike(const wj_graph *old_graph, const wj_vertex *old, const wj_graph *graph,
                      const wj_vertex *vertex);

@@ -7,4 +7,4 @@ host_sources += files(
   'timed_number.c', 'timeline.c', 'values.c', 'viewer.c',
 )
 host_sources += files('concealment.c', 'frame_flow.c', 'hop.c', 'midi_delay.c', 'placement.c', 'sink_queue.c')
-host_sources += files('volume.c')
+host_sources += files('midi_memory.c', 'volume.c')

@@ -29,6 +29,19 @@ WJ_REALTIME size_t wj_steps_of_call(wj_step_kind kind, wj_instance *instance, co
     return 2;
 }
 
+// A node in a child gets its messages only if the hop is posted.
+WJ_REALTIME static void relay_midi(wj_instance *instance, const wj_midi_relay *relay)
+{
+    wj_engine *engine = instance->engine;
+    wj_midi_delay *delay = instance->midi_delay;
+    wj_midi *midi = instance->midi_in.midi;
+    engine->lost_midi +=
+        delay ? wj_midi_delay_run(delay, relay, instance->node.period) : wj_midi_relay_run(relay);
+    engine->lost_midi += wj_midi_recall_run(&instance->midi_recall, midi, engine->host_clock);
+    if (!instance->remote)
+        wj_midi_recall_deliver(&instance->midi_recall, engine->host_clock);
+}
+
 WJ_REALTIME wj_status wj_step_run(const wj_step *step, wj_stream *stream, wj_error *error)
 {
     wj_instance *instance = step->instance;
@@ -40,10 +53,7 @@ WJ_REALTIME wj_status wj_step_run(const wj_step *step, wj_stream *stream, wj_err
     case WJ_STEP_BLEND:
         return step->backend->blend(stream, &step->blend, error);
     case WJ_STEP_RELAY:
-        instance->engine->lost_midi +=
-            instance->midi_delay
-                ? wj_midi_delay_run(instance->midi_delay, &step->relay, instance->node.period)
-                : wj_midi_relay_run(&step->relay);
+        relay_midi(instance, &step->relay);
         return WJ_OK;
     case WJ_STEP_PROCESS:
         return wj_instance_report(instance, instance->half->process(&instance->node, &step->block), error);

@@ -141,7 +141,8 @@ static verdict undo_last_changes(history *self, const suspect *node, bool restar
 // it too, the others were not at fault, and return.
 static verdict judge(history *self, suspect node, const json_t *own)
 {
-    const wj_remote *remote = node.graph->vertices[node.node].instance->remote;
+    wj_instance *instance = node.graph->vertices[node.node].instance;
+    const wj_remote *remote = instance->remote;
     const int64_t failed_ns = remote->child->failed_ns;
     if ((double)(failed_ns - self->failed_ns) > quiet_s * WJ_NS_PER_S) {
         self->crashes = self->crashes_of_others = 0;
@@ -159,6 +160,7 @@ static verdict judge(history *self, suspect node, const json_t *own)
     const double played_s =
         (double)remote->child->hops * node.graph->format.period / node.graph->format.rate_hz;
     node.has_relapsed = is_again && played_s < put_back_s;
+    instance->midi_recall.is_doubted = node.has_relapsed;
     verdict result = undo_last_changes(self, &node, restarts);
     if (result.values)
         return result;

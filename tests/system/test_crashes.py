@@ -12,7 +12,7 @@ import pytest
 
 from support.children import RECKLESS, children, is_running
 from support.live import Rig
-from support.midi import CONTROLLER, ON, Keyboard, keys_down, note
+from support.midi import BEND, CONTROLLER, OFF, ON, PROGRAM, Keyboard, keys_down, note
 from support.program import PATIENCE_S, wait_until
 from support.signals import read_wav
 
@@ -322,6 +322,23 @@ def test_an_instrument_comes_back_at_the_volume_that_midi_gave_it(cpu, cpu_rig):
     wait_for_restarts(host, "synth", 1)
     host.wait_for_periods(10)
     assert 0 < np.abs(keys.play(note(0, 4000), 4096)).max() < loud / 10
+
+
+def test_a_restarted_plugin_is_told_its_programs_and_controllers_again(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset({"thru": {"plugin": "transpose"}}, midi={"out": "thru"}))
+    keys = Keyboard(cpu_rig)
+    keys.listen_to_midi()
+    bend_range = [(CONTROLLER, 101, 0), (CONTROLLER, 100, 0), (CONTROLLER, 6, 12)]
+    other_parameter = [(CONTROLLER, 99, 1), (CONTROLLER, 98, 8), (CONTROLLER, 6, 70)]
+    settings = [(CONTROLLER, 0, 1), (PROGRAM, 5), (PROGRAM + 3, 9), (CONTROLLER, 74, 30), *bend_range,
+                *other_parameter, (BEND, 0, 80), (CONTROLLER, 101, 127), (CONTROLLER, 100, 127)]
+    keys.send((PROGRAM, 2), (CONTROLLER, 74, 99), (ON, 60, 100), *settings)
+    wait_until(lambda: len(keys.heard()) == 3 + len(settings), "the messages")
+    for restarts in (1, 2):
+        keys.play([], 1)
+        os.kill(*children(host.process), signal.SIGKILL)
+        wait_for_restarts(host, "thru", restarts)
+        wait_until(lambda: [each[1:] for each in keys.heard() if each[1] != OFF] == settings, "the settings")
 
 
 @full

@@ -7,6 +7,7 @@ import pytest
 
 from support import faust
 from support.children import children
+from support.midi import CONTROLLER, OFF, ON, Keyboard
 from support.program import wait_until
 from support.signals import RATE, assert_no_click, cycle_peaks, tone
 from support.web import Web
@@ -16,6 +17,8 @@ FIRST = faust.node(f'process = *({LEVEL}), ({LEVEL} : hbargraph("seen", 0, 2)) :
 SECOND = faust.node(f'process = *(hslider("before", 0.5, 0, 1, 0.01)) : *({LEVEL});')
 STEADY = [faust.node(f'process = {start}({LEVEL}) : attach(_, hslider("{label}", 1, 0, 1, 0.1));')
           for start in ("*", "") for label in ("trim", "renamed")]
+ORGANS = [faust.node(f'process = button("gate") * nentry("key", 60, 0, 127, 1) * nentry("vel", 1, 0, 127, 1){end};',
+                     voices=4) for end in ("", "*2")]
 DIVIDER = faust.node('process = 12 % int(nentry("by [unit: frames]", 1, 0, 9, 1));')
 
 
@@ -65,6 +68,24 @@ def test_a_smoothed_level_holds_through_an_edit_and_a_lost_value_is_logged(wj, r
     assert np.abs(result[0][0, 960:] / (0.25 * factor) - 1).max() < 0.005
     host.wait_for_log("f/controls/trim was at 0.5, and the new code has no such control")
     assert "controls/level was" not in host.log
+
+
+def test_notes_that_are_held_by_key_or_pedal_go_on_through_an_edit(wj, rig):
+    host = rig.play(wj.preset({"f": ORGANS[0]}))
+    keys = Keyboard(rig, 1)
+
+    def wait_for_sum(total):
+        wait_until(lambda: keys.play([], 256)[0, -1] == pytest.approx(total), f"a sum of {total}")
+    keys.send((ON, 50, 9), (OFF, 50, 0), (ON, 60, 1), (CONTROLLER, 64, 127), (ON, 70, 2), (OFF, 70, 0),
+              (CONTROLLER, 64, 100))
+    wait_for_sum(200)
+    wj.preset({"f": ORGANS[1]})
+    host.osc.command("/host/reload")
+    wait_for_sum(400)
+    keys.send((CONTROLLER, 64, 0))
+    wait_for_sum(120)
+    keys.send((OFF, 60, 0))
+    wait_for_sum(0)
 
 
 @faust.needs_faust
