@@ -1,6 +1,6 @@
 host_sources += files(
   'alternatives.c', 'changes.c', 'commands.c', 'copies.c', 'fader.c', 'files.c', 'json_text.c', 'lists.c',
-  'lost_limits.c', 'mapping.c',
+  'lasting_limits.c', 'mapping.c',
   'midi.c', 'midi_map.c', 'nodes.c', 'params.c', 'peers.c', 'ports.c', 'preset.c', 'rates.c', 'reader.c', 'setting.c',
   'surface.c', 'survey.c', 'target.c', 'value.c', 'vetting.c', 'wiring.c', 'words.c',
 )

@@ -5,6 +5,7 @@
 #include "faust/program.h"
 #include "preset/copies.h"
 #include "preset/faust.h"
+#include "preset/lasting_limits.h"
 #include "preset/library.h"
 #include "preset/lists.h"
 #include "preset/params.h"
@@ -205,8 +206,11 @@ static wj_status make_table(wj_reader *reader, const yaml_node_t *body, wj_node_
     if (wj_spec_is_built_in(spec, "mix"))
         table[wj_spec_built_in_row(spec, "matrix")].flags |= WJ_IS_SIGNED_FACTOR;
     WJ_TRY(wj_yaml_expect_keys(reader, body, spec->plugin->name, wj_node_keys, table));
-    return read_limits(reader, wj_yaml_find_node_key(reader, body, spec->plugin, "limits"), table,
-                       spec->limits);
+    WJ_TRY(read_limits(reader, wj_yaml_find_node_key(reader, body, spec->plugin, "limits"), table,
+                       spec->limits));
+    if (wj_inherit_limits(reader->preset, spec, table, reader->error) == WJ_OK)
+        return WJ_OK;
+    return wj_mention_inherited_limits(reader->preset, spec, wj_reader_blame(reader, body), reader->error);
 }
 
 static wj_status read_lock(wj_reader *reader, const yaml_node_t *lock, wj_node_spec *spec)
@@ -236,6 +240,16 @@ static wj_status limit_bypass(wj_reader *reader, const yaml_node_t *body, wj_nod
     return WJ_OK;
 }
 
+static wj_status read_values(wj_reader *reader, const yaml_node_t *body, wj_node_spec *spec)
+{
+    reader->shares_lists = !wj_plugin_can(spec->plugin, WJ_HAS_DEFAULTS); // which writes into them
+    WJ_TRY(wj_read_values(reader, body, spec->params, spec->limits, &spec->written));
+    spec->values = spec->written; // until they are copied
+    if (spec->plugin->output == WJ_PORT_SIGNAL)
+        WJ_TRY(limit_bypass(reader, body, spec));
+    return wj_spec_check_limited_fields(spec, reader->error) == WJ_OK ? WJ_OK : wj_reader_blame(reader, body);
+}
+
 static wj_status read_node(wj_reader *reader, const yaml_node_t *body, wj_node_spec *spec)
 {
     WJ_TRY(read_plugin(reader, body, spec));
@@ -248,12 +262,7 @@ static wj_status read_node(wj_reader *reader, const yaml_node_t *body, wj_node_s
     WJ_TRY(read_backend(reader, body, spec));
     WJ_TRY(make_table(reader, body, spec));
     WJ_TRY(read_lock(reader, wj_yaml_find_node_key(reader, body, spec->plugin, "locked"), spec));
-    reader->shares_lists = !wj_plugin_can(spec->plugin, WJ_HAS_DEFAULTS); // which writes into them
-    WJ_TRY(wj_read_values(reader, body, spec->params, spec->limits, &spec->written));
-    spec->values = spec->written; // until they are copied
-    if (spec->plugin->output == WJ_PORT_SIGNAL)
-        WJ_TRY(limit_bypass(reader, body, spec));
-    return wj_spec_check_limited_fields(spec, reader->error) == WJ_OK ? WJ_OK : wj_reader_blame(reader, body);
+    return wj_mention_inherited_limits(reader->preset, spec, read_values(reader, body, spec), reader->error);
 }
 
 wj_status wj_read_nodes(wj_reader *reader, const yaml_node_t *nodes)

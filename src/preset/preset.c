@@ -8,6 +8,7 @@
 #include "preset/changes.h"
 #include "preset/faust.h"
 #include "preset/import/import.h"
+#include "preset/lasting_limits.h"
 #include "preset/midi_map.h"
 #include "preset/params.h"
 #include "preset/reader.h"
@@ -186,10 +187,13 @@ static wj_status fill(wj_preset *preset, const wj_preset_source *source, wj_erro
         return wj_out_of_memory(error);
     preset->ignores_unwritable = source->is_playing;
     preset->tried = source->tried;
+    preset->lasting_limits = json_incref(source->lasting_limits);
     if (source->text_stamp)
         WJ_TRY(wj_preset_recall_file(preset, preset->path, source->text_stamp, "the preset", error));
     WJ_TRY(source->text ? read_text(preset, source->text, source->catalogue, error)
                         : read_file(preset, source->catalogue, error));
+    if (!preset->lasting_limits)
+        WJ_TRY(wj_record_lasting_limits(preset, error));
     if (source->changes)
         WJ_TRY(wj_changes_apply_fixed(source->changes, source->skips_lost_files, preset, error));
     for (size_t i = 0; i < source->setting_count; i++) {
@@ -236,6 +240,7 @@ void wj_preset_free(wj_preset *preset)
         return;
     wj_preset_forget_files(preset);
     wj_preset_release_faust(preset);
+    json_decref(preset->lasting_limits);
     wj_arena_free(&preset->arena);
     free(preset);
 }

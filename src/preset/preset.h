@@ -124,6 +124,7 @@ typedef struct wj_preset {
     bool answers_adm; // for the node `adm_node`
     size_t adm_node;
     bool allows_any_scene;
+    struct json_t *lasting_limits;      // the starting preset's; see lasting_limits.h
     bool has_kept_keys;                 // the source's `changes` gave it a fixed key or a list
     struct wj_surface_control *surface; // see surface.h
     size_t surface_count;
@@ -152,6 +153,7 @@ typedef struct wj_preset_source {
     struct json_t *tried;     // if not NULL, it gets the stamp of each file that is to be read, by its path
     bool skips_lost_files;    // a change that names a file that has gone is passed over, with a warning
     bool skips_missing_nodes; // the settings were meant for another preset
+    struct json_t *lasting_limits; // for a scene, those of the starting preset; else NULL
 } wj_preset_source;
 
 wj_status wj_preset_load(const wj_preset_source *source, wj_preset **preset, wj_error *error);

@@ -2,7 +2,6 @@
 
 #include "base/message.h"
 #include "formats/file.h"
-#include "preset/lost_limits.h"
 #include "preset/ports.h"
 
 #include <string.h>
@@ -193,12 +192,15 @@ static wj_status build_first(wj_build *self, wj_preset_source source, wj_error *
 wj_status wj_build_run(void *build, wj_error *error)
 {
     wj_build *self = build;
+    const wj_preset *before = self->previous ? self->previous->preset : self->first;
+    json_t *limits = is_starting_preset(self, self->path) ? NULL : before->lasting_limits;
     const wj_preset_source source = {.path = self->path,
                                      .text = self->known.text,
                                      .text_stamp = self->known.stamp,
                                      .is_playing = self->previous && self->known.text,
                                      .catalogue = self->options->preset.catalogue,
                                      .changes = self->changes,
+                                     .lasting_limits = limits,
                                      .tried = self->tried,
                                      .settings = self->settings,
                                      .setting_count = self->setting_count};
@@ -208,11 +210,7 @@ wj_status wj_build_run(void *build, wj_error *error)
     const wj_status status =
         self->previous ? build_next(self, &source, error) : build_first(self, source, error);
     wj_end_spare_child();
-    WJ_TRY(status);
-    const wj_preset *built = self->stage->graph->preset;
-    if (!self->is_rebuild && !is_starting_preset(self, built->path))
-        wj_warn_of_lost_limits(self->first, built);
-    return WJ_OK;
+    return status;
 }
 
 void wj_build_clear(wj_build *build)

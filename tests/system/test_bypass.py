@@ -62,7 +62,7 @@ def test_no_kept_value_bypasses_a_node_with_limits(cpu, cpu_rig):
     (cpu.folder / "state.json").write_text(json.dumps(
         {"version": 1, "preset": "preset.yaml", "mute": False, "nodes": {"volume": kept}}))
     cpu.preset({"volume": {**VOLUME, "limits": {"gain_db": [-80, -20], "bypass": [0, 1]}}}, name="open.yaml", inputs=1)
-    host = cpu_rig.play(cpu.preset({"volume": VOLUME}, inputs=1), "--state", "state.json")
+    host = cpu_rig.play(cpu.preset({"volume": VOLUME}, inputs=1, scenes="any"), "--state", "state.json")
     assert heard_db(host, cpu_rig) == -20
     host.osc.command("/host/load", "open")
     host.osc.send("/volume/bypass", 1)

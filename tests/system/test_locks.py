@@ -2,7 +2,6 @@
 
 import copy
 import json
-import re
 
 import numpy as np
 import pytest
@@ -84,19 +83,39 @@ def test_a_scene_may_change_all_but_the_locked_nodes_and_their_ports(cpu, cpu_ri
         assert "locked" in host.osc.refused("/host/load", "bad0"), "the locks hold from any scene"
 
 
-def test_a_scene_that_sheds_limits_is_loaded_with_a_warning_that_names_the_key(cpu, cpu_rig):
-    def nodes(lowest=-80, boost=6, **volume):
-        return {"volume": {**GAIN, "gain_db": -20, "limits": {"gain_db": [lowest, -10]}, **volume},
-                "room": {"plugin": "eq", "bands": {"hz": 80}, "limits": {"bands": {"gain_db": [-6, boost]}}}}
-    scenes = [(nodes(), []), (nodes(-60, 3), []), (nodes(limits={}), ["volume/gain_db within [-80, -10]"]),
-              (nodes(bypass=True), ["volume/bypass within [0, 0]"]),
-              (nodes(boost=9), ["room/bands/gain_db within [-6, 6]"]),
-              ({"room": nodes()["room"]}, ["volume/gain_db within [-80, -10]"])]
-    host = cpu_rig.play(cpu.preset(nodes(), inputs=1))
-    for i, (scene, lost) in enumerate(scenes):
-        host.osc.command("/host/load", cpu.preset(scene, name=f"scene{i}.yaml", inputs=1).name)
-        host.wait_for_log(f"playing .*scene{i}")
-        assert re.findall(rf"warning: .*scene{i}.yaml does not keep (.*\])", host.log) == lost
+def limited(highest=-10, boost=6, **volume):
+    return {"volume": {**GAIN, "gain_db": -20, "limits": {"gain_db": [-80, highest]}, **volume},
+            "room": {"plugin": "eq", "bands": {"hz": 80}, "limits": {"bands": {"gain_db": [-6, boost]}}}}
+
+
+def highest_values(host):
+    addresses = ["/volume/gain_db", "/room/bands/1/gain_db", "/volume/bypass"]
+    for address, value in zip(addresses, [20, 20, 1]):
+        host.osc.send(address, value)
+    return [host.osc.get(address)[0] for address in addresses]
+
+
+def test_the_limits_of_the_starting_preset_hold_in_every_scene_until_it_is_edited(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset(limited(), inputs=1), *STATE)
+    cpu.preset({"other": GAIN}, name="other.yaml", inputs=1)
+    for nodes in [limited(gain_db=-5, limits={}), limited(bypass=True), {"volume": GAIN},
+                  limited(gain_db=0, limits={"gain_db": [-5, 0]})]:
+        cpu.preset(nodes, name="scene.yaml", inputs=1)
+        assert "the limits that the starting preset gives volume" in host.osc.refused("/host/load", "scene")
+    for nodes, highest in [(limited(-15, 3), [-15, 3, 0]), (limited(limits={}), [-10, 6, 0]),
+                           (limited(boost=9, limits={"gain_db": [-90, 9], "bypass": [0, 1]}), [-10, 6, 0])]:
+        cpu.preset(nodes, name="scene.yaml", inputs=1)
+        for name in ["other", "scene"]:
+            host.osc.command("/host/load", name)
+        assert highest_values(host) == highest
+    host.quit()
+    host = cpu_rig.play("preset.yaml", *STATE)
+    assert "scene.yaml as" in host.log and highest_values(host) == [-10, 6, 0]
+    for top, highest in [({}, [-3, 6, 0]), ({"scenes": "any"}, [9, 9, 1])]:
+        cpu.preset(limited(-3), inputs=1, **top)
+        for name in ["preset", "scene"]:
+            host.osc.command("/host/load", name)
+        assert highest_values(host) == highest
 
 
 def test_ports_that_are_connected_by_hand_stay_so(cpu, cpu_rig):
