@@ -12,6 +12,7 @@
 #include "preset/vetting.h"
 
 #include <assert.h>
+#include <math.h>
 #include <string.h>
 
 #define NAME_START "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
@@ -240,11 +241,31 @@ static wj_status limit_bypass(wj_reader *reader, const yaml_node_t *body, wj_nod
     return WJ_OK;
 }
 
+// A `filter` is made long enough for the lowest edge that its limits allow.
+static wj_status note_lowest_edge(wj_reader *reader, wj_node_spec *spec)
+{
+    wj_value *min_hz = &spec->written[wj_spec_built_in_row(spec, "min_hz")];
+    double lowest = INFINITY;
+    for (size_t row = wj_spec_built_in_row(spec, "hz"); row <= wj_spec_built_in_row(spec, "high_hz"); row++)
+        if (spec->params[row].flags & WJ_HAS_LIMITS)
+            lowest = fmin(lowest, spec->limits[row].min);
+    if (min_hz->given || isinf(lowest))
+        return WJ_OK;
+    double *number = wj_arena_allocate(&reader->preset->arena, 1, sizeof *number);
+    if (!number)
+        return wj_out_of_memory(reader->error);
+    *number = lowest;
+    *min_hz = (wj_value){.given = true, .count = 1, .numbers = number, .origin = spec->origin};
+    return WJ_OK;
+}
+
 static wj_status read_values(wj_reader *reader, const yaml_node_t *body, wj_node_spec *spec)
 {
     reader->shares_lists = !wj_plugin_can(spec->plugin, WJ_HAS_DEFAULTS); // which writes into them
     WJ_TRY(wj_read_values(reader, body, spec->params, spec->limits, &spec->written));
     spec->values = spec->written; // until they are copied
+    if (wj_spec_is_built_in(spec, "filter"))
+        WJ_TRY(note_lowest_edge(reader, spec));
     if (spec->plugin->output == WJ_PORT_SIGNAL)
         WJ_TRY(limit_bypass(reader, body, spec));
     return wj_spec_check_limited_fields(spec, reader->error) == WJ_OK ? WJ_OK : wj_reader_blame(reader, body);

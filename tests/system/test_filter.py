@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import fftconvolve, firwin
 
+from support.program import wait_until
 from support.signals import RATE, accuracy_db, assert_no_click, noise, tone
 
 FADE = 961
@@ -24,11 +25,43 @@ def apply(x, h, latency=0):
     return fftconvolve(x.astype(float), h[None], axes=-1)[:, latency:latency + x.shape[1]]
 
 
-def test_an_edge_too_low_for_the_default_is_told_its_taps(cpu):
-    node = {"plugin": "filter", "type": "highpass", "hz": 40}
-    assert "needs 3840" in cpu.run("check", cpu.preset({"f": node}, inputs=1)).stderr
-    assert abs(linear("highpass", 1023, 40).sum()) > 0.3 and abs(linear("highpass", 3841, 40).sum()) < 1e-4
-    assert "cannot part" not in cpu.run("check", cpu.preset({"f": {**node, "hz": 160}}, inputs=1)).stderr
+@pytest.mark.parametrize("keys, taps, edges", [
+    ({"type": "highpass", "hz": 160}, 1023, [160]), ({"type": "highpass", "hz": 40}, 3841, [40]),
+    ({"type": "bandstop", "low_hz": 950, "high_hz": 1050}, 3073, [950, 1050]),
+    ({"type": "lowpass", "hz": 500, "limits": {"hz": [80, 900]}}, 1921, [500]),
+    ({"type": "lowpass", "hz": 500, "min_hz": 1}, 16383, [500])])
+def test_without_taps_it_has_enough_for_its_edges(wj, keys, taps, edges):
+    x, h = noise(1, 9000), linear(keys["type"], taps, *edges)
+    assert accuracy_db(wj.render({"f": {"plugin": "filter", **keys}}, x), apply(x, h, taps // 2)) > 110
+    stopped_hz = {"highpass": 0, "bandstop": 1000, "lowpass": 2 * edges[0]}[keys["type"]]
+    assert abs(np.fft.rfft(h, RATE)[stopped_hz]) < 1e-4
+
+
+def test_edges_that_need_more_taps_than_it_can_have_are_refused(cpu):
+    node = {"plugin": "filter", "type": "highpass", "hz": 20}
+    cpu.refuses("check", cpu.preset({"f": {**node, "phase": "minimum"}}, inputs=1), saying="needs 7680 taps")
+    np.save(cpu.folder / "x.npy", noise(1, 9000))
+    render = "render", cpu.preset({"f": node}, inputs=1), "-i", "x.npy", "-o", "y.npy"
+    cpu.refuses(*render, "--set", "f/hz=5", saying="needs 30720 taps")
+    (cpu.folder / "events.csv").write_text("0.1,/f/hz,10\n")
+    cpu.refuses(*render, "--events", "events.csv", saying="give it min_hz or taps")
+
+
+@pytest.mark.threads
+def test_a_live_edge_gets_a_longer_filter_as_far_as_there_is_one(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset({"f": {"plugin": "filter", "type": "highpass"}}, inputs=1))
+    x, lag = noise(1, 1000), host.osc.status()["latency_frames"] - 511
+
+    def plays(taps, hz):
+        expected = apply(np.pad(x, ((0, 0), (lag, taps))), linear("highpass", taps, hz))
+        return accuracy_db(cpu_rig.loop(x, 1, expected.shape[1]), expected) > 100
+
+    host.osc.send("/f/hz", 40.0)
+    wait_until(lambda: plays(3841, 40), "the longer filter")
+    assert "warning" not in host.log
+    host.osc.send("/f/hz", 2.0)
+    host.wait_for_log("stays at 9.38 Hz")
+    wait_until(lambda: plays(16383, 3.2 * RATE / 16383), "the lowest edge")
 
 
 @pytest.mark.parametrize("period, taps", [(16, 16383), (17, 255), (256, 1023), (1088, 3), (8192, 4095)])

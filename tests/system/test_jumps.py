@@ -158,8 +158,9 @@ def test_a_filter_a_delay_a_mix_and_a_beam_click_no_more_than_a_gain(wj, rig, se
 
     one = {"from": "in.1"}
     cases = {
-        "low": ({"plugin": "filter", **one}, {"hz": hz}),
-        "stop": ({"plugin": "filter", "type": "bandstop", "phase": "minimum", **one}, {"low_hz": hz, "high_hz": hz}),
+        "low": ({"plugin": "filter", "taps": 1023, **one}, {"hz": hz}),
+        "stop": ({"plugin": "filter", "type": "bandstop", "phase": "minimum", "taps": 1023, **one},
+                 {"low_hz": hz, "high_hz": hz}),
         "delay": ({"plugin": "delay", **one}, {"delay_ms": delay_ms}),
         "mix": ({"plugin": "mix", "matrix": [[1, 0]]}, {"matrix/1/1": lambda: random.uniform(-1, 1)}),
         "beam": ({"plugin": "steer", "mics": "mics.csv"}, {"azimuth_deg": lambda: random.uniform(-360, 360)}),

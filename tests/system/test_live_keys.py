@@ -46,7 +46,7 @@ def test_an_unchanged_value_changes_no_sample(wj, rig):
 @pytest.mark.threads
 def test_the_edges_of_a_band_and_the_level_of_a_convolution_make_no_click(wj, rig):
     np.save(wj.folder / "h.npy", np.ones(1))
-    nodes = {"f": {"plugin": "filter", "type": "bandpass", "low_hz": 1, "high_hz": 5000},
+    nodes = {"f": {"plugin": "filter", "type": "bandpass", "low_hz": 1, "high_hz": 5000, "taps": 1023},
              "c": {"plugin": "convolve", "from": "in", "ir": "h.npy"}}
     host = rig.play(wj.preset(nodes, inputs=1, output=list(nodes)), period=100)
     changes = [("/f/low_hz", 2000), ("/c/gain_db", -60), ("/f/low_hz", 1), ("/f/high_hz", 2), ("/c/gain_db", 0),

@@ -245,14 +245,22 @@ static wj_status play_bundle(wj_playback *self, double begin_s, wj_error *error)
     return WJ_OK;
 }
 
-// Live, such a delay gets a new node, which a render cannot build.
-static wj_status check_delays(const wj_graph *graph, double time_s, wj_error *error)
+// Live, such a delay or filter gets a new node, which a render cannot build.
+static wj_status check_room(const wj_graph *graph, double time_s, wj_error *error)
 {
-    for (const wj_vertex *each = graph->vertices; each < graph->vertices + graph->preset->node_count; each++)
-        if (each->instance->is_outdated && wj_spec_is_built_in(each->spec, "delay"))
-            return wj_fail(error, WJ_BAD_INPUT,
-                           "%s: at %.3f s, %s is set to a longer delay than it has room for; give it max_ms",
-                           each->spec->origin, time_s, each->spec->name);
+    for (const wj_vertex *each = graph->vertices; each < graph->vertices + graph->preset->node_count;
+         each++) {
+        if (!each->instance->is_outdated)
+            continue;
+        const char *fault = wj_spec_is_built_in(each->spec, "delay")
+                                ? "a longer delay than it has room for; give it max_ms"
+                            : wj_spec_is_built_in(each->spec, "filter")
+                                ? "edges that need more taps than it has; give it min_hz or taps"
+                                : NULL;
+        if (fault)
+            return wj_fail(error, WJ_BAD_INPUT, "%s: at %.3f s, %s is set to %s", each->spec->origin, time_s,
+                           each->spec->name, fault);
+    }
     return WJ_OK;
 }
 
@@ -273,7 +281,7 @@ wj_status wj_playback_advance(wj_playback *self, uint64_t frame, wj_frame_lane *
     wj_osc_move_ramps(&self->osc);
     wj_graph_post_offline(self->graph);
     wj_frame_lane_resume(lane);
-    return status == WJ_OK ? check_delays(self->graph, begin_s, error) : status;
+    return status == WJ_OK ? check_room(self->graph, begin_s, error) : status;
 }
 
 const float *wj_playback_output(wj_playback *self, uint64_t frame)

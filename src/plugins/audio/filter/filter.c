@@ -5,11 +5,16 @@
 #include "plugins/audio/filter/design.h"
 #include "plugins/builtin.h"
 
-enum { TYPE, HZ, LOW_HZ, HIGH_HZ, TAPS, PHASE };
+#include <stdatomic.h>
+
+enum { TYPE, HZ, LOW_HZ, HIGH_HZ, TAPS, PHASE, MIN_HZ };
 enum { LOWPASS, HIGHPASS, BANDPASS, BANDSTOP };
 enum { LINEAR, MINIMUM };
 // Each change is designed on the control thread, which should not be held for more than a few milliseconds.
-enum { MAX_TAPS = 16383, MAX_MINIMUM_PHASE_TAPS = 4095 };
+enum { USUAL_TAPS = 1023, MAX_TAPS = 16383, MAX_MINIMUM_PHASE_TAPS = 4095 };
+
+// An edge spreads this far to either side, as a fraction of the rate, in a filter of one tap.
+static const double spread = 3.2;
 
 static const char *const types[] = {"lowpass", "highpass", "bandpass", "bandstop", NULL};
 static const char *const phases[] = {"linear", "minimum", NULL};
@@ -20,17 +25,26 @@ static const wj_param params[] = {
             .help = "the edge of a lowpass or highpass, 6 dB down"},
     [LOW_HZ] = {"low_hz", WJ_NUMBER, WJ_LIVE, "Hz", 1, 96000, 300, .help = "the lower edge of a band"},
     [HIGH_HZ] = {"high_hz", WJ_NUMBER, WJ_LIVE, "Hz", 1, 96000, 3000, .help = "the upper edge of a band"},
-    [TAPS] = {"taps", WJ_INTEGER, 0, NULL, 3, MAX_TAPS, 1023,
-              .help = "more make a steeper edge; an even number is raised by one"},
+    [TAPS] = {"taps", WJ_INTEGER, WJ_OPTIONAL, NULL, 3, MAX_TAPS,
+              .help = "more make a steeper edge; if left out, 1023 or as many as the edges need"},
     [PHASE] = {"phase", WJ_CHOICE, .choices = phases,
                .help = "linear delays all by half the taps; minimum has no latency"},
+    // The host fills this in from the node's limits: see preset/nodes.c.
+    [MIN_HZ] = {"min_hz", WJ_NUMBER, WJ_OPTIONAL, "Hz", 1, 96000,
+                .help = "without taps, it has enough from the start for a live edge this low"},
     {0},
 };
 
 typedef struct filter_setup {
     wj_filter_sizes sizes;
     wj_designer designer;
+    atomic_uint wanted_taps; // by live edges that have outgrown it, which the next `configure` does not see
 } filter_setup;
+
+// The coefficients end with this.
+typedef struct filter_notes {
+    bool is_held; // the edges need more taps than it has
+} filter_notes;
 
 // Only a warning: the values are live, and a refusal would keep a saved state from loading.
 static void warn_of_idle_keys(wj_node *node, const wj_value *values)
@@ -42,29 +56,67 @@ static void warn_of_idle_keys(wj_node *node, const wj_value *values)
                              row == HZ ? "low_hz and high_hz" : "hz", params[row].name);
 }
 
-// An edge spreads this far to either side, so a lower one has no whole band below it.
-static void warn_of_low_edge(wj_node *node, const wj_value *values, uint32_t taps)
+// A lowpass or highpass has a band from 0.
+static wj_filter_edges edges_of(const wj_node *node, const wj_value *values)
 {
-    const double spread_hz = 3.2 * node->rate_hz / taps;
-    const double hz = wj_count(&values[TYPE]) < BANDPASS
-                          ? wj_number(&values[HZ])
-                          : fmin(wj_number(&values[LOW_HZ]), wj_number(&values[HIGH_HZ]));
-    if (!values[TAPS].given && hz < spread_hz)
-        node->host->warn(node,
-                         "%u taps cannot part what lies below %g Hz from the rest; give 'taps', of which "
-                         "that needs %.0f, or use an 'eq'",
-                         taps, hz, ceil(taps * spread_hz / hz));
+    const bool is_band = wj_count(&values[TYPE]) >= BANDPASS;
+    const double a = is_band ? fmin(wj_number(&values[LOW_HZ]) / node->rate_hz, 0.5) : 0;
+    const double b = fmin(wj_number(&values[is_band ? HIGH_HZ : HZ]) / node->rate_hz, 0.5);
+    return (wj_filter_edges){fmin(a, b), fmax(a, b)};
+}
+
+// With fewer taps, an edge would spread past 0 Hz or into the other, and a band would not be whole. An empty
+// band is exact at any length.
+static double taps_needed(wj_filter_edges edges)
+{
+    if (edges.low == edges.high)
+        return 0;
+    const double half_width = edges.high < 0.5 ? (edges.high - edges.low) / 2 : INFINITY;
+    return ceil(spread / (edges.low > 0 ? fmin(edges.low, half_width) : edges.high) - 1e-6);
+}
+
+// The nearest edges that so many taps can make.
+static wj_filter_edges hold(wj_filter_edges edges, size_t taps)
+{
+    const double least = spread / (double)taps;
+    if (edges.low == 0)
+        return (wj_filter_edges){0, least};
+    const double low = fmax(fmin(edges.low, (edges.low + edges.high) / 2 - least), least);
+    return (wj_filter_edges){low, fmin(fmax(edges.high, low + 2 * least), 0.5)};
+}
+
+static uint32_t most_taps(const wj_value *values)
+{
+    return wj_count(&values[PHASE]) == MINIMUM ? MAX_MINIMUM_PHASE_TAPS : MAX_TAPS;
+}
+
+// Live, only the preset's own edges are refused, since a saved state must load.
+static wj_status choose_taps(wj_node *node, const wj_value *values, uint32_t *taps)
+{
+    const double needed = taps_needed(edges_of(node, values)), most = most_taps(values);
+    if (needed > most && (node->offline || taps_needed(edges_of(node, node->written)) > most))
+        return wj_refuse(node, &values[wj_count(&values[TYPE]) < BANDPASS ? HZ : LOW_HZ],
+                         "an edge so low or a band so narrow needs %.0f taps, and the limit is %.0f; use an "
+                         "'eq', or give 'taps' to accept a band that is not whole",
+                         needed, most);
+    const filter_setup *outgrown = node->outdated_setup;
+    double wanted = fmax(needed, outgrown ? outgrown->wanted_taps : USUAL_TAPS);
+    if (values[MIN_HZ].given)
+        wanted = fmax(wanted, taps_needed((wj_filter_edges){0, wj_number(&values[MIN_HZ]) / node->rate_hz}));
+    *taps = (uint32_t)fmin(wanted, most) | 1;
+    return WJ_OK;
 }
 
 static wj_status configure(wj_node *node, const wj_value *values)
 {
-    const uint32_t taps = wj_count(&values[TAPS]) | 1;
     const bool is_minimum_phase = wj_count(&values[PHASE]) == MINIMUM;
-    if (is_minimum_phase && taps > MAX_MINIMUM_PHASE_TAPS)
+    uint32_t taps = values[TAPS].given ? wj_count(&values[TAPS]) | 1 : 0;
+    if (taps > most_taps(values))
         return wj_refuse(node, &values[TAPS], "taps is %u, and the limit for minimum phase is %d",
                          wj_count(&values[TAPS]), MAX_MINIMUM_PHASE_TAPS);
+    if (!values[TAPS].given)
+        WJ_TRY(choose_taps(node, values, &taps));
     warn_of_idle_keys(node, values);
-    warn_of_low_edge(node, values, taps);
     filter_setup *setup = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *setup);
     WJ_TRY(node->error->status);
     const uint32_t size = (uint32_t)wj_next_power_of_two(2 * (size_t)node->period);
@@ -72,18 +124,40 @@ static wj_status configure(wj_node *node, const wj_value *values)
         (wj_filter_sizes){size, size / 2 + 1, (taps - 1) / node->period + 1, wj_ramp_frames(node->rate_hz)};
     node->latency_frames = is_minimum_phase ? 0 : taps / 2;
     node->tail_frames = taps;
-    node->coefficient_bytes =
-        sizeof(wj_filter_edges) + sizeof(wj_complex) * setup->sizes.partitions * setup->sizes.bins;
+    node->coefficient_bytes = sizeof(wj_filter_edges) +
+                              sizeof(wj_complex) * setup->sizes.partitions * setup->sizes.bins +
+                              sizeof(filter_notes);
     return wj_designer_init(node, &setup->designer, taps, is_minimum_phase, size);
+}
+
+// A longer filter is built in this one's place, if there can be one. This acts once each time, however long a
+// fader stays there.
+static void outgrow(wj_node *node, const wj_value *values, wj_filter_edges held)
+{
+    filter_setup *setup = node->setup;
+    const double most = most_taps(values), twice = 2 * (double)setup->designer.taps;
+    setup->wanted_taps = (unsigned)fmin(fmax(taps_needed(edges_of(node, values)), twice), most);
+    if (node->offline || setup->designer.taps < most_taps(values))
+        node->host->outdate(node);
+    else
+        node->host->warn(
+            node,
+            "%zu taps cannot make an edge so low or a band so narrow, so it stays at %.3g Hz; use "
+            "an 'eq'",
+            setup->designer.taps, (held.low > 0 ? held.low : held.high) * node->rate_hz);
 }
 
 static void derive(const wj_node *node, const wj_value *values, void *coefficients)
 {
     const filter_setup *setup = node->setup;
     const uint32_t type = wj_count(&values[TYPE]);
-    const double a = type < BANDPASS ? 0 : fmin(wj_number(&values[LOW_HZ]) / node->rate_hz, 0.5);
-    const double b = fmin(wj_number(&values[type < BANDPASS ? HZ : HIGH_HZ]) / node->rate_hz, 0.5);
-    const wj_filter_edges edges = {fmin(a, b), fmax(a, b)};
+    filter_notes *notes = (filter_notes *)((char *)coefficients + node->coefficient_bytes) - 1;
+    const wj_filter_edges asked = edges_of(node, values);
+    const bool is_held = !values[TAPS].given && taps_needed(asked) > (double)setup->designer.taps;
+    const wj_filter_edges edges = is_held ? hold(asked, setup->designer.taps) : asked;
+    if (is_held && !notes->is_held)
+        outgrow((wj_node *)node, values, edges);
+    notes->is_held = is_held;
     wj_design(&setup->designer, edges.low, edges.high, type == HIGHPASS || type == BANDSTOP);
 
     *(wj_filter_edges *)coefficients = edges;
