@@ -125,21 +125,22 @@ static bool read_axis(json_t *item, wj_axis *axis)
 static wj_status read_frame(json_t *frame, wj_shape *shape, wj_error *error)
 {
     json_t *axes = NULL;
-    int is_power = false;
+    int is_power = false, has_sync = false;
     if (!frame)
         return WJ_OK;
-    bool is_good =
-        json_unpack(frame, "{s:o, s?F, s?F, s?F, s?F, s?b}", "axes", &axes, "interval_s", &shape->interval_s,
-                    "carrier_hz", &shape->carrier_hz, "center_offset_hz", &shape->center_offset_hz,
-                    "wave_speed", &shape->wave_speed, "power", &is_power) == 0 &&
-        json_array_size(axes) >= 1 && json_array_size(axes) <= WJ_MAX_AXES && shape->interval_s >= 0 &&
-        shape->interval_s <= 1e9 && shape->wave_speed >= 0;
+    bool is_good = json_unpack(frame, "{s:o, s?F, s?F, s?F, s?F, s?b, s?b}", "axes", &axes, "interval_s",
+                               &shape->interval_s, "carrier_hz", &shape->carrier_hz, "center_offset_hz",
+                               &shape->center_offset_hz, "wave_speed", &shape->wave_speed, "power", &is_power,
+                               "sync", &has_sync) == 0 &&
+                   json_array_size(axes) >= 1 && json_array_size(axes) <= WJ_MAX_AXES &&
+                   shape->interval_s >= 0 && shape->interval_s <= 1e9 && shape->wave_speed >= 0;
     double elements = 1;
     for (; is_good && shape->rank < json_array_size(axes); shape->rank++) {
         is_good = read_axis(json_array_get(axes, shape->rank), &shape->axes[shape->rank]);
         elements *= (double)shape->axes[shape->rank].count;
     }
     shape->is_power = is_power;
+    shape->has_sync = has_sync;
     return is_good && elements <= (double)most_frame
                ? WJ_OK
                : wj_fail(error, WJ_BAD_INPUT, "warpjack:frame is not as warpjack writes it");
@@ -190,7 +191,7 @@ static json_t *describe_global(const wj_shape *shape)
     const double rate_hz = strcmp(last->unit, "s") == 0 && last->step > 0 ? 1 / last->step : 0;
     const bool is_whole = fabs(rate_hz - round(rate_hz)) < 1e-12 * rate_hz; // but for the two divisions
     // clang-format off
-    return json_pack("{s:s, s:s, s:o*, s:s, s:[{s:s, s:s, s:b}], s:{s:o, s:f, s:f, s:f, s:f, s:b}}",
+    return json_pack("{s:s, s:s, s:o*, s:s, s:[{s:s, s:s, s:b}], s:{s:o, s:f, s:f, s:f, s:f, s:b, s:b}}",
                      "core:datatype", shape->element == WJ_COMPLEX64 ? "cf32_le" : "rf32_le",
                      "core:version", "1.2.0",
                      "core:sample_rate", rate_hz > 0 ? json_real(is_whole ? round(rate_hz) : rate_hz) : NULL,
@@ -198,7 +199,7 @@ static json_t *describe_global(const wj_shape *shape)
                      "core:extensions", "name", "warpjack", "version", "1.0.0", "optional", true,
                      "warpjack:frame", "axes", axes, "interval_s", shape->interval_s, "carrier_hz", shape->carrier_hz,
                      "center_offset_hz", shape->center_offset_hz, "wave_speed", shape->wave_speed,
-                     "power", shape->is_power);
+                     "power", shape->is_power, "sync", shape->has_sync);
     // clang-format on
 }
 

@@ -160,3 +160,40 @@ def test_a_capture_survives_a_kill_replaces_nothing_and_reads_back_alike(wj, rig
     assert np.array_equal(wj.load("again.npy"), wj.load("live.npy"))
     for live, again in ("live.json", "again.json"), ("live-3.sigmf-meta", "again.sigmf-meta"):
         assert (wj.folder / live).read_text() == (wj.folder / again).read_text()
+
+
+@pytest.mark.parametrize("edge, command", [("both", "render"), ("falling", "render"), ("both", "run")])
+def test_a_recording_keeps_the_edges_and_times_of_a_sync(cpu, cpu_rig, edge, command):
+    sweep = {"waveform": "fmcw", "start_hz": 2.4e9, "stop_hz": 2.5e9}
+    age = np.arange(9600) % 960 / 48000
+    delay = 2 * 30 / 299792458
+    sent_hz = 2.5e9 - 1e8 * np.abs(age / 0.01 - 1)
+    x = np.vstack([np.cos(2 * np.pi * sent_hz * delay), np.where(age < 0.01, 0.5, -0.5)]).astype(np.float32) / 2
+
+    def preset(name, source, **keys):
+        return cpu.preset({"source": source, "capture": {"plugin": "write", "file": f"{name}.sigmf-data"},
+                           "profiles": {"plugin": "range", "from": "source", **sweep},
+                           "save": {**SAVE, "file": f"{name}.npy"}}, **keys)
+
+    first = preset("first", {"plugin": "frame", "sync": 2, "edge": edge, "length": 450}, inputs=2)
+    if command == "run":
+        (cpu.folder / "first.sigmf-sync").write_text("old")
+        host = cpu_rig.play(first)
+        cpu_rig.loop(x, 0, 19200)
+        wait_until((cpu.folder / "first-2.sigmf-meta").exists, "the recording")
+        host.quit()
+        assert (cpu.folder / "first.sigmf-sync").read_text() == "old"
+    else:
+        np.save(cpu.folder / "x.npy", x)
+        cpu.run("render", first, "-i", "x.npy")
+    name = "first-2" if command == "run" else "first"
+    cpu.run("render", preset("again", {"plugin": "read", "file": f"{name}.sigmf-meta"}))
+    again = cpu.load("again.npy")
+    assert np.array_equal(again, cpu.load("first.npy"))
+    sync = np.fromfile(cpu.folder / "again.sigmf-sync", "<f8").reshape(-1, 4)
+    assert sync.tobytes() == (cpu.folder / f"{name}.sigmf-sync").read_bytes()
+    assert np.diff(sync[1:5, 0]) == pytest.approx(0.01 if edge == "both" else 0.02, abs=1e-4)
+    echoes = again[1:5, np.abs(again[1]).argmax()]
+    assert np.abs(np.angle(echoes * np.exp(2j * np.pi * 2.45e9 * delay))).max() < 0.5
+    (cpu.folder / f"{name}.sigmf-sync").unlink()
+    cpu.refuses("check", "preset.yaml", saying=f"{name}.sigmf-sync")

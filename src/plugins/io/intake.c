@@ -24,8 +24,9 @@ typedef struct wj_intake_ring {
     size_t capacity, frame_bytes;
     char *frames; // as stored
     wj_stamp *stamps;
-    void *uploaded; // on a device: a batch as stored
-    float *decoded; // local
+    wj_details *details; // of a batch, or NULL
+    void *uploaded;      // on a device: a batch as stored
+    float *decoded;      // local
 
     pthread_t thread;
     bool is_running;
@@ -68,6 +69,8 @@ wj_status wj_intake_create(wj_node *node, wj_sample_decoder *decode)
                    .has_room = PTHREAD_COND_INITIALIZER};
     self->frames = wj_allocate(node, WJ_MEMORY_TRANSFER, self->capacity, frame_bytes);
     self->stamps = wj_allocate(node, WJ_MEMORY_HOST, self->capacity, sizeof *self->stamps);
+    if (shape->has_sync)
+        self->details = wj_allocate(node, WJ_MEMORY_HOST, batch, sizeof *self->details);
     if (node->on_device)
         self->uploaded = wj_allocate(node, WJ_MEMORY_LOCAL, batch, frame_bytes);
     if (self->decode)
@@ -123,7 +126,9 @@ static wj_status emit_batch(wj_node *node, ring *self, size_t end)
                             count * wj_shape_bytes(node->out_shape) / sizeof(float)));
         frames = self->decoded;
     }
-    WJ_TRY(node->host->emit(node, &(wj_batch){count, frames, self->stamps + at}));
+    for (size_t i = 0; self->details && i < count; i++)
+        WJ_TRY(intake->annotate(node, &self->stamps[at + i], &self->details[i]));
+    WJ_TRY(node->host->emit(node, &(wj_batch){count, frames, self->stamps + at, self->details}));
     self->emitted += count;
     signal_room(self);
     return WJ_OK;

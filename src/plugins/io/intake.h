@@ -18,6 +18,8 @@ typedef struct wj_intake {
     size_t least_frames; // that the ring must hold; it has room for a few batches in any case
     bool is_live; // its frames cannot be read again, so those in the ring are emitted when the run ends
 
+    // [frame] Needed if the output `has_sync`. Gives the next frame its details, and may correct its time.
+    wj_status (*annotate)(wj_node *node, wj_stamp *stamp, wj_details *details);
     wj_status (*open)(wj_node *node); // [loader] Optional. Ends `create`.
     void (*close)(
         wj_node *node); // [loader] Called once the thread has ended, whenever `configure` got this far.

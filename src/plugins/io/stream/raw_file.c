@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { CHUNK_BYTES = 1 << 20 };
+enum { CHUNK_BYTES = 1 << 20, MOST_SYNC_S = 1000000000 };
 
 // Bytes that lie in a row both in the file and in the stream that was recorded.
 typedef struct run {
@@ -26,6 +26,11 @@ typedef struct raw_file {
     run *runs; // where the stream's offset falls, it has started over
     size_t run_count;
     char *chunk; // if there are several runs
+
+    char sync_path[PATH_MAX];
+    int sync_fd;
+    size_t sync_run;     // of the frame that was emitted last
+    uint64_t sync_after; // in the stream, where that frame ends
 } raw_file;
 
 // On the CPU, the nodes that follow need the cores more.
@@ -80,6 +85,8 @@ static void close_file(wj_node *node)
     free(self->meta.captures);
     if (self->fd >= 0)
         close(self->fd);
+    if (self->sync_fd >= 0)
+        close(self->sync_fd);
 }
 
 static wj_status make_setup(wj_node *node)
@@ -87,7 +94,7 @@ static wj_status make_setup(wj_node *node)
     raw_file *self = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
     self->intake.close = close_file;
-    self->fd = -1;
+    self->fd = self->sync_fd = -1;
     return WJ_OK;
 }
 
@@ -241,6 +248,49 @@ static wj_status list_runs(wj_node *node)
     return WJ_OK;
 }
 
+// 0 stands for one that was not measured.
+static bool is_span(double seconds)
+{
+    return seconds == 0 || (seconds >= 1.0 / MOST_SYNC_S && seconds <= MOST_SYNC_S);
+}
+
+// Frames are emitted in the order of the runs.
+static wj_status read_sync(wj_node *node, wj_stamp *stamp, wj_details *details)
+{
+    raw_file *self = node->setup;
+    const uint64_t offset = (uint64_t)stamp->index * self->frame_bytes;
+    const run *at = &self->runs[self->sync_run];
+    while (offset < self->sync_after || offset - at->stream_offset >= at->bytes) {
+        if (self->sync_run + 1 == self->run_count)
+            return wj_fail(node->error, WJ_BAD_INPUT, "the captures of %s do not hold whole frames",
+                           self->path);
+        at = &self->runs[++self->sync_run];
+        self->sync_after = at->stream_offset;
+    }
+    self->sync_after = offset + self->frame_bytes;
+
+    const uint64_t place = (at->file_offset + offset - at->stream_offset) / self->frame_bytes;
+    wj_sigmf_sync sync;
+    WJ_TRY(
+        wj_input_read(self->sync_fd, self->sync_path, &sync, sizeof sync, place * sizeof sync, node->error));
+    if (!(fabs(sync.time_s) <= MOST_SYNC_S && is_span(sync.ramp_s) && is_span(sync.period_s)))
+        return wj_fail(node->error, WJ_BAD_INPUT, "%s is not as warpjack writes it", self->sync_path);
+    *details = (wj_details){.ramp_s = sync.ramp_s, .period_s = sync.period_s, .edge = sync.edge < 0 ? -1 : 1};
+    if (node->out_shape->interval_s == 0)
+        stamp->time_s = sync.time_s;
+    return WJ_OK;
+}
+
+static wj_status open_sync(wj_node *node, const char *named)
+{
+    raw_file *self = node->setup;
+    uint64_t bytes = 0;
+    self->intake.annotate = read_sync;
+    wj_sigmf_name(named, WJ_SIGMF_SYNC, self->sync_path);
+    WJ_TRY(node->host->declare_inner_input(node, named, self->sync_path));
+    return wj_input_open(self->sync_path, &self->sync_fd, &bytes, node->error);
+}
+
 wj_status wj_configure_sigmf(wj_node *node, const wj_value *file, const wj_value *keys)
 {
     WJ_TRY(make_setup(node));
@@ -252,5 +302,7 @@ wj_status wj_configure_sigmf(wj_node *node, const wj_value *file, const wj_value
     WJ_TRY(describe_recording(node, keys));
     WJ_TRY(wj_blame(node, file, open_samples(node, self->meta.capture_count)));
     WJ_TRY(wj_blame(node, file, list_runs(node)));
+    if (node->out_shape->has_sync)
+        WJ_TRY(wj_blame(node, file, open_sync(node, file->text)));
     return count_frames(node, file);
 }

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "formats/names.h"
+#include "formats/sigmf.h"
 #include "plugins/io/write/writer.h"
 
 #include <string.h>
@@ -10,15 +11,19 @@ void wj_saving_discard(wj_writer *self)
 {
     wj_output_discard(&self->file);
     wj_output_discard(&self->axes_file);
+    wj_output_discard(&self->sync_file);
 }
 
 // SigMF's metadata may be all that there is of a recording under that name, since it can name another
 // dataset.
 static bool has_foreign_metadata(const wj_writer *self)
 {
-    char path[PATH_MAX + 8];
-    wj_axes_name(self->path, path);
-    return self->format->describe && wj_file_stamp(path) != 0;
+    if (self->format != &wj_write_sigmf)
+        return false;
+    char meta[PATH_MAX], sync[PATH_MAX];
+    wj_sigmf_name(self->path, WJ_SIGMF_META, meta);
+    wj_sigmf_name(self->path, WJ_SIGMF_SYNC, sync);
+    return wj_file_stamp(meta) != 0 || wj_file_stamp(sync) != 0;
 }
 
 // A recording replaces no file, even once OSC has turned it into a view. A view replaces no recording of this
@@ -101,8 +106,16 @@ void wj_saving_warn(wj_node *node, bool *is_failing, wj_status status)
 
 static wj_status save_frames(wj_node *node)
 {
+    wj_writer *self = node->setup;
     WJ_TRY(wj_saving_finish(node));
-    return reveal(node);
+    WJ_TRY(reveal(node));
+    if (!self->sync_file.open)
+        return WJ_OK;
+    char path[PATH_MAX];
+    wj_sigmf_name(self->path, WJ_SIGMF_SYNC, path);
+    return self->needs_new_name && !self->sync_file.revealed
+               ? wj_output_reveal_as_new(&self->sync_file, path, node->error)
+               : wj_output_reveal(&self->sync_file, node->error);
 }
 
 static wj_status save_axes(wj_node *node)

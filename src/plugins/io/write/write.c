@@ -110,7 +110,8 @@ static void destroy(wj_node *node)
 static wj_write_frame frame_of(const wj_shape *shape, const wj_batch *batch, size_t i)
 {
     return (wj_write_frame){(const char *)batch->data + i * wj_shape_bytes(shape),
-                            shape->columns ? batch->details[i].rows : 0, batch->stamps[i]};
+                            shape->columns ? batch->details[i].rows : 0, batch->stamps[i],
+                            batch->details ? batch->details[i] : (wj_details){0}};
 }
 
 // Dropped frames keep their places. A source that starts over is appended.
@@ -272,6 +273,8 @@ static wj_status publish(wj_node *node)
     self->count = 0;
     if (self->file.open)
         WJ_TRY(wj_output_finish(&self->file, WJ_OK, node->error));
+    if (self->sync_file.open)
+        WJ_TRY(wj_output_finish(&self->sync_file, WJ_OK, node->error));
     return self->axes_file.open ? wj_axes_publish(node) : WJ_OK;
 }
 

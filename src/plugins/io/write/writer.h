@@ -25,6 +25,7 @@ typedef struct wj_write_frame {
     const void *data;
     size_t rows; // of a table
     wj_stamp stamp;
+    wj_details details;
 } wj_write_frame;
 
 typedef struct wj_write_format {
@@ -62,6 +63,7 @@ typedef struct wj_writer {
     const char *title; // of a figure, or NULL
 
     wj_output file, axes_file;
+    wj_output sync_file;           // of SigMF; it gets its name with `file`
     bool needs_new_name, has_name; // live: `path` must not exist yet; `path` is this node's
     bool axes_step_aside, has_warned_of_axes;
     bool has_unsaved_frames, has_unsaved_axes;
