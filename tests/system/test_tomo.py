@@ -136,6 +136,26 @@ def test_less_than_a_turn_is_right_or_refused(wj, keys, arc, center):
     assert volumes(wj, (views, {**keys, "truncated": True}))[0].max() > 1.05
 
 
+@pytest.mark.parametrize("arc, center", [(180, 31.5), (180, 20), (360, 20)])
+def test_a_scan_of_a_region_is_drawn_and_said_to_be_one(cpu, arc, center):
+    for radius, more, is_said in (18, {}, False), (60, {}, True), (60, {"truncated": True}, False):
+        views, keys = off_centre({"beam": "parallel", **more}, arc, center, radius)
+        log = cpu.run("render", preset(cpu, (views, keys))).stderr
+        assert log.count("densities are not absolute") == is_said
+        assert (abs(cpu.load("out0.npy").mean() - 1) < 0.02) == (radius == 18)
+
+
+def test_a_centre_that_is_found_does_not_crop_the_object(cpu):
+    keys = {"beam": "parallel", "views": 120, "arc_deg": 360, "center": 15}
+
+    def scan(radius):
+        body = [(0, 0, 0, radius, 1), (5, 3, 0, 4, 1)]
+        return project_spheres(body, evenly(120), keys, 1, 64), {**keys, "center": "auto"}
+
+    assert volumes(cpu, scan(28))[0].sum() == pytest.approx(np.pi * (28 ** 2 + 4 ** 2), rel=0.02)
+    assert "wider than the volume" in cpu.run("render", preset(cpu, scan(42)), code=2).stderr
+
+
 def test_live_a_centre_that_cuts_the_object_off_emits_nothing(cpu, cpu_rig):
     views, keys = off_centre({"beam": "parallel"}, 180, 20, 26)
     host = cpu_rig.play(preset(cpu, (views, keys)))

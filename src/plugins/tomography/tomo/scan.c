@@ -179,12 +179,23 @@ static wj_status take(wj_node *node, wj_scan *self, const float *frames, size_t 
     return WJ_OK;
 }
 
-// Live, the node goes on, since another `center` or the next scan may do.
-static wj_status refuse_volume(wj_node *node, wj_scan *self)
+// Why the views so far would give a wrong volume, or NULL.
+static const char *find_fault(const wj_tomo_setup *setup, const wj_scan *self)
 {
-    static const char cause[] =
-        "the object reaches past the detector's nearer edge, so rays are missing; check "
-        "'center', scan a whole turn, or give 'truncated: true' to accept a rim that is too dense";
+    if (!setup->may_be_offset && wj_overhang_is_found(&self->overhang))
+        return "the object reaches past the detector's nearer edge, so rays are missing; check "
+               "'center', scan a whole turn, or give 'truncated: true' to accept a rim that is too dense";
+    if (setup->may_be_offset && setup->spans_detector && self->tuning.finds_center &&
+        wj_overhang_is_beyond_width(&self->overhang))
+        return "it is an offset scan, and the object is wider than the volume, which was sized before the "
+               "centre "
+               "was found; give that 'center', or a 'size'";
+    return NULL;
+}
+
+// Live, the node goes on, since another `center` or the next scan may do.
+static wj_status refuse_volume(wj_node *node, wj_scan *self, const char *cause)
+{
     self->emitted = self->taken;
     if (node->offline)
         return wj_fail(node->error, WJ_BAD_INPUT, "%s", cause);
@@ -197,8 +208,14 @@ static wj_status refuse_volume(wj_node *node, wj_scan *self)
 static wj_status emit(wj_node *node, wj_scan *self)
 {
     const wj_tomo_setup *setup = node->setup;
-    if (wj_overhang_is_found(&self->overhang))
-        return refuse_volume(node, self);
+    const char *fault = find_fault(setup, self);
+    if (fault)
+        return refuse_volume(node, self, fault);
+    if (!self->told_of_region && wj_overhang_is_region(&self->overhang)) {
+        node->host->warn(node, "the object covers both edges of the detector, so its densities are not "
+                               "absolute; 'truncated: true' accepts that");
+        self->told_of_region = true;
+    }
     self->told_of_overhang = false;
     WJ_TRY(project(node, self));
     WJ_TRY(wj_slabs_pass(node, self));

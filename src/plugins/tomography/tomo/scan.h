@@ -22,7 +22,7 @@ typedef struct wj_tomo_setup {
     bool redraws;        // it has every view to do that from, or the preset has settled for fewer
     bool may_be_offset;  // it is a whole turn, and is filtered here
     bool spans_detector; // and no more, since the centre was not known when the volume was sized
-    bool refuses_overhang;
+    bool checks_edges;
     double first_center;
     uint32_t slab_slices;                                            // 0 unless the volume is made in slabs
     double waiting_bytes;                                            // for the views that wait for those
@@ -94,7 +94,7 @@ struct wj_scan {
     uint64_t taken, emitted;         // views in this volume, and in it when it was last emitted
     uint64_t searched;               // and when its centre was last sought
     double found_center;
-    bool told_of_surplus, told_of_history, told_of_loss, told_of_overhang;
+    bool told_of_surplus, told_of_history, told_of_loss, told_of_overhang, told_of_region;
     wj_stamp stamp; // of the next volume
 };
 

@@ -35,8 +35,7 @@ static const wj_param params[] = {
                 .help = "rolls the ramp off toward the highest frequency"},
     [FILTER] = {"filter", WJ_SWITCH, .initial = 1,
                 .help = "off for views that are already weighted and filtered"},
-    [TRUNCATED] = {"truncated", WJ_SWITCH,
-                   .help = "draws an object that an off-centre scan of less than a turn cuts off"},
+    [TRUNCATED] = {"truncated", WJ_SWITCH, .help = "accepts an object that reaches past the detector's edge"},
     [HISTORY_MB] = {"history_mb", WJ_NUMBER, 0, "MB", 0, 1e7, 2000,
                     .help = "the most memory for views that are kept to redraw from"},
     [MEMORY_MB] = {"memory_mb", WJ_NUMBER, WJ_OPTIONAL, "MB", 0, 1e7,
@@ -242,7 +241,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     node->coefficient_bytes = sizeof(wj_tomo_tuning);
 
     WJ_TRY(read_orbit(node, values, gantry.column_pitch, setup));
-    setup->refuses_overhang = setup->filters && !setup->may_be_offset && !wj_is_on(&values[TRUNCATED]);
+    setup->checks_edges = setup->filters && !wj_is_on(&values[TRUNCATED]);
     WJ_TRY(read_volume(node, values, &gantry, setup));
     warn_of_axis_order(node, setup->view_count);
     if (in->scan.flats)
