@@ -148,16 +148,28 @@ def test_loudness_moves_with_the_volume_even_when_locked(wj, follows, address, v
     assert_no_click(out[0])
 
 
+@pytest.mark.parametrize("start, end", [(-40, -20), (-20, -40), (-40, 0)])
+def test_loudness_does_not_overshoot_when_the_volume_jumps(wj, start, end):
+    nodes = {"v": {"plugin": "gain", "gain_db": start},
+             "l": {"plugin": "loudness", "follows": "v"}}
+    turns = np.outer([25, 12000], np.arange(28800) / RATE)
+    out = play(wj, nodes, [(0.3, "/v/gain_db", end)], np.vstack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)]))
+    level = np.hypot(out[:2], out[2:])[:, 12000:]
+    over_db = 20 * np.log10(level.max(axis=1) / np.maximum(level[:, 0], level[:, -1]))
+    assert over_db.max() < 0.1
+
+
 @pytest.mark.parametrize("follows, address", [("host", "/host/volume_db"), ("v", "/v/gain_db")])
 def test_loudness_takes_a_timed_volume_in_the_period_of_its_bundle(cpu, cpu_rig, follows, address):
     nodes = {"v": {"plugin": "gain"}, "l": {"plugin": "loudness", "follows": follows, "high_db": 0},
-             "e": {"plugin": "eq", "from": "v", "bands": [band("lowshelf", 70)]}}
-    host = cpu_rig.play(cpu.preset(nodes, inputs=1, output=["l", "e"]), period=64)
-    with cpu_rig.recording(noise(1, 4800), 2, 4800) as result:
-        host.osc.send_raw(bundle(encode(address, -30.0), encode("/e/bands/1/gain_db", 5.0), at=time.time() + 0.1))
+             "other": {"plugin": "gain", "from": "v"}}
+    host = cpu_rig.play(cpu.preset(nodes, inputs=1, output=["l", "other", "v"]), period=64)
+    with cpu_rig.recording(noise(1, 4800), 3, 4800) as result:
+        host.osc.send_raw(bundle(encode(address, -30.0), encode("/other/mute", 1), at=time.time() + 0.1))
         wait_until(lambda: host.osc.get("/l/volume_db") == [-30], "the volume")
         host.wait_for_periods(100)
-    assert np.array_equal(*result[0]) and np.abs(result[0][0, -480:]).max() < 0.1
+    boosted, muted = (np.argmax(np.abs(each - result[0][2]) > 1e-6) for each in result[0][:2])
+    assert 0 < muted <= boosted < muted + 64 and np.abs(result[0][0, -480:]).max() < 0.1
 
 
 def test_loudness_has_the_hosts_volume_after_a_load(cpu, cpu_rig):

@@ -13,6 +13,15 @@ enum { SHELVES = 2 };
 // frequency louder.
 static const double span_db = 20;
 
+// A boost must go before a rising volume arrives, and come after a falling one has, or their product would
+// overshoot. These are shares of the volume's ramp. A section's longest fade is five times its shortest.
+static const double quick_share = 0.3, slow_share = 1.5;
+
+typedef struct shelves {
+    wj_section sections[SHELVES];
+    double volume_db;
+} shelves;
+
 static const wj_param params[] = {
     [FOLLOWS] = {"follows", WJ_TEXT, WJ_OPTIONAL | WJ_PRESET_ONLY,
                  .help = "the gain node that is the volume; without it, or with host, the host's volume"},
@@ -36,8 +45,8 @@ static wj_status configure(wj_node *node, const wj_value *values)
     (void)values;
     wj_eq_layout *layout = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *layout);
     WJ_TRY(node->error->status);
-    *layout = (wj_eq_layout){1, SHELVES, wj_ramp_frames(node->rate_hz)};
-    node->coefficient_bytes = SHELVES * sizeof(wj_section);
+    *layout = (wj_eq_layout){1, SHELVES, (uint32_t)ceil(quick_share * wj_ramp_frames(node->rate_hz))};
+    node->coefficient_bytes = sizeof(shelves);
     return WJ_OK;
 }
 
@@ -49,11 +58,24 @@ static void derive(const wj_node *node, const wj_value *values, void *coefficien
                          WJ_BUTTERWORTH_Q};
     const wj_band high = {WJ_HIGHSHELF, 2, wj_number(&values[HIGH_HZ]), share * wj_number(&values[HIGH_DB]),
                           WJ_BUTTERWORTH_Q};
-    wj_section *sections = coefficients;
+    wj_section sections[SHELVES];
     wj_band_design(low, node->rate_hz, &sections[0]);
     wj_band_design(high, node->rate_hz, &sections[1]);
     if (wj_is_on(&values[ATTENUATE_MID]))
         wj_section_scale(sections, (float)wj_db_to_gain(-fmax(low.gain_db, high.gain_db)));
+
+    shelves *last = coefficients;
+    const double rise_db = wj_number(&values[VOLUME_DB]) - last->volume_db;
+    const double pace = rise_db > 0 ? quick_share : rise_db < 0 ? slow_share : 1;
+    last->volume_db = wj_number(&values[VOLUME_DB]);
+    for (size_t i = 0; i < SHELVES; i++) {
+        sections[i].ring_frames = last->sections[i].ring_frames;
+        if (wj_sections_match(sections[i], last->sections[i]))
+            continue;
+        last->sections[i] = sections[i];
+        // The halves fade for half of this.
+        last->sections[i].ring_frames = (float)(2 * pace * wj_ramp_frames(node->rate_hz));
+    }
 }
 
 const wj_plugin wj_loudness_plugin = {
