@@ -124,13 +124,13 @@ typedef struct wj_preset {
     bool answers_adm; // for the node `adm_node`
     size_t adm_node;
     bool allows_any_scene;
-    struct json_t *lasting_limits;      // the starting preset's; see lasting_limits.h
     bool has_kept_keys;                 // the source's `changes` gave it a fixed key or a list
     struct wj_surface_control *surface; // see surface.h
     size_t surface_count;
     struct wj_midi_mapping *midi_map; // see midi_map.h
     size_t midi_map_count;
     struct wj_faust_hold *faust_holds; // see faust.h
+    struct json_t *lasting_limits;     // the starting preset's; see lasting_limits.h
     wj_file_use *files;
     wj_file_index file_index;
     bool ignores_unwritable; // while it is set, a file that cannot be written is the writer's trouble
