@@ -164,6 +164,7 @@ WJ_REALTIME static uint32_t put_missed_first(wj_midi_recall *self, wj_midi *midi
         if (each->period < self->unheard_from || each->period >= period ||
             (is_note(each->event) && !self->strikes_notes))
             continue;
+        self->was_told = true;
         lost += choose(midi, channel_of(each->event), each->parameter, &told[channel_of(each->event)]);
         lost += !wj_midi_add(midi, each->event);
         if (controller_of(each->event) == WJ_RESET_CONTROLLERS)

@@ -29,6 +29,7 @@ typedef struct wj_midi_memory {
 // One node's use of a memory.
 typedef struct wj_midi_recall {
     wj_midi_memory *memory;
+    atomic_bool was_told;   // any message that it had missed
     atomic_bool is_doubted; // the node crashed as soon as it had been told, so its successor is not
     bool strikes_notes;     // in its first period, it also gets the notes that are held
 

@@ -161,6 +161,9 @@ static verdict judge(history *self, suspect node, const json_t *own)
         (double)remote->child->hops * node.graph->format.period / node.graph->format.rate_hz;
     node.has_relapsed = is_again && played_s < put_back_s;
     instance->midi_recall.is_doubted = node.has_relapsed;
+    // The MIDI that it was told again may be the cause, so it first tries without that, and keeps its values.
+    if (node.has_relapsed && instance->midi_recall.was_told && self->crashes < MAX_CRASHES)
+        return (verdict){NULL, ", without its MIDI programs and controllers", true};
     verdict result = undo_last_changes(self, &node, restarts);
     if (result.values)
         return result;

@@ -1,12 +1,15 @@
 // A plugin that has only MIDI. It moves notes by `semitones`.
 #include <warpjack/plugin.h>
 
-enum { SEMITONES, FORGETS, FAILS, ROWS };
+#include <stdlib.h>
+
+enum { SEMITONES, FORGETS, FAILS, LAST_PROGRAM, ROWS };
 
 static const wj_param params[] = {
     [SEMITONES] = {"semitones", WJ_INTEGER, 0, NULL, -24, 24, .help = "how far"},
     [FORGETS] = {"forgets", WJ_SWITCH, .help = "drops every note-off"},
     [FAILS] = {"fails", WJ_SWITCH, WJ_LIVE, .help = "has 'process' fail"},
+    [LAST_PROGRAM] = {"last_program", WJ_INTEGER, WJ_LIVE, NULL, 0, 127, 127, .help = "a higher one aborts"},
     {0},
 };
 
@@ -30,6 +33,8 @@ static wj_status process(wj_node *node, const wj_block *block)
     const int *numbers = block->coefficients;
     for (uint32_t i = 0; i < block->midi_in->count; i++) {
         wj_midi_event event = block->midi_in->events[i];
+        if (event.bytes[0] == WJ_PROGRAM && event.bytes[1] > numbers[LAST_PROGRAM])
+            abort();
         if (event.bytes[0] < WJ_KEY_PRESSURE)
             event.bytes[1] = (uint8_t)(event.bytes[1] + numbers[SEMITONES]); // which may leave the keyboard
         if (!numbers[FORGETS] || event.bytes[0] >= WJ_NOTE_ON)

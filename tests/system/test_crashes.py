@@ -341,6 +341,19 @@ def test_a_restarted_plugin_is_told_its_programs_and_controllers_again(cpu, cpu_
         wait_until(lambda: [each[1:] for each in keys.heard() if each[1] != OFF] == settings, "the settings")
 
 
+def test_a_program_that_crashes_a_plugin_is_forgotten_and_costs_it_no_values(cpu, cpu_rig):
+    (cpu.folder / "state.json").write_text(json.dumps({"version": 1, "preset": "preset.yaml", "mute": False, "nodes": {
+        "thru": {"plugin": "transpose", "keys": {"last_program": {"preset": 127, "value": 20}}}}}))
+    host = cpu_rig.play(cpu.preset({"thru": {"plugin": "transpose"}}, midi={"out": "thru"}), "--state", "state.json")
+    keys = Keyboard(cpu_rig)
+    keys.listen_to_midi()
+    keys.send((PROGRAM, 70))
+    wait_for_restarts(host, "thru", 2)
+    keys.send((PROGRAM, 5))
+    wait_until(lambda: [each[1:] for each in keys.heard()] == [(PROGRAM, 5)], "the next program")
+    assert host.osc.get("/thru/last_program") == [20] and "without its MIDI programs" in host.log
+
+
 @full
 def test_a_child_plays_just_below_the_hosts_priority_until_it_is_late(cpu, cpu_rig):
     host = start(cpu_rig, bad=RECKLESS)
