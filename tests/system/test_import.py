@@ -160,7 +160,7 @@ def test_brutefirs_file_of_defaults_counts(cpu):
     x = noise(2, FRAMES)
     actual = play(cpu, square({"taps/a b.raw": ""}, general=""), x)
     assert_alike(actual, fir(x[0] + fir(x[1], db=-1), TAPS[0, :64], db=-6)[None])
-    assert (cpu.folder / "rig.yaml").read_text().count("plugin:") == 2
+    assert (cpu.folder / "rig.yaml").read_text().count("plugin:") == 3
 
 
 def test_a_high_pass_of_a_dirac_and_a_file_keeps_the_bass_out_at_another_rate(cpu):
@@ -178,7 +178,7 @@ def test_a_dirac_beside_a_hilbert_transform_shares_its_node_and_so_its_rate(cpu)
     x = noise(1, FRAMES)
     out = play(cpu, "/convolver/new 1 2 64 512\n/impulse/dirac 1 1 -0.5 40\n/impulse/hilbert 1 2 1 40 64\n", x)
     assert_alike(out[:1], fir(x[0], [-0.5], delay=40)[None])
-    assert (cpu.folder / "rig.yaml").read_text().count("plugin:") == 2
+    assert (cpu.folder / "rig.yaml").read_text().count("plugin:") == 3
 
 
 @pytest.mark.parametrize("config, ports", [

@@ -235,8 +235,7 @@ static wj_status write_outputs(network *n)
         wj_draft_write(draft, "    ceiling_db: %.10g\n    lookahead_ms: 0\n", n->rig.safety_limit_db);
         wj_draft_note(draft, "a limiter holds the outputs to safety_limit, where BruteFIR would stop");
     }
-    wj_draft_finish(draft, leads, side->port_count);
-    return WJ_OK;
+    return wj_draft_finish(draft, leads, side->port_count);
 }
 
 wj_status wj_import_brutefir(wj_draft *draft, char *text)

@@ -359,8 +359,7 @@ static wj_status read_document(pipeline *p)
         return wj_draft_fail(draft, "the pipeline gives %s, but the playback device has %zu",
                              wj_say_count(c->channels, "channel").text, outputs);
     note_unused_parts(p);
-    wj_draft_finish(draft, c->leads, outputs);
-    return WJ_OK;
+    return wj_draft_finish(draft, c->leads, outputs);
 }
 
 wj_status wj_import_camilla(wj_draft *draft, char *text)

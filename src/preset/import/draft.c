@@ -244,8 +244,10 @@ static void write_connections(wj_draft *draft, int side, size_t count)
     }
 }
 
-void wj_draft_finish(wj_draft *draft, const wj_lead *leads, size_t count)
+wj_status wj_draft_finish(wj_draft *draft, wj_lead *leads, size_t count)
 {
+    WJ_TRY(wj_draft_node(draft, (wj_node_head){"levels", "meter", leads, count, count, .is_unlocked = true},
+                         leads));
     wj_draft_write(draft, "output: ");
     write_wiring(draft, leads, count);
     wj_draft_write(
@@ -254,6 +256,7 @@ void wj_draft_finish(wj_draft *draft, const wj_lead *leads, size_t count)
         "#connect:\n");
     write_connections(draft, WJ_SIDE_IN, draft->inputs);
     write_connections(draft, WJ_SIDE_OUT, count);
+    return WJ_OK;
 }
 
 // The user may paste this line into a shell, so a card's name is left out unless it is harmless there.

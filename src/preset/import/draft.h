@@ -61,8 +61,8 @@ void wj_draft_note(wj_draft *draft, const char *format, ...) __attribute__((form
 
 // Writes the first node, WJ_DRAFT_VOLUME, and gives its leads.
 wj_status wj_draft_start(wj_draft *draft, size_t inputs, double highest_db, wj_lead *leads);
-// Writes `output`.
-void wj_draft_finish(wj_draft *draft, const wj_lead *leads, size_t count);
+// Writes a meter for the page, `output` and `connect`.
+wj_status wj_draft_finish(wj_draft *draft, wj_lead *leads, size_t count);
 
 typedef struct wj_node_head {
     const char *name; // the user's; it is made valid and unique

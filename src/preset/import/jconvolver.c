@@ -326,8 +326,7 @@ static wj_status write_nodes(matrix *m)
     }
     draft->place = draft->import->path;
     WJ_TRY(wj_draft_sum(draft, "outputs", terms, term_count, outputs, labels, leads));
-    wj_draft_finish(draft, leads, outputs);
-    return WJ_OK;
+    return wj_draft_finish(draft, leads, outputs);
 }
 
 wj_status wj_import_jconvolver(wj_draft *draft, char *text)
