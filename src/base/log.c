@@ -1,4 +1,6 @@
 // The log, on standard error.
+#include "base/log.h"
+
 #include "base/message.h"
 
 #include <ctype.h>
@@ -14,6 +16,7 @@ static bool never_waits;
 static int log_fd = STDERR_FILENO;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t dropped_lines;
+static _Thread_local bool is_silenced;
 
 // A terminal that has room may have less than a line of it. It is opened anew, since the shell shares the
 // flags of the descriptor that we were given.
@@ -25,6 +28,11 @@ void wj_log_never_wait(void)
     never_waits = true;
 }
 
+void wj_log_silence_thread(void)
+{
+    is_silenced = true;
+}
+
 static bool has_room(void)
 {
     return !never_waits || poll(&(struct pollfd){.fd = log_fd, .events = POLLOUT}, 1, 0) > 0;
@@ -32,6 +40,8 @@ static bool has_room(void)
 
 void wj_log(const char *format, ...)
 {
+    if (is_silenced)
+        return;
     char line[MAX_LINE_BYTES];
     va_list arguments;
     va_start(arguments, format);

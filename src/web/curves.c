@@ -1,5 +1,6 @@
 #include "web/curves.h"
 
+#include "base/log.h"
 #include "base/machine.h"
 #include "base/message.h"
 #include "web/reply.h"
@@ -95,6 +96,7 @@ static void *draw(void *argument)
     drawing *self = argument;
     wj_analysis analysis;
     wj_flush_subnormals();
+    wj_log_silence_thread();
     if (wj_model_analyse(&self->model, &self->web->models, &analysis, &self->error) == WJ_OK)
         self->json = describe(&self->model, &analysis);
     wj_analysis_free(&analysis);

@@ -1,11 +1,14 @@
 """/response.json, and the wide pictures of spectra."""
 
+import contextlib
+import http.client
 import threading
 
 import numpy as np
 import pytest
 
 from support.cookbook import band
+from support.program import wait_until
 from support.signals import noise
 from support.web import Web, assert_is_response, curves_by_path
 
@@ -107,3 +110,25 @@ def test_a_wide_picture_has_every_bin_of_a_spectrum(cpu, cpu_rig):
     assert values.shape == (8, 4097) and (values.argmax(1) * header["x"]["step"] == 46.875).all()
     assert values.max(1) == pytest.approx(0.05, rel=0.01)
     assert web.picture("node=analyser")[1].shape == (10, 456) and "nothing uses" not in host.whole_log
+
+
+@pytest.mark.threads
+def test_many_clients_repeat_no_warning_and_do_not_hinder_the_end(cpu, cpu_rig):
+    (cpu.folder / "ring.csv").write_text("x,y,height\n2,0,0\n-1,2,0\n-1,-2,0\n")
+    nodes = {"p": {"plugin": "pan", "speakers": "ring.csv"}, "slope": NODES["slope"]}
+    host = cpu_rig.play(cpu.preset(nodes, inputs=1), "--http", "0", period=1024)
+    web, warnings, statuses = Web(host), host.log.count("is not used"), []
+
+    def keep_asking():
+        with contextlib.suppress(OSError, http.client.HTTPException):
+            while True:
+                statuses.append(web.status("/response.json"))
+
+    askers = [threading.Thread(target=keep_asking, daemon=True) for _ in range(4)]
+    for asker in askers:
+        asker.start()
+    wait_until(lambda: statuses.count(200) >= 2, "two answers")
+    host.quit()
+    for asker in askers:
+        asker.join()
+    assert set(statuses) <= {200, 503} and host.log.count("is not used") == warnings > 0
