@@ -6,7 +6,13 @@ import time
 
 import numpy as np
 
-from support.program import wait_until
+from support.program import PATIENCE_S, wait_until
+
+# On a busy machine, the page must not take a slow answer for a lost connection.
+PATIENT = f"""{{
+    const timeout = AbortSignal.timeout.bind(AbortSignal);
+    AbortSignal.timeout = ms => timeout(window.isImpatient ? ms : {1000 * PATIENCE_S});
+}}"""
 
 
 def fader(path):
@@ -34,7 +40,11 @@ class Page:
             self.tell("Emulation.setDeviceMetricsOverride", width=phone[0], height=phone[1], deviceScaleFactor=1,
                       mobile=True)
             self.tell("Emulation.setTouchEmulationEnabled", enabled=True)
+        self.tell("Page.addScriptToEvaluateOnNewDocument", source=PATIENT)
+        self.driver.set_script_timeout(4 * PATIENCE_S)
         self.driver.get(url)
+        self.find("#nodes .card")
+        self.settle()
         self.clock_s = time.time()
 
     def tell(self, command, **parameters):
@@ -46,23 +56,25 @@ class Page:
         self.tell(f"Input.dispatch{kind}Event", timestamp=self.clock_s, **parameters)
 
     def settle(self):
-        """Waits until the page has stopped scrolling, and warpjack has taken all that it sent."""
+        """Waits until warpjack has taken all that the page sent, and the page is built, drawn and at rest."""
         self.driver.execute_async_script("""
             const frames = async count => { while (count--) await new Promise(requestAnimationFrame); };
             (async () => {
-              for (let last; last !== scrollY; await frames(4)) last = scrollY;
-              const {roundTrip} = await import('/link.js');
+              const {isBuilding, roundTrip} = await import('/link.js');
+              const isBusy = () => isBuilding() || document.querySelector('[aria-busy=true]');
+              for (let last; last !== scrollY || isBusy(); await frames(4)) last = isBusy() ? null : scrollY;
               await roundTrip();
               arguments[0]();
             })();""")
 
     def centre(self, selector, scrolls=True):
-        script = """if (arguments[1]) arguments[0].scrollIntoView({block: 'center'});
-                    const {x, y, width, height} = arguments[0].getBoundingClientRect();
-                    return [x + width / 2, y + height / 2]"""
-        place = self.driver.execute_script(script, self.find(selector), scrolls)
+        element = self.find(selector)
+        if scrolls:
+            self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
         self.settle()
-        return np.array(place, float)
+        script = """const {x, y, width, height} = arguments[0].getBoundingClientRect();
+                    return [x + width / 2, y + height / 2]"""
+        return np.array(self.driver.execute_script(script, element), float)
 
     def touch(self, selector, *corners, offset=(0, 0), seconds=2, pause_s=2):
         """Puts a finger on an element, and draws it through `corners`, which count from there."""

@@ -351,3 +351,26 @@ def test_nodes_that_crash_are_named(cpu, cpu_rig):
     assert page.find("#failures").is_displayed()
     host.process.terminate()
     host.wait_for_exit(1)
+
+
+@pytest.mark.full
+def test_a_lost_request_is_sent_again_and_only_a_silent_host_ends_the_connection(cpu, cpu_rig):
+    pytest.importorskip("selenium")
+    host = cpu_rig.play(cpu.preset({"level": NODES["level"]}, inputs=1), "--http", "0", period=1024)
+    page = Page(cpu_rig, Web(host).url)
+    page.driver.execute_script("""
+        const real = fetch, card = document.querySelector('#nodes .card');
+        document.body.losses = {'/status.json': 3, '/level': 2};
+        window.fetch = (path, options) =>
+          document.body.losses[path]-- > 0 ? Promise.reject(new TypeError('lost')) : real(path, options);
+        card.isFirst = true;
+        card.querySelector('.body').replaceChildren();
+        card.dispatchEvent(new Event('toggle'));""")
+    wait_until(lambda: page.read("body", "losses")["/status.json"] < 0, "the status to be read again")
+    page.find(fader("/level/gain_db"))
+    assert page.read("#nodes .card", "isFirst") and page.read("#errors") == ""
+
+    page.driver.execute_script("""window.isImpatient = true;
+                                  window.fetch = () => Promise.reject(new TypeError('lost'));
+                                  WebSocket.prototype.send = () => {};""")
+    page.wait_for("#state", "no connection")

@@ -188,6 +188,11 @@ def test_a_mix_is_a_grid_of_levels(cpu, cpu_rig):
     for factor in -0.1, 0.1:
         page.touch('[id="invert:/m/matrix/2/1"]', pause_s=0.5)
         assert host.osc.get("/m/matrix/2/1") == pytest.approx([factor])
+    page.press('[id="invert:/m/matrix/2/1"]', Keys.SHIFT)
+    for is_held in False, True:
+        page.act("Key", 0.5, type="keyDown", key="Enter", text="\r", windowsVirtualKeyCode=13, autoRepeat=is_held)
+    page.settle()
+    assert host.osc.get("/m/matrix/2/1") == pytest.approx([0.1])
     page.press(fader("level:/m/matrix/2/1"), Keys.HOME)
     assert host.osc.get("/m/matrix/2/1") == [0]
 

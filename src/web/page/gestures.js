@@ -29,6 +29,9 @@ export function onSidewaysDrag(element, begin, move, mayGoAnyWay = () => false) 
   };
 }
 
+// A held Enter presses a button over and over, and would confirm itself.
+export const ignoreHeldEnter = event => event.repeat && event.key === 'Enter' && event.preventDefault();
+
 // Whether this press confirms one just before it. If not, the element has the class `asking` for as long as a second
 // press would confirm this one.
 export function isConfirmed(element, {timeStamp}) {

@@ -4,7 +4,7 @@ import {signed} from './chart.js';
 import {clamp, html} from './dom.js';
 import {fader} from './fader.js';
 import {field} from './field.js';
-import {isConfirmed} from './gestures.js';
+import {ignoreHeldEnter, isConfirmed} from './gestures.js';
 import {catchingUp, getJson, overhear, set} from './link.js';
 
 const SIDE = 8, OFF_DB = -80; // a level this low stands for a factor of 0
@@ -28,8 +28,8 @@ function editor(cell) {
   const {FULL_PATH: path, ACCESS, RANGE: [{MIN, MAX}]} = cell.entry, element = html('div', {class: 'cell-editor'});
   let sign = 0, widgets = [];
   const onclick = event => isConfirmed(invert, event) && set(path, -cell.factor);
-  const invert = html('button', {class: 'invert', id: `invert:${path}`, onclick}, html('span', {}, 'Invert'),
-                      html('span', {}, 'Sure?'));
+  const invert = html('button', {class: 'invert', id: `invert:${path}`, onclick, onkeydown: ignoreHeldEnter},
+                      html('span', {}, 'Invert'), html('span', {}, 'Sure?'));
   function show() {
     const now = Math.sign(cell.factor) || sign || (MAX > 0 ? 1 : -1);
     if (now !== sign) {

@@ -3,13 +3,13 @@
 import {showError} from './dom.js';
 import {hasTag} from './keys.js';
 
-const BUILDING_MS = 20000; // an element that is not on the page after this long never will be
+const REQUEST_MS = 8000, ANSWER_MS = 3000, TRIES = 3;
 const encoder = new TextEncoder(), decoder = new TextDecoder();
 const watchers = new Map();   // address -> function of its values
 const partWatchers = new Map(); // address -> Map of the index of a part -> function of its values
 const observers = new Map();  // as `watchers`, for a second view of a key
-const listeners = new Set();  // {element, listener, sinceMs}, which hear every address
-const recorders = new Set();
+const listeners = new Set();  // {element, listener}, which hear every address
+const recorders = new Set();  // one for each part of the page that is being built
 const trips = [];             // the functions that wait for answers to /host/status
 const asked = new Set();      // addresses that the page itself has queried; their errors are not shown
 let socket = null, hooks = null, isOpen = false;
@@ -48,6 +48,8 @@ export function splitPart(address) {
   return found ? [found[1], found[2] - 1] : [];
 }
 
+export const isBuilding = () => recorders.size > 0;
+
 // A key and its channels are views of the same values, so each hears of a change to the other.
 function deliver(address, values) {
   for (const recorder of recorders) {
@@ -61,7 +63,7 @@ function deliver(address, values) {
   observers.get(address)?.(values);
   observers.get(whole)?.(values, index);
   for (const each of listeners) {
-    if (each.element.isConnected || performance.now() - each.sinceMs < BUILDING_MS) each.listener(address, values);
+    if (each.element.isConnected || isBuilding()) each.listener(address, values);
     else listeners.delete(each);
   }
 }
@@ -75,8 +77,8 @@ export function watch(address, watcher) {
 
 export const observe = (address, observer) => observers.set(address, observer);
 
-// `listener` gets every address with its values, for as long as `element` is on the page.
-export const overhear = (element, listener) => listeners.add({element, listener, sinceMs: performance.now()});
+// `listener` gets every address with its values, for as long as `element` is on the page, or on its way there.
+export const overhear = (element, listener) => listeners.add({element, listener});
 
 export function send(address, ...values) {
   if (socket?.readyState === WebSocket.OPEN) socket.send(encode(address, values));
@@ -107,13 +109,17 @@ export function ask(address) {
   send(address);
 }
 
-export async function get(path) {
-  const response = await fetch(path, {signal: AbortSignal.timeout(8000)});
+// A request that is lost is sent again, or its part of the page would stay empty.
+const request = (path, tries) => fetch(path, {signal: AbortSignal.timeout(REQUEST_MS)})
+  .catch(error => isOpen && tries > 1 ? request(path, tries - 1) : Promise.reject(error));
+
+export async function get(path, tries = TRIES) {
+  const response = await request(path, tries);
   if (!response.ok) throw Object.assign(new Error(`${path}: ${await response.text()}`), {status: response.status});
   return response;
 }
 
-export const getJson = async path => (await get(path)).json();
+export const getJson = async (path, tries) => (await get(path, tries)).json();
 
 // Runs `build`, and then delivers again the values that arrived meanwhile, which may be newer than those it fetched.
 export async function catchingUp(build) {
@@ -141,7 +147,7 @@ function receive({data}) {
   }
 }
 
-export function reconnect() {
+function reconnect() {
   if (!socket) return;
   socket.onclose = socket.onmessage = null;
   socket.close();
@@ -151,6 +157,14 @@ export function reconnect() {
   for (const resolve of trips.splice(0)) resolve();
   hooks.closed();
   setTimeout(connect, 1000);
+}
+
+// Starts afresh only if the WebSocket gives no answer, since that builds the page again under the user's hand.
+export async function checkConnection() {
+  const timeout = AbortSignal.timeout(ANSWER_MS);
+  timeout.onabort = reconnect;
+  await roundTrip();
+  timeout.onabort = null;
 }
 
 // The connection counts as open once the mute's value arrives, since that shows that LISTEN is in force.

@@ -1,7 +1,7 @@
 import {control} from './controls.js';
 import {byId, html, showError} from './dom.js';
 import {frontRows} from './front.js';
-import {isConfirmed} from './gestures.js';
+import {ignoreHeldEnter, isConfirmed} from './gestures.js';
 import {showGraph} from './graph.js';
 import {showLearnt} from './learn.js';
 import {ask, catchingUp, connect, getJson, send, set, watch} from './link.js';
@@ -66,7 +66,7 @@ function pressMute(event) {
 
 watch('/host/mute', ([isMuted]) => byId('mute').ariaPressed = String(Boolean(isMuted)));
 byId('mute').onclick = pressMute;
-byId('mute').onkeydown = event => event.repeat && event.key === 'Enter' && event.preventDefault();
+byId('mute').onkeydown = ignoreHeldEnter;
 addEventListener('resize', () => arrange(byId('nodes')));
 byId('load').onclick = () => send('/host/load', byId('presets').value);
 

@@ -101,9 +101,14 @@ function view(name, noun, matters, quantityAtFirst, handles) {
     }
     draw();
   }
+  async function refresh() {
+    await fetchCurves();
+    element.ariaBusy = String(waiting.has(refresh));
+  }
   function outdate() {
     isStale = true;
-    waiting.add(fetchCurves);
+    element.ariaBusy = 'true';
+    waiting.add(refresh);
     fetchAll();
   }
 

@@ -1,7 +1,7 @@
 // The callback's time against its deadline, and what has been lost.
 
 import {byId, colour, prepare, say, sleep} from './dom.js';
-import {getJson, reconnect} from './link.js';
+import {checkConnection, getJson} from './link.js';
 
 const EVERY_MS = 500, KEPT = 120;
 const history = [];
@@ -54,5 +54,5 @@ function show(status) {
 export async function followStatus() {
   for (;; await sleep(EVERY_MS))
     if (!document.hidden && !document.body.classList.contains('offline'))
-      await getJson('/status.json').then(show, reconnect);
+      await getJson('/status.json', 1).then(show, checkConnection);
 }
