@@ -219,3 +219,20 @@ def test_a_spectrum_has_a_logarithmic_axis_and_levels_below_full_scale(cpu, cpu_
     rows, columns = np.nonzero(area)
     assert 10 * 2400 ** (columns[rows.argmin()] / area.shape[1]) == pytest.approx(93.75, rel=0.03)
     assert 3 - 123 * rows.min() / area.shape[0] == pytest.approx(-20, abs=1.5)
+
+
+def test_a_band_stays_in_its_plot_and_a_new_type_is_confirmed(cpu, cpu_rig):
+    pytest.importorskip("selenium")
+    from selenium.webdriver.support.select import Select
+    nodes = {"tone": {"plugin": "eq", "bands": [band("peak", 1000, 0, q=20)]}}
+    host = cpu_rig.play(cpu.preset(nodes, inputs=1), "--http", "0", period=1024)
+    page, kind = Page(cpu_rig, Web(host).url), "/tone/bands/1/type"
+    page.centre('[id="response:tone"]')
+    page.wait_for(HANDLE, "False", "hidden")
+    page.touch(HANDLE, (30, 0), (30, -320))
+    assert host.osc.get(GAIN) == [9]
+    Select(page.find(f'[id="choice:{kind}"]')).select_by_value("highpass")
+    page.settle()
+    assert host.osc.get(kind) == ["peak"]
+    page.find(f'[id="sure:{kind}"]').click()
+    wait_until(lambda: host.osc.get(kind) == ["highpass"], "the new type")

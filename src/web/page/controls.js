@@ -3,7 +3,7 @@
 import {clamp, html, say} from './dom.js';
 import {fader} from './fader.js';
 import {field} from './field.js';
-import {isConfirmed} from './gestures.js';
+import {ignoreHeldEnter, isConfirmed} from './gestures.js';
 import {agree, countChildren, hasTag, isInDb, labelOf, nameOf, pointAt} from './keys.js';
 import {learnButton} from './learn.js';
 import {ask, change, overhear, send, splitPart, watch} from './link.js';
@@ -49,17 +49,37 @@ function toggle(entry) {
 }
 
 // A browser lets arrows and letters change a closed list. That is blocked, so that a stray key changes nothing.
+// A filter's `type` needs confirming, since another may be far louder at the same Q.
 function choice(entry) {
+  const commit = () => change(entry, entry.POINTS ? Number(select.value) : select.value);
+  let values = [];
+  const setAsking = isAsking => {
+    [select.hidden, sure.hidden] = [isAsking, !isAsking];
+    sure.textContent = `Make it ${select.value}?`;
+    if (isAsking) sure.focus({preventScroll: true});
+    else show(values);
+  };
+  const sure = html('button', {
+    id: `sure:${entry.FULL_PATH}`, class: 'wide', hidden: true, onblur: () => setAsking(false),
+    onkeydown: ignoreHeldEnter, onmousedown: event => event.preventDefault(),
+    onclick: () => {
+      commit();
+      setAsking(false);
+    },
+  });
   const onkeydown = event => {
     const picks = /^(Arrow.*|Page.*|Home|End|\S)$/.test(event.key);
     if (picks && !event.altKey && !event.ctrlKey && !event.metaKey) event.preventDefault();
   };
   const select = html('select', {
     ...common(entry), id: `choice:${entry.FULL_PATH}`, class: 'wide', onkeydown,
-    onchange: () => change(entry, entry.POINTS ? Number(select.value) : select.value),
+    onchange: () => nameOf(entry) === 'type' ? setAsking(true) : commit(),
   }, entry.RANGE[0].VALS.map(value => html('option', {value: String(value)}, pointAt(entry, value)?.LABEL ?? value)));
-  const show = values => select.value = agree(values) ? pointAt(entry, values[0])?.VALUE ?? values[0] : '';
-  return {parts: [select], show};
+  function show(heard) {
+    values = heard;
+    if (sure.hidden) select.value = agree(values) ? pointAt(entry, values[0])?.VALUE ?? values[0] : '';
+  }
+  return {parts: [select, sure], show};
 }
 
 // A trigger that has a value is pressed by any other.
@@ -100,7 +120,7 @@ function widgetFor(entry) {
   if (hasTag(entry, 'trigger')) return trigger(entry);
   if (hasTag(entry, 'message'))
     return entry.ACCESS & 2 ? number({...entry, TYPE: 'f', RANGE: [], UNIT: []}, false) : readout(entry);
-  if (hasTag(entry, 'readout')) return hasRange ? meter(entry) : readout(entry);
+  if (hasTag(entry, 'readout')) return hasRange && nameOf(entry) !== 'volume_db' ? meter(entry) : readout(entry);
   if (hasTag(entry, 'switch')) return toggle(entry);
   if (VALS) return choice(entry);
   return number(entry, hasRange && !hasTag(entry, 'fixed') && (entry.CURVE !== 1 || MAX - MIN <= WIDEST));

@@ -24,13 +24,13 @@ function mover(entry, band, key) {
                                       : [Math.log2, octaves => Number((2 ** octaves).toPrecision(3))];
   const limitRise = riseLimiter({UNIT: ['dB']}, 0, db => Math.floor(db * 10 + 1e-6) / 10);
   let ahead = 0; // the pointer's place less the value's: left over from rounding, or a drag past the bottom
-  return (by, ms, startsAfresh) => {
+  return (by, ms, startsAfresh, most = Infinity) => {
     const from = band[key];
     if (startsAfresh) ahead = 0;
     if (by === 0) return;
     // A Q can raise a level whichever way it goes, and twice the Q counts as 6 dB.
     const step = key === 'q' ? Math.sign(by) * limitRise(0, 6 * Math.abs(by), ms) / 6 : by;
-    const at = Math.min(toScale(from) + ahead + step, toScale(MAX));
+    const at = Math.min(toScale(from) + ahead + step, toScale(MAX), Math.max(most, toScale(from)));
     const wanted = by > 0 ? clamp(fromScale(at), from, MAX) : clamp(fromScale(at), MIN, from);
     const to = isGain ? limitRise(from, wanted, ms) : wanted;
     ahead = to === wanted ? at - toScale(to) : 0;
@@ -70,8 +70,9 @@ function handle(entry, shared) {
   };
   const drag = (across, ms, down) => {
     if (!shared.scale) return;
-    movers.hz?.(across / shared.scale.octavePx, ms);
-    movers.gain_db?.(-down / Math.max(shared.scale.unitPx, PX_PER_DB), ms);
+    const {octavePx, unitPx, y, top} = shared.scale, topDb = (y(0) - top) / unitPx;
+    movers.hz?.(across / octavePx, ms);
+    movers.gain_db?.(-down / Math.max(unitPx, PX_PER_DB), ms, false, topDb);
   };
   onSidewaysDrag(element, begin, drag, event => event.pointerType === 'mouse' || element.matches('.picked'));
   element.addEventListener('lostpointercapture', () => {

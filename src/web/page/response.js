@@ -61,7 +61,7 @@ function sayNotes({curves, omitted, left_out: leftOut}) {
 function view(name, noun, matters, quantityAtFirst, handles) {
   const canvas = html('canvas', {role: 'img', 'aria-label': `Response of ${name || 'the outputs'}`});
   const plot = html('div', {class: 'plot'}, canvas, handles?.element);
-  const legend = html('div', {class: 'legend'}), note = html('p', {class: 'remark'});
+  const legend = html('div', {class: 'legend'}, 'working it out…'), note = html('p', {class: 'remark'});
   const heard = new Map(); // by key, its last message: readouts repeat themselves
   let quantity = choices.get(name) ?? quantityAtFirst, data = null, scale = null, range = null;
   let isStale = true, isVisible = false, pointerX = null;
@@ -89,7 +89,6 @@ function view(name, noun, matters, quantityAtFirst, handles) {
   async function fetchCurves() {
     if (!isVisible || !element.isConnected || quantity === 'off') return;
     isStale = false;
-    if (data === null) legend.textContent = 'working it out…';
     try {
       await roundTrip();
       data = await getJson(`/response.json${name && `?node=${name}`}`);
