@@ -12,8 +12,10 @@ os.environ["WARPJACK_FAUST_CACHE"] = str(TOOLS / "faust-cache")
 
 
 def pytest_configure(config):
+    # Workers start in their parent's network, and need that to be the machine's.
+    has_workers = config.getoption("numprocesses", 0) and not hasattr(config, "workerinput")
     # A GPU serves processes in turns, which are too long for several live hosts.
-    config.is_apart = not has_gpu() and apart.move_apart()
+    config.is_apart = not has_workers and not has_gpu() and apart.move_apart()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -6,6 +6,7 @@ import os
 import pathlib
 import re
 import signal
+import subprocess
 
 import numpy as np
 import pytest
@@ -393,10 +394,11 @@ def test_no_child_outlives_a_host_that_is_killed(cpu, cpu_rig):
 @pytest.mark.plain_build
 @pytest.mark.skipif(not pathlib.Path("/usr/lib/lv2/gx_detune.lv2").exists(), reason="guitarix-lv2 is not installed")
 def test_the_detuner_of_guitarix_at_a_period_of_96(cpu, cpu_rig):
-    """It overruns its buffers there, and the allocator notices at some later time, at the latest as it is closed."""
+    """It overruns its buffers there, which ends the process at some later time, at the latest as it is closed."""
     node = {"plugin": "lv2", "uri": DETUNE}
     preset = cpu.preset({"one": ONE, "detune": {**node, "isolate": False}})
-    cpu.run("render", preset, "--period", 96, "--duration", 2, code=-signal.SIGABRT)
+    unguarded = subprocess.run(cpu.command("render", preset, "--period", 96, "--duration", 2), timeout=PATIENCE_S)
+    assert unguarded.returncode in (-signal.SIGABRT, -signal.SIGBUS, -signal.SIGSEGV)
     host = start(cpu_rig, period=96, detune=node)
     with other_path_plays(cpu_rig):
         for semitones in range(5):
