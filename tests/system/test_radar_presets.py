@@ -67,6 +67,7 @@ def test_rail_sar(wj):
         assert np.linalg.norm(points - point, axis=1).min() < 0.2, points
 
 
+@pytest.mark.long_under_asan
 def test_drone_sar(wj):
     image, (y, x) = picture(wj, "drone-sar", 4)
     points = fmcw.brightest(image, y, x, count=6)
