@@ -59,11 +59,11 @@ static const wj_half *find_half(const wj_backend *self, const wj_plugin *plugin)
 
 static wj_fused_process *find_fused(const wj_half *half)
 {
-    return half == &wj_convolve_cuda                          ? wj_convolve_fused
-           : half == &wj_eq_cuda || half == &wj_loudness_cuda ? wj_eq_fused
-           : half == &wj_gain_cuda                            ? wj_gain_fused
-           : half == &wj_limiter_cuda                         ? wj_limiter_fused
-                                                              : NULL;
+    return half == &wj_convolve_cuda  ? wj_convolve_fused
+           : half == &wj_eq_cuda      ? wj_eq_fused
+           : half == &wj_gain_cuda    ? wj_gain_fused
+           : half == &wj_limiter_cuda ? wj_limiter_fused
+                                      : NULL;
 }
 
 static wj_done_flag done_flag(const wj_backend *self)

@@ -52,6 +52,7 @@ kernel_names = [
   'lane',
   'launch_gate',
   'limiter',
+  'loudness',
   'meter',
   'mix',
   'oscillator',
@@ -68,7 +69,7 @@ kernel_names = [
 ]
 plugin_sources = ['plugins/convolve.c', 'plugins/faust.c']
 # These round as the CPU does, since their feedback would magnify any difference.
-unfused = ['cfar', 'eq', 'limiter', 'targets']
+unfused = ['cfar', 'eq', 'limiter', 'loudness', 'targets']
 kernels = {}
 foreach name : kernel_names
   kernels += {name: custom_target(name + '.cu', input: 'kernels' / name + '.cu', output: name + '.cu.o',

@@ -90,7 +90,3 @@ wj_status wj_eq_fused(wj_node *node, const wj_block *block, wj_outlet outlet)
 
 const wj_half wj_eq_cuda = {
     .size = sizeof(wj_half), .name = "eq", .create = wj_eq_create, .process = without_outlet<wj_eq_fused>};
-const wj_half wj_loudness_cuda = {.size = sizeof(wj_half),
-                                  .name = "loudness",
-                                  .create = wj_eq_create,
-                                  .process = without_outlet<wj_eq_fused>};

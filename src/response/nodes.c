@@ -4,6 +4,7 @@
 #include "plugins/audio/convolve/setup.h"
 #include "plugins/audio/delay.h"
 #include "plugins/audio/eq/eq.h"
+#include "plugins/audio/loudness/shelves.h"
 #include "preset/params.h"
 #include "response/probe.h"
 
@@ -71,6 +72,18 @@ static wj_status find_eq(const wj_node *node, const void *coefficients, wj_term_
     return WJ_OK;
 }
 
+static wj_status find_loudness(const wj_node *node, const void *coefficients, wj_term_taker taker,
+                               wj_error *error)
+{
+    const wj_shelves *shelves = coefficients;
+    wj_grid_set_flat(taker.grid, (double)shelves->level);
+    multiply_by_section(taker.grid, shelves->low.section);
+    multiply_by_section(taker.grid, shelves->high.section);
+    for (uint32_t c = 0; c < node->out_channels; c++)
+        WJ_TRY(taker.take(taker.context, c, c, error));
+    return WJ_OK;
+}
+
 static wj_status find_delay(const wj_node *node, const void *coefficients, wj_term_taker taker,
                             wj_error *error)
 {
@@ -135,7 +148,7 @@ static const linear_plugin *find_linear(const wj_vertex *vertex)
     static const linear_plugin plugins[] = {{"gain", find_gain},
                                             {"mix", find_mix},
                                             {"eq", find_eq},
-                                            {"loudness", find_eq},
+                                            {"loudness", find_loudness},
                                             {"delay", find_delay},
                                             {"convolve", find_convolve},
                                             {"filter"},

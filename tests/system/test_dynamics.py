@@ -148,15 +148,43 @@ def test_loudness_moves_with_the_volume_even_when_locked(wj, follows, address, v
     assert_no_click(out[0])
 
 
-@pytest.mark.parametrize("start, end", [(-40, -20), (-20, -40), (-40, 0)])
-def test_loudness_does_not_overshoot_when_the_volume_jumps(wj, start, end):
-    nodes = {"v": {"plugin": "gain", "gain_db": start},
-             "l": {"plugin": "loudness", "follows": "v"}}
-    turns = np.outer([25, 12000], np.arange(28800) / RATE)
-    out = play(wj, nodes, [(0.3, "/v/gain_db", end)], np.vstack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)]))
-    level = np.hypot(out[:2], out[2:])[:, 12000:]
-    over_db = 20 * np.log10(level.max(axis=1) / np.maximum(level[:, 0], level[:, -1]))
-    assert over_db.max() < 0.1
+@pytest.mark.parametrize("follows, boost_db, attenuate_mid", [("v", 20, False), ("host", 20, False), ("v", 10, False),
+                                                              ("v", 20, True)])
+def test_loudness_does_not_overshoot_however_the_volume_jumps(wj, follows, boost_db, attenuate_mid):
+    nodes = {"v": {"plugin": "gain"}, "l": {"plugin": "loudness", "follows": follows, "low_db": boost_db,
+                                            "high_db": boost_db, "attenuate_mid": attenuate_mid}}
+    address = "/host/volume_db" if follows == "host" else "/v/gain_db"
+    # Each volley of jumps starts from rest, and is a quarter of a second after the last.
+    volleys = [[-40], [-20], [-40], [0], [-60], [-30], [-20], [-40, -20], [-40, -39], [-20, -40, -20, -40], [-25, -35, -21]]
+    volleys = [(volley, gap_s) for gap_s in (0.006, 0.016, 0.032) for volley in volleys]
+    events = [(0.25 * (i + 1) + gap_s * j, address, level)
+              for i, (volley, gap_s) in enumerate(volleys) for j, level in enumerate(volley)]
+    hz = [10, 25, 70, 3500, 12000]
+    tones = np.exp(2j * np.pi * np.outer(hz, np.arange(12000 * (len(volleys) + 1)) / RATE))
+    out = play(wj, nodes, events, np.vstack([tones.real, tones.imag]))
+    peaks = np.hypot(out[:5], out[5:]).reshape(5, -1, 12000).max(axis=2)[:, 1:]
+
+    def steady(level):
+        rise_db = boost_db * np.clip((-20 - level) / 20, 0, 1)
+        settled = shelves(tones[:, :24000].real, 1, rise_db, rise_db)[:, 12000:]
+        return np.abs(settled).max(axis=1) * 10 ** ((level - attenuate_mid * rise_db) / 20)
+
+    levels = {level: steady(level) for volley, _ in volleys for level in volley}
+    starts = [0] + [volley[-1] for volley, _ in volleys]
+    loudest = np.transpose([np.max([levels[each] for each in [start, *volley]], axis=0)
+                            for start, (volley, _) in zip(starts, volleys)])
+    assert 20 * np.log10(peaks / loudest).max() < 0.5
+
+
+def test_loudness_is_retuned_without_a_click(wj):
+    jumps = [("low_hz", 500), ("low_hz", 20), ("high_hz", 1000), ("high_hz", 16000), ("attenuate_mid", 1), ("low_db", 0),
+             ("low_db", 20), ("attenuate_mid", 0), ("low_hz", 500)]
+    events = [(0.1023 + 0.0613 * i, f"/l/{key}", value) for i, (key, value) in enumerate(jumps)]
+    x = np.tile(tone(), 100)
+    out = play(wj, {"l": {"plugin": "loudness", "reference_db": 20, "low_db": 20}}, events, x)
+    expected = equalise(x, [band("lowshelf", 500, 20), band("highshelf", 16000, 10)])
+    assert_no_click(out[0])
+    assert accuracy_db(out[:, -4800:], expected[:, -4800:]) > 100
 
 
 @pytest.mark.parametrize("follows, address", [("host", "/host/volume_db"), ("v", "/v/gain_db")])

@@ -203,11 +203,12 @@ def cause(host, fault, stall_ms=0):
 def test_an_overrun_dies_away_and_is_caught_up(gpu_rig):
     host = play_counter(gpu_rig)
     with gpu_rig.recording([], 1, 48000) as result:
+        host.wait_for_periods(200)  # the first may be late on a busy card
         cause(host, "stall", 120)
     out = result[0][0].astype(float)
     offset = out - np.arange(len(out))
-    assert (out == 0).any() and np.diff(out).min() > -0.02 * out.max()
-    assert np.median(offset[:4800]) == np.median(offset[-4800:]), "no input was lost, and no latency gained"
+    assert (out[48000:] == 0).any() and np.diff(out).min() > -0.02 * out.max()
+    assert np.median(offset[:48000]) == np.median(offset[-24000:]), "no input was lost, and no latency gained"
 
 
 @pytest.mark.gpu

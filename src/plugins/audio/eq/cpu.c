@@ -91,5 +91,3 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
 }
 
 const wj_half wj_eq_cpu = {.size = sizeof(wj_half), .name = "eq", .create = wj_eq_create, .process = process};
-const wj_half wj_loudness_cpu = {
-    .size = sizeof(wj_half), .name = "loudness", .create = wj_eq_create, .process = process};

@@ -1,4 +1,4 @@
-// What the two halves of `eq` share. `loudness` uses them too.
+// What the two halves of `eq` share.
 //
 // The coefficients are wj_section [rows][sections]. Each channel up to the last that a file or a band singles
 // out has a row of its own, and the rest share one. After them comes a bool for each band, which says that it
@@ -28,4 +28,4 @@ static inline wj_status wj_eq_create(wj_node *node, const wj_value *values)
     return node->error->status;
 }
 
-extern const wj_half wj_eq_cpu, wj_loudness_cpu;
+extern const wj_half wj_eq_cpu;

@@ -1,26 +1,14 @@
-// Two shelves that follow a volume. It runs on the halves of `eq`.
-#include "plugins/audio/eq/eq.h"
-
+// Two shelves that follow a volume.
 #include "dsp/band.h"
-#include "dsp/ramp.h"
 #include "dsp/units.h"
+#include "plugins/audio/loudness/shelves.h"
 #include "plugins/builtin.h"
 
 enum { FOLLOWS, REFERENCE_DB, LOW_DB, HIGH_DB, LOW_HZ, HIGH_HZ, ATTENUATE_MID, VOLUME_DB };
-enum { SHELVES = 2 };
 
 // The shelves are whole this far below the reference. No boost is larger, so turning down never makes any
 // frequency louder.
 static const double span_db = 20;
-
-// A boost must go before a rising volume arrives, and come after a falling one has, or their product would
-// overshoot. These are shares of the volume's ramp. A section's longest fade is five times its shortest.
-static const double quick_share = 0.3, slow_share = 1.5;
-
-typedef struct shelves {
-    wj_section sections[SHELVES];
-    double volume_db;
-} shelves;
 
 static const wj_param params[] = {
     [FOLLOWS] = {"follows", WJ_TEXT, WJ_OPTIONAL | WJ_PRESET_ONLY,
@@ -43,40 +31,43 @@ static const wj_param params[] = {
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     (void)values;
-    wj_eq_layout *layout = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *layout);
-    WJ_TRY(node->error->status);
-    *layout = (wj_eq_layout){1, SHELVES, (uint32_t)ceil(quick_share * wj_ramp_frames(node->rate_hz))};
-    node->coefficient_bytes = sizeof(shelves);
+    node->coefficient_bytes = sizeof(wj_shelves);
     return WJ_OK;
+}
+
+static wj_shelf design(wj_band_type type, double hz, double gain_db, double rate_hz)
+{
+    wj_shelf shelf = {.boost = (float)wj_db_to_gain(gain_db)};
+    wj_band_design((wj_band){type, 2, hz, gain_db, WJ_BUTTERWORTH_Q}, rate_hz, &shelf.section);
+    return shelf;
 }
 
 static void derive(const wj_node *node, const wj_value *values, void *coefficients)
 {
     const double fall_db = wj_number(&values[REFERENCE_DB]) - wj_number(&values[VOLUME_DB]);
     const double share = fmin(fmax(fall_db / span_db, 0), 1);
-    const wj_band low = {WJ_LOWSHELF, 2, wj_number(&values[LOW_HZ]), share * wj_number(&values[LOW_DB]),
-                         WJ_BUTTERWORTH_Q};
-    const wj_band high = {WJ_HIGHSHELF, 2, wj_number(&values[HIGH_HZ]), share * wj_number(&values[HIGH_DB]),
-                          WJ_BUTTERWORTH_Q};
-    wj_section sections[SHELVES];
-    wj_band_design(low, node->rate_hz, &sections[0]);
-    wj_band_design(high, node->rate_hz, &sections[1]);
-    if (wj_is_on(&values[ATTENUATE_MID]))
-        wj_section_scale(sections, (float)wj_db_to_gain(-fmax(low.gain_db, high.gain_db)));
-
-    shelves *last = coefficients;
-    const double rise_db = wj_number(&values[VOLUME_DB]) - last->volume_db;
-    const double pace = rise_db > 0 ? quick_share : rise_db < 0 ? slow_share : 1;
-    last->volume_db = wj_number(&values[VOLUME_DB]);
-    for (size_t i = 0; i < SHELVES; i++) {
-        sections[i].ring_frames = last->sections[i].ring_frames;
-        if (wj_sections_match(sections[i], last->sections[i]))
-            continue;
-        last->sections[i] = sections[i];
-        // The halves fade for half of this.
-        last->sections[i].ring_frames = (float)(2 * pace * wj_ramp_frames(node->rate_hz));
-    }
+    const double low_db = share * wj_number(&values[LOW_DB]), high_db = share * wj_number(&values[HIGH_DB]);
+    *(wj_shelves *)coefficients = (wj_shelves){
+        .low = design(WJ_LOWSHELF, wj_number(&values[LOW_HZ]), low_db, node->rate_hz),
+        .high = design(WJ_HIGHSHELF, wj_number(&values[HIGH_HZ]), high_db, node->rate_hz),
+        .level = wj_is_on(&values[ATTENUATE_MID]) ? (float)wj_db_to_gain(-fmax(low_db, high_db)) : 1,
+    };
 }
+
+WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
+{
+    wj_live_shelves *state = node->state;
+    for (size_t c = 0; c < node->out_channels; c++) {
+        wj_live_shelves live = state[c]; // a copy can stay in registers
+        wj_shelves_aim(&live, *(const wj_shelves *)block->coefficients, wj_ramp_frames(node->rate_hz));
+        wj_shelves_run(&live, block->in + c * block->frames, block->out + c * block->frames, block->frames);
+        state[c] = live;
+    }
+    return WJ_OK;
+}
+
+static const wj_half cpu = {
+    .size = sizeof(wj_half), .name = "loudness", .create = wj_shelves_create, .process = process};
 
 const wj_plugin wj_loudness_plugin = {
     .api_version = WJ_API_VERSION,
@@ -87,7 +78,7 @@ const wj_plugin wj_loudness_plugin = {
     .input = WJ_PORT_SIGNAL,
     .output = WJ_PORT_SIGNAL,
     .params = params,
-    .cpu = &wj_loudness_cpu,
+    .cpu = &cpu,
     .configure = configure,
     .derive = derive,
     .example = "volume: {plugin: gain, gain_db: -30}\n"

@@ -1,0 +1,101 @@
+// What the two halves of `loudness` share. The coefficients are one wj_shelves, and the state is a
+// wj_live_shelves for each channel.
+//
+// What is heard is the volume times a shelf's boost, and the two move in opposite directions. The volume
+// moves in a straight line, so the shelf moves with 1 / boost in a straight line. The quotient of two
+// straight lines always lies between its values at their ends, so it cannot overshoot.
+#pragma once
+
+#include "dsp/ramp.h"
+#include "dsp/section.h"
+
+typedef struct wj_shelf {
+    wj_section section;
+    float boost; // as a factor
+} wj_shelf;
+
+typedef struct wj_shelves {
+    wj_shelf low, high;
+    float level; // of the whole
+} wj_shelves;
+
+// All zeros starts at its first target.
+typedef struct wj_live_shelves {
+    wj_shelves from, to;
+    wj_integrators low_state, high_state;
+    uint32_t left, length; // frames of the glide
+} wj_live_shelves;
+
+// A low shelf still holds the louder sound after the volume has fallen, so a boost comes this many times more
+// slowly than the volume moves.
+enum { WJ_BOOST_SLOWNESS = 5 };
+
+WJ_INLINE float wj_shelf_mix(float from, float to, float from_share)
+{
+    return to + (from - to) * from_share;
+}
+
+// `left` is the share of the glide's time. Every mix of two stable sections is stable.
+WJ_INLINE wj_shelf wj_shelf_between(wj_shelf from, wj_shelf to, float left)
+{
+    const float share = left * to.boost / wj_shelf_mix(to.boost, from.boost, left);
+    to.section.band_loss = wj_shelf_mix(from.section.band_loss, to.section.band_loss, share);
+    to.section.coupling = wj_shelf_mix(from.section.coupling, to.section.coupling, share);
+    to.section.low_gain = wj_shelf_mix(from.section.low_gain, to.section.low_gain, share);
+    to.section.from_input = wj_shelf_mix(from.section.from_input, to.section.from_input, share);
+    to.section.from_band = wj_shelf_mix(from.section.from_band, to.section.from_band, share);
+    to.section.from_low = wj_shelf_mix(from.section.from_low, to.section.from_low, share);
+    to.boost = wj_shelf_mix(from.boost, to.boost, share);
+    return to;
+}
+
+WJ_INLINE wj_shelves wj_shelves_now(const wj_live_shelves *self)
+{
+    if (self->left == 0)
+        return self->to;
+    const float left = (float)self->left / (float)self->length;
+    const wj_shelves now = {wj_shelf_between(self->from.low, self->to.low, left),
+                            wj_shelf_between(self->from.high, self->to.high, left),
+                            wj_shelf_mix(self->from.level, self->to.level, left)};
+    return now;
+}
+
+// A new target interrupts a glide, as it does the volume's ramp, which takes `ramp_frames`.
+WJ_INLINE void wj_shelves_aim(wj_live_shelves *self, wj_shelves target, uint32_t ramp_frames)
+{
+    const bool is_same = target.level == self->to.level &&
+                         wj_sections_match(target.low.section, self->to.low.section) &&
+                         wj_sections_match(target.high.section, self->to.high.section);
+    if (self->to.level != 0 && !is_same) {
+        self->from = wj_shelves_now(self);
+        const bool falls =
+            target.low.boost < self->from.low.boost || target.high.boost < self->from.high.boost;
+        self->left = self->length = falls ? ramp_frames : WJ_BOOST_SLOWNESS * ramp_frames;
+    }
+    self->to = target;
+}
+
+WJ_INLINE float wj_shelves_step(wj_live_shelves *self, wj_shelves now, float sample)
+{
+    sample = wj_section_step(now.low.section, &self->low_state, sample);
+    return now.level * wj_section_step(now.high.section, &self->high_state, sample);
+}
+
+// Filters a channel. `in` may be `out`.
+WJ_INLINE void wj_shelves_run(wj_live_shelves *self, const float *in, float *out, uint32_t frames)
+{
+    uint32_t i = 0;
+    for (; i < frames && self->left > 0; i++) {
+        self->left--;
+        out[i] = wj_shelves_step(self, wj_shelves_now(self), in[i]);
+    }
+    for (; i < frames; i++)
+        out[i] = wj_shelves_step(self, self->to, in[i]);
+}
+
+static inline wj_status wj_shelves_create(wj_node *node, const wj_value *values)
+{
+    (void)values;
+    node->state = wj_allocate(node, WJ_MEMORY_STATE, node->out_channels, sizeof(wj_live_shelves));
+    return node->error->status;
+}
