@@ -164,8 +164,8 @@ def test_oscsend_changes_the_rooms_level_without_a_click(wj, rig):
     assert np.abs(settled[:, -480:]).max() == pytest.approx(np.abs(settled[:, :480]).max() / 10, rel=1e-4)
 
 
-def test_taps_at_the_scale_of_16_bits_get_a_warning_unless_the_gain_makes_up_for_it(cpu):
+def test_taps_at_the_scale_of_16_bits_are_refused_unless_the_gain_makes_up_for_it(cpu):
     (cpu.folder / "h.txt").write_text("100\n-16384\n3000\n")
     preset = cpu.preset({"c": {"plugin": "convolve", "ir": "h.txt"}, "safety": {"plugin": "limiter"}}, inputs=1)
-    assert "h.txt peaks 84 dB over full scale" in cpu.run("check", preset).stderr
+    cpu.refuses("check", preset, saying="h.txt peaks 84 dB over full scale")
     assert "warning" not in cpu.run("check", preset, "--set", "c/gain_db=-90.3").stderr

@@ -237,30 +237,31 @@ static void warn_of_guessed_rate(const wj_cutter *cutter)
 }
 
 // No measured response comes near the limit, and one that was left at the scale of integers is far above it.
-static void warn_of_scale(const wj_cutter *cutter)
+static wj_status check_scale(const wj_cutter *cutter)
 {
     const double highest_likely_db = 30;
     const wj_value *gains_db = cutter->gains_db;
-    double gain_db = gains_db ? -INFINITY : 0;
-    for (size_t i = 0; gains_db && i < gains_db->count; i++)
+    double gain_db = -INFINITY;
+    for (size_t i = 0; i < gains_db->count; i++)
         gain_db = fmax(gain_db, gains_db->numbers[i]);
     for (const wj_use *use = cutter->last_use; use; use = use->previous) {
         const wj_response *file = use->cut.response;
         const double peak_db = 20 * log10((double)file->peak);
         if (peak_db > highest_likely_db &&
-            peak_db + gain_db + 20 * log10(fabs((double)use->cut.gain)) > highest_likely_db) {
-            cutter->node->host->warn(cutter->node,
-                                     "%s peaks %.0f dB over full scale, and is played so; if it was 16-bit "
-                                     "integers, divide them by 32768, or take 90 dB off gain_db",
-                                     file->path, peak_db);
-            return;
-        }
+            peak_db + gain_db + 20 * log10(fabs((double)use->cut.gain)) > highest_likely_db)
+            return wj_fail(
+                cutter->node->error, WJ_BAD_INPUT,
+                "%s peaks %.0f dB over full scale; if it was 16-bit integers, divide them by 32768, or "
+                "take 90 dB off gain_db",
+                file->path, peak_db);
     }
+    return WJ_OK;
 }
 
 wj_status wj_cutter_make_filters(wj_cutter *cutter, double stated_hz)
 {
     wj_node *node = cutter->node;
+    WJ_TRY(check_scale(cutter));
     int64_t origin = llround(cutter->latency * node->rate_hz / cutter->highest_rate_hz);
     WJ_TRY(measure_filters(cutter, origin)); // so that a filter that is too long is not resampled first
     WJ_TRY(resample_excerpts(cutter, origin));
@@ -276,7 +277,6 @@ wj_status wj_cutter_make_filters(wj_cutter *cutter, double stated_hz)
                                     (uint32_t)(origin + use->cut.delay + excerpt->extent.end), use->cut.gain};
     }
     warn_of_guessed_rate(cutter);
-    warn_of_scale(cutter);
     if (stated_hz != 0 && (stated_hz < cutter->lowest_rate_hz || stated_hz > cutter->highest_rate_hz))
         node->host->warn(node, "file_rate_hz has no effect on a file that states its rate");
     return WJ_OK;
