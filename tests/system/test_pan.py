@@ -124,11 +124,12 @@ def test_loudspeakers_may_be_given_as_angles(cpu, text, elevations, distance_m):
     assert accuracy_db(cpu.render(nodes, x), cpu.render({"p": {**nodes["p"], **places}}, x)) > 100
 
 
-def test_angles_without_a_header_are_warned_of_and_wrong_ones_refused(cpu):
+def test_angles_without_a_header_and_wrong_ones_are_refused(cpu):
     def preset(text):
         return cpu.preset(from_text(cpu, text), inputs=2)
 
-    for text, warns in ("30,0,2\n-30,0,2\n", True), ("x,y,z\n30,0,2\n-30,0,2\n", False), ("3,2,0\n3,-2,0\n", False):
-        assert ("looks like angles" in cpu.run("check", preset(text)).stderr) == warns
+    cpu.refuses("check", preset("30,0,2\n-30,0,2\n"), saying="may hold angles or metres")
+    for text in "x,y,z\n30,0,2\n-30,0,2\n", "3,2,0\n3,-2,0\n":
+        cpu.run("check", preset(text))
     cpu.refuses("check", preset("az,el\n0,30\n0,110\n"), saying="loudspeaker 2 needs an elevation")
     cpu.refuses("check", preset("phi,theta\n30,0\n-30,0\n"), saying="no column x or azimuth")

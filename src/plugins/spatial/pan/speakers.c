@@ -55,10 +55,10 @@ static wj_status take_rows(wj_node *node, wj_table table, size_t width, wj_speak
     if (table.is_other)
         WJ_TRY(convert_angles(node, self->file, table, width));
     if (!table.is_named && looks_like_angles(table, width))
-        node->host->warn(node,
-                         "%s is read as x, y, z in metres, but looks like angles; give it the header "
-                         "'azimuth,elevation,distance', or 'x,y,z'",
-                         path);
+        return wj_refuse(
+            node, self->file,
+            "%s may hold angles or metres; give it the header 'azimuth,elevation,distance', or 'x,y,z'",
+            path);
     self->count = (uint32_t)table.rows;
     self->places = wj_allocate(node, WJ_MEMORY_HOST, table.rows, sizeof(wj_place));
     self->facings = wj_allocate(node, WJ_MEMORY_HOST, table.rows, sizeof(wj_place));
