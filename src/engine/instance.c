@@ -78,18 +78,18 @@ static wj_status admit_link(void *context, const char *outer, const char *path, 
     return status;
 }
 
-// Copies the scan's names, since the node may outlast its source. The output shape has no scan unless
-// `configure` sets one.
+// Copies the scan's names, since the node may outlast its source. Unless `configure` sets more, the output's
+// scan has only the angles, so that no node can lose them unnoticed.
 static wj_status copy_shape(wj_instance *self, const wj_shape *in_shape, wj_error *error)
 {
     self->in_shape = self->out_shape = *in_shape;
-    self->out_shape.scan = (wj_scan_notes){0};
     self->out_shape.is_on_host = false;
     const char **names[] = {&self->in_shape.scan.darks, &self->in_shape.scan.flats,
                             &self->in_shape.scan.angles, &self->in_shape.scan.gap};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (*names[i] && !(*names[i] = wj_arena_print(&self->arena, "%s", *names[i])))
             return wj_out_of_memory(error);
+    self->out_shape.scan = (wj_scan_notes){.angles = self->in_shape.scan.angles};
     return WJ_OK;
 }
 

@@ -169,6 +169,17 @@ def test_a_dxchange_file_brings_its_darks_flats_and_angles(cpu, theta, attribute
     assert accuracy_db(reconstruct(cpu, "data.npy", NAMED_LEVELS, angles="scan.h5:/exchange/theta"), expected) > 100
 
 
+def test_a_scans_angles_reach_tomo_behind_any_node(cpu):
+    expected = save_scan(cpu, DEGREES)
+    path = cpu.preset({"counts": {"plugin": "read", "file": "scan.h5"}, "paths": {"plugin": "attenuation"},
+                       "same": {"plugin": "average", "frames": 1}, "volume": {"plugin": "tomo"},
+                       "save": {"plugin": "write", "file": "other.npy"}})
+    cpu.refuses("render", path, saying="give either 'views' or 'angles'")
+    cpu.refuses("render", path, "--set", "volume/views=6", saying="12 angles")
+    cpu.run("render", path, "--set", "volume/views=12")
+    assert accuracy_db(cpu.load("other.npy"), expected) > 100
+
+
 @pytest.mark.parametrize("theta, attributes, words", [
     (np.radians(DEGREES), {}, "radians"), (DEGREES, {"units": "mm"}, "'mm'"), (DEGREES[1:], {}, "11 angles")])
 def test_angles_that_may_be_wrong_are_refused(cpu, theta, attributes, words):

@@ -21,8 +21,8 @@ typedef struct wj_axis {
     size_t count;
 } wj_axis;
 
-// What a file says of the scan that its frames are the views of. A node's output starts with zeros here; one
-// that gives a view for each view may pass its input's on.
+// What a file says of the scan that its frames are the views of. A node's output starts with only its
+// input's `angles`; one that gives a view for each view may pass the rest on.
 typedef struct wj_scan_notes {
     size_t views;                       // 0 if that is not known
     const char *darks, *flats, *angles; // each NULL, or the path of an array

@@ -64,6 +64,8 @@ static wj_status load_scans_angles(wj_node *node, const wj_value *views, const w
     WJ_TRY(node->host->declare_input(node, scan->angles));
     WJ_TRY(wj_angles_load(scan->angles, WJ_MAX_VIEWS, 0, angles, node->error));
     const size_t count = views->given ? wj_count(views) : scan->views;
+    if (count == 0)
+        return wj_fail(node->error, WJ_BAD_INPUT, "give either 'views' or 'angles'");
     if (angles->count != count)
         return wj_refuse(node, views,
                          "there are %zu views, but %s has %zu angles; give 'angles' or 'arc_deg'", count,
