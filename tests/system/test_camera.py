@@ -101,3 +101,14 @@ def test_four_measured_loudspeakers(wj):
 def test_mistakes_are_refused(cpu, inputs, keys, saying):
     scatter_mics(cpu.folder, 3)
     cpu.refuses("check", cpu.preset(nodes(480, **keys), inputs=inputs), saying=saying)
+
+
+def test_frames_from_a_file_have_the_rate_that_it_is_given(cpu):
+    x = noise(4, 480)
+    np.savetxt(cpu.folder / "mics.csv", np.random.default_rng(1).uniform(-0.2, 0.2, (4, 3)), delimiter=",")
+    np.save(cpu.folder / "frames.npy", x[None])
+    expected = film(cpu, x, 480, **SKY)
+    preset = cpu.preset({**nodes(480, **SKY), "blocks": {"plugin": "read", "file": "frames.npy"}})
+    assert "directions are for 96000 Hz" in cpu.run("render", preset, "--rate", 96000).stderr
+    assert not cpu.run("render", preset, "--rate", 96000, "--set", f"blocks/sample_hz={RATE}").stderr
+    assert accuracy_db(cpu.load("maps.npy"), expected) > 100

@@ -199,6 +199,12 @@ static wj_status configure(wj_node *node, const wj_value *values)
                                  &plan->mics));
     WJ_TRY(read_mean(node, values, self));
     const bool is_timed = strcmp(time->unit, "s") == 0 && time->step > 0;
+    if (!is_timed)
+        node->host->warn(
+            node,
+            "the frames do not say how fast they were sampled, so the directions are for %g Hz; give "
+            "their source a 'sample_hz'",
+            node->rate_hz);
     const double bin_hz = (is_timed ? 1 / time->step : node->rate_hz) / plan->samples;
     WJ_TRY(read_grid(node, values, self));
     WJ_TRY(read_band(node, &values[BAND_HZ], bin_hz, plan));
