@@ -51,8 +51,11 @@ def test_a_track_repeats_after_its_span(cpu):
     assert accuracy_db(cpu.load("s.npy"), np.array(passes)) > 75
 
 
-def test_pulses_without_times_take_a_row_each(cpu):
-    assert "the pulses have no times" in cpu.run("render", cpu.preset(nodes_for(cpu, PARTS, interval_ms=None))).stderr
+def test_pulses_without_times_need_a_row_each(cpu):
+    preset = cpu.preset(nodes_for(cpu, PARTS, interval_ms=None))
+    cpu.refuses("render", preset, saying="track.csv has times, but the pulses have none")
+    np.save(cpu.folder / "pulses.npy", PULSES[:6])
+    cpu.run("render", preset)
     assert accuracy_db(cpu.load("s.npy"), expected(PULSES[:6], PARTS, PARTS)[None]) > 75
 
 

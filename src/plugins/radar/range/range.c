@@ -138,6 +138,7 @@ static wj_status describe_output(wj_node *node, const wj_value *values, wj_range
     *axis = (wj_axis){"range", "m", first * span.bin_m - offset_m, span.bin_m, plan->fft_size};
     shape->element = WJ_COMPLEX64;
     shape->columns = NULL;
+    shape->scan.views = values[TARGETS].given ? 0 : node->in_shape->scan.views;
     shape->max_batch = plan->max_batch = wj_batch_following(node->in_shape, shape);
     axis->count = plan->bins;
     return WJ_OK;

@@ -92,11 +92,13 @@ static wj_status take_times(wj_node *node, const wj_value *values, wj_table tabl
 {
     const char *path = values[WJ_SAR_TRACK].text;
     if (node->in_shape->interval_s == 0 && !node->in_shape->has_sync) {
-        node->host->warn(node,
-                         "the pulses have no times, so each takes one row of %s, whatever its time_s; give "
-                         "their source an 'interval_ms'",
-                         path);
-        return WJ_OK;
+        if (node->in_shape->scan.views == table.rows) // a row for each pulse
+            return WJ_OK;
+        return wj_fail(
+            node->error, WJ_BAD_INPUT,
+            "%s has times, but the pulses have none; give their source an 'interval_ms', or rename the "
+            "column if each row is a pulse",
+            path);
     }
     if (table.rows < 2)
         return wj_fail(node->error, WJ_BAD_INPUT, "%s has times, and so needs at least two rows", path);
