@@ -240,6 +240,15 @@ def test_a_steady_sync_counts_the_edges_that_it_misses(cpu, edge, stuck):
     assert np.array_equal(cut(cpu, [x, sync], sync=2, edge=edge, steady=True), expected)
 
 
+@pytest.mark.parametrize("keys, gap, is_told", [({}, 1, True), ({}, 12, False), ({"steady": False}, 1, False),
+                                                ({"steady": True}, 1, False)])
+def test_a_short_gap_is_told_unless_the_preset_says_what_it_is(cpu, keys, gap, is_told):
+    sync = gate(np.delete(wandering(30), 10 + np.arange(gap)))
+    np.save(cpu.folder / "x.npy", np.array([noise(len(sync)), sync], "f4"))
+    log = cpu.run("render", cpu.preset(nodes(sync=2, **keys), inputs=2), "-i", "x.npy").stderr
+    assert ("taken as pauses: 1;" in log) == ("taken as pauses" in log) == is_told
+
+
 def test_no_sync_is_said_plainly(cpu):
     n = np.arange(RATE)
     np.save(cpu.folder / "x.npy", np.array([0 * n, noise(RATE), 0.5 * np.sin(n / 100), 0.001 * noise(RATE)], "f4"))

@@ -3,6 +3,7 @@
 #include "plugins/radar/frame/framer.h"
 
 enum { TAPS = 2 * WJ_FRAMER_REACH, MAX_INDEX = 1 << 24 };
+enum { MOST_DOUBTFUL_FRAMES = 8 }; // a longer gap in the sync is surely a pause
 
 static const double kaiser_beta = 9;
 
@@ -155,7 +156,10 @@ WJ_REALTIME static wj_status cut(wj_node *node, const wj_mark *mark)
         WJ_TRY(end_stop(node));
     if (self->is_steady)
         self->next_index += (int64_t)mark->missed;
+    const int64_t index_before = self->next_index;
     pass_gap(self, mark);
+    self->doubtful_gaps += mark->missed > 0 && mark->missed <= MOST_DOUBTFUL_FRAMES && !self->is_steady &&
+                           !self->pause && self->next_index == index_before;
     if (is_spliced(self, mark)) {
         self->next_index += !self->pause;
         return WJ_OK;

@@ -4,6 +4,8 @@
 #include "plugins/builtin.h"
 #include "plugins/radar/frame/framer.h"
 
+#include <inttypes.h>
+
 #define MAX_LENGTH (1 << 26)
 
 enum {
@@ -77,6 +79,7 @@ static wj_status read_timing(wj_node *node, const wj_value *values, wj_framer *s
     self->polarity = wj_is_on(&values[INVERT]) ? -1 : 1;
     self->interpolates = wj_is_on(&values[SUBSAMPLE]);
     self->is_steady = wj_is_on(&values[STEADY]);
+    self->may_pause = values[STEADY].given && !self->is_steady;
     self->pause =
         values[PAUSE_MS].given ? (uint64_t)ceil(wj_number(&values[PAUSE_MS]) * node->rate_hz / 1000) : 0;
     self->spacing = self->length / 4 > MIN_SPACING ? self->length / 4 : MIN_SPACING;
@@ -251,6 +254,12 @@ static wj_status flush(wj_node *node)
         WJ_TRY(advance(node));
     while (self->search.is_over && self->marker.position < self->now);
     wj_stop_log_tell(node, &self->stops);
+    if (self->doubtful_gaps > 0 && !self->may_pause)
+        node->host->warn(node,
+                         "short gaps in the sync were taken as pauses: %" PRIu64
+                         "; give 'steady: true' if edges were "
+                         "missed, so that the frames keep their places, or else 'steady: false'",
+                         self->doubtful_gaps);
     return wj_search_conclude(node);
 }
 

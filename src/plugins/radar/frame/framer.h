@@ -77,6 +77,8 @@ typedef struct wj_framer {
     wj_stop_log stops;
     int64_t next_index, next_carried;
     uint64_t missed;
+    bool may_pause;         // the user has said so, with `steady: false`
+    uint64_t doubtful_gaps; // short ones in the sync, for which no index was skipped
 
     wj_gap gap;
     uint64_t lost_samples; // in the gaps that are passed
