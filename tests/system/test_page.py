@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support import midi
+from support import faust, midi
 from support.lv2 import WITNESS
 from support.page import Page, fader, field
 from support.program import ROOT, wait_until
@@ -305,6 +305,21 @@ def test_a_slip_in_a_typed_value_is_not_played(desk):
         assert osc.get(path) == near(*before) and saying in page.read(field(path), "validationMessage")
         page.press(field(path), Keys.ENTER)
         assert osc.get(path) == after
+
+
+ODD_GAINS = faust.node('process = *(hslider("push", 0.1, 0, 1, 0.01) * hslider("wet [unit: %]", 10, 0, 100, 1) / 100);')
+
+
+@pytest.mark.full
+@faust.needs_faust
+def test_a_number_of_any_name_without_a_unit_or_in_percent_counts_as_a_level(cpu, cpu_rig):
+    pytest.importorskip("selenium")
+    from selenium.webdriver import Keys
+    host = cpu_rig.play(cpu.preset({"f": ODD_GAINS}, inputs=1), "--http", "0", period=1024)
+    page = Page(cpu_rig, Web(host).url)
+    for path, top in ("/f/controls/push", 1), ("/f/controls/wet", 100):
+        page.type(path, str(top), Keys.ENTER)
+        assert "10 times" in page.read(field(path), "validationMessage") and host.osc.get(path) == near(top / 10)
 
 
 @pytest.mark.full

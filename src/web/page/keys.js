@@ -15,8 +15,10 @@ export const countChildren = entry => Object.keys(entry.CONTENTS ?? {}).length +
 export const agree = values => values.length > 0 && values.every(value => value === values[0]);
 export const isInDb = entry => entry.UNIT?.[0] === 'dB';
 
-// G is the unit of a linear gain. A number without a unit may be one, as a matrix's cells and many LV2 controls are.
-export const isLevel = entry => isInDb(entry) || (entry.TYPE[0] === 'f' && ['', 'G'].includes(entry.UNIT?.[0] ?? ''));
+// G is the unit of a linear gain. A number without a unit or in percent may be one, as a matrix's cells and many LV2
+// controls are.
+export const isLevel = entry =>
+  isInDb(entry) || (entry.TYPE[0] === 'f' && ['', 'G', '%'].includes(entry.UNIT?.[0] ?? ''));
 
 export const riseDb = (entry, from, to) => isInDb(entry) ? to - from : 20 * Math.log10(Math.abs(to / from));
 
