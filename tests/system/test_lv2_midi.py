@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from support import midi
-from support.midi import OFF, ON, Keyboard, meter, note, tempo
+from support.midi import CONTROLLER, OFF, ON, Keyboard, meter, note, tempo
 from support.program import wait_until
 from support.signals import RATE
 
@@ -92,6 +92,24 @@ def test_a_reset_ends_the_notes_of_an_instrument(cpu):
     piano = {"plugin": "lv2", "uri": "http://drobilla.net/plugins/mda/DX10", "controls": {"decay": 1, "release": 0}}
     sound = midi.render(cpu, {"synth": piano}, [(0, ON, 60, 127)], RATE // 2, "--events", "events.csv")
     assert sound[0, :900].any() and not sound[0, -1000:].any()
+
+
+@pytest.mark.parametrize("flood", [0, 3])
+def test_a_controller_that_comes_during_a_reset_takes_effect(cpu, cpu_rig, flood):
+    """With a deadline, or the period would wait for the reset."""
+    cpu_rig.start_server()
+    host = cpu_rig.launch(cpu.preset({"echo": {**ECHO, "isolate": False}}, inputs=1))
+    host.wait_for_sound()
+    keys = Keyboard(cpu_rig, 1)
+    (cpu.folder / "hold").touch()
+    host.osc.send("/echo/reset")
+    host.wait_for_log("holding")
+    keys.send((CONTROLLER, 20, 3), (CONTROLLER, 20, 5))
+    for _ in range(flood):
+        keys.send(*[(CONTROLLER, 21, value % 128) for value in range(500)])
+    assert not keys.play([], 1024).any()
+    (cpu.folder / "hold").unlink()
+    wait_until(lambda: (keys.play([], 256) == 5).all(), "the controller's value")
 
 
 def test_a_plugin_is_told_of_a_files_tempo_map_at_each_change_and_only_then(cpu):

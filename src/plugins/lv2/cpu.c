@@ -27,6 +27,8 @@ static wj_status create(wj_node *node, const wj_value *values)
     rack->controls = wj_allocate(node, WJ_MEMORY_HOST, rack->model->port_count, sizeof *rack->controls);
     rack->remembers = wj_allocate(node, WJ_MEMORY_STATE, 1, sizeof *rack->remembers);
     rack->line_fill = wj_allocate(node, WJ_MEMORY_STATE, 1, sizeof *rack->line_fill);
+    if (node->takes_midi)
+        rack->missed = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *rack->missed);
     if (node->latency_frames > 0)
         rack->lines = wj_allocate(node, WJ_MEMORY_LOCAL, node->out_channels,
                                   (node->latency_frames + 1) * sizeof(float));
@@ -190,6 +192,28 @@ WJ_REALTIME static void send_midi(wj_lv2_rack *rack, const wj_midi *midi, uint32
     }
 }
 
+WJ_REALTIME static bool set_the_same(wj_midi_event a, wj_midi_event b)
+{
+    return a.bytes[0] == b.bytes[0] && (a.bytes[0] >= WJ_PROGRAM || a.bytes[1] == b.bytes[1]);
+}
+
+// A note is not struck late. Once the list is full, a message pushes out the oldest of its own kind.
+WJ_REALTIME static void keep_missed(wj_midi *missed, const wj_midi *midi)
+{
+    for (uint32_t i = 0; midi && i < midi->count; i++) {
+        wj_midi_event event = midi->events[i];
+        event.frame = 0;
+        if (event.bytes[0] < WJ_CONTROLLER || event.bytes[0] >= WJ_SYSTEM || wj_midi_add(missed, event))
+            continue;
+        uint32_t old = 0;
+        while (old < missed->count && !set_the_same(missed->events[old], event))
+            old++;
+        old = old < missed->count ? old : 0;
+        memmove(&missed->events[old], &missed->events[old + 1], (missed->count - old - 1) * sizeof event);
+        missed->events[missed->count - 1] = event;
+    }
+}
+
 WJ_REALTIME static void run(wj_node *node, wj_lv2_rack *rack, const wj_block *block, uint32_t first)
 {
     bool has_work = false;
@@ -222,11 +246,15 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
     if (!is_ready(node, rack)) {
         if (rack->model->outputs > 0)
             memset(block->out, 0, out_bytes);
+        keep_missed(rack->missed, block->midi_in);
         return WJ_OK;
     }
     send_position(node, rack, block);
-    if (!rack->has_run && node->takes_midi)
+    if (!rack->has_run && node->takes_midi) {
         end_notes(rack);
+        send_midi(rack, rack->missed, 0);
+        rack->missed->count = 0;
+    }
     *rack->remembers = rack->has_run = true;
 
     for (uint32_t first = 0; first < block->frames; first += rack->run_frames)

@@ -17,7 +17,7 @@
 
 enum {
     LEAST_ATOM_BYTES = 1 << 16,
-    LEAST_MIDI_BYTES = 1 << 17, // a period's messages, and a note-off for every key of every channel
+    LEAST_MIDI_BYTES = 1 << 17, // a period's messages, as many missed ones, and a note-off for every key
     MOST_ATOM_BYTES = 1 << 30,
     LOWEST_RATE_HZ = 8000,
     HIGHEST_RATE_HZ = 192000

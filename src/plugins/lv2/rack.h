@@ -36,6 +36,7 @@ typedef struct wj_lv2_rack {
     float *controls;        // for one run, with the triggers that fire in it
     wj_transport transport; // of the last period that was run
     wj_held_keys keys;      // as far as the plugin has heard
+    wj_midi *missed;        // the programs, controllers and wheels that came while it restarted
     bool *remembers;        // in state memory, so a reset clears it
     uint32_t seen_latency;
     uint64_t seen_frames; // for which it has been that

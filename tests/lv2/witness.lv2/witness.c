@@ -4,7 +4,8 @@
 // a file that starts with '!', and quietly keeps the old one for any other without a number.
 //
 // The echo gives each note-on's number on its frame. It sends MIDI on with notes raised by its input's
-// sample, writes note-offs as note-ons without velocity, and puts messages that are not valid among them.
+// sample, writes note-offs as note-ons without velocity, and puts messages that are not valid among them. It
+// adds the value of controller 20 to its output, and its restart lasts while there is a file `hold`.
 //
 // The clock gives how many positions it has had, and the fields of the last.
 #include <lv2/atom/forge.h>
@@ -17,6 +18,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { EVENTS, NOTICES, IN, OUT, MODE, SIZE, RATIO, LEVEL, CUTOFF, KICK, KICKS, PEAK, PORT_COUNT };
 enum { TIME_FIELDS = 7 };
@@ -32,7 +34,7 @@ typedef struct witness {
     LV2_Atom_Forge forge;
     LV2_URID midi, set, get, property, value, factor, position, time_keys[TIME_FIELDS];
     file file;
-    float kicks, peak, time[1 + TIME_FIELDS];
+    float kicks, peak, controller, time[1 + TIME_FIELDS];
 } witness;
 
 static LV2_Handle instantiate(const LV2_Descriptor *descriptor, double rate, const char *bundle,
@@ -187,6 +189,8 @@ static void run_echo(LV2_Handle handle, uint32_t frames)
         const bool is_on = event->body.type == self->midi && (bytes[0] & 0xF0) == LV2_MIDI_MSG_NOTE_ON;
         if (is_on)
             self->ports[OUT][frame] += (float)bytes[1];
+        if (bytes[0] == LV2_MIDI_MSG_CONTROLLER && bytes[1] == 20)
+            self->controller = bytes[2];
         if (!is_on && (bytes[0] & 0xF0) != LV2_MIDI_MSG_NOTE_OFF)
             continue;
         const uint8_t note = (uint8_t)((float)bytes[1] + self->ports[IN][frame]);
@@ -196,6 +200,17 @@ static void run_echo(LV2_Handle handle, uint32_t frames)
         send_midi(self, frame, (const uint8_t[]){0x90 | (bytes[0] & 0x0F), note, is_on ? bytes[2] : 0}, 3);
     }
     lv2_atom_forge_pop(&self->forge, &sequence);
+    for (uint32_t i = 0; i < frames; i++)
+        self->ports[OUT][i] += self->controller;
+}
+
+static void stop_echo(LV2_Handle handle)
+{
+    (void)handle;
+    if (access("hold", F_OK) == 0)
+        fputs("holding\n", stderr);
+    while (access("hold", F_OK) == 0)
+        usleep(1000);
 }
 
 static float number_of(const witness *self, const LV2_Atom *atom)
@@ -228,7 +243,7 @@ LV2_SYMBOL_EXPORT const LV2_Descriptor *lv2_descriptor(uint32_t index)
 {
     static const LV2_Descriptor descriptors[] = {
         {"urn:test:witness", instantiate, connect_port, NULL, run_witness, NULL, free, extension_data},
-        {"urn:test:echo", instantiate, connect_port, NULL, run_echo, NULL, free, NULL},
+        {"urn:test:echo", instantiate, connect_port, NULL, run_echo, stop_echo, free, NULL},
         {"urn:test:clock", instantiate, connect_port, NULL, run_clock, NULL, free, NULL}};
     return index < sizeof descriptors / sizeof *descriptors ? &descriptors[index] : NULL;
 }
