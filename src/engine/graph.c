@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "engine/demand.h"
 #include "engine/feed.h"
+#include "engine/growth.h"
 #include "engine/likeness.h"
 #include "engine/placement.h"
 #include "engine/sink_queue.h"
@@ -82,8 +83,11 @@ static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph 
                                             .former_setup = carries_on ? old->instance->node.setup : NULL};
         const wj_placement placement =
             wj_stand_in_of(spec->plugin) ? wj_find_placement(graph, vertex, previous) : (wj_placement){0};
+        WJ_TRY(wj_size_for_kept_values(graph, vertex, is_unchanged ? &old->instance->node : NULL, error));
         WJ_TRY(wj_instance_configure(graph->engine, graph->format, graph->preset, spec, vertex->feed.channels,
                                      in_shape, predecessor, &placement, &vertex->instance, error));
+        if (is_successor)
+            WJ_TRY(wj_keep_grown_size(graph, vertex, error));
     }
     WJ_TRY(wj_spec_check_channels(spec, &vertex->instance->node, error));
 

@@ -1,11 +1,17 @@
 #include "preset/lasting_limits.h"
 
 #include "base/message.h"
+#include "preset/needed_nodes.h"
 #include "preset/params.h"
 
 #include <jansson.h>
 #include <math.h>
 #include <string.h>
+
+static json_t *part_of(const wj_preset *preset, const char *name)
+{
+    return json_object_get(preset->lasting_limits, name);
+}
 
 // This and the next return false if there is no memory.
 static bool add_range(json_t *object, const char *name, wj_range range)
@@ -44,10 +50,39 @@ static bool record_node(json_t *nodes, const wj_node_spec *spec)
 
 wj_status wj_record_lasting_limits(wj_preset *preset, wj_error *error)
 {
-    bool is_whole = (preset->lasting_limits = json_object());
+    preset->lasting_limits = json_pack("{s:{}, s:{}}", "ranges", "needed");
+    bool is_whole = preset->lasting_limits &&
+                    (preset->allows_any_scene || wj_record_needed_nodes(preset, part_of(preset, "needed")));
     for (size_t i = 0; is_whole && !preset->allows_any_scene && i < preset->node_count; i++)
-        is_whole = record_node(preset->lasting_limits, &preset->nodes[i]);
+        is_whole = record_node(part_of(preset, "ranges"), &preset->nodes[i]);
     return is_whole ? WJ_OK : wj_out_of_memory(error);
+}
+
+// A Faust program could call the same control by another name.
+static wj_status check_keys(const wj_node_spec *spec, const wj_param *table, json_t *limits, wj_error *error)
+{
+    const char *key = NULL;
+    json_t *limit = NULL;
+    json_object_foreach (limits, key, limit) {
+        size_t row = 0;
+        if (wj_table_find(table, spec->name, key, strlen(key), &row, error) != WJ_OK)
+            return wj_within(error, "%s: with the limits that the starting preset gives %s", spec->origin,
+                             spec->name);
+        if (table[row].type == WJ_RECORD)
+            WJ_TRY(check_keys(spec, table[row].fields, limit, error));
+    }
+    return WJ_OK;
+}
+
+wj_status wj_check_lasting_limits(wj_preset *scene, wj_error *error)
+{
+    json_t *needed = part_of(scene, "needed");
+    WJ_TRY(wj_check_needed_nodes(scene, needed, error));
+    for (const wj_node_spec *spec = scene->nodes; spec < scene->nodes + scene->node_count; spec++)
+        if (json_object_get(needed, spec->name))
+            WJ_TRY(
+                check_keys(spec, spec->params, json_object_get(part_of(scene, "ranges"), spec->name), error));
+    return WJ_OK;
 }
 
 static wj_status narrow(const json_t *pair, wj_param *param, wj_range *range, wj_error *error)
@@ -85,7 +120,7 @@ static wj_status narrow_fields(wj_arena *arena, const json_t *pairs, wj_param *r
 
 wj_status wj_inherit_limits(wj_preset *scene, wj_node_spec *spec, wj_param *table, wj_error *error)
 {
-    const json_t *keys = json_object_get(scene->lasting_limits, spec->name);
+    const json_t *keys = json_object_get(part_of(scene, "ranges"), spec->name);
     for (size_t row = 0; keys && row < spec->rows; row++) {
         const json_t *limits = json_object_get(keys, table[row].name);
         WJ_TRY(table[row].type == WJ_RECORD && limits
@@ -98,7 +133,7 @@ wj_status wj_inherit_limits(wj_preset *scene, wj_node_spec *spec, wj_param *tabl
 wj_status wj_mention_inherited_limits(const wj_preset *scene, const wj_node_spec *spec, wj_status status,
                                       wj_error *error)
 {
-    if (status != WJ_BAD_INPUT || !json_object_get(scene->lasting_limits, spec->name))
+    if (status != WJ_BAD_INPUT || !json_object_get(part_of(scene, "ranges"), spec->name))
         return status;
     return wj_within(error, "with the limits that the starting preset gives %s", spec->name);
 }

@@ -4,7 +4,7 @@ host_sources += files(
   'midi.c', 'midi_map.c', 'nodes.c', 'params.c', 'peers.c', 'ports.c', 'preset.c', 'rates.c', 'reader.c', 'setting.c',
   'surface.c', 'survey.c', 'target.c', 'value.c', 'vetting.c', 'wiring.c', 'words.c',
 )
-host_sources += files('json_numbers.c', 'sample_counts.c', 'spared_levels.c')
+host_sources += files('apply_changes.c', 'json_numbers.c', 'needed_nodes.c', 'sample_counts.c', 'spared_levels.c')
 host_sources += files('chains.c', 'faust.c', 'library.c')
 host_sources += files(
   'import/brutefir.c', 'import/brutefir_read.c', 'import/brutefir_syntax.c', 'import/camilla.c',

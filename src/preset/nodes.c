@@ -195,8 +195,9 @@ static wj_status make_table(wj_reader *reader, const yaml_node_t *body, wj_node_
     spec->params = table;
     spec->rows = wj_table_rows(spec->plugin->params) + has_bypass;
     spec->is_set = wj_arena_allocate(&reader->preset->arena, spec->rows, sizeof *spec->is_set);
+    spec->is_early = wj_arena_allocate(&reader->preset->arena, spec->rows, sizeof *spec->is_early);
     spec->limits = wj_arena_allocate(&reader->preset->arena, spec->rows, sizeof *spec->limits);
-    if (!table || !spec->is_set || !spec->limits)
+    if (!table || !spec->is_set || !spec->is_early || !spec->limits)
         return wj_out_of_memory(reader->error);
     if (has_bypass)
         table[spec->rows - 1] = wj_bypass_param;

@@ -192,8 +192,7 @@ static wj_status fill(wj_preset *preset, const wj_preset_source *source, wj_erro
         WJ_TRY(wj_preset_recall_file(preset, preset->path, source->text_stamp, "the preset", error));
     WJ_TRY(source->text ? read_text(preset, source->text, source->catalogue, error)
                         : read_file(preset, source->catalogue, error));
-    if (!preset->lasting_limits)
-        WJ_TRY(wj_record_lasting_limits(preset, error));
+    WJ_TRY((preset->lasting_limits ? wj_check_lasting_limits : wj_record_lasting_limits)(preset, error));
     if (source->changes)
         WJ_TRY(wj_changes_apply_fixed(source->changes, source->skips_lost_files, preset, error));
     for (size_t i = 0; i < source->setting_count; i++) {
@@ -241,6 +240,10 @@ void wj_preset_free(wj_preset *preset)
     wj_preset_forget_files(preset);
     wj_preset_release_faust(preset);
     json_decref(preset->lasting_limits);
+    for (size_t i = 0; i < preset->node_count; i++) {
+        json_decref(preset->nodes[i].put_back);
+        json_decref(preset->nodes[i].disowned);
+    }
     wj_arena_free(&preset->arena);
     free(preset);
 }

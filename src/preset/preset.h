@@ -67,6 +67,8 @@ typedef enum wj_sparing {
     WJ_SPARE_ONLY_BYPASS // they go back too
 } wj_sparing;
 
+struct json_t;
+
 typedef struct wj_node_spec {
     const char *name;
     const char *origin; // "file:line:column"
@@ -76,6 +78,7 @@ typedef struct wj_node_spec {
     wj_value *values;  // one for each row
     wj_value *written; // the same, as the preset's text has them; see copies.h
     bool *is_set;      // the same: whole, by `--set`
+    bool *is_early;    // the same: it was given a kept live value while it was being built
     wj_range *limits;  // the same
     bool locked;
     bool stays_on_cpu;   // it says `backend: cpu`
@@ -91,8 +94,9 @@ typedef struct wj_node_spec {
     bool has_sample_counts; // in its delay; see sample_counts.h
     uint64_t counts_digest; // of that key as it was written, which is the same at any rate
     struct wj_node_spec *previous_in_chain, *next_in_chain; // see chains.h
-    // control: its values may have crashed it, so only what wj_changes_spare spares is recorded as changed
-    bool is_disowned;
+    // control: if its values may have crashed it, its entries among the changes as they were put back, and as
+    // they stood just before. Only what has changed since, or wj_changes_spare spares, is then recorded.
+    struct json_t *put_back, *disowned;
     wj_sparing sparing;
 } wj_node_spec;
 
@@ -102,8 +106,6 @@ typedef struct wj_names {
     const char *origin;  // NULL if the preset leaves the list out
     const char *written; // of ports: the list as it was written, a name to a line; see ports.h
 } wj_names;
-
-struct json_t;
 
 typedef struct wj_preset {
     wj_arena arena; // holds all that the preset points to
@@ -125,6 +127,7 @@ typedef struct wj_preset {
     size_t adm_node;
     bool allows_any_scene;
     bool has_kept_keys;                 // the source's `changes` gave it a fixed key or a list
+    bool has_grown;                     // planning has changed a fixed key; see engine/growth.h
     struct wj_surface_control *surface; // see surface.h
     size_t surface_count;
     struct wj_midi_mapping *midi_map; // see midi_map.h
@@ -135,7 +138,8 @@ typedef struct wj_preset {
     wj_file_index file_index;
     bool ignores_unwritable; // while it is set, a file that cannot be written is the writer's trouble
 
-    // Until it has been planned. Either may be NULL.
+    // Until it has been planned. Any may be NULL.
+    const struct json_t *kept_values; // see changes.h
     const struct json_t *first_rates; // see rates.h
     struct json_t *tried;             // the source's
 } wj_preset;

@@ -32,8 +32,9 @@ wj_status wj_build_load_preset(const wj_session_options *options, const wj_prese
 static wj_status plan(const wj_build *self, wj_preset *preset, wj_graph **graph, wj_error *error)
 {
     preset->first_rates = self->rates;
+    preset->kept_values = self->changes;
     WJ_TRY(wj_graph_plan(self->engine, preset, self->format, self->previous, graph, error));
-    preset->first_rates = preset->tried = NULL;
+    preset->kept_values = preset->first_rates = preset->tried = NULL;
     return WJ_OK;
 }
 

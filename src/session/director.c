@@ -276,7 +276,7 @@ static wj_status offer_next(wj_director *self, wj_error *error)
     if (self->is_serving && active_request(self)->kind != WJ_REQUEST_CHANGE)
         set_missed_files(self, NULL);
     self->loads++;
-    self->changes += self->is_serving;
+    self->changes += self->is_serving || stage->graph->preset->has_grown;
     drop_prepared(self);
     return WJ_OK;
 }

@@ -15,7 +15,9 @@ static const double quiet_s = 600, put_back_s = 2, look_every_s = 0.05;
 typedef struct wj_node_history {
     struct wj_node_history *next;
     char name[WJ_MAX_NAME_LENGTH + 1];
-    json_t *steps;  // pairs of a time and the values from then on; the first has held for long
+    // Each is a time, the values from then on, and a time before which they were not set. The first has held
+    // for long.
+    json_t *steps;
     json_t *doubts; // the steps of the 2 s before the last crash that was no relapse
     json_t *put;    // the values that it was last put back to
     json_t *spared; // the values that the preset's own replaced, until it shows whether those help
@@ -43,10 +45,20 @@ static void forget_until(history *self, int64_t time_ns)
 }
 
 // Without the memory for a step, the values only go further back.
-static void add_step(history *self, json_t *values)
+static void add_step(history *self, json_t *values, int64_t not_before_ns)
 {
     if (!json_equal(values, values_at(self->steps, json_array_size(self->steps) - 1)))
-        json_array_append_new(self->steps, json_pack("[I, O]", (json_int_t)wj_now_ns(), values));
+        json_array_append_new(
+            self->steps, json_pack("[I, O, I]", (json_int_t)wj_now_ns(), values, (json_int_t)not_before_ns));
+}
+
+// The last values that may have been set by that time.
+static json_t *values_by(const history *self, int64_t time_ns)
+{
+    size_t step = json_array_size(self->steps) - 1;
+    while (step > 0 && json_integer_value(json_array_get(json_array_get(self->steps, step), 2)) > time_ns)
+        step--;
+    return values_at(self->steps, step);
 }
 
 static history *find_history(wj_recovery *self, const char *name)
@@ -70,7 +82,7 @@ static history *note_values(wj_recovery *self, const wj_graph *graph, size_t nod
     history *found = find_history(self, name);
     if (!found || wj_changes_record_node(changes, graph->preset, node, &(wj_error){0}) != WJ_OK)
         return NULL;
-    add_step(found, entry_of(changes, name));
+    add_step(found, entry_of(changes, name), self->noted_until_ns);
     forget_until(found, wj_now_ns() - kept_ns);
     return json_array_size(found->steps) > 0 ? found : NULL;
 }
@@ -87,12 +99,16 @@ typedef struct suspect {
     const wj_graph *graph;
     size_t node;
     json_t *now;
+    json_t *at_fault;  // those that it had as it failed. What was set later cannot be the cause, and stays.
     bool has_relapsed; // it crashed again as soon as it was restarted
 } suspect;
 
 static verdict take_values(const suspect *self, const json_t *values, verdict result)
 {
-    result.values = wj_changes_spare(values, self->graph->preset, self->node, result.sparing);
+    const wj_preset *preset = self->graph->preset;
+    json_t *later = wj_changes_add_later(values, self->at_fault, preset, self->node);
+    result.values = later ? wj_changes_spare(later, preset, self->node, result.sparing) : NULL;
+    json_decref(later);
     if (result.values && !json_equal(result.values, self->now))
         return result;
     json_decref(result.values);
@@ -152,6 +168,7 @@ static verdict judge(history *self, suspect node, const json_t *own)
     if (!wj_remote_is_suspect(remote))
         return (verdict){NULL, "", ++self->crashes_of_others <= MAX_CRASHES_OF_OTHERS};
 
+    node.at_fault = values_by(self, failed_ns);
     forget_until(self, failed_ns - (int64_t)(put_back_s * WJ_NS_PER_S));
     // Each such try would hold up all loads for as long again.
     const bool is_slow = remote->child->fault == WJ_CHILD_HUNG_LOADING;
@@ -187,11 +204,13 @@ static verdict judge(history *self, suspect node, const json_t *own)
 // The next graph takes its values from the changes, and tells the subscribers.
 static void put_back(history *self, wj_node_spec *spec, json_t *changes, const verdict *result)
 {
-    spec->is_disowned = wj_changes_put(changes, spec->name, result->values, &(wj_error){0}) == WJ_OK;
+    keep(&spec->disowned, entry_of(changes, spec->name));
+    keep(&spec->put_back, result->values);
+    (void)wj_changes_put(changes, spec->name, result->values, &(wj_error){0}); // the next record tries again
     spec->sparing = result->sparing;
     keep(&self->put, result->values);
     json_array_clear(self->steps);
-    add_step(self, result->values);
+    add_step(self, result->values, 0);
 }
 
 // The keys in which two of a node's entries differ, as " (gain, mode)".
@@ -265,6 +284,8 @@ void wj_recovery_poll(wj_recovery *recovery, wj_graph *graph, wj_state *state, u
                 "raise `ulimit -r`");
         }
     }
+    if (change_count == recovery->change_count)
+        recovery->noted_until_ns = wj_now_ns();
 }
 
 json_t *wj_recovery_count_restarts(const wj_recovery *recovery)

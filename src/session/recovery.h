@@ -9,6 +9,7 @@ typedef struct wj_recovery {
     struct wj_node_history *histories; // of the isolated nodes, by name
     uint64_t change_count;             // at the last look at their values
     int64_t looked_ns;
+    int64_t noted_until_ns; // no change that came before this is still to be noted
     const wj_graph *graph;
     uint64_t put_backs; // each is a change to the state
     bool has_warned_of_priority;

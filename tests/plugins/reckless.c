@@ -1,5 +1,5 @@
 // Scales its input, unless `how` names a way to ruin its process. $RECKLESS_LIBRARY names one for the moment
-// at which the library is loaded.
+// at which the library is loaded. A node does not load while there is a file `hold`.
 #include <warpjack/plugin.h>
 
 #include <pthread.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { HOW, WHEN, FACTOR, AT_PERIOD, OUTPUTS, LEVEL_DB, MUTE, CUT };
+enum { HOW, WHEN, FACTOR, AT_PERIOD, OUTPUTS, LEVEL_DB, MUTE, CUT, SIGN };
 enum { NONE, SEGFAULT, ABORT, EXIT, SPIN, LEAK, CORRUPT, OVERFLOW, THREAD, SCRIBBLE, LAG, DRIP };
 enum { PROCESS, DERIVE, CONFIGURE, CREATE, DESTROY };
 
@@ -25,6 +25,8 @@ static const wj_param params[] = {
     [LEVEL_DB] = {"level_db", WJ_NUMBER, WJ_LIVE | WJ_PER_CHANNEL, "dB", -90, 9, .help = "the lowest aborts"},
     [MUTE] = {"mute", WJ_SWITCH, WJ_LIVE, .help = "does nothing"},
     [CUT] = {"cut", WJ_NUMBER, WJ_LIVE, NULL, 0, 1, .help = "the share of the input that is taken away"},
+    [SIGN] = {"sign", WJ_CHOICE, WJ_LIVE, .choices = (const char *const[]){"plus", "minus", NULL},
+              .help = "of the output"},
     {0},
 };
 
@@ -111,7 +113,8 @@ static order follow(const wj_node *node, const wj_value *values, uint32_t call)
 {
     const bool is_safe = wj_count(&values[AT_PERIOD]) && wj_count(&values[AT_PERIOD]) != node->period;
     const order given = {is_safe ? NONE : wj_count(&values[HOW]), wj_count(&values[WHEN]),
-                         (float)(wj_number(&values[FACTOR]) * (1 - wj_number(&values[CUT])))};
+                         (float)(wj_number(&values[FACTOR]) * (1 - wj_number(&values[CUT])) *
+                                 (1 - 2 * wj_number(&values[SIGN])))};
     if (given.when == call)
         misbehave(given.how);
     return given;
@@ -119,6 +122,8 @@ static order follow(const wj_node *node, const wj_value *values, uint32_t call)
 
 static wj_status configure(wj_node *node, const wj_value *values)
 {
+    while (access("hold", F_OK) == 0)
+        usleep(1000);
     node->coefficient_bytes = sizeof(order);
     node->out_channels *= wj_count(&values[OUTPUTS]);
     order *first = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *first);

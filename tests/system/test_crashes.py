@@ -108,6 +108,23 @@ def test_the_value_that_crashed_a_node_is_put_back(wj, rig, how, when, saying):
     assert saved(wj, "bad") == {"factor": 2} and saved(wj, "last") == {"factor": 3}
 
 
+@pytest.mark.parametrize("how, saying", [("abort", "it is restarted"), ("spin", "spinning")])
+def test_a_value_that_is_set_after_a_crash_or_during_a_hang_takes_effect(cpu, cpu_rig, how, saying):
+    host = start(cpu_rig, bad=RECKLESS)
+    (cpu.folder / "hold").touch()
+    host.osc.send("/bad/how", how)
+    host.wait_for_log(saying)
+    host.wait_for_periods(40)
+    host.osc.send("/bad/sign", "minus")
+    answer = host.osc.get("/bad/sign")
+    (cpu.folder / "hold").unlink()
+    wait_for_restarts(host, "bad", 1)
+    assert host.osc.get("/bad/sign") == answer
+    wait_for_level(cpu_rig, -1)
+    stop(host)
+    assert saved(cpu, "bad") == {"sign": "minus"}
+
+
 @full
 def test_an_older_change_stays(cpu, cpu_rig):
     host = start(cpu_rig, bad=RECKLESS)

@@ -66,6 +66,22 @@ def test_a_long_delay_needs_no_max_ms(cpu):
     assert np.array_equal(out, np.pad(x, ((0, 0), (120000, 0)))[:, :3 * RATE])
 
 
+def test_a_long_delay_that_is_set_for_one_channel_has_room(cpu):
+    x = noise(2, 60000)
+    out = cpu.render({"d": {"plugin": "delay"}}, x, "--set", "d/delay_ms/2=1100")
+    assert np.array_equal(out, [x[0], np.pad(x[1], (52800, 0))[:60000]])
+
+
+def test_a_delay_starts_with_room_for_a_saved_value(cpu, cpu_rig):
+    (cpu.folder / "state.json").write_text(json.dumps({"version": 1, "preset": "preset.yaml", "mute": False, "nodes": {
+        "d": {"plugin": "delay", "keys": {"delay_ms": {"preset": 0, "value": [0, 1100]}}}}}))
+    host = cpu_rig.play(cpu.preset({"d": {"plugin": "delay"}}, inputs=2), "--state", "state.json")
+    host.wait_for_periods(10)
+    x, frames = noise(2, 1000), 52800 + LATENCY
+    assert np.array_equal(cpu_rig.loop(x, 2, frames + 1000)[1, frames:], x[1])
+    assert host.log.count("playing") == 1
+
+
 def test_a_render_whose_events_outgrow_the_room_needs_max_ms(cpu):
     x = noise(1, 60000)
     (cpu.folder / "events.csv").write_text("0.01,/d/delay_ms,1100\n")

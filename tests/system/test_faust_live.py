@@ -22,6 +22,14 @@ ORGANS = [faust.node(f'process = button("gate") * nentry("key", 60, 0, 127, 1) *
 DIVIDER = faust.node('process = 12 % int(nentry("by [unit: frames]", 1, 0, 9, 1));')
 
 
+def test_a_scene_may_change_the_code_but_not_the_name_of_a_limited_control(cpu, cpu_rig):
+    cpu.preset({"f": SECOND}, name="edited.yaml", inputs=1)
+    cpu.preset({"f": faust.node(f'process = *({LEVEL.replace("level", "louder")});')}, name="renamed.yaml", inputs=1)
+    host = cpu_rig.play(cpu.preset({"f": {**FIRST, "limits": {"controls": {"level": [0, 1]}}}}, inputs=1))
+    assert "the starting preset gives f: f has no key" in host.osc.refused("/host/load", "renamed")
+    host.osc.command("/host/load", "edited")
+
+
 def test_controls_are_live_and_kept_for_each_instance(wj, rig):
     preset = wj.preset({"f": {**FIRST, "limits": {"controls": {"level": [0, 1.5]}}}}, inputs=3)
     host = rig.play(preset, "--state", "state.json", "--http", "0")

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from scipy.signal import fftconvolve, firwin
@@ -62,6 +64,41 @@ def test_a_live_edge_gets_a_longer_filter_as_far_as_there_is_one(cpu, cpu_rig):
     host.osc.send("/f/hz", 2.0)
     host.wait_for_log("stays at 9.38 Hz")
     wait_until(lambda: plays(16383, 3.2 * RATE / 16383), "the lowest edge")
+
+
+def assert_highpass(rig, host, loads, taps, hz):
+    """That many loads must have been enough."""
+    wait_until(lambda: host.log.count("playing") >= loads, "the load")
+    host.wait_for_periods(40)
+    x, lag = noise(1, 1000), host.osc.status()["latency_frames"] - taps // 2
+    assert lag >= 0 and host.log.count("playing") == loads
+    expected = apply(np.pad(x, ((0, 0), (lag, taps))), linear("highpass", taps, hz))
+    assert accuracy_db(rig.loop(x, 1, expected.shape[1]), expected) > 100
+
+
+@pytest.mark.parametrize("last_hz", [140, 1000])
+def test_a_filter_that_has_grown_is_the_same_after_a_new_period_and_a_restart(cpu, cpu_rig, last_hz):
+    preset = cpu.preset({"f": {"plugin": "filter", "type": "highpass"}}, inputs=1)
+    host = cpu_rig.play(preset, "--state", "state.json")
+    host.osc.send("/f/hz", 140.0)
+    wait_until(lambda: host.log.count("playing") == 2, "the longer filter")
+    host.osc.send("/f/hz", float(last_hz))
+    assert_highpass(cpu_rig, host, 2, 2047, last_hz)
+    cpu_rig.tool("jack_bufsize", 128)
+    assert_highpass(cpu_rig, host, 3, 2047, last_hz)
+    host.quit()
+    host = cpu_rig.play(preset, "--state", "state.json")
+    assert_highpass(cpu_rig, host, 1, 2047, last_hz)
+    host.osc.send("/f/hz", 1000.0)
+    host.osc.command("/f/min_hz", 1000.0)
+    assert_highpass(cpu_rig, host, 2, 1023, 1000)
+
+
+def test_a_filter_starts_long_enough_for_a_saved_edge(cpu, cpu_rig):
+    (cpu.folder / "state.json").write_text(json.dumps({"version": 1, "preset": "preset.yaml", "mute": False, "nodes": {
+        "f": {"plugin": "filter", "keys": {"hz": {"preset": 1000, "value": 40}}}}}))
+    host = cpu_rig.play(cpu.preset({"f": {"plugin": "filter", "type": "highpass"}}, inputs=1), "--state", "state.json")
+    assert_highpass(cpu_rig, host, 1, 3841, 40)
 
 
 @pytest.mark.parametrize("period, taps", [(16, 16383), (17, 255), (256, 1023), (1088, 3), (8192, 4095)])

@@ -97,7 +97,7 @@ def highest_values(host):
 
 def test_the_limits_of_the_starting_preset_hold_in_every_scene_until_it_is_edited(cpu, cpu_rig):
     host = cpu_rig.play(cpu.preset(limited(), inputs=1), *STATE)
-    cpu.preset({"other": GAIN}, name="other.yaml", inputs=1)
+    cpu.preset({"volume": {**GAIN, "gain_db": -20}}, name="other.yaml", inputs=1)
     for nodes in [limited(gain_db=-5, limits={}), limited(bypass=True), {"volume": GAIN},
                   limited(gain_db=0, limits={"gain_db": [-5, 0]})]:
         cpu.preset(nodes, name="scene.yaml", inputs=1)
@@ -116,6 +116,56 @@ def test_the_limits_of_the_starting_preset_hold_in_every_scene_until_it_is_edite
         for name in ["preset", "scene"]:
             host.osc.command("/host/load", name)
         assert highest_values(host) == highest
+
+
+QUIET = {**GAIN, "gain_db": -20, "limits": {"gain_db": [-80, -20]}}
+HUM = {"plugin": "oscillator"}
+DESK = {"mic": {**QUIET, "from": "in.1"}, "hum": HUM, "bed": QUIET,
+        "music": {**GAIN, "from": "in.2", "limits": {"gain_db": [-80, 0]}},
+        "volume": {**QUIET, "from": ["mic", "bed", "music"]}}
+
+
+def test_a_scene_must_play_through_each_node_whose_limits_hold_the_sound_back(cpu, cpu_rig):
+    def desk(*sources, **nodes):
+        volume = {**QUIET, "from": list(sources or DESK["volume"]["from"])}
+        return {name: keys for name, keys in {**DESK, "volume": volume, **nodes}.items() if keys}
+
+    forbidden = [(desk(volume=None), {"output": ["mic", "bed"]}, "through the gain named volume"),
+                 (desk(volume=None, level={**GAIN, "from": ["mic", "bed"]}), {}, "through the gain named volume"),
+                 (desk(volume={"plugin": "delay", "from": ["mic", "bed"]}), {}, "through the gain named volume"),
+                 (desk("in.1", "bed"), {}, "not play through the gain named mic"),
+                 (desk("mic", "bed", "in"), {}, "round the gain named mic"),
+                 (desk("mic", "bed", "hum"), {}, "round the gain named bed"),
+                 (desk(beep=HUM), {"output": ["volume", "beep"]}, "round the gain named volume")]
+    allowed = [(desk("bed", "mic", "in.2", music=None), {}), (desk(tone={"plugin": "eq", "bands": {"hz": 80}}), {}),
+               ({"beep": HUM, **desk("mic", "bed", "music", "beep")}, {})]
+    for kind, scenes in ("bad", forbidden), ("good", allowed):
+        for i, (nodes, top, *_) in enumerate(scenes):
+            cpu.preset(nodes, name=f"{kind}{i}.yaml", inputs=2, **{"output": list(nodes)[-1], **top})
+    host = cpu_rig.play(cpu.preset(DESK, inputs=2), *STATE)
+    for i in range(len(allowed)):
+        host.osc.command("/host/load", f"good{i}")
+    for i, (*_, saying) in enumerate(forbidden):
+        for address in ["/host/load", "/host/prepare"]:
+            assert saying in host.osc.refused(address, f"bad{i}")
+    cpu.preset(DESK, inputs=2, scenes="any")
+    for name in ["preset", "bad1"]:
+        host.osc.command("/host/load", name)
+    host.quit()
+    host = cpu_rig.play(cpu.preset(DESK, inputs=2), *STATE)
+    assert "without the scene" in host.log and host.osc.get("/volume/gain_db") == [-20]
+
+
+def test_a_scene_keeps_a_limited_control_of_a_plugin_unless_that_may_be_bypassed(cpu, cpu_rig):
+    def highpass(**limits):
+        return {"guard": {"plugin": "filter", "type": "highpass", "limits": {"hz": [1000, 4000], **limits}}}
+
+    cpu.preset({"level": GAIN}, name="scene.yaml", inputs=1)
+    host = cpu_rig.play(cpu.preset(highpass(), inputs=1))
+    assert "not play through the filter named guard" in host.osc.refused("/host/load", "scene")
+    cpu.preset(highpass(bypass=[0, 1]), inputs=1)
+    for name in ["preset", "scene"]:
+        host.osc.command("/host/load", name)
 
 
 def test_ports_that_are_connected_by_hand_stay_so(cpu, cpu_rig):

@@ -383,3 +383,17 @@ def test_parts_of_lists_keep_their_values_through_edits_and_a_restart(cpu, cpu_r
     host.quit()
     host = cpu_rig.play(write([50, 150, 1000], first_cell=3), "--state", "state.json", "--set", "both/matrix/2/1=4")
     assert values(3) == [50, 150, 2000, 3, 8, 4, 1]
+
+
+def test_a_value_that_goes_back_to_the_presets_while_a_scene_is_prepared_stays_there(cpu, cpu_rig):
+    nodes = {"tone": {"plugin": "eq", "bands": [{"hz": 1000}]}, "late": {"plugin": "delay"}}
+    cpu.preset({**nodes, "late": {"plugin": "delay", "max_ms": 10}}, name="scene.yaml", inputs=1)
+    host = cpu_rig.play(cpu.preset(nodes, inputs=1))
+    addresses = ["/tone/bands/1/gain_db", "/late/delay_ms"]
+    for address in addresses:
+        host.osc.send(address, 9.0)
+    host.osc.command("/host/prepare", "scene")
+    for address in addresses:
+        host.osc.send(address, 0.0)
+    host.osc.command("/host/go")
+    assert [host.osc.get(address) for address in addresses] == [[0], [0]]

@@ -1,6 +1,7 @@
 // The keys of `filter`, and the way from them to spectra.
 #include "plugins/audio/filter/filter.h"
 
+#include "dsp/filter_length.h"
 #include "dsp/units.h"
 #include "plugins/audio/filter/design.h"
 #include "plugins/builtin.h"
@@ -11,10 +12,7 @@ enum { TYPE, HZ, LOW_HZ, HIGH_HZ, TAPS, PHASE, MIN_HZ };
 enum { LOWPASS, HIGHPASS, BANDPASS, BANDSTOP };
 enum { LINEAR, MINIMUM };
 // Each change is designed on the control thread, which should not be held for more than a few milliseconds.
-enum { USUAL_TAPS = 1023, MAX_TAPS = 16383, MAX_MINIMUM_PHASE_TAPS = 4095 };
-
-// An edge spreads this far to either side, as a fraction of the rate, in a filter of one tap.
-static const double spread = 3.2;
+enum { MAX_TAPS = 16383, MAX_MINIMUM_PHASE_TAPS = 4095 };
 
 static const char *const types[] = {"lowpass", "highpass", "bandpass", "bandstop", NULL};
 static const char *const phases[] = {"linear", "minimum", NULL};
@@ -29,7 +27,7 @@ static const wj_param params[] = {
               .help = "more make a steeper edge; if left out, 1023 or as many as the edges need"},
     [PHASE] = {"phase", WJ_CHOICE, .choices = phases,
                .help = "linear delays all by half the taps; minimum has no latency"},
-    // The host fills this in from the node's limits: see preset/nodes.c.
+    // The host fills this in from the node's limits, and as it grows: see preset/nodes.c and engine/growth.c.
     [MIN_HZ] = {"min_hz", WJ_NUMBER, WJ_OPTIONAL, "Hz", 1, 96000,
                 .help = "without taps, it has enough from the start for a live edge this low"},
     {0},
@@ -65,20 +63,15 @@ static wj_filter_edges edges_of(const wj_node *node, const wj_value *values)
     return (wj_filter_edges){fmin(a, b), fmax(a, b)};
 }
 
-// With fewer taps, an edge would spread past 0 Hz or into the other, and a band would not be whole. An empty
-// band is exact at any length.
 static double taps_needed(wj_filter_edges edges)
 {
-    if (edges.low == edges.high)
-        return 0;
-    const double half_width = edges.high < 0.5 ? (edges.high - edges.low) / 2 : INFINITY;
-    return ceil(spread / (edges.low > 0 ? fmin(edges.low, half_width) : edges.high) - 1e-6);
+    return wj_taps_for_band(edges.low, edges.high);
 }
 
 // The nearest edges that so many taps can make.
 static wj_filter_edges hold(wj_filter_edges edges, size_t taps)
 {
-    const double least = spread / (double)taps;
+    const double least = WJ_EDGE_SPREAD / (double)taps;
     if (edges.low == 0)
         return (wj_filter_edges){0, least};
     const double low = fmax(fmin(edges.low, (edges.low + edges.high) / 2 - least), least);
@@ -100,7 +93,7 @@ static wj_status choose_taps(wj_node *node, const wj_value *values, uint32_t *ta
                          "'eq', or give 'taps' to accept a band that is not whole",
                          needed, most);
     const filter_setup *outgrown = node->outdated_setup;
-    double wanted = fmax(needed, outgrown ? outgrown->wanted_taps : USUAL_TAPS);
+    double wanted = fmax(needed, outgrown ? outgrown->wanted_taps : WJ_USUAL_FILTER_TAPS);
     if (values[MIN_HZ].given)
         wanted = fmax(wanted, taps_needed((wj_filter_edges){0, wj_number(&values[MIN_HZ]) / node->rate_hz}));
     *taps = (uint32_t)fmin(wanted, most) | 1;
