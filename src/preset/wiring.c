@@ -295,9 +295,12 @@ void wj_preset_warn_of_unused(const wj_preset *preset, bool shows_frames)
         if (spec->midi.from != WJ_INPUT_NODE)
             taken[spec->midi.from] = true;
     }
-    for (size_t i = 0; i < preset->node_count; i++)
-        if (!taken[i] && preset->nodes[i].plugin->output != WJ_PORT_NONE &&
-            !(shows_frames && preset->nodes[i].plugin->output == WJ_PORT_FRAMES) &&
-            !(preset->nodes[i].plugin->flags & WJ_OBSERVES))
-            wj_log("warning: %s: nothing uses %s", preset->nodes[i].origin, preset->nodes[i].name);
+    for (size_t i = 0; i < preset->node_count; i++) {
+        const wj_node_spec *spec = &preset->nodes[i];
+        const bool gives_frames = spec->plugin->output == WJ_PORT_FRAMES;
+        if (!taken[i] && spec->plugin->output != WJ_PORT_NONE && !(shows_frames && gives_frames) &&
+            !(spec->plugin->flags & WJ_OBSERVES))
+            wj_log("warning: %s: nothing uses %s%s", spec->origin, spec->name,
+                   gives_frames ? "; only the page of 'run --http' would show its frames" : "");
+    }
 }
