@@ -133,7 +133,7 @@ def test_a_copy_keeps_the_rate_but_an_edit_or_file_rate_hz_does_not(cpu, cpu_rig
 def test_the_digests_in_state_files_stay_valid(cpu, cpu_rig, frames, digest):
     """They are libxxhash's XXH3_64bits of the samples as float32."""
     save(cpu, "h.npy", np.arange(frames, dtype=float))
-    cpu_rig.play(preset(cpu, "h.npy"), *STATE).quit()
+    cpu_rig.play(preset(cpu, "h.npy", gain_db=-80), *STATE).quit()
     assert json.loads((cpu.folder / "state.json").read_text())["rates"] == {digest: 48000}
 
 
