@@ -74,6 +74,19 @@ static void warn_of_overshoot(const wj_message *message, const wj_surface_contro
     }
 }
 
+// A /norm fader spans its whole key, but raises a gain no further than a mapped one would.
+static wj_status check_reach(wj_call *call, const char *address, const wj_fader *fader)
+{
+    const wj_message *message = call->message;
+    if (!message->numbers || message->count == 0)
+        return WJ_OK;
+    wj_mapping mapping = {address, .travel = fader->travel};
+    WJ_TRY(wj_mapping_resolve(call->osc->graph->preset, &mapping, address, &call->error));
+    for (size_t i = 0; i < message->count; i++)
+        WJ_TRY(wj_mapping_check_reach(&mapping, wj_fader_to_value(fader, message->numbers[i]), &call->error));
+    return WJ_OK;
+}
+
 static wj_status call_norm(wj_call *call, const char *address)
 {
     wj_target target;
@@ -87,6 +100,7 @@ static wj_status call_norm(wj_call *call, const char *address)
     if (!wj_norm_fader(&target, &fader))
         return wj_fail(&call->error, WJ_BAD_INPUT, "%s has no range, and so no form from 0 to 1",
                        target.param->name);
+    WJ_TRY(check_reach(call, address, &fader));
     return wj_call_node(call, address, &fader);
 }
 

@@ -1,6 +1,7 @@
 #include "preset/mapping.h"
 
 #include "base/message.h"
+#include "preset/params.h"
 #include "preset/reader.h"
 
 #include <float.h>
@@ -68,7 +69,7 @@ static bool is_named_with(const wj_param *param, const char *const *words)
     return false;
 }
 
-// Many LV2 plugins state no unit for a gain, or only in its name.
+// Many LV2 plugins and Faust programs state no unit for a gain, or only in its name.
 static bool is_named_as_gain(const wj_param *param)
 {
     static const char *const words[] = {"gain", "level", "volume", "output", "trim", "makeup", "(dB)", NULL};
@@ -78,16 +79,17 @@ static bool is_named_as_gain(const wj_param *param)
 
 // Others give it any name. So whatever reaches from unity to above it could be one, as a factor or in dB,
 // unless it is a count or a choice.
-static bool is_unknown_lv2_number(const wj_preset *preset, const wj_target *target)
+static bool is_unknown_control(const wj_preset *preset, const wj_target *target)
 {
     static const char *const other_units[] = {"Hz", "(ms)", "(s)", NULL};
     const wj_param *param = target->param;
     const double unity = is_in_percent(param) ? 100 : 1;
     const bool is_count = param->type == WJ_INTEGER && param->min >= -1;
-    return strcmp(preset->nodes[target->node].params->name, "uri") == 0 && param->type <= WJ_INTEGER &&
-           (has_no_unit(param) || is_in_percent(param)) && !is_count && param->min <= unity &&
-           param->max > unity && !(param->flags & (WJ_READOUT | WJ_TRIGGER | WJ_ENUMERATED)) &&
-           !is_named_with(param, other_units);
+    const wj_node_spec *spec = &preset->nodes[target->node];
+    const bool is_control = strcmp(spec->params->name, "uri") == 0 || wj_spec_is_built_in(spec, "faust");
+    return is_control && param->type <= WJ_INTEGER && (has_no_unit(param) || is_in_percent(param)) &&
+           !is_count && param->min <= unity && param->max > unity &&
+           !(param->flags & (WJ_READOUT | WJ_TRIGGER | WJ_ENUMERATED)) && !is_named_with(param, other_units);
 }
 
 static bool is_in_db(const wj_param *param)
@@ -148,7 +150,7 @@ static void lay_fader(const wj_preset *preset, wj_mapping *mapping)
     mapping->is_in_db = is_in_db(target->param);
     const bool is_unbounded =
         mapping->has_fader && target->value && !mapping->has_range && !(target->param->flags & WJ_HAS_LIMITS);
-    mapping->may_be_gain = is_unbounded && !mapping->is_gain && is_unknown_lv2_number(preset, target);
+    mapping->may_be_gain = is_unbounded && !mapping->is_gain && is_unknown_control(preset, target);
     if (is_unbounded && mapping->is_gain) {
         range = safe_range(preset, mapping);
         mapping->is_stuck = range.min == range.max;
@@ -225,6 +227,20 @@ wj_status wj_mapping_resolve(const wj_preset *preset, wj_mapping *mapping, const
     WJ_TRY(resolve(preset, mapping, error));
     WJ_TRY(check_shape(mapping, control, error));
     return read_button(mapping, error);
+}
+
+wj_status wj_mapping_check_reach(const wj_mapping *mapping, double value, wj_error *error)
+{
+    const wj_param *param = mapping->target.param;
+    const double top = mapping->fader.range.max, rounding = 1e-3;
+    const double excess = mapping->is_in_db ? value - top : fabs(value) - fabs(top);
+    if (mapping->may_be_gain)
+        return wj_mapping_check_travel(mapping, error);
+    if (!mapping->is_gain || param->flags & WJ_HAS_LIMITS || !(excess > rounding))
+        return WJ_OK;
+    return wj_fail(error, WJ_BAD_INPUT,
+                   "that would take %s to %g, and a fader goes past %g only if its node has 'limits'",
+                   param->name, value, top);
 }
 
 wj_status wj_mapping_check_travel(const wj_mapping *mapping, wj_error *error)

@@ -35,6 +35,9 @@ wj_status wj_mapping_resolve(const wj_preset *preset, wj_mapping *mapping, const
                              wj_error *error);
 // Fails if it `is_stuck`, or `may_be_gain`.
 wj_status wj_mapping_check_travel(const wj_mapping *mapping, wj_error *error);
+// Of a mapping without a `range`: fails if `value` is louder than its fader's safe top, or if it
+// `may_be_gain`.
+wj_status wj_mapping_check_reach(const wj_mapping *mapping, double value, wj_error *error);
 
 // Whether it sets a key that is not live, and so builds its node anew.
 static inline bool wj_mapping_sets_fixed_key(const wj_mapping *mapping)

@@ -210,7 +210,7 @@ BAD_ROWS = [
     ("-1,/level/mute,1", "before the start"), ("0:9,/level/mute,1", "'0:9'"), ("9 mm,/level/mute,1", "seconds"),
     ("0:00:09:12,/level/mute,1", "'0:00:09:12'"), ("0:60,/level/mute,1", "'0:60'"), ("level/reset", "the time"),
     ("9,/level/gain_db,3 dB inverted", "give it in dB"), ("9,/levl/gain_db,3 dB", "level"),
-    ("9,/level/gain_db,3 Hz", "give it in dB"), ("9,/norm/level/gain_db,1 dB", "a bare number"),
+    ("9,/level/gain_db,3 Hz", "give it in dB"), ("9,/norm/level/gain_db,0.5 dB", "a bare number"),
 ]
 
 

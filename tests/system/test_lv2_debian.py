@@ -119,7 +119,7 @@ def test_a_logarithmic_control_has_that_curve_on_every_fader(cpu, cpu_rig):
     whole = {"to": "p/controls/g_in", "range": [0, 1000]}
     mapped = {"/fitting": whole, "/linear": {**whole, "curve": "linear"}}
     host = cpu_rig.play(cpu.preset({"p": node}, inputs=1, osc={"map": mapped}), "--http", "0")
-    for address, position, control, value in [("/norm/p/controls/g_in", 1 / 3, "g_in", 1000 * 9 / 999),
+    for address, position, control, value in [("/norm/p/controls/g_in", 1 / 15, "g_in", 1000 * (10 ** 0.2 - 1) / 999),
                                               ("/fitting", 2 / 3, "g_in", 1000 * 99 / 999),
                                               ("/linear", 0.5, "g_in", 500), ("/norm/p/controls/g_in", 0.0, "g_in", 0),
                                               ("/norm/p/controls/al", 0.5, "al", 0.1 ** 0.5)]:

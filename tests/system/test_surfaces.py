@@ -32,6 +32,15 @@ def host(cpu, cpu_rig):
     return cpu_rig.play(cpu.preset(NODES, inputs=2, osc={"map": MAP}))
 
 
+def test_norm_raises_a_gain_without_limits_no_higher_than_unity(host):
+    host.osc.send("/norm/trim/gain_db", 144 / 204, 0.5)
+    for address, *positions in [("/norm/trim/gain_db", 1.0), ("/norm/trim/gain_db", 0.1, 0.72),
+                                ("/norm/{trim}/gain_db/2", 1.0), ("/norm/both/matrix/1/2", 0.0)]:
+        assert "only if its node has 'limits'" in host.osc.refused(address, *positions)
+    assert host.osc.get("/trim/gain_db") == pytest.approx([0, -42], abs=1e-4)
+    assert host.osc.get("/both/matrix/1") == [1, 0]
+
+
 def test_norm_and_mapped_faders_follow_their_curves(host):
     for address, position, plain, value in [
             ("/norm/level/gain_db", 0.7, "/level/gain_db", -24), ("/norm/level/gain_db", 1, "/level/gain_db", 0),
