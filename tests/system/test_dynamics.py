@@ -155,7 +155,8 @@ def test_loudness_does_not_overshoot_however_the_volume_jumps(wj, follows, boost
                                             "high_db": boost_db, "attenuate_mid": attenuate_mid}}
     address = "/host/volume_db" if follows == "host" else "/v/gain_db"
     # Each volley of jumps starts from rest, and is a quarter of a second after the last.
-    volleys = [[-40], [-20], [-40], [0], [-60], [-30], [-20], [-40, -20], [-40, -39], [-20, -40, -20, -40], [-25, -35, -21]]
+    volleys = [[-40], [-20], [-40], [0], [-60], [-30], [-20], [-40, -20], [-40, -39],
+               [-20, -40, -20, -40], [-25, -35, -21]]
     volleys = [(volley, gap_s) for gap_s in (0.006, 0.016, 0.032) for volley in volleys]
     events = [(0.25 * (i + 1) + gap_s * j, address, level)
               for i, (volley, gap_s) in enumerate(volleys) for j, level in enumerate(volley)]
@@ -177,8 +178,8 @@ def test_loudness_does_not_overshoot_however_the_volume_jumps(wj, follows, boost
 
 
 def test_loudness_is_retuned_without_a_click(wj):
-    jumps = [("low_hz", 500), ("low_hz", 20), ("high_hz", 1000), ("high_hz", 16000), ("attenuate_mid", 1), ("low_db", 0),
-             ("low_db", 20), ("attenuate_mid", 0), ("low_hz", 500)]
+    jumps = [("low_hz", 500), ("low_hz", 20), ("high_hz", 1000), ("high_hz", 16000), ("attenuate_mid", 1),
+             ("low_db", 0), ("low_db", 20), ("attenuate_mid", 0), ("low_hz", 500)]
     events = [(0.1023 + 0.0613 * i, f"/l/{key}", value) for i, (key, value) in enumerate(jumps)]
     x = np.tile(tone(), 100)
     out = play(wj, {"l": {"plugin": "loudness", "reference_db": 20, "low_db": 20}}, events, x)

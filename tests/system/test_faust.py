@@ -43,9 +43,9 @@ def test_each_channel_gets_an_instance_with_its_own_control(wj):
 
 
 def test_a_fader_on_what_may_be_a_gain_needs_a_range(cpu):
-    cpu.refuses("check", cpu.preset({"d": DRIVE}, inputs=1, midi={"map": [{"cc": 7, "to": "d/controls/drive"}]}),
-                saying="may be a gain")
-    cpu.run("check", cpu.preset({"d": DRIVE}, inputs=1, midi={"map": [{"cc": 7, "to": "d/controls/drive", "range": [1, 4]}]}))
+    fader = {"cc": 7, "to": "d/controls/drive"}
+    cpu.refuses("check", cpu.preset({"d": DRIVE}, inputs=1, midi={"map": [fader]}), saying="may be a gain")
+    cpu.run("check", cpu.preset({"d": DRIVE}, inputs=1, midi={"map": [{**fader, "range": [1, 4]}]}))
 
 
 @pytest.mark.parametrize("channels, keys", [(1, {"isolate": False}), (6, {}), (2, {"backend": "cpu"})])
