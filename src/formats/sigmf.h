@@ -10,12 +10,6 @@
 #define WJ_SIGMF_DATA ".sigmf-data"
 #define WJ_SIGMF_SYNC ".sigmf-sync"
 
-// Of frames that were cut by a sync, NAME.sigmf-sync has one of these for each place in the dataset. The
-// metadata is saved whole each time, so it could not grow with every frame.
-typedef struct wj_sigmf_sync {
-    double time_s, ramp_s, period_s, edge;
-} wj_sigmf_sync;
-
 // SigMF's names for types of samples. It ends with NULL.
 extern const char *const wj_sigmf_types[];
 // Takes one of those names.

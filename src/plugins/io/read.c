@@ -1,5 +1,5 @@
 #include "plugins/builtin.h"
-#include "plugins/io/stack.h"
+#include "plugins/io/array_sync.h"
 #include "plugins/io/stream/raw_file.h"
 #include "plugins/io/stream/reception.h"
 #include "plugins/io/stream/sample_keys.h"
@@ -19,6 +19,7 @@ static const wj_param params[] = {
 typedef struct reader {
     wj_intake intake;
     wj_stack stack;
+    wj_array_sync sync;
     wj_numbering numbering;
     char darks[PATH_MAX], flats[PATH_MAX], angles[PATH_MAX];
 } reader;
@@ -66,22 +67,32 @@ static wj_status fill(wj_node *node, wj_error *error)
         if (count == 0)
             break;
         WJ_TRY(read_frames(node, next, count, room, threads, error));
-        wj_intake_commit(&self->intake, count,
-                         (wj_stamp){(int64_t)next, (double)next * node->out_shape->interval_s});
+        if (self->sync.is_open)
+            WJ_TRY(wj_array_sync_commit(&self->sync, node, room, next, count, error));
+        else
+            wj_intake_commit(&self->intake, count,
+                             (wj_stamp){(int64_t)next, (double)next * node->out_shape->interval_s});
     }
     return WJ_OK;
 }
 
+static wj_status annotate(wj_node *node, wj_stamp *stamp, wj_details *details)
+{
+    return wj_array_sync_annotate(&((const reader *)node->setup)->sync, node, stamp, details);
+}
+
 static void close_stack(wj_node *node)
 {
-    wj_stack_close(&((reader *)node->setup)->stack);
+    reader *self = node->setup;
+    wj_stack_close(&self->stack);
+    wj_array_sync_close(&self->sync);
 }
 
 static wj_status configure_array(wj_node *node, const wj_value *file, const wj_value *keys)
 {
     reader *self = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
-    self->intake = (wj_intake){fill, .close = close_stack};
+    self->intake = (wj_intake){fill, .annotate = annotate, .close = close_stack};
     WJ_TRY(wj_blame(node, file, wj_stack_open(&self->stack, node, file->text)));
     WJ_TRY(wj_blame(node, file, wj_stack_sort(&self->stack, &self->numbering, node->error)));
     if (self->stack.rank < 2)
@@ -91,6 +102,7 @@ static wj_status configure_array(wj_node *node, const wj_value *file, const wj_v
     const wj_scalar part = self->stack.array.open ? self->stack.array.part : (wj_scalar){'f', sizeof(float)};
     self->intake.samples = (wj_samples){part, self->stack.is_complex};
     wj_set_plain_axes(shape, self->stack.rank - 1, self->stack.dims + 1);
+    WJ_TRY(wj_blame(node, file, wj_array_sync_open(&self->sync, node, &self->stack, file->text)));
     WJ_TRY(wj_read_order_and_times(node, keys, &self->intake.samples));
     shape->scan = describe_scan(self);
     shape->max_batch = wj_intake_batch(node, self->stack.dims[0]);

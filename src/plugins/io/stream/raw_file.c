@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 #include "base/pool.h"
+#include "formats/sync_file.h"
 #include "plugins/io/stream/reception.h"
 #include "plugins/io/stream/sample_keys.h"
 
@@ -9,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { CHUNK_BYTES = 1 << 20, MOST_SYNC_S = 1000000000 };
+enum { CHUNK_BYTES = 1 << 20 };
 
 // Bytes that lie in a row both in the file and in the stream that was recorded.
 typedef struct run {
@@ -248,12 +249,6 @@ static wj_status list_runs(wj_node *node)
     return WJ_OK;
 }
 
-// 0 stands for one that was not measured.
-static bool is_span(double seconds)
-{
-    return seconds == 0 || (seconds >= 1.0 / MOST_SYNC_S && seconds <= MOST_SYNC_S);
-}
-
 // Frames are emitted in the order of the runs.
 static wj_status read_sync(wj_node *node, wj_stamp *stamp, wj_details *details)
 {
@@ -270,14 +265,11 @@ static wj_status read_sync(wj_node *node, wj_stamp *stamp, wj_details *details)
     self->sync_after = offset + self->frame_bytes;
 
     const uint64_t place = (at->file_offset + offset - at->stream_offset) / self->frame_bytes;
-    wj_sigmf_sync sync;
-    WJ_TRY(
-        wj_input_read(self->sync_fd, self->sync_path, &sync, sizeof sync, place * sizeof sync, node->error));
-    if (!(fabs(sync.time_s) <= MOST_SYNC_S && is_span(sync.ramp_s) && is_span(sync.period_s)))
-        return wj_fail(node->error, WJ_BAD_INPUT, "%s is not as warpjack writes it", self->sync_path);
-    *details = (wj_details){.ramp_s = sync.ramp_s, .period_s = sync.period_s, .edge = sync.edge < 0 ? -1 : 1};
+    double time_s = 0;
+    WJ_TRY(wj_sync_read(self->sync_fd, self->sync_path, place * sizeof(wj_sync_record), &time_s, details,
+                        node->error));
     if (node->out_shape->interval_s == 0)
-        stamp->time_s = sync.time_s;
+        stamp->time_s = time_s;
     return WJ_OK;
 }
 

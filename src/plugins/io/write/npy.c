@@ -8,7 +8,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     wj_writer *self = node->setup;
     if (wj_stamps_are_in(node->in_shape))
         self->own = wj_allocate(node, WJ_MEMORY_HOST, wj_shape_elements(node->in_shape), sizeof(double));
-    self->streams = node->offline && !node->in_shape->columns &&
+    self->streams = node->offline && !node->in_shape->columns && !self->keeps_sync &&
                     wj_shape_bytes(node->in_shape) > 2 * (size_t)WJ_WRITE_PIECE_BYTES;
     return node->error->status;
 }
@@ -67,5 +67,9 @@ static wj_status finish(wj_node *node)
                                shape->rank + counts_frames, dims, node->error);
 }
 
-const wj_write_format wj_write_npy = {
-    .extension = ".npy", .has_axes_file = true, .configure = configure, .put = put, .finish = finish};
+const wj_write_format wj_write_npy = {.extension = ".npy",
+                                      .has_axes_file = true,
+                                      .most_synced_axes = WJ_MAX_AXES,
+                                      .configure = configure,
+                                      .put = put,
+                                      .finish = finish};

@@ -52,20 +52,25 @@ static wj_status open_file(wj_node *node)
     return wj_output_open(&self->file, self->path, node->error);
 }
 
+// The sync goes first, here and with each frame, so that a kill leaves no frame without it.
 static wj_status reveal(wj_node *node)
 {
     wj_writer *self = node->setup;
-    if (self->has_name || !self->needs_new_name) {
-        WJ_TRY(wj_output_reveal(&self->file, node->error));
-        self->has_name = true;
-        return WJ_OK;
+    if (self->has_name) {
+        WJ_TRY(wj_sync_reveal(node));
+        return wj_output_reveal(&self->file, node->error);
     }
-    WJ_TRY(choose_name(node)); // again, since a file may have come meanwhile
-    WJ_TRY(wj_output_reveal_as_new(&self->file, self->path, node->error));
+    if (self->needs_new_name)
+        WJ_TRY(choose_name(node)); // again, since a file may have come meanwhile
+    WJ_TRY(wj_sync_reveal(node));
+    WJ_TRY(self->needs_new_name ? wj_output_reveal_as_new(&self->file, self->path, node->error)
+                                : wj_output_reveal(&self->file, node->error));
     self->has_name = true;
-    if (strcmp(self->path, self->name) != 0)
+    if (self->needs_new_name && strcmp(self->path, self->name) != 0)
         wj_log("writing to %s", self->path);
-    return self->is_recording ? wj_name_note_recording(self->file.path, node->error) : WJ_OK;
+    if (self->needs_new_name && self->is_recording)
+        WJ_TRY(wj_name_note_recording(self->file.path, node->error));
+    return wj_sync_remove_stale(node);
 }
 
 wj_status wj_saving_put(wj_node *node, const wj_write_frame *frame, size_t place)
@@ -75,6 +80,8 @@ wj_status wj_saving_put(wj_node *node, const wj_write_frame *frame, size_t place
         self->rows = 0;
     if (!self->format->grows_in_memory)
         WJ_TRY(open_file(node));
+    if (self->keeps_sync)
+        WJ_TRY(wj_sync_put(node, frame, place));
     const uint64_t bytes = self->file.bytes;
     if (self->format->put(node, frame, place) != WJ_OK) {
         // Best effort: a pipe cannot be cut, and a header never counts the part that was written.
@@ -106,16 +113,8 @@ void wj_saving_warn(wj_node *node, bool *is_failing, wj_status status)
 
 static wj_status save_frames(wj_node *node)
 {
-    wj_writer *self = node->setup;
     WJ_TRY(wj_saving_finish(node));
-    WJ_TRY(reveal(node));
-    if (!self->sync_file.open)
-        return WJ_OK;
-    char path[PATH_MAX];
-    wj_sigmf_name(self->path, WJ_SIGMF_SYNC, path);
-    return self->needs_new_name && !self->sync_file.revealed
-               ? wj_output_reveal_as_new(&self->sync_file, path, node->error)
-               : wj_output_reveal(&self->sync_file, node->error);
+    return reveal(node);
 }
 
 static wj_status save_axes(wj_node *node)

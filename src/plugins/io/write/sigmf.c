@@ -23,10 +23,6 @@ static wj_status configure(wj_node *node, const wj_value *values)
                          "SigMF holds samples; write these frames to a .npy or .csv");
     if (!self->keeps_all)
         return wj_refuse(node, &values[WJ_WRITE_KEEP], "a SigMF recording keeps all frames");
-    char sync_path[PATH_MAX];
-    wj_sigmf_name(self->name, WJ_SIGMF_SYNC, sync_path);
-    if (shape->has_sync)
-        WJ_TRY(wj_blame(node, &values[WJ_WRITE_FILE], node->host->declare_output(node, sync_path)));
     self->own = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof(capture_list));
     return node->error->status;
 }
@@ -45,27 +41,12 @@ static wj_status make_room(wj_node *node, size_t more)
     return WJ_OK;
 }
 
-static wj_status put_sync(wj_node *node, const wj_write_frame *frame, size_t place)
-{
-    wj_writer *self = node->setup;
-    if (!self->sync_file.open) {
-        char path[PATH_MAX];
-        wj_sigmf_name(self->path, WJ_SIGMF_SYNC, path);
-        WJ_TRY(wj_output_open(&self->sync_file, path, node->error));
-    }
-    const wj_sigmf_sync sync = {frame->stamp.time_s, frame->details.ramp_s, frame->details.period_s,
-                                frame->details.edge};
-    return wj_output_write_at(&self->sync_file, &sync, sizeof sync, place * sizeof sync, node->error);
-}
-
 static wj_status put(wj_node *node, const wj_write_frame *frame, size_t place)
 {
     wj_writer *self = node->setup;
     capture_list *list = self->own;
     const size_t samples = wj_shape_elements(node->in_shape), bytes = wj_shape_bytes(node->in_shape);
     WJ_TRY(make_room(node, 2));
-    if (node->in_shape->has_sync) // first, so that a kill leaves no frame without it
-        WJ_TRY(put_sync(node, frame, place));
     WJ_TRY(wj_output_write_at(&self->file, frame->data, bytes, place * bytes, node->error));
     if (place > 0 && frame->stamp.index == self->newest.index + 1)
         return WJ_OK;
@@ -92,6 +73,7 @@ static char *describe(const wj_node *node)
 
 const wj_write_format wj_write_sigmf = {.extension = WJ_SIGMF_DATA,
                                         .has_axes_file = true,
+                                        .most_synced_axes = WJ_MAX_AXES,
                                         .configure = configure,
                                         .put = put,
                                         .describe = describe};

@@ -142,6 +142,6 @@ static wj_status finish(wj_node *node)
 }
 
 const wj_write_format wj_write_tif = {
-    .extension = ".tif", .configure = configure, .put = put, .finish = finish};
+    .extension = ".tif", .most_synced_axes = 2, .configure = configure, .put = put, .finish = finish};
 const wj_write_format wj_write_tiff = {
-    .extension = ".tiff", .configure = configure, .put = put, .finish = finish};
+    .extension = ".tiff", .most_synced_axes = 2, .configure = configure, .put = put, .finish = finish};

@@ -78,6 +78,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
         wj_axes_name(self->name, axes_path);
         WJ_TRY(wj_blame(node, file, node->host->declare_output(node, axes_path)));
     }
+    WJ_TRY(wj_blame(node, file, wj_sync_configure(node)));
     if (self->format->configure)
         WJ_TRY(self->format->configure(node, values));
     self->is_recording = !node->offline && records(node, values);
@@ -271,10 +272,12 @@ static wj_status publish(wj_node *node)
     if (!node->offline)
         return report_losses(node);
     self->count = 0;
-    if (self->file.open)
-        WJ_TRY(wj_output_finish(&self->file, WJ_OK, node->error));
     if (self->sync_file.open)
         WJ_TRY(wj_output_finish(&self->sync_file, WJ_OK, node->error));
+    if (self->file.open) {
+        WJ_TRY(wj_output_finish(&self->file, WJ_OK, node->error));
+        WJ_TRY(wj_sync_remove_stale(node));
+    }
     return self->axes_file.open ? wj_axes_publish(node) : WJ_OK;
 }
 

@@ -32,7 +32,8 @@ typedef struct wj_write_format {
     const char *extension;
     bool grows_in_memory; // and `finish` writes all of it; otherwise `put` writes, and `finish` is quick
     bool has_axes_file;
-    bool logs_tables; // of a table, it keeps all frames unless `keep` says otherwise
+    bool logs_tables;          // of a table, it keeps all frames unless `keep` says otherwise
+    uint32_t most_synced_axes; // frames of up to so many come back from `read`, so their sync is saved too
     // Optional. Refuses frames that the format cannot hold.
     wj_status (*configure)(wj_node *node, const wj_value *values);
     // Adds a frame. Place 0 starts a file, and later places skip the frames that were dropped. What was there
@@ -54,7 +55,7 @@ typedef struct wj_writer {
     char name[PATH_MAX];           // of the file, as the preset has it
     char path[PATH_MAX];           // the same, or with a number
     unsigned number, last_deleted; // the one in `path`; that of a file which was deleted as it grew, or 0
-    bool keeps_all;
+    bool keeps_all, keeps_sync;
     bool streams;       // its frames are so large that each goes to the file as it comes, in pieces
     bool may_replace;   // it is a view, and the preset itself says so
     bool is_recording;  // it keeps all, live, and is no mere view of the newest frames
@@ -63,7 +64,7 @@ typedef struct wj_writer {
     const char *title; // of a figure, or NULL
 
     wj_output file, axes_file;
-    wj_output sync_file;           // of SigMF; it gets its name with `file`
+    wj_output sync_file;           // it gets its name just before `file`
     bool needs_new_name, has_name; // live: `path` must not exist yet; `path` is this node's
     bool axes_step_aside, has_warned_of_axes;
     bool has_unsaved_frames, has_unsaved_axes;
@@ -112,6 +113,14 @@ wj_picture wj_png_picture(wj_node *node, size_t *frames_per_row);
 bool wj_stamps_are_in(const wj_shape *shape);
 // Whether a cell of a table, counted through its rows, holds one of those. If so, it gives the exact value.
 bool wj_stamps_find(const wj_shape *shape, const wj_write_frame *frame, size_t cell, double *exact);
+
+// [configure] Sets `keeps_sync`.
+wj_status wj_sync_configure(wj_node *node);
+wj_status wj_sync_put(wj_node *node, const wj_write_frame *frame, size_t place);
+// Puts `sync_file` on the disk, under the name that goes with `path`.
+wj_status wj_sync_reveal(wj_node *node);
+// Removes that of an array which frames without a sync have replaced.
+wj_status wj_sync_remove_stale(wj_node *node);
 
 // The usual name for an array's axes.
 void wj_axes_name(const char *array, char path[PATH_MAX + 8]);
