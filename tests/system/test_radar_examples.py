@@ -44,6 +44,7 @@ def test_the_runners_speed_from_each_triangle(wj):
     rows = np.genfromtxt(wj.folder / "out.csv", delimiter=",", names=True)
     for at_s, range_m, speed in fmcw.RUNNER:
         near = rows[(np.abs(rows["time_s"] - at_s) < 1) & (rows["range_m"] > 10)]
+        assert len(near) > 10 and np.all(near["speed_mps"] * speed > 0)
         assert np.median(near["speed_mps"]) == pytest.approx(speed, abs=0.75)
         # The answers are those of the rising ramp alone, on which Doppler adds 0.58 m for each m/s.
         assert np.median(near["range_m"] + 0.58 * near["speed_mps"]) == pytest.approx(range_m, abs=1.5)

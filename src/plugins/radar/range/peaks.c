@@ -5,7 +5,7 @@
 
 enum { FEWEST_NOISE_CELLS = 16 }; // a shorter profile may be all echoes
 
-static const double least_snr_db = 11, sidelobe_margin_db = 6;
+static const double least_snr_db = 11, sidelobe_margin_db = 6, shoulder_margin_db = 3;
 // In cells: the least error of a peak, and what an equally strong one adds from less than `crowded` away.
 static const double least_error = 0.03, crowded_error = 0.3, crowded = 3;
 
@@ -43,6 +43,23 @@ static double sidelobe(wj_window window, double cells)
                              [WJ_WINDOW_HAMMING] = 0.15,
                              [WJ_WINDOW_BLACKMAN] = 0.43 / (x * x)};
     return shares[window] / (M_PI * x);
+}
+
+// An echo that has merged with a stronger one is only a shoulder, and no peak, but it still has sidelobes.
+static bool is_beside_shoulder(const wj_complex *profile, const wj_axis *axis, size_t bin, double cell_m,
+                               wj_window window)
+{
+    enum { NEAREST = 2, FARTHEST = 5, STEPS_PER_CELL = 4 };
+    const double most = power_of(profile[bin]) / pow(10, shoulder_margin_db / 10);
+    for (int step = NEAREST * STEPS_PER_CELL; step <= FARTHEST * STEPS_PER_CELL; step++) {
+        const size_t away = (size_t)ceil(step * cell_m / STEPS_PER_CELL / axis->step);
+        const double share = sidelobe(window, (double)away * axis->step / cell_m);
+        const double beside = fmax(away <= bin ? power_of(profile[bin - away]) : 0,
+                                   away < axis->count - bin ? power_of(profile[bin + away]) : 0);
+        if (beside * share * share > most)
+            return true;
+    }
+    return false;
 }
 
 static void keep_peak(wj_ramp_peaks *self, wj_peak found)
@@ -90,7 +107,8 @@ void wj_peaks_find(wj_ramp_peaks *ramp, const wj_complex *profile, const wj_axis
     for (size_t i = 1; i + 1 < axis->count; i++) {
         const double before = power_of(profile[i - 1]), here = power_of(profile[i]),
                      after = power_of(profile[i + 1]);
-        if (!(here > least && here > before && here >= after && isfinite(here)))
+        if (!(here > least && here > before && here >= after && isfinite(here)) ||
+            is_beside_shoulder(profile, axis, i, ramp->cell_m, window))
             continue;
         const double left = 10 * log10(before / here), right = 10 * log10(after / here);
         const double shift = (left - right) / (2 * (left + right));
@@ -159,8 +177,8 @@ wj_drift wj_trails_drift(const wj_trails *self, uint64_t triangle, int peak)
         expected += seen->error_m * seen->error_m;
     }
     if (n < 2)
-        return (wj_drift){0, INFINITY, at == self->count};
+        return (wj_drift){0, INFINITY, 1, at == self->count};
     const double span = tt - t * t / n, slope = (tr - t * r / n) / span;
     const double scatter = (rr - r * r / n - slope * slope * span) / fmax(n - 2, 1);
-    return (wj_drift){slope, sqrt(fmax(scatter, expected / n) / span), at == self->count};
+    return (wj_drift){slope, sqrt(fmax(scatter, expected / n) / span), (int)n, at == self->count};
 }

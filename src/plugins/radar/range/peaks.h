@@ -34,6 +34,7 @@ typedef struct wj_trails {
 // A peak's speed along its trail. It is coarse, but needs no pairing.
 typedef struct wj_drift {
     double speed_mps, error_mps; // the error is infinite for a peak that was seen only once
+    int seen;                    // in so many triangles
     bool goes_on;                // into the newest triangle
 } wj_drift;
 

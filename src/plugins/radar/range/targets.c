@@ -1,24 +1,19 @@
 // Range and speed from a triangle. On a ramp, a target at d that recedes at v appears at d + v f / slope, so
 // its peaks on the way up and on the way down lie on either side of it.
 //
-// One triangle cannot tell which peaks of like strength belong together. But each pairing implies a speed,
-// and only the true one agrees with how its peaks drift from triangle to triangle. So a triangle waits until
-// the drifts leave one reading of each peak, and what stays in doubt is left out.
+// A triangle waits until later ones have settled which of its peaks belong together, and what stays in doubt
+// is left out.
 //
 // A profile is a few kilobytes and the pairing is serial, so this runs on the host for both halves.
 #include "plugins/radar/negative_range.h"
 #include "plugins/radar/range/keys.h"
-#include "plugins/radar/range/peaks.h"
+#include "plugins/radar/range/pairs.h"
 
 #include <string.h>
 
 enum { RANGE_M, SPEED_MPS, LEVEL_DB, FRAME, TIME_S, COLUMNS };
-enum { UP, DOWN };
 enum { MAX_REPEATS = 3 };
-
-// A speed agrees with a drift within so many of its errors, plus the speed that parts the peaks by so many
-// cells.
-static const double most_errors = 4, slack_cells = 0.75;
+enum { LEAST_WAIT = 16 }; // triangles, for an echo in doubt that has faded to come back
 
 typedef struct wj_pairing {
     wj_axis axis;
@@ -40,122 +35,36 @@ typedef struct wj_pairing {
     bool has_warned_of_range;
 } pairing;
 
-typedef struct triangle {
-    const wj_ramp_peaks *ramps[2];
-    wj_drift drifts[2][WJ_MOST_PEAKS];
-    double between_s, spread_s; // the second is how far the peaks part for each m/s
-    double slack_mps;
-    double mirror_m;
-} triangle;
-
-// One way to take two peaks for a target.
-typedef struct reading {
-    int peaks[2];
-    double range_m, speed_mps;
-    bool fits; // their drifts
-} reading;
-
-// Those that one peak can be part of.
-typedef struct readings {
-    size_t partners, fitting;
-    reading plain, fit; // the last of each
-} readings;
-
-// With real frames, a target that is nearer than its Doppler shift has its nearer peak folded.
-static reading read_pair(const triangle *self, int up, int down, bool is_folded)
-{
-    double at_m[] = {self->ramps[UP]->peaks[up].range_m, self->ramps[DOWN]->peaks[down].range_m};
-    wj_drift drifts[] = {self->drifts[UP][up], self->drifts[DOWN][down]};
-    const int nearer = at_m[UP] < at_m[DOWN] ? UP : DOWN;
-    if (is_folded) {
-        at_m[nearer] = 2 * self->mirror_m - at_m[nearer];
-        drifts[nearer].speed_mps *= -1;
-    }
-    const double speed = (at_m[UP] - at_m[DOWN]) / self->spread_s;
-    reading made = {
-        {up, down}, at_m[UP] + speed * (self->between_s / 2 - self->ramps[UP]->lag_s), speed, true};
-    for (int way = UP; way <= DOWN; way++)
-        made.fits &=
-            fabs(speed - drifts[way].speed_mps) <= most_errors * drifts[way].error_mps + self->slack_mps;
-    return made;
-}
-
-static readings list_readings(const triangle *self, int way, int peak, double max_speed_mps)
-{
-    readings found = {0};
-    for (int other = 0; other < self->ramps[!way]->count; other++) {
-        const int up = way == UP ? peak : other, down = way == UP ? other : peak;
-        const wj_peak *a = &self->ramps[UP]->peaks[up], *b = &self->ramps[DOWN]->peaks[down];
-        // Within a cell of the mirror, the two readings are the same.
-        const bool may_fold = fmin(a->range_m, b->range_m) > self->mirror_m + self->ramps[UP]->cell_m;
-        for (int folds = 0; folds <= may_fold && fabs(a->level_db - b->level_db) <= WJ_PEAK_MISMATCH_DB;
-             folds++) {
-            const reading one = read_pair(self, up, down, folds);
-            if (!(fabs(one.speed_mps) <= max_speed_mps))
-                break;
-            found.partners += !folds;
-            found.plain = folds ? found.plain : one;
-            found.fitting += one.fits;
-            found.fit = one.fits ? one : found.fit;
-        }
-    }
-    return found;
-}
-
-// Two peaks that have no other partner, and drift together, are a pair at any speed. That keeps the rows of a
-// radar whose sync is inverted or whose ramps do not match, which show the user what to correct.
-static const reading *settle(const triangle *self, const readings *found, double max_speed_mps)
-{
-    const reading *only = found->fitting > 0 ? &found->fit : &found->plain;
-    const readings back = list_readings(self, DOWN, only->peaks[DOWN], max_speed_mps);
-    if (found->fitting > 0)
-        return found->fitting == 1 && back.fitting == 1 ? only : NULL;
-    const wj_drift up = self->drifts[UP][only->peaks[UP]], down = self->drifts[DOWN][only->peaks[DOWN]];
-    const bool drift_together = fabs(up.speed_mps - down.speed_mps) <=
-                                most_errors * hypot(up.error_mps, down.error_mps) + self->slack_mps;
-    return found->partners == 1 && back.partners == 1 && drift_together ? only : NULL;
-}
-
-static void survey(const pairing *self, uint64_t number, triangle *out)
-{
-    for (int way = UP; way <= DOWN; way++) {
-        out->ramps[way] = &self->trails[way].ramps[number % WJ_KEPT_TRIANGLES];
-        for (int peak = 0; peak < out->ramps[way]->count; peak++)
-            out->drifts[way][peak] = wj_trails_drift(&self->trails[way], number, peak);
-    }
-    out->between_s = out->ramps[DOWN]->time_s - out->ramps[UP]->time_s;
-    out->spread_s = out->ramps[UP]->lag_s - out->ramps[DOWN]->lag_s - out->between_s;
-    out->slack_mps = slack_cells * out->ramps[UP]->cell_m / fabs(out->spread_s);
-    out->mirror_m = self->mirror_m;
-}
-
 typedef struct outcome {
     size_t rows, doubts;
     bool may_settle; // a later triangle could tell more
 } outcome;
 
 // An echo in doubt keeps its place among the strongest, so that no weaker one is taken for it.
-static outcome fill_table(pairing *self, uint64_t number)
+static outcome fill_table(pairing *self, uint64_t number, bool is_end)
 {
-    triangle seen;
-    survey(self, number, &seen);
+    wj_triangle seen = {.trails = self->trails,
+                        .number = number,
+                        .is_end = is_end,
+                        .max_speed_mps = self->max_speed_mps,
+                        .mirror_m = self->mirror_m};
+    wj_triangle_survey(&seen);
     outcome made = {0};
     memset(self->table, 0, self->most * COLUMNS * sizeof *self->table);
-    for (int peak = 0; peak < seen.ramps[UP]->count && made.rows + made.doubts < self->most; peak++) {
-        const readings found = list_readings(&seen, UP, peak, self->max_speed_mps);
-        if (found.partners == 0)
-            continue;
-        const reading *sure = settle(&seen, &found, self->max_speed_mps);
-        if (!sure) {
+    for (int peak = 0; peak < seen.ramps[WJ_UP]->count && made.rows + made.doubts < self->most; peak++) {
+        wj_reading sure;
+        const wj_verdict verdict = wj_triangle_pair(&seen, peak, &sure);
+        if (verdict == WJ_IN_DOUBT) {
             made.doubts++;
-            made.may_settle |= seen.drifts[UP][peak].goes_on;
-            continue;
+            made.may_settle |= seen.drifts[WJ_UP][peak].goes_on || self->trails->count - number <= LEAST_WAIT;
         }
+        if (verdict != WJ_PAIRED)
+            continue;
         float *row = self->table + made.rows++ * COLUMNS;
-        row[RANGE_M] = (float)sure->range_m;
-        row[SPEED_MPS] = (float)sure->speed_mps;
-        row[LEVEL_DB] = (float)((seen.ramps[UP]->peaks[peak].level_db +
-                                 seen.ramps[DOWN]->peaks[sure->peaks[DOWN]].level_db) /
+        row[RANGE_M] = (float)sure.range_m;
+        row[SPEED_MPS] = (float)sure.speed_mps;
+        row[LEVEL_DB] = (float)((seen.ramps[WJ_UP]->peaks[peak].level_db +
+                                 seen.ramps[WJ_DOWN]->peaks[sure.peaks[WJ_DOWN]].level_db) /
                                 2);
         row[FRAME] = (float)self->stamps[number % WJ_KEPT_TRIANGLES].index;
         row[TIME_S] = (float)self->stamps[number % WJ_KEPT_TRIANGLES].time_s;
@@ -166,13 +75,14 @@ static outcome fill_table(pairing *self, uint64_t number)
 static wj_status emit_settled(wj_node *node, bool is_end)
 {
     pairing *self = ((wj_range_setup *)node->setup)->pairing;
-    while (self->emitted < self->trails[UP].count) {
-        const outcome made = fill_table(self, self->emitted);
-        if (made.may_settle && !is_end && self->trails[UP].count - self->emitted <= WJ_PEAK_REACH)
+    while (self->emitted < self->trails[WJ_UP].count) {
+        const outcome made = fill_table(self, self->emitted, is_end);
+        if (made.may_settle && !is_end && self->trails[WJ_UP].count - self->emitted <= WJ_PEAK_REACH)
             break;
         if (made.doubts > 0 && self->left_out == 0)
-            node->host->warn(node, "an echo is left out, since its peaks could be paired in several ways; "
-                                   "'left_out' counts them, and a lower 'max_speed_mps' leaves fewer ways");
+            node->host->warn(
+                node, "an echo is left out, since it is in doubt which peaks are its own; "
+                      "'left_out' counts them, and a lower 'max_speed_mps' leaves fewer to choose from");
         self->left_out += made.doubts;
         wj_publish(node->host->readout(node, LEFT_OUT), (double)self->left_out);
         for (size_t row = 0; row < made.rows; row++)
@@ -199,7 +109,7 @@ static wj_status take_ramp(wj_node *node, const wj_complex *profile, wj_stamp st
     pairing *self = setup->pairing;
     const double from_hz = details->edge > 0 ? sweep->start_hz : sweep->stop_hz;
     const double slope = wj_range_slope(sweep, details), frame_s = setup->plan.samples / sweep->sample_hz;
-    wj_ramp_peaks *now = &self->newest[details->edge > 0 ? UP : DOWN];
+    wj_ramp_peaks *now = &self->newest[details->edge > 0 ? WJ_UP : WJ_DOWN];
     now->time_s = stamp.time_s;
     now->lag_s = from_hz / slope + frame_s / 2;
     now->cell_m = self->wave_speed / (2 * fabs(slope) * frame_s);
@@ -219,9 +129,9 @@ static wj_status take_ramp(wj_node *node, const wj_complex *profile, wj_stamp st
 
     self->has_paired = true;
     // An index channel may number the triangles and not their ramps.
-    self->stamps[self->trails[UP].count % WJ_KEPT_TRIANGLES] =
-        (wj_stamp){self->first_index / (step + 1), self->newest[UP].time_s};
-    for (int way = UP; way <= DOWN; way++)
+    self->stamps[self->trails[WJ_UP].count % WJ_KEPT_TRIANGLES] =
+        (wj_stamp){self->first_index / (step + 1), self->newest[WJ_UP].time_s};
+    for (int way = WJ_UP; way <= WJ_DOWN; way++)
         wj_trails_add(&self->trails[way], &self->newest[way], self->max_speed_mps);
     return emit_settled(node, false);
 }
