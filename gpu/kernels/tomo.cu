@@ -1,4 +1,3 @@
-#include "plugins/tomography/tomo/mask.h"
 #include "tomo_project.cuh"
 
 namespace
@@ -46,18 +45,6 @@ __global__ void arrange_lines(const __grid_constant__ wj_tomo_geometry g,
         reinterpret_cast<wj_slices *>(arranged)[at + g.columns] = {};
 }
 
-// A row of blocks for each y.
-__global__ void mask_voxels(const __grid_constant__ wj_tomo_geometry g, float *volume)
-{
-    const uint32_t x = static_cast<uint32_t>(global_thread());
-    if (x >= g.nx)
-        return;
-    const wj_tomo_span seen = wj_tomo_seen(&g, x, blockIdx.y);
-    for (uint32_t z = 0; seen.count < g.nz && z < g.nz; z++)
-        if (z - seen.first >= seen.count) // wraps below the first
-            volume[(static_cast<size_t>(z) * g.ny + blockIdx.y) * g.nx + x] = 0;
-}
-
 wj_status copy(wj_node *node, float *to, const float *from, size_t count)
 {
     return wj_cuda(
@@ -96,21 +83,13 @@ wj_status project(wj_node *node, const wj_scan *scan)
     return wj_launched(node->error);
 }
 
-wj_status mask(wj_node *node, const wj_scan *scan)
-{
-    const dim3 blocks(blocks_for(scan->geometry.nx, max_threads), scan->geometry.ny);
-    mask_voxels<<<blocks, max_threads, 0, stream_of(node)>>>(scan->geometry, scan->volume);
-    return wj_launched(node->error);
-}
-
 wj_status create(wj_node *node, const wj_value *)
 {
-    static const wj_tomo_arithmetic arithmetic = {&wj_rows_on_cuda, copy, weigh, arrange, project, mask};
+    static const wj_tomo_arithmetic arithmetic = {&wj_rows_on_cuda, copy, weigh, arrange, project};
     return wj_scan_create(node, &arithmetic);
 }
 
-const kernel_list kernels(weigh_rows, arrange_lines, project_flat<false>, project_flat<true>, project_cone,
-                          mask_voxels);
+const kernel_list kernels(weigh_rows, arrange_lines, project_flat<false>, project_flat<true>, project_cone);
 
 } // namespace
 

@@ -75,25 +75,6 @@ def weigh_offset(views, center):
     return np.pad(views * (1 + near - far), [(0, 0), (0, 0), (left, margin - left)]), center + left
 
 
-def is_seen(degrees, keys, rows, columns):
-    """Whether each voxel stays on the detector, tried at many angles from the first view to the last."""
-    turn = np.sort(np.asarray(degrees, float) % 360)
-    gaps = np.diff(turn, append=turn[0] + 360)
-    is_whole = len(turn) == 1 or gaps.max() < 1.5 * np.sort(gaps)[-2]
-    first = turn[(gaps.argmax() + 1) % len(turn)]
-    angle = np.radians(first + np.linspace(0, 360 if is_whole else 360 - gaps.max(), 1441))
-    x, y, z = voxels(keys)
-    x, y = x[0, ..., None], y[0, ..., None]
-    near, far = keys.get("source_distance", 1e30), keys.get("source_detector_distance", 1e30)
-    gain = far / (near - x * np.sin(angle) + y * np.cos(angle))
-    across = (x * np.cos(angle) + y * np.sin(angle)) * gain
-    u, v = detector(keys, rows, columns)
-    seen = (across.min(-1) > u.min() - 1e-6) & (across.max(-1) < u.max() + 1e-6)
-    for up in (z * gain.min(-1), z * gain.max(-1)) if keys["beam"] == "cone" else ():
-        seen = seen & (up > v.min() - 1e-6) & (up < v.max() + 1e-6)
-    return seen
-
-
 def reconstruct(views, degrees, keys, shares=None, is_offset=False):
     """Without Parker's weights. `shares` are in radians, and add up to pi for a whole scan."""
     reach = views.shape[2] * (1 + is_offset)
@@ -114,8 +95,7 @@ def reconstruct(views, degrees, keys, shares=None, is_offset=False):
         column = ((x * np.cos(angle) + y * np.sin(angle)) * far / depth - u[0, 0]) / pixel
         row = ((z * far / depth if is_cone else z) - v[0, 0]) / pixel
         volume = volume + share * (near / depth) ** 2 * map_coordinates(view, np.round([row, column], 9), float, 1)
-    masks = keys.get("mask", keys.get("filter", True))
-    return volume * far / (near * pixel) * (is_seen(degrees, keys, rows, columns) if masks else 1)
+    return volume * far / (near * pixel)
 
 
 def load_ply(path):

@@ -74,33 +74,6 @@ def test_noise_matches_the_definition(wj):
         assert accuracy_db(volume, reconstruct(views, evenly(len(views), keys["arc_deg"]), keys)) > 80, keys
 
 
-def test_voxels_that_some_views_miss_are_empty(wj):
-    """Around a long rod of density 1, they would read as matter, and at a cone's ends as too little of it."""
-    fan = {**FAN, "pixel": 140 / 90, "arc_deg": 360}
-    cone = {**fan, "beam": "cone"}
-    cases = [{"beam": "parallel", "arc_deg": 180}, fan, cone, {**cone, "memory_mb": 0.1}, {**cone, "arc_deg": -230}]
-    scans = []
-    for keys in cases:
-        flat = {**keys, "beam": keys["beam"].replace("cone", "fan")}
-        row = project_spheres([(0, 0, 0, 20, 1)], evenly(120, keys["arc_deg"]), flat, 1, 48)
-        slant = np.hypot(1, (np.arange(35)[:, None] - 17) / 90 * (keys["beam"] == "cone"))
-        scans.append(((row * slant).astype(np.float32), {**keys, "size": [48, 48, 35]}))
-    *masked, plain = volumes(wj, *scans, (scans[0][0], {**scans[0][1], "mask": False}))
-    x, y, z = voxels({"size": [48, 48, 35]})
-    radius = np.hypot(x, y)
-    assert plain[radius > 25].mean() > 0.1
-    for keys, volume in zip(cases, masked):
-        rod = volume[radius < 18]
-        assert not volume[radius > 25].any() and np.abs(rod[rod != 0] - 1).max() < 0.05, keys
-        assert volume[(radius < 18) & (np.abs(z) < (13 if keys["beam"] == "cone" else 18))].all(), keys
-
-
-def test_half_a_turn_keeps_what_it_sees_beyond_the_nearer_edge(cpu):
-    keys = {"beam": "parallel", "center": 20, "size": [71, 71, 1]}
-    volume, = volumes(cpu, (project_spheres([(0, 27, 0, 5, 1)], evenly(120, 180), keys, 1, 64), keys))
-    assert volume[0, 35 + 27, 35] == pytest.approx(1, abs=0.03) and volume[0, 35 - 27, 35] == 0
-
-
 @pytest.mark.long_under_asan
 def test_spheres_come_back_in_place_with_their_density(wj):
     spheres = [(4.5, -2.5, 0.6, 4, 0.7), (-4, 4.2, -0.5, 3, 2.5)]

@@ -1,5 +1,5 @@
 // Tomography of noise. `rate` and `rate_with_io` are of backprojection alone, and `rate_with_filter` adds the
-// weights, the ramp filter and the mask.
+// weights and the ramp filter.
 #include "base/message.h"
 #include "cli/bench/feeder.h"
 #include "dsp/random.h"
@@ -61,10 +61,6 @@ static double reconstruct_directly(const scan *self, size_t at)
     const double y = self->voxel * centred(at / self->side % self->side, self->side);
     const double z = self->voxel * centred(at / self->side / self->side, self->slices);
     const double pixel = is_cone ? self->pixel * self->to_axis / self->to_detector : self->pixel;
-    // At the mask's rim, it depends on the angles whether a voxel is kept. A cone's volume lies inside.
-    const double outside = is_cone ? -1 : hypot(x, y) / pixel + centred(0, self->columns);
-    if (self->filters && outside > 0)
-        return outside > 1 ? 0 : NAN;
     double sum = 0;
     for (size_t v = 0; v < self->views; v++) {
         const double angle = (is_cone ? 2 : 1) * M_PI * (double)v / (double)self->views;

@@ -1,6 +1,5 @@
 // The CPU half of `tomo`. Threads share the tiles of the volume.
 #include "base/pool.h"
-#include "plugins/tomography/tomo/mask.h"
 #include "plugins/tomography/tomo/tile.h"
 
 #include <string.h>
@@ -99,19 +98,12 @@ static wj_status project(wj_node *node, const wj_scan *scan)
     return WJ_OK;
 }
 
-static wj_status mask(wj_node *node, const wj_scan *scan)
-{
-    (void)node;
-    wj_tomo_mask_on_host(&scan->geometry, scan->volume);
-    return WJ_OK;
-}
-
 static wj_status create(wj_node *node, const wj_value *values)
 {
     (void)values;
     cpu_arithmetic *arithmetic = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *arithmetic);
     WJ_TRY(node->error->status);
-    arithmetic->functions = (wj_tomo_arithmetic){&wj_rows_on_cpu, copy, weigh, arrange, project, mask};
+    arithmetic->functions = (wj_tomo_arithmetic){&wj_rows_on_cpu, copy, weigh, arrange, project};
     WJ_TRY(wj_cpu_find(&arithmetic->cpu, node->error));
     WJ_TRY(
         wj_pool_prepare(WJ_QUEUE_FRAMES, wj_most_frame_threads(arithmetic->cpu, node->offline), node->error));

@@ -28,11 +28,6 @@ enum {
 
 typedef enum wj_beam { WJ_BEAM_PARALLEL, WJ_BEAM_FAN, WJ_BEAM_CONE } wj_beam;
 
-// The angles of a scan lie up to `half` to either side of `middle`.
-typedef struct wj_tomo_arc {
-    double middle_cosine, middle_sine, half_cosine, half_sine;
-} wj_tomo_arc;
-
 typedef struct wj_tomo_geometry {
     wj_beam beam;
     uint32_t columns, rows, nx, ny, nz;
@@ -50,7 +45,6 @@ typedef struct wj_tomo_geometry {
                    // right one
     float seam;    // the pixels over which its weights change; 0 for any other scan
     float shift;   // what the axis was moved by to lie on a whole or half column, in a narrow overlap
-    wj_tomo_arc arc;
 } wj_tomo_geometry;
 
 // A whole turn is an offset scan if its axis is further than this from the detector's middle, over the width.

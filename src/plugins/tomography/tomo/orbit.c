@@ -82,9 +82,6 @@ wj_status wj_orbit_plan(wj_node *node, const double *degrees, double pixel, wj_t
     circle orbit = lay_out(stops, degrees, count, 360);
     const bool is_whole_turn = !orbit.is_open;
     setup->may_be_offset = is_whole_turn && setup->filters;
-    const double half = (is_whole_turn ? 360 : stops[count - 1].angle) / 2 * RADIANS,
-                 middle = degrees[stops->view] * RADIANS + half;
-    g->arc = (wj_tomo_arc){cos(middle), sin(middle), cos(half), sin(half)};
     if (!is_whole_turn && g->beam == WJ_BEAM_PARALLEL)
         orbit = lay_out(stops, degrees, count, 180);
     share_out(&orbit, RADIANS / pixel / (is_whole_turn ? 2 : 1), setup->views);

@@ -1,7 +1,6 @@
 #include "plugins/tomography/tomo/scan.h"
 
 #include "plugins/tomography/tomo/axis.h"
-#include "plugins/tomography/tomo/mask.h"
 #include "plugins/tomography/tomo/slabs.h"
 
 #include <inttypes.h>
@@ -220,10 +219,6 @@ static wj_status emit(wj_node *node, wj_scan *self)
     self->told_of_overhang = false;
     WJ_TRY(project(node, self));
     WJ_TRY(wj_slabs_pass(node, self));
-    if (setup->masks && self->slabs.whole)
-        wj_tomo_mask_on_host(&self->geometry, self->slabs.whole);
-    else if (setup->masks)
-        WJ_TRY(self->arithmetic->mask(node, self));
     self->emitted = self->taken;
     if (!node->offline)
         WJ_TRY(wj_gaps_report(node, &self->gaps)); // a render waits for the total

@@ -18,7 +18,7 @@ typedef struct wj_tomo_setup {
     size_t views_per_kept; // more than 1 if the history cannot hold the whole scan
     wj_tomo_blend *blends; // of a flat beam: one for each slice, and empty ones to fill the last line
     uint64_t emit_every;
-    bool filters, masks, repeats;
+    bool filters, repeats;
     bool redraws;        // it has every view to do that from, or the preset has settled for fewer
     bool may_be_offset;  // it is a whole turn, and is filtered here
     bool spans_detector; // and no more, since the centre was not known when the volume was sized
@@ -62,8 +62,6 @@ typedef struct wj_tomo_arithmetic {
     wj_status (*arrange)(wj_node *node, const wj_scan *scan, const float *in, size_t stride, uint32_t count);
     // Adds the group to `volume`, or replaces that if it `is_blank`.
     wj_status (*project)(wj_node *node, const wj_scan *scan);
-    // Sets the voxels of `volume` that some views miss to 0. That must hold all the slices.
-    wj_status (*mask)(wj_node *node, const wj_scan *scan);
 } wj_tomo_arithmetic;
 
 // The node's `state`. Views wait for a full group, so the result does not depend on how batches fell.

@@ -14,8 +14,8 @@ static const double max_reach = 0.95;
 
 // clang-format off
 enum {
-    VOXEL = WJ_GANTRY_KEYS, UNIT, SIZE, WINDOW, FILTER, MASK, TRUNCATED, HISTORY_MB, MEMORY_MB, EMIT_EVERY,
-    REPEAT, RESET, SAVE, TAKEN, VOLUMES, FILLED, FOUND_CENTER,
+    VOXEL = WJ_GANTRY_KEYS, UNIT, SIZE, WINDOW, FILTER, TRUNCATED, HISTORY_MB, MEMORY_MB, EMIT_EVERY, REPEAT,
+    RESET, SAVE, TAKEN, VOLUMES, FILLED, FOUND_CENTER,
 };
 // clang-format on
 
@@ -35,8 +35,6 @@ static const wj_param params[] = {
                 .help = "rolls the ramp off toward the highest frequency"},
     [FILTER] = {"filter", WJ_SWITCH, .initial = 1,
                 .help = "off for views that are already weighted and filtered"},
-    [MASK] = {"mask", WJ_SWITCH, WJ_OPTIONAL,
-              .help = "sets voxels that some views miss to 0; as filter if left out"},
     [TRUNCATED] = {"truncated", WJ_SWITCH, .help = "accepts an object that reaches past the detector's edge"},
     [HISTORY_MB] = {"history_mb", WJ_NUMBER, 0, "MB", 0, 1e7, 2000,
                     .help = "the most memory for views that are kept to redraw from"},
@@ -232,7 +230,6 @@ static wj_status configure(wj_node *node, const wj_value *values)
                                           .tangent_per_pixel = gantry.column_pitch * gantry.spread},
                              .emit_every = values[EMIT_EVERY].given ? wj_count(&values[EMIT_EVERY]) : 0,
                              .filters = wj_is_on(&values[FILTER]),
-                             .masks = wj_is_on(&values[values[MASK].given ? MASK : FILTER]),
                              .repeats = wj_is_on(&values[REPEAT]),
                              .first_center = stated_center(values, columns),
                              .spans_detector = finds_center(values) && !values[SIZE].given,
