@@ -215,3 +215,36 @@ void wj_changes_apply_live(const json_t *changes, wj_preset *preset)
                 wj_log("warning: %s/%s is back at the preset's value: %s", preset->nodes[node].name,
                        preset->nodes[node].params[row].name, error.message);
 }
+
+static wj_status keep_lower_gain(json_t *change, const wj_preset *preset, wj_target row, wj_error *error)
+{
+    json_t *written = wj_written_to_json(preset, row), *lower = json_array();
+    const json_t *kept = json_object_get(change, "value");
+    bool is_whole = written && lower;
+    for (size_t i = 0; is_whole && i < row.value->count; i++) {
+        const json_t *item = json_is_array(kept) ? json_array_get(kept, i) : kept;
+        const double level_db =
+            fmin(row.value->numbers[i], json_is_number(item) ? json_number_value(item) : INFINITY);
+        is_whole = json_array_append_new(lower, json_real(level_db)) == 0;
+    }
+    if (is_whole && !json_equal(written, json_object_get(change, "preset")))
+        is_whole =
+            json_object_set(change, "preset", written) == 0 && json_object_set(change, "value", lower) == 0;
+    json_decref(written);
+    json_decref(lower);
+    return is_whole ? WJ_OK : wj_out_of_memory(error);
+}
+
+wj_status wj_changes_keep_lower_gains(json_t *changes, const wj_preset *preset, wj_error *error)
+{
+    for (size_t node = 0; node < preset->node_count; node++) {
+        const json_t *keys = json_object_get(json_object_get(changes, preset->nodes[node].name), "keys");
+        json_t *change = json_object_get(keys, "gain_db");
+        for (size_t row = 0; change && row < preset->nodes[node].rows; row++) {
+            const wj_target target = wj_preset_target(preset, node, row);
+            if (strcmp(target.param->name, "gain_db") == 0 && target.param->type == WJ_NUMBER)
+                WJ_TRY(keep_lower_gain(change, preset, target, error));
+        }
+    }
+    return WJ_OK;
+}

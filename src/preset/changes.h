@@ -39,6 +39,9 @@ wj_status wj_changes_apply_early(const json_t *changes, wj_preset *preset, size_
 // [loader] The value that a live key of one number will take over, or else its own.
 wj_status wj_changes_peek(const json_t *changes, const wj_preset *preset, size_t node, size_t row,
                           double *number, wj_error *error);
+// [control] Makes the changes to `gain_db` that were made under another text hold for this one too, in each
+// channel that they leave quieter than it has.
+wj_status wj_changes_keep_lower_gains(json_t *changes, const wj_preset *preset, wj_error *error);
 // [control] Applies the live keys, within their limits, once it is planned. `--set` wins over them.
 void wj_changes_apply_live(const json_t *changes, wj_preset *preset);
 

@@ -232,8 +232,8 @@ static wj_status collect(wj_director *self, wj_error *error)
 static wj_status carry_values_over(wj_director *self, const wj_graph *old, wj_graph *graph, wj_error *error)
 {
     wj_osc_end_graph(self->osc, active_request(self));
-    if (old)
-        WJ_TRY(wj_changes_record(self->state->changes, old->preset, error));
+    WJ_TRY(old ? wj_changes_record(self->state->changes, old->preset, error)
+               : wj_state_hold_down(self->state, graph->preset, error));
     for (size_t i = 0; i < graph->preset->node_count; i++)
         WJ_TRY(
             wj_rates_record(self->state->rates, graph->vertices[i].instance->rates, &self->changes, error));

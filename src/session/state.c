@@ -26,6 +26,7 @@ static void restore_scene(wj_state *self, const char *first_in_json, const char 
     // A run that names another preset means that one.
     if (strcmp(wj_text_from_json(first), self->first) != 0)
         return;
+    self->had_scene = true;
     if (wj_file_find_within(self->root, self->root, wj_text_from_json(scene), self->scene, &error) != WJ_OK) {
         wj_log("warning: %s: starting without its scene: %s", self->path, error.message);
         self->scene[0] = '\0';
@@ -103,6 +104,13 @@ static const char *scene_of(const wj_state *self, const wj_preset *preset)
     if (strncmp(preset->path, self->root, length) != 0 || preset->path[length] != '/')
         return NULL;
     return strcmp(preset->path + length + 1, self->first) == 0 ? NULL : preset->path + length + 1;
+}
+
+wj_status wj_state_hold_down(wj_state *state, const wj_preset *preset, wj_error *error)
+{
+    const bool stands_in = state->had_scene && !scene_of(state, preset);
+    state->had_scene = false;
+    return stands_in ? wj_changes_keep_lower_gains(state->changes, preset, error) : WJ_OK;
 }
 
 static wj_status write_text(wj_state *self, wj_snapshot now, wj_error *error)

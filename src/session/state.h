@@ -17,6 +17,7 @@ typedef struct wj_state {
     json_t *rates;        // see preset/rates.h
     wj_learnt learnt;
     bool was_restored, was_muted;
+    bool had_scene;   // whether or not that can still be played
     double volume_db; // as it was restored
 
     wj_job saver;
@@ -39,6 +40,9 @@ typedef struct wj_snapshot {
 // Reads the state file, if there is one. Whatever the result, the caller closes the state.
 wj_status wj_state_open(wj_state *state, const wj_session_options *options, const wj_preset *first,
                         wj_error *error);
+// Before the first preset gets its live values. If it stands in for the saved scene, nobody asked for its
+// levels.
+wj_status wj_state_hold_down(wj_state *state, const wj_preset *preset, wj_error *error);
 wj_status wj_state_request_save(wj_state *state, const wj_request *request, wj_error *error);
 // Saves in the background: when asked, and soon after a change.
 void wj_state_poll(wj_state *state, wj_snapshot now, wj_osc *osc);

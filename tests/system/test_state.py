@@ -58,6 +58,21 @@ def test_a_scene_that_is_gone_or_broken_does_not_keep_the_rig_down(cpu, cpu_rig,
     assert (cpu.folder / "state.json").read_text() == VERSION_1, "the scene may be back next time"
 
 
+@pytest.mark.parametrize("is_gone", [True, False])
+def test_a_volume_that_was_turned_down_in_a_lost_scene_stays_down(cpu, cpu_rig, is_gone):
+    def rig(level_db, **name):
+        return cpu.preset({"volume": {"plugin": "gain", "gain_db": level_db}}, inputs=2, **name)
+
+    rig(-40, name="night.yaml")
+    host = cpu_rig.play(rig(-30), *STATE)
+    host.osc.command("/host/load", "night")
+    host.osc.send("/volume/gain_db", -73, -10)
+    assert host.osc.get("/volume/gain_db") == [-73, -10]
+    host.quit()
+    (cpu.folder / "night.yaml").unlink() if is_gone else (cpu.folder / "night.yaml").write_text("version: 1\n")
+    assert cpu_rig.play(rig(-30), *STATE).osc.get("/volume/gain_db") == [-73, -30]
+
+
 @pytest.mark.parametrize("is_gone, lanes", [(True, 3), (False, 2)])
 def test_a_kept_file_that_is_gone_or_spoilt_does_not_cost_the_scene(cpu, cpu_rig, is_gone, lanes):
     nodes = {**NODES, "room": {"plugin": "convolve", "ir": "own.npy"}}
