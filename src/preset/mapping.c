@@ -85,11 +85,10 @@ static bool is_unknown_control(const wj_preset *preset, const wj_target *target)
     const wj_param *param = target->param;
     const double unity = is_in_percent(param) ? 100 : 1;
     const bool is_count = param->type == WJ_INTEGER && param->min >= -1;
-    const wj_node_spec *spec = &preset->nodes[target->node];
-    const bool is_control = strcmp(spec->params->name, "uri") == 0 || wj_spec_is_built_in(spec, "faust");
-    return is_control && param->type <= WJ_INTEGER && (has_no_unit(param) || is_in_percent(param)) &&
-           !is_count && param->min <= unity && param->max > unity &&
-           !(param->flags & (WJ_READOUT | WJ_TRIGGER | WJ_ENUMERATED)) && !is_named_with(param, other_units);
+    return wj_spec_has_foreign_controls(&preset->nodes[target->node]) && param->type <= WJ_INTEGER &&
+           (has_no_unit(param) || is_in_percent(param)) && !is_count && param->min <= unity &&
+           param->max > unity && !(param->flags & (WJ_READOUT | WJ_TRIGGER | WJ_ENUMERATED)) &&
+           !is_named_with(param, other_units);
 }
 
 static bool is_in_db(const wj_param *param)

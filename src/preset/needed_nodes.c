@@ -5,6 +5,7 @@
 #include "preset/params.h"
 
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,8 +14,8 @@ typedef struct hearing {
     const wj_preset *preset;
     const wj_node_spec *cut; // nothing passes this node; may be NULL
     bool nodes[WJ_MAX_NODES];
-    bool has_sound; // from an input or a source
-    bool inputs[];
+    bool has_sound;   // from an input or a source
+    int32_t inputs[]; // the taps that take each. There is one more, as they are first counted by their ends.
 } hearing;
 
 static bool is_source(const wj_node_spec *spec)
@@ -28,8 +29,10 @@ static void follow(hearing *self, const wj_tap *taps, size_t count)
     for (const wj_tap *tap = taps; tap < taps + count; tap++) {
         if (tap->node == WJ_INPUT_NODE) {
             const size_t end = tap->count ? (size_t)tap->first + tap->count : inputs;
-            if (tap->first < end && end <= inputs) // or the plan will refuse it
-                memset(self->inputs + tap->first, true, end - tap->first);
+            if (tap->first < end && end <= inputs) { // or the plan will refuse it
+                self->inputs[tap->first]++;
+                self->inputs[end]--;
+            }
             self->has_sound = true;
             continue;
         }
@@ -45,16 +48,19 @@ static void follow(hearing *self, const wj_tap *taps, size_t count)
 // The caller frees it. NULL if there is no memory.
 static hearing *listen_without(const wj_preset *preset, const wj_node_spec *cut)
 {
-    hearing *self = calloc(1, sizeof *self + preset->inputs * sizeof(bool));
+    hearing *self = calloc(1, sizeof *self + (preset->inputs + (size_t)1) * sizeof *self->inputs);
     if (self) {
         self->preset = preset;
         self->cut = cut;
         follow(self, preset->output.taps, preset->output.count);
+        for (size_t c = 1; c < preset->inputs; c++)
+            self->inputs[c] += self->inputs[c - 1];
     }
     return self;
 }
 
-// A level that may be 0 dB holds nothing back, and nor does a delay. Of any other key, nobody knows.
+// A level that may be 0 dB holds nothing back. Limits on our other keys are mostly a fader's ends, but of
+// another author's nobody knows.
 static bool holds_back(const wj_node_spec *spec, const wj_param *param, wj_range range)
 {
     const unsigned flags = spec->plugin->flags;
@@ -64,7 +70,11 @@ static bool holds_back(const wj_node_spec *spec, const wj_param *param, wj_range
         return true;
     if (wj_param_is_level(param))
         return range.max < 0 || (range.min > 0 && !(flags & WJ_FLAT));
-    return !(flags & (WJ_FLAT | WJ_OBSERVES)) || (strcmp(param->name, "mute") == 0 && range.min > 0);
+    if (param->flags & WJ_IS_SIGNED_FACTOR)
+        return fmax(-range.min, range.max) < 1;
+    if (flags & WJ_IS_OUTSIDE || wj_spec_has_foreign_controls(spec))
+        return !(flags & (WJ_FLAT | WJ_OBSERVES));
+    return strcmp(param->name, "mute") == 0 && range.min > 0;
 }
 
 // To leave a node out is to bypass it, so one whose limits allow that is not needed.
@@ -138,20 +148,22 @@ static const wj_node_spec *find_heard(const hearing *self, const char *name)
 static bool leads_round(const hearing *others, const json_t *entry)
 {
     bool found = others->has_sound && json_is_true(json_object_get(entry, "is_only_way"));
-    size_t i = 0;
-    const json_t *item = NULL;
-    json_array_foreach(json_object_get(entry, "sources"), i, item) found |=
-        find_heard(others, json_string_value(item)) != NULL;
-    json_array_foreach(json_object_get(entry, "inputs"), i,
-                       item) for (json_int_t c = json_integer_value(json_array_get(item, 0)),
-                                  end = json_integer_value(json_array_get(item, 1));
-                                  c < end && c < others->preset->inputs; c++) found |= others->inputs[c];
+    const json_t *sources = json_object_get(entry, "sources"), *inputs = json_object_get(entry, "inputs");
+    for (size_t i = 0; i < json_array_size(sources); i++)
+        found |= find_heard(others, json_string_value(json_array_get(sources, i))) != NULL;
+    for (size_t i = 0; i < json_array_size(inputs); i++) {
+        const json_t *span = json_array_get(inputs, i);
+        const json_int_t end = json_integer_value(json_array_get(span, 1));
+        for (json_int_t c = json_integer_value(json_array_get(span, 0));
+             c < end && c < others->preset->inputs; c++)
+            found |= others->inputs[c] > 0;
+    }
     return found;
 }
 
 static wj_status check_node(const hearing *all, const char *name, const json_t *entry, wj_error *error)
 {
-    static const char remedy[] = "'scenes: any' in the starting preset allows that";
+    static const char remedy[] = "copy the node into the scene, or allow its bypass in those limits";
     const wj_node_spec *spec = find_heard(all, name);
     const char *plugin = json_string_value(json_object_get(entry, "plugin"));
     if (!spec || strcmp(plugin_name(spec), plugin) != 0)

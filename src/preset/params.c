@@ -2,6 +2,7 @@
 
 #include "base/machine.h"
 #include "base/message.h"
+#include "faust/program.h"
 #include "formats/text.h"
 
 #include <assert.h>
@@ -202,6 +203,11 @@ wj_status wj_spec_settle(wj_node_spec *spec, size_t row, wj_error *error)
         pin->value->given = true;
     }
     return WJ_OK;
+}
+
+bool wj_spec_has_foreign_controls(const wj_node_spec *spec)
+{
+    return strcmp(spec->params->name, "uri") == 0 || wj_faust_program_of(spec->plugin);
 }
 
 bool wj_spec_is_built_in(const wj_node_spec *spec, const char *name)

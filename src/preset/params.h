@@ -109,6 +109,8 @@ wj_status wj_spec_check_limited_fields(const wj_node_spec *spec, wj_error *error
 
 // Whether the node is of the built-in plugin with this name, and not of an outside one that has taken it.
 bool wj_spec_is_built_in(const wj_node_spec *spec, const char *name);
+// Whether its controls are those of an LV2 plugin or a Faust program, and so could mean anything.
+bool wj_spec_has_foreign_controls(const wj_node_spec *spec);
 // The row of a key that the node's plugin has.
 size_t wj_spec_built_in_row(const wj_node_spec *spec, const char *key);
 

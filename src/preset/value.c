@@ -245,7 +245,7 @@ static wj_status use_default(wj_reader *reader, const yaml_node_t *mapping, cons
                               param->help ? param->help : "it has no default");
     if (wj_param_has_default(param) &&
         wj_param_check_number(param, range, param->initial, reader->error) != WJ_OK) {
-        (void)wj_within(reader->error, "the default lies outside the limits");
+        (void)wj_within(reader->error, "the default lies outside the limits, so give the key a value");
         return wj_reader_blame(reader, mapping);
     }
     WJ_TRY(wj_reader_origin(reader, mapping, &value->origin));

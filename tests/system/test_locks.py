@@ -156,14 +156,15 @@ def test_a_scene_must_play_through_each_node_whose_limits_hold_the_sound_back(cp
     assert "without the scene" in host.log and host.osc.get("/volume/gain_db") == [-20]
 
 
-def test_a_scene_keeps_a_limited_control_of_a_plugin_unless_that_may_be_bypassed(cpu, cpu_rig):
-    def highpass(**limits):
-        return {"guard": {"plugin": "filter", "type": "highpass", "limits": {"hz": [1000, 4000], **limits}}}
-
+@pytest.mark.parametrize("node, holding, free", [
+    ({"plugin": "filter", "type": "highpass"}, {"hz": [1000, 4000], "bypass": [0, 0]}, {"hz": [1000, 4000]}),
+    ({"plugin": "mix", "matrix": [[0.1]]}, {"matrix": [0, 0.1]}, {"matrix": [0, 1]}),
+    ({"plugin": "gain", "gain_db": -30}, {"gain_db": [-80, -20]}, {"gain_db": [-80, -20], "bypass": [0, 1]})])
+def test_a_scene_may_drop_a_node_whose_limits_hold_nothing_back(cpu, cpu_rig, node, holding, free):
     cpu.preset({"level": GAIN}, name="scene.yaml", inputs=1)
-    host = cpu_rig.play(cpu.preset(highpass(), inputs=1))
-    assert "not play through the filter named guard" in host.osc.refused("/host/load", "scene")
-    cpu.preset(highpass(bypass=[0, 1]), inputs=1)
+    host = cpu_rig.play(cpu.preset({"guard": {**node, "limits": holding}}, inputs=1))
+    assert f"not play through the {node['plugin']} named guard" in host.osc.refused("/host/load", "scene")
+    cpu.preset({"guard": {**node, "limits": free}}, inputs=1)
     for name in ["preset", "scene"]:
         host.osc.command("/host/load", name)
 
