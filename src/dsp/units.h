@@ -6,6 +6,8 @@
 
 #define WJ_MIN_GAIN_DB (-144)
 #define WJ_MAX_GAIN_DB 60
+// No measured response comes near this, and one that was left at the scale of integers is far above it.
+#define WJ_HIGHEST_TAP_DB 30
 
 // In metres a second.
 #define WJ_LIGHT_SPEED 299792458

@@ -6,6 +6,7 @@
 #include "engine/feed.h"
 #include "engine/growth.h"
 #include "engine/likeness.h"
+#include "engine/loud_files.h"
 #include "engine/placement.h"
 #include "engine/sink_queue.h"
 #include "engine/volume.h"
@@ -136,6 +137,7 @@ static wj_status spread_values(wj_graph *graph, wj_error *error)
         const wj_node *node = &vertex->instance->node;
         WJ_TRY(wj_spec_spread_instances(graph->preset, vertex->spec, node->instances, error));
         WJ_TRY(wj_spec_spread(graph->preset, vertex->spec, node, error));
+        WJ_TRY(wj_hold_loud_file(graph, vertex, error));
     }
     // A node may have narrowed a key's range, so the faders are laid again.
     WJ_TRY(wj_surface_resolve(graph->preset, error));
@@ -240,6 +242,7 @@ static wj_status compile_plan(wj_graph *graph, wj_error *error)
                       .inputs = graph->preset->inputs,
                       .outputs = graph->output.channels,
                       .latency = graph->output.latency,
+                      .rise_lag = wj_graph_rise_lag(graph),
                       .input = graph->input,
                       .output = graph->output.samples,
                       .instance_count = graph->preset->node_count};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/handover.h"
+#include "engine/master.h"
 #include "engine/midi_ports.h"
 #include "engine/stats.h"
 #include "engine/timed_number.h"
@@ -48,7 +49,7 @@ typedef struct wj_live {
 
     // The process thread's own.
     wj_player player;
-    wj_ramp volume;
+    wj_master_volume volume;
     bool is_mid_period, has_overflowed;
     bool needs_finish; // the last period's output is out, and wj_player_finish is still to come
     struct {

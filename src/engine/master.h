@@ -14,6 +14,7 @@ typedef struct wj_master_period {
     double rate_hz;
 
     double volume_db;
+    uint32_t rise_lag; // see wj_plan
     bool is_muted;
     bool is_first;    // period of the whole run, so a mute needs no fade
     bool follows_gap; // the period before it was not played
@@ -21,7 +22,15 @@ typedef struct wj_master_period {
     bool is_leaving;  // fades out at the step that `fade` has, for a change of graph
 } wj_master_period;
 
+// All zeros starts at the first period's volume.
+typedef struct wj_master_volume {
+    wj_ramp ramp;
+    double level_db;  // that the ramp aims at
+    double rising_db; // the lowest that has been asked for since a rise began to wait
+    uint32_t waiting; // frames
+} wj_master_volume;
+
 // How far a fade of this length moves in one frame.
 float wj_fade_step(double rate_hz, double milliseconds);
 // Scales the period in place, and moves `fade` and `volume` on to the next.
-void wj_master_apply(wj_slope *fade, wj_ramp *volume, const wj_master_period *period);
+void wj_master_apply(wj_slope *fade, wj_master_volume *volume, const wj_master_period *period);

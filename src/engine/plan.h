@@ -10,6 +10,7 @@ typedef struct wj_plan {
     wj_format format;
     uint32_t inputs, outputs;
     uint32_t latency;               // frames from an input to an output
+    uint32_t rise_lag;              // the most of those behind a `loudness` that follows the host's volume
     float *input;                   // [inputs][period]
     const float *output;            // [outputs][period]
     const wj_midi_stream *midi_out; // for the port, or NULL

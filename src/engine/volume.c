@@ -71,3 +71,14 @@ void wj_graph_follow_volumes(wj_graph *graph, const wj_graph *successor)
             follow(graph, i, (volume){host->latest, host->latest_ns});
     }
 }
+
+uint32_t wj_graph_rise_lag(const wj_graph *graph)
+{
+    uint32_t earliest = graph->output.latency;
+    for (const wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
+         vertex++)
+        if (vertex->spec->volume.row && vertex->spec->volume.node == WJ_HOST_VOLUME_NODE &&
+            vertex->latency < earliest)
+            earliest = vertex->latency;
+    return graph->output.latency - earliest;
+}

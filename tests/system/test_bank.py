@@ -162,7 +162,7 @@ def test_a_heads_yaw_counts_round_the_sets(wj):
     assert out[0, 639::640] * 1000 == pytest.approx([91, 360, 1, 271, 271, 11], abs=0.01)
 
 
-def test_sets_at_the_scale_of_integers_are_refused_unless_the_gain_makes_up_for_it(cpu):
-    preset = cpu.preset(bank(cpu, [[[1, 0]], [[0, -16384]]]), inputs=1)
-    cpu.refuses("check", preset, saying="84 dB over full scale")
-    cpu.run("check", preset, "--set", "b/gain_db=-90")
+@pytest.mark.parametrize("peak", [2, 16384])
+def test_sets_at_the_scale_of_integers_are_warned_of(cpu, peak):
+    said = cpu.run("check", cpu.preset(bank(cpu, [[[1, 0]], [[0, -peak]]]), inputs=1)).stderr
+    assert ("84 dB over full scale" in said) == ("full scale" in said) == (peak > 2)

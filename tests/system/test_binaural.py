@@ -121,12 +121,6 @@ def test_other_makers_files_with_delays_and_their_own_axes(cpu, storage):
     assert accuracy_db(out, np.array(expected)) > 110
 
 
-def test_a_set_at_the_scale_of_integers_is_refused_unless_the_gain_makes_up_for_it(cpu):
-    node = {"plugin": "binaural", "sofa": save_sofa(cpu.folder / "a.sofa", np.full((1, 2, 1), 1e4), [[1, 0, 0]])}
-    cpu.refuses("check", cpu.preset({"e": node}, inputs=1), saying="80 dB over full scale")
-    assert cpu.render({"e": {**node, "gain_db": -80}}, np.eye(1, 300, 100)).max() == pytest.approx(1, rel=1e-5)
-
-
 def test_a_delay_may_be_a_fraction_or_negative(cpu):
     h, delays, hz = noise(1, 2, 30), np.array([-3.25, 7.6]), np.linspace(0, 21000, 50)
     name = save_sofa(cpu.folder / "a.sofa", h, [[1, 0, 0]], Data_Delay=[delays])

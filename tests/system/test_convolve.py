@@ -164,8 +164,36 @@ def test_oscsend_changes_the_rooms_level_without_a_click(wj, rig):
     assert np.abs(settled[:, -480:]).max() == pytest.approx(np.abs(settled[:, :480]).max() / 10, rel=1e-4)
 
 
-def test_taps_at_the_scale_of_16_bits_are_refused_unless_the_gain_makes_up_for_it(cpu):
+def test_a_gain_that_makes_up_for_the_scale_of_16_bits_cannot_be_raised(cpu, cpu_rig):
+    (cpu.folder / "loud.txt").write_text("16384\n")
+    (cpu.folder / "plain.txt").write_text("0.5\n")
+    preset = cpu.preset({"c": {"plugin": "convolve", "ir": "loud.txt", "gain_db": -90}}, inputs=1,
+                        osc={"map": {"/fader": "c/gain_db"}})
+    host = cpu_rig.play(preset, "--state", "state.json")
+    for address, value in ("/fader", 1), ("/c/gain_db", 0), ("/norm/c/gain_db", 0.7), ("/norm/c/gain_db", 1):
+        host.osc.send(address, value)
+        assert host.osc.get("/c/gain_db")[0] <= -90
+
+    def raise_a_plain_file():
+        host.osc.command("/c/ir", "plain.txt")
+        host.osc.send("/c/gain_db", 0)
+        assert host.osc.get("/c/gain_db") == [0]
+
+    raise_a_plain_file()
+    host.osc.command("/c/ir", "loud.txt")
+    assert host.osc.get("/c/gain_db") == [-90]
+    raise_a_plain_file()
+    host.quit()
+    (cpu.folder / "plain.txt").unlink()
+    assert cpu_rig.play(preset, "--state", "state.json").osc.get("/c/gain_db") == [-90]
+
+
+def test_taps_at_the_scale_of_16_bits_do_not_play_unless_the_gain_makes_up_for_it(cpu, cpu_rig):
     (cpu.folder / "h.txt").write_text("100\n-16384\n3000\n")
     preset = cpu.preset({"c": {"plugin": "convolve", "ir": "h.txt"}, "safety": {"plugin": "limiter"}}, inputs=1)
-    cpu.refuses("check", preset, saying="h.txt peaks 84 dB over full scale")
+    assert "h.txt peaks 84 dB over full scale" in cpu.run("check", preset).stderr
+    cpu_rig.start_server()
+    host = cpu_rig.launch(preset)
+    host.wait_for_exit(2)
+    assert "too loud for a live run" in host.log
     assert "warning" not in cpu.run("check", preset, "--set", "c/gain_db=-90.3").stderr

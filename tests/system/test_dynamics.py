@@ -177,6 +177,18 @@ def test_loudness_does_not_overshoot_however_the_volume_jumps(wj, follows, boost
     assert 20 * np.log10(peaks / loudest).max() < 0.5
 
 
+@pytest.mark.parametrize("step_s", [0, 0.013])
+def test_the_hosts_volume_rises_only_once_the_boost_has_passed_the_latency(wj, step_s):
+    np.save(wj.folder / "late.npy", np.eye(1, 4801, 4800))
+    nodes = {"l": {"plugin": "loudness"}, "c": {"plugin": "convolve", "ir": "late.npy", "latency_frames": 4800}}
+    events = [(0, "/host/volume_db", -40), *((0.3 + step_s * i, "/host/volume_db", i - 40) for i in range(21)),
+              (1.3, "/host/volume_db", -100)]
+    tones = np.exp(2j * np.pi * 12000 * np.arange(72000) / RATE)
+    level_db = 20 * np.log10(np.hypot(*play(wj, nodes, events, np.array([tones.real, tones.imag]))))
+    assert level_db[4800:].max() < -19.5 and level_db[48000:52800] == pytest.approx(-20, abs=0.01)
+    assert level_db[64000:].max() < -89
+
+
 def test_loudness_is_retuned_without_a_click(wj):
     jumps = [("low_hz", 500), ("low_hz", 20), ("high_hz", 1000), ("high_hz", 16000), ("attenuate_mid", 1),
              ("low_db", 0), ("low_db", 20), ("attenuate_mid", 0), ("low_hz", 500)]

@@ -63,7 +63,7 @@ def test_a_new_filter_takes_over_with_the_values_that_were_set(wj, rig, key, val
     assert cycle_peaks(result[0][0]) == pytest.approx(peak, rel=1e-4)
 
 
-@pytest.mark.parametrize("level_db, is_primed", [(-40, False), (-3, True), (3, True)])
+@pytest.mark.parametrize("level_db, is_primed", [(-29, False), (-3, True), (3, True)])
 def test_a_filter_is_primed_only_with_about_the_level_that_it_will_get(cpu, cpu_rig, level_db, is_primed):
     """Each filter makes up for the gain before it."""
     def write(level_db):

@@ -108,8 +108,8 @@ def test_distortion_is_left_out(cpu_rig):
 
 def test_clipping_noise_and_a_short_tail_are_warned_of(cpu_rig):
     np.save(cpu_rig.program.folder / "hiss.npy", noise(1, 50000).astype(np.float32) / 100)
-    np.save(cpu_rig.program.folder / "ways.npy", np.float32([[np.eye(9000)[0] * 200, noise(9000) / 1000]]))
-    nodes = {"ways": {"plugin": "convolve", "ir": "ways.npy"},
+    np.save(cpu_rig.program.folder / "ways.npy", np.float32([[np.eye(9000)[0] * 20, noise(9000) / 10000]]))
+    nodes = {"ways": {"plugin": "convolve", "ir": "ways.npy", "gain_db": 20},
              "hiss": {"plugin": "play", "file": "hiss.npy", "loop": True},
              "rattle": {"plugin": "gate", "key": "in"},  # which is there only during the sweep
              "sum": {"plugin": "mix", "from": ["in", "rattle"], "matrix": [[1, 10], [1e-20, 0]]}}

@@ -4,6 +4,7 @@
 
 #include "control/osc.h"
 #include "engine/frame_lane.h"
+#include "engine/master.h"
 #include "formats/midi_file.h"
 #include "formats/table/events.h"
 
@@ -24,7 +25,7 @@ typedef struct wj_playback {
 
     wj_timed_number mute, volume_db;
     wj_slope fade;
-    wj_ramp volume;
+    wj_master_volume volume;
     float *samples;   // one period of the outputs, after those
     float **channels; // the same
 

@@ -155,6 +155,11 @@ struct wj_node {
     // Set by `configure` of a source of frames that would give the same ones if it were made anew, as from a
     // file. A load then starts it again if a node behind it is new, so that this one gets all the frames.
     bool can_start_again;
+
+    // Only a built-in plugin's `configure` may set these: a file so far over full scale that the key
+    // `gain_db` must make up for it, in host memory, and its peak. The host then lets that key go no higher.
+    const char *loud_file;
+    double loud_peak_db;
 };
 
 static inline void *wj_allocate(wj_node *node, wj_memory memory, size_t count, size_t size)

@@ -254,7 +254,7 @@ static wj_status make_filters(wj_library *library, wj_cutter *cutter, const wj_v
 static wj_status use_files(wj_node *node, const wj_value *values)
 {
     wj_library library = {node, wj_headerless_from(&values[FORMAT]), "in"};
-    wj_cutter cutter = {node, wj_count(&values[LATENCY_FRAMES]), &values[GAIN_DB]};
+    wj_cutter cutter = {node, wj_count(&values[LATENCY_FRAMES])};
     const wj_status status = make_filters(&library, &cutter, values);
     wj_cutter_close(&cutter);
     wj_library_close(&library);

@@ -2,9 +2,11 @@
 
 #include "base/message.h"
 #include "dsp/resample_response.h"
+#include "dsp/units.h"
 #include "plugins/audio/convolve/temporary.h"
 
 #include <search.h>
+#include <string.h>
 
 // A small file must not make a large load, so resampling may multiply a node's taps by MAX_GROWTH at most,
 // unless they come to no more than FEW_TAPS.
@@ -236,32 +238,28 @@ static void warn_of_guessed_rate(const wj_cutter *cutter)
     }
 }
 
-// No measured response comes near the limit, and one that was left at the scale of integers is far above it.
-static wj_status check_scale(const wj_cutter *cutter)
+// Tells the host of the loudest response that is far over full scale, even after its route's gain.
+static wj_status note_scale(const wj_cutter *cutter)
 {
-    const double highest_likely_db = 30;
-    const wj_value *gains_db = cutter->gains_db;
-    double gain_db = -INFINITY;
-    for (size_t i = 0; i < gains_db->count; i++)
-        gain_db = fmax(gain_db, gains_db->numbers[i]);
+    wj_node *node = cutter->node;
+    const char *path = NULL;
     for (const wj_use *use = cutter->last_use; use; use = use->previous) {
-        const wj_response *file = use->cut.response;
-        const double peak_db = 20 * log10((double)file->peak);
-        if (peak_db > highest_likely_db &&
-            peak_db + gain_db + 20 * log10(fabs((double)use->cut.gain)) > highest_likely_db)
-            return wj_fail(
-                cutter->node->error, WJ_BAD_INPUT,
-                "%s peaks %.0f dB over full scale; if it was 16-bit integers, divide them by 32768, or "
-                "take 90 dB off gain_db",
-                file->path, peak_db);
+        const double own_db = 20 * log10((double)use->cut.response->peak);
+        const double peak_db = own_db + 20 * log10(fabs((double)use->cut.gain));
+        if (own_db > WJ_HIGHEST_TAP_DB && peak_db > fmax(WJ_HIGHEST_TAP_DB, node->loud_peak_db)) {
+            path = use->cut.response->path;
+            node->loud_peak_db = peak_db;
+        }
     }
-    return WJ_OK;
+    char *copy = path ? wj_allocate(node, WJ_MEMORY_HOST, strlen(path) + 1, 1) : NULL;
+    node->loud_file = copy ? memcpy(copy, path, strlen(path) + 1) : NULL;
+    return node->error->status;
 }
 
 wj_status wj_cutter_make_filters(wj_cutter *cutter, double stated_hz)
 {
     wj_node *node = cutter->node;
-    WJ_TRY(check_scale(cutter));
+    WJ_TRY(note_scale(cutter));
     int64_t origin = llround(cutter->latency * node->rate_hz / cutter->highest_rate_hz);
     WJ_TRY(measure_filters(cutter, origin)); // so that a filter that is too long is not resampled first
     WJ_TRY(resample_excerpts(cutter, origin));

@@ -18,8 +18,7 @@ typedef struct wj_cut {
 
 typedef struct wj_cutter {
     wj_node *node;
-    uint32_t latency;         // that the user declares, in the files' frames
-    const wj_value *gains_db; // that the node plays the filters with
+    uint32_t latency; // that the user declares, in the files' frames
     wj_arena arena;
     void *excerpts, *uses; // search trees, by cut
     struct wj_excerpt *last_excerpt;

@@ -146,7 +146,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     const wj_bank *bank = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *bank);
     WJ_TRY(node->error->status);
     wj_library library = {node, wj_headerless_from(&values[FORMAT]), "set"};
-    wj_cutter cutter = {node, .gains_db = &values[GAIN_DB]};
+    wj_cutter cutter = {node};
     const wj_status status = load(&library, &cutter, values);
     wj_cutter_close(&cutter);
     wj_library_close(&library);

@@ -75,7 +75,7 @@ static wj_status check_input(wj_node *node, const wj_value *values, uint32_t *or
     return is_scene ? WJ_OK : check_unused(node, values, SPIN, "turns a scene, so it needs 'input: ambix'");
 }
 
-static wj_status use_set(wj_node *node, wj_sofa *sofa, const char *path, const wj_value *gains_db)
+static wj_status use_set(wj_node *node, wj_sofa *sofa, const char *path)
 {
     setup *self = node->setup;
     WJ_TRY(wj_sofa_open(sofa, path, node->error));
@@ -87,16 +87,15 @@ static wj_status use_set(wj_node *node, wj_sofa *sofa, const char *path, const w
     if (is_room && !sofa->is_room)
         node->host->inform(node, "the responses of %s are longer than %g s, so it is played as a room set",
                            path, longest_blended_s);
-    WJ_TRY(wj_load_sofa_responses(node, sofa, path, gains_db));
+    WJ_TRY(wj_load_sofa_responses(node, sofa, path));
     if (is_room)
         return wj_room_make(node, sofa, &self->room);
     WJ_TRY(wj_free_field_align(node));
     return wj_free_field_make(node, sofa->sets, sofa->count, &self->field);
 }
 
-static wj_status load(wj_node *node, const wj_value *values)
+static wj_status load(wj_node *node, const wj_value *file)
 {
-    const wj_value *file = &values[SOFA];
     setup *self = node->setup;
     char path[PATH_MAX];
     if (!file->given) {
@@ -111,8 +110,7 @@ static wj_status load(wj_node *node, const wj_value *values)
             "%s is no SOFA file; for SSR's 720 channels and other plain sets, use the plugin 'bank'",
             file->text);
     wj_sofa sofa;
-    const wj_status status =
-        use_set(node, &sofa, file->given ? file->text : path, &values[SOURCES + WJ_SOURCE_GAIN]);
+    const wj_status status = use_set(node, &sofa, file->given ? file->text : path);
     if (status == WJ_OK && !file->given && self->field.count > 0)
         wj_system_set_keep(node, path, sofa.sets);
     wj_sofa_close(&sofa);
@@ -128,7 +126,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
     self->halves.is_scene = wj_is_on(&values[INPUT]);
     WJ_TRY(check_input(node, values, &order));
     WJ_TRY(wj_head_configure(node, values + HEAD, &self->flip));
-    WJ_TRY(load(node, values));
+    WJ_TRY(load(node, &values[SOFA]));
 
     const wj_shell *outermost = self->field.count ? &self->field.shells[self->field.count - 1] : NULL;
     node->coefficient_bytes = node->in_channels * sizeof(wj_bank_setting);

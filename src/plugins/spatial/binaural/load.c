@@ -45,8 +45,7 @@ static wj_status cut_all(wj_cutter *cutter, const wj_response *all)
     return wj_cutter_make_filters(cutter, 0);
 }
 
-wj_status wj_load_sofa_responses(wj_node *node, const wj_sofa *sofa, const char *path,
-                                 const wj_value *gains_db)
+wj_status wj_load_sofa_responses(wj_node *node, const wj_sofa *sofa, const char *path)
 {
     double first = 0, last = 0;
     for (size_t i = 0; i < sofa->count * WJ_EARS; i++) {
@@ -64,7 +63,7 @@ wj_status wj_load_sofa_responses(wj_node *node, const wj_sofa *sofa, const char 
     WJ_TRY(wj_bank_make_room(node, sofa->count));
     WJ_TRY(wj_sofa_read(sofa, take_response, &self, node->error));
     self.all.peak = wj_peak_of_taps(self.all.samples, (size_t)self.all.channels * self.all.frames);
-    wj_cutter cutter = {node, self.lead, gains_db};
+    wj_cutter cutter = {node, self.lead};
     const wj_status status = cut_all(&cutter, &self.all);
     wj_cutter_close(&cutter);
     WJ_TRY(status);

@@ -4,5 +4,4 @@
 #include "formats/sofa.h"
 
 // [configure] Fills in `responses` of the node's bank, and sets the node's latency.
-wj_status wj_load_sofa_responses(wj_node *node, const wj_sofa *sofa, const char *path,
-                                 const wj_value *gains_db);
+wj_status wj_load_sofa_responses(wj_node *node, const wj_sofa *sofa, const char *path);
