@@ -229,7 +229,8 @@ def test_with_an_index_lost_pulses_shift_nothing(cpu):
 
 @pytest.mark.parametrize("edge", ["rising", "falling", "both"])
 @pytest.mark.parametrize("stuck", [0, 1])
-def test_a_steady_sync_counts_the_edges_that_it_misses(cpu, edge, stuck):
+@pytest.mark.parametrize("keys", [{}, {"steady": True}], ids=["default", "steady"])
+def test_frames_keep_their_places_when_edges_are_missed(cpu, edge, stuck, keys):
     starts = wandering(30)
     sync = gate(starts)
     x = noise(len(sync))
@@ -237,16 +238,18 @@ def test_a_steady_sync_counts_the_edges_that_it_misses(cpu, edge, stuck):
         sync[starts[first] - 100 + 200 * stuck:starts[last] + 800 + 200 * stuck] = stuck
     places = {"rising": starts, "falling": starts + 450, "both": np.sort(np.r_[starts, starts + 450])}[edge]
     expected = frames(x, places) * (sync[places] != sync[places - 1])[:, None]
-    assert np.array_equal(cut(cpu, [x, sync], sync=2, edge=edge, steady=True), expected)
+    assert np.array_equal(cut(cpu, [x, sync], sync=2, edge=edge, **keys), expected)
 
 
-@pytest.mark.parametrize("keys, gap, is_told", [({}, 1, True), ({}, 12, False), ({"steady": False}, 1, False),
-                                                ({"steady": True}, 1, False)])
-def test_a_short_gap_is_told_unless_the_preset_says_what_it_is(cpu, keys, gap, is_told):
-    sync = gate(np.delete(wandering(30), 10 + np.arange(gap)))
-    np.save(cpu.folder / "x.npy", np.array([noise(len(sync)), sync], "f4"))
-    log = cpu.run("render", cpu.preset(nodes(sync=2, **keys), inputs=2), "-i", "x.npy").stderr
-    assert ("taken as pauses: 1;" in log) == ("taken as pauses" in log) == is_told
+@pytest.mark.parametrize("keys, periods, skipped", [
+    ({}, 1, 1), ({}, 8, 8), ({}, 2.1, 2), ({}, 2.4, 0), ({}, 9, 0),
+    ({"steady": False}, 1, 0), ({"steady": True}, 2.4, 2), ({"steady": True}, 9, 9)])
+def test_a_gap_is_missed_edges_if_it_is_short_and_ends_on_the_beat(cpu, keys, periods, skipped):
+    starts = 700 + 900 * np.arange(20) + round(900 * periods) * (np.arange(20) >= 10)
+    sync = gate(starts)
+    x = noise(len(sync))
+    expected = np.insert(frames(x, starts), [10] * skipped, 0, axis=0)
+    assert np.array_equal(cut(cpu, [x, sync], sync=2, **keys), expected)
 
 
 def test_no_sync_is_said_plainly(cpu):

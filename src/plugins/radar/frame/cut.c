@@ -3,7 +3,6 @@
 #include "plugins/radar/frame/framer.h"
 
 enum { TAPS = 2 * WJ_FRAMER_REACH, MAX_INDEX = 1 << 24 };
-enum { MOST_DOUBTFUL_FRAMES = 8 }; // a longer gap in the sync is surely a pause
 
 static const double kaiser_beta = 9;
 
@@ -129,7 +128,7 @@ WJ_REALTIME static bool read_index(wj_framer *self, uint64_t at, int64_t *index)
 }
 
 // The first frame after a gap skips the indices of those that the gap took, so that what follows sees them as
-// dropped. A steady sync has counted them already, and stops are not numbered by time.
+// dropped. A sync that kept its beat has counted them already, and stops are not numbered by time.
 WJ_REALTIME static void pass_gap(wj_framer *self, const wj_mark *mark)
 {
     wj_gap *gap = &self->gap;
@@ -139,7 +138,7 @@ WJ_REALTIME static void pass_gap(wj_framer *self, const wj_mark *mark)
     self->lost_samples += gap->samples;
     if (!self->has_sync)
         self->next_index += (int64_t)((gap->samples + self->hop - 1) / self->hop);
-    else if (!self->is_steady && !self->pause)
+    else if (!mark->skips && !self->is_steady && !self->pause)
         self->next_index += mark->missed > 0 ? (int64_t)mark->missed : 1;
 }
 
@@ -154,12 +153,9 @@ WJ_REALTIME static wj_status cut(wj_node *node, const wj_mark *mark)
     wj_framer *self = node->setup;
     if (mark->follows_pause)
         WJ_TRY(end_stop(node));
-    if (self->is_steady)
+    if (mark->skips)
         self->next_index += (int64_t)mark->missed;
-    const int64_t index_before = self->next_index;
     pass_gap(self, mark);
-    self->doubtful_gaps += mark->missed > 0 && mark->missed <= MOST_DOUBTFUL_FRAMES && !self->is_steady &&
-                           !self->pause && self->next_index == index_before;
     if (is_spliced(self, mark)) {
         self->next_index += !self->pause;
         return WJ_OK;

@@ -4,8 +4,6 @@
 #include "plugins/builtin.h"
 #include "plugins/radar/frame/framer.h"
 
-#include <inttypes.h>
-
 #define MAX_LENGTH (1 << 26)
 
 enum {
@@ -49,7 +47,9 @@ static const wj_param params[] = {
               .help = "which edges of the sync count"},
     [INVERT] = {"invert", WJ_SWITCH, .help = "the sync arrives upside down"},
     [SUBSAMPLE] = {"subsample", WJ_SWITCH, .help = "starts a frame at the edge itself, between two samples"},
-    [STEADY] = {"steady", WJ_SWITCH, .help = "the sync never pauses, so a missed edge skips a frame's index"},
+    [STEADY] = {"steady", WJ_SWITCH, WJ_OPTIONAL,
+                .help =
+                    "every gap in the sync skips indices, or none does; if left out, those on its beat do"},
     [PAUSE_MS] = {"pause_ms", WJ_NUMBER, WJ_OPTIONAL, "ms", 1, 1e6,
                   .help = "this long without an edge ends a stop, whose frames are averaged into one"},
     [INDEX] = {"index", WJ_INTEGER, WJ_OPTIONAL, NULL, 1, WJ_MAX_CHANNELS,
@@ -79,7 +79,7 @@ static wj_status read_timing(wj_node *node, const wj_value *values, wj_framer *s
     self->polarity = wj_is_on(&values[INVERT]) ? -1 : 1;
     self->interpolates = wj_is_on(&values[SUBSAMPLE]);
     self->is_steady = wj_is_on(&values[STEADY]);
-    self->may_pause = values[STEADY].given && !self->is_steady;
+    self->judges_gaps = !values[STEADY].given && !values[PAUSE_MS].given;
     self->pause =
         values[PAUSE_MS].given ? (uint64_t)ceil(wj_number(&values[PAUSE_MS]) * node->rate_hz / 1000) : 0;
     self->spacing = self->length / 4 > MIN_SPACING ? self->length / 4 : MIN_SPACING;
@@ -254,12 +254,6 @@ static wj_status flush(wj_node *node)
         WJ_TRY(advance(node));
     while (self->search.is_over && self->marker.position < self->now);
     wj_stop_log_tell(node, &self->stops);
-    if (self->doubtful_gaps > 0 && !self->may_pause)
-        node->host->warn(node,
-                         "short gaps in the sync were taken as pauses: %" PRIu64
-                         "; give 'steady: true' if edges were "
-                         "missed, so that the frames keep their places, or else 'steady: false'",
-                         self->doubtful_gaps);
     return wj_search_conclude(node);
 }
 

@@ -20,6 +20,7 @@ typedef struct wj_mark {
     uint64_t deadline;   // for its measurements
     double ramp, period; // in samples; 0 until measured
     uint64_t missed;     // frames, just before it
+    bool skips;          // their indices, since the sync went on unseen
     bool follows_pause;
 } wj_mark;
 
@@ -57,6 +58,7 @@ typedef struct wj_framer {
     size_t length, hop;
     size_t channels, parts; // of a frame; 2 parts to a complex value
     bool has_sync, is_auto, is_steady, interpolates;
+    bool judges_gaps;     // by the sync's beat, since no key says what they are
     uint32_t sync, index; // from 1; 0 for none, or none yet
     float polarity;
     wj_framer_edges edges;
@@ -77,8 +79,6 @@ typedef struct wj_framer {
     wj_stop_log stops;
     int64_t next_index, next_carried;
     uint64_t missed;
-    bool may_pause;         // the user has said so, with `steady: false`
-    uint64_t doubtful_gaps; // short ones in the sync, for which no index was skipped
 
     wj_gap gap;
     uint64_t lost_samples; // in the gaps that are passed

@@ -4,6 +4,10 @@
 #include <math.h>
 
 enum { EDGES_PER_TUNING = 16 };
+// A gap of up to so many periods is edges that were missed, if it ends within this share of a period of the
+// sync's beat. A sync that has paused starts again at any time.
+enum { MOST_MISSED_PERIODS = 8 };
+static const double beat_tolerance = 0.15;
 
 // A period this much longer than the one before is a gap, and no measure of a ramp.
 static const double gap_ratio = 1.25;
@@ -43,8 +47,13 @@ WJ_REALTIME static void measure(wj_framer *self, wj_edge edge)
     }
 }
 
-// Returns how many frames were missed just before this edge.
-WJ_REALTIME static uint64_t keep_rhythm(wj_framer *self, wj_edge edge, bool follows_pause)
+WJ_REALTIME static bool is_on_beat(double periods)
+{
+    return round(periods) <= MOST_MISSED_PERIODS + 1 && fabs(periods - round(periods)) < beat_tolerance;
+}
+
+// Returns how many frames were missed just before this edge, and says whether their indices are skipped.
+WJ_REALTIME static uint64_t keep_rhythm(wj_framer *self, wj_edge edge, bool follows_pause, bool *skips)
 {
     struct wj_rhythm *rhythm = &self->marker.rhythms[edge.rises];
     // An edge at the first sample may be the middle of a ramp.
@@ -56,8 +65,10 @@ WJ_REALTIME static uint64_t keep_rhythm(wj_framer *self, wj_edge edge, bool foll
     const bool is_gap = rhythm->usual > 0 && period > 1.5 * rhythm->usual && !self->index && !follows_pause &&
                         (!self->pause || period < (double)self->pause);
     const uint64_t periods = counts && is_gap ? (uint64_t)(period / rhythm->usual - 0.5) : 0;
-    // A steady sync keeps its pace through a gap, so that one soon after it is seen too.
-    double usual = self->is_steady ? rhythm->usual : 0;
+    *skips =
+        self->is_steady || (self->judges_gaps && rhythm->usual > 0 && is_on_beat(period / rhythm->usual));
+    // Such a sync keeps its pace through a gap, so that one soon after it is seen too.
+    double usual = *skips ? rhythm->usual : 0;
     if (fabs(period - rhythm->period) < 0.1 * period)
         usual = period;
     *rhythm = (struct wj_rhythm){edge, period, rhythm->period, usual};
@@ -74,7 +85,8 @@ WJ_REALTIME static void take_edge(wj_framer *self, wj_edge edge)
     marker->has_paused |= self->pause && quiet >= self->pause;
     marker->last_edge_at = marker->position;
     measure(self, edge);
-    const uint64_t missed = keep_rhythm(self, edge, marker->has_paused);
+    bool skips = false;
+    const uint64_t missed = keep_rhythm(self, edge, marker->has_paused, &skips);
     self->missed += missed;
     if (self->edges == (edge.rises ? WJ_EDGES_FALLING : WJ_EDGES_RISING))
         return;
@@ -83,8 +95,9 @@ WJ_REALTIME static void take_edge(wj_framer *self, wj_edge edge)
     const double expected = marker->has_paused ? rhythm->period_before : rhythm->period;
     const double patience =
         fmin(expected > 0 ? gap_ratio * expected + 2 : INFINITY, (double)self->search.window / 2);
-    *mark_at(self, self->begun++) = (wj_mark){edge, marker->position + (uint64_t)patience, .missed = missed,
-                                              .follows_pause = marker->has_paused};
+    *mark_at(self, self->begun++) =
+        (wj_mark){edge, marker->position + (uint64_t)patience, .missed = missed, .skips = skips && missed > 0,
+                  .follows_pause = marker->has_paused};
     marker->has_paused = false;
 }
 
