@@ -4,6 +4,9 @@
 #include "dsp/units.h"
 #include "preset/params.h"
 
+// A render drives no loudspeaker, so it may use taps in the hundreds, as a template for a matched filter has.
+static const double highest_rendered_db = 60;
+
 wj_status wj_hold_loud_file(const wj_graph *graph, wj_vertex *vertex, wj_error *error)
 {
     const wj_node *node = &vertex->instance->node;
@@ -18,13 +21,14 @@ wj_status wj_hold_loud_file(const wj_graph *graph, wj_vertex *vertex, wj_error *
         spec->limits[row].max = top_db;
         return WJ_OK;
     }
+    const bool is_refused = !graph->format.offline || node->loud_peak_db + top_db > highest_rendered_db;
     wj_error cause;
     (void)wj_fail(&cause, WJ_BAD_INPUT,
-                  "%s: %s: %s peaks %.0f dB over full scale, too loud for a live run; if it was 16-bit "
-                  "integers, divide "
+                  "%s: %s: %s peaks %.0f dB over full scale, too loud %s; if it was 16-bit integers, divide "
                   "them by 32768, or write gain_db: -90 in the preset",
-                  spec->origin, spec->name, node->loud_file, node->loud_peak_db);
-    if (!graph->format.offline)
+                  spec->origin, spec->name, node->loud_file, node->loud_peak_db,
+                  graph->format.offline && is_refused ? "to be meant" : "for a live run");
+    if (is_refused)
         return (*error = cause).status;
     if (!graph->engine->is_quiet)
         wj_log("warning: %s", cause.message);

@@ -162,7 +162,6 @@ def test_a_heads_yaw_counts_round_the_sets(wj):
     assert out[0, 639::640] * 1000 == pytest.approx([91, 360, 1, 271, 271, 11], abs=0.01)
 
 
-@pytest.mark.parametrize("peak", [2, 16384])
-def test_sets_at_the_scale_of_integers_are_warned_of(cpu, peak):
-    said = cpu.run("check", cpu.preset(bank(cpu, [[[1, 0]], [[0, -peak]]]), inputs=1)).stderr
-    assert ("84 dB over full scale" in said) == ("full scale" in said) == (peak > 2)
+def test_sets_at_the_scale_of_integers_are_refused(cpu):
+    cpu.refuses("check", cpu.preset(bank(cpu, [[[1, 0]], [[0, -16384]]]), inputs=1), saying="84 dB over full scale")
+    assert "full scale" not in cpu.run("check", cpu.preset(bank(cpu, [[[1, 0]], [[0, -2]]]), inputs=1)).stderr

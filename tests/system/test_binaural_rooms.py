@@ -131,8 +131,8 @@ def test_a_move_to_a_nearer_radius_does_not_overshoot(wj, convention):
     assert [out[0], out[-1], out.max()] == pytest.approx([1 / 2, 1 / 0.9, 1 / 0.9], rel=1e-4)
 
 
-def test_a_set_at_the_scale_of_integers_is_warned_of_and_a_wav_is_sent_to_bank(cpu):
+def test_a_set_at_the_scale_of_integers_is_refused_and_a_wav_is_sent_to_bank(cpu):
     name = save_sofa(cpu.folder / "a.sofa", np.full((1, 2, 4), 16384.0), [[1, 0, 0]], "SingleRoomSRIR")
-    assert "84 dB over" in cpu.run("check", cpu.preset({"e": {"plugin": "binaural", "sofa": name}}, inputs=1)).stderr
+    cpu.refuses("check", cpu.preset({"e": {"plugin": "binaural", "sofa": name}}, inputs=1), saying="84 dB over")
     wavfile.write(cpu.folder / "ssr.wav", 48000, noise(8, 720))
     cpu.refuses("check", cpu.preset({"e": {"plugin": "binaural", "sofa": "ssr.wav"}}, inputs=1), saying="'bank'")

@@ -191,9 +191,10 @@ def test_a_gain_that_makes_up_for_the_scale_of_16_bits_cannot_be_raised(cpu, cpu
 def test_taps_at_the_scale_of_16_bits_do_not_play_unless_the_gain_makes_up_for_it(cpu, cpu_rig):
     (cpu.folder / "h.txt").write_text("100\n-16384\n3000\n")
     preset = cpu.preset({"c": {"plugin": "convolve", "ir": "h.txt"}, "safety": {"plugin": "limiter"}}, inputs=1)
-    assert "h.txt peaks 84 dB over full scale" in cpu.run("check", preset).stderr
+    cpu.refuses("render", preset, "--duration", 1, "-o", "y.wav", saying="h.txt peaks 84 dB over full scale")
+    assert "too loud for a live run" in cpu.run("check", preset, "--set", "c/gain_db=-40").stderr
     cpu_rig.start_server()
-    host = cpu_rig.launch(preset)
+    host = cpu_rig.launch(preset, "--set", "c/gain_db=-40")
     host.wait_for_exit(2)
     assert "too loud for a live run" in host.log
     assert "warning" not in cpu.run("check", preset, "--set", "c/gain_db=-90.3").stderr
