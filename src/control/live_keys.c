@@ -21,6 +21,20 @@ static void restore_later_values(wj_osc *osc, const wj_deferred_bundle *bundle, 
     }
 }
 
+// One edge of a narrow band pushes the other away.
+static void send_other_held_keys(wj_osc *osc, const wj_target *target, uint32_t rows)
+{
+    const wj_preset *preset = osc->graph->preset;
+    for (size_t row = 0; row < WJ_MAX_HELD_ROWS; row++) {
+        if (!(rows & 1U << row) || row == target->row)
+            continue;
+        const wj_target other = wj_preset_target(preset, target->node, row);
+        char address[WJ_MAX_ADDRESS_LENGTH + 1];
+        snprintf(address, sizeof address, "/%s/%s", preset->nodes[other.node].name, other.param->name);
+        wj_feedback_send_change(wj_osc_feedback(osc, NULL), address, &other);
+    }
+}
+
 wj_status wj_call_set_live(wj_call *call, const char *address, const wj_target *target, const double *numbers,
                            bool is_exact)
 {
@@ -46,5 +60,7 @@ wj_status wj_call_set_live(wj_call *call, const char *address, const wj_target *
     if (outcome.changed || differs)
         wj_feedback_send_change(differs ? wj_osc_feedback(osc, NULL) : wj_call_feedback(call), address,
                                 target);
+    if (outcome.changed)
+        send_other_held_keys(osc, target, outcome.held_rows);
     return WJ_OK;
 }

@@ -20,15 +20,31 @@ static size_t width_of(const wj_target *target)
     return target->is_part || wj_param_is_trigger(target->param) ? 1 : target->value->count;
 }
 
+static const double *held_values(const wj_vertex *vertex, size_t row)
+{
+    const wj_node *node = &vertex->instance->node;
+    return node->held_values ? node->held_values(node, vertex->spec->values, row) : NULL;
+}
+
+// A bit for each row.
+static uint32_t held_rows(const wj_vertex *vertex)
+{
+    uint32_t rows = 0;
+    for (size_t row = 0; row < vertex->spec->rows && row < WJ_MAX_HELD_ROWS; row++)
+        rows |= held_values(vertex, row) ? 1U << row : 0;
+    return rows;
+}
+
 wj_status wj_graph_get(const wj_graph *graph, const wj_target *target, const double **numbers, size_t *count,
                        wj_error *error)
 {
     WJ_TRY(check_part(target, error));
-    *numbers =
-        wj_param_is_trigger(target->param) ? &target->param->initial : target->value->numbers + target->part;
+    const double *held = held_values(&graph->vertices[target->node], target->row);
+    *numbers = wj_param_is_trigger(target->param) ? &target->param->initial
+                                                  : (held ? held : target->value->numbers) + target->part;
     *count = width_of(target);
-    const size_t volume_row = graph->preset->nodes[target->node].volume.row; // which the host writes
-    if (!(target->param->flags & WJ_READOUT) || (volume_row && target->row == volume_row))
+    const size_t volume_row = graph->preset->nodes[target->node].volume.row; // the host writes from there on
+    if (!(target->param->flags & WJ_READOUT) || (volume_row && target->row >= volume_row))
         return WJ_OK;
     const wj_instance *instance = graph->vertices[target->node].instance;
     const double *places =
@@ -119,12 +135,15 @@ wj_status wj_graph_set(wj_graph *graph, const wj_target *target, const double *n
         return WJ_OK; // the button is let go
     wj_vertex *vertex = &graph->vertices[target->node];
     wj_timeline *timeline = &vertex->timeline;
+    const uint32_t held_before = held_rows(vertex);
     wj_timeline_seek(timeline, vertex->spec, wj_later_of(due_ns, graph->now_ns));
     const wj_status status =
         due_ns != WJ_AT_ONCE ? wj_timeline_record(timeline, target, due_ns, error) : WJ_OK;
     if (status == WJ_OK)
         *outcome = write_numbers(vertex->spec, target, numbers, count);
     wj_timeline_seek(timeline, vertex->spec, WJ_END_OF_TIME);
+    outcome->clamped |= held_values(vertex, target->row) != NULL;
+    outcome->held_rows = held_before | held_rows(vertex);
     if (outcome->changed)
         wj_timeline_mark_stale(timeline, due_ns);
     graph->last_due_ns = wj_later_of(graph->last_due_ns, due_ns);

@@ -4,11 +4,15 @@
 #include "engine/graph.h"
 #include "preset/params.h"
 
+enum { WJ_MAX_HELD_ROWS = 32 };
+
 typedef struct wj_outcome {
     bool changed, clamped;
+    uint32_t held_rows; // a bit for each key that the node plays, or played, otherwise than it is set
 } wj_outcome;
 
-// Gives the numbers that a target holds now, or that a readout shows.
+// Gives the numbers that a target holds now, or that a readout shows. Where a node cannot play them, it gives
+// those that play.
 wj_status wj_graph_get(const wj_graph *graph, const wj_target *target, const double **numbers, size_t *count,
                        wj_error *error);
 // Copies the first `count` numbers that a live target holds at `due_ns`, without the changes due after that.

@@ -149,3 +149,5 @@ def test_a_live_delay_may_outgrow_its_memory_unless_max_ms_is_given(wj, rig):
         host.wait_for_periods(3)
     host.wait_for_log("delay_ms is 1300")
     assert "is 1200" not in host.log
+    host.osc.send("/d/delay_ms", 1400.0)
+    assert host.osc.get("/d/delay_ms") == [1000]

@@ -64,6 +64,22 @@ def test_a_live_edge_gets_a_longer_filter_as_far_as_there_is_one(cpu, cpu_rig):
     host.osc.send("/f/hz", 2.0)
     host.wait_for_log("stays at 9.38 Hz")
     wait_until(lambda: plays(16383, 3.2 * RATE / 16383), "the lowest edge")
+    assert host.osc.get("/f/hz") == pytest.approx([3.2 * RATE / 16383])
+
+
+def test_a_band_that_is_too_narrow_reads_back_as_it_plays(cpu, cpu_rig):
+    host = cpu_rig.play(cpu.preset({"f": {"plugin": "filter", "type": "bandpass", "min_hz": 1}}, inputs=1))
+    host.osc.command("/host/subscribe")
+    least = 3.2 * RATE / 16383
+    played = {"/f/low_hz": [pytest.approx(2999 - least)], "/f/high_hz": [pytest.approx(2999 + least)]}
+    host.osc.send("/f/low_hz", 2998.0)
+    assert {address: host.osc.expect(address) for address in played} == played
+    x, lag = noise(1, 1000), host.osc.status()["latency_frames"] - 8191
+    expected = apply(np.pad(x, ((0, 0), (lag, 16383))), linear("bandpass", 16383, 2999 - least, 2999 + least))
+    wait_until(lambda: accuracy_db(cpu_rig.loop(x, 1, expected.shape[1]), expected) > 80, "the narrowest band")
+
+    host.osc.send("/f/high_hz", 6000.0)
+    assert host.osc.expect("/f/low_hz") == [2998] and host.osc.get("/f/high_hz") == [6000]
 
 
 def assert_highpass(rig, host, loads, taps, hz):

@@ -160,6 +160,9 @@ struct wj_node {
     // `gain_db` must make up for it, in host memory, and its peak. The host then lets that key go no higher.
     const char *loud_file;
     double loud_peak_db;
+    // Or this, if the node cannot play every value within a live key's range. [control] It gives the numbers
+    // that play in the place of a row's, until its next call, or NULL if the row plays as it is set.
+    const double *(*held_values)(const wj_node *node, const wj_value *values, size_t row);
 };
 
 static inline void *wj_allocate(wj_node *node, wj_memory memory, size_t count, size_t size)

@@ -35,6 +35,16 @@ static uint64_t frames_to_fill(const wj_node *node, const wj_delay_setup *outgro
     return (is_young ? (uint64_t)(age_s * node->rate_hz) : setup->max_frames) + WJ_DELAY_TAPS / 2;
 }
 
+static const double *held_values(const wj_node *node, const wj_value *values, size_t row)
+{
+    const wj_delay_setup *setup = node->setup;
+    if (row != DELAY_MS || longest_ms(values) <= setup->max_ms)
+        return NULL;
+    for (size_t c = 0; c < values[DELAY_MS].count; c++)
+        setup->held_ms[c] = fmin(values[DELAY_MS].numbers[c], setup->max_ms);
+    return setup->held_ms;
+}
+
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     wj_delay_setup *setup = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *setup);
@@ -53,7 +63,13 @@ static wj_status configure(wj_node *node, const wj_value *values)
     node->tail_frames = frames_to_fill(node, outgrown);
     wj_farrow_design(&setup->farrow);
     node->coefficient_bytes = node->out_channels * sizeof(wj_delay_filter) + sizeof(bool);
-    return WJ_OK;
+    if (values[MAX_MS].given) {
+        const size_t count =
+            values[DELAY_MS].count > node->out_channels ? values[DELAY_MS].count : node->out_channels;
+        setup->held_ms = wj_allocate(node, WJ_MEMORY_HOST, count, sizeof *setup->held_ms);
+        node->held_values = held_values;
+    }
+    return node->error->status;
 }
 
 // A delay that does not fit needs a node with longer lines, unless the user has set the bound. This acts once

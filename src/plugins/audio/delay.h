@@ -6,6 +6,7 @@
 typedef struct wj_delay_setup {
     double max_ms;
     double asked_ms; // the longest delay that `derive` saw last, for a successor
+    double *held_ms; // [channels], for `held_values`
     int64_t made_ns;
     uint32_t max_frames;
     wj_farrow farrow;

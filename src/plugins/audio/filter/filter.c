@@ -37,6 +37,7 @@ typedef struct filter_setup {
     wj_filter_sizes sizes;
     wj_designer designer;
     atomic_uint wanted_taps; // by live edges that have outgrown it, which the next `configure` does not see
+    double held_hz;          // for `held_values`
 } filter_setup;
 
 // The coefficients end with this.
@@ -100,6 +101,20 @@ static wj_status choose_taps(wj_node *node, const wj_value *values, uint32_t *ta
     return WJ_OK;
 }
 
+static const double *held_values(const wj_node *node, const wj_value *values, size_t row)
+{
+    const bool is_band = wj_count(&values[TYPE]) >= BANDPASS;
+    const wj_filter_edges asked = edges_of(node, values);
+    if ((is_band ? row != LOW_HZ && row != HIGH_HZ : row != HZ) || taps_needed(asked) <= most_taps(values))
+        return NULL;
+    const wj_filter_edges held = hold(asked, most_taps(values));
+    const bool are_crossed = wj_number(&values[LOW_HZ]) > wj_number(&values[HIGH_HZ]);
+    const bool is_lower = is_band && (row == LOW_HZ) != are_crossed;
+    filter_setup *setup = node->setup;
+    setup->held_hz = (is_lower ? held.low : held.high) * node->rate_hz;
+    return (is_lower ? held.low == asked.low : held.high == asked.high) ? NULL : &setup->held_hz;
+}
+
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     const bool is_minimum_phase = wj_count(&values[PHASE]) == MINIMUM;
@@ -117,6 +132,7 @@ static wj_status configure(wj_node *node, const wj_value *values)
         (wj_filter_sizes){size, size / 2 + 1, (taps - 1) / node->period + 1, wj_ramp_frames(node->rate_hz)};
     node->latency_frames = is_minimum_phase ? 0 : taps / 2;
     node->tail_frames = taps;
+    node->held_values = values[TAPS].given ? NULL : held_values;
     node->coefficient_bytes = sizeof(wj_filter_edges) +
                               sizeof(wj_complex) * setup->sizes.partitions * setup->sizes.bins +
                               sizeof(filter_notes);
