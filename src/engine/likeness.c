@@ -138,7 +138,9 @@ static bool shapes_match(const wj_shape *a, const wj_shape *b)
                  a->carrier_hz == b->carrier_hz && a->center_offset_hz == b->center_offset_hz &&
                  a->wave_speed == b->wave_speed && a->interval_s == b->interval_s &&
                  a->has_sync == b->has_sync && a->columns == b->columns && a->is_power == b->is_power &&
-                 a->is_on_host == b->is_on_host && scans_match(&a->scan, &b->scan);
+                 a->is_on_host == b->is_on_host && a->recorded_hz == b->recorded_hz &&
+                 a->has_own_clock == b->has_own_clock && a->unsigned_zero == b->unsigned_zero &&
+                 scans_match(&a->scan, &b->scan);
     for (const wj_axis *x = a->axes, *y = b->axes; match && x < a->axes + a->rank; x++, y++)
         match = x->count == y->count && x->start == y->start && x->step == y->step &&
                 strcmp(x->name, y->name) == 0 && strcmp(x->unit, y->unit) == 0;

@@ -3,7 +3,7 @@ host_sources += files(
   'picture.c', 'raw.c', 'sound_read.c', 'sound_write.c', 'take.c', 'text.c', 'tiff_read.c',
   'file_order.c', 'spelling.c', 'tiff_subifds.c',
   'container.c', 'encoder.c', 'figure.c', 'held_keys.c', 'midi_file.c', 'mp3.c', 'pcm.c', 'sigmf.c',
-  'sync_file.c',
+  'axes_file.c', 'sync_file.c',
 )
 host_sources += files(
   'eq/commands.c', 'eq/eq_file.c', 'eq/equaliser.c', 'eq/filter.c', 'eq/graphic.c', 'eq/include.c', 'eq/line.c', 'eq/prose.c',

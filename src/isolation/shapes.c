@@ -68,11 +68,13 @@ void wj_ipc_carry_shape(wj_ipc *ipc, wj_shape *shape)
     WJ_IPC_CARRY(ipc, shape->max_batch);
     shape->has_sync = wj_ipc_number(ipc, shape->has_sync);
     shape->is_power = wj_ipc_number(ipc, shape->is_power);
+    shape->has_own_clock = wj_ipc_number(ipc, shape->has_own_clock);
     carry_columns(ipc, shape);
 
     wj_scan_notes *scan = &shape->scan;
     double *numbers[] = {&shape->carrier_hz,       &shape->wave_speed,  &shape->interval_s,
-                         &shape->center_offset_hz, &scan->first_number, &scan->last_number};
+                         &shape->center_offset_hz, &scan->first_number, &scan->last_number,
+                         &shape->recorded_hz};
     const char **texts[] = {&scan->darks, &scan->flats, &scan->angles, &scan->gap};
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         WJ_IPC_CARRY(ipc, *numbers[i]);

@@ -109,6 +109,6 @@ def test_frames_from_a_file_have_the_rate_that_it_is_given(cpu):
     np.save(cpu.folder / "frames.npy", x[None])
     expected = film(cpu, x, 480, **SKY)
     preset = cpu.preset({**nodes(480, **SKY), "blocks": {"plugin": "read", "file": "frames.npy"}})
-    assert "directions are for 96000 Hz" in cpu.run("render", preset, "--rate", 96000).stderr
+    assert "taken at 96000 Hz" in cpu.run("render", preset, "--rate", 96000).stderr
     assert not cpu.run("render", preset, "--rate", 96000, "--set", f"blocks/sample_hz={RATE}").stderr
     assert accuracy_db(cpu.load("maps.npy"), expected) > 100

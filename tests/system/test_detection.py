@@ -79,7 +79,7 @@ def test_the_measured_runner(wj):
 
 def test_frames_from_a_file_are_not_quietly_taken_to_be_at_the_graphs_rate(cpu):
     fmcw = {"plugin": "range", "waveform": "fmcw", "start_hz": 77e9, "stop_hz": 80e9}
-    assert "give 'sample_hz'" in through(cpu, gaussian(2, 128), p={**fmcw, "ramp_ms": 3})[1]
+    assert "taken at 48000 Hz" in through(cpu, gaussian(2, 128), p={**fmcw, "ramp_ms": 3})[1]
     assert "sample_hz" not in through(cpu, gaussian(2, 128), p={**fmcw, "ramp_ms": 0.06, "sample_hz": 2.5e6})[1]
     nodes = {"r": {"plugin": "read", "file": "frames.npy"}, "p": {**fmcw, "ramp_ms": 0.06, "sample_hz": 2500}}
     cpu.refuses("render", cpu.preset({**nodes, "w": KEEP_ALL}), saying="128 samples at 2500 Hz last 51.2 ms")

@@ -47,8 +47,13 @@ typedef struct wj_shape {
     double center_offset_hz; // of range profiles: from `carrier_hz` to the middle of the sweep
     bool is_power;           // the values are real powers, not amplitudes, so their level is 10 log10
     wj_scan_notes scan;
-    bool
-        is_on_host; // even a CUDA half emits these frames from host memory, and the next nodes run on the CPU
+    // Even a CUDA half emits these frames from host memory, and the next nodes run on the CPU.
+    bool is_on_host;
+    // Where the last axis is not time: the rate that the file was recorded at, if it is known, and whether
+    // the graph's rate says nothing of it.
+    double recorded_hz;
+    bool has_own_clock;
+    double unsigned_zero; // of unsigned I/Q samples that still have their offset: the middle of their range
 } wj_shape;
 
 typedef struct wj_stamp {

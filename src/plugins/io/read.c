@@ -1,3 +1,4 @@
+#include "formats/axes_file.h"
 #include "plugins/builtin.h"
 #include "plugins/io/array_sync.h"
 #include "plugins/io/stream/raw_file.h"
@@ -104,6 +105,9 @@ static wj_status configure_array(wj_node *node, const wj_value *file, const wj_v
     wj_set_plain_axes(shape, self->stack.rank - 1, self->stack.dims + 1);
     WJ_TRY(wj_blame(node, file, wj_array_sync_open(&self->sync, node, &self->stack, file->text)));
     WJ_TRY(wj_read_order_and_times(node, keys, &self->intake.samples));
+    shape->has_own_clock = self->stack.array.dataset;
+    if (self->stack.array.open && wj_has_extension(file->text, ".npy"))
+        shape->recorded_hz = wj_axes_sample_hz(file->text, self->stack.rank);
     shape->scan = describe_scan(self);
     shape->max_batch = wj_intake_batch(node, self->stack.dims[0]);
     return WJ_OK;

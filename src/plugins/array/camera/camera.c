@@ -6,6 +6,7 @@
 #include "plugins/array/mics.h"
 #include "plugins/builtin.h"
 #include "plugins/measure/average/average.h"
+#include "plugins/sample_rate.h"
 
 #include <string.h>
 
@@ -198,14 +199,9 @@ static wj_status configure(wj_node *node, const wj_value *values)
     WJ_TRY(wj_camera_read_inputs(node, &values[SKIP], &values[CALIBRATION], mics.count, self->inputs,
                                  &plan->mics));
     WJ_TRY(read_mean(node, values, self));
-    const bool is_timed = strcmp(time->unit, "s") == 0 && time->step > 0;
-    if (!is_timed)
-        node->host->warn(
-            node,
-            "the frames do not say how fast they were sampled, so the directions are for %g Hz; give "
-            "their source a 'sample_hz'",
-            node->rate_hz);
-    const double bin_hz = (is_timed ? 1 / time->step : node->rate_hz) / plan->samples;
+    double sample_hz = 0;
+    WJ_TRY(wj_find_sample_rate(node, &sample_hz));
+    const double bin_hz = sample_hz / plan->samples;
     WJ_TRY(read_grid(node, values, self));
     WJ_TRY(read_band(node, &values[BAND_HZ], bin_hz, plan));
 

@@ -1,5 +1,7 @@
 #include "plugins/io/stream/sample_keys.h"
 
+#include <math.h>
+
 enum { LANES = 4 };
 static const double most_elements = 0x1p32;
 
@@ -68,7 +70,10 @@ wj_status wj_read_order_and_times(wj_node *node, const wj_value *keys, wj_sample
         *last = (wj_axis){"time", "s", 0, 1 / wj_number(&keys[WJ_KEY_SAMPLE_HZ]), last->count};
     if (keys[WJ_KEY_INTERVAL_MS].given)
         shape->interval_s = wj_number(&keys[WJ_KEY_INTERVAL_MS]) / 1000;
+    shape->has_own_clock = true;
     samples->offset = wj_number(&keys[WJ_KEY_OFFSET]);
+    if (samples->is_complex && samples->part.kind == 'u' && !keys[WJ_KEY_OFFSET].given)
+        shape->unsigned_zero = (ldexp(1, 8 * (int)samples->part.bytes) - 1) / 2;
     samples->swaps_iq = wj_is_on(&keys[WJ_KEY_SWAP_IQ]);
     if (samples->swaps_iq && !samples->is_complex)
         return wj_refuse(node, &keys[WJ_KEY_SWAP_IQ], "these samples are real, and have no I and Q to swap");

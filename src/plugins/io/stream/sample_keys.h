@@ -26,7 +26,8 @@ extern const char *const wj_layout_names[];
      .help = "of one frame of bare samples, such as [channels, samples]"}, \
     {"layout", WJ_CHOICE, .choices = wj_layout_names, .help = "the order of the numbers in such a frame"}, \
     {"swap_iq", WJ_SWITCH, .help = "for samples that have Q in the place of I"}, \
-    {"offset", WJ_NUMBER, 0, NULL, -0x1p32, 0x1p32, .help = "is taken off every number; 127.5 for an RTL-SDR"}, \
+    {"offset", WJ_NUMBER, WJ_OPTIONAL, NULL, -0x1p32, 0x1p32, \
+     .help = "is taken off every number; 127.5 for an RTL-SDR"}, \
     {"sample_hz", WJ_NUMBER, WJ_OPTIONAL, "Hz", 1e-6, 1e15, \
      .help = "makes a frame's last axis time, sampled at this rate"}, \
     {"interval_ms", WJ_NUMBER, WJ_OPTIONAL, "ms", 1e-6, 1e7, .help = "from the start of one frame to that of the next"}

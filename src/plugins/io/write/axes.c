@@ -1,22 +1,14 @@
 // The .json beside an array, which names its axes.
 #include "base/message.h"
+#include "formats/axes_file.h"
 #include "formats/names.h"
 #include "formats/npy.h"
-#include "formats/sigmf.h"
 #include "plugins/io/write/writer.h"
 
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { MAX_OWN_BYTES = 1 << 20 };
-
-void wj_axes_name(const char *array, char path[PATH_MAX + 8])
-{
-    snprintf(path, PATH_MAX + 8, "%.*s%s", (int)(strrchr(array, '.') - array), array,
-             wj_has_extension(array, WJ_SIGMF_DATA) ? WJ_SIGMF_META : ".json");
-}
 
 // NULL without memory.
 static json_t *describe(const wj_shape *shape, const wj_axis *axes, size_t rank)
@@ -35,31 +27,9 @@ static json_t *describe(const wj_shape *shape, const wj_axis *axes, size_t rank)
     return failed ? NULL : root;
 }
 
-// Whether the file holds what `describe` makes, and nothing more.
-static bool is_ours(const char *path)
-{
-    int fd = -1;
-    uint64_t bytes = 0;
-    if (wj_input_open(path, &fd, &bytes, &(wj_error){0}) != WJ_OK)
-        return false;
-    char *text = bytes <= MAX_OWN_BYTES ? malloc(bytes) : NULL;
-    const bool is_read = text && wj_input_read(fd, path, text, bytes, 0, &(wj_error){0}) == WJ_OK;
-    close(fd);
-    json_t *root = is_read ? json_loadb(text, bytes, 0, NULL) : NULL, *axes = NULL;
-    free(text);
-    bool fits = json_unpack_ex(root, NULL, 0, "{s:o}", "axes", &axes) == 0 && json_array_size(axes) > 0 &&
-                json_object_size(root) == 1U + json_is_array(json_object_get(root, "columns")) +
-                                              json_is_true(json_object_get(root, "power"));
-    for (size_t i = 0; fits && i < json_array_size(axes); i++)
-        fits = json_unpack_ex(json_array_get(axes, i), NULL, JSON_VALIDATE_ONLY | JSON_STRICT,
-                              "{s:s, s:s, s:F, s:F}", "name", "unit", "start", "step") == 0;
-    json_decref(root);
-    return fits;
-}
-
 static bool may_replace(const char *path, bool is_declared)
 {
-    return (is_declared || !wj_name_is_reserved(path)) && (access(path, F_OK) != 0 || is_ours(path));
+    return (is_declared || !wj_name_is_reserved(path)) && (access(path, F_OK) != 0 || wj_is_axes_file(path));
 }
 
 static wj_status open_file(wj_node *node)

@@ -1,4 +1,5 @@
 #include "base/message.h"
+#include "formats/axes_file.h"
 #include "formats/names.h"
 #include "plugins/builtin.h"
 #include "plugins/io/write/writer.h"

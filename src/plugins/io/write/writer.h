@@ -122,8 +122,6 @@ wj_status wj_sync_reveal(wj_node *node);
 // Removes that of an array which frames without a sync have replaced.
 wj_status wj_sync_remove_stale(wj_node *node);
 
-// The usual name for an array's axes.
-void wj_axes_name(const char *array, char path[PATH_MAX + 8]);
 // Writes `axes_file`, which replaces only an earlier file of axes, and only when it is published.
 wj_status wj_axes_write(wj_node *node);
 wj_status wj_axes_publish(wj_node *node);

@@ -5,6 +5,7 @@
 #include "plugins/builtin.h"
 #include "plugins/radar/range/keys.h"
 #include "plugins/radar/transform.h"
+#include "plugins/sample_rate.h"
 
 #include <string.h>
 
@@ -34,7 +35,7 @@ static const wj_param params[] = {
     [CARRIER_HZ] = {"carrier_hz", WJ_NUMBER, WJ_OPTIONAL, "Hz", 0, 1e15,
                     .help = "pulse: the middle of its band"},
     [SAMPLE_HZ] = {"sample_hz", WJ_NUMBER, WJ_OPTIONAL, "Hz", 1e-3, 1e15,
-                   .help = "fmcw, pulse: the frames' sample rate, if it was not the graph's"},
+                   .help = "fmcw, pulse: the frames' sample rate, in place of the one that they come with"},
     [CONJUGATE] = {"conjugate", WJ_SWITCH, .help = "for a receiver whose Q has the other sign"},
     [BEATS] = {"beats", WJ_CHOICE, .choices = (const char *const[]){"signed", "positive", NULL},
                .help = "stepped, fmcw: I/Q beats lie to both sides of 0 Hz, or fill 0 to the sample rate"},
@@ -147,7 +148,6 @@ static wj_status describe_output(wj_node *node, const wj_value *values, wj_range
 static wj_status configure(wj_node *node, const wj_value *values)
 {
     const wj_shape *in = node->in_shape;
-    const wj_axis *time = &in->axes[in->rank ? in->rank - 1 : 0];
     const wj_waveform waveform = wj_count(&values[WAVEFORM]);
     WJ_TRY(check_keys(node, values, waveform));
     const size_t samples = wj_count_samples(node);
@@ -165,15 +165,9 @@ static wj_status configure(wj_node *node, const wj_value *values)
                                   .conjugates = wj_is_on(&values[CONJUGATE]),
                                   .rows = wj_shape_elements(in) / samples,
                                   .phases.last_bin = INT64_MAX};
-    const bool has_times = strcmp(time->unit, "s") == 0 && time->step > 0;
-    setup->sweep.sample_hz = values[SAMPLE_HZ].given ? wj_number(&values[SAMPLE_HZ])
-                             : has_times             ? 1 / time->step
-                                                     : node->rate_hz;
-    if (!values[SAMPLE_HZ].given && !has_times && waveform != WJ_STEPPED)
-        node->host->warn(node,
-                         "the frames do not say how fast they were sampled, so the ranges are for %g Hz; "
-                         "give 'sample_hz'",
-                         node->rate_hz);
+    setup->sweep.sample_hz = wj_number(&values[SAMPLE_HZ]);
+    if (!values[SAMPLE_HZ].given && waveform != WJ_STEPPED)
+        WJ_TRY(wj_find_sample_rate(node, &setup->sweep.sample_hz));
     setup->sweep.is_positive = wj_count(&values[BEATS]) == BEATS_POSITIVE;
     node->out_shape->wave_speed = wj_number(&values[WAVE_SPEED]);
 

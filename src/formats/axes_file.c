@@ -1,0 +1,65 @@
+#include "formats/axes_file.h"
+
+#include "formats/file.h"
+#include "formats/sigmf.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_OWN_BYTES = 1 << 20 };
+
+void wj_axes_name(const char *array, char path[PATH_MAX + 8])
+{
+    snprintf(path, PATH_MAX + 8, "%.*s%s", (int)(strrchr(array, '.') - array), array,
+             wj_has_extension(array, WJ_SIGMF_DATA) ? WJ_SIGMF_META : ".json");
+}
+
+// The list of axes, which the caller frees; NULL if the file holds anything else.
+static json_t *load_axes(const char *path)
+{
+    int fd = -1;
+    uint64_t bytes = 0;
+    if (wj_input_open(path, &fd, &bytes, &(wj_error){0}) != WJ_OK)
+        return NULL;
+    char *text = bytes <= MAX_OWN_BYTES ? malloc(bytes) : NULL;
+    const bool is_read = text && wj_input_read(fd, path, text, bytes, 0, &(wj_error){0}) == WJ_OK;
+    close(fd);
+    json_t *root = is_read ? json_loadb(text, bytes, 0, NULL) : NULL, *axes = NULL;
+    free(text);
+    bool fits = json_unpack_ex(root, NULL, 0, "{s:o}", "axes", &axes) == 0 && json_array_size(axes) > 0 &&
+                json_object_size(root) == 1U + json_is_array(json_object_get(root, "columns")) +
+                                              json_is_true(json_object_get(root, "power"));
+    for (size_t i = 0; fits && i < json_array_size(axes); i++)
+        fits = json_unpack_ex(json_array_get(axes, i), NULL, JSON_VALIDATE_ONLY | JSON_STRICT,
+                              "{s:s, s:s, s:F, s:F}", "name", "unit", "start", "step") == 0;
+    axes = fits ? json_incref(axes) : NULL;
+    json_decref(root);
+    return axes;
+}
+
+bool wj_is_axes_file(const char *path)
+{
+    json_t *axes = load_axes(path);
+    const bool is_found = axes;
+    json_decref(axes);
+    return is_found;
+}
+
+double wj_axes_sample_hz(const char *array, size_t rank)
+{
+    char path[PATH_MAX + 8];
+    snprintf(path, sizeof path, "%s.json", array); // where they go if the usual name is taken
+    json_t *axes = load_axes(path);
+    wj_axes_name(array, path);
+    axes = axes ? axes : load_axes(path);
+    const char *unit = "";
+    double step_s = 0;
+    const bool is_time =
+        json_array_size(axes) == rank &&
+        json_unpack(json_array_get(axes, rank - 1), "{s:s, s:F}", "unit", &unit, "step", &step_s) == 0 &&
+        strcmp(unit, "s") == 0 && step_s >= 1e-15 && step_s <= 1e3;
+    json_decref(axes);
+    return is_time ? 1 / step_s : 0;
+}

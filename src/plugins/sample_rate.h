@@ -1,0 +1,28 @@
+// How fast the frames that a node takes were sampled, along their last axis.
+#pragma once
+
+#include <warpjack/plugin.h>
+
+#include <string.h>
+
+// [configure] An array that tells nothing is at the graph's rate, as it is for `-i`. A radio or a dataset has
+// a clock of its own.
+static inline wj_status wj_find_sample_rate(wj_node *node, double *hz)
+{
+    const wj_shape *in = node->in_shape;
+    const wj_axis *time = &in->axes[in->rank - 1];
+    const bool is_timed = strcmp(time->unit, "s") == 0 && time->step > 0;
+    *hz = is_timed ? 1 / time->step : in->recorded_hz;
+    if (*hz > 0)
+        return WJ_OK;
+    if (in->has_own_clock)
+        return wj_fail(node->error, WJ_BAD_INPUT,
+                       "the frames do not say how fast they were sampled; give their source a 'sample_hz'");
+    *hz = node->rate_hz;
+    node->host->warn(
+        node,
+        "the frames do not say how fast they were sampled, so they are taken at %g Hz; give their "
+        "source a 'sample_hz'",
+        *hz);
+    return WJ_OK;
+}
