@@ -10,6 +10,8 @@
 #include "engine/placement.h"
 #include "engine/sink_queue.h"
 #include "engine/volume.h"
+#include "formats/file.h"
+#include "formats/sigmf.h"
 #include "preset/faust.h"
 #include "preset/midi_map.h"
 #include "preset/params.h"
@@ -53,6 +55,22 @@ static wj_status count_key_channels(const wj_graph *graph, wj_node_spec *spec, w
     return WJ_OK;
 }
 
+// Unsigned I/Q may be stored or sent as it came. Any other node, and a recording of floats, would take its
+// offset for a strong carrier at 0 Hz.
+static wj_status check_offset(const wj_node_spec *spec, const wj_shape *in_shape, wj_error *error)
+{
+    const bool only_copies =
+        wj_spec_is_built_in(spec, "send") ||
+        (wj_spec_is_built_in(spec, "write") &&
+         !wj_has_extension(spec->values[wj_spec_built_in_row(spec, "file")].text, WJ_SIGMF_DATA));
+    if (!in_shape || in_shape->unsigned_zero == 0 || only_copies)
+        return WJ_OK;
+    return wj_fail(error, WJ_BAD_INPUT,
+                   "%s: %s: its samples are unsigned, which would show as a false line at 0 Hz; give their "
+                   "source 'offset: %.1f', the middle of their range",
+                   spec->origin, spec->name, in_shape->unsigned_zero);
+}
+
 static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph *previous, wj_error *error)
 {
     wj_node_spec *spec = vertex->spec;
@@ -63,6 +81,7 @@ static wj_status plan_vertex(wj_graph *graph, wj_vertex *vertex, const wj_graph 
         in_shape = &graph->vertices[spec->from.taps[0].node].instance->out_shape;
     else
         WJ_TRY(wj_feed_plan(graph, &spec->from, &vertex->feed, error));
+    WJ_TRY(check_offset(spec, in_shape, error));
     WJ_TRY(count_key_channels(graph, spec, error));
     for (const wj_tap *tap = spec->from.taps; tap < spec->from.taps + spec->from.count; tap++)
         vertex->hears_input |= tap->node == WJ_INPUT_NODE || graph->vertices[tap->node].hears_input;
@@ -162,6 +181,7 @@ static wj_status plan(wj_graph *graph, const wj_graph *previous, wj_error *error
     }
     if (!graph->format.offline || check_demand(graph, &(wj_error){0}) == WJ_OK)
         WJ_TRY(spread_values(graph, error));
+    WJ_TRY(wj_graph_check_volumes(graph, error));
     WJ_TRY(plan_midi(graph, error));
     WJ_TRY(wj_feed_plan(graph, &preset->output, &graph->output, error));
     WJ_TRY(wj_ports_fit(&preset->arena, &preset->connect_in, preset->inputs, "input", error));
@@ -242,7 +262,6 @@ static wj_status compile_plan(wj_graph *graph, wj_error *error)
                       .inputs = graph->preset->inputs,
                       .outputs = graph->output.channels,
                       .latency = graph->output.latency,
-                      .rise_lag = wj_graph_rise_lag(graph),
                       .input = graph->input,
                       .output = graph->output.samples,
                       .instance_count = graph->preset->node_count};

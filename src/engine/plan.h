@@ -1,5 +1,5 @@
 // All that the process thread needs of a built graph. Nothing here points to the preset, and only the command
-// queue changes once the loader has filled it in.
+// queue and `rise_lag` change once the loader has filled it in.
 #pragma once
 
 #include "engine/command_queue.h"
@@ -10,7 +10,7 @@ typedef struct wj_plan {
     wj_format format;
     uint32_t inputs, outputs;
     uint32_t latency;               // frames from an input to an output
-    uint32_t rise_lag;              // the most of those behind a `loudness` that follows the host's volume
+    _Atomic uint32_t rise_lag;      // frames to an output from a `loudness` that follows the host's volume
     float *input;                   // [inputs][period]
     const float *output;            // [outputs][period]
     const wj_midi_stream *midi_out; // for the port, or NULL

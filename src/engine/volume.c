@@ -1,5 +1,6 @@
 #include "engine/volume.h"
 
+#include "base/message.h"
 #include "engine/likeness.h"
 #include "engine/timed_number.h"
 #include "preset/params.h"
@@ -23,6 +24,55 @@ static volume volume_of_gain(const wj_vertex *gain)
     if (wj_is_on(&spec->values[spec->rows - 1])) // bypassed
         found.level_db = 0;
     return found;
+}
+
+// These never hold sound up, whatever their keys and the rate.
+static bool is_prompt(const wj_node_spec *spec)
+{
+    static const char *const names[] = {"compressor", "eq", "gain", "gate", "loudness", "mix"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (wj_spec_is_built_in(spec, names[i]))
+            return true;
+    return false;
+}
+
+// Whether the gain comes after the follower, and sound may take time between them.
+static bool is_far_behind(const wj_graph *graph, const wj_vertex *gain, const wj_vertex *follower)
+{
+    enum { APART, NEAR, FAR };
+    uint8_t places[WJ_MAX_NODES];
+    for (size_t n = 0; n < graph->preset->node_count; n++) {
+        const wj_vertex *vertex = wj_graph_nth_vertex(graph, n);
+        const wj_wiring *from = &vertex->spec->from;
+        uint8_t place = APART;
+        for (const wj_tap *tap = from->taps; tap < from->taps + from->count - vertex->spec->key_taps; tap++)
+            if (tap->node != WJ_INPUT_NODE && places[tap->node] > place)
+                place = places[tap->node];
+        if (place == NEAR && (!is_prompt(vertex->spec) || vertex->latency > follower->latency))
+            place = FAR;
+        if (vertex == gain)
+            return place == FAR;
+        places[vertex - graph->vertices] = vertex == follower ? NEAR : place;
+    }
+    return false;
+}
+
+wj_status wj_graph_check_volumes(const wj_graph *graph, wj_error *error)
+{
+    for (const wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
+         vertex++) {
+        const wj_node_spec *spec = vertex->spec;
+        if (!spec->volume.row || spec->volume.node == WJ_HOST_VOLUME_NODE)
+            continue;
+        const wj_vertex *gain = &graph->vertices[spec->volume.node];
+        if (is_far_behind(graph, gain, vertex))
+            return wj_fail(
+                error, WJ_BAD_INPUT,
+                "%s: %s follows %s, which comes so much later that a rise would meet sound that is "
+                "still boosted; put %s before %s, or right after it",
+                spec->origin, spec->name, gain->spec->name, gain->spec->name, spec->name);
+    }
+    return WJ_OK;
 }
 
 void wj_graph_start_volumes(wj_graph *graph)
@@ -57,12 +107,68 @@ static void follow(wj_graph *graph, size_t node, volume now)
         graph->last_due_ns = wj_later_of(graph->last_due_ns, now.due_ns);
 }
 
+// Of a `delay`, whose longest channel counts.
+static double delay_ms_of(const wj_node_spec *spec)
+{
+    if (!wj_spec_is_built_in(spec, "delay"))
+        return 0;
+    const wj_value *delays = &spec->values[wj_spec_built_in_row(spec, "delay_ms")],
+                   *bound = &spec->values[wj_spec_built_in_row(spec, "max_ms")];
+    double longest = 0;
+    for (size_t c = 0; c < delays->count; c++)
+        longest = fmax(longest, delays->numbers[c]);
+    return bound->given ? fmin(longest, wj_number(bound)) : longest;
+}
+
+static double latest_of(const wj_wiring *from, const double *delayed_ms)
+{
+    double latest = 0;
+    for (const wj_tap *tap = from->taps; tap < from->taps + from->count; tap++)
+        latest = tap->node == WJ_INPUT_NODE ? latest : fmax(latest, delayed_ms[tap->node]);
+    return latest;
+}
+
+static void set_wait(wj_vertex *vertex, double wait_ms)
+{
+    double *held = vertex->spec->values[vertex->spec->volume.row + 1].numbers;
+    if (*held != wait_ms)
+        wj_timeline_mark_stale(&vertex->timeline, WJ_AT_ONCE);
+    *held = wait_ms;
+}
+
+// The volume or the boost, whichever comes later in the chain, must wait for the sound between them. That is
+// held up by declared latency, and by `delay` nodes.
+static void set_waits(wj_graph *graph)
+{
+    double delayed_ms[WJ_MAX_NODES]; // by those nodes, up to each node's output
+    for (size_t n = 0; n < graph->preset->node_count; n++) {
+        const wj_vertex *vertex = wj_graph_nth_vertex(graph, n);
+        delayed_ms[vertex - graph->vertices] =
+            latest_of(&vertex->spec->from, delayed_ms) + delay_ms_of(vertex->spec);
+    }
+    const double frame_ms = 1000 / graph->format.rate_hz;
+    const double output_ms = graph->output.latency * frame_ms + latest_of(&graph->preset->output, delayed_ms);
+    double rise_ms = 0;
+    for (size_t i = 0; i < graph->preset->node_count; i++) {
+        const wj_followed_volume followed = graph->vertices[i].spec->volume;
+        const double own_ms = graph->vertices[i].latency * frame_ms + delayed_ms[i];
+        if (followed.row && followed.node == WJ_HOST_VOLUME_NODE)
+            rise_ms = fmax(rise_ms, output_ms - own_ms);
+        else if (followed.row)
+            set_wait(&graph->vertices[i], fmax(0, own_ms - graph->vertices[followed.node].latency * frame_ms -
+                                                      delayed_ms[followed.node]));
+    }
+    graph->plan.rise_lag = (uint32_t)fmin(round(rise_ms / frame_ms), UINT32_MAX);
+}
+
 void wj_graph_follow_volumes(wj_graph *graph, const wj_graph *successor)
 {
     const wj_timed_number *host = graph->engine->volume_db;
+    bool has_followers = false;
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         const wj_vertex *vertex = &graph->vertices[i];
         const wj_followed_volume followed = vertex->spec->volume;
+        has_followers |= followed.row > 0;
         if (!followed.row || find_owner(vertex, successor) != vertex)
             continue;
         if (followed.node != WJ_HOST_VOLUME_NODE)
@@ -70,15 +176,6 @@ void wj_graph_follow_volumes(wj_graph *graph, const wj_graph *successor)
         else if (host)
             follow(graph, i, (volume){host->latest, host->latest_ns});
     }
-}
-
-uint32_t wj_graph_rise_lag(const wj_graph *graph)
-{
-    uint32_t earliest = graph->output.latency;
-    for (const wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
-         vertex++)
-        if (vertex->spec->volume.row && vertex->spec->volume.node == WJ_HOST_VOLUME_NODE &&
-            vertex->latency < earliest)
-            earliest = vertex->latency;
-    return graph->output.latency - earliest;
+    if (has_followers)
+        set_waits(graph);
 }

@@ -3,10 +3,10 @@
 
 #include "engine/graph.h"
 
+// [loader] Refuses a followed `gain` that comes later than its `loudness`, since its rise cannot wait.
+wj_status wj_graph_check_volumes(const wj_graph *graph, wj_error *error);
 // [loader] Before the nodes are created. The host's volume counts as 0 dB until the graph is posted.
 void wj_graph_start_volumes(wj_graph *graph);
 // [control] Gives a node a volume that has changed, for the same time. `successor` is the graph that takes
-// over from this one, or NULL.
+// over from this one, or NULL. It also keeps the nodes' `wait_ms` and the plan's `rise_lag` up to date.
 void wj_graph_follow_volumes(wj_graph *graph, const wj_graph *successor);
-// [loader] The frames that a boost for the host's volume takes from its node to the outputs, at most.
-uint32_t wj_graph_rise_lag(const wj_graph *graph);

@@ -10,6 +10,10 @@ from support.osc import bundle, encode
 from support.program import wait_until
 from support.signals import RATE, accuracy_db, assert_no_click, noise, tone
 
+# Each holds the sound up for 100 ms.
+SLOW = {"c": {"plugin": "convolve", "ir": "late.npy", "latency_frames": 4800},
+        "d": {"plugin": "delay", "delay_ms": 100}}
+
 
 def bursts(channels, frames=6000):
     """Noise whose level jumps about, on each channel by itself."""
@@ -177,14 +181,48 @@ def test_loudness_does_not_overshoot_however_the_volume_jumps(wj, follows, boost
     assert 20 * np.log10(peaks / loudest).max() < 0.5
 
 
-@pytest.mark.parametrize("step_s", [0, 0.013])
-def test_the_hosts_volume_rises_only_once_the_boost_has_passed_the_latency(wj, step_s):
+@pytest.mark.parametrize("start, end", [(-40, -20), (-20, -40), (-40, 0)])
+@pytest.mark.parametrize("order", ["vl", "lv", "vcl", "vdl"])
+def test_loudness_does_not_overshoot_when_the_volume_jumps_once(wj, start, end, order):
     np.save(wj.folder / "late.npy", np.eye(1, 4801, 4800))
-    nodes = {"l": {"plugin": "loudness"}, "c": {"plugin": "convolve", "ir": "late.npy", "latency_frames": 4800}}
+    nodes = {**SLOW, "v": {"plugin": "gain", "gain_db": start}, "l": {"plugin": "loudness", "follows": "v"}}
+    tones = np.exp(2j * np.pi * np.outer([25, 12000], np.arange(48000) / RATE))
+    out = play(wj, {name: nodes[name] for name in order}, [(0.5, "/v/gain_db", end)],
+               np.vstack([tones.real, tones.imag]))
+    level = np.hypot(out[:2], out[2:])[:, 16800:40000]
+    assert 20 * np.log10(level.max(axis=1) / np.maximum(level[:, 0], level[:, -1])).max() < 0.1
+    assert 20 * np.log10(level[1, -1]) == pytest.approx(end + 10 * (end == -40), abs=0.1)
+
+
+def test_a_boost_waits_for_the_loudest_sound_that_is_on_its_way(wj):
+    nodes = {"v": {"plugin": "gain", "gain_db": -20}, "d": SLOW["d"], "l": {"plugin": "loudness", "follows": "v"}}
+    levels = np.random.default_rng(1).uniform(-40, -20, 60)
+    levels[:20] = np.linspace(-20, -40, 20)
+    events = [(0.2 + 0.017 * i, "/v/gain_db", level) for i, level in enumerate([*levels, -40])]
+    tone = np.exp(2j * np.pi * 12000 * np.arange(96000) / RATE)
+    level_db = 20 * np.log10(np.hypot(*play(wj, nodes, events, np.array([tone.real, tone.imag])))[7200:])
+    assert level_db.max() < -19.9 and level_db[-1000] == pytest.approx(-30, abs=0.1)
+
+
+@pytest.mark.parametrize("between", ["c", "d"])
+def test_a_volume_long_after_its_loudness_is_refused(cpu, between):
+    np.save(cpu.folder / "late.npy", np.eye(1, 4801, 4800))
+    first, last = {"l": {"plugin": "loudness", "follows": "v"}}, {"v": {"plugin": "gain"}}
+    cpu.refuses("check", cpu.preset({**first, between: SLOW[between], **last}, inputs=1), saying="put v before l")
+    aligned = {**first, between: {**SLOW[between], "from": "in"}, "v": {"plugin": "gain", "from": ["l", between]}}
+    cpu.refuses("check", cpu.preset(aligned, inputs=1), saying="put v before l")
+    cpu.run("check", cpu.preset({**first, "m": {"plugin": "compressor"}, **last, between: SLOW[between]}, inputs=1))
+
+
+@pytest.mark.parametrize("step_s", [0, 0.013])
+@pytest.mark.parametrize("slow", ["c", "d"])
+def test_the_hosts_volume_rises_only_once_the_boost_has_passed(wj, step_s, slow):
+    np.save(wj.folder / "late.npy", np.eye(1, 4801, 4800))
+    nodes = {"l": {"plugin": "loudness"}, slow: SLOW[slow]}
     events = [(0, "/host/volume_db", -40), *((0.3 + step_s * i, "/host/volume_db", i - 40) for i in range(21)),
               (1.3, "/host/volume_db", -100)]
     tones = np.exp(2j * np.pi * 12000 * np.arange(72000) / RATE)
-    level_db = 20 * np.log10(np.hypot(*play(wj, nodes, events, np.array([tones.real, tones.imag]))))
+    level_db = 20 * np.log10(np.hypot(*play(wj, nodes, events, np.array([tones.real, tones.imag]))) + 1e-20)
     assert level_db[4800:].max() < -19.5 and level_db[48000:52800] == pytest.approx(-20, abs=0.01)
     assert level_db[64000:].max() < -89
 

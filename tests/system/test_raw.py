@@ -50,6 +50,18 @@ def test_an_offset_is_taken_off_both_parts(wj, name, kind):
     assert np.array_equal(read(wj, "rtl.bin", format=name, shape=16, offset=127.5), expected)
 
 
+@pytest.mark.parametrize("name, kind, middle", [("cu8", "u1", 127.5), ("cu16_le", "<u2", 32767.5)])
+def test_unsigned_samples_are_not_processed_with_their_offset(cpu, name, kind, middle):
+    wave = 100 * np.exp(2j * np.pi * np.arange(64) / 8)
+    np.round(middle + wave.view(float)).astype(kind).tofile(cpu.folder / "x.bin")
+    source = {"plugin": "read", "file": "x.bin", "format": name, "shape": 64}
+    for behind in {"s": {"plugin": "spectrum"}, "save": SAVE}, {"save": {"plugin": "write", "file": "y.sigmf-data"}}:
+        cpu.refuses("render", cpu.preset({"source": source, **behind}), saying=f"'offset: {middle}'")
+    cpu.run("render", cpu.preset({"source": {**source, "offset": middle}, "s": {"plugin": "spectrum"}, "save": SAVE}))
+    levels = np.abs(cpu.load("out.npy")[0])
+    assert levels.argmax() == 32 + 8 and levels[32] < 0.01 * levels.max()
+
+
 def test_layouts_and_a_swap(wj):
     frames = samples(3, 8, 6)
     by_sample = frames.reshape(3, 2, 4, 6).swapaxes(2, 3)

@@ -4,7 +4,7 @@
 #include "plugins/audio/loudness/shelves.h"
 #include "plugins/builtin.h"
 
-enum { FOLLOWS, REFERENCE_DB, LOW_DB, HIGH_DB, LOW_HZ, HIGH_HZ, ATTENUATE_MID, VOLUME_DB };
+enum { FOLLOWS, REFERENCE_DB, LOW_DB, HIGH_DB, LOW_HZ, HIGH_HZ, ATTENUATE_MID, VOLUME_DB, WAIT_MS };
 
 // The shelves are whole this far below the reference. No boost is larger, so turning down never makes any
 // frequency louder.
@@ -22,9 +22,11 @@ static const wj_param params[] = {
                  .help = "the middle of the high shelf"},
     [ATTENUATE_MID] = {"attenuate_mid", WJ_SWITCH, WJ_LIVE,
                        .help = "turns all down by the larger rise, so that nothing is boosted"},
-    // The host writes this among the values: see engine/volume.h.
+    // The host writes these two among the values: see engine/volume.h.
     [VOLUME_DB] = {"volume_db", WJ_NUMBER, WJ_READOUT, "dB", WJ_MIN_GAIN_DB, WJ_MAX_GAIN_DB,
                    .help = "the volume that it follows"},
+    [WAIT_MS] = {"wait_ms", WJ_NUMBER, WJ_READOUT, "ms",
+                 .help = "that a boost waits for the sound from that volume"},
     {0},
 };
 
@@ -51,6 +53,8 @@ static void derive(const wj_node *node, const wj_value *values, void *coefficien
         .low = design(WJ_LOWSHELF, wj_number(&values[LOW_HZ]), low_db, node->rate_hz),
         .high = design(WJ_HIGHSHELF, wj_number(&values[HIGH_HZ]), high_db, node->rate_hz),
         .level = wj_is_on(&values[ATTENUATE_MID]) ? (float)wj_db_to_gain(-fmax(low_db, high_db)) : 1,
+        .volume_db = (float)wj_number(&values[VOLUME_DB]),
+        .wait_frames = (uint32_t)fmin(round(wj_number(&values[WAIT_MS]) * node->rate_hz / 1000), UINT32_MAX),
     };
 }
 
@@ -59,7 +63,8 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
     wj_live_shelves *state = node->state;
     for (size_t c = 0; c < node->out_channels; c++) {
         wj_live_shelves live = state[c]; // a copy can stay in registers
-        wj_shelves_aim(&live, *(const wj_shelves *)block->coefficients, wj_ramp_frames(node->rate_hz));
+        wj_shelves_aim(&live, *(const wj_shelves *)block->coefficients, block->frames,
+                       wj_ramp_frames(node->rate_hz));
         wj_shelves_run(&live, block->in + c * block->frames, block->out + c * block->frames, block->frames);
         state[c] = live;
     }

@@ -16,7 +16,9 @@ typedef struct wj_shelf {
 
 typedef struct wj_shelves {
     wj_shelf low, high;
-    float level; // of the whole
+    float level;          // of the whole
+    float volume_db;      // that they are for
+    uint32_t wait_frames; // that the sound takes from that volume to here
 } wj_shelves;
 
 // All zeros starts at its first target.
@@ -24,6 +26,8 @@ typedef struct wj_live_shelves {
     wj_shelves from, to;
     wj_integrators low_state, high_state;
     uint32_t left, length; // frames of the glide
+    wj_shelves next;       // for a lower volume, whose sound is on its way
+    uint32_t waiting;      // frames until it arrives
 } wj_live_shelves;
 
 // A low shelf still holds the louder sound after the volume has fallen, so a boost comes this many times more
@@ -54,15 +58,39 @@ WJ_INLINE wj_shelves wj_shelves_now(const wj_live_shelves *self)
     if (self->left == 0)
         return self->to;
     const float left = (float)self->left / (float)self->length;
-    const wj_shelves now = {wj_shelf_between(self->from.low, self->to.low, left),
-                            wj_shelf_between(self->from.high, self->to.high, left),
-                            wj_shelf_mix(self->from.level, self->to.level, left)};
+    wj_shelves now = self->to;
+    now.low = wj_shelf_between(self->from.low, self->to.low, left);
+    now.high = wj_shelf_between(self->from.high, self->to.high, left);
+    now.level = wj_shelf_mix(self->from.level, self->to.level, left);
     return now;
 }
 
-// A new target interrupts a glide, as it does the volume's ramp, which takes `ramp_frames`.
-WJ_INLINE void wj_shelves_aim(wj_live_shelves *self, wj_shelves target, uint32_t ramp_frames)
+// The shelves for this period. Those for a lower volume wait until the louder sound before it has passed.
+WJ_INLINE wj_shelves wj_shelves_wait(wj_live_shelves *self, wj_shelves asked, uint32_t frames)
 {
+    if (self->to.level == 0 || asked.wait_frames == 0 || asked.volume_db >= self->to.volume_db) {
+        self->waiting = 0;
+        return asked;
+    }
+    wj_shelves due = self->to;
+    if (self->waiting > 0) {
+        if (asked.volume_db >= self->next.volume_db)
+            self->next = asked;
+        self->waiting -= self->waiting < frames ? self->waiting : frames;
+        if (self->waiting == 0)
+            due = self->next;
+    }
+    if (self->waiting == 0 && asked.volume_db < due.volume_db) {
+        self->next = asked;
+        self->waiting = asked.wait_frames;
+    }
+    return due;
+}
+
+// A new target interrupts a glide, as it does the volume's ramp, which takes `ramp_frames`.
+WJ_INLINE void wj_shelves_aim(wj_live_shelves *self, wj_shelves asked, uint32_t frames, uint32_t ramp_frames)
+{
+    const wj_shelves target = wj_shelves_wait(self, asked, frames);
     const bool is_same = target.level == self->to.level &&
                          wj_sections_match(target.low.section, self->to.low.section) &&
                          wj_sections_match(target.high.section, self->to.high.section);
