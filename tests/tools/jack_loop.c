@@ -56,6 +56,7 @@ static int play(jack_nframes_t frames, void *unused)
 static int record(jack_nframes_t frames, void *unused)
 {
     (void)unused;
+    recorder.cycles++;
     if (!is_rolling || recorder.at + frames > recorder.frames)
         return 0;
     for (size_t c = 0; c < recorder.channels; c++) {
@@ -113,7 +114,9 @@ int main(int argc, char **argv)
 
     join(&player, argv[1]);
     join(&recorder, argv[1]);
-    wait_for(&player.cycles, 4); // connections take effect between cycles
+    // Clients and connections join the graph between cycles, and a client's first cycle skips its callback.
+    wait_for(&recorder.cycles, 1);
+    wait_for(&player.cycles, 4);
     is_armed = true;
     wait_for(&recorder.at, jack_get_sample_rate(player.jack) / 4);
     need(puts("started") >= 0 && !fflush(stdout), "report");
