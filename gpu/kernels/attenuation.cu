@@ -9,8 +9,8 @@ __global__ void attenuate(wj_panel detector, const float *counts, size_t values)
     const size_t at = global_thread(), column = at % detector.columns, row = at - column;
     if (at >= values)
         return;
-    const unsigned long long filled = wj_attenuate(counts + row, detector.calibration + row % detector.pixels,
-                                                   detector.columns, column, detector.out + row);
+    const unsigned long long filled =
+        wj_attenuate(&detector, counts + row, detector.calibration + row % detector.pixels, row, column);
     if (filled > 0)
         atomicAdd(detector.filled, filled);
 }

@@ -26,6 +26,7 @@ typedef struct wj_vertex {
     bool is_kept;          // its instance comes from the graph before
     bool is_primed;        // its instance runs unheard in that graph, to fill its state first
     wj_timeline timeline;  // the control thread's
+    double longest_ms;     // of a `delay`, since it began to glide: see engine/volume.c
 } wj_vertex;
 
 typedef struct wj_graph {

@@ -13,6 +13,11 @@ typedef struct volume {
     int64_t due_ns;
 } volume;
 
+static bool is_bypassed(const wj_node_spec *spec)
+{
+    return wj_is_on(&spec->values[spec->rows - 1]);
+}
+
 // That of its loudest channel, so that a balance does not change the tone.
 static volume volume_of_gain(const wj_vertex *gain)
 {
@@ -21,7 +26,7 @@ static volume volume_of_gain(const wj_vertex *gain)
     volume found = {levels->numbers[0], gain->timeline.last ? gain->timeline.last->due_ns : WJ_AT_ONCE};
     for (size_t c = 1; c < levels->count; c++)
         found.level_db = fmax(found.level_db, levels->numbers[c]);
-    if (wj_is_on(&spec->values[spec->rows - 1])) // bypassed
+    if (is_bypassed(spec))
         found.level_db = 0;
     return found;
 }
@@ -29,7 +34,7 @@ static volume volume_of_gain(const wj_vertex *gain)
 // These never hold sound up, whatever their keys and the rate.
 static bool is_prompt(const wj_node_spec *spec)
 {
-    static const char *const names[] = {"compressor", "eq", "gain", "gate", "loudness", "mix"};
+    static const char *const names[] = {"compressor", "eq", "gain", "gate", "loudness", "meter", "mix"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (wj_spec_is_built_in(spec, names[i]))
             return true;
@@ -75,15 +80,6 @@ wj_status wj_graph_check_volumes(const wj_graph *graph, wj_error *error)
     return WJ_OK;
 }
 
-void wj_graph_start_volumes(wj_graph *graph)
-{
-    for (wj_node_spec *spec = graph->preset->nodes; spec < graph->preset->nodes + graph->preset->node_count;
-         spec++)
-        if (spec->volume.row && spec->volume.node != WJ_HOST_VOLUME_NODE)
-            spec->values[spec->volume.row].numbers[0] =
-                volume_of_gain(&graph->vertices[spec->volume.node]).level_db;
-}
-
 // A kept node takes its values from one graph at a time.
 static const wj_vertex *find_owner(const wj_vertex *vertex, const wj_graph *successor)
 {
@@ -107,17 +103,27 @@ static void follow(wj_graph *graph, size_t node, volume now)
         graph->last_due_ns = wj_later_of(graph->last_due_ns, now.due_ns);
 }
 
-// Of a `delay`, whose longest channel counts.
-static double delay_ms_of(const wj_node_spec *spec)
+static double number_of(const wj_node_spec *spec, const char *key)
 {
-    if (!wj_spec_is_built_in(spec, "delay"))
+    return wj_number(&spec->values[wj_spec_built_in_row(spec, key)]);
+}
+
+// How long a node holds sound up, besides its latency. Of a `delay`, the longest channel counts, and while it
+// glides, the longest that it has been.
+static double lateness_ms_of(wj_vertex *vertex)
+{
+    const wj_node_spec *spec = vertex->spec;
+    if (spec->plugin->output != WJ_PORT_SIGNAL || is_bypassed(spec))
         return 0;
-    const wj_value *delays = &spec->values[wj_spec_built_in_row(spec, "delay_ms")],
-                   *bound = &spec->values[wj_spec_built_in_row(spec, "max_ms")];
-    double longest = 0;
+    if (!wj_spec_is_built_in(spec, "delay"))
+        return vertex->instance->node.late_frames * 1000.0 / vertex->instance->node.rate_hz;
+    const wj_value *delays = &spec->values[wj_spec_built_in_row(spec, "delay_ms")];
+    double longest = number_of(spec, "glide_ms") > 0 ? vertex->longest_ms : 0;
     for (size_t c = 0; c < delays->count; c++)
         longest = fmax(longest, delays->numbers[c]);
-    return bound->given ? fmin(longest, wj_number(bound)) : longest;
+    vertex->longest_ms = longest;
+    return spec->values[wj_spec_built_in_row(spec, "max_ms")].given ? fmin(longest, number_of(spec, "max_ms"))
+                                                                    : longest;
 }
 
 static double latest_of(const wj_wiring *from, const double *delayed_ms)
@@ -137,14 +143,14 @@ static void set_wait(wj_vertex *vertex, double wait_ms)
 }
 
 // The volume or the boost, whichever comes later in the chain, must wait for the sound between them. That is
-// held up by declared latency, and by `delay` nodes.
+// held up by declared latency, and by delays and late filters.
 static void set_waits(wj_graph *graph)
 {
     double delayed_ms[WJ_MAX_NODES]; // by those nodes, up to each node's output
     for (size_t n = 0; n < graph->preset->node_count; n++) {
-        const wj_vertex *vertex = wj_graph_nth_vertex(graph, n);
+        wj_vertex *vertex = wj_graph_nth_vertex(graph, n);
         delayed_ms[vertex - graph->vertices] =
-            latest_of(&vertex->spec->from, delayed_ms) + delay_ms_of(vertex->spec);
+            latest_of(&vertex->spec->from, delayed_ms) + lateness_ms_of(vertex);
     }
     const double frame_ms = 1000 / graph->format.rate_hz;
     const double output_ms = graph->output.latency * frame_ms + latest_of(&graph->preset->output, delayed_ms);
@@ -159,6 +165,16 @@ static void set_waits(wj_graph *graph)
                                                       delayed_ms[followed.node]));
     }
     graph->plan.rise_lag = (uint32_t)fmin(round(rise_ms / frame_ms), UINT32_MAX);
+}
+
+void wj_graph_start_volumes(wj_graph *graph)
+{
+    for (wj_node_spec *spec = graph->preset->nodes; spec < graph->preset->nodes + graph->preset->node_count;
+         spec++)
+        if (spec->volume.row && spec->volume.node != WJ_HOST_VOLUME_NODE)
+            spec->values[spec->volume.row].numbers[0] =
+                volume_of_gain(&graph->vertices[spec->volume.node]).level_db;
+    set_waits(graph);
 }
 
 void wj_graph_follow_volumes(wj_graph *graph, const wj_graph *successor)

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_OWN_BYTES = 1 << 20 };
+enum { MAX_OWN_BYTES = 16 << 20 };
 
 void wj_axes_name(const char *array, char path[PATH_MAX + 8])
 {
@@ -16,8 +16,8 @@ void wj_axes_name(const char *array, char path[PATH_MAX + 8])
              wj_has_extension(array, WJ_SIGMF_DATA) ? WJ_SIGMF_META : ".json");
 }
 
-// The list of axes, which the caller frees; NULL if the file holds anything else.
-static json_t *load_axes(const char *path)
+// The caller frees it. NULL if the file holds anything but axes.
+static json_t *load(const char *path)
 {
     int fd = -1;
     uint64_t bytes = 0;
@@ -30,36 +30,45 @@ static json_t *load_axes(const char *path)
     free(text);
     bool fits = json_unpack_ex(root, NULL, 0, "{s:o}", "axes", &axes) == 0 && json_array_size(axes) > 0 &&
                 json_object_size(root) == 1U + json_is_array(json_object_get(root, "columns")) +
-                                              json_is_true(json_object_get(root, "power"));
+                                              json_is_array(json_object_get(root, "moves")) +
+                                              json_is_true(json_object_get(root, "power")) +
+                                              json_is_number(json_object_get(root, "sample_hz")) +
+                                              json_is_number(json_object_get(root, "unsigned_zero"));
     for (size_t i = 0; fits && i < json_array_size(axes); i++)
         fits = json_unpack_ex(json_array_get(axes, i), NULL, JSON_VALIDATE_ONLY | JSON_STRICT,
                               "{s:s, s:s, s:F, s:F}", "name", "unit", "start", "step") == 0;
-    axes = fits ? json_incref(axes) : NULL;
-    json_decref(root);
-    return axes;
+    if (!fits)
+        json_decref(root);
+    return fits ? root : NULL;
 }
 
 bool wj_is_axes_file(const char *path)
 {
-    json_t *axes = load_axes(path);
-    const bool is_found = axes;
-    json_decref(axes);
+    json_t *root = load(path);
+    const bool is_found = root;
+    json_decref(root);
     return is_found;
 }
 
-double wj_axes_sample_hz(const char *array, size_t rank)
+wj_axes_notes wj_axes_read_notes(const char *array, size_t rank)
 {
     char path[PATH_MAX + 8];
     snprintf(path, sizeof path, "%s.json", array); // where they go if the usual name is taken
-    json_t *axes = load_axes(path);
+    json_t *root = load(path);
     wj_axes_name(array, path);
-    axes = axes ? axes : load_axes(path);
+    root = root ? root : load(path);
+    json_t *axes = json_object_get(root, "axes");
+    wj_axes_notes notes = {0};
     const char *unit = "";
-    double step_s = 0;
-    const bool is_time =
-        json_array_size(axes) == rank &&
-        json_unpack(json_array_get(axes, rank - 1), "{s:s, s:F}", "unit", &unit, "step", &step_s) == 0 &&
-        strcmp(unit, "s") == 0 && step_s >= 1e-15 && step_s <= 1e3;
-    json_decref(axes);
-    return is_time ? 1 / step_s : 0;
+    double step = 0;
+    if (json_array_size(axes) == rank &&
+        json_unpack(json_array_get(axes, rank - 1), "{s:s, s:F}", "unit", &unit, "step", &step) == 0) {
+        const double hz = strcmp(unit, "s") == 0 && step > 0
+                              ? 1 / step
+                              : json_number_value(json_object_get(root, "sample_hz"));
+        notes.sample_hz = hz >= 1e-3 && hz <= 1e15 ? hz : 0;
+        notes.unsigned_zero = json_number_value(json_object_get(root, "unsigned_zero"));
+    }
+    json_decref(root);
+    return notes;
 }

@@ -9,5 +9,12 @@
 void wj_axes_name(const char *array, char path[PATH_MAX + 8]);
 // Whether the file holds axes as `write` gives them, and nothing more.
 bool wj_is_axes_file(const char *path);
-// The rate of a .npy of so many axes, if the file beside it says that the last is time; else 0.
-double wj_axes_sample_hz(const char *array, size_t rank);
+
+// What it tells of an array's samples. Each is 0 if it does not.
+typedef struct wj_axes_notes {
+    double sample_hz;     // along the last axis
+    double unsigned_zero; // of unsigned I/Q that was saved with its offset
+} wj_axes_notes;
+
+// For a .npy of so many axes.
+wj_axes_notes wj_axes_read_notes(const char *array, size_t rank);

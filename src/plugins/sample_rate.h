@@ -3,6 +3,7 @@
 
 #include <warpjack/plugin.h>
 
+#include <math.h>
 #include <string.h>
 
 // [configure] An array that tells nothing is at the graph's rate, as it is for `-i`. A radio or a dataset has
@@ -13,6 +14,8 @@ static inline wj_status wj_find_sample_rate(wj_node *node, double *hz)
     const wj_axis *time = &in->axes[in->rank - 1];
     const bool is_timed = strcmp(time->unit, "s") == 0 && time->step > 0;
     *hz = is_timed ? 1 / time->step : in->recorded_hz;
+    if (!is_timed && *hz > 0 && fabs(*hz - node->rate_hz) > 0.5)
+        node->host->inform(node, "the .json beside the frames says that they were sampled at %g Hz", *hz);
     if (*hz > 0)
         return WJ_OK;
     if (in->has_own_clock)

@@ -11,6 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const float sharp_damping =
+    0.18F; // 1 / Q, below that of any section of a Butterworth filter up to order 16
+
 // Each of these reads the coefficients that the node would play.
 typedef wj_status term_finder(const wj_node *node, const void *coefficients, wj_term_taker taker,
                               wj_error *error);
@@ -41,22 +44,54 @@ static wj_status find_mix(const wj_node *node, const void *coefficients, wj_term
 }
 
 // wj_section_step is from_input + (n1 d + n0) / (d^2 + p1 d + p0), where d = z - 1.
-static void multiply_by_section(wj_grid *grid, wj_section section)
+typedef struct fraction {
+    double from_input, n1, n0, p1, p0;
+} fraction;
+
+static fraction fraction_of(wj_section section)
 {
     const double loss = (double)section.band_loss, coupling = (double)section.coupling;
     const double low_gain = (double)section.low_gain, from_low = (double)section.from_low;
-    const double p1 = loss + low_gain, p0 = loss * low_gain + coupling * coupling;
-    const double n1 = (double)section.from_band * coupling + from_low * low_gain, n0 = from_low * p0;
+    const double p0 = loss * low_gain + coupling * coupling;
+    return (fraction){(double)section.from_input, (double)section.from_band * coupling + from_low * low_gain,
+                      from_low * p0, loss + low_gain, p0};
+}
+
+static double gain_at(fraction of, double complex z)
+{
+    const double complex d = z - 1;
+    return cabs(of.from_input + (of.n1 * d + of.n0) / ((d + of.p1) * d + of.p0));
+}
+
+// A sharp resonance may lie between two frequencies of the grid. Its height then counts at the nearer one.
+static void keep_resonance(wj_grid *grid, fraction section)
+{
+    const double complex pole = 1 + (csqrt(section.p1 * section.p1 - 4 * section.p0) - section.p1) / 2;
+    const double bin = fabs(carg(pole)) / (2 * M_PI) * (double)grid->size;
+    size_t i = 0;
+    while (i + 1 < grid->count && (double)(grid->bins[i] + grid->bins[i + 1]) < 2 * bin)
+        i++;
+    const double height = gain_at(section, pole / cabs(pole)), found = gain_at(section, grid->turns[i]);
+    if (height > found && found > 0 && height > fabs(section.from_input))
+        grid->term.values[i] *= height / found;
+}
+
+static void multiply_by_section(wj_grid *grid, wj_section section)
+{
+    const fraction of = fraction_of(section);
     for (size_t i = 0; i < grid->count; i++) {
-        const double complex z = grid->turns[i], d = z - 1, poles = (d + p1) * d + p0;
+        const double complex z = grid->turns[i], d = z - 1, poles = (d + of.p1) * d + of.p0;
         const double power = creal(poles) * creal(poles) + cimag(poles) * cimag(poles);
         const double complex inverse = power > 0 ? conj(poles) * (1 / power) : 0;
-        const double complex ringing = (n1 * d + n0) * inverse, value = (double)section.from_input + ringing;
+        const double complex ringing = (of.n1 * d + of.n0) * inverse, value = of.from_input + ringing;
         if (grid->has_moments)
             grid->term.moments[i] = grid->term.moments[i] * value -
-                                    grid->term.values[i] * z * (n1 - ringing * (2 * d + p1)) * inverse;
+                                    grid->term.values[i] * z * (of.n1 - ringing * (2 * d + of.p1)) * inverse;
         grid->term.values[i] *= value;
     }
+    // Curves, which have moments, stay exact. So do the sections of a steep slope, which balance each other.
+    if (!grid->has_moments && section.damping > 0 && section.damping < sharp_damping)
+        keep_resonance(grid, of);
 }
 
 static wj_status find_eq(const wj_node *node, const void *coefficients, wj_term_taker taker, wj_error *error)

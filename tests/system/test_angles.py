@@ -63,11 +63,11 @@ def test_what_an_array_cannot_tell_apart_is_put_nearest_to_ahead(cpu):
 
 
 @pytest.mark.parametrize("array, elevation", [(LINE, 0), (RAISED, 10), ((row(0, 4, 8, 12), row(0, 1, 2, 3)), 0)])
-def test_a_speed_that_wraps_around_leaves_the_angles_right(wj, array, elevation):
+def test_a_speed_that_wraps_around_is_found_with_its_angles(wj, array, elevation):
     speeds = np.array([1.4, -1.7, 0.995]) * FASTEST_MPS
     found, _ = detect(wj, array, [(range_m, speed, 20, elevation) for range_m, speed in zip([3, 6, 9], speeds)], 1)
     assert angles(found) == pytest.approx(np.tile([20, elevation], (3, 1)), abs=2)
-    assert found["speed_mps"][:2] == pytest.approx(np.array([-0.6, 0.3]) * FASTEST_MPS, abs=0.2)
+    assert found["speed_mps"] == pytest.approx(speeds, abs=0.2)
 
 
 def test_every_detection_of_a_crowded_frame_has_its_own_angle(wj):

@@ -14,6 +14,9 @@ def reference(counts, dark, flat):
     good = np.isfinite(paths) & (flat > dark)
     for row, known in zip(paths.reshape(-1, paths.shape[-1]), good.reshape(-1, paths.shape[-1])):
         row[:] = np.interp(np.arange(len(row)), np.flatnonzero(known), row[known]) if known.any() else 0
+    for *view, row in np.argwhere(~good.any(axis=-1)) if paths.ndim > 2 else []:
+        paths[(*view, row)] = [np.interp(row, np.flatnonzero(known), column[known])
+                               for column, known in zip(paths[tuple(view)].T, good[tuple(view)].T)]
     return paths, np.count_nonzero(~good)
 
 
@@ -38,6 +41,18 @@ def test_gaps_are_filled_and_counted_in_one_warning(wj):
     expected, filled = reference(counts, dark.mean(0), flat.mean(0, np.float64))
     assert accuracy_db(wj.load("out.npy"), expected) > 120
     assert len(warnings) == 1 and f"neighbours: {filled} " in warnings[0] and warnings[0].endswith("frame: 5")
+
+
+def test_blank_rows_are_bridged_within_their_own_view(wj):
+    paths = np.arange(1, 4)[:, None, None] + np.outer(np.arange(30), np.arange(1, 8)) / 200
+    flat = np.full((30, 7), 1000.0)
+    flat[[0, *range(5, 22), 29]] = 0  # the edges, and the gap between two modules
+    counts = 1000 * np.exp(-paths)
+    counts[2] = 0
+    np.save(wj.folder / "flat.npy", flat)
+    wj.run("render", preset(wj, counts, flat="flat.npy"))
+    expected = paths[:, [1, *range(1, 29), 28]] * [[[1]], [[1]], [[0]]]
+    assert accuracy_db(wj.load("out.npy"), expected) > 120
 
 
 def test_numbers_and_single_images(cpu):

@@ -164,4 +164,5 @@ def test_a_heads_yaw_counts_round_the_sets(wj):
 
 def test_sets_at_the_scale_of_integers_are_refused(cpu):
     cpu.refuses("check", cpu.preset(bank(cpu, [[[1, 0]], [[0, -16384]]]), inputs=1), saying="84 dB over full scale")
+    cpu.run("check", "preset.yaml", "--set", "b/gain_db=-90")
     assert "full scale" not in cpu.run("check", cpu.preset(bank(cpu, [[[1, 0]], [[0, -2]]]), inputs=1)).stderr

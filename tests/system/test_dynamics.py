@@ -12,7 +12,10 @@ from support.signals import RATE, accuracy_db, assert_no_click, noise, tone
 
 # Each holds the sound up for 100 ms.
 SLOW = {"c": {"plugin": "convolve", "ir": "late.npy", "latency_frames": 4800},
-        "d": {"plugin": "delay", "delay_ms": 100}}
+        "d": {"plugin": "delay", "delay_ms": 100},
+        "p": {"plugin": "convolve", "ir": "late.npy"},
+        "r": {"plugin": "convolve", "ir": "late.npy", "offset_frames": 4800,
+              "routes": [{"in": c, "out": c, "delay_ms": 100} for c in range(1, 5)]}}
 
 
 def bursts(channels, frames=6000):
@@ -182,7 +185,7 @@ def test_loudness_does_not_overshoot_however_the_volume_jumps(wj, follows, boost
 
 
 @pytest.mark.parametrize("start, end", [(-40, -20), (-20, -40), (-40, 0)])
-@pytest.mark.parametrize("order", ["vl", "lv", "vcl", "vdl"])
+@pytest.mark.parametrize("order", ["vl", "lv", "vcl", "vdl", "vpl", "vrl"])
 def test_loudness_does_not_overshoot_when_the_volume_jumps_once(wj, start, end, order):
     np.save(wj.folder / "late.npy", np.eye(1, 4801, 4800))
     nodes = {**SLOW, "v": {"plugin": "gain", "gain_db": start}, "l": {"plugin": "loudness", "follows": "v"}}
@@ -204,6 +207,15 @@ def test_a_boost_waits_for_the_loudest_sound_that_is_on_its_way(wj):
     assert level_db.max() < -19.9 and level_db[-1000] == pytest.approx(-30, abs=0.1)
 
 
+def test_a_boost_waits_for_a_delay_that_still_glides(wj):
+    nodes = {"v": {"plugin": "gain", "gain_db": -20}, "d": {**SLOW["d"], "glide_ms": 5000},
+             "l": {"plugin": "loudness", "follows": "v"}}
+    tone = np.exp(2j * np.pi * 12000 * np.arange(48000) / RATE)
+    out = play(wj, nodes, [(0.2, "/d/delay_ms", 0), (0.3, "/v/gain_db", -40)], np.array([tone.real, tone.imag]))
+    level_db = 20 * np.log10(np.hypot(*out)[7200:40000])
+    assert level_db.max() < -19.9 and level_db[-1] == pytest.approx(-30, abs=0.1)
+
+
 @pytest.mark.parametrize("between", ["c", "d"])
 def test_a_volume_long_after_its_loudness_is_refused(cpu, between):
     np.save(cpu.folder / "late.npy", np.eye(1, 4801, 4800))
@@ -215,7 +227,7 @@ def test_a_volume_long_after_its_loudness_is_refused(cpu, between):
 
 
 @pytest.mark.parametrize("step_s", [0, 0.013])
-@pytest.mark.parametrize("slow", ["c", "d"])
+@pytest.mark.parametrize("slow", ["c", "d", "p"])
 def test_the_hosts_volume_rises_only_once_the_boost_has_passed(wj, step_s, slow):
     np.save(wj.folder / "late.npy", np.eye(1, 4801, 4800))
     nodes = {"l": {"plugin": "loudness"}, slow: SLOW[slow]}

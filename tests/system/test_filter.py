@@ -62,7 +62,7 @@ def test_a_live_edge_gets_a_longer_filter_as_far_as_there_is_one(cpu, cpu_rig):
     wait_until(lambda: plays(3841, 40), "the longer filter")
     assert "warning" not in host.log
     host.osc.send("/f/hz", 2.0)
-    host.wait_for_log("stays at 9.38 Hz")
+    host.wait_for_log("stays at 9.3756 Hz")
     wait_until(lambda: plays(16383, 3.2 * RATE / 16383), "the lowest edge")
     assert host.osc.get("/f/hz") == pytest.approx([3.2 * RATE / 16383])
 

@@ -210,3 +210,12 @@ def test_the_example_builds_against_an_installation_and_plays(wj, installed_with
             out = rig.loop(np.ones((2, 9000)), 2, 9000)
             assert np.allclose([out.min(axis=1), out.max(axis=1)], [[1 - depth], [1]], atol=1e-4)
             assert [0.99 - depth < gain <= 1 for gain in host.osc.get("/swing/gain")] == [True, True]
+
+
+@pytest.mark.plain_build
+def test_check_does_not_vouch_for_the_gain_of_an_outside_plugin(cpu, monkeypatch):
+    compile_plugin(cpu.folder / "mine.so", "")
+    monkeypatch.setenv("WARPJACK_PLUGIN_PATH", str(cpu.folder))
+    for plugin, is_counted in ("mine", False), ("compressor", True):
+        said = cpu.run("check", cpu.preset({"n": {"plugin": plugin}}, inputs=1)).stdout
+        assert ("peak gain:" in said) == is_counted == ("without the gain of the plugins" not in said)

@@ -75,6 +75,39 @@ def test_a_sonars_map_gives_the_sign_of_speed(cpu, iq):
     assert (speeds[row], ranges[column]) == (pytest.approx(0.21, abs=0.06), pytest.approx(0.86, abs=0.04))
 
 
+@pytest.mark.parametrize("burst, keys, maps", [(48, {}, 4), (64, {}, 4), (100, {}, 8), (64, {"hop": 16}, 20)])
+@pytest.mark.parametrize("period", [64, 4096])
+def test_no_map_spans_the_pause_between_bursts(wj, burst, keys, maps, period):
+    """The echo turns an eighth of a turn from pulse to pulse. A last pulse ends the fourth pause."""
+    edges = (50 + 100 * np.arange(burst) + (100 * burst + 5237) * np.arange(5)[:, None]).ravel()[:4 * burst + 1]
+    echo = np.exp(2j * np.pi * np.arange(edges[-1] + 100) / 800)
+    x = np.vstack([np.zeros(len(echo)), echo.real, echo.imag])
+    x[0, (edges[:, None] + np.arange(10)).ravel()] = 1
+    nodes = {"f": {"plugin": "frame", "sync": 1, "length": 16, "iq": True},
+             "r": {"plugin": "range", "waveform": "stepped", "start_hz": 1e9, "step_hz": 1},
+             "d": {"plugin": "doppler", "pulses": 64, "fft": 64, **keys}}
+    out, (_, speeds, _) = process(wj, x, nodes, "--period", period)
+    powers = np.abs(out[out.any(axis=(1, 2))]).max(axis=2)
+    assert "moves" not in json.loads((wj.folder / "out.json").read_text())
+    assert speeds[powers.argmax(axis=1)] == pytest.approx([-LIGHT_SPEED / 2e9 * RATE / 800] * len(powers))
+    assert len(powers) == maps - 2 * ("hop" in keys)  # no map starts before the first burst
+
+
+def test_each_saved_map_keeps_its_own_speed_axis(cpu):
+    periods = np.repeat([100, 100, 120, 90], 16)
+    edges = 50 + np.cumsum(np.r_[0, periods])
+    x = np.vstack([noise(edges[-1] + 10), np.zeros(edges[-1] + 10)])
+    x[1, (edges[:, None] + np.arange(10)).ravel()] = 1
+    nodes = {"f": {"plugin": "frame", "sync": 2, "length": 64},
+             "r": {"plugin": "range", "waveform": "stepped", "start_hz": 1e9, "step_hz": 1},
+             "d": {"plugin": "doppler", "pulses": 16, "fft": 16}}
+    for _ in range(2):  # the second run finds the first one's file
+        process(cpu, x, nodes)
+    moves = json.loads((cpu.folder / "out.json").read_text())["moves"]
+    assert [move["frame"] for move in moves] == [0, 2, 3] and not (cpu.folder / "out.npy.json").exists()
+    assert [move["step"][0] for move in moves] == pytest.approx(299792458 / 2e9 * RATE / 16 / np.r_[100, 120, 90])
+
+
 def test_pulses_that_were_buffered_go_by_interval_ms(cpu):
     distances = 20 + 3.1 * 0.004 * np.arange(64)[:, None]
     pulses = np.exp(-4j * np.pi * (2.4e9 + 1e6 * np.arange(32)) * distances / LIGHT_SPEED).ravel()

@@ -41,12 +41,14 @@ def sync_for(edges, sawtooth=False):
 
 
 @pytest.mark.parametrize("shape, channels, iq", [("triangle", 1, False), ("triangle", 4, True), ("sawtooth", 3, False)])
-def test_fmcw_matches_float64_on_ramps_that_wander(wj, shape, channels, iq):
+@pytest.mark.parametrize("is_named", [True, False])
+def test_fmcw_matches_float64_on_ramps_that_wander(wj, shape, channels, iq, is_named):
     edges, length, offset_m = wandering(70, 330), 301, 1.3
     sync = sync_for(edges, shape == "sawtooth")
     x = noise(channels, len(sync))
     frame = {"sync": 1, "length": length, "iq": iq, "edge": "both" if shape == "triangle" else "rising"}
-    out, axes = from_signal(wj, [sync, *x], frame, {**FMCW, "shape": shape, "fft": 333, "offset_m": offset_m})
+    named = {"shape": shape} if is_named else {}
+    out, axes = from_signal(wj, [sync, *x], frame, {**FMCW, **named, "fft": 333, "offset_m": offset_m})
     x, delays = x[::2] - 1j * x[1::2] if iq else x, 2 * (axes[-1] + offset_m) / LIGHT_SPEED
     hz, slope, _ = fmcw.sweep(edges, len(sync), START_HZ, STOP_HZ, RATE, shape == "sawtooth")
     weights, expected = get_window("hann", length), []

@@ -57,6 +57,9 @@ def test_unsigned_samples_are_not_processed_with_their_offset(cpu, name, kind, m
     source = {"plugin": "read", "file": "x.bin", "format": name, "shape": 64}
     for behind in {"s": {"plugin": "spectrum"}, "save": SAVE}, {"save": {"plugin": "write", "file": "y.sigmf-data"}}:
         cpu.refuses("render", cpu.preset({"source": source, **behind}), saying=f"'offset: {middle}'")
+    cpu.run("render", cpu.preset({"source": source, "save": {**SAVE, "file": "copy.npy"}}))
+    source = {"plugin": "read", "file": "copy.npy"}
+    cpu.refuses("check", cpu.preset({"source": source, "s": {"plugin": "spectrum"}}), saying=f"'offset: {middle}'")
     cpu.run("render", cpu.preset({"source": {**source, "offset": middle}, "s": {"plugin": "spectrum"}, "save": SAVE}))
     levels = np.abs(cpu.load("out.npy")[0])
     assert levels.argmax() == 32 + 8 and levels[32] < 0.01 * levels.max()

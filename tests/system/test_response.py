@@ -139,6 +139,12 @@ def test_check_gives_peak_gains_and_warns_only_where_an_output_can_clip(cpu):
     assert "clip" not in cpu.run("check", cpu.preset(nodes, inputs=2, output=["safe", "m.2-4"])).stderr
 
 
+@pytest.mark.parametrize("hz, q", [(20.12, 100), (30.12, 30), (5000.1, 100)])
+def test_a_sharp_peak_has_its_whole_height(cpu, hz, q):
+    nodes = {"boost": eq(band("peak", hz, 12, q=q)), "down": {"plugin": "gain", "gain_db": -8}}
+    assert re.fullmatch(r"\+4\.0 dB at .* can clip", peak_gains(cpu.run("check", cpu.preset(nodes, inputs=1)))["out_1"])
+
+
 def test_sources_are_named_and_a_limiter_spoils_a_cancellation(cpu):
     nodes = {"safe": {"plugin": "limiter", "ceiling_db": -20}, "hum": {"plugin": "oscillator"},
              "m": {"plugin": "mix", "from": ["in", "safe", "hum"], "matrix": [[10, -10, 1]]}}

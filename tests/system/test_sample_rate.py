@@ -41,6 +41,18 @@ def test_a_saved_array_is_replayed_at_its_own_rate(cpu, user, is_name_taken):
     assert accuracy_db(cpu.load("out.npy"), first) > 100
 
 
+def test_the_rate_is_that_of_the_last_recording_and_survives_a_copy(cpu, user):
+    np.save(cpu.folder / "x.npy", noise(4, 1200))
+    nodes = {"f": {"plugin": "frame", "length": 400}, "keep": {**SAVE, "file": "frames.npy"}}
+    (cpu.folder / "frames.json").write_text("{}")
+    cpu.run("render", cpu.preset(nodes, inputs=4), "-i", "x.npy", "--rate", 44100)
+    (cpu.folder / "frames.json").unlink()
+    cpu.run("render", "preset.yaml", "-i", "x.npy", "--rate", 96000)
+    cpu.run("render", cpu.preset({"r": {"plugin": "read", "file": "frames.npy"}, "w": {**SAVE, "file": "copy.npy"}}))
+    replay = cpu.preset({"r": {"plugin": "read", "file": "copy.npy"}, "u": user, "save": SAVE})
+    assert "sampled at 96000 Hz" in cpu.run("render", replay).stderr
+
+
 @pytest.mark.parametrize("source", [
     {"plugin": "read", "file": "x.bin", "format": "rf32_le", "shape": [4, 400]},
     pytest.param({"plugin": "read", "file": "x.h5:/x"}, marks=needs_reader),

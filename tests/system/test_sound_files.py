@@ -158,6 +158,13 @@ def test_clipping_is_counted_and_does_not_wrap(cpu, name, bits):
     assert "clipped" not in write(cpu, x, "float.wav")
 
 
+def test_nothing_is_clipped_unless_that_is_asked_for(cpu):
+    np.save(cpu.folder / "x.npy", np.full((1, 100), 2, np.float32))
+    preset = cpu.preset({"g": {"plugin": "gain"}}, inputs=1)
+    cpu.refuses("render", preset, "-i", "x.npy", "-o", "y.flac", saying="6.02 dB over full scale")
+    assert not list(cpu.folder.glob("*y.flac*"))
+
+
 @pytest.mark.parametrize("channels, arguments, saying", [
     (9, ["-o", "y.flac"], "up to 8 channels"), (1, ["-o", "y.flac", "--rate", 100001], "rate of 100001 Hz"),
     (1, ["-o", "y.npy", "--bits", 16], "use .wav or .flac"), (1, ["-o", "y.wav", "--bits", 20], "takes 16|24"),

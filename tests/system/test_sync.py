@@ -252,6 +252,17 @@ def test_a_gap_is_missed_edges_if_it_is_short_and_ends_on_the_beat(cpu, keys, pe
     assert np.array_equal(cut(cpu, [x, sync], sync=2, **keys), expected)
 
 
+@pytest.mark.parametrize("missing", [[10, 12, 14], [10, 12, 15], [5, 7, 9, 11, 13, 20]])
+def test_like_gaps_in_a_row_hide_no_later_one(cpu, missing):
+    starts = wandering(30)
+    sync = gate(np.delete(starts, missing))
+    x = noise(len(sync))
+    expected = frames(x, starts)
+    expected[missing] = 0
+    assert np.array_equal(cut(cpu, [x, sync], sync=2), expected)
+    assert f"{len(missing)} on its beat" in cpu.run("render", "preset.yaml", "-i", "x.npy").stderr
+
+
 def test_no_sync_is_said_plainly(cpu):
     n = np.arange(RATE)
     np.save(cpu.folder / "x.npy", np.array([0 * n, noise(RATE), 0.5 * np.sin(n / 100), 0.001 * noise(RATE)], "f4"))

@@ -230,6 +230,12 @@ static wj_status render_all(render *self, wj_error *error)
     // No file takes its name until all are written.
     if (options->output)
         WJ_TRY(wj_sound_flush(&self->output, error));
+    if (self->output.clipped > 0 && options->bits == 0)
+        return wj_fail(
+            error, WJ_BAD_INPUT,
+            "the peak is %.2f dB over full scale, which %s cannot hold; turn it down, write a .wav, "
+            "or give --bits to clip it",
+            20 * log10((double)self->output.peak), options->output);
     if (options->stats)
         WJ_TRY(wj_save_json(options->stats,
                             wj_stats_to_json(&self->stats, &self->engine, graph, graph->output.latency),

@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 #include "cli/commands.h"
+#include "preset/params.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -80,6 +81,18 @@ void wj_print_left_out(const wj_graph *graph, const bool *is_left_out)
     print_nodes(graph, "left out as sources: ", is_source);
 }
 
+// What the built-in dynamics can add is counted.
+static bool lacks_unknown_gain(const wj_graph *graph, const wj_peak_gains *peaks)
+{
+    for (size_t i = 0; i < graph->preset->node_count; i++) {
+        const wj_node_spec *spec = &graph->preset->nodes[i];
+        if (peaks->is_left_out[i] &&
+            (wj_spec_has_foreign_controls(spec) || spec->plugin->flags & WJ_IS_OUTSIDE))
+            return true;
+    }
+    return false;
+}
+
 void wj_print_peak_gains(const wj_graph *graph, const wj_peak_gains *peaks)
 {
     const uint32_t count = graph->output.channels;
@@ -87,7 +100,8 @@ void wj_print_peak_gains(const wj_graph *graph, const wj_peak_gains *peaks)
         puts("peak gain: not found, since that would take long");
         return;
     }
-    puts(peaks->are_bounds ? "peak gain, if all paths are in phase:" : "peak gain:");
+    printf("peak gain%s%s:\n", peaks->are_bounds ? ", if all paths are in phase" : "",
+           lacks_unknown_gain(graph, peaks) ? ", without the gain of the plugins that are left out" : "");
     for (uint32_t first = 0, end = 0; first < count; first = end) {
         const wj_phrase peak = say_peak(peaks->outputs[first]);
         while (++end < count && strcmp(say_peak(peaks->outputs[end]).text, peak.text) == 0)

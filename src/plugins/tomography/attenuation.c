@@ -125,7 +125,9 @@ static wj_status configure(wj_node *node, const wj_value *values)
                                                     : "complex");
     wj_attenuation *self = node->setup = wj_allocate(node, WJ_MEMORY_HOST, 1, sizeof *self);
     WJ_TRY(node->error->status);
-    self->detector = (wj_panel){shape->axes[shape->rank - 1].count, wj_shape_elements(shape)};
+    self->detector =
+        (wj_panel){shape->axes[shape->rank - 1].count,
+                   shape->rank > 1 ? shape->axes[shape->rank - 2].count : 1, wj_shape_elements(shape)};
     self->readout = FILLED;
     node->out_shape->is_power = false;
     node->out_shape->scan = shape->scan;
@@ -139,8 +141,8 @@ static wj_status consume(wj_node *node, const wj_batch *batch)
     for (size_t row = 0; row < batch->count * detector.pixels; row += detector.columns) {
         const wj_calibration *calibration = detector.calibration + row % detector.pixels;
         for (size_t column = 0; column < detector.columns; column++)
-            *detector.filled += wj_attenuate((const float *)batch->data + row, calibration, detector.columns,
-                                             column, detector.out + row);
+            *detector.filled +=
+                wj_attenuate(&detector, (const float *)batch->data + row, calibration, row, column);
     }
     return wj_attenuation_emit(node, batch);
 }

@@ -5,6 +5,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stddef.h>
 
 typedef struct wj_calibration {
     float dark;
@@ -13,7 +14,7 @@ typedef struct wj_calibration {
 
 // What a half computes with. The pointers are to local memory.
 typedef struct wj_panel {
-    size_t columns, pixels; // of a frame
+    size_t columns, rows, pixels; // a frame may hold several views of so many rows
     wj_calibration *calibration;
     float *out;
     unsigned long long *filled; // pixels so far
@@ -39,11 +40,41 @@ WJ_INLINE bool wj_is_usable(float transmission)
     return transmission >= FLT_MIN && transmission <= FLT_MAX;
 }
 
-// Does the work of one pixel in a row, and returns how many it filled. The first pixel of a gap fills all of
-// it, so a blank row takes linear time. Nothing reads `out`, so pixels may go in any order.
-WJ_INLINE size_t wj_attenuate(const float *counts, const wj_calibration *calibration, size_t columns,
-                              size_t column, float *out)
+enum { WJ_MOST_ROWS_BRIDGED = 64 }; // more than the gap between two modules of a tiled detector
+
+// How many rows away the nearest good pixel lies, up to `most` in steps of `stride`; 0 if there is none.
+WJ_INLINE size_t wj_find_good_row(const float *counts, const wj_calibration *calibration, ptrdiff_t stride,
+                                  size_t most, float *path)
 {
+    for (size_t away = 1; away <= most && away <= WJ_MOST_ROWS_BRIDGED; away++) {
+        const float found = wj_transmission(counts += stride, calibration += stride, 0);
+        if (wj_is_usable(found)) {
+            *path = -logf(found);
+            return away;
+        }
+    }
+    return 0;
+}
+
+// For a pixel whose whole row is blank: the straight line along its column.
+WJ_INLINE float wj_bridge_rows(const wj_panel *detector, const float *counts,
+                               const wj_calibration *calibration, size_t row)
+{
+    const ptrdiff_t stride = (ptrdiff_t)detector->columns;
+    float low = 0, high = 0;
+    const size_t below = wj_find_good_row(counts, calibration, -stride, row, &low),
+                 above = wj_find_good_row(counts, calibration, stride, detector->rows - 1 - row, &high);
+    return below && above ? low + (high - low) * (float)below / (float)(below + above) : low + high;
+}
+
+// Does the work of one pixel in the row that starts at `first` in a batch, and returns how many it filled.
+// The first pixel of a gap fills all of it, so a blank row takes linear time. Nothing reads `out`, so pixels
+// may go in any order.
+WJ_INLINE size_t wj_attenuate(const wj_panel *detector, const float *counts,
+                              const wj_calibration *calibration, size_t first, size_t column)
+{
+    const size_t columns = detector->columns;
+    float *out = detector->out + first;
     const float own = wj_transmission(counts, calibration, column);
     if (wj_is_usable(own)) {
         out[column] = -logf(own);
@@ -55,6 +86,11 @@ WJ_INLINE size_t wj_attenuate(const float *counts, const wj_calibration *calibra
     size_t end = column + 1;
     while (end < columns && !wj_is_usable(wj_transmission(counts, calibration, end)))
         end++;
+    if (end - column == columns) {
+        for (size_t i = 0; i < columns; i++)
+            out[i] = wj_bridge_rows(detector, counts + i, calibration + i, first / columns % detector->rows);
+        return columns;
+    }
     const float right = -logf(end < columns ? wj_transmission(counts, calibration, end) : before);
     const float left = column > 0 ? -logf(before) : right;
     const float slope = (right - left) / (float)(end - column + 1);

@@ -21,6 +21,7 @@ typedef struct wj_excerpt {
     int64_t end;      // with that silence, at the graph's rate
     int64_t needed;   // the first frame that cannot be left out, once it is at the graph's rate
     struct wj_excerpt *previous;
+    int64_t peak; // see find_peak
 } wj_excerpt;
 
 // A cut that some route uses.
@@ -256,6 +257,32 @@ static wj_status note_scale(const wj_cutter *cutter)
     return node->error->status;
 }
 
+// The frame by which its largest tap has come.
+static int64_t find_peak(const wj_excerpt *excerpt)
+{
+    enum { STRETCH = 64 };
+    const int64_t count = excerpt->taps ? excerpt->extent.end - excerpt->extent.start : 0;
+    int64_t end = 0;
+    float highest = 0;
+    for (int64_t at = 0; at < count; at += STRETCH) {
+        const int64_t length = count - at < STRETCH ? count - at : STRETCH;
+        const float peak = wj_peak_of_taps(excerpt->taps + at, (size_t)length);
+        end = peak > highest ? at + length : end;
+        highest = fmaxf(highest, peak);
+    }
+    return excerpt->extent.start + end;
+}
+
+static void note_lateness(const wj_cutter *cutter)
+{
+    for (wj_excerpt *excerpt = cutter->last_excerpt; excerpt; excerpt = excerpt->previous)
+        excerpt->peak = find_peak(excerpt);
+    double latest = 0;
+    for (const wj_use *use = cutter->last_use; use; use = use->previous)
+        latest = fmax(latest, (double)(use->cut.delay + use->excerpt->peak));
+    cutter->node->late_frames = (uint32_t)fmin(latest, UINT32_MAX);
+}
+
 wj_status wj_cutter_make_filters(wj_cutter *cutter, double stated_hz)
 {
     wj_node *node = cutter->node;
@@ -274,6 +301,7 @@ wj_status wj_cutter_make_filters(wj_cutter *cutter, double stated_hz)
             *use->filter = (wj_fir){excerpt->taps + early, (uint32_t)(start + early),
                                     (uint32_t)(origin + use->cut.delay + excerpt->extent.end), use->cut.gain};
     }
+    note_lateness(cutter);
     warn_of_guessed_rate(cutter);
     if (stated_hz != 0 && (stated_hz < cutter->lowest_rate_hz || stated_hz > cutter->highest_rate_hz))
         node->host->warn(node, "file_rate_hz has no effect on a file that states its rate");

@@ -151,7 +151,7 @@ static void outgrow(wj_node *node, const wj_value *values, wj_filter_edges held)
     else
         node->host->warn(
             node,
-            "%zu taps cannot make an edge so low or a band so narrow, so it stays at %.3g Hz; use "
+            "%zu taps cannot make an edge so low or a band so narrow, so it stays at %.5g Hz; use "
             "an 'eq'",
             setup->designer.taps, (held.low > 0 ? held.low : held.high) * node->rate_hz);
 }

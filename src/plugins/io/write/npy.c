@@ -47,6 +47,8 @@ static wj_status put(wj_node *node, const wj_write_frame *frame, size_t place)
     const wj_shape *shape = node->in_shape;
     if (self->own)
         return put_doubles(node, frame);
+    if (self->keeps_all && !shape->columns)
+        WJ_TRY(wj_axes_note_move(node, frame, place));
     if (self->streams)
         return put_in_pieces(node, frame, place);
     const size_t unit = wj_shape_bytes(shape) / (shape->columns ? shape->axes[0].count : 1);

@@ -106,6 +106,7 @@ static void destroy(wj_node *node)
     if (self) {
         wj_saving_discard(self);
         free(self->buffer);
+        free(self->moves.items);
     }
 }
 

@@ -28,6 +28,17 @@ typedef struct wj_write_frame {
     wj_details details;
 } wj_write_frame;
 
+// The axes that hold from a frame on.
+typedef struct wj_axes_move {
+    int64_t index;
+    double start[WJ_MAX_AXES], step[WJ_MAX_AXES];
+} wj_axes_move;
+
+typedef struct wj_axes_history {
+    wj_axes_move *items; // from malloc
+    size_t count;
+} wj_axes_history;
+
 typedef struct wj_write_format {
     const char *extension;
     bool grows_in_memory; // and `finish` writes all of it; otherwise `put` writes, and `finish` is quick
@@ -56,10 +67,11 @@ typedef struct wj_writer {
     char path[PATH_MAX];           // the same, or with a number
     unsigned number, last_deleted; // the one in `path`; that of a file which was deleted as it grew, or 0
     bool keeps_all, keeps_sync;
-    bool streams;       // its frames are so large that each goes to the file as it comes, in pieces
-    bool may_replace;   // it is a view, and the preset itself says so
-    bool is_recording;  // it keeps all, live, and is no mere view of the newest frames
-    size_t most_places; // of a waterfall, a table's figure, or a SigMF recording that is full; else 0
+    bool streams;      // its frames are so large that each goes to the file as it comes, in pieces
+    bool may_replace;  // it is a view, and the preset itself says so
+    bool is_recording; // it keeps all, live, and is no mere view of the newest frames
+    size_t
+        most_places; // of a waterfall, a table's figure, or an array or SigMF recording that is full; else 0
     wj_picture_style style;
     const char *title; // of a figure, or NULL
 
@@ -78,6 +90,7 @@ typedef struct wj_writer {
     double first_time_s;
     wj_stamp newest;           // of those places
     wj_axis axes[WJ_MAX_AXES]; // of the newest frame
+    wj_axes_history moves;     // of a .npy of all frames
     wj_write_frame last;
     void *last_data; // a copy of that frame; or, if it `streams`, a piece of one
 
@@ -122,6 +135,8 @@ wj_status wj_sync_reveal(wj_node *node);
 // Removes that of an array which frames without a sync have replaced.
 wj_status wj_sync_remove_stale(wj_node *node);
 
+// Adds the newest axes to `moves`, if they differ from those of the frames before this one.
+wj_status wj_axes_note_move(wj_node *node, const wj_write_frame *frame, size_t place);
 // Writes `axes_file`, which replaces only an earlier file of axes, and only when it is published.
 wj_status wj_axes_write(wj_node *node);
 wj_status wj_axes_publish(wj_node *node);

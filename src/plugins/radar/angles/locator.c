@@ -57,15 +57,17 @@ static wj_bearing bearing_at_speed(const wj_locator *self, const wj_complex *cha
 // A target that is too fast for the map has lost whole turns more from pulse to pulse, which leaves steps
 // between the transmitters' channels. So each number of turns is tried. The still row is spared: it is full
 // of clutter, and there two echoes in one cell are far likelier.
-static wj_place direction_of(const wj_locator *self, const wj_complex *rows, wj_cfar_hit hit)
+static wj_place direction_of(const wj_locator *self, const wj_complex *rows, wj_cfar_hit hit,
+                             double *lost_turns)
 {
     const wj_antennas *antennas = &self->antennas;
     const wj_complex *channels = rows + antennas->count;
     if (antennas->speeds == 1 || antennas->transmitters == 1)
         return bearing_at_speed(self, channels, 0).direction;
     const uint32_t row = hit.cell / (uint32_t)self->plan.size[1];
-    const double turns =
-        remainder(wj_turns_per_pulse(antennas, row + shift_of_peak(rows, antennas->count)), 1);
+    const double shown = wj_turns_per_pulse(antennas, row + shift_of_peak(rows, antennas->count));
+    const double turns = remainder(shown, 1);
+    *lost_turns = round(turns - shown); // a peak in the outermost row may lie across the map's edge
     wj_bearing best = bearing_at_speed(self, channels, turns);
     double needed = fmax(best.fit + wrapped_margin, wrapped_fit * (1 - 1 / (double)hit.snr));
     for (uint32_t wraps = 1; row != antennas->speeds / 2 && needed < 1 && wraps < antennas->transmitters;
@@ -75,6 +77,7 @@ static wj_place direction_of(const wj_locator *self, const wj_complex *rows, wj_
         const wj_bearing other = bearing_at_speed(self, channels, turns + more);
         if (other.fit > needed) {
             best = other;
+            *lost_turns = round(turns + more - shown);
             needed = other.fit + 1e-3;
         }
     }
@@ -147,7 +150,7 @@ wj_status wj_locator_prepare(wj_node *node, const wj_value *file, wj_cfar_plan p
 }
 
 wj_status wj_locate(wj_node *node, wj_locator *self, const void *frame, const wj_cfar_hit *hits, size_t count,
-                    size_t index, double range_m, double columns[WJ_LOCATOR_COLUMNS])
+                    size_t index, double range_m, double columns[WJ_LOCATOR_COLUMNS], double *wraps)
 {
     if (!self->has_told_of_limits)
         tell_of_limits(node, self);
@@ -156,8 +159,9 @@ wj_status wj_locate(wj_node *node, wj_locator *self, const void *frame, const wj
     if (slot == 0)
         WJ_TRY(
             self->gather(node, self, frame, hits + index, left < WJ_LOCATOR_HITS ? left : WJ_LOCATOR_HITS));
-    wj_place to =
-        direction_of(self, self->gathered + slot * WJ_LOCATOR_ROWS * self->antennas.count, hits[index]);
+    *wraps = 0;
+    wj_place to = direction_of(self, self->gathered + slot * WJ_LOCATOR_ROWS * self->antennas.count,
+                               hits[index], wraps);
     // What rounding leaves along an axis that the array does not span is no angle.
     to = (wj_place){fabs(to.x) < 1e-9 ? 0 : to.x, fabs(to.y) < 1e-9 ? 0 : to.y, fabs(to.z) < 1e-9 ? 0 : to.z};
     columns[WJ_LOCATOR_AZIMUTH] = atan2(to.y, to.x) * 180 / M_PI;

@@ -41,9 +41,10 @@ wj_status wj_locator_prepare(wj_node *node, const wj_value *file, wj_cfar_plan p
 // [create] Of the CUDA half.
 wj_status wj_locator_use_device(wj_node *node, wj_locator *self);
 
-// [frame] Fills in the columns of hit number `index` of `count`. Call it for each in turn.
+// [frame] Fills in the columns of hit number `index` of `count`. Call it for each in turn. `wraps` is how
+// many times the whole speed axis must be added to its speed.
 wj_status wj_locate(wj_node *node, wj_locator *self, const void *frame, const wj_cfar_hit *hits, size_t count,
-                    size_t index, double range_m, double columns[WJ_LOCATOR_COLUMNS]);
+                    size_t index, double range_m, double columns[WJ_LOCATOR_COLUMNS], double *wraps);
 
 // Where in the frame element `i` of `gathered` comes from.
 WJ_INLINE size_t wj_locator_source(wj_cfar_plan plan, const wj_cfar_hit *hits, size_t i)

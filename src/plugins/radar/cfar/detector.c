@@ -125,12 +125,15 @@ static wj_status report(wj_node *node, const wj_batch *frame, size_t count)
         row[self->is_spectrum ? WJ_CFAR_SPEED : WJ_CFAR_RANGE] = position(last, hit.cell % columns);
         if (wj_axis_is(last, "range"))
             wj_warn_of_negative_range(node, last, row[WJ_CFAR_RANGE], &self->has_warned_of_range);
-        node->host->announce(node, WJ_CFAR_DETECTION, row);
-        if (self->locator) {
+        double wraps = 0;
+        if (self->locator)
             WJ_TRY(wj_locate(node, self->locator, frame->data, self->hits, count, i, row[WJ_CFAR_RANGE],
-                             row + WJ_CFAR_COLUMNS));
+                             row + WJ_CFAR_COLUMNS, &wraps));
+        if (wraps != 0)
+            row[WJ_CFAR_SPEED] += wraps * last[-1].step * (double)last[-1].count;
+        node->host->announce(node, WJ_CFAR_DETECTION, row);
+        if (self->locator)
             node->host->announce(node, WJ_CFAR_PLACE, row + WJ_CFAR_COLUMNS);
-        }
         for (size_t c = 0; c < width; c++)
             self->rows[i * width + c] = (float)row[c];
     }

@@ -1,12 +1,14 @@
 #include "plugins/radar/doppler/mapper.h"
 
+#include <math.h>
 #include <string.h>
 
 static void forget_pulses(wj_mapper *self)
 {
     for (uint32_t slot = 0; slot < self->plan.pulses; slot++)
         self->held[slot].index = -1;
-    self->next_map = 0;
+    self->next_map = self->next_pulse = self->skipped = 0;
+    self->pace = (wj_pace){.last.index = -1};
 }
 
 wj_status wj_mapper_create(wj_node *node, size_t rows)
@@ -79,17 +81,49 @@ static wj_status make_maps(wj_node *node, const wj_axis *pulse_axes, int64_t end
     return WJ_OK;
 }
 
-// How many pulses from `first` on can be stored at once: they follow each other, and neither the ring nor a
-// map ends among them.
-static size_t count_run(const wj_mapper *self, const wj_batch *batch, size_t first)
+// The pace after one more pulse. It breaks where the pulse is half an interval off its time, as after a
+// pause.
+static wj_pace follow_pace(const wj_mapper *self, wj_stamp stamp)
 {
-    const int64_t pulses = self->plan.pulses, index = batch->stamps[first].index;
-    const int64_t ring_end = index - index % pulses + pulses, map_end = self->next_map * self->hop + pulses;
+    const wj_pace pace = self->pace;
+    // A fixed interval needs no times, and the stream may have begun in the middle of a ramp.
+    if (self->interval_s > 0 || pace.last.index < 0 || pace.last.time_s <= 0)
+        return (wj_pace){stamp};
+    const double passed_s = stamp.time_s - pace.last.time_s, steps = (double)(stamp.index - pace.last.index);
+    const double interval_s = passed_s / steps;
+    const bool breaks = pace.interval_s > 0 && fabs(passed_s - steps * pace.interval_s) >
+                                                   0.5 * fmin(interval_s, pace.interval_s) * sqrt(steps);
+    return (wj_pace){stamp, breaks ? 0 : interval_s, breaks};
+}
+
+// Gives a pulse its place. After a break, that is the start of the first map that shares no pulse with those
+// before it.
+static int64_t take_pulse(wj_mapper *self, wj_stamp stamp)
+{
+    self->pace = follow_pace(self, stamp);
+    if (self->pace.breaks) {
+        const int64_t hop = self->hop, end = (self->next_pulse - 1) / hop * hop + self->plan.pulses;
+        const int64_t least = stamp.index + self->skipped > end ? stamp.index + self->skipped : end;
+        self->skipped = (least + hop - 1) / hop * hop - stamp.index;
+    }
+    return stamp.index + self->skipped;
+}
+
+// Takes the pulses after `first` that can be stored with it, and returns how many they all are: they follow
+// each other, and neither the ring nor a map ends among them.
+static size_t take_run(wj_mapper *self, const wj_batch *batch, size_t first, int64_t place)
+{
+    const int64_t pulses = self->plan.pulses;
+    const int64_t ring_end = place - place % pulses + pulses, map_end = self->next_map * self->hop + pulses;
     size_t count = 1;
-    for (int64_t next = index + 1; first + count < batch->count && next < ring_end && next < map_end &&
-                                   batch->stamps[first + count].index == next;
-         next++)
+    for (int64_t next = place + 1; first + count < batch->count && next < ring_end && next < map_end;
+         next++) {
+        const wj_stamp stamp = batch->stamps[first + count];
+        if (stamp.index + self->skipped != next || follow_pace(self, stamp).breaks)
+            break;
+        take_pulse(self, stamp);
         count++;
+    }
     return count;
 }
 
@@ -101,16 +135,16 @@ wj_status wj_mapper_consume(wj_node *node, const wj_batch *batch)
         count = 1;
         if (stamp.index < 0)
             continue;
-        if (stamp.index < self->next_pulse) { // the source has started again
+        if (stamp.index <= self->pace.last.index) // the source has started again
             forget_pulses(self);
-            self->next_pulse = 0;
-        }
-        WJ_TRY(make_maps(node, batch->axes, stamp.index));
-        const uint32_t slot = (uint32_t)(stamp.index % self->plan.pulses);
-        count = count_run(self, batch, i);
+        const int64_t place = take_pulse(self, stamp);
+        WJ_TRY(make_maps(node, batch->axes, place));
+        const uint32_t slot = (uint32_t)(place % self->plan.pulses);
+        count = take_run(self, batch, i, place);
         WJ_TRY(self->store(node, slot, (const wj_complex *)batch->data + i * self->plan.cells, count));
-        memcpy(self->held + slot, batch->stamps + i, count * sizeof *self->held);
-        self->next_pulse = stamp.index + (int64_t)count;
+        for (size_t n = 0; n < count; n++)
+            self->held[slot + n] = (wj_stamp){place + (int64_t)n, batch->stamps[i + n].time_s};
+        self->next_pulse = place + (int64_t)count;
         WJ_TRY(make_maps(node, batch->axes, self->next_pulse));
     }
     return WJ_OK;
@@ -119,7 +153,11 @@ wj_status wj_mapper_consume(wj_node *node, const wj_batch *batch)
 wj_status wj_mapper_flush(wj_node *node)
 {
     const wj_mapper *self = node->setup;
-    if (!self->has_made_map && self->next_pulse > 0 && self->next_pulse < self->plan.pulses)
+    if (!self->has_made_map && self->skipped > 0)
+        node->host->warn(
+            node, "a map takes %u pulses, and not half as many came between two pauses; lower 'pulses'",
+            self->plan.pulses);
+    else if (!self->has_made_map && self->next_pulse > 0 && self->next_pulse < self->plan.pulses)
         node->host->warn(
             node, "a map takes %u pulses, but only %u came; lower 'pulses', or check the frames' shape",
             self->plan.pulses, (uint32_t)self->next_pulse);

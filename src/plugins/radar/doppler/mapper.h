@@ -13,6 +13,12 @@ typedef struct wj_doppler_plan {
     size_t cells; // in a pulse: the bins of all its channels
 } wj_doppler_plan;
 
+typedef struct wj_pace {
+    wj_stamp last;     // the newest pulse; its index is -1 before the first
+    double interval_s; // before it, or 0 if that is not known
+    bool breaks;       // it came out of step
+} wj_pace;
+
 // The node's `setup`. Pulse n waits in slot n % pulses of `ring`, and map m starts at pulse m * hop.
 typedef struct wj_mapper {
     wj_doppler_plan plan;
@@ -33,6 +39,8 @@ typedef struct wj_mapper {
     wj_status (*transform)(wj_node *node, uint32_t first_slot);
     wj_fft *fft;
     wj_complex *ring, *padded, *transformed, *map; // local memory
+    wj_pace pace;
+    int64_t skipped; // places, at the breaks so far: a pulse's place is its index and these
 } wj_mapper;
 
 // Takes the local memory, and plans `rows` transforms at a time.

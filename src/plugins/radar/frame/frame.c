@@ -4,6 +4,8 @@
 #include "plugins/builtin.h"
 #include "plugins/radar/frame/framer.h"
 
+#include <inttypes.h>
+
 #define MAX_LENGTH (1 << 26)
 
 enum {
@@ -254,6 +256,11 @@ static wj_status flush(wj_node *node)
         WJ_TRY(advance(node));
     while (self->search.is_over && self->marker.position < self->now);
     wj_stop_log_tell(node, &self->stops);
+    if (self->gaps_skipped + self->pauses > 0)
+        node->host->inform(node,
+                           "gaps in the sync: %" PRIu64 " on its beat, taken as missed edges, and %" PRIu64
+                           " taken as pauses; 'steady' says what they are",
+                           self->gaps_skipped, self->pauses);
     return wj_search_conclude(node);
 }
 

@@ -42,8 +42,9 @@ typedef struct wj_marker {
     struct wj_rhythm {
         wj_edge edge;
         double period, period_before;
-        double usual; // the period once it has repeated, or 0
-    } rhythms[2];     // of the falling and the rising edges
+        double usual;     // the period once it has repeated, or 0
+        uint32_t repeats; // of the newest period
+    } rhythms[2];         // of the falling and the rising edges
 } wj_marker;
 
 // Where time was lost, as while JACK was away: just before sample `from`. Gaps with no frame between them are
@@ -79,6 +80,7 @@ typedef struct wj_framer {
     wj_stop_log stops;
     int64_t next_index, next_carried;
     uint64_t missed;
+    uint64_t gaps_skipped, pauses; // as it has judged them
 
     wj_gap gap;
     uint64_t lost_samples; // in the gaps that are passed

@@ -6,7 +6,7 @@
 enum { EDGES_PER_TUNING = 16 };
 // A gap of up to so many periods is edges that were missed, if it ends within this share of a period of the
 // sync's beat. A sync that has paused starts again at any time.
-enum { MOST_MISSED_PERIODS = 8 };
+enum { MOST_MISSED_PERIODS = 8, GAPS_FOR_NEW_PACE = 6 };
 static const double beat_tolerance = 0.15;
 
 // A period this much longer than the one before is a gap, and no measure of a ramp.
@@ -69,9 +69,12 @@ WJ_REALTIME static uint64_t keep_rhythm(wj_framer *self, wj_edge edge, bool foll
         self->is_steady || (self->judges_gaps && rhythm->usual > 0 && is_on_beat(period / rhythm->usual));
     // Such a sync keeps its pace through a gap, so that one soon after it is seen too.
     double usual = *skips ? rhythm->usual : 0;
-    if (fabs(period - rhythm->period) < 0.1 * period)
+    const uint32_t repeats = fabs(period - rhythm->period) < 0.1 * period ? rhythm->repeats + 1 : 0;
+    if (repeats + 1 >= (is_gap && *skips ? GAPS_FOR_NEW_PACE : 2))
         usual = period;
-    *rhythm = (struct wj_rhythm){edge, period, rhythm->period, usual};
+    *rhythm = (struct wj_rhythm){edge, period, rhythm->period, usual, repeats};
+    if (periods > 0 && self->judges_gaps)
+        ++*(*skips ? &self->gaps_skipped : &self->pauses);
     return self->edges == WJ_EDGES_BOTH ? 2 * periods : periods;
 }
 

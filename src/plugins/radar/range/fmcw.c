@@ -8,17 +8,25 @@ enum { MAX_STRETCH = 8 };
 // slip of a unit, which is a factor of 1,000, than a real radar or sonar.
 enum { LIKELY_RATIO = 200 };
 
+// A sync that turns back early in the frame, and then rests, is the pulse that starts a sawtooth.
+static bool is_triangle(const wj_range_sweep *sweep, const wj_details *details)
+{
+    const bool is_pulse = sweep->finds_shape && details && details->ramp_s > 0 &&
+                          details->ramp_s < sweep->frame_s / 2 && details->ramp_s < details->period_s / 4;
+    return sweep->is_triangle && !is_pulse;
+}
+
 static double ramp_of(const wj_range_sweep *sweep, const wj_details *details)
 {
     if (!sweep->is_measured || !details)
         return sweep->ramp_s;
-    const double measured_s = sweep->is_triangle ? details->ramp_s : details->period_s;
+    const double measured_s = is_triangle(sweep, details) ? details->ramp_s : details->period_s;
     return measured_s > 0 ? measured_s : sweep->ramp_s;
 }
 
 static bool runs_back(const wj_range_sweep *sweep, const wj_details *details)
 {
-    return sweep->is_triangle && details && details->edge < 0;
+    return is_triangle(sweep, details) && details && details->edge < 0;
 }
 
 double wj_range_slope(const wj_range_sweep *sweep, const wj_details *details)
@@ -54,17 +62,17 @@ static wj_range_phases phases_of(wj_node *node, const wj_batch *batch, size_t fr
                              .last_bin = (int64_t)fmin(last_bin, INT32_MAX)};
 }
 
-static void warn_of_units(wj_node *node, const wj_range_sweep *sweep, double frame_s)
+static void warn_of_units(wj_node *node, const wj_range_sweep *sweep)
 {
     const double low_hz = fmin(sweep->start_hz, sweep->stop_hz),
                  high_hz = fmax(sweep->start_hz, sweep->stop_hz);
     if (low_hz > 0 && high_hz > LIKELY_RATIO * low_hz)
         node->host->warn(node, "the sweep runs from %g to %g Hz; are 'start_hz' and 'stop_hz' both in Hz?",
                          sweep->start_hz, sweep->stop_hz);
-    if (sweep->ramp_s > LIKELY_RATIO * frame_s)
+    if (sweep->ramp_s > LIKELY_RATIO * sweep->frame_s)
         node->host->warn(
             node, "a ramp lasts %g ms, but a frame only %g ms; is 'ramp_ms' in ms, and 'sample_hz' in Hz?",
-            1e3 * sweep->ramp_s, 1e3 * frame_s);
+            1e3 * sweep->ramp_s, 1e3 * sweep->frame_s);
 }
 
 wj_status wj_range_read_fmcw(wj_node *node, const wj_value *values, size_t size, wj_range_span *span)
@@ -76,9 +84,10 @@ wj_status wj_range_read_fmcw(wj_node *node, const wj_value *values, size_t size,
     sweep->stop_hz = wj_number(&values[STOP_HZ]);
     sweep->back_slope = wj_number(&values[BACK_SLOPE]);
     sweep->is_triangle = wj_count(&values[SHAPE]) == 0;
+    sweep->finds_shape = !values[SHAPE].given && !values[TARGETS].given;
+    sweep->frame_s = plan->samples / sweep->sample_hz;
     sweep->is_measured = !values[RAMP_MS].given;
-    sweep->ramp_s =
-        sweep->is_measured ? plan->samples / sweep->sample_hz : wj_number(&values[RAMP_MS]) / 1000;
+    sweep->ramp_s = sweep->is_measured ? sweep->frame_s : wj_number(&values[RAMP_MS]) / 1000;
     const double bandwidth_hz = fabs(sweep->stop_hz - sweep->start_hz);
     if (bandwidth_hz < 1e-6)
         return wj_refuse(node, &values[STOP_HZ], "stop_hz must differ from start_hz");
@@ -90,12 +99,12 @@ wj_status wj_range_read_fmcw(wj_node *node, const wj_value *values, size_t size,
                          "the sync is timed at the graph's rate, so sample_hz needs 'ramp_ms'");
 
     // No frame can be much longer than the ramp that it was cut from, so a rate or a unit must be wrong.
-    const double frame_s = plan->samples / sweep->sample_hz;
+    const double frame_s = sweep->frame_s;
     if (frame_s > 4 * sweep->ramp_s)
         return wj_refuse(node, &values[RAMP_MS],
                          "a ramp lasts %g ms, but %u samples at %g Hz last %g ms; is 'sample_hz' right?",
                          1e3 * sweep->ramp_s, plan->samples, sweep->sample_hz, 1e3 * frame_s);
-    warn_of_units(node, sweep, frame_s);
+    warn_of_units(node, sweep);
 
     // An echo's beat has a positive frequency and phase, and a profile's phase falls with distance.
     plan->conjugates = !plan->conjugates;

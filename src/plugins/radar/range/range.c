@@ -20,7 +20,8 @@ static const wj_param params[] = {
     [STOP_HZ] = {"stop_hz", WJ_NUMBER, WJ_OPTIONAL, "Hz", 0, 1e15,
                  .help = "fmcw: the frequency at the ramp's end"},
     [SHAPE] = {"shape", WJ_CHOICE, .choices = (const char *const[]){"triangle", "sawtooth", NULL},
-               .help = "fmcw: a ramp lasts until the sync's next edge, or for its whole period"},
+               .help = "fmcw: a ramp lasts until the sync's next edge, or for its whole period, as it does "
+                       "after a short pulse if this is left out"},
     [RAMP_MS] = {"ramp_ms", WJ_NUMBER, WJ_OPTIONAL, "ms", 1e-6, 1e6,
                  .help = "fmcw: a ramp's length; measured on the sync if left out"},
     [BACK_SLOPE] = {"back_slope", WJ_NUMBER, 0, NULL, 0.5, 2, 1,

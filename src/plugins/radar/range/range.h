@@ -30,12 +30,13 @@ typedef struct wj_range_plan {
 } wj_range_plan;
 
 typedef struct wj_range_sweep {
-    double start_hz, stop_hz, sample_hz;
+    double start_hz, stop_hz, sample_hz, frame_s;
     double back_slope; // of the way back, over what its length implies
     double ramp_s;     // if it is not measured
     double bin_s;      // the delay from one bin to the next
     bool is_positive;  // there are no negative ranges, so I/Q beats reach up to the sample rate
     bool is_measured, is_triangle, has_warned;
+    bool finds_shape; // from the sync, since no key gives it
 } wj_range_sweep;
 
 // The node's `setup`, in host memory. The CUDA module cannot link to the host's code, hence the pointers.

@@ -108,7 +108,7 @@ static wj_status take_ramp(wj_node *node, const wj_complex *profile, wj_stamp st
     const wj_range_sweep *sweep = &setup->sweep;
     pairing *self = setup->pairing;
     const double from_hz = details->edge > 0 ? sweep->start_hz : sweep->stop_hz;
-    const double slope = wj_range_slope(sweep, details), frame_s = setup->plan.samples / sweep->sample_hz;
+    const double slope = wj_range_slope(sweep, details), frame_s = sweep->frame_s;
     wj_ramp_peaks *now = &self->newest[details->edge > 0 ? WJ_UP : WJ_DOWN];
     now->time_s = stamp.time_s;
     now->lag_s = from_hz / slope + frame_s / 2;
