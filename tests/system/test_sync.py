@@ -75,6 +75,15 @@ def test_every_ramp_is_found_on_either_channel(cpu, kind):
         assert np.array_equal(cut(cpu, channels, period, sync=named, **keys), frames(x, starts))
 
 
+@pytest.mark.parametrize("ramps_to_settle", [2, 8, 30])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_no_ramp_is_lost_while_a_coupled_sync_settles(cpu, ramps_to_settle, sign):
+    starts = np.r_[wandering(50), wandering(50, 140_300), wandering(50, 220_000)]
+    sync = hiss(sign * droop(0.8 * gate(starts), 900 * ramps_to_settle), 0.005)
+    x = beat(len(sync))
+    assert np.array_equal(cut(cpu, [x, sync], sync="auto", invert=sign < 0), frames(x, starts))
+
+
 @pytest.mark.parametrize("first, count", [(2 * RATE - 1500, 20), (7 * RATE, 20), (100, 3)])
 def test_no_ramp_is_lost_to_a_late_start_or_an_early_end(cpu, first, count):
     starts = wandering(count, first)

@@ -126,6 +126,8 @@ void wj_search_run(wj_node *node);
 // [frame] Fails a render that found no sync.
 wj_status wj_search_conclude(wj_node *node);
 
+// Finds an edge that has missed its threshold because the sync has drifted, and moves the thresholds to it.
+bool wj_follow_drift(wj_framer *self, wj_edge *edge);
 void wj_mark_by_clock(wj_framer *self);
 // Adds the marks of at most `most` more samples.
 void wj_mark_by_sync(wj_framer *self, uint64_t most);

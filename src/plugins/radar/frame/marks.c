@@ -132,7 +132,8 @@ WJ_REALTIME void wj_mark_by_sync(wj_framer *self, uint64_t most)
     wj_edge edge;
     for (; marker->position < end; marker->position++) {
         const float sample = wj_framer_sync_sample(self, self->sync, marker->position);
-        if (wj_trigger_feed(&marker->trigger, sample, marker->position, &edge))
+        if (wj_trigger_feed(&marker->trigger, sample, marker->position, &edge) ||
+            wj_follow_drift(self, &edge))
             take_edge(self, edge);
         // Whichever way the last stop ended, the next may begin with the edge that counts.
         if (self->pause && marker->position - marker->last_edge_at >= self->pause)
