@@ -26,7 +26,9 @@ typedef struct wj_vertex {
     bool is_kept;          // its instance comes from the graph before
     bool is_primed;        // its instance runs unheard in that graph, to fill its state first
     wj_timeline timeline;  // the control thread's
-    double longest_ms;     // of a `delay`, since it began to glide: see engine/volume.c
+    struct {
+        double from_ms, to_ms, end_s;
+    } glide; // of a `delay`'s longest channel: see engine/volume.c
 } wj_vertex;
 
 typedef struct wj_graph {
@@ -37,6 +39,7 @@ typedef struct wj_graph {
     wj_vertex *vertices; // one for each of the preset's nodes
     float *input;        // [inputs][period]
     wj_feed output;
+    double rendered_s;  // a render's time, at its newest event
     bool has_midi_in;   // it needs that port
     size_t sink_queues; // that its nodes have asked for
     wj_plan plan;

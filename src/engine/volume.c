@@ -103,27 +103,36 @@ static void follow(wj_graph *graph, size_t node, volume now)
         graph->last_due_ns = wj_later_of(graph->last_due_ns, now.due_ns);
 }
 
-static double number_of(const wj_node_spec *spec, const char *key)
-{
-    return wj_number(&spec->values[wj_spec_built_in_row(spec, key)]);
-}
-
-// How long a node holds sound up, besides its latency. Of a `delay`, the longest channel counts, and while it
-// glides, the longest that it has been.
-static double lateness_ms_of(wj_vertex *vertex)
+// Of a `delay`, the longest channel counts, and until a glide has ended, where that began.
+static double delay_ms_of(const wj_graph *graph, wj_vertex *vertex)
 {
     const wj_node_spec *spec = vertex->spec;
-    if (spec->plugin->output != WJ_PORT_SIGNAL || is_bypassed(spec))
-        return 0;
-    if (!wj_spec_is_built_in(spec, "delay"))
-        return vertex->instance->node.late_frames * 1000.0 / vertex->instance->node.rate_hz;
-    const wj_value *delays = &spec->values[wj_spec_built_in_row(spec, "delay_ms")];
-    double longest = number_of(spec, "glide_ms") > 0 ? vertex->longest_ms : 0;
+    const wj_value *delays = &spec->values[wj_spec_built_in_row(spec, "delay_ms")],
+                   *bound = &spec->values[wj_spec_built_in_row(spec, "max_ms")];
+    double longest = 0;
     for (size_t c = 0; c < delays->count; c++)
         longest = fmax(longest, delays->numbers[c]);
-    vertex->longest_ms = longest;
-    return spec->values[wj_spec_built_in_row(spec, "max_ms")].given ? fmin(longest, number_of(spec, "max_ms"))
-                                                                    : longest;
+    longest = bound->given ? fmin(longest, wj_number(bound)) : longest;
+    const double now_s = graph->format.offline ? graph->rendered_s : (double)graph->now_ns / 1e9;
+    if (now_s > vertex->glide.end_s)
+        vertex->glide.from_ms = 0;
+    if (longest != vertex->glide.to_ms) {
+        const double glide_ms = wj_number(&spec->values[wj_spec_built_in_row(spec, "glide_ms")]);
+        vertex->glide.from_ms = fmax(vertex->glide.from_ms, vertex->glide.to_ms);
+        vertex->glide.to_ms = longest;
+        vertex->glide.end_s = now_s + glide_ms / 1000;
+    }
+    return fmax(vertex->glide.from_ms, longest);
+}
+
+// How long a node holds sound up, besides its latency.
+static double lateness_ms_of(const wj_graph *graph, wj_vertex *vertex)
+{
+    if (vertex->spec->plugin->output != WJ_PORT_SIGNAL || is_bypassed(vertex->spec))
+        return 0;
+    return wj_spec_is_built_in(vertex->spec, "delay")
+               ? delay_ms_of(graph, vertex)
+               : vertex->instance->node.late_frames * 1000.0 / graph->format.rate_hz;
 }
 
 static double latest_of(const wj_wiring *from, const double *delayed_ms)
@@ -150,7 +159,7 @@ static void set_waits(wj_graph *graph)
     for (size_t n = 0; n < graph->preset->node_count; n++) {
         wj_vertex *vertex = wj_graph_nth_vertex(graph, n);
         delayed_ms[vertex - graph->vertices] =
-            latest_of(&vertex->spec->from, delayed_ms) + lateness_ms_of(vertex);
+            latest_of(&vertex->spec->from, delayed_ms) + lateness_ms_of(graph, vertex);
     }
     const double frame_ms = 1000 / graph->format.rate_hz;
     const double output_ms = graph->output.latency * frame_ms + latest_of(&graph->preset->output, delayed_ms);

@@ -57,23 +57,34 @@ static fraction fraction_of(wj_section section)
                       from_low * p0, loss + low_gain, p0};
 }
 
-static double gain_at(fraction of, double complex z)
+static double gain_at(const wj_section *sections, uint32_t count, double complex z)
 {
     const double complex d = z - 1;
-    return cabs(of.from_input + (of.n1 * d + of.n0) / ((d + of.p1) * d + of.p0));
+    double gain = 1;
+    for (uint32_t s = 0; s < count; s++) {
+        const fraction of = fraction_of(sections[s]);
+        gain *= cabs(of.from_input + (of.n1 * d + of.n0) / ((d + of.p1) * d + of.p0));
+    }
+    return gain;
 }
 
-// A sharp resonance may lie between two frequencies of the grid. Its height then counts at the nearer one.
-static void keep_resonance(wj_grid *grid, fraction section)
+// A sharp resonance may lie between two frequencies of the grid. The gain that all the sections have there
+// then counts at the nearer one.
+static void keep_resonances(wj_grid *grid, const wj_section *sections, uint32_t count)
 {
-    const double complex pole = 1 + (csqrt(section.p1 * section.p1 - 4 * section.p0) - section.p1) / 2;
-    const double bin = fabs(carg(pole)) / (2 * M_PI) * (double)grid->size;
-    size_t i = 0;
-    while (i + 1 < grid->count && (double)(grid->bins[i] + grid->bins[i + 1]) < 2 * bin)
-        i++;
-    const double height = gain_at(section, pole / cabs(pole)), found = gain_at(section, grid->turns[i]);
-    if (height > found && found > 0 && height > fabs(section.from_input))
-        grid->term.values[i] *= height / found;
+    for (const wj_section *section = sections; section < sections + count; section++) {
+        if (section->damping <= 0 || section->damping >= sharp_damping)
+            continue;
+        const fraction of = fraction_of(*section);
+        const double complex pole = 1 + (csqrt(of.p1 * of.p1 - 4 * of.p0) - of.p1) / 2;
+        const double bin = fabs(carg(pole)) / (2 * M_PI) * (double)grid->size;
+        size_t i = 0;
+        while (i + 1 < grid->count && (double)(grid->bins[i] + grid->bins[i + 1]) < 2 * bin)
+            i++;
+        const double height = gain_at(sections, count, pole / cabs(pole)), found = cabs(grid->term.values[i]);
+        if (height > found && found > 0)
+            grid->term.values[i] *= height / found;
+    }
 }
 
 static void multiply_by_section(wj_grid *grid, wj_section section)
@@ -89,9 +100,6 @@ static void multiply_by_section(wj_grid *grid, wj_section section)
                                     grid->term.values[i] * z * (of.n1 - ringing * (2 * d + of.p1)) * inverse;
         grid->term.values[i] *= value;
     }
-    // Curves, which have moments, stay exact. So do the sections of a steep slope, which balance each other.
-    if (!grid->has_moments && section.damping > 0 && section.damping < sharp_damping)
-        keep_resonance(grid, of);
 }
 
 static wj_status find_eq(const wj_node *node, const void *coefficients, wj_term_taker taker, wj_error *error)
@@ -102,6 +110,8 @@ static wj_status find_eq(const wj_node *node, const void *coefficients, wj_term_
             wj_grid_set_flat(taker.grid, 1);
         for (uint32_t s = 0; c < layout.rows && s < layout.sections; s++)
             multiply_by_section(taker.grid, wj_eq_row(layout, coefficients, c)[s]);
+        if (c < layout.rows && !taker.grid->has_moments) // curves, which have moments, stay exact
+            keep_resonances(taker.grid, wj_eq_row(layout, coefficients, c), layout.sections);
         WJ_TRY(taker.take(taker.context, c, c, error));
     }
     return WJ_OK;

@@ -216,6 +216,13 @@ def test_a_boost_waits_for_a_delay_that_still_glides(wj):
     assert level_db.max() < -19.9 and level_db[-1] == pytest.approx(-30, abs=0.1)
 
 
+def test_the_hosts_volume_does_not_wait_for_a_delay_that_has_glided_away(cpu):
+    nodes = {"l": {"plugin": "loudness", "reference_db": -100},
+             "d": {"plugin": "delay", "delay_ms": 400, "glide_ms": 50}}
+    events = [(0, "/host/volume_db", -40), (0.1, "/d/delay_ms", 5), (0.8, "/host/volume_db", 0)]
+    assert play(cpu, nodes, events, np.ones((1, 48000)))[0, 42000] == pytest.approx(1, abs=1e-3)
+
+
 @pytest.mark.parametrize("between", ["c", "d"])
 def test_a_volume_long_after_its_loudness_is_refused(cpu, between):
     np.save(cpu.folder / "late.npy", np.eye(1, 4801, 4800))

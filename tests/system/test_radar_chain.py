@@ -75,7 +75,7 @@ def test_a_sonars_map_gives_the_sign_of_speed(cpu, iq):
     assert (speeds[row], ranges[column]) == (pytest.approx(0.21, abs=0.06), pytest.approx(0.86, abs=0.04))
 
 
-@pytest.mark.parametrize("burst, keys, maps", [(48, {}, 4), (64, {}, 4), (100, {}, 8), (64, {"hop": 16}, 20)])
+@pytest.mark.parametrize("burst, keys, maps", [(48, {}, 4), (64, {}, 4), (100, {}, 8), (64, {"hop": 16}, 12)])
 @pytest.mark.parametrize("period", [64, 4096])
 def test_no_map_spans_the_pause_between_bursts(wj, burst, keys, maps, period):
     """The echo turns an eighth of a turn from pulse to pulse. A last pulse ends the fourth pause."""
@@ -90,7 +90,19 @@ def test_no_map_spans_the_pause_between_bursts(wj, burst, keys, maps, period):
     powers = np.abs(out[out.any(axis=(1, 2))]).max(axis=2)
     assert "moves" not in json.loads((wj.folder / "out.json").read_text())
     assert speeds[powers.argmax(axis=1)] == pytest.approx([-LIGHT_SPEED / 2e9 * RATE / 800] * len(powers))
-    assert len(powers) == maps - 2 * ("hop" in keys)  # no map starts before the first burst
+    assert len(powers) == maps
+
+
+@pytest.mark.parametrize("intervals", [np.tile([70, 130], 64), np.random.default_rng(1).integers(80, 121, 128)],
+                         ids=["uneven", "jitter"])
+def test_pulses_that_are_only_uneven_make_whole_maps(cpu, intervals):
+    edges = 50 + np.cumsum(intervals)
+    x = np.vstack([np.zeros(edges[-1] + 100), np.ones((2, edges[-1] + 100))])
+    x[0, (edges[:, None] + np.arange(10)).ravel()] = 1
+    out, _ = process(cpu, x, {"f": {"plugin": "frame", "sync": 1, "length": 16, "iq": True},
+                              "r": {"plugin": "range", "waveform": "stepped", "start_hz": 1e9, "step_hz": 1},
+                              "d": {"plugin": "doppler", "pulses": 32}})
+    assert np.abs(out).max(axis=(1, 2)) == pytest.approx([2 ** 0.5] * 4)
 
 
 def test_each_saved_map_keeps_its_own_speed_axis(cpu):

@@ -145,6 +145,11 @@ def test_a_sharp_peak_has_its_whole_height(cpu, hz, q):
     assert re.fullmatch(r"\+4\.0 dB at .* can clip", peak_gains(cpu.run("check", cpu.preset(nodes, inputs=1)))["out_1"])
 
 
+def test_sharp_bands_that_cancel_cannot_clip(cpu):
+    flat = eq(band("peak", 20.12, 12, q=100), band("peak", 20.12, -12, q=100))
+    assert peak_gains(cpu.run("check", cpu.preset({"e": flat}, inputs=1)))["out_1"].endswith("headroom 0.0 dB")
+
+
 def test_sources_are_named_and_a_limiter_spoils_a_cancellation(cpu):
     nodes = {"safe": {"plugin": "limiter", "ceiling_db": -20}, "hum": {"plugin": "oscillator"},
              "m": {"plugin": "mix", "from": ["in", "safe", "hum"], "matrix": [[10, -10, 1]]}}

@@ -84,6 +84,26 @@ def test_no_ramp_is_lost_while_a_coupled_sync_settles(cpu, ramps_to_settle, sign
     assert np.array_equal(cut(cpu, [x, sync], sync="auto", invert=sign < 0), frames(x, starts))
 
 
+@pytest.mark.parametrize("high", [470, 540, 600])
+def test_half_a_step_is_no_edge(cpu, high):
+    """The sync has no offset, and is muted between its bursts. A bump in one ramp stays under the threshold."""
+    bursts = [wandering(30, first) for first in (700, 40_300, 90_000)]
+    starts = np.concatenate(bursts)
+    sync = gate(starts, high, 3000)
+    for burst in bursts:
+        sync[burst[0]:burst[-1] + 900] -= high / 900
+    sync = hiss(spiked(sync, [starts[20] + 700], 0.55, 40), 0.005)
+    x = beat(len(sync))
+    assert np.array_equal(cut(cpu, [x, sync], sync=2), frames(x, starts))
+
+
+def test_a_stray_edge_adds_no_gaps(cpu):
+    starts = 700 + 900 * np.r_[0:11, 10.5, 11:30]
+    sync = gate(starts.astype(int), 200)
+    x = noise(len(sync))
+    assert np.array_equal(cut(cpu, [x, sync], sync=2), frames(x, starts.astype(int)))
+
+
 @pytest.mark.parametrize("first, count", [(2 * RATE - 1500, 20), (7 * RATE, 20), (100, 3)])
 def test_no_ramp_is_lost_to_a_late_start_or_an_early_end(cpu, first, count):
     starts = wandering(count, first)

@@ -270,6 +270,7 @@ wj_status wj_playback_advance(wj_playback *self, uint64_t frame, wj_frame_lane *
     if (!has_due_event(self, begin_s) && !has_due_midi(self, begin_s) &&
         !self->mapper.may_have_waiting_half && !self->osc.ramps.first)
         return WJ_OK;
+    self->graph->rendered_s = begin_s;
     if (self->reaches_frames)
         wj_frame_lane_pause(lane);
     wj_status status = WJ_OK;

@@ -77,23 +77,27 @@ static wj_status make_maps(wj_node *node, const wj_axis *pulse_axes, int64_t end
     const int64_t complete = end < self->plan.pulses ? 0 : (end - self->plan.pulses) / self->hop + 1;
     for (int64_t map = self->next_map; map < complete && map * self->hop < self->next_pulse; map++)
         WJ_TRY(make_map(node, pulse_axes, map));
-    self->next_map = complete;
+    self->next_map = complete > self->next_map ? complete : self->next_map;
     return WJ_OK;
 }
 
-// The pace after one more pulse. It breaks where the pulse is half an interval off its time, as after a
-// pause.
+// The pace after one more pulse. It breaks where the pulse is late by most of the mean interval, as after a
+// pause. Up and down ramps may differ, so one interval alone says little, and may itself have been a pause.
 static wj_pace follow_pace(const wj_mapper *self, wj_stamp stamp)
 {
     const wj_pace pace = self->pace;
     // A fixed interval needs no times, and the stream may have begun in the middle of a ramp.
     if (self->interval_s > 0 || pace.last.index < 0 || pace.last.time_s <= 0)
-        return (wj_pace){stamp};
-    const double passed_s = stamp.time_s - pace.last.time_s, steps = (double)(stamp.index - pace.last.index);
-    const double interval_s = passed_s / steps;
-    const bool breaks = pace.interval_s > 0 && fabs(passed_s - steps * pace.interval_s) >
-                                                   0.5 * fmin(interval_s, pace.interval_s) * sqrt(steps);
-    return (wj_pace){stamp, breaks ? 0 : interval_s, breaks};
+        return (wj_pace){stamp, stamp};
+    const double known = (double)(pace.last.index - pace.first.index),
+                 steps = (double)(stamp.index - pace.last.index);
+    if (known == 0)
+        return (wj_pace){pace.first, stamp};
+    const double intervals =
+        (stamp.time_s - pace.last.time_s) * known / (pace.last.time_s - pace.first.time_s);
+    const bool breaks =
+        intervals - steps > (known > 1 ? 0.75 : 2) * sqrt(steps) || (known == 1 && intervals < steps / 3);
+    return (wj_pace){breaks ? stamp : pace.first, stamp, breaks};
 }
 
 // Gives a pulse its place. After a break, that is the start of the first map that shares no pulse with those
@@ -139,6 +143,8 @@ wj_status wj_mapper_consume(wj_node *node, const wj_batch *batch)
             forget_pulses(self);
         const int64_t place = take_pulse(self, stamp);
         WJ_TRY(make_maps(node, batch->axes, place));
+        if (self->pace.breaks)
+            self->next_map = place / self->hop;
         const uint32_t slot = (uint32_t)(place % self->plan.pulses);
         count = take_run(self, batch, i, place);
         WJ_TRY(self->store(node, slot, (const wj_complex *)batch->data + i * self->plan.cells, count));
@@ -154,9 +160,10 @@ wj_status wj_mapper_flush(wj_node *node)
 {
     const wj_mapper *self = node->setup;
     if (!self->has_made_map && self->skipped > 0)
-        node->host->warn(
-            node, "a map takes %u pulses, and not half as many came between two pauses; lower 'pulses'",
-            self->plan.pulses);
+        node->host->warn(node,
+                         "a map takes %u pulses, and not half as many came between two pauses; lower "
+                         "'pulses', or give 'interval_ms' if their times are not their own",
+                         self->plan.pulses);
     else if (!self->has_made_map && self->next_pulse > 0 && self->next_pulse < self->plan.pulses)
         node->host->warn(
             node, "a map takes %u pulses, but only %u came; lower 'pulses', or check the frames' shape",

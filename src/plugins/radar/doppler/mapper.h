@@ -14,9 +14,8 @@ typedef struct wj_doppler_plan {
 } wj_doppler_plan;
 
 typedef struct wj_pace {
-    wj_stamp last;     // the newest pulse; its index is -1 before the first
-    double interval_s; // before it, or 0 if that is not known
-    bool breaks;       // it came out of step
+    wj_stamp first, last; // of the pulses since it last broke; the index of `last` is -1 if none has come
+    bool breaks;          // the last came out of step
 } wj_pace;
 
 // The node's `setup`. Pulse n waits in slot n % pulses of `ring`, and map m starts at pulse m * hop.

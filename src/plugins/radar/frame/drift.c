@@ -5,12 +5,21 @@
 
 #include <math.h>
 
-static const float least_step = 0.5F, most_drift = 0.6F; // of the swing
+// A step has this share of the sync's swing, and is nearly as high as the last edges. One that is not may be
+// the sync falling silent, or interference.
+static const float least_of_swing = 0.5F, least_of_edge = 0.85F;
+static const float most_drift = 0.6F; // of the swing
 
 // The sync, turned so that the edge that is due rises.
 WJ_REALTIME static float sample_at(const wj_framer *self, uint64_t at)
 {
     return (self->marker.trigger.is_high ? -1.0F : 1.0F) * wj_framer_sync_sample(self, self->sync, at);
+}
+
+WJ_REALTIME void wj_note_step(wj_framer *self, wj_edge edge)
+{
+    const uint64_t before = edge.at > WJ_SYNC_MEMORY ? edge.at - WJ_SYNC_MEMORY : 0;
+    self->marker.steps[edge.rises] = fabsf(sample_at(self, self->marker.position) - sample_at(self, before));
 }
 
 WJ_REALTIME bool wj_follow_drift(wj_framer *self, wj_edge *edge)
@@ -23,14 +32,16 @@ WJ_REALTIME bool wj_follow_drift(wj_framer *self, wj_edge *edge)
         return false;
     const uint64_t end = now - side, start = end - WJ_SYNC_MEMORY;
     const float swing = trigger->top - trigger->bottom;
+    const float least =
+        fmaxf(least_of_swing * swing, least_of_edge * fmaxf(self->marker.steps[0], self->marker.steps[1]));
     float before = sample_at(self, start), after = sample_at(self, end);
-    for (uint64_t i = 1; i <= side && after - before >= least_step * swing; i++) {
+    for (uint64_t i = 1; i <= side && after - before >= least; i++) {
         before = fmaxf(before, sample_at(self, start - i));
         after = fminf(after, sample_at(self, end + i));
     }
     const float middle = (before + after) / 2;
     const float drift = (trigger->is_high ? -middle : middle) - (trigger->up + trigger->down) / 2;
-    if (after - before < least_step * swing || fabsf(drift) > most_drift * swing)
+    if (after - before < least || fabsf(drift) > most_drift * swing)
         return false;
 
     uint64_t at = start + 1;

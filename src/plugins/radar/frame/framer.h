@@ -38,11 +38,13 @@ typedef struct wj_marker {
     wj_gauge gauge;
     wj_trigger trigger;
     uint64_t position, last_edge_at;
+    float steps[2];  // the heights of the newest falling and rising edge
     bool has_paused; // since the last mark
     struct wj_rhythm {
         wj_edge edge;
         double period, period_before;
         double usual;     // the period once it has repeated, or 0
+        double settled;   // the last usual one that came three times
         uint32_t repeats; // of the newest period
     } rhythms[2];         // of the falling and the rising edges
 } wj_marker;
@@ -126,6 +128,8 @@ void wj_search_run(wj_node *node);
 // [frame] Fails a render that found no sync.
 wj_status wj_search_conclude(wj_node *node);
 
+// Keeps the height of an edge that has just been confirmed.
+void wj_note_step(wj_framer *self, wj_edge edge);
 // Finds an edge that has missed its threshold because the sync has drifted, and moves the thresholds to it.
 bool wj_follow_drift(wj_framer *self, wj_edge *edge);
 void wj_mark_by_clock(wj_framer *self);

@@ -58,6 +58,8 @@ WJ_REALTIME static uint64_t keep_rhythm(wj_framer *self, wj_edge edge, bool foll
     struct wj_rhythm *rhythm = &self->marker.rhythms[edge.rises];
     // An edge at the first sample may be the middle of a ramp.
     const double period = rhythm->edge.at > 0 ? time_between(self, rhythm->edge, edge) : 0;
+    if (fabs(period - rhythm->settled) < 0.1 * period) // a stray edge has not halved the pace for good
+        rhythm->usual = rhythm->settled;
     // Both kinds of edge see a gap, and the first one after it counts.
     const bool counts = self->edges == WJ_EDGES_BOTH
                             ? time_between(self, self->marker.rhythms[!edge.rises].edge, edge) > rhythm->usual
@@ -72,7 +74,8 @@ WJ_REALTIME static uint64_t keep_rhythm(wj_framer *self, wj_edge edge, bool foll
     const uint32_t repeats = fabs(period - rhythm->period) < 0.1 * period ? rhythm->repeats + 1 : 0;
     if (repeats + 1 >= (is_gap && *skips ? GAPS_FOR_NEW_PACE : 2))
         usual = period;
-    *rhythm = (struct wj_rhythm){edge, period, rhythm->period, usual, repeats};
+    *rhythm = (struct wj_rhythm){
+        edge, period, rhythm->period, usual, repeats >= 2 ? usual : rhythm->settled, repeats};
     if (periods > 0 && self->judges_gaps)
         ++*(*skips ? &self->gaps_skipped : &self->pauses);
     return self->edges == WJ_EDGES_BOTH ? 2 * periods : periods;
@@ -87,6 +90,7 @@ WJ_REALTIME static void take_edge(wj_framer *self, wj_edge edge)
         marker->position - marker->last_edge_at + lost_between(self, marker->last_edge_at, marker->position);
     marker->has_paused |= self->pause && quiet >= self->pause;
     marker->last_edge_at = marker->position;
+    wj_note_step(self, edge);
     measure(self, edge);
     bool skips = false;
     const uint64_t missed = keep_rhythm(self, edge, marker->has_paused, &skips);
