@@ -33,7 +33,8 @@ static json_t *load(const char *path)
                                               json_is_array(json_object_get(root, "moves")) +
                                               json_is_true(json_object_get(root, "power")) +
                                               json_is_number(json_object_get(root, "sample_hz")) +
-                                              json_is_number(json_object_get(root, "unsigned_zero"));
+                                              json_is_number(json_object_get(root, "unsigned_zero")) +
+                                              json_is_string(json_object_get(root, "digest"));
     for (size_t i = 0; fits && i < json_array_size(axes); i++)
         fits = json_unpack_ex(json_array_get(axes, i), NULL, JSON_VALIDATE_ONLY | JSON_STRICT,
                               "{s:s, s:s, s:F, s:F}", "name", "unit", "start", "step") == 0;
@@ -68,6 +69,8 @@ wj_axes_notes wj_axes_read_notes(const char *array, size_t rank)
                               : json_number_value(json_object_get(root, "sample_hz"));
         notes.sample_hz = hz >= 1e-3 && hz <= 1e15 ? hz : 0;
         notes.unsigned_zero = json_number_value(json_object_get(root, "unsigned_zero"));
+        const char *digest = json_string_value(json_object_get(root, "digest"));
+        notes.digest = digest ? strtoull(digest, NULL, 16) : 0;
     }
     json_decref(root);
     return notes;

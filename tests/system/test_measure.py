@@ -106,6 +106,19 @@ def test_distortion_is_left_out(cpu_rig):
     assert accuracy_db(in_band(found, 200, 8000), in_band([1], 200, 8000, delay=1024)) > 60
 
 
+def test_a_measured_array_keeps_its_rate_until_it_is_saved_over(cpu, cpu_rig):
+    measure_in_freewheel(cpu_rig, WIRE, [*ports(1, 1), *QUICK, "-o", "found.npy"])
+    found, impulse = cpu.load("found.npy"), np.eye(1, 9000)
+
+    def peak_at_twice_the_rate():
+        nodes = {"c": {"plugin": "convolve", "ir": "found.npy"}}
+        return np.abs(cpu.render(nodes, impulse, "--rate", 2 * RATE)).argmax()
+
+    assert peak_at_twice_the_rate() == 2 * 1024
+    np.save(cpu.folder / "found.npy", found / 2)
+    assert peak_at_twice_the_rate() == 1024
+
+
 def test_clipping_noise_and_a_short_tail_are_warned_of(cpu_rig):
     np.save(cpu_rig.program.folder / "hiss.npy", noise(1, 50000).astype(np.float32) / 100)
     np.save(cpu_rig.program.folder / "ways.npy", np.float32([[np.eye(9000)[0] * 20, noise(9000) / 10000]]))

@@ -1,5 +1,6 @@
 #include "plugins/audio/convolve/responses.h"
 
+#include "formats/axes_file.h"
 #include "formats/container.h"
 #include "formats/fir/coefficients.h"
 #include "formats/raw.h"
@@ -171,5 +172,12 @@ wj_status wj_read_response(wj_node *node, wj_headerless headerless, wj_response 
     WJ_TRY(read_any(node, headerless, response));
     if (response->stated_rate_hz == 0)
         response->stated_rate_hz = headerless.rate_hz;
-    return scan_samples(node, response);
+    WJ_TRY(scan_samples(node, response));
+    if (response->stated_rate_hz == 0 && response->matrix_inputs > 0 &&
+        wj_has_extension(response->path, ".npy")) {
+        // The digest keeps a measurement's rate from passing to a filter that was saved over it.
+        const wj_axes_notes notes = wj_axes_read_notes(response->path, 3);
+        response->stated_rate_hz = notes.digest == response->digest ? round(notes.sample_hz) : 0;
+    }
+    return WJ_OK;
 }
