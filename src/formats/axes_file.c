@@ -2,11 +2,11 @@
 
 #include "formats/file.h"
 #include "formats/sigmf.h"
+#include "formats/text.h"
 
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MAX_OWN_BYTES = 16 << 20 };
 
@@ -16,39 +16,34 @@ void wj_axes_name(const char *array, char path[PATH_MAX + 8])
              wj_has_extension(array, WJ_SIGMF_DATA) ? WJ_SIGMF_META : ".json");
 }
 
-// The caller frees it. NULL if the file holds anything but axes.
+// The caller frees it. NULL unless the file has a list of axes.
 static json_t *load(const char *path)
 {
-    int fd = -1;
-    uint64_t bytes = 0;
-    if (wj_input_open(path, &fd, &bytes, &(wj_error){0}) != WJ_OK)
+    char *text = NULL;
+    if (wj_text_load(path, MAX_OWN_BYTES, &text, &(wj_error){0}) != WJ_OK)
         return NULL;
-    char *text = bytes <= MAX_OWN_BYTES ? malloc(bytes) : NULL;
-    const bool is_read = text && wj_input_read(fd, path, text, bytes, 0, &(wj_error){0}) == WJ_OK;
-    close(fd);
-    json_t *root = is_read ? json_loadb(text, bytes, 0, NULL) : NULL, *axes = NULL;
+    json_t *root = json_loads(text, 0, NULL);
     free(text);
-    bool fits = json_unpack_ex(root, NULL, 0, "{s:o}", "axes", &axes) == 0 && json_array_size(axes) > 0 &&
-                json_object_size(root) == 1U + json_is_array(json_object_get(root, "columns")) +
-                                              json_is_array(json_object_get(root, "moves")) +
-                                              json_is_true(json_object_get(root, "power")) +
-                                              json_is_number(json_object_get(root, "sample_hz")) +
-                                              json_is_number(json_object_get(root, "unsigned_zero")) +
-                                              json_is_string(json_object_get(root, "digest"));
-    for (size_t i = 0; fits && i < json_array_size(axes); i++)
-        fits = json_unpack_ex(json_array_get(axes, i), NULL, JSON_VALIDATE_ONLY | JSON_STRICT,
-                              "{s:s, s:s, s:F, s:F}", "name", "unit", "start", "step") == 0;
-    if (!fits)
-        json_decref(root);
-    return fits ? root : NULL;
+    if (json_array_size(json_object_get(root, "axes")) > 0)
+        return root;
+    json_decref(root);
+    return NULL;
 }
 
 bool wj_is_axes_file(const char *path)
 {
-    json_t *root = load(path);
-    const bool is_found = root;
+    json_t *root = load(path), *axes = json_object_get(root, "axes");
+    bool fits = root && json_object_size(root) == 1U + json_is_array(json_object_get(root, "columns")) +
+                                                      json_is_array(json_object_get(root, "moves")) +
+                                                      json_is_true(json_object_get(root, "power")) +
+                                                      json_is_number(json_object_get(root, "sample_hz")) +
+                                                      json_is_number(json_object_get(root, "unsigned_zero")) +
+                                                      json_is_string(json_object_get(root, "digest"));
+    for (size_t i = 0; fits && i < json_array_size(axes); i++)
+        fits = json_unpack_ex(json_array_get(axes, i), NULL, JSON_VALIDATE_ONLY | JSON_STRICT,
+                              "{s:s, s:s, s:F, s:F}", "name", "unit", "start", "step") == 0;
     json_decref(root);
-    return is_found;
+    return fits;
 }
 
 wj_axes_notes wj_axes_read_notes(const char *array, size_t rank)

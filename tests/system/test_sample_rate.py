@@ -33,10 +33,12 @@ def test_a_saved_array_is_replayed_at_its_own_rate(cpu, user, is_name_taken):
     cpu.run("render", cpu.preset(nodes, inputs=4), "-i", "x.npy", "--rate", 44100)
     first = cpu.load("out.npy")
     replay = cpu.preset({"r": {"plugin": "read", "file": "frames.npy"}, "u": user, "save": SAVE})
+    axes = cpu.folder / ("frames.npy.json" if is_name_taken else "frames.json")
+    axes.write_text(json.dumps({**json.loads(axes.read_text()), "note": "by the door"}), encoding="utf-8-sig")
     assert "warning" not in cpu.run("render", replay).stderr
     assert accuracy_db(cpu.load("out.npy"), first) > 100
 
-    (cpu.folder / ("frames.npy.json" if is_name_taken else "frames.json")).unlink()
+    axes.unlink()
     assert "taken at 44100 Hz" in cpu.run("render", replay, "--rate", 44100).stderr
     assert accuracy_db(cpu.load("out.npy"), first) > 100
 
