@@ -155,7 +155,7 @@ static void set_wait(wj_vertex *vertex, double wait_ms)
 // held up by declared latency, and by delays and late filters.
 static void set_waits(wj_graph *graph)
 {
-    double delayed_ms[WJ_MAX_NODES]; // by those nodes, up to each node's output
+    double delayed_ms[WJ_MAX_NODES] = {0}; // by those nodes, up to each node's output
     for (size_t n = 0; n < graph->preset->node_count; n++) {
         wj_vertex *vertex = wj_graph_nth_vertex(graph, n);
         delayed_ms[vertex - graph->vertices] =
