@@ -188,6 +188,8 @@ void wj_udp_reader_close(wj_udp_reader *self)
 
 wj_status wj_udp_reader_expect(wj_udp_reader *self, bool are_numbered, wj_error *error)
 {
+    if (self->are_numbered == are_numbered)
+        return WJ_OK;
     self->are_numbered = are_numbered;
     return self->count == 1 || steer(self) ? WJ_OK : cannot_set_up(error);
 }

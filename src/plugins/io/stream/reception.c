@@ -219,8 +219,13 @@ static wj_status open_endpoint(wj_node *node)
     for (size_t kind = 0; self->first_readout && kind < WJ_RECEPTION_COUNTS; kind++)
         self->readouts[kind] = node->host->readout(node, self->first_readout + kind);
     WJ_TRY(wj_endpoint_open(&self->url, NULL, &self->incoming.endpoint, node->error));
-    if (self->url.scheme == WJ_UDP && self->incoming.endpoint->references == 1)
-        node->host->inform(node, "listening on %s", self->incoming.endpoint->url.text);
+    const wj_endpoint *endpoint = self->incoming.endpoint;
+    if (self->url.scheme != WJ_UDP || endpoint->references > 1)
+        return WJ_OK;
+    // Before anyone is told to send, since a broadcast can slip between the sockets while they are set.
+    WJ_TRY(
+        wj_udp_reader_expect(endpoint->udp, self->incoming.sequencer.header != WJ_HEADER_NONE, node->error));
+    node->host->inform(node, "listening on %s", endpoint->url.text);
     return WJ_OK;
 }
 
