@@ -28,6 +28,9 @@ static wj_status make_plan(const wj_backend *self, wj_fft *fft, int size, int ba
     size_t work_bytes = 0;
     WJ_TRY(checked(cufftSetAutoAllocation(fft->handle, 0), "plan a transform", error));
     WJ_TRY(checked(cufftMakePlan1d(fft->handle, size, type, batch, &work_bytes), "plan a transform", error));
+    // Planning uploads cuFFT's tables on the default stream, and may return before they have arrived. Our
+    // streams do not wait for that one.
+    WJ_TRY(wj_cuda(cudaStreamSynchronize(cudaStreamLegacy), "plan a transform", error));
     if (work_bytes == 0)
         return WJ_OK;
     WJ_TRY(wj_cuda_allocate(self, false, work_bytes, &fft->work_area, error));
