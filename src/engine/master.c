@@ -2,6 +2,8 @@
 
 #include "dsp/units.h"
 
+#include <string.h>
+
 WJ_REALTIME float wj_fade_step(double rate_hz, double milliseconds)
 {
     return (float)(1 / fmax(1, milliseconds / 1000 * rate_hz));
@@ -17,26 +19,46 @@ WJ_REALTIME static void clip(float *samples, uint32_t frames)
         samples[i] = fabsf(samples[i]) > highest_sample ? copysignf(highest_sample, samples[i]) : samples[i];
 }
 
-// A fall comes at once. A rise waits until the sound that was boosted for the lower volume has played.
+// Makes room by letting one volume last through the next, where that prolongs it least for its age.
+WJ_REALTIME static void merge_past_volumes(wj_master_volume *self)
+{
+    size_t best = 0;
+    double least = INFINITY;
+    for (size_t i = 0; i + 1 < self->past_count; i++) {
+        const double share =
+            (double)(self->past[i + 1].end - self->past[i].end) / (double)(self->frame - self->past[i].end);
+        best = share < least ? i : best;
+        least = fmin(least, share);
+    }
+    self->past[best + 1].level_db = self->past[best].level_db;
+    memmove(&self->past[best], &self->past[best + 1], (--self->past_count - best) * sizeof *self->past);
+}
+
+// The lowest volume that any sound on its way to the outputs was boosted for. So a fall comes at once, and a
+// rise waits.
 WJ_REALTIME static double hold_rise(wj_master_volume *self, const wj_master_period *period)
 {
-    const double asked_db = period->volume_db;
-    if (!self->ramp.started || period->rise_lag == 0) {
-        self->waiting = 0;
-        return self->level_db = asked_db;
-    }
-    self->level_db = fmin(self->level_db, asked_db);
-    if (self->waiting > 0) {
-        self->rising_db = fmin(self->rising_db, asked_db);
-        self->waiting -= self->waiting < period->frames ? self->waiting : period->frames;
-        if (self->waiting == 0)
-            self->level_db = self->rising_db;
-    }
-    if (self->waiting == 0 && asked_db > self->level_db) {
-        self->rising_db = asked_db;
-        self->waiting = period->rise_lag;
-    }
-    return self->level_db;
+    while (self->past_count > 0 && self->past[self->past_count - 1].level_db >= period->volume_db)
+        self->past_count--;
+    if (self->past_count == WJ_PAST_VOLUMES)
+        merge_past_volumes(self);
+    self->past[self->past_count].level_db = period->volume_db;
+    self->past[self->past_count++].end = self->frame + period->frames;
+    size_t i = 0;
+    while (i + 1 < self->past_count && self->past[i].end + period->rise_lag <= self->frame)
+        i++;
+    self->frame += period->frames;
+    return self->past[i].level_db;
+}
+
+// A rise is taken back when a lengthened delay plays boosted sound again. That fades in over a ramp's length,
+// up to 20 dB too loud, so the volume must fall ten times as fast.
+WJ_REALTIME static wj_ramp hurry(wj_ramp ramp, uint32_t length)
+{
+    const float level = wj_ramp_level(ramp, length, 0);
+    ramp.left = length / 10 + 1;
+    ramp.from = ramp.to + (level - ramp.to) * (float)length / (float)ramp.left;
+    return ramp;
 }
 
 // After silence the volume starts at its level, so that a louder one from before is never heard.
@@ -44,8 +66,12 @@ WJ_REALTIME static void apply_volume(wj_master_volume *volume, bool was_silent,
                                      const wj_master_period *period)
 {
     const uint32_t length = wj_ramp_frames(period->rate_hz);
-    const float gain = (float)wj_db_to_gain(hold_rise(volume, period));
-    const wj_ramp ramp = wj_ramp_aim(was_silent ? (wj_ramp){0} : volume->ramp, length, gain);
+    const double level_db = hold_rise(volume, period);
+    const float gain = (float)wj_db_to_gain(level_db);
+    wj_ramp ramp = wj_ramp_aim(was_silent ? (wj_ramp){0} : volume->ramp, length, gain);
+    if (level_db < fmin(volume->level_db, period->volume_db))
+        ramp = hurry(ramp, length);
+    volume->level_db = level_db;
     for (size_t c = 0; (gain != 1 || ramp.left > 0) && c < period->channel_count; c++) {
         wj_ramp channel = ramp;
         clip(period->channels[c], period->frames);

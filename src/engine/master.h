@@ -22,12 +22,19 @@ typedef struct wj_master_period {
     bool is_leaving;  // fades out at the step that `fade` has, for a change of graph
 } wj_master_period;
 
+enum { WJ_PAST_VOLUMES = 32 };
+
 // All zeros starts at the first period's volume.
 typedef struct wj_master_volume {
     wj_ramp ramp;
-    double level_db;  // that the ramp aims at
-    double rising_db; // the lowest that has been asked for since a rise began to wait
-    uint32_t waiting; // frames
+    double level_db; // that the ramp aims at
+    uint64_t frame;  // at which the period begins
+    // The volumes that were lower than all since, oldest first, and the frames at which they ended.
+    struct {
+        double level_db;
+        uint64_t end;
+    } past[WJ_PAST_VOLUMES];
+    size_t past_count;
 } wj_master_volume;
 
 // How far a fade of this length moves in one frame.

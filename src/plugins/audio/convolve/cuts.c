@@ -21,7 +21,7 @@ typedef struct wj_excerpt {
     int64_t end;      // with that silence, at the graph's rate
     int64_t needed;   // the first frame that cannot be left out, once it is at the graph's rate
     struct wj_excerpt *previous;
-    int64_t peak; // see find_peak
+    int64_t decay; // see find_decay
 } wj_excerpt;
 
 // A cut that some route uses.
@@ -257,18 +257,31 @@ static wj_status note_scale(const wj_cutter *cutter)
     return node->error->status;
 }
 
-// The frame by which its largest tap has come.
-static int64_t find_peak(const wj_excerpt *excerpt)
+static double energy_of(const float *taps, int64_t count)
+{
+    enum { LANES = 8 }; // which the compiler makes into one vector
+    double sums[LANES] = {0}, sum = 0;
+    int64_t at = 0;
+    for (; at + LANES <= count; at += LANES)
+        for (int i = 0; i < LANES; i++)
+            sums[i] += (double)taps[at + i] * (double)taps[at + i];
+    for (; at < count; at++)
+        sum += (double)taps[at] * (double)taps[at];
+    for (int i = 0; i < LANES; i++)
+        sum += sums[i];
+    return sum;
+}
+
+// The frame after which what is left of it is 20 dB down, which is as much as `loudness` can boost.
+static int64_t find_decay(const wj_excerpt *excerpt)
 {
     enum { STRETCH = 64 };
     const int64_t count = excerpt->taps ? excerpt->extent.end - excerpt->extent.start : 0;
     int64_t end = 0;
-    float highest = 0;
-    for (int64_t at = 0; at < count; at += STRETCH) {
-        const int64_t length = count - at < STRETCH ? count - at : STRETCH;
-        const float peak = wj_peak_of_taps(excerpt->taps + at, (size_t)length);
-        end = peak > highest ? at + length : end;
-        highest = fmaxf(highest, peak);
+    for (double left = 0.99 * energy_of(excerpt->taps, count); left > 0 && end < count;) {
+        const int64_t length = count - end < STRETCH ? count - end : STRETCH;
+        left -= energy_of(excerpt->taps + end, length);
+        end += length;
     }
     return excerpt->extent.start + end;
 }
@@ -276,10 +289,10 @@ static int64_t find_peak(const wj_excerpt *excerpt)
 static void note_lateness(const wj_cutter *cutter)
 {
     for (wj_excerpt *excerpt = cutter->last_excerpt; excerpt; excerpt = excerpt->previous)
-        excerpt->peak = find_peak(excerpt);
+        excerpt->decay = find_decay(excerpt);
     double latest = 0;
     for (const wj_use *use = cutter->last_use; use; use = use->previous)
-        latest = fmax(latest, (double)(use->cut.delay + use->excerpt->peak));
+        latest = fmax(latest, (double)(use->cut.delay + use->excerpt->decay));
     cutter->node->late_frames = (uint32_t)fmin(latest, UINT32_MAX);
 }
 

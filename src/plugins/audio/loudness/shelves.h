@@ -28,6 +28,8 @@ typedef struct wj_live_shelves {
     uint32_t left, length; // frames of the glide
     wj_shelves next;       // for a lower volume, whose sound is on its way
     uint32_t waiting;      // frames until it arrives
+    uint32_t wait_frames;  // as last asked
+    int64_t lead;          // frames from the end of the last louder sound to what arrives now
 } wj_live_shelves;
 
 // A low shelf still holds the louder sound after the volume has fallen, so a boost comes this many times more
@@ -65,6 +67,32 @@ WJ_INLINE wj_shelves wj_shelves_now(const wj_live_shelves *self)
     return now;
 }
 
+// No boost, as for any volume at all.
+WJ_INLINE wj_shelves wj_shelves_flatten(wj_shelves shelves)
+{
+    shelves.low.boost = shelves.high.boost = 1;
+    shelves.low.section.from_input = shelves.high.section.from_input = 1;
+    shelves.low.section.from_band = shelves.high.section.from_band = 0;
+    shelves.low.section.from_low = shelves.high.section.from_low = 0;
+    shelves.volume_db = INFINITY;
+    return shelves;
+}
+
+// Whether the way here has grown so much that louder sound arrives once more, as from a lengthened delay.
+WJ_INLINE bool wj_shelves_hear_again(wj_live_shelves *self, uint32_t wait_frames, uint32_t frames)
+{
+    const int64_t growth = (int64_t)wait_frames - self->wait_frames;
+    self->wait_frames = wait_frames;
+    if (self->waiting > 0 && growth > 0)
+        self->waiting += (uint32_t)growth;
+    self->lead = self->to.level == 0 ? INT64_MAX / 2 : self->lead + frames - growth;
+    if (self->lead >= 0)
+        return false;
+    self->lead = INT64_MAX / 2;
+    self->waiting = 0;
+    return true;
+}
+
 // The shelves for this period. Those for a lower volume wait until the louder sound before it has passed.
 WJ_INLINE wj_shelves wj_shelves_wait(wj_live_shelves *self, wj_shelves asked, uint32_t frames)
 {
@@ -90,7 +118,12 @@ WJ_INLINE wj_shelves wj_shelves_wait(wj_live_shelves *self, wj_shelves asked, ui
 // A new target interrupts a glide, as it does the volume's ramp, which takes `ramp_frames`.
 WJ_INLINE void wj_shelves_aim(wj_live_shelves *self, wj_shelves asked, uint32_t frames, uint32_t ramp_frames)
 {
-    const wj_shelves target = wj_shelves_wait(self, asked, frames);
+    const wj_shelves target = wj_shelves_hear_again(self, asked.wait_frames, frames)
+                                  ? wj_shelves_flatten(self->to)
+                                  : wj_shelves_wait(self, asked, frames);
+    if (target.volume_db < self->to.volume_db && self->to.level != 0 &&
+        (target.low.boost > self->to.low.boost || target.high.boost > self->to.high.boost))
+        self->lead = 0;
     const bool is_same = target.level == self->to.level &&
                          wj_sections_match(target.low.section, self->to.low.section) &&
                          wj_sections_match(target.high.section, self->to.high.section);
