@@ -9,14 +9,10 @@
 #include "jack/sweeper.h"
 #include "session/job.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 enum { MOST_SWEEPS = 5, MOST_TRIES = 30, MOST_SAMPLES = 1 << 28 };
 static const double lowest_hz = 5, quiet_s = 0.25;
@@ -35,7 +31,6 @@ typedef struct measurement {
     float *responses;               // [played][heard][tap]
     wj_response_quality *qualities; // [played][heard]
     wj_sound_writer writer;         // for a .npy, only its `output`
-    char axes_path[PATH_MAX + 8];   // beside a .npy
 } measurement;
 
 static atomic_bool is_stopped;
@@ -101,11 +96,8 @@ static wj_status read_options(measurement *self, wj_error *error)
         return wj_fail(error, WJ_BAD_INPUT, "name a .wav or .npy for the responses with -o");
     if (lstat(path, &(struct stat){0}) == 0)
         return wj_fail(error, WJ_BAD_INPUT, "%s is there already, and measure replaces no file", path);
-    snprintf(self->axes_path, sizeof self->axes_path, "%s.json", path);
-    if (wj_has_extension(path, ".npy") && lstat(self->axes_path, &(struct stat){0}) == 0 &&
-        !wj_is_axes_file(self->axes_path))
-        return wj_fail(error, WJ_BAD_INPUT, "%s is there already, and the rate would go there",
-                       self->axes_path);
+    if (wj_has_extension(path, ".npy"))
+        WJ_TRY(wj_axes_check_rate_file(path, error));
     return wj_output_resolve(path, (char[PATH_MAX]){0}, error);
 }
 
@@ -228,24 +220,6 @@ static wj_status report(const measurement *self, wj_error *error)
     return WJ_OK;
 }
 
-// A .npy holds no rate.
-static wj_status save_axes(const measurement *self, wj_error *error)
-{
-    const wj_sweep_timing timing = self->sweeper.timing;
-    char digest[17];
-    snprintf(digest, sizeof digest, "%016" PRIx64,
-             XXH3_64bits(self->responses, self->pairs * timing.taps * sizeof(float)));
-    const char *const axis = "{s:s, s:s, s:f, s:f}";
-    return wj_save_json(
-        self->axes_path,
-        json_pack("{s:[ooo], s:s}", "axes",
-                  json_pack(axis, "name", "played", "unit", "", "start", 1.0, "step", 1.0),
-                  json_pack(axis, "name", "heard", "unit", "", "start", 1.0, "step", 1.0),
-                  json_pack(axis, "name", "time", "unit", "s", "start", 0.0, "step", 1 / timing.rate_hz),
-                  "digest", digest),
-        error);
-}
-
 static wj_status save(measurement *self, wj_error *error)
 {
     const wj_sweeper *sweeper = &self->sweeper;
@@ -263,9 +237,10 @@ static wj_status save(measurement *self, wj_error *error)
     }
     WJ_TRY(wj_output_reveal_as_new(output, path, error));
     if (is_array) {
-        WJ_TRY(save_axes(self, error));
-        wj_log("wrote %s for 'convolve', and its rate of %g Hz in %s", path, sweeper->timing.rate_hz,
-               self->axes_path);
+        WJ_TRY(wj_axes_save_rate(path, (const char *[]){"played", "heard", NULL}, sweeper->timing.rate_hz,
+                                 error));
+        wj_log("wrote %s for 'convolve', and its rate of %g Hz in %s.json", path, sweeper->timing.rate_hz,
+               path);
     } else {
         wj_log("wrote %s, for 'convolve' with 'outputs: %zu'", path, sweeper->heard.count);
     }

@@ -1,12 +1,19 @@
 #include "formats/axes_file.h"
 
+#include "base/message.h"
 #include "formats/file.h"
 #include "formats/sigmf.h"
 #include "formats/text.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 enum { MAX_OWN_BYTES = 16 << 20 };
 
@@ -46,8 +53,39 @@ bool wj_is_axes_file(const char *path)
     return fits;
 }
 
+// The digest keeps a rate from passing to another array that is saved under the same name. A file may be far
+// too long to read for that, so it is of the size and of pieces from all over it.
+static wj_status digest_array(const char *array, char text[17], wj_error *error)
+{
+    enum { PIECES = 64, PIECE_BYTES = 4096 };
+    int fd = -1;
+    uint64_t bytes = 0;
+    WJ_TRY(wj_input_open(array, &fd, &bytes, error));
+    const uint64_t stride = bytes / PIECES > PIECE_BYTES ? bytes / PIECES : PIECE_BYTES;
+    uint64_t digest = bytes;
+    wj_status status = WJ_OK;
+    for (uint64_t at = 0; at < bytes && status == WJ_OK; at += stride) {
+        char piece[PIECE_BYTES] = {0};
+        status =
+            wj_input_read(fd, array, piece, bytes - at < PIECE_BYTES ? bytes - at : PIECE_BYTES, at, error);
+        digest = XXH3_64bits_withSeed(piece, sizeof piece, digest);
+    }
+    close(fd);
+    snprintf(text, 17, "%016" PRIx64, digest);
+    return status;
+}
+
+static bool is_of_another(const json_t *root, const char *array)
+{
+    const char *noted = json_string_value(json_object_get(root, "digest"));
+    char digest[17];
+    return noted && (digest_array(array, digest, &(wj_error){0}) != WJ_OK || strcmp(noted, digest) != 0);
+}
+
 wj_axes_notes wj_axes_read_notes(const char *array, size_t rank)
 {
+    if (!wj_has_extension(array, ".npy"))
+        return (wj_axes_notes){0};
     char path[PATH_MAX + 8];
     snprintf(path, sizeof path, "%s.json", array); // where they go if the usual name is taken
     json_t *root = load(path);
@@ -57,16 +95,48 @@ wj_axes_notes wj_axes_read_notes(const char *array, size_t rank)
     wj_axes_notes notes = {0};
     const char *unit = "";
     double step = 0;
-    if (json_array_size(axes) == rank &&
+    if (json_array_size(axes) == rank && !is_of_another(root, array) &&
         json_unpack(json_array_get(axes, rank - 1), "{s:s, s:F}", "unit", &unit, "step", &step) == 0) {
         const double hz = strcmp(unit, "s") == 0 && step > 0
                               ? 1 / step
                               : json_number_value(json_object_get(root, "sample_hz"));
         notes.sample_hz = hz >= 1e-3 && hz <= 1e15 ? hz : 0;
         notes.unsigned_zero = json_number_value(json_object_get(root, "unsigned_zero"));
-        const char *digest = json_string_value(json_object_get(root, "digest"));
-        notes.digest = digest ? strtoull(digest, NULL, 16) : 0;
     }
     json_decref(root);
     return notes;
+}
+
+wj_status wj_axes_check_rate_file(const char *array, wj_error *error)
+{
+    char path[PATH_MAX + 8];
+    snprintf(path, sizeof path, "%s.json", array);
+    if (lstat(path, &(struct stat){0}) == 0 && !wj_is_axes_file(path))
+        return wj_fail(error, WJ_BAD_INPUT, "%s holds something else, and the rate would go there", path);
+    return WJ_OK;
+}
+
+static int add_axis(json_t *root, const char *name, const char *unit, double start, double step)
+{
+    return json_array_append_new(
+        json_object_get(root, "axes"),
+        json_pack("{s:s, s:s, s:f, s:f}", "name", name, "unit", unit, "start", start, "step", step));
+}
+
+wj_status wj_axes_save_rate(const char *array, const char *const *names, double rate_hz, wj_error *error)
+{
+    char path[PATH_MAX + 8], digest[17];
+    snprintf(path, sizeof path, "%s.json", array);
+    WJ_TRY(wj_axes_check_rate_file(array, error));
+    WJ_TRY(digest_array(array, digest, error));
+    json_t *root = json_pack("{s:[], s:s}", "axes", "digest", digest);
+    int failed = 0;
+    for (; *names; names++)
+        failed |= add_axis(root, *names, "", 1, 1);
+    failed |= add_axis(root, "time", "s", 0, 1 / rate_hz);
+    char *text = failed ? NULL : json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    const wj_status status = text ? wj_output_save_text(path, text, error) : wj_out_of_memory(error);
+    free(text);
+    json_decref(root);
+    return status;
 }

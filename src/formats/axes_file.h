@@ -1,10 +1,11 @@
-// The .json beside an array, in which `write` or `measure` names its axes.
+// The .json beside an array, in which `write`, `render` or `measure` names its axes.
 #pragma once
+
+#include <warpjack/status.h>
 
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 // x.json for x.npy, or the metadata of a SigMF recording.
 void wj_axes_name(const char *array, char path[PATH_MAX + 8]);
@@ -15,8 +16,13 @@ bool wj_is_axes_file(const char *path);
 typedef struct wj_axes_notes {
     double sample_hz;     // along the last axis
     double unsigned_zero; // of unsigned I/Q that was saved with its offset
-    uint64_t digest;      // XXH3 of the samples that `measure` saved
 } wj_axes_notes;
 
-// For a .npy of so many axes.
+// For a .npy of so many axes. Any other file has none.
 wj_axes_notes wj_axes_read_notes(const char *array, size_t rank);
+
+// Fails if wj_axes_save_rate would replace a file of another kind.
+wj_status wj_axes_check_rate_file(const char *array, wj_error *error);
+// Notes the rate of a finished .npy of sound in x.npy.json. `names` are those of the axes before time, and
+// end with NULL.
+wj_status wj_axes_save_rate(const char *array, const char *const *names, double rate_hz, wj_error *error);

@@ -6,7 +6,8 @@
 
 typedef struct wj_sound_reader {
     size_t channels, frames;
-    double rate_hz; // 0 for an array that names none
+    double rate_hz;       // 0 for an array that names none
+    double noted_rate_hz; // in the .json beside a .npy, or 0. A rate that the user gives comes first.
 
     const char *path;
     size_t position;

@@ -157,6 +157,14 @@ static size_t imagej_images(const wj_tiff *tiff)
     return line && wj_parse_count(number, strcspn(number, "\n"), SIZE_MAX, &images) ? images : 0;
 }
 
+static double noted_rate(const wj_tiff *tiff)
+{
+    const char *text = description(tiff);
+    const size_t skipped = strlen(WJ_TIFF_RATE_NOTE);
+    const double hz = strncmp(text, WJ_TIFF_RATE_NOTE, skipped) == 0 ? strtod(text + skipped, NULL) : 0;
+    return hz >= 1e-3 && hz <= 1e15 ? hz : 0;
+}
+
 static size_t metamorph_images(const wj_tiff *tiff)
 {
     uint32_t count = 0;
@@ -232,6 +240,7 @@ static wj_status survey_page(wj_tiff *tiff, uint64_t file_bytes, wj_error *error
 static wj_status survey(wj_tiff *tiff, uint64_t file_bytes, wj_error *error)
 {
     const size_t promised = imagej_images(tiff);
+    tiff->sample_hz = noted_rate(tiff);
     for (bool is_last = false; !is_last;) {
         WJ_TRY(wj_tiff_check_subifds(tiff, error));
         if (!is_thumbnail(tiff))

@@ -4,6 +4,9 @@
 #include "formats/file.h"
 #include "formats/scalar.h"
 
+// The description of a TIFF of samples starts with this, and then has their rate.
+#define WJ_TIFF_RATE_NOTE "warpjack sample_hz="
+
 // Whether the name ends in .tif or .tiff.
 bool wj_is_tiff_name(const char *path);
 
@@ -16,6 +19,7 @@ typedef struct wj_tiff_page {
 typedef struct wj_tiff {
     wj_tiff_page page; // what all pages are like
     size_t pages;      // with the images that follow a page and have none of their own
+    double sample_hz;  // that its description notes, or 0
 
     struct tiff *file;
     char path[PATH_MAX];

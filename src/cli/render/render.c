@@ -10,6 +10,7 @@
 #include "engine/frame_lane.h"
 #include "engine/values.h"
 #include "formats/array.h"
+#include "formats/axes_file.h"
 #include "formats/sound.h"
 
 #include <math.h>
@@ -89,6 +90,8 @@ static wj_status open_input(render *self, wj_preset *preset, wj_error *error)
         return wj_fail(error, WJ_BAD_INPUT,
                        "--rate is %.0f, but %s is at %.0f Hz, and render does not resample", options->rate_hz,
                        options->input, input->rate_hz);
+    if (options->rate_hz == 0 && input->rate_hz == 0)
+        input->rate_hz = input->noted_rate_hz;
     return WJ_OK;
 }
 
@@ -197,6 +200,18 @@ static wj_status render_signals(render *self, wj_error *error)
     return self->engine.backend->wait(self->engine.backend, self->player.stream, error);
 }
 
+static wj_status publish_output(render *self, wj_error *error)
+{
+    const char *path = self->options->output;
+    WJ_TRY(wj_output_finish(&self->output.output, WJ_OK, error));
+    wj_error failure;
+    if (wj_has_extension(path, ".npy") && !wj_is_stream(path) &&
+        wj_axes_save_rate(path, (const char *[]){"channel", NULL}, self->graph->format.rate_hz, &failure) !=
+            WJ_OK)
+        wj_log("warning: the rate of %s is not saved: %s", path, failure.message);
+    return WJ_OK;
+}
+
 static wj_status render_all(render *self, wj_error *error)
 {
     const wj_options *options = self->options;
@@ -241,7 +256,7 @@ static wj_status render_all(render *self, wj_error *error)
                             wj_stats_to_json(&self->stats, &self->engine, graph, graph->output.latency),
                             error));
     if (options->output)
-        WJ_TRY(wj_output_finish(&self->output.output, WJ_OK, error));
+        WJ_TRY(publish_output(self, error));
     if (self->output.clipped > 0)
         wj_log("warning: %s clipped in %s; the peak is %.2f dB over full scale",
                wj_say_count(self->output.clipped, "sample").text, options->output,

@@ -62,6 +62,8 @@ static double find_file_rate(wj_node *node, const wj_value *values, const wj_tra
         return track->file.rate_hz;
     if (values[FILE_RATE_HZ].given)
         return wj_number(&values[FILE_RATE_HZ]);
+    if (track->file.noted_rate_hz > 0)
+        return track->file.noted_rate_hz;
     const double rate_hz = node->host->first_rate(node, wj_file_stamp(track->path));
     if (rate_hz != node->rate_hz)
         node->host->warn(

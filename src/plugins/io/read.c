@@ -106,7 +106,8 @@ static wj_status configure_array(wj_node *node, const wj_value *file, const wj_v
     WJ_TRY(wj_blame(node, file, wj_array_sync_open(&self->sync, node, &self->stack, file->text)));
     WJ_TRY(wj_read_order_and_times(node, keys, &self->intake.samples));
     shape->has_own_clock = self->stack.array.dataset;
-    if (self->stack.array.open && wj_has_extension(file->text, ".npy")) {
+    shape->recorded_hz = self->stack.sample_hz;
+    if (self->stack.array.open) {
         const wj_axes_notes notes = wj_axes_read_notes(file->text, self->stack.rank);
         shape->recorded_hz = notes.sample_hz;
         shape->unsigned_zero = keys[WJ_KEY_OFFSET].given || !self->stack.is_complex ? 0 : notes.unsigned_zero;

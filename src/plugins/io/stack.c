@@ -19,6 +19,8 @@ static wj_status open_tiff(wj_stack *stack, const char *path, wj_error *error)
 {
     wj_tiff_close(&stack->tiff);
     WJ_TRY(wj_tiff_open(&stack->tiff, path, stack->page.width ? &stack->page : NULL, error));
+    const bool agrees = stack->page.width == 0 || stack->sample_hz == stack->tiff.sample_hz;
+    stack->sample_hz = agrees ? stack->tiff.sample_hz : 0;
     stack->page = stack->tiff.page;
     stack->pixels_left = stack->tiff.pages * stack->page.height * stack->page.width;
     return WJ_OK;

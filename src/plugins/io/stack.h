@@ -13,6 +13,7 @@ typedef struct wj_stack {
     size_t rank;
     size_t dims[WJ_ARRAY_MAX_RANK];
     bool is_complex;
+    double sample_hz; // along a row, as `write` has noted it in every TIFF; or 0
 
     wj_array array;
     size_t position; // in the array

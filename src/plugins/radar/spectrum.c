@@ -5,6 +5,7 @@
 #include "dsp/window.h"
 #include "plugins/builtin.h"
 #include "plugins/radar/transform.h"
+#include "plugins/sample_rate.h"
 
 #include <string.h>
 
@@ -49,8 +50,9 @@ static wj_status describe_output(wj_node *node, const wj_value *values, wj_spect
 {
     wj_shape *shape = node->out_shape;
     wj_axis *axis = &shape->axes[shape->rank - 1];
-    const bool is_timed = values[SAMPLE_HZ].given || strcmp(axis->unit, "s") == 0;
-    const double rate = values[SAMPLE_HZ].given ? wj_number(&values[SAMPLE_HZ]) : 1 / axis->step;
+    const double hz = values[SAMPLE_HZ].given ? wj_number(&values[SAMPLE_HZ]) : wj_known_sample_rate(shape);
+    const bool is_timed = hz > 0;
+    const double rate = is_timed ? hz : 1 / axis->step;
     *axis = (wj_axis){"frequency", "Hz", 0, rate / plan->fft_size, plan->fft_size};
     if (!is_timed)
         axis->unit[0] = '\0';

@@ -35,12 +35,14 @@ static wj_status take_samples(wj_node *node, wj_response *response, size_t chann
     return node->error->status;
 }
 
-static wj_status read_array(wj_node *node, wj_response *response)
+static wj_status read_array(wj_node *node, wj_headerless headerless, wj_response *response)
 {
     wj_array array;
     WJ_TRY(wj_array_open(&array, response->path, node->error));
     wj_array_put_channels_first(&array);
     response->stated_rate_hz = array.notes.rate_hz;
+    if (response->stated_rate_hz == 0 && headerless.rate_hz == 0)
+        response->stated_rate_hz = round(wj_axes_read_notes(response->path, array.rank).sample_hz);
     if (array.rank == 3) {
         response->matrix_inputs = array.dims[0];
         response->matrix_outputs = array.dims[1];
@@ -109,7 +111,7 @@ static wj_status read_any(wj_node *node, wj_headerless headerless, wj_response *
                                                     NULL}; // with no header to know them by
     const char *path = response->path;
     if (wj_names_array(path))
-        return read_array(node, response);
+        return read_array(node, headerless, response);
     if (wj_has_sound_header(path) || has_any_extension(path, stream_extensions))
         return read_sound(node, response);
     if (headerless.format == WJ_FORMAT_TEXT || has_any_extension(path, text_extensions))
@@ -172,12 +174,5 @@ wj_status wj_read_response(wj_node *node, wj_headerless headerless, wj_response 
     WJ_TRY(read_any(node, headerless, response));
     if (response->stated_rate_hz == 0)
         response->stated_rate_hz = headerless.rate_hz;
-    WJ_TRY(scan_samples(node, response));
-    if (response->stated_rate_hz == 0 && response->matrix_inputs > 0 &&
-        wj_has_extension(response->path, ".npy")) {
-        // The digest keeps a measurement's rate from passing to a filter that was saved over it.
-        const wj_axes_notes notes = wj_axes_read_notes(response->path, 3);
-        response->stated_rate_hz = notes.digest == response->digest ? round(notes.sample_hz) : 0;
-    }
-    return WJ_OK;
+    return scan_samples(node, response);
 }

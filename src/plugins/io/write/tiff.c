@@ -1,12 +1,16 @@
 // Uncompressed float TIFF. Whether it must be BigTIFF is known only at the end, and libtiff wants to know at
 // the start, so the few fields are written here: each page has both kinds of directory before it, and the
 // header alone says which kind counts.
+#include "formats/tiff_read.h"
 #include "plugins/io/write/writer.h"
+#include "plugins/sample_rate.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <tiff.h>
 
-enum { HEADER_BYTES = 16, CLASSIC_BYTES = 128, DIRECTORY_BYTES = CLASSIC_BYTES + 224 };
+// The description, which all pages share, follows the header.
+enum { HEADER_BYTES = 16, NOTE_BYTES = 48, CLASSIC_BYTES = 144, DIRECTORY_BYTES = CLASSIC_BYTES + 240 };
 
 // Frames of one axis are the rows of a single page.
 typedef struct layout {
@@ -43,7 +47,7 @@ static uint64_t page_bytes(layout pages)
 
 static uint64_t directory_at(layout pages, uint64_t page)
 {
-    return HEADER_BYTES + page * (DIRECTORY_BYTES + page_bytes(pages));
+    return HEADER_BYTES + NOTE_BYTES + page * (DIRECTORY_BYTES + page_bytes(pages));
 }
 
 // The machine is little-endian, like the file.
@@ -53,7 +57,18 @@ static void add(record *out, uint64_t number, size_t bytes)
     out->used += bytes;
 }
 
-static void add_directory(record *out, layout pages, uint64_t at, uint64_t next, bool is_big)
+// What wrote the file, and the rate if its rows are samples.
+static void describe(const wj_node *node, char note[NOTE_BYTES])
+{
+    const double hz = wj_known_sample_rate(node->in_shape);
+    if (hz > 0)
+        snprintf(note, NOTE_BYTES, WJ_TIFF_RATE_NOTE "%.15g", hz);
+    else
+        snprintf(note, NOTE_BYTES, "warpjack");
+}
+
+static void add_directory(record *out, layout pages, uint64_t at, uint64_t next, size_t note_bytes,
+                          bool is_big)
 {
     const uint64_t offset_type = is_big ? TIFF_LONG8 : TIFF_LONG;
     const uint64_t fields[][3] = {
@@ -62,6 +77,7 @@ static void add_directory(record *out, layout pages, uint64_t at, uint64_t next,
         {TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, 32},
         {TIFFTAG_COMPRESSION, TIFF_SHORT, COMPRESSION_NONE},
         {TIFFTAG_PHOTOMETRIC, TIFF_SHORT, PHOTOMETRIC_MINISBLACK},
+        {TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, HEADER_BYTES},
         {TIFFTAG_STRIPOFFSETS, offset_type, at + DIRECTORY_BYTES},
         {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, 1},
         {TIFFTAG_ROWSPERSTRIP, TIFF_LONG, pages.height},
@@ -77,7 +93,7 @@ static void add_directory(record *out, layout pages, uint64_t at, uint64_t next,
     for (size_t i = 0; i < FIELDS; i++) {
         add(out, fields[i][0], 2);
         add(out, fields[i][1], 2);
-        add(out, 1, word); // of values
+        add(out, fields[i][1] == TIFF_ASCII ? note_bytes : 1, word); // of values
         add(out, fields[i][2], word);
     }
     add(out, next, word);
@@ -97,10 +113,12 @@ static wj_status write_directories(wj_node *node, layout pages, uint64_t page, u
                        self->path, UINT32_MAX);
     const uint64_t at = directory_at(pages, page),
                    next = page + 1 < count ? directory_at(pages, page + 1) : 0;
+    char note[NOTE_BYTES];
+    describe(node, note);
     record both = {0};
-    add_directory(&both, pages, at, needs_big(pages, page + 2) ? 0 : next, false);
+    add_directory(&both, pages, at, needs_big(pages, page + 2) ? 0 : next, strlen(note) + 1, false);
     both.used = CLASSIC_BYTES;
-    add_directory(&both, pages, at, next ? next + CLASSIC_BYTES : 0, true);
+    add_directory(&both, pages, at, next ? next + CLASSIC_BYTES : 0, strlen(note) + 1, true);
     return wj_output_write_at(&self->file, both.bytes, DIRECTORY_BYTES, at, node->error);
 }
 
@@ -138,7 +156,8 @@ static wj_status finish(wj_node *node)
     if (is_big)
         add(&header, sizeof(uint64_t), 4); // an offset's size
     add(&header, directory_at(pages, 0) + (is_big ? CLASSIC_BYTES : 0), is_big ? 8 : 4);
-    return wj_output_write_at(&self->file, header.bytes, HEADER_BYTES, 0, node->error);
+    describe(node, (char *)header.bytes + HEADER_BYTES);
+    return wj_output_write_at(&self->file, header.bytes, HEADER_BYTES + NOTE_BYTES, 0, node->error);
 }
 
 const wj_write_format wj_write_tif = {

@@ -1,6 +1,7 @@
 // The matched filter.
 #include "dsp/units.h"
 #include "dsp/window.h"
+#include "formats/axes_file.h"
 #include "formats/sound.h"
 #include "plugins/radar/range/keys.h"
 
@@ -48,10 +49,21 @@ static wj_status make_chirp(wj_node *node, const wj_value *values, pulse *sent)
     return WJ_OK;
 }
 
+// With `sample_hz`, a file is played at the graph's rate like the frames, whatever it stands for.
+static wj_status check_rate(wj_node *node, const char *path, double hz)
+{
+    const double frames_hz = ((const wj_range_setup *)node->setup)->sweep.sample_hz;
+    if (hz > 0 && fabs(hz - frames_hz) > 0.5 && fabs(hz - node->rate_hz) > 0.5)
+        return wj_fail(node->error, WJ_BAD_INPUT, "%s is at %g Hz, but the frames are at %g Hz", path, hz,
+                       frames_hz);
+    return WJ_OK;
+}
+
 static wj_status read_array(wj_node *node, const wj_array *array, pulse *sent)
 {
     if (!(array->is_vector && array->rank > 0) && !(array->rank == 2 && array->dims[0] == 1))
         return wj_fail(node->error, WJ_BAD_INPUT, "%s must hold one row of samples", array->path);
+    WJ_TRY(check_rate(node, array->path, wj_axes_read_notes(array->path, array->rank).sample_hz));
     WJ_TRY(take_samples(node, (double)array->count, sent));
     sent->is_complex = array->is_complex;
     float *numbers = wj_allocate(node, WJ_MEMORY_HOST, sent->length, 2 * sizeof *numbers);
@@ -71,10 +83,7 @@ static wj_status read_sound(wj_node *node, wj_sound_reader *sound, pulse *sent)
         return wj_fail(node->error, WJ_BAD_INPUT,
                        "%s has %zu channels; it needs one, or I and Q for complex frames", sound->path,
                        sound->channels);
-    // With `sample_hz`, a file is played at the graph's rate like the frames, whatever it stands for.
-    if (fabs(sound->rate_hz - setup->sweep.sample_hz) > 0.5 && sound->rate_hz != node->rate_hz)
-        return wj_fail(node->error, WJ_BAD_INPUT, "%s is at %g Hz, but the frames are at %g Hz", sound->path,
-                       sound->rate_hz, setup->sweep.sample_hz);
+    WJ_TRY(check_rate(node, sound->path, sound->rate_hz));
     WJ_TRY(take_samples(node, (double)sound->frames, sent));
     sent->is_complex = sound->channels == 2;
     float *numbers = wj_allocate(node, WJ_MEMORY_HOST, sent->length, 2 * sizeof *numbers);
