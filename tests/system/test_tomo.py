@@ -255,7 +255,7 @@ def test_the_axes_are_named_and_the_size_follows_the_detector(cpu):
 
 
 @pytest.mark.parametrize("keys, words", [
-    ({"views": 9}, "only 6 of the scan's 9 views"),
+    ({"views": 9, "truncated": True}, "only 6 of the scan's 9 views"),
     ({"views": 5}, "later ones are left out"),
     ({**FAN, "views": 6, "arc_deg": 180}, "cover 180 degrees, but it takes 192.2"),
     ({"views": 6, "size": [5, 5, 3]}, "2 of the 3 slices"),
@@ -332,7 +332,7 @@ def test_live_keys_redraw_after_the_input_has_ended(wj, rig):
 @pytest.mark.threads
 def test_a_scan_too_large_to_keep_is_not_redrawn_from_a_part(wj, rig):
     """These are the first few views of 2.2 GB."""
-    host = rig.play(preset(wj, (noise(5, 128, 128), {**SMALL, "views": 33000})))
+    host = rig.play(preset(wj, (noise(5, 128, 128), {**SMALL, "views": 33000, "truncated": True})))
     volume = Watched(host, "tomo0")
     volume.reaches("volumes", 1)
     whole = wj.load("out0.npy")

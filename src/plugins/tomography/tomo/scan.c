@@ -259,15 +259,78 @@ static wj_status redraw(wj_node *node, wj_scan *self, bool is_finished)
     return emit(node, self);
 }
 
+// Gives the share of the lost views from `first` to `end` to the view on either side of them.
+static wj_status make_up_for(wj_node *node, wj_scan *self, size_t first, size_t end)
+{
+    const wj_tomo_setup *setup = node->setup;
+    size_t sides[2], side_count = 0;
+    if (first > 0)
+        sides[side_count++] = first - 1;
+    if (end < self->places)
+        sides[side_count++] = end;
+    float share = 0;
+    for (size_t view = first; view < end; view++)
+        share += setup->views[view].weight;
+    for (const size_t *side = sides; side < sides + side_count; side++) {
+        wj_tomo_view again = setup->views[*side];
+        again.weight = share / (float)side_count;
+        self->kept[*side].weight += again.weight;
+        if (!seeks_center(node, self)) // else all is drawn anew
+            WJ_TRY(add(node, self, self->history + *side * wj_shape_elements(node->in_shape), &again, 1));
+    }
+    self->made_up += end - first;
+    self->emitted = 0;
+    return WJ_OK;
+}
+
+// A view can stand in for those a few degrees away, if the history still has it.
+static wj_status make_up_for_short_gaps(wj_node *node, wj_scan *self)
+{
+    const wj_tomo_setup *setup = node->setup;
+    const size_t longest = setup->view_count < 60 ? 1 : setup->view_count / 60;
+    if (setup->views_per_kept > 1 || self->made_up > 0)
+        return WJ_OK;
+    for (size_t first = 0, end = 0; first < self->places; first = ++end) {
+        while (end < self->places && self->kept[end].weight == 0)
+            end++;
+        if (end > first && end - first <= longest)
+            WJ_TRY(make_up_for(node, self, first, end));
+    }
+    return WJ_OK;
+}
+
+// Decides on a scan that lacks views. Live, a faint volume is better than none. But one that was cut short
+// must not take the place of a whole one, as it would at each stop of a rig that repeats.
+static wj_status handle_loss(wj_node *node, wj_scan *self, bool *is_left_out)
+{
+    const wj_tomo_setup *setup = node->setup;
+    WJ_TRY(make_up_for_short_gaps(node, self));
+    const bool is_faint = self->taken + self->made_up < setup->view_count;
+    const bool is_leftover =
+        self->has_been_whole && self->next_index < self->first_index + (int64_t)setup->view_count;
+    *is_left_out =
+        is_faint && (node->offline || is_leftover) && !setup->emit_every && !setup->accepts_missing_views;
+    const wj_loss loss = *is_left_out ? WJ_LOSS_LEFT_OUT : is_faint ? WJ_LOSS_DRAWN : WJ_LOSS_MADE_UP;
+    static const char *const outcomes[] = {[WJ_LOSS_MADE_UP] = "; their neighbours stand in for the others",
+                                           [WJ_LOSS_DRAWN] = "",
+                                           [WJ_LOSS_LEFT_OUT] = ", so it gives no volume"};
+    if (!self->told_of_loss[loss])
+        node->host->warn(node, "only %" PRIu64 " of the scan's %zu views came%s", self->taken,
+                         setup->view_count, outcomes[loss]);
+    self->told_of_loss[loss] = true;
+    return WJ_OK;
+}
+
 // No more views will come for this volume.
 static wj_status finish(wj_node *node, wj_scan *self)
 {
     const wj_tomo_setup *setup = node->setup;
-    if (self->taken > 0 && self->taken < setup->view_count && !self->told_of_loss) {
-        node->host->warn(node, "only %" PRIu64 " of the scan's %zu views came", self->taken,
-                         setup->view_count);
-        self->told_of_loss = true;
-    }
+    bool is_left_out = false;
+    if (self->taken > 0 && self->taken < setup->view_count)
+        WJ_TRY(handle_loss(node, self, &is_left_out));
+    if (is_left_out)
+        return WJ_OK;
+    self->has_been_whole |= self->taken + self->made_up == setup->view_count;
     if (seeks_center(node, self))
         return redraw(node, self, true);
     return self->taken == self->emitted ? WJ_OK : emit(node, self);
@@ -278,7 +341,7 @@ static void start_scan(wj_node *node, wj_scan *self, int64_t first_index)
     const wj_tomo_setup *setup = node->setup;
     memset(self->kept, 0, self->places * sizeof *self->kept);
     self->first_index = first_index;
-    self->taken = self->emitted = self->searched = 0;
+    self->taken = self->emitted = self->searched = self->made_up = 0;
     clear_volume(self);
     wj_publish(node->host->readout(node, setup->taken_row), 0);
 }
@@ -336,8 +399,13 @@ wj_status wj_scan_consume(wj_node *node, const wj_batch *batch)
 
 wj_status wj_scan_flush(wj_node *node)
 {
+    const wj_tomo_setup *setup = node->setup;
     wj_scan *self = node->state;
     WJ_TRY(finish(node, self));
+    if (node->offline && self->taken > 0 && !self->has_been_whole && !setup->accepts_missing_views)
+        return wj_fail(
+            node->error, WJ_BAD_INPUT,
+            "no scan had enough views to give right densities; 'truncated: true' draws what there is");
     return wj_gaps_report(node, &self->gaps);
 }
 
@@ -372,5 +440,5 @@ wj_status wj_scan_refresh(wj_node *node)
         node->host->warn(node, "redrawing from one view in %zu, which is all that history_mb holds",
                          setup->views_per_kept);
     self->told_of_history = true;
-    return redraw(node, self, self->taken == setup->view_count);
+    return redraw(node, self, self->taken + self->made_up == setup->view_count);
 }

@@ -22,7 +22,7 @@ typedef struct wj_tomo_setup {
     bool redraws;        // it has every view to do that from, or the preset has settled for fewer
     bool may_be_offset;  // it is a whole turn, and is filtered here
     bool spans_detector; // and no more, since the centre was not known when the volume was sized
-    bool checks_edges;
+    bool checks_edges, accepts_missing_views;
     double first_center;
     uint32_t slab_slices;                                            // 0 unless the volume is made in slabs
     double waiting_bytes;                                            // for the views that wait for those
@@ -48,6 +48,9 @@ typedef struct wj_slabs {
     wj_tomo_group *groups;
     size_t waiting, most_waiting;
 } wj_slabs;
+
+// What becomes of a scan that lacks views.
+typedef enum wj_loss { WJ_LOSS_MADE_UP, WJ_LOSS_DRAWN, WJ_LOSS_LEFT_OUT, WJ_LOSS_KINDS } wj_loss;
 
 typedef struct wj_scan wj_scan;
 
@@ -93,8 +96,10 @@ struct wj_scan {
     int64_t first_index, next_index; // of this scan, and the one expected
     uint64_t taken, emitted;         // views in this volume, and in it when it was last emitted
     uint64_t searched;               // and when its centre was last sought
+    uint64_t made_up;                // lost views whose share has gone to their neighbours
+    bool has_been_whole;             // this volume, or an earlier one
     double found_center;
-    bool told_of_surplus, told_of_history, told_of_loss, told_of_overhang, told_of_region;
+    bool told_of_surplus, told_of_history, told_of_overhang, told_of_region, told_of_loss[WJ_LOSS_KINDS];
     wj_stamp stamp; // of the next volume
 };
 

@@ -35,7 +35,9 @@ static const wj_param params[] = {
                 .help = "rolls the ramp off toward the highest frequency"},
     [FILTER] = {"filter", WJ_SWITCH, .initial = 1,
                 .help = "off for views that are already weighted and filtered"},
-    [TRUNCATED] = {"truncated", WJ_SWITCH, .help = "accepts an object that reaches past the detector's edge"},
+    [TRUNCATED] = {"truncated", WJ_SWITCH,
+                   .help =
+                       "accepts an object that reaches past the detector's edge, or a scan that lacks views"},
     [HISTORY_MB] = {"history_mb", WJ_NUMBER, 0, "MB", 0, 1e7, 2000,
                     .help = "the most memory for views that are kept to redraw from"},
     [MEMORY_MB] = {"memory_mb", WJ_NUMBER, WJ_OPTIONAL, "MB", 0, 1e7,
@@ -241,9 +243,16 @@ static wj_status configure(wj_node *node, const wj_value *values)
     node->coefficient_bytes = sizeof(wj_tomo_tuning);
 
     WJ_TRY(read_orbit(node, values, gantry.column_pitch, setup));
+    setup->accepts_missing_views = wj_is_on(&values[TRUNCATED]);
     setup->checks_edges = setup->filters && !wj_is_on(&values[TRUNCATED]);
     WJ_TRY(read_volume(node, values, &gantry, setup));
     warn_of_axis_order(node, setup->view_count);
+    if (in->scan.views > 0 && in->scan.views < setup->view_count && !setup->accepts_missing_views)
+        return wj_fail(
+            node->error, WJ_BAD_INPUT,
+            "the scan has %zu views, but the file holds only %zu; give the 'views' and 'arc_deg', or the "
+            "'angles', of those that are there, or 'truncated: true' to draw a part of the scan",
+            setup->view_count, in->scan.views);
     if (in->scan.flats)
         node->host->warn(node, "the file has flats, so its views are counts and not line integrals; put an "
                                "'attenuation' before this node");
