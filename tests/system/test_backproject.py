@@ -81,6 +81,13 @@ def test_emit_every_and_repeat(wj):
     assert accuracy_db(out, np.array([double_loop(frames[first:end], table) for first, end in spans])) > 120
 
 
+def test_a_pass_that_is_cut_short_does_not_follow_a_whole_one(wj):
+    frames, table = noise(100, SAMPLES), awkward_table(45, 5)
+    out, log = images(wj, frames, table, repeat=True)
+    assert "ended after 10 frames" in log
+    assert accuracy_db(out, np.array([double_loop(frames[first:first + 45], table) for first in (0, 45)])) > 120
+
+
 @pytest.mark.parametrize("count, saying", [(8, "only 8 of the table's 10 angles"), (12, "ended after 10 angles")])
 def test_a_table_of_another_length_is_a_warning(cpu, count, saying):
     frames, table = noise(count, SAMPLES), awkward_table(10, 5)

@@ -80,6 +80,15 @@ def test_emit_every_and_repeat(wj):
     assert accuracy_db(out, np.array([expected(pulses[first:end], track) for first, end in spans])) > 75
 
 
+@pytest.mark.parametrize("count, spans", [(100, [(0, 45), (45, 90)]), (30, [(0, 30)])])
+def test_a_pass_that_is_cut_short_does_not_follow_a_whole_one(wj, count, spans):
+    pulses, track = random_pulses(count), far_track(45)
+    np.savetxt(wj.folder / "track.csv", track)
+    out, log = images(wj, pulses, track="track.csv", repeat=True)
+    assert ("ended after 10 frames" in log) == (count == 100)
+    assert accuracy_db(out, np.array([expected(pulses[first:end], track[:end - first]) for first, end in spans])) > 75
+
+
 @pytest.mark.parametrize("aperture", [1, 37])
 def test_a_sliding_aperture_forgets_old_pulses_entirely(wj, aperture):
     """It goes on round a track that repeats."""

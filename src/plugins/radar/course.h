@@ -9,6 +9,7 @@ typedef struct wj_course {
     bool repeats;
     int64_t origin, next_index;
     uint64_t pass;
+    uint64_t taken_before; // frames in the image of the pass before
 } wj_course;
 
 typedef struct wj_course_place {
@@ -40,4 +41,15 @@ static inline void wj_course_reopen(wj_course *course)
         course->origin = course->next_index;
         course->pass = 0;
     }
+}
+
+// At the end of the input: whether the image of a pass that was cut short is left out. It would take the
+// place of the fuller one before it, at each stop of a rig that repeats.
+static inline bool wj_course_leaves_out(wj_node *node, const wj_course *course, uint64_t taken)
+{
+    if (!course->repeats || taken == 0 || taken + course->taken_before / 60 >= course->taken_before)
+        return false;
+    node->host->warn(node, "the last pass ended after %llu frames, so it gives no image",
+                     (unsigned long long)taken);
+    return true;
 }

@@ -62,8 +62,10 @@ static wj_status take_frame(wj_node *node, projector *self, const float *frame, 
         self->has_warned = true;
         return WJ_OK;
     }
-    if (place.starts_over || place.starts_pass)
+    if (place.starts_over || place.starts_pass) {
+        self->course.taken_before = self->taken;
         self->taken = 0;
+    }
 
     wj_backproject_run *run = &self->run;
     if (run->count == 0 || run->count == WJ_BACKPROJECT_RUN || place.at != run->first_angle + run->count) {
@@ -93,7 +95,8 @@ wj_status wj_backproject_flush(wj_node *node)
     if (!setup->repeats && self->taken > 0 && self->taken < setup->table.angles)
         node->host->warn(node, "only %" PRIu64 " of the table's %zu angles came", self->taken,
                          setup->table.angles);
-    return emit(node, self);
+    return !setup->emit_every && wj_course_leaves_out(node, &self->course, self->taken) ? WJ_OK
+                                                                                        : emit(node, self);
 }
 
 wj_status wj_backproject_receive(wj_node *node, size_t row, const double *numbers)

@@ -144,8 +144,10 @@ static wj_status take_pulse(wj_node *node, const wj_complex *profile, wj_stamp s
         self->has_warned_of_end = true;
         return WJ_OK;
     }
-    if (place.starts_over || (place.starts_pass && !setup->slides))
+    if (place.starts_over || (place.starts_pass && !setup->slides)) {
+        self->course.taken_before = self->aperture.taken;
         WJ_TRY(start_image(node, self));
+    }
 
     wj_sar_echo echo = {.range_start_m = range->start, .bins_per_m = 1 / range->step, .time_s = stamp.time_s};
     if (setup->wait)
@@ -191,8 +193,10 @@ wj_status wj_sar_flush(wj_node *node)
         node->host->warn(node, "pulses without a position: %" PRIu64 "; positions without a pulse: %" PRIu64,
                          pulses, positions);
     self->has_ended = true;
-    WJ_TRY(wj_aperture_emit(node, &self->aperture));
-    wj_coverage_check(node, &self->aperture.coverage, true);
+    if (setup->emit_every || setup->slides || !wj_course_leaves_out(node, &self->course, taken)) {
+        WJ_TRY(wj_aperture_emit(node, &self->aperture));
+        wj_coverage_check(node, &self->aperture.coverage, true);
+    }
     if (self->aperture.autofocus)
         wj_autofocus_tell(node, self->aperture.autofocus);
     return setup->times ? wj_flight_check(node, &self->flight, self->aperture.stamp.index == 0) : WJ_OK;
