@@ -221,7 +221,7 @@ WJ_REALTIME static void deliver(wj_live *live, const wj_ports *ports)
                                      .frames = ports->frames,
                                      .rate_hz = live->player.plan->format.rate_hz,
                                      .volume_db = wj_timed_number_read(&live->volume_db, ports->begin_ns),
-                                     .rise_lag = live->player.plan->rise_lag,
+                                     .boost = &live->player.plan->boost,
                                      .is_muted = wj_timed_number_read(&live->mute, ports->begin_ns) != 0,
                                      .is_first = live->stats.periods == 0,
                                      .follows_gap = !live->is_sounding,

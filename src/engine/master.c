@@ -2,8 +2,6 @@
 
 #include "dsp/units.h"
 
-#include <string.h>
-
 WJ_REALTIME float wj_fade_step(double rate_hz, double milliseconds)
 {
     return (float)(1 / fmax(1, milliseconds / 1000 * rate_hz));
@@ -19,46 +17,45 @@ WJ_REALTIME static void clip(float *samples, uint32_t frames)
         samples[i] = fabsf(samples[i]) > highest_sample ? copysignf(highest_sample, samples[i]) : samples[i];
 }
 
-// Makes room by letting one volume last through the next, where that prolongs it least for its age.
-WJ_REALTIME static void merge_past_volumes(wj_master_volume *self)
+// Notes this period's volume, and gives the lowest since `lag` frames before it.
+WJ_REALTIME static double lowest_volume(wj_master_volume *self, const wj_master_period *period, uint32_t lag)
 {
-    size_t best = 0;
-    double least = INFINITY;
-    for (size_t i = 0; i + 1 < self->past_count; i++) {
-        const double share =
-            (double)(self->past[i + 1].end - self->past[i].end) / (double)(self->frame - self->past[i].end);
-        best = share < least ? i : best;
-        least = fmin(least, share);
+    const uint64_t now = self->frame, last = (now + period->frames - 1) / WJ_VOLUME_SLOT_FRAMES;
+    for (uint64_t slot = now / WJ_VOLUME_SLOT_FRAMES; slot <= last; slot++) {
+        double *noted = &self->lowest_db[slot % WJ_VOLUME_SLOTS];
+        *noted = slot * WJ_VOLUME_SLOT_FRAMES < now ? fmin(*noted, period->volume_db) : period->volume_db;
     }
-    self->past[best + 1].level_db = self->past[best].level_db;
-    memmove(&self->past[best], &self->past[best + 1], (--self->past_count - best) * sizeof *self->past);
-}
-
-// The lowest volume that any sound on its way to the outputs was boosted for. So a fall comes at once, and a
-// rise waits.
-WJ_REALTIME static double hold_rise(wj_master_volume *self, const wj_master_period *period)
-{
-    while (self->past_count > 0 && self->past[self->past_count - 1].level_db >= period->volume_db)
-        self->past_count--;
-    if (self->past_count == WJ_PAST_VOLUMES)
-        merge_past_volumes(self);
-    self->past[self->past_count].level_db = period->volume_db;
-    self->past[self->past_count++].end = self->frame + period->frames;
-    size_t i = 0;
-    while (i + 1 < self->past_count && self->past[i].end + period->rise_lag <= self->frame)
-        i++;
     self->frame += period->frames;
-    return self->past[i].level_db;
+    const uint64_t first = (now > lag ? now - lag : 0) / WJ_VOLUME_SLOT_FRAMES;
+    double lowest = period->volume_db;
+    for (uint64_t age = 0; lag > 0 && age <= last - first && age < WJ_VOLUME_SLOTS; age++)
+        lowest = fmin(lowest, self->lowest_db[(last - age) % WJ_VOLUME_SLOTS]);
+    return lowest;
 }
 
-// A rise is taken back when a lengthened delay plays boosted sound again. That fades in over a ramp's length,
-// up to 20 dB too loud, so the volume must fall ten times as fast.
-WJ_REALTIME static wj_ramp hurry(wj_ramp ramp, uint32_t length)
+// Makes a falling ramp arrive so many times sooner.
+WJ_REALTIME static wj_ramp hurry(wj_ramp ramp, uint32_t length, double times)
 {
     const float level = wj_ramp_level(ramp, length, 0);
-    ramp.left = length / 10 + 1;
+    ramp.left = (uint32_t)ceil(length / times);
     ramp.from = ramp.to + (level - ramp.to) * (float)length / (float)ramp.left;
     return ramp;
+}
+
+// While sound that was boosted for a lower volume is on its way, the level stays below the volume by that
+// boost. A lengthened delay plays such sound again. It fades that in over a ramp's length, so the level must
+// fall faster, by the boost's factor.
+WJ_REALTIME static wj_ramp aim_volume(wj_master_volume *self, wj_ramp ramp, const wj_master_period *period)
+{
+    const uint32_t length = wj_ramp_frames(period->rate_hz), lag = period->boost->lag;
+    const double lowest_db = lowest_volume(self, period, lag);
+    const double boost_db = lowest_db < period->boost->flat_db ? period->boost->most_db : 0;
+    const double level_db = fmax(lowest_db, period->volume_db - boost_db);
+    const bool is_taken_back = lag > self->lag && level_db < fmin(self->level_db, period->volume_db);
+    self->lag = lag;
+    self->level_db = level_db;
+    ramp = wj_ramp_aim(ramp, length, (float)wj_db_to_gain(level_db));
+    return is_taken_back ? hurry(ramp, length, wj_db_to_gain(boost_db)) : ramp;
 }
 
 // After silence the volume starts at its level, so that a louder one from before is never heard.
@@ -66,12 +63,8 @@ WJ_REALTIME static void apply_volume(wj_master_volume *volume, bool was_silent,
                                      const wj_master_period *period)
 {
     const uint32_t length = wj_ramp_frames(period->rate_hz);
-    const double level_db = hold_rise(volume, period);
-    const float gain = (float)wj_db_to_gain(level_db);
-    wj_ramp ramp = wj_ramp_aim(was_silent ? (wj_ramp){0} : volume->ramp, length, gain);
-    if (level_db < fmin(volume->level_db, period->volume_db))
-        ramp = hurry(ramp, length);
-    volume->level_db = level_db;
+    const wj_ramp ramp = aim_volume(volume, was_silent ? (wj_ramp){0} : volume->ramp, period);
+    const float gain = ramp.to;
     for (size_t c = 0; (gain != 1 || ramp.left > 0) && c < period->channel_count; c++) {
         wj_ramp channel = ramp;
         clip(period->channels[c], period->frames);

@@ -6,6 +6,14 @@
 
 #define WJ_DEFAULT_FADE_MS 20.0
 
+// What the `loudness` nodes that follow the host's volume do to the sound before it. The control thread keeps
+// it up to date.
+typedef struct wj_boost_ahead {
+    _Atomic uint32_t lag;  // frames from them to an output
+    _Atomic float most_db; // of all together
+    _Atomic float flat_db; // the volume from which none boosts
+} wj_boost_ahead;
+
 // One period of the outputs, and what is asked of it.
 typedef struct wj_master_period {
     float *const *channels;
@@ -14,7 +22,7 @@ typedef struct wj_master_period {
     double rate_hz;
 
     double volume_db;
-    uint32_t rise_lag; // see wj_plan
+    const wj_boost_ahead *boost;
     bool is_muted;
     bool is_first;    // period of the whole run, so a mute needs no fade
     bool follows_gap; // the period before it was not played
@@ -22,19 +30,16 @@ typedef struct wj_master_period {
     bool is_leaving;  // fades out at the step that `fade` has, for a change of graph
 } wj_master_period;
 
-enum { WJ_PAST_VOLUMES = 32 };
+// The volume is remembered for 43 s at 48 kHz.
+enum { WJ_VOLUME_SLOTS = 8192, WJ_VOLUME_SLOT_FRAMES = 256 };
 
 // All zeros starts at the first period's volume.
 typedef struct wj_master_volume {
     wj_ramp ramp;
-    double level_db; // that the ramp aims at
-    uint64_t frame;  // at which the period begins
-    // The volumes that were lower than all since, oldest first, and the frames at which they ended.
-    struct {
-        double level_db;
-        uint64_t end;
-    } past[WJ_PAST_VOLUMES];
-    size_t past_count;
+    double level_db;                   // that the ramp aims at
+    uint32_t lag;                      // of the boost, in the last period
+    uint64_t frame;                    // at which the period begins
+    double lowest_db[WJ_VOLUME_SLOTS]; // a ring: the lowest volume that was asked for in each slot
 } wj_master_volume;
 
 // How far a fade of this length moves in one frame.

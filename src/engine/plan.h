@@ -1,8 +1,9 @@
 // All that the process thread needs of a built graph. Nothing here points to the preset, and only the command
-// queue and `rise_lag` change once the loader has filled it in.
+// queue and `boost` change once the loader has filled it in.
 #pragma once
 
 #include "engine/command_queue.h"
+#include "engine/master.h"
 #include "engine/program.h"
 
 typedef struct wj_plan {
@@ -10,7 +11,7 @@ typedef struct wj_plan {
     wj_format format;
     uint32_t inputs, outputs;
     uint32_t latency;               // frames from an input to an output
-    _Atomic uint32_t rise_lag;      // frames to an output from a `loudness` that follows the host's volume
+    wj_boost_ahead boost;           // for the host's volume
     float *input;                   // [inputs][period]
     const float *output;            // [outputs][period]
     const wj_midi_stream *midi_out; // for the port, or NULL

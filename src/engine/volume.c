@@ -18,6 +18,11 @@ static bool is_bypassed(const wj_node_spec *spec)
     return wj_is_on(&spec->values[spec->rows - 1]);
 }
 
+static double number_of(const wj_node_spec *spec, const char *key)
+{
+    return wj_number(&spec->values[wj_spec_built_in_row(spec, key)]);
+}
+
 // That of its loudest channel, so that a balance does not change the tone.
 static volume volume_of_gain(const wj_vertex *gain)
 {
@@ -117,10 +122,9 @@ static double delay_ms_of(const wj_graph *graph, wj_vertex *vertex)
     if (now_s > vertex->glide.end_s)
         vertex->glide.from_ms = 0;
     if (longest != vertex->glide.to_ms) {
-        const double glide_ms = wj_number(&spec->values[wj_spec_built_in_row(spec, "glide_ms")]);
         vertex->glide.from_ms = fmax(vertex->glide.from_ms, vertex->glide.to_ms);
         vertex->glide.to_ms = longest;
-        vertex->glide.end_s = now_s + glide_ms / 1000;
+        vertex->glide.end_s = now_s + number_of(spec, "glide_ms") / 1000;
     }
     return fmax(vertex->glide.from_ms, longest);
 }
@@ -151,6 +155,20 @@ static void set_wait(wj_vertex *vertex, double wait_ms)
     *held = wait_ms;
 }
 
+static void describe_boost(wj_graph *graph)
+{
+    double most_db = 0, flat_db = -INFINITY;
+    for (const wj_node_spec *spec = graph->preset->nodes;
+         spec < graph->preset->nodes + graph->preset->node_count; spec++) {
+        if (!spec->volume.row || spec->volume.node != WJ_HOST_VOLUME_NODE)
+            continue;
+        most_db += fmax(number_of(spec, "low_db"), number_of(spec, "high_db"));
+        flat_db = fmax(flat_db, number_of(spec, "reference_db"));
+    }
+    graph->plan.boost.most_db = (float)most_db;
+    graph->plan.boost.flat_db = (float)flat_db;
+}
+
 // The volume or the boost, whichever comes later in the chain, must wait for the sound between them. That is
 // held up by declared latency, and by delays and late filters.
 static void set_waits(wj_graph *graph)
@@ -173,7 +191,8 @@ static void set_waits(wj_graph *graph)
             set_wait(&graph->vertices[i], fmax(0, own_ms - graph->vertices[followed.node].latency * frame_ms -
                                                       delayed_ms[followed.node]));
     }
-    graph->plan.rise_lag = (uint32_t)fmin(round(rise_ms / frame_ms), UINT32_MAX);
+    describe_boost(graph);
+    graph->plan.boost.lag = (uint32_t)fmin(round(rise_ms / frame_ms), UINT32_MAX);
 }
 
 void wj_graph_start_volumes(wj_graph *graph)

@@ -7,15 +7,16 @@
 
 #include <inttypes.h>
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 enum { MAX_OWN_BYTES = 16 << 20 };
+static const double most_sound_hz = 1e7; // as for --rate
 
 void wj_axes_name(const char *array, char path[PATH_MAX + 8])
 {
@@ -45,6 +46,7 @@ bool wj_is_axes_file(const char *path)
                                                       json_is_true(json_object_get(root, "power")) +
                                                       json_is_number(json_object_get(root, "sample_hz")) +
                                                       json_is_number(json_object_get(root, "unsigned_zero")) +
+                                                      json_is_number(json_object_get(root, "samples")) +
                                                       json_is_string(json_object_get(root, "digest"));
     for (size_t i = 0; fits && i < json_array_size(axes); i++)
         fits = json_unpack_ex(json_array_get(axes, i), NULL, JSON_VALIDATE_ONLY | JSON_STRICT,
@@ -54,57 +56,71 @@ bool wj_is_axes_file(const char *path)
 }
 
 // The digest keeps a rate from passing to another array that is saved under the same name. A file may be far
-// too long to read for that, so it is of the size and of pieces from all over it.
-static wj_status digest_array(const char *array, char text[17], wj_error *error)
+// too long to read for that, so it is of the samples' size and of pieces from all over them.
+static wj_status digest_array(const wj_array *array, char text[17], wj_error *error)
 {
     enum { PIECES = 64, PIECE_BYTES = 4096 };
-    int fd = -1;
-    uint64_t bytes = 0;
-    WJ_TRY(wj_input_open(array, &fd, &bytes, error));
+    const uint64_t bytes = array->count * wj_array_element_bytes(array);
     const uint64_t stride = bytes / PIECES > PIECE_BYTES ? bytes / PIECES : PIECE_BYTES;
     uint64_t digest = bytes;
-    wj_status status = WJ_OK;
-    for (uint64_t at = 0; at < bytes && status == WJ_OK; at += stride) {
+    for (uint64_t at = 0; at < bytes; at += stride) {
         char piece[PIECE_BYTES] = {0};
-        status =
-            wj_input_read(fd, array, piece, bytes - at < PIECE_BYTES ? bytes - at : PIECE_BYTES, at, error);
+        WJ_TRY(wj_input_read(array->fd, array->path, piece,
+                             bytes - at < PIECE_BYTES ? bytes - at : PIECE_BYTES, array->data_offset + at,
+                             error));
         digest = XXH3_64bits_withSeed(piece, sizeof piece, digest);
     }
-    close(fd);
     snprintf(text, 17, "%016" PRIx64, digest);
-    return status;
+    return WJ_OK;
 }
 
-static bool is_of_another(const json_t *root, const char *array)
+// An array that `write` saves may still grow, so only the length of its rows is noted.
+static bool is_of_another(const json_t *root, const wj_array *array)
 {
+    const json_t *samples = json_object_get(root, "samples");
     const char *noted = json_string_value(json_object_get(root, "digest"));
     char digest[17];
+    if (samples)
+        return json_number_value(samples) != (double)array->dims[array->rank - 1];
     return noted && (digest_array(array, digest, &(wj_error){0}) != WJ_OK || strcmp(noted, digest) != 0);
 }
 
-wj_axes_notes wj_axes_read_notes(const char *array, size_t rank)
+wj_axes_notes wj_axes_read_notes(const wj_array *array)
 {
-    if (!wj_has_extension(array, ".npy"))
-        return (wj_axes_notes){0};
-    char path[PATH_MAX + 8];
-    snprintf(path, sizeof path, "%s.json", array); // where they go if the usual name is taken
-    json_t *root = load(path);
-    wj_axes_name(array, path);
-    root = root ? root : load(path);
-    json_t *axes = json_object_get(root, "axes");
     wj_axes_notes notes = {0};
+    if (array->dataset || array->rank == 0 || !wj_has_extension(array->path, ".npy"))
+        return notes;
+    char path[PATH_MAX + 8];
+    snprintf(path, sizeof path, "%s.json", array->path); // where they go if the usual name is taken
+    json_t *root = load(path);
+    if (!root) {
+        wj_axes_name(array->path, path);
+        root = load(path);
+    }
+    json_t *axes = json_object_get(root, "axes");
     const char *unit = "";
     double step = 0;
-    if (json_array_size(axes) == rank && !is_of_another(root, array) &&
-        json_unpack(json_array_get(axes, rank - 1), "{s:s, s:F}", "unit", &unit, "step", &step) == 0) {
+    if (is_of_another(root, array)) {
+        wj_log("warning: %s has changed since %s was saved, so the rate there is not used", array->path,
+               path);
+    } else if (json_array_size(axes) == array->rank &&
+               json_unpack(json_array_get(axes, array->rank - 1), "{s:s, s:F}", "unit", &unit, "step",
+                           &step) == 0) {
         const double hz = strcmp(unit, "s") == 0 && step > 0
                               ? 1 / step
                               : json_number_value(json_object_get(root, "sample_hz"));
         notes.sample_hz = hz >= 1e-3 && hz <= 1e15 ? hz : 0;
         notes.unsigned_zero = json_number_value(json_object_get(root, "unsigned_zero"));
+        notes.is_checked = json_object_get(root, "samples") || json_object_get(root, "digest");
     }
     json_decref(root);
     return notes;
+}
+
+double wj_axes_read_sound_rate(const wj_array *array)
+{
+    const wj_axes_notes notes = wj_axes_read_notes(array);
+    return notes.is_checked && notes.sample_hz <= most_sound_hz ? round(notes.sample_hz) : 0;
 }
 
 wj_status wj_axes_check_rate_file(const char *array, wj_error *error)
@@ -128,7 +144,11 @@ wj_status wj_axes_save_rate(const char *array, const char *const *names, double 
     char path[PATH_MAX + 8], digest[17];
     snprintf(path, sizeof path, "%s.json", array);
     WJ_TRY(wj_axes_check_rate_file(array, error));
-    WJ_TRY(digest_array(array, digest, error));
+    wj_array saved;
+    WJ_TRY(wj_array_open_stream(&saved, array, error));
+    const wj_status digested = digest_array(&saved, digest, error);
+    wj_array_close(&saved);
+    WJ_TRY(digested);
     json_t *root = json_pack("{s:[], s:s}", "axes", "digest", digest);
     int failed = 0;
     for (; *names; names++)

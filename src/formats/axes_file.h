@@ -1,7 +1,7 @@
 // The .json beside an array, in which `write`, `render` or `measure` names its axes.
 #pragma once
 
-#include <warpjack/status.h>
+#include "formats/array.h"
 
 #include <limits.h>
 #include <stdbool.h>
@@ -16,10 +16,13 @@ bool wj_is_axes_file(const char *path);
 typedef struct wj_axes_notes {
     double sample_hz;     // along the last axis
     double unsigned_zero; // of unsigned I/Q that was saved with its offset
+    bool is_checked;      // against the array's digest or length
 } wj_axes_notes;
 
-// For a .npy of so many axes. Any other file has none.
-wj_axes_notes wj_axes_read_notes(const char *array, size_t rank);
+// Only a .npy has them. Those of an array that it has replaced are left out, with a warning.
+wj_axes_notes wj_axes_read_notes(const wj_array *array);
+// The rate in whole hertz, for an array that is to be heard; or 0. It must be known to be of these samples.
+double wj_axes_read_sound_rate(const wj_array *array);
 
 // Fails if wj_axes_save_rate would replace a file of another kind.
 wj_status wj_axes_check_rate_file(const char *array, wj_error *error);

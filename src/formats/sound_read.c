@@ -6,7 +6,6 @@
 #include "formats/mp3.h"
 #include "formats/pcm.h"
 
-#include <math.h>
 #include <sndfile.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,7 +16,7 @@ static wj_status open_array(wj_sound_reader *reader, wj_error *error)
     WJ_TRY(wj_array_open(array, reader->path, error));
     wj_array_put_channels_first(array);
     reader->rate_hz = array->notes.rate_hz;
-    reader->noted_rate_hz = round(wj_axes_read_notes(reader->path, array->rank).sample_hz);
+    reader->noted_rate_hz = wj_axes_read_sound_rate(array);
     if (array->is_complex || array->rank < 1 || array->rank > 2)
         return wj_fail(error, WJ_BAD_INPUT, "%s must hold real numbers as [channel][sample]", reader->path);
     reader->frames = array->dims[array->rank - 1];

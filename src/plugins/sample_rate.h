@@ -9,7 +9,9 @@
 // From their time axis, or else from what was saved with their file. 0 if neither tells.
 static inline double wj_known_sample_rate(const wj_shape *shape)
 {
-    const wj_axis *last = &shape->axes[shape->rank > 0 ? shape->rank - 1 : 0];
+    if (shape->rank == 0)
+        return 0;
+    const wj_axis *last = &shape->axes[shape->rank - 1];
     if (strcmp(last->unit, "s") == 0 && last->step > 0)
         return 1 / last->step;
     return strcmp(last->name, "column") == 0 ? shape->recorded_hz : 0; // as `read` gave it

@@ -109,10 +109,10 @@ def test_a_boost_waits_for_a_delay_that_still_glides(wj):
 
 
 def test_the_hosts_volume_does_not_wait_for_a_delay_that_has_glided_away(cpu):
-    nodes = {"l": {"plugin": "loudness", "reference_db": -100},
+    nodes = {"l": {"plugin": "loudness"},
              "d": {"plugin": "delay", "delay_ms": 400, "glide_ms": 50}}
     events = [(0, "/host/volume_db", -40), (0.1, "/d/delay_ms", 5), (0.8, "/host/volume_db", 0)]
-    assert play(cpu, nodes, events, np.ones((1, 48000)))[0, 42000] == pytest.approx(1, abs=1e-3)
+    assert play(cpu, nodes, events, np.ones((1, 48000)))[0, 47000] == pytest.approx(1, abs=1e-3)
 
 
 @pytest.mark.parametrize("between", ["c", "d"])
@@ -173,11 +173,20 @@ def test_a_longer_delay_leaves_the_tone_alone_once_the_volume_has_rested(cpu, fo
     assert np.ptp(level_db) < 0.01
 
 
-def test_the_hosts_volume_keeps_up_with_a_long_slow_rise(cpu):
-    nodes = {"l": {"plugin": "loudness", "reference_db": -100}, "d": SLOW["d"]}
-    level_db = levels_db(cpu, nodes, [(i / 100, "/host/volume_db", i / 10 - 40) for i in range(401)], 4)[24000:]
+def test_the_hosts_volume_follows_a_long_rise_smoothly(cpu):
+    """The tone is not boosted. It lags by the delay, and by about the 20 ms that the volume glides."""
+    nodes = {"l": {"plugin": "loudness", "reference_db": 20, "high_db": 0, "low_hz": 20}, "d": SLOW["d"]}
+    events = [(0, "/host/volume_db", -40), (0, "/host/ramp", "/host/volume_db,0,4")]
+    level_db = levels_db(cpu, nodes, events, 4)[24000:]
     behind_s = np.arange(24000, 4 * RATE) / RATE - (level_db + 40) / 10
-    assert 0.1 < behind_s.min() and behind_s.max() < 0.2
+    assert 0.11 < behind_s.min() and behind_s.max() < 0.135 and np.diff(level_db[::64]).min() > 0
+
+
+@pytest.mark.parametrize("start_db, dip_db", [(-18, 0), (-100, -10)])
+def test_a_rise_is_taken_back_by_no_more_than_the_boost(cpu, start_db, dip_db):
+    nodes = {"l": {"plugin": "loudness", "high_db": 0}, "d": {"plugin": "delay", "delay_ms": 10}}
+    events = [(0, "/host/volume_db", start_db), (1, "/host/volume_db", 0), (1.3, "/d/delay_ms", 500)]
+    assert levels_db(cpu, nodes, events, 2)[55000:].min() == pytest.approx(dip_db, abs=0.05)
 
 
 @pytest.mark.parametrize("follows", ["v", "host"])

@@ -126,3 +126,20 @@ def test_a_pulse_that_was_rendered_at_another_rate_is_refused(cpu):
     nodes = {"f": {"plugin": "frame", "length": 40000},
              "p": {"plugin": "range", "waveform": "pulse", "reference": "tone.npy"}, "save": SAVE}
     cpu.refuses("check", cpu.preset(nodes, inputs=1), saying="is at 32000 Hz, but the frames are at 48000 Hz")
+
+
+def test_a_rate_survives_the_same_samples_being_saved_again(cpu):
+    render_tone(cpu)
+    np.save(cpu.folder / "tone.npy", cpu.load("tone.npy"))
+    assert pitch_hz(cpu, {"p": {"plugin": "play", "file": "tone.npy"}}) == 1000
+
+
+def test_a_written_frame_is_heard_at_its_rate_and_its_replacement_is_not(cpu):
+    nodes = {"o": {"plugin": "oscillator", "hz": 1000}, "f": {"plugin": "frame", "length": 16000},
+             "w": {"plugin": "write", "file": "tone.npy"}}
+    cpu.run("render", cpu.preset(nodes), "--rate", 16000, "--duration", 1)
+    player = {"p": {"plugin": "play", "file": "tone.npy"}}
+    assert pitch_hz(cpu, player) == 1000
+    np.save(cpu.folder / "tone.npy", np.repeat(cpu.load("tone.npy"), 3, axis=-1))
+    assert pitch_hz(cpu, player) == 1000
+    assert "has changed since tone.json was saved" in cpu.run("check", "preset.yaml").stderr

@@ -293,7 +293,7 @@ const float *wj_playback_output(wj_playback *self, uint64_t frame)
                                      .frames = graph->format.period,
                                      .rate_hz = graph->format.rate_hz,
                                      .volume_db = self->volume_db.latest,
-                                     .rise_lag = graph->plan.rise_lag,
+                                     .boost = &graph->plan.boost,
                                      .is_muted = self->mute.latest != 0,
                                      .is_first = frame == 0};
     memcpy(self->samples, graph->output.samples, sizeof(float) * period.channel_count * period.frames);

@@ -108,7 +108,7 @@ static wj_status configure_array(wj_node *node, const wj_value *file, const wj_v
     shape->has_own_clock = self->stack.array.dataset;
     shape->recorded_hz = self->stack.sample_hz;
     if (self->stack.array.open) {
-        const wj_axes_notes notes = wj_axes_read_notes(file->text, self->stack.rank);
+        const wj_axes_notes notes = wj_axes_read_notes(&self->stack.array);
         shape->recorded_hz = notes.sample_hz;
         shape->unsigned_zero = keys[WJ_KEY_OFFSET].given || !self->stack.is_complex ? 0 : notes.unsigned_zero;
     }

@@ -42,7 +42,7 @@ static wj_status read_array(wj_node *node, wj_headerless headerless, wj_response
     wj_array_put_channels_first(&array);
     response->stated_rate_hz = array.notes.rate_hz;
     if (response->stated_rate_hz == 0 && headerless.rate_hz == 0)
-        response->stated_rate_hz = round(wj_axes_read_notes(response->path, array.rank).sample_hz);
+        response->stated_rate_hz = wj_axes_read_sound_rate(&array);
     if (array.rank == 3) {
         response->matrix_inputs = array.dims[0];
         response->matrix_outputs = array.dims[1];

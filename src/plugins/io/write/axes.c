@@ -4,6 +4,7 @@
 #include "formats/names.h"
 #include "formats/npy.h"
 #include "plugins/io/write/writer.h"
+#include "plugins/sample_rate.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -72,6 +73,9 @@ static json_t *describe(const wj_shape *shape, const wj_axis *axes, size_t rank)
     failed |= shape->is_power ? json_object_set_new(root, "power", json_true()) : 0;
     if (shape->recorded_hz > 0 && rank > 0 && strcmp(axes[rank - 1].name, "column") == 0) // as `read` gave it
         failed |= json_object_set_new(root, "sample_hz", json_real(shape->recorded_hz));
+    if (!shape->columns && wj_known_sample_rate(shape) > 0)
+        failed |= json_object_set_new(root, "samples",
+                                      json_integer((json_int_t)shape->axes[shape->rank - 1].count));
     if (shape->unsigned_zero != 0)
         failed |= json_object_set_new(root, "unsigned_zero", json_real(shape->unsigned_zero));
     for (const wj_axis *axis = axes; axis < axes + rank; axis++)

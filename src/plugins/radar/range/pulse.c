@@ -63,7 +63,7 @@ static wj_status read_array(wj_node *node, const wj_array *array, pulse *sent)
 {
     if (!(array->is_vector && array->rank > 0) && !(array->rank == 2 && array->dims[0] == 1))
         return wj_fail(node->error, WJ_BAD_INPUT, "%s must hold one row of samples", array->path);
-    WJ_TRY(check_rate(node, array->path, wj_axes_read_notes(array->path, array->rank).sample_hz));
+    WJ_TRY(check_rate(node, array->path, wj_axes_read_notes(array).sample_hz));
     WJ_TRY(take_samples(node, (double)array->count, sent));
     sent->is_complex = array->is_complex;
     float *numbers = wj_allocate(node, WJ_MEMORY_HOST, sent->length, 2 * sizeof *numbers);

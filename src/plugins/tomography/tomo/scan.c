@@ -283,7 +283,7 @@ static wj_status make_up_for(wj_node *node, wj_scan *self, size_t first, size_t 
     return WJ_OK;
 }
 
-// A view can stand in for those a few degrees away, if the history still has it.
+// A view can stand in for a few that were to come next to it, if the history still has it.
 static wj_status make_up_for_short_gaps(wj_node *node, wj_scan *self)
 {
     const wj_tomo_setup *setup = node->setup;
@@ -299,18 +299,26 @@ static wj_status make_up_for_short_gaps(wj_node *node, wj_scan *self)
     return WJ_OK;
 }
 
+// Whether the densities are right to within half a percent.
+static bool is_whole(const wj_tomo_setup *setup, const wj_scan *self)
+{
+    return self->taken + self->made_up + setup->view_count / 200 >= setup->view_count;
+}
+
 // Decides on a scan that lacks views. Live, a faint volume is better than none. But one that was cut short
 // must not take the place of a whole one, as it would at each stop of a rig that repeats.
 static wj_status handle_loss(wj_node *node, wj_scan *self, bool *is_left_out)
 {
     const wj_tomo_setup *setup = node->setup;
     WJ_TRY(make_up_for_short_gaps(node, self));
-    const bool is_faint = self->taken + self->made_up < setup->view_count;
+    const bool is_faint = !is_whole(setup, self);
     const bool is_leftover =
         self->has_been_whole && self->next_index < self->first_index + (int64_t)setup->view_count;
     *is_left_out =
         is_faint && (node->offline || is_leftover) && !setup->emit_every && !setup->accepts_missing_views;
-    const wj_loss loss = *is_left_out ? WJ_LOSS_LEFT_OUT : is_faint ? WJ_LOSS_DRAWN : WJ_LOSS_MADE_UP;
+    const wj_loss loss = *is_left_out                     ? WJ_LOSS_LEFT_OUT
+                         : is_faint || self->made_up == 0 ? WJ_LOSS_DRAWN
+                                                          : WJ_LOSS_MADE_UP;
     static const char *const outcomes[] = {[WJ_LOSS_MADE_UP] = "; their neighbours stand in for the others",
                                            [WJ_LOSS_DRAWN] = "",
                                            [WJ_LOSS_LEFT_OUT] = ", so it gives no volume"};
@@ -330,7 +338,7 @@ static wj_status finish(wj_node *node, wj_scan *self)
         WJ_TRY(handle_loss(node, self, &is_left_out));
     if (is_left_out)
         return WJ_OK;
-    self->has_been_whole |= self->taken + self->made_up == setup->view_count;
+    self->has_been_whole |= is_whole(setup, self);
     if (seeks_center(node, self))
         return redraw(node, self, true);
     return self->taken == self->emitted ? WJ_OK : emit(node, self);
@@ -440,5 +448,5 @@ wj_status wj_scan_refresh(wj_node *node)
         node->host->warn(node, "redrawing from one view in %zu, which is all that history_mb holds",
                          setup->views_per_kept);
     self->told_of_history = true;
-    return redraw(node, self, self->taken + self->made_up == setup->view_count);
+    return redraw(node, self, is_whole(setup, self));
 }
