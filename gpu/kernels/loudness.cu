@@ -13,7 +13,7 @@ __global__ void __launch_bounds__(warp_size)
     __shared__ float tile[tile_frames];
     const size_t row = static_cast<size_t>(blockIdx.x) * block.frames;
     wj_live_shelves live = state[blockIdx.x];
-    wj_shelves_aim(&live, *static_cast<const wj_shelves *>(block.coefficients), block.frames, ramp_frames);
+    wj_shelves_aim(&live, &block, ramp_frames);
     for (uint32_t first = 0; first < block.frames; first += tile_frames) {
         const uint32_t count = min(tile_frames, block.frames - first);
         for (uint32_t i = threadIdx.x; i < count; i += warp_size)

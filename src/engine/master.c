@@ -33,6 +33,24 @@ WJ_REALTIME static double lowest_volume(wj_master_volume *self, const wj_master_
     return lowest;
 }
 
+// A boost that has ended, or whose graph has gone, holds until its sound has come out. A shortened delay
+// takes a ramp or two to fade over.
+WJ_REALTIME static void hold_boost(wj_held_boost *held, const wj_boost_ahead *asked, uint64_t now,
+                                   uint32_t length)
+{
+    const wj_boost_values values = {asked->lag, asked->most_db, asked->flat_db}, last = held->last;
+    const uint64_t fade_end = now + 2 * (uint64_t)length;
+    if (asked != held->source || values.most_db < last.most_db || values.flat_db < last.flat_db)
+        held->end = fade_end + held->most.lag;
+    else if (values.lag < last.lag && held->end < fade_end)
+        held->end = fade_end;
+    const wj_boost_values most = held->source && now < held->end ? held->most : values;
+    held->most = (wj_boost_values){values.lag > most.lag ? values.lag : most.lag,
+                                   fmaxf(values.most_db, most.most_db), fmaxf(values.flat_db, most.flat_db)};
+    held->last = values;
+    held->source = asked;
+}
+
 // Makes a falling ramp arrive so many times sooner.
 WJ_REALTIME static wj_ramp hurry(wj_ramp ramp, uint32_t length, double times)
 {
@@ -47,12 +65,13 @@ WJ_REALTIME static wj_ramp hurry(wj_ramp ramp, uint32_t length, double times)
 // fall faster, by the boost's factor.
 WJ_REALTIME static wj_ramp aim_volume(wj_master_volume *self, wj_ramp ramp, const wj_master_period *period)
 {
-    const uint32_t length = wj_ramp_frames(period->rate_hz), lag = period->boost->lag;
-    const double lowest_db = lowest_volume(self, period, lag);
-    const double boost_db = lowest_db < period->boost->flat_db ? period->boost->most_db : 0;
+    const uint32_t length = wj_ramp_frames(period->rate_hz), lag_before = self->boost.most.lag;
+    hold_boost(&self->boost, period->boost, self->frame, length);
+    const wj_boost_values boost = self->boost.most;
+    const double lowest_db = lowest_volume(self, period, boost.lag);
+    const double boost_db = lowest_db < boost.flat_db ? boost.most_db : 0;
     const double level_db = fmax(lowest_db, period->volume_db - boost_db);
-    const bool is_taken_back = lag > self->lag && level_db < fmin(self->level_db, period->volume_db);
-    self->lag = lag;
+    const bool is_taken_back = boost.lag > lag_before && level_db < fmin(self->level_db, period->volume_db);
     self->level_db = level_db;
     ramp = wj_ramp_aim(ramp, length, (float)wj_db_to_gain(level_db));
     return is_taken_back ? hurry(ramp, length, wj_db_to_gain(boost_db)) : ramp;

@@ -237,3 +237,34 @@ def test_loudness_has_the_hosts_volume_after_a_load(cpu, cpu_rig):
         host.wait_for_periods(200)
     expected = shelves(np.resize(x, result[0].shape), 0.5, low_db=6) * 10 ** (-30 / 20)
     assert accuracy_db(result[0][:, 4800:], expected[:, 4800:]) > 100
+
+
+@pytest.mark.parametrize("follows", ["host", "v"])
+def test_a_scene_that_drops_or_brings_loudness_does_not_overshoot(cpu, cpu_rig, follows):
+    """The delay is kept, with its sound."""
+    delay, loudness = {"plugin": "delay", "delay_ms": 700}, {"plugin": "loudness", "follows": follows}
+    if follows == "host":
+        first, second = {"l": loudness, "d": delay}, {"d": delay}
+    else:
+        first = {"v": {"plugin": "gain", "gain_db": -20}, "d": delay}
+        second = {"v": {"plugin": "gain", "gain_db": -40}, "d": delay, "l": loudness}
+    cpu.preset(second, inputs=1).rename(cpu.folder / "second.yaml")
+    host = cpu_rig.play(cpu.preset(first, inputs=1))
+    if follows == "host":
+        host.osc.command("/host/volume_db", -40.0)
+    host.wait_for_periods(50)
+    with cpu_rig.recording(np.tile([[0, 1, 0, -1]], 1200), 1, 2 * RATE) as result:
+        host.wait_for_periods(250)
+        host.osc.command("/host/load", "second")
+        if follows == "host":
+            host.osc.command("/host/volume_db", -20.0)
+    level = np.hypot(result[0][0, 1:], result[0][0, :-1])
+    # The load's own fades make single samples stand out.
+    assert 20 * np.log10(np.sort(level)[-20]) < -19.5
+    assert 20 * np.log10(np.median(level[-4800:])) == pytest.approx(-20 if follows == "host" else -30, abs=0.2)
+
+
+def test_a_rise_waits_for_a_boost_that_has_just_been_turned_off(cpu):
+    nodes, events = around("host", {"plugin": "delay", "delay_ms": 500})
+    events = [events[0], (0.9, "/l/low_db", 0), (0.9, "/l/high_db", 0), events[1]]
+    assert levels_db(cpu, nodes, events, 2)[28800:].max() < -19.5

@@ -63,8 +63,7 @@ WJ_REALTIME static wj_status process(wj_node *node, const wj_block *block)
     wj_live_shelves *state = node->state;
     for (size_t c = 0; c < node->out_channels; c++) {
         wj_live_shelves live = state[c]; // a copy can stay in registers
-        wj_shelves_aim(&live, *(const wj_shelves *)block->coefficients, block->frames,
-                       wj_ramp_frames(node->rate_hz));
+        wj_shelves_aim(&live, block, wj_ramp_frames(node->rate_hz));
         wj_shelves_run(&live, block->in + c * block->frames, block->out + c * block->frames, block->frames);
         state[c] = live;
     }

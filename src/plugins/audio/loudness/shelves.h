@@ -21,7 +21,7 @@ typedef struct wj_shelves {
     uint32_t wait_frames; // that the sound takes from that volume to here
 } wj_shelves;
 
-// All zeros starts at its first target.
+// All zeros has not started.
 typedef struct wj_live_shelves {
     wj_shelves from, to;
     wj_integrators low_state, high_state;
@@ -116,8 +116,15 @@ WJ_INLINE wj_shelves wj_shelves_wait(wj_live_shelves *self, wj_shelves asked, ui
 }
 
 // A new target interrupts a glide, as it does the volume's ramp, which takes `ramp_frames`.
-WJ_INLINE void wj_shelves_aim(wj_live_shelves *self, wj_shelves asked, uint32_t frames, uint32_t ramp_frames)
+WJ_INLINE void wj_shelves_aim(wj_live_shelves *self, const wj_block *block, uint32_t ramp_frames)
 {
+    const wj_shelves asked = *(const wj_shelves *)block->coefficients;
+    const uint32_t frames = block->frames;
+    // A node that a scene brings does not know at what volume the sound on its way was made.
+    if (self->to.level == 0 && asked.wait_frames > 0 && *block->clock > 0) {
+        self->to = wj_shelves_flatten(asked);
+        self->wait_frames = asked.wait_frames;
+    }
     const wj_shelves target = wj_shelves_hear_again(self, asked.wait_frames, frames)
                                   ? wj_shelves_flatten(self->to)
                                   : wj_shelves_wait(self, asked, frames);
