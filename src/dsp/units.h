@@ -25,3 +25,7 @@ static inline size_t wj_next_power_of_two(size_t least)
         power *= 2;
     return power;
 }
+
+// The shelves of `loudness` are whole this far below its reference. No boost is larger, so turning down never
+// makes any frequency louder.
+#define WJ_LOUDNESS_SPAN_DB 20.0

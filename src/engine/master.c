@@ -17,38 +17,48 @@ WJ_REALTIME static void clip(float *samples, uint32_t frames)
         samples[i] = fabsf(samples[i]) > highest_sample ? copysignf(highest_sample, samples[i]) : samples[i];
 }
 
-// Notes this period's volume, and gives the lowest since `lag` frames before it.
-WJ_REALTIME static double lowest_volume(wj_master_volume *self, const wj_master_period *period, uint32_t lag)
+// A graph's sound may outlast it in a delay that is kept, and a shortened delay takes a ramp or two to fade
+// over.
+WJ_REALTIME static void hold_lag(wj_held_lag *held, const wj_boost_ahead *boost, uint64_t now,
+                                 uint32_t length)
 {
-    const uint64_t now = self->frame, last = (now + period->frames - 1) / WJ_VOLUME_SLOT_FRAMES;
-    for (uint64_t slot = now / WJ_VOLUME_SLOT_FRAMES; slot <= last; slot++) {
-        double *noted = &self->lowest_db[slot % WJ_VOLUME_SLOTS];
-        *noted = slot * WJ_VOLUME_SLOT_FRAMES < now ? fmin(*noted, period->volume_db) : period->volume_db;
-    }
-    self->frame += period->frames;
-    const uint64_t first = (now > lag ? now - lag : 0) / WJ_VOLUME_SLOT_FRAMES;
-    double lowest = period->volume_db;
-    for (uint64_t age = 0; lag > 0 && age <= last - first && age < WJ_VOLUME_SLOTS; age++)
-        lowest = fmin(lowest, self->lowest_db[(last - age) % WJ_VOLUME_SLOTS]);
-    return lowest;
+    const uint32_t asked = boost->lag;
+    const uint64_t fade_end = now + 2 * (uint64_t)length;
+    if (boost != held->source)
+        held->end = fade_end + held->frames;
+    else if (asked < held->asked && held->end < fade_end)
+        held->end = fade_end;
+    held->frames = now < held->end && held->frames > asked ? held->frames : asked;
+    held->asked = asked;
+    held->source = boost;
 }
 
-// A boost that has ended, or whose graph has gone, holds until its sound has come out. A shortened delay
-// takes a ramp or two to fade over.
-WJ_REALTIME static void hold_boost(wj_held_boost *held, const wj_boost_ahead *asked, uint64_t now,
-                                   uint32_t length)
+WJ_REALTIME static void remember(wj_master_volume *self, const wj_master_period *period)
 {
-    const wj_boost_values values = {asked->lag, asked->most_db, asked->flat_db}, last = held->last;
-    const uint64_t fade_end = now + 2 * (uint64_t)length;
-    if (asked != held->source || values.most_db < last.most_db || values.flat_db < last.flat_db)
-        held->end = fade_end + held->most.lag;
-    else if (values.lag < last.lag && held->end < fade_end)
-        held->end = fade_end;
-    const wj_boost_values most = held->source && now < held->end ? held->most : values;
-    held->most = (wj_boost_values){values.lag > most.lag ? values.lag : most.lag,
-                                   fmaxf(values.most_db, most.most_db), fmaxf(values.flat_db, most.flat_db)};
-    held->last = values;
-    held->source = asked;
+    const double share = ((double)period->boost->flat_db - period->volume_db) / WJ_LOUDNESS_SPAN_DB;
+    const double boost_db = (double)period->boost->most_db * fmin(fmax(share, 0), 1);
+    for (uint64_t slot = self->frame / WJ_VOLUME_SLOT_FRAMES;
+         slot * WJ_VOLUME_SLOT_FRAMES < self->frame + period->frames; slot++) {
+        const bool is_new = slot * WJ_VOLUME_SLOT_FRAMES >= self->frame;
+        wj_past_volume *past = &self->past[slot % WJ_VOLUME_SLOTS];
+        past->volume_db = is_new ? period->volume_db : fmin(past->volume_db, period->volume_db);
+        past->boost_db = is_new ? boost_db : fmax(past->boost_db, boost_db);
+    }
+}
+
+// Sound that is on its way may play at the volume that it was boosted for, or as far below the present one as
+// it was boosted.
+WJ_REALTIME static double highest_level(const wj_master_volume *self, const wj_master_period *period)
+{
+    const uint32_t lag = self->lag.frames;
+    const uint64_t first = (self->frame > lag ? self->frame - lag : 0) / WJ_VOLUME_SLOT_FRAMES,
+                   last = (self->frame + period->frames - 1) / WJ_VOLUME_SLOT_FRAMES;
+    double level_db = period->volume_db;
+    for (uint64_t age = 0; lag > 0 && age <= last - first && age < WJ_VOLUME_SLOTS; age++) {
+        const wj_past_volume past = self->past[(last - age) % WJ_VOLUME_SLOTS];
+        level_db = fmin(level_db, fmax(past.volume_db, period->volume_db - past.boost_db));
+    }
+    return level_db;
 }
 
 // Makes a falling ramp arrive so many times sooner.
@@ -60,21 +70,20 @@ WJ_REALTIME static wj_ramp hurry(wj_ramp ramp, uint32_t length, double times)
     return ramp;
 }
 
-// While sound that was boosted for a lower volume is on its way, the level stays below the volume by that
-// boost. A lengthened delay plays such sound again. It fades that in over a ramp's length, so the level must
-// fall faster, by the boost's factor.
+// A lengthened delay plays boosted sound again, and fades it in over a ramp's length. So the level must fall
+// faster than that, by the boost's factor.
 WJ_REALTIME static wj_ramp aim_volume(wj_master_volume *self, wj_ramp ramp, const wj_master_period *period)
 {
-    const uint32_t length = wj_ramp_frames(period->rate_hz), lag_before = self->boost.most.lag;
-    hold_boost(&self->boost, period->boost, self->frame, length);
-    const wj_boost_values boost = self->boost.most;
-    const double lowest_db = lowest_volume(self, period, boost.lag);
-    const double boost_db = lowest_db < boost.flat_db ? boost.most_db : 0;
-    const double level_db = fmax(lowest_db, period->volume_db - boost_db);
-    const bool is_taken_back = boost.lag > lag_before && level_db < fmin(self->level_db, period->volume_db);
+    const uint32_t length = wj_ramp_frames(period->rate_hz), lag_before = self->lag.frames;
+    hold_lag(&self->lag, period->boost, self->frame, length);
+    remember(self, period);
+    const double level_db = highest_level(self, period);
+    const bool is_taken_back =
+        self->lag.frames > lag_before && level_db < fmin(self->level_db, period->volume_db);
     self->level_db = level_db;
+    self->frame += period->frames;
     ramp = wj_ramp_aim(ramp, length, (float)wj_db_to_gain(level_db));
-    return is_taken_back ? hurry(ramp, length, wj_db_to_gain(boost_db)) : ramp;
+    return is_taken_back ? hurry(ramp, length, wj_db_to_gain(period->volume_db - level_db)) : ramp;
 }
 
 // After silence the volume starts at its level, so that a louder one from before is never heard.

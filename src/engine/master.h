@@ -30,27 +30,29 @@ typedef struct wj_master_period {
     bool is_leaving;  // fades out at the step that `fade` has, for a change of graph
 } wj_master_period;
 
-typedef struct wj_boost_values {
-    uint32_t lag;
-    float most_db, flat_db;
-} wj_boost_values;
-
-typedef struct wj_held_boost {
+// A boost's lag as it counts for the sound that is on its way.
+typedef struct wj_held_lag {
     const wj_boost_ahead *source; // only to tell when another graph takes over
-    wj_boost_values last, most;   // of the last period; the greatest that any sound on its way was made with
-    uint64_t end;                 // the frame until which `most` does not fall
-} wj_held_boost;
+    uint32_t asked;               // in the last period
+    uint32_t frames;
+    uint64_t end; // the frame before which it does not get shorter
+} wj_held_lag;
 
 // The volume is remembered for 43 s at 48 kHz.
 enum { WJ_VOLUME_SLOTS = 8192, WJ_VOLUME_SLOT_FRAMES = 256 };
+
+// The lowest volume that was asked for during a slot, and the greatest boost.
+typedef struct wj_past_volume {
+    double volume_db, boost_db;
+} wj_past_volume;
 
 // All zeros starts at the first period's volume.
 typedef struct wj_master_volume {
     wj_ramp ramp;
     double level_db; // that the ramp aims at
-    wj_held_boost boost;
-    uint64_t frame;                    // at which the period begins
-    double lowest_db[WJ_VOLUME_SLOTS]; // a ring: the lowest volume that was asked for in each slot
+    wj_held_lag lag;
+    uint64_t frame;                       // at which the period begins
+    wj_past_volume past[WJ_VOLUME_SLOTS]; // a ring
 } wj_master_volume;
 
 // How far a fade of this length moves in one frame.

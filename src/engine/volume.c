@@ -160,7 +160,8 @@ static void describe_boost(wj_graph *graph)
     double most_db = 0, flat_db = -INFINITY;
     for (const wj_node_spec *spec = graph->preset->nodes;
          spec < graph->preset->nodes + graph->preset->node_count; spec++) {
-        if (!spec->volume.row || spec->volume.node != WJ_HOST_VOLUME_NODE)
+        if (!spec->volume.row || spec->volume.node != WJ_HOST_VOLUME_NODE || is_bypassed(spec) ||
+            number_of(spec, "attenuate_mid") != 0)
             continue;
         most_db += fmax(number_of(spec, "low_db"), number_of(spec, "high_db"));
         flat_db = fmax(flat_db, number_of(spec, "reference_db"));

@@ -100,18 +100,18 @@ wj_axes_notes wj_axes_read_notes(const wj_array *array)
     json_t *axes = json_object_get(root, "axes");
     const char *unit = "";
     double step = 0;
+    notes.is_checked = json_object_get(root, "samples") || json_object_get(root, "digest");
     if (is_of_another(root, array)) {
         wj_log("warning: %s has changed since %s was saved, so the rate there is not used", array->path,
                path);
-    } else if (json_array_size(axes) == array->rank &&
-               json_unpack(json_array_get(axes, array->rank - 1), "{s:s, s:F}", "unit", &unit, "step",
-                           &step) == 0) {
+    } else if ((notes.is_checked || json_array_size(axes) == array->rank) &&
+               json_unpack(json_array_get(axes, json_array_size(axes) - 1), "{s:s, s:F}", "unit", &unit,
+                           "step", &step) == 0) {
         const double hz = strcmp(unit, "s") == 0 && step > 0
                               ? 1 / step
                               : json_number_value(json_object_get(root, "sample_hz"));
         notes.sample_hz = hz >= 1e-3 && hz <= 1e15 ? hz : 0;
         notes.unsigned_zero = json_number_value(json_object_get(root, "unsigned_zero"));
-        notes.is_checked = json_object_get(root, "samples") || json_object_get(root, "digest");
     }
     json_decref(root);
     return notes;

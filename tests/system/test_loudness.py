@@ -182,7 +182,7 @@ def test_the_hosts_volume_follows_a_long_rise_smoothly(cpu):
     assert 0.11 < behind_s.min() and behind_s.max() < 0.135 and np.diff(level_db[::64]).min() > 0
 
 
-@pytest.mark.parametrize("start_db, dip_db", [(-18, 0), (-100, -10)])
+@pytest.mark.parametrize("start_db, dip_db", [(-18, 0), (-24, -2), (-100, -10)])
 def test_a_rise_is_taken_back_by_no_more_than_the_boost(cpu, start_db, dip_db):
     nodes = {"l": {"plugin": "loudness", "high_db": 0}, "d": {"plugin": "delay", "delay_ms": 10}}
     events = [(0, "/host/volume_db", start_db), (1, "/host/volume_db", 0), (1.3, "/d/delay_ms", 500)]
@@ -268,3 +268,11 @@ def test_a_rise_waits_for_a_boost_that_has_just_been_turned_off(cpu):
     nodes, events = around("host", {"plugin": "delay", "delay_ms": 500})
     events = [events[0], (0.9, "/l/low_db", 0), (0.9, "/l/high_db", 0), events[1]]
     assert levels_db(cpu, nodes, events, 2)[28800:].max() < -19.5
+
+
+@pytest.mark.parametrize("keys, change", [({"reference_db": -50}, ("/l/reference_db", -10)),
+                                          ({"low_db": 0}, ("/l/low_db", 20)), ({"bypass": True}, ("/l/bypass", 0))])
+def test_sound_that_was_not_boosted_holds_no_rise_back(cpu, keys, change):
+    nodes = {"l": {"plugin": "loudness", "high_db": 0, **keys}, "d": {"plugin": "delay", "delay_ms": 500}}
+    events = [(0, "/host/volume_db", -40), (1, "/host/volume_db", 0), (1.2, *change)]
+    assert levels_db(cpu, nodes, events, 2)[50000:] == pytest.approx(0, abs=0.01)

@@ -130,7 +130,7 @@ def test_a_pulse_that_was_rendered_at_another_rate_is_refused(cpu):
 
 def test_a_rate_survives_the_same_samples_being_saved_again(cpu):
     render_tone(cpu)
-    np.save(cpu.folder / "tone.npy", cpu.load("tone.npy"))
+    np.save(cpu.folder / "tone.npy", cpu.load("tone.npy")[0])
     assert pitch_hz(cpu, {"p": {"plugin": "play", "file": "tone.npy"}}) == 1000
 
 

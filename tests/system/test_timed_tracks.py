@@ -45,9 +45,14 @@ def test_pulses_outside_the_track_are_left_out_and_lost_ones_shift_nothing(cpu):
     assert accuracy_db(cpu.load("s.npy"), expected(PULSES[n], times, n / 100)[None]) > 75
 
 
+def test_a_last_pass_with_one_pulse_fewer_is_whole(cpu):
+    nodes = nodes_for(cpu, 0.3333 * PARTS, repeat=True)
+    assert "warning" not in cpu.run("render", cpu.preset(nodes)).stderr and len(cpu.load("s.npy")) == 3
+
+
 def test_a_track_repeats_after_its_span(cpu):
     cpu.run("render", cpu.preset(nodes_for(cpu, 0.4 * PARTS, repeat=True)))
-    passes = [expected(part, 0.4 * PARTS, np.arange(len(part)) / 100) for part in np.split(PULSES, [40, 80])]
+    passes = [expected(part, 0.4 * PARTS, np.arange(len(part)) / 100) for part in np.split(PULSES[:80], 2)]
     assert accuracy_db(cpu.load("s.npy"), np.array(passes)) > 75
 
 

@@ -45,12 +45,13 @@ def test_a_render_fails_with_a_part_of_the_scan_unless_that_is_asked_for(cpu, ca
     assert density(cpu) == pytest.approx(0.02 * 120 / 180, rel=0.02)
 
 
+@pytest.mark.parametrize("count", [90, 179])
 @pytest.mark.parametrize("keys", [{"views": VIEWS}, {"angles": "angles.npy"}], ids=["views", "angles"])
-def test_a_file_with_too_few_views_is_refused(cpu, keys):
-    np.save(cpu.folder / "views.npy", DISC[:179])
+def test_a_file_with_too_few_views_is_refused(cpu, keys, count):
+    np.save(cpu.folder / "views.npy", DISC[:count])
     np.save(cpu.folder / "angles.npy", ANGLES)
     nodes = {"views": {"plugin": "read", "file": "views.npy"}, "volume": {"plugin": "tomo", **keys}}
-    cpu.refuses("check", cpu.preset(nodes), saying="the file holds only 179")
+    cpu.refuses("check", cpu.preset(nodes), saying=f"its input has only {count}")
 
 
 def test_a_take_that_begins_and_ends_in_a_scan_gives_the_whole_one_between(wj):
@@ -66,3 +67,9 @@ def test_a_rig_that_is_stopped_keeps_its_last_whole_volume(cpu, cpu_rig):
     host = cpu_rig.launch(cpu.preset(nodes), "--deadline", "none", "--duration", 2.4 * DISC.size / RATE)
     host.wait_for_exit()
     assert "gives no volume" in host.log and density(cpu) == pytest.approx(0.02, rel=0.005)
+
+
+@pytest.mark.parametrize("lost, code", [([7], 0), ([7, 90], 2)])
+def test_a_scan_too_large_to_keep_may_lack_one_view_in_200(cpu, lost, code):
+    cpu.run(*rig(cpu, np.delete(np.arange(360), lost), views=360, arc_deg=360, history_mb=0.03), code=code)
+    assert (cpu.folder / "out.npy").exists() == (code == 0)

@@ -47,7 +47,8 @@ static inline void wj_course_reopen(wj_course *course)
 // place of the fuller one before it, at each stop of a rig that repeats.
 static inline bool wj_course_leaves_out(wj_node *node, const wj_course *course, uint64_t taken)
 {
-    if (!course->repeats || taken == 0 || taken + course->taken_before / 60 >= course->taken_before)
+    const uint64_t slack = 1 + course->taken_before / 60; // passes by time differ, and frames get lost
+    if (!course->repeats || taken == 0 || taken + slack >= course->taken_before)
         return false;
     node->host->warn(node, "the last pass ended after %llu frames, so it gives no image",
                      (unsigned long long)taken);

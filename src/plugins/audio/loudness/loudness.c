@@ -6,10 +6,6 @@
 
 enum { FOLLOWS, REFERENCE_DB, LOW_DB, HIGH_DB, LOW_HZ, HIGH_HZ, ATTENUATE_MID, VOLUME_DB, WAIT_MS };
 
-// The shelves are whole this far below the reference. No boost is larger, so turning down never makes any
-// frequency louder.
-static const double span_db = 20;
-
 static const wj_param params[] = {
     [FOLLOWS] = {"follows", WJ_TEXT, WJ_OPTIONAL | WJ_PRESET_ONLY,
                  .help = "the gain node that is the volume; without it, or with host, the host's volume"},
@@ -47,7 +43,7 @@ static wj_shelf design(wj_band_type type, double hz, double gain_db, double rate
 static void derive(const wj_node *node, const wj_value *values, void *coefficients)
 {
     const double fall_db = wj_number(&values[REFERENCE_DB]) - wj_number(&values[VOLUME_DB]);
-    const double share = fmin(fmax(fall_db / span_db, 0), 1);
+    const double share = fmin(fmax(fall_db / WJ_LOUDNESS_SPAN_DB, 0), 1);
     const double low_db = share * wj_number(&values[LOW_DB]), high_db = share * wj_number(&values[HIGH_DB]);
     *(wj_shelves *)coefficients = (wj_shelves){
         .low = design(WJ_LOWSHELF, wj_number(&values[LOW_HZ]), low_db, node->rate_hz),

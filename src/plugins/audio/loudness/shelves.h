@@ -120,7 +120,8 @@ WJ_INLINE void wj_shelves_aim(wj_live_shelves *self, const wj_block *block, uint
 {
     const wj_shelves asked = *(const wj_shelves *)block->coefficients;
     const uint32_t frames = block->frames;
-    // A node that a scene brings does not know at what volume the sound on its way was made.
+    // After a reset, or in a scene that brings it, the node does not know at what volume the sound on its way
+    // was made.
     if (self->to.level == 0 && asked.wait_frames > 0 && *block->clock > 0) {
         self->to = wj_shelves_flatten(asked);
         self->wait_frames = asked.wait_frames;

@@ -95,8 +95,9 @@ wj_status wj_backproject_flush(wj_node *node)
     if (!setup->repeats && self->taken > 0 && self->taken < setup->table.angles)
         node->host->warn(node, "only %" PRIu64 " of the table's %zu angles came", self->taken,
                          setup->table.angles);
-    return !setup->emit_every && wj_course_leaves_out(node, &self->course, self->taken) ? WJ_OK
-                                                                                        : emit(node, self);
+    return self->has_changed && !setup->emit_every && wj_course_leaves_out(node, &self->course, self->taken)
+               ? WJ_OK
+               : emit(node, self);
 }
 
 wj_status wj_backproject_receive(wj_node *node, size_t row, const double *numbers)

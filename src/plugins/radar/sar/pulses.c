@@ -193,7 +193,8 @@ wj_status wj_sar_flush(wj_node *node)
         node->host->warn(node, "pulses without a position: %" PRIu64 "; positions without a pulse: %" PRIu64,
                          pulses, positions);
     self->has_ended = true;
-    if (setup->emit_every || setup->slides || !wj_course_leaves_out(node, &self->course, taken)) {
+    if (!self->aperture.has_changed || setup->emit_every || setup->slides ||
+        !wj_course_leaves_out(node, &self->course, taken)) {
         WJ_TRY(wj_aperture_emit(node, &self->aperture));
         wj_coverage_check(node, &self->aperture.coverage, true);
     }

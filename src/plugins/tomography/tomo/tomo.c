@@ -247,12 +247,10 @@ static wj_status configure(wj_node *node, const wj_value *values)
     setup->checks_edges = setup->filters && !wj_is_on(&values[TRUNCATED]);
     WJ_TRY(read_volume(node, values, &gantry, setup));
     warn_of_axis_order(node, setup->view_count);
-    // A `destripe` may pass a scan on in equal parts. A render still fails if the rest never comes.
-    if (in->scan.views > 0 && in->scan.views < setup->view_count && setup->view_count % in->scan.views != 0 &&
-        !setup->accepts_missing_views)
+    if (in->scan.views > 0 && in->scan.views < setup->view_count && !setup->accepts_missing_views)
         return wj_fail(
             node->error, WJ_BAD_INPUT,
-            "the scan has %zu views, but the file holds only %zu; give the 'views' and 'arc_deg', or the "
+            "the scan has %zu views, but its input has only %zu; give the 'views' and 'arc_deg', or the "
             "'angles', of those that are there, or 'truncated: true' to draw a part of the scan",
             setup->view_count, in->scan.views);
     if (in->scan.flats)
