@@ -139,12 +139,37 @@ static double lateness_ms_of(const wj_graph *graph, wj_vertex *vertex)
                : vertex->instance->node.late_frames * 1000.0 / graph->format.rate_hz;
 }
 
-static double latest_of(const wj_wiring *from, const double *delayed_ms)
+// Such a plugin does not say how long it rings. In this time, a hall of 3 s falls by 30 dB.
+static const double unknown_tail_ms = 1500;
+
+static bool has_unknown_tail(const wj_node_spec *spec)
 {
-    double latest = 0;
-    for (const wj_tap *tap = from->taps; tap < from->taps + from->count; tap++)
-        latest = tap->node == WJ_INPUT_NODE ? latest : fmax(latest, delayed_ms[tap->node]);
-    return latest;
+    return (spec->plugin->flags & WJ_IS_OUTSIDE || wj_spec_has_foreign_controls(spec)) &&
+           spec->plugin->output == WJ_PORT_SIGNAL && !is_bypassed(spec);
+}
+
+// Along the slowest way to a place in the graph.
+typedef struct way {
+    double delayed_ms; // by latency, delays and late filters
+    size_t unknown_tails;
+} way;
+
+static double time_between_ms(way from, way to)
+{
+    return fmax(0, to.delayed_ms - from.delayed_ms) +
+           (to.unknown_tails > from.unknown_tails ? unknown_tail_ms : 0);
+}
+
+static way slowest_of(const wj_wiring *from, const way *ways)
+{
+    way slowest = {0};
+    for (const wj_tap *tap = from->taps; tap < from->taps + from->count; tap++) {
+        const way each = tap->node == WJ_INPUT_NODE ? (way){0} : ways[tap->node];
+        slowest.delayed_ms = fmax(slowest.delayed_ms, each.delayed_ms);
+        slowest.unknown_tails =
+            each.unknown_tails > slowest.unknown_tails ? each.unknown_tails : slowest.unknown_tails;
+    }
+    return slowest;
 }
 
 static void set_wait(wj_vertex *vertex, double wait_ms)
@@ -170,27 +195,30 @@ static void describe_boost(wj_graph *graph)
     graph->plan.boost.flat_db = (float)flat_db;
 }
 
-// The volume or the boost, whichever comes later in the chain, must wait for the sound between them. That is
-// held up by declared latency, and by delays and late filters.
+// The volume or the boost, whichever comes later in the chain, must wait for the sound between them.
 static void set_waits(wj_graph *graph)
 {
-    double delayed_ms[WJ_MAX_NODES] = {0}; // by those nodes, up to each node's output
+    way ways[WJ_MAX_NODES] = {0}; // to each node's output
     for (size_t n = 0; n < graph->preset->node_count; n++) {
         wj_vertex *vertex = wj_graph_nth_vertex(graph, n);
-        delayed_ms[vertex - graph->vertices] =
-            latest_of(&vertex->spec->from, delayed_ms) + lateness_ms_of(graph, vertex);
+        const way in = slowest_of(&vertex->spec->from, ways);
+        ways[vertex - graph->vertices] = (way){in.delayed_ms + lateness_ms_of(graph, vertex),
+                                               in.unknown_tails + has_unknown_tail(vertex->spec)};
     }
+    // Paths are aligned for latency, so that is added last.
     const double frame_ms = 1000 / graph->format.rate_hz;
-    const double output_ms = graph->output.latency * frame_ms + latest_of(&graph->preset->output, delayed_ms);
+    way output = slowest_of(&graph->preset->output, ways);
+    output.delayed_ms += graph->output.latency * frame_ms;
+    for (size_t i = 0; i < graph->preset->node_count; i++)
+        ways[i].delayed_ms += graph->vertices[i].latency * frame_ms;
+
     double rise_ms = 0;
     for (size_t i = 0; i < graph->preset->node_count; i++) {
         const wj_followed_volume followed = graph->vertices[i].spec->volume;
-        const double own_ms = graph->vertices[i].latency * frame_ms + delayed_ms[i];
         if (followed.row && followed.node == WJ_HOST_VOLUME_NODE)
-            rise_ms = fmax(rise_ms, output_ms - own_ms);
+            rise_ms = fmax(rise_ms, time_between_ms(ways[i], output));
         else if (followed.row)
-            set_wait(&graph->vertices[i], fmax(0, own_ms - graph->vertices[followed.node].latency * frame_ms -
-                                                      delayed_ms[followed.node]));
+            set_wait(&graph->vertices[i], time_between_ms(ways[followed.node], ways[i]));
     }
     describe_boost(graph);
     graph->plan.boost.lag = (uint32_t)fmin(round(rise_ms / frame_ms), UINT32_MAX);

@@ -7,6 +7,7 @@ import pytest
 
 from support.cookbook import band, equalise
 from support.events import play
+from support.faust import needs_faust
 from support.osc import bundle, encode
 from support.program import wait_until
 from support.signals import RATE, accuracy_db, assert_no_click, noise, tone
@@ -276,3 +277,12 @@ def test_sound_that_was_not_boosted_holds_no_rise_back(cpu, keys, change):
     nodes = {"l": {"plugin": "loudness", "high_db": 0, **keys}, "d": {"plugin": "delay", "delay_ms": 500}}
     events = [(0, "/host/volume_db", -40), (1, "/host/volume_db", 0), (1.2, *change)]
     assert levels_db(cpu, nodes, events, 2)[50000:] == pytest.approx(0, abs=0.01)
+
+
+@needs_faust
+@pytest.mark.parametrize("follows", ["v", "host"])
+def test_a_plugins_tail_is_waited_for(cpu, follows):
+    """The echoes are whole cycles of the tone apart, and fall by 60 dB in 2.5 s."""
+    nodes, events = around(follows, {"plugin": "faust", "code": "process = *(0.12) : + ~ (@(2199) * 0.88);"}, 10)
+    level_db = levels_db(cpu, nodes, [(3 * at, *rest) for at, *rest in events], 7)
+    assert level_db.max() < -19.5 and level_db[-1] == pytest.approx(-20 if follows == "host" else -30, abs=0.1)

@@ -160,7 +160,7 @@ struct wj_node {
     // `gain_db` must make up for it, in host memory, and its peak. The host then lets that key go no higher.
     const char *loud_file;
     double loud_peak_db;
-    // Or this: how long after its latency all but 1% of a sound has come out, as from a reverb or a late
+    // Or this: how long after its latency all but 0.1% of a sound has come out, as from a reverb or a late
     // filter.
     uint32_t late_frames;
     // Or this, if the node cannot play every value within a live key's range. [control] It gives the numbers

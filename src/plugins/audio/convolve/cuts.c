@@ -272,13 +272,13 @@ static double energy_of(const float *taps, int64_t count)
     return sum;
 }
 
-// The frame after which what is left of it is 20 dB down, which is as much as `loudness` can boost.
+// The frame after which what is left of it is 30 dB down, so that a boost by `loudness` hardly shows in it.
 static int64_t find_decay(const wj_excerpt *excerpt)
 {
     enum { STRETCH = 64 };
     const int64_t count = excerpt->taps ? excerpt->extent.end - excerpt->extent.start : 0;
     int64_t end = 0;
-    for (double left = 0.99 * energy_of(excerpt->taps, count); left > 0 && end < count;) {
+    for (double left = 0.999 * energy_of(excerpt->taps, count); left > 0 && end < count;) {
         const int64_t length = count - end < STRETCH ? count - end : STRETCH;
         left -= energy_of(excerpt->taps + end, length);
         end += length;
