@@ -144,8 +144,8 @@ static const double unknown_tail_ms = 1500;
 
 static bool has_unknown_tail(const wj_node_spec *spec)
 {
-    return (spec->plugin->flags & WJ_IS_OUTSIDE || wj_spec_has_foreign_controls(spec)) &&
-           spec->plugin->output == WJ_PORT_SIGNAL && !is_bypassed(spec);
+    return spec->plugin->output == WJ_PORT_SIGNAL && !is_bypassed(spec) &&
+           (spec->plugin->flags & WJ_IS_OUTSIDE || wj_spec_has_foreign_controls(spec));
 }
 
 // Along the slowest way to a place in the graph.
