@@ -1,9 +1,9 @@
 #include "plugins/tomography/tomo/scan.h"
 
 #include "plugins/tomography/tomo/axis.h"
+#include "plugins/tomography/tomo/losses.h"
 #include "plugins/tomography/tomo/slabs.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 static size_t least(size_t a, size_t b)
@@ -109,9 +109,8 @@ static void clear_volume(wj_scan *self)
         wj_slabs_forget(self);
 }
 
-// Adds frames that lie back to back.
-static wj_status add(wj_node *node, wj_scan *self, const float *frames, const wj_tomo_view *views,
-                     size_t count)
+wj_status wj_scan_add(wj_node *node, wj_scan *self, const float *frames, const wj_tomo_view *views,
+                      size_t count)
 {
     const wj_tomo_setup *setup = node->setup;
     const wj_tomo_tuning *tuning = &self->tuning;
@@ -173,7 +172,7 @@ static wj_status take(wj_node *node, wj_scan *self, const float *frames, size_t 
             memcpy(self->kept + view, setup->views + view, part * sizeof *self->kept);
         if (!self->tuning.finds_center || setup->emit_every ||
             !setup->redraws) // else that waits for the centre
-            WJ_TRY(add(node, self, filled, setup->views + view, part));
+            WJ_TRY(wj_scan_add(node, self, filled, setup->views + view, part));
         view += part;
     }
     return WJ_OK;
@@ -235,7 +234,7 @@ static void take_tuning(const wj_node *node, wj_scan *self)
         self->tuning.center = self->found_center;
 }
 
-static bool seeks_center(const wj_node *node, const wj_scan *self)
+bool wj_scan_seeks_center(const wj_node *node, const wj_scan *self)
 {
     return self->tuning.finds_center && ((const wj_tomo_setup *)node->setup)->redraws &&
            self->searched < self->taken;
@@ -244,7 +243,7 @@ static bool seeks_center(const wj_node *node, const wj_scan *self)
 // Emits the volume of the views that are kept.
 static wj_status redraw(wj_node *node, wj_scan *self, bool is_finished)
 {
-    if (seeks_center(node, self)) {
+    if (wj_scan_seeks_center(node, self)) {
         self->searched = self->taken;
         WJ_TRY(wj_axis_find(node, self, is_finished, &self->found_center));
         self->tuning.center = self->found_center;
@@ -253,80 +252,10 @@ static wj_status redraw(wj_node *node, wj_scan *self, bool is_finished)
     for (size_t first = 0, end = 0; first < self->places; first = ++end) {
         while (end < self->places && self->kept[end].weight > 0)
             end++;
-        WJ_TRY(add(node, self, self->history + first * wj_shape_elements(node->in_shape), self->kept + first,
-                   end - first));
+        WJ_TRY(wj_scan_add(node, self, self->history + first * wj_shape_elements(node->in_shape),
+                           self->kept + first, end - first));
     }
     return emit(node, self);
-}
-
-// Gives the share of the lost views from `first` to `end` to the view on either side of them.
-static wj_status make_up_for(wj_node *node, wj_scan *self, size_t first, size_t end)
-{
-    const wj_tomo_setup *setup = node->setup;
-    size_t sides[2], side_count = 0;
-    if (first > 0)
-        sides[side_count++] = first - 1;
-    if (end < self->places)
-        sides[side_count++] = end;
-    float share = 0;
-    for (size_t view = first; view < end; view++)
-        share += setup->views[view].weight;
-    for (const size_t *side = sides; side < sides + side_count; side++) {
-        wj_tomo_view again = setup->views[*side];
-        again.weight = share / (float)side_count;
-        self->kept[*side].weight += again.weight;
-        if (!seeks_center(node, self)) // else all is drawn anew
-            WJ_TRY(add(node, self, self->history + *side * wj_shape_elements(node->in_shape), &again, 1));
-    }
-    self->made_up += end - first;
-    self->emitted = 0;
-    return WJ_OK;
-}
-
-// A view can stand in for a few that were to come next to it, if the history still has it.
-static wj_status make_up_for_short_gaps(wj_node *node, wj_scan *self)
-{
-    const wj_tomo_setup *setup = node->setup;
-    const size_t longest = setup->view_count < 60 ? 1 : setup->view_count / 60;
-    if (setup->views_per_kept > 1 || self->made_up > 0)
-        return WJ_OK;
-    for (size_t first = 0, end = 0; first < self->places; first = ++end) {
-        while (end < self->places && self->kept[end].weight == 0)
-            end++;
-        if (end > first && end - first <= longest)
-            WJ_TRY(make_up_for(node, self, first, end));
-    }
-    return WJ_OK;
-}
-
-// Whether the densities are right to within half a percent.
-static bool is_whole(const wj_tomo_setup *setup, const wj_scan *self)
-{
-    return self->taken + self->made_up + setup->view_count / 200 >= setup->view_count;
-}
-
-// Decides on a scan that lacks views. Live, a faint volume is better than none. But one that was cut short
-// must not take the place of a whole one, as it would at each stop of a rig that repeats.
-static wj_status handle_loss(wj_node *node, wj_scan *self, bool *is_left_out)
-{
-    const wj_tomo_setup *setup = node->setup;
-    WJ_TRY(make_up_for_short_gaps(node, self));
-    const bool is_faint = !is_whole(setup, self);
-    const bool is_leftover =
-        self->has_been_whole && self->next_index < self->first_index + (int64_t)setup->view_count;
-    *is_left_out =
-        is_faint && (node->offline || is_leftover) && !setup->emit_every && !setup->accepts_missing_views;
-    const wj_loss loss = *is_left_out                     ? WJ_LOSS_LEFT_OUT
-                         : is_faint || self->made_up == 0 ? WJ_LOSS_DRAWN
-                                                          : WJ_LOSS_MADE_UP;
-    static const char *const outcomes[] = {[WJ_LOSS_MADE_UP] = "; their neighbours stand in for the others",
-                                           [WJ_LOSS_DRAWN] = "",
-                                           [WJ_LOSS_LEFT_OUT] = ", so it gives no volume"};
-    if (!self->told_of_loss[loss])
-        node->host->warn(node, "only %" PRIu64 " of the scan's %zu views came%s", self->taken,
-                         setup->view_count, outcomes[loss]);
-    self->told_of_loss[loss] = true;
-    return WJ_OK;
 }
 
 // No more views will come for this volume.
@@ -335,11 +264,11 @@ static wj_status finish(wj_node *node, wj_scan *self)
     const wj_tomo_setup *setup = node->setup;
     bool is_left_out = false;
     if (self->taken > 0 && self->taken < setup->view_count)
-        WJ_TRY(handle_loss(node, self, &is_left_out));
+        WJ_TRY(wj_losses_handle(node, self, &is_left_out));
     if (is_left_out)
         return WJ_OK;
-    self->has_been_whole |= is_whole(setup, self);
-    if (seeks_center(node, self))
+    self->has_been_whole |= wj_losses_are_slight(setup, self);
+    if (wj_scan_seeks_center(node, self))
         return redraw(node, self, true);
     return self->taken == self->emitted ? WJ_OK : emit(node, self);
 }
@@ -423,7 +352,7 @@ wj_status wj_scan_receive(wj_node *node, size_t row, const double *numbers)
     const wj_tomo_setup *setup = node->setup;
     wj_scan *self = node->state;
     if (row != setup->reset_row)
-        return seeks_center(node, self) ? redraw(node, self, false) : emit(node, self);
+        return wj_scan_seeks_center(node, self) ? redraw(node, self, false) : emit(node, self);
     start_scan(node, self, self->next_index);
     return WJ_OK;
 }
@@ -448,5 +377,5 @@ wj_status wj_scan_refresh(wj_node *node)
         node->host->warn(node, "redrawing from one view in %zu, which is all that history_mb holds",
                          setup->views_per_kept);
     self->told_of_history = true;
-    return redraw(node, self, is_whole(setup, self));
+    return redraw(node, self, wj_losses_are_slight(setup, self));
 }

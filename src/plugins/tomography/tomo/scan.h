@@ -49,7 +49,7 @@ typedef struct wj_slabs {
     size_t waiting, most_waiting;
 } wj_slabs;
 
-// What becomes of a scan that lacks views.
+// See losses.h.
 typedef enum wj_loss { WJ_LOSS_MADE_UP, WJ_LOSS_DRAWN, WJ_LOSS_LEFT_OUT, WJ_LOSS_KINDS } wj_loss;
 
 typedef struct wj_scan wj_scan;
@@ -108,6 +108,12 @@ wj_status wj_scan_consume(wj_node *node, const wj_batch *batch);
 wj_status wj_scan_flush(wj_node *node);
 wj_status wj_scan_receive(wj_node *node, size_t row, const double *numbers);
 wj_status wj_scan_refresh(wj_node *node);
+
+// Adds frames that lie back to back to the volume.
+wj_status wj_scan_add(wj_node *node, wj_scan *self, const float *frames, const wj_tomo_view *views,
+                      size_t count);
+// Whether the centre is still to be found, so that the volume will be drawn anew from the history.
+bool wj_scan_seeks_center(const wj_node *node, const wj_scan *self);
 
 extern const wj_half wj_tomo_cpu;
 
