@@ -25,12 +25,15 @@ void wj_axes_name(const char *array, char path[PATH_MAX + 8])
 }
 
 // The caller frees it. NULL unless the file has a list of axes.
-static json_t *load(const char *path)
+static json_t *load(const char *path, bool warns_of_damage)
 {
     char *text = NULL;
     if (wj_text_load(path, MAX_OWN_BYTES, &text, &(wj_error){0}) != WJ_OK)
         return NULL;
-    json_t *root = json_loads(text, 0, NULL);
+    json_error_t damage;
+    json_t *root = json_loads(text, 0, &damage);
+    if (!root && warns_of_damage && strstr(text, "\"axes\""))
+        wj_log("warning: %s:%d is not valid JSON, so the rate there is not used", path, damage.line);
     free(text);
     if (json_array_size(json_object_get(root, "axes")) > 0)
         return root;
@@ -40,7 +43,7 @@ static json_t *load(const char *path)
 
 bool wj_is_axes_file(const char *path)
 {
-    json_t *root = load(path), *axes = json_object_get(root, "axes");
+    json_t *root = load(path, false), *axes = json_object_get(root, "axes");
     bool fits = root && json_object_size(root) == 1U + json_is_array(json_object_get(root, "columns")) +
                                                       json_is_array(json_object_get(root, "moves")) +
                                                       json_is_true(json_object_get(root, "power")) +
@@ -92,10 +95,10 @@ wj_axes_notes wj_axes_read_notes(const wj_array *array)
         return notes;
     char path[PATH_MAX + 8];
     snprintf(path, sizeof path, "%s.json", array->path); // where they go if the usual name is taken
-    json_t *root = load(path);
+    json_t *root = load(path, true);
     if (!root) {
         wj_axes_name(array->path, path);
-        root = load(path);
+        root = load(path, true);
     }
     json_t *axes = json_object_get(root, "axes");
     const char *unit = "";

@@ -143,3 +143,11 @@ def test_a_written_frame_is_heard_at_its_rate_and_its_replacement_is_not(cpu):
     np.save(cpu.folder / "tone.npy", np.repeat(cpu.load("tone.npy"), 3, axis=-1))
     assert pitch_hz(cpu, player) == 1000
     assert "has changed since tone.json was saved" in cpu.run("check", "preset.yaml").stderr
+
+
+def test_a_damaged_file_of_the_rate_gets_a_warning(cpu):
+    render_tone(cpu)
+    note = cpu.folder / "tone.npy.json"
+    note.write_text("// by the door\n" + note.read_text())
+    log = cpu.run("check", cpu.preset({"p": {"plugin": "play", "file": "tone.npy"}})).stderr
+    assert "tone.npy.json:1 is not valid JSON" in log
