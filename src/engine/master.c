@@ -33,10 +33,15 @@ WJ_REALTIME static void hold_lag(wj_held_lag *held, const wj_boost_ahead *boost,
     held->source = boost;
 }
 
+WJ_REALTIME static double boost_below(float flat_db, const wj_master_period *period)
+{
+    const double share = ((double)flat_db - period->volume_db) / WJ_LOUDNESS_SPAN_DB;
+    return (double)period->boost->most_db * fmin(fmax(share, 0), 1);
+}
+
 WJ_REALTIME static void remember(wj_master_volume *self, const wj_master_period *period)
 {
-    const double share = ((double)period->boost->flat_db - period->volume_db) / WJ_LOUDNESS_SPAN_DB;
-    const double boost_db = (double)period->boost->most_db * fmin(fmax(share, 0), 1);
+    const double boost_db = boost_below(period->boost->flat_db, period);
     for (uint64_t slot = self->frame / WJ_VOLUME_SLOT_FRAMES;
          slot * WJ_VOLUME_SLOT_FRAMES < self->frame + period->frames; slot++) {
         const bool is_new = slot * WJ_VOLUME_SLOT_FRAMES >= self->frame;
@@ -46,27 +51,31 @@ WJ_REALTIME static void remember(wj_master_volume *self, const wj_master_period 
     }
 }
 
-// Sound that is on its way may play at the volume that it was boosted for, or as far below the present one as
-// it was boosted.
-WJ_REALTIME static double highest_level(const wj_master_volume *self, const wj_master_period *period)
+// Sound that is on its way may play at the volume that it was boosted for, or so that its bass is as loud as
+// at the present one. A boost takes a ramp's `length` to go.
+WJ_REALTIME static double highest_level(const wj_master_volume *self, const wj_master_period *period,
+                                        uint32_t length)
 {
-    const uint32_t lag = self->lag.frames;
+    const uint64_t lag = self->lag.frames > 0 ? (uint64_t)self->lag.frames + length : 0;
+    const double bass_db = period->volume_db + boost_below(period->boost->least_flat_db, period);
     const uint64_t first = (self->frame > lag ? self->frame - lag : 0) / WJ_VOLUME_SLOT_FRAMES,
                    last = (self->frame + period->frames - 1) / WJ_VOLUME_SLOT_FRAMES;
     double level_db = period->volume_db;
     for (uint64_t age = 0; lag > 0 && age <= last - first && age < WJ_VOLUME_SLOTS; age++) {
         const wj_past_volume past = self->past[(last - age) % WJ_VOLUME_SLOTS];
-        level_db = fmin(level_db, fmax(past.volume_db, period->volume_db - past.boost_db));
+        level_db = fmin(level_db, fmax(past.volume_db, bass_db - past.boost_db));
     }
     return level_db;
 }
 
-// Makes a falling ramp arrive so many times sooner.
-WJ_REALTIME static wj_ramp hurry(wj_ramp ramp, uint32_t length, double times)
+// Makes a ramp arrive within so many frames.
+WJ_REALTIME static wj_ramp hurry(wj_ramp ramp, uint32_t length, uint32_t frames)
 {
+    if (frames == 0 || ramp.left <= frames)
+        return ramp;
     const float level = wj_ramp_level(ramp, length, 0);
-    ramp.left = (uint32_t)ceil(length / times);
-    ramp.from = ramp.to + (level - ramp.to) * (float)length / (float)ramp.left;
+    ramp.left = frames;
+    ramp.from = ramp.to + (level - ramp.to) * (float)length / (float)frames;
     return ramp;
 }
 
@@ -77,13 +86,14 @@ WJ_REALTIME static wj_ramp aim_volume(wj_master_volume *self, wj_ramp ramp, cons
     const uint32_t length = wj_ramp_frames(period->rate_hz), lag_before = self->lag.frames;
     hold_lag(&self->lag, period->boost, self->frame, length);
     remember(self, period);
-    const double level_db = highest_level(self, period);
-    const bool is_taken_back =
-        self->lag.frames > lag_before && level_db < fmin(self->level_db, period->volume_db);
+    const double level_db = highest_level(self, period, length);
+    if (self->lag.frames > lag_before && level_db < fmin(self->level_db, period->volume_db))
+        self->hurry_frames = (uint32_t)ceil(length / wj_db_to_gain(period->volume_db - level_db));
+    ramp = hurry(wj_ramp_aim(ramp, length, (float)wj_db_to_gain(level_db)), length, self->hurry_frames);
+    self->hurry_frames -= self->hurry_frames < period->frames ? self->hurry_frames : period->frames;
     self->level_db = level_db;
     self->frame += period->frames;
-    ramp = wj_ramp_aim(ramp, length, (float)wj_db_to_gain(level_db));
-    return is_taken_back ? hurry(ramp, length, wj_db_to_gain(period->volume_db - level_db)) : ramp;
+    return ramp;
 }
 
 // After silence the volume starts at its level, so that a louder one from before is never heard.

@@ -9,9 +9,10 @@
 // What the `loudness` nodes that follow the host's volume do to the sound before it. The control thread keeps
 // it up to date.
 typedef struct wj_boost_ahead {
-    _Atomic uint32_t lag;  // frames from them to an output
-    _Atomic float most_db; // of all together
-    _Atomic float flat_db; // the volume from which none boosts
+    _Atomic uint32_t lag;        // frames from them to an output
+    _Atomic float most_db;       // of all together
+    _Atomic float flat_db;       // the volume from which none boosts
+    _Atomic float least_flat_db; // and from which one of them does not
 } wj_boost_ahead;
 
 // One period of the outputs, and what is asked of it.
@@ -49,7 +50,8 @@ typedef struct wj_past_volume {
 // All zeros starts at the first period's volume.
 typedef struct wj_master_volume {
     wj_ramp ramp;
-    double level_db; // that the ramp aims at
+    double level_db;       // that the ramp aims at
+    uint32_t hurry_frames; // within which the ramp must arrive, or 0
     wj_held_lag lag;
     uint64_t frame;                       // at which the period begins
     wj_past_volume past[WJ_VOLUME_SLOTS]; // a ring

@@ -148,28 +148,45 @@ static bool has_unknown_tail(const wj_node_spec *spec)
            (spec->plugin->flags & WJ_IS_OUTSIDE || wj_spec_has_foreign_controls(spec));
 }
 
-// Along the slowest way to a place in the graph.
+// The slowest way that sound takes from one node to a place in the graph.
 typedef struct way {
-    double delayed_ms; // by latency, delays and late filters
-    size_t unknown_tails;
+    bool exists, has_unknown_tail;
+    double delayed_ms; // by delays and late filters
 } way;
 
-static double time_between_ms(way from, way to)
-{
-    return fmax(0, to.delayed_ms - from.delayed_ms) +
-           (to.unknown_tails > from.unknown_tails ? unknown_tail_ms : 0);
-}
-
-static way slowest_of(const wj_wiring *from, const way *ways)
+static way slowest_of(const wj_tap *taps, size_t count, const way *ways)
 {
     way slowest = {0};
-    for (const wj_tap *tap = from->taps; tap < from->taps + from->count; tap++) {
+    for (const wj_tap *tap = taps; tap < taps + count; tap++) {
         const way each = tap->node == WJ_INPUT_NODE ? (way){0} : ways[tap->node];
+        slowest.exists |= each.exists;
+        slowest.has_unknown_tail |= each.has_unknown_tail;
         slowest.delayed_ms = fmax(slowest.delayed_ms, each.delayed_ms);
-        slowest.unknown_tails =
-            each.unknown_tails > slowest.unknown_tails ? each.unknown_tails : slowest.unknown_tails;
     }
     return slowest;
+}
+
+// From the output of one node to that of another, or with NULL to the graph's. It is 0 if no sound goes
+// there.
+static double time_between_ms(const wj_graph *graph, const wj_vertex *first, const wj_vertex *last,
+                              const double *lateness_ms)
+{
+    way ways[WJ_MAX_NODES] = {0};
+    for (size_t n = 0; n < graph->preset->node_count; n++) {
+        const wj_vertex *vertex = wj_graph_nth_vertex(graph, n);
+        const wj_node_spec *spec = vertex->spec;
+        const size_t i = (size_t)(vertex - graph->vertices);
+        const way in = slowest_of(spec->from.taps, spec->from.count - spec->key_taps, ways);
+        ways[i] = in.exists ? (way){true, in.has_unknown_tail || has_unknown_tail(spec),
+                                    in.delayed_ms + lateness_ms[i]}
+                            : (way){.exists = vertex == first};
+    }
+    const wj_wiring *output = &graph->preset->output;
+    const way found = last ? ways[last - graph->vertices] : slowest_of(output->taps, output->count, ways);
+    const double latency = (double)(last ? last->latency : graph->output.latency) - first->latency;
+    return !found.exists ? 0
+                         : fmax(0, latency) * 1000 / graph->format.rate_hz + found.delayed_ms +
+                               (found.has_unknown_tail ? unknown_tail_ms : 0);
 }
 
 static void set_wait(wj_vertex *vertex, double wait_ms)
@@ -182,7 +199,7 @@ static void set_wait(wj_vertex *vertex, double wait_ms)
 
 static void describe_boost(wj_graph *graph)
 {
-    double most_db = 0, flat_db = -INFINITY;
+    double most_db = 0, flat_db = -INFINITY, least_flat_db = INFINITY;
     for (const wj_node_spec *spec = graph->preset->nodes;
          spec < graph->preset->nodes + graph->preset->node_count; spec++) {
         if (!spec->volume.row || spec->volume.node != WJ_HOST_VOLUME_NODE || is_bypassed(spec) ||
@@ -190,38 +207,29 @@ static void describe_boost(wj_graph *graph)
             continue;
         most_db += fmax(number_of(spec, "low_db"), number_of(spec, "high_db"));
         flat_db = fmax(flat_db, number_of(spec, "reference_db"));
+        least_flat_db = fmin(least_flat_db, number_of(spec, "reference_db"));
     }
     graph->plan.boost.most_db = (float)most_db;
     graph->plan.boost.flat_db = (float)flat_db;
+    graph->plan.boost.least_flat_db = (float)least_flat_db;
 }
 
 // The volume or the boost, whichever comes later in the chain, must wait for the sound between them.
 static void set_waits(wj_graph *graph)
 {
-    way ways[WJ_MAX_NODES] = {0}; // to each node's output
-    for (size_t n = 0; n < graph->preset->node_count; n++) {
-        wj_vertex *vertex = wj_graph_nth_vertex(graph, n);
-        const way in = slowest_of(&vertex->spec->from, ways);
-        ways[vertex - graph->vertices] = (way){in.delayed_ms + lateness_ms_of(graph, vertex),
-                                               in.unknown_tails + has_unknown_tail(vertex->spec)};
-    }
-    // Paths are aligned for latency, so that is added last.
-    const double frame_ms = 1000 / graph->format.rate_hz;
-    way output = slowest_of(&graph->preset->output, ways);
-    output.delayed_ms += graph->output.latency * frame_ms;
+    double lateness_ms[WJ_MAX_NODES] = {0}, rise_ms = 0;
     for (size_t i = 0; i < graph->preset->node_count; i++)
-        ways[i].delayed_ms += graph->vertices[i].latency * frame_ms;
-
-    double rise_ms = 0;
-    for (size_t i = 0; i < graph->preset->node_count; i++) {
-        const wj_followed_volume followed = graph->vertices[i].spec->volume;
+        lateness_ms[i] = lateness_ms_of(graph, &graph->vertices[i]);
+    for (wj_vertex *vertex = graph->vertices; vertex < graph->vertices + graph->preset->node_count;
+         vertex++) {
+        const wj_followed_volume followed = vertex->spec->volume;
         if (followed.row && followed.node == WJ_HOST_VOLUME_NODE)
-            rise_ms = fmax(rise_ms, time_between_ms(ways[i], output));
+            rise_ms = fmax(rise_ms, time_between_ms(graph, vertex, NULL, lateness_ms));
         else if (followed.row)
-            set_wait(&graph->vertices[i], time_between_ms(ways[followed.node], ways[i]));
+            set_wait(vertex, time_between_ms(graph, &graph->vertices[followed.node], vertex, lateness_ms));
     }
     describe_boost(graph);
-    graph->plan.boost.lag = (uint32_t)fmin(round(rise_ms / frame_ms), UINT32_MAX);
+    graph->plan.boost.lag = (uint32_t)fmin(round(rise_ms * graph->format.rate_hz / 1000), UINT32_MAX);
 }
 
 void wj_graph_start_volumes(wj_graph *graph)

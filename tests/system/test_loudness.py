@@ -175,12 +175,13 @@ def test_a_longer_delay_leaves_the_tone_alone_once_the_volume_has_rested(cpu, fo
 
 
 def test_the_hosts_volume_follows_a_long_rise_smoothly(cpu):
-    """The tone is not boosted. It lags by the delay, and by about the 20 ms that the volume glides."""
-    nodes = {"l": {"plugin": "loudness", "reference_db": 20, "high_db": 0, "low_hz": 20}, "d": SLOW["d"]}
-    events = [(0, "/host/volume_db", -40), (0, "/host/ramp", "/host/volume_db,0,4")]
+    """The tone is not boosted. It lags by the delay, and by the 20 ms each that the boost and the volume glide."""
+    nodes = {"l": {"plugin": "loudness", "reference_db": 0, "high_db": 0, "low_hz": 20, "low_db": 20},
+             "d": SLOW["d"]}
+    events = [(0, "/host/volume_db", -20), (0, "/host/ramp", "/host/volume_db,0,4")]
     level_db = levels_db(cpu, nodes, events, 4)[24000:]
-    behind_s = np.arange(24000, 4 * RATE) / RATE - (level_db + 40) / 10
-    assert 0.11 < behind_s.min() and behind_s.max() < 0.135 and np.diff(level_db[::64]).min() > 0
+    behind_s = np.arange(24000, 4 * RATE) / RATE - (level_db + 20) / 5
+    assert 0.13 < behind_s.min() and behind_s.max() < 0.155 and np.diff(level_db[::64]).min() > 0
 
 
 @pytest.mark.parametrize("start_db, dip_db", [(-18, 0), (-24, -2), (-100, -10)])
@@ -286,3 +287,31 @@ def test_a_plugins_tail_is_waited_for(cpu, follows):
     nodes, events = around(follows, {"plugin": "faust", "code": "process = *(0.12) : + ~ (@(2199) * 0.88);"}, 10)
     level_db = levels_db(cpu, nodes, [(3 * at, *rest) for at, *rest in events], 7)
     assert level_db.max() < -19.5 and level_db[-1] == pytest.approx(-20 if follows == "host" else -30, abs=0.1)
+
+
+@pytest.mark.parametrize("end_db", [-35, -30, -20, 0])
+def test_a_rise_that_waits_makes_nothing_quieter(cpu, end_db):
+    """The delay's longer channel sets the wait, and the tone is measured on two that are prompt."""
+    nodes = {"l": {"plugin": "loudness"}, "d": {"plugin": "delay", "delay_ms": [0, 0, 800]}}
+    turns = np.exp(2j * np.pi * 12000 * np.arange(2 * RATE) / RATE)
+    out = play(cpu, nodes, [(0, "/host/volume_db", -40), (0.5, "/host/volume_db", end_db)],
+               np.array([turns.real, turns.imag, turns.real]))
+    assert 20 * np.log10(np.hypot(*out[:2])[20000:].min()) > -30.3
+
+
+@pytest.mark.parametrize("follows, address", [("host", "/host/volume_db"), ("v", "/v/gain_db")])
+def test_a_delay_beside_the_way_is_not_waited_for(cpu, follows, address):
+    nodes = {"v": {"plugin": "gain"}, "l": {"plugin": "loudness", "follows": follows},
+             "d": {"plugin": "delay", "from": "v", "delay_ms": 800}}
+    (cpu.folder / "events.csv").write_text(f"0,{address},-40\n0.3,{address},-20\n0.6,{address},-40\n")
+    out = cpu.render(cpu.preset(nodes, inputs=1, output=["l", "d"]), np.ones((1, RATE)), "--events", "events.csv")
+    assert 20 * np.log10(out[0, [24000, 43000]]) == pytest.approx([-20, -30], abs=0.05)
+
+
+@pytest.mark.parametrize("more", [
+    [(1.2, "/host/ramp", "/host/volume_db,-22,1"), (1.3, "/d/delay_ms", 500)],
+    [(0.5, "/d/delay_ms", 300), (0.994, "/l/attenuate_mid", 1)], [(0.5, "/d/delay_ms", 300), (0.994, "/l/bypass", 1)]],
+    ids=["moving", "attenuated", "bypassed"])
+def test_changes_that_meet_a_move_of_the_hosts_volume_do_not_overshoot(cpu, more):
+    nodes, events = around("host", {"plugin": "delay", "delay_ms": 10})
+    assert levels_db(cpu, nodes, sorted(events + more), 2.5)[4800:].max() < -19.5
